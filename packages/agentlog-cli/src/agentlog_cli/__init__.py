@@ -1,0 +1,3 @@
+"""agentlog-cli."""
+
+__version__ = "0.1.0"

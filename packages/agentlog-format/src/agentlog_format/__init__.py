@@ -1,0 +1,3 @@
+"""agentlog-format."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+"""agentlog-hooks."""
+
+__version__ = "0.1.0"

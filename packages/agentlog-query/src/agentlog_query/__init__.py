@@ -1,0 +1,3 @@
+"""agentlog-query."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+"""agentlog-writer."""
+
+__version__ = "0.1.0"
