@@ -1,3 +1,55 @@
-"""agentlog-format."""
+"""Record types, codec and specification of agentlog session logs.
+
+The public modules `ids`, `layout`, `times` and `jsonl` hold the rest of the API.
+"""
+
+from typing import TYPE_CHECKING
+
+from agentlog_format.lazy import lazy_names
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "AssistantMsg",
+    "Command",
+    "Event",
+    "FileChange",
+    "HarnessMsg",
+    "LogReader",
+    "Problem",
+    "Reasoning",
+    "Record",
+    "Request",
+    "SessionEnd",
+    "SessionStart",
+    "Title",
+    "ToolCall",
+    "ToolResult",
+    "UserMsg",
+    "encode_record",
+    "load_schema",
+    "read_log",
+    "validate_log",
+]
+
+if TYPE_CHECKING:
+    from agentlog_format._codec import LogReader, Problem, encode_record, read_log, validate_log
+    from agentlog_format._records import (
+        AssistantMsg,
+        Command,
+        Event,
+        FileChange,
+        HarnessMsg,
+        Reasoning,
+        Record,
+        Request,
+        SessionEnd,
+        SessionStart,
+        Title,
+        ToolCall,
+        ToolResult,
+        UserMsg,
+    )
+    from agentlog_format._schema import load_schema
+else:
+    __getattr__ = lazy_names(__name__, ("_records", "_codec", "_schema"), __all__)

@@ -1,3 +1,32 @@
-"""agentlog-writer."""
+"""Locked, redacted appends to agentlog session logs.
+
+The public modules (`config`, `policy`, `recorder`, `repositories` and so on) serve tools that
+need more than the names below.
+"""
+
+from typing import TYPE_CHECKING
+
+from agentlog_format.lazy import lazy_names
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "AgentlogError",
+    "ConfigError",
+    "InvalidRecordError",
+    "LockTimeoutError",
+    "Session",
+    "append_record",
+]
+
+if TYPE_CHECKING:
+    from agentlog_writer._append_record import append_record
+    from agentlog_writer._session import Session
+    from agentlog_writer.errors import (
+        AgentlogError,
+        ConfigError,
+        InvalidRecordError,
+        LockTimeoutError,
+    )
+else:
+    __getattr__ = lazy_names(__name__, ("errors", "_append_record", "_session"), __all__)

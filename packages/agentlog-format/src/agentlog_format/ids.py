@@ -1,0 +1,25 @@
+"""Session ids, and the ids of records that derive from others."""
+
+from __future__ import annotations
+
+SHORT_ID_LENGTH = 8
+
+
+def full_id(agent: str, native_id: str) -> str:
+    """Return the id that names a session everywhere: `<agent>:<the agent's own id>`."""
+    return f"{agent}:{native_id}"
+
+
+def native_id(session_id: str) -> str:
+    """Return the agent's own id from a full one."""
+    return session_id.partition(":")[2]
+
+
+def short_id(native: str, *, from_end: bool = False) -> str:
+    """Return the id that lists show. Use `from_end` for subagents and ids that open with a clock."""
+    return native[-SHORT_ID_LENGTH:] if from_end else native[:SHORT_ID_LENGTH]
+
+
+def change_id(call_id: str, file: str) -> str:
+    """Return the id of a call's change to a file, whichever record holds it."""
+    return f"{call_id}:{file}"

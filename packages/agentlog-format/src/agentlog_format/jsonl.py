@@ -1,0 +1,91 @@
+"""Reading JSON Lines that other programs are writing, or have damaged."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any, Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+# Transcripts have lines of over 50 MB. A longer line than this is skipped and counted as damaged.
+MAX_LINE_BYTES = 128 * 1024 * 1024
+DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+_OVERSIZED = b"(line too long)\n"
+# An object that is no value of another can only be a record glued to a torn one.
+_RECORD_START = re.compile(r'(?<![:,\[\\ ])\{\s*"')
+_MAX_SALVAGE_ATTEMPTS = 64
+
+
+def complete_lines(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, int]]:
+    """Yield each finished line of a stream that stands at `offset`, with the offset after it."""
+    while line := stream.readline(MAX_LINE_BYTES):
+        offset += len(line)
+        if line[-1] != 10:
+            if len(line) == MAX_LINE_BYTES:
+                while not line.endswith(b"\n"):
+                    if not (line := stream.readline(1 << 20)):
+                        return
+                    offset += len(line)
+                line = _OVERSIZED
+            elif not _is_whole(line):
+                return
+        yield line, offset
+
+
+def _is_whole(line: bytes) -> bool:
+    """Editors drop the last newline; a writer that is still busy leaves an open object."""
+    try:
+        msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=msgspec.Raw)
+    except DECODE_ERRORS:
+        return False
+    return line.rstrip().endswith(b"}")
+
+
+class LineDecoder(Generic[T]):
+    """Decodes lines into `shape`, saves what it can of a bad one, and counts the rest."""
+
+    def __init__(self, shape: Any) -> None:
+        self._decode = msgspec.json.Decoder(shape).decode
+        self.damaged = 0
+
+    def decode(self, line: bytes) -> list[T]:
+        """Return the values on a line: one as a rule, none if it is blank or beyond repair."""
+        try:
+            return [self._decode(line)]
+        except DECODE_ERRORS:
+            values = []
+            for document in self._salvage(line):
+                try:
+                    values.append(self._decode(document))
+                except DECODE_ERRORS as error:
+                    self.reject(document, str(error))
+            return values
+
+    def reject(self, document: bytes, reason: str) -> None:
+        """Note a line, or part of one, that is lost."""
+        self.damaged += 1
+
+    def _salvage(self, line: bytes) -> Iterator[bytes]:
+        text = line.decode("utf-8", "replace").strip("\ufeff\0 \t\r\n")
+        parse = json.JSONDecoder(strict=False, parse_constant=lambda name: None).raw_decode
+        position, lost = 0, False
+        for start in islice(_RECORD_START.finditer(text), _MAX_SALVAGE_ATTEMPTS):
+            if start.start() < position:
+                continue
+            try:
+                value, end = parse(text, start.start())
+                # "replace" drops lone surrogates, which msgspec and SQLite both refuse.
+                document = json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")
+            except (ValueError, RecursionError):
+                continue
+            lost = lost or bool(text[position : start.start()].strip("\0\r"))
+            position = end
+            yield document
+        if lost or position < len(text):
+            self.reject(b"", "not valid JSON")

@@ -1,0 +1,71 @@
+"""Where logs live and what they are called."""
+
+from __future__ import annotations
+
+import os
+import re
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+FOLDER = ".agentlog"
+SESSIONS = "sessions"
+CONFIG = "config.json"
+LOCK = ".lock"
+SUFFIX = ".jsonl"
+
+_STAMP = "%Y-%m-%d_%H%M%S%f"
+_NAME = r"(\d{4}-\d\d-\d\d_\d{12})_(?:([^_]+)_)?(.+)\.jsonl"
+
+
+class LogName(NamedTuple):
+    """What a log's file name says. The two-part form has no agent."""
+
+    started: datetime
+    agent: str | None
+    short_id: str
+
+
+def home_folder() -> Path:
+    """Return the folder of everything that belongs to the user rather than to a repository."""
+    return Path(
+        os.path.abspath(os.path.expanduser(os.environ.get("AGENTLOG_HOME") or "~/" + FOLDER))
+    )
+
+
+def repository_sessions(root: str | Path) -> Path:
+    """Return the folder of a repository's logs."""
+    return Path(root, FOLDER, SESSIONS)
+
+
+def log_name(started: datetime, agent: str, short_id: str) -> str:
+    """Return a log's file name. No id, however made, can lead out of the folder."""
+    if started.tzinfo:
+        started = started.astimezone(timezone.utc)
+    agent, short_id = (re.sub(r"[^A-Za-z0-9-]", "-", part)[:64] for part in (agent, short_id))
+    return f"{started.strftime(_STAMP)}_{agent}_{short_id}{SUFFIX}"
+
+
+def parse_log_name(name: str) -> LogName | None:
+    """Read either form of file name; return None for any other name."""
+    match = re.fullmatch(_NAME, name)
+    if not match:
+        return None
+    try:
+        started = datetime.strptime(match[1], _STAMP).replace(tzinfo=timezone.utc)
+    except ValueError:
+        return None
+    return LogName(started, match[2], match[3])
+
+
+def list_logs(folder: str | Path) -> list[os.DirEntry[str]]:
+    """Return the logs in a folder. Links are left out: a committed one could point anywhere."""
+    try:
+        with os.scandir(folder) as entries:
+            return [
+                entry
+                for entry in entries
+                if entry.name.endswith(SUFFIX) and entry.is_file(follow_symlinks=False)
+            ]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

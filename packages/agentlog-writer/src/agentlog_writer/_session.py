@@ -1,0 +1,86 @@
+"""Logging your own agent's session."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from typing import Any
+
+from agentlog_format import SessionStart
+from agentlog_format.ids import full_id, short_id
+from agentlog_format.times import now
+from agentlog_writer._append_record import checked_record
+from agentlog_writer.places import Place
+from agentlog_writer.recorder import Recorder
+
+
+class Session:
+    """One conversation, logged where agentlog would log it and under the same config.
+
+    >>> with Session("my-agent") as log:
+    ...     log.user("add a login page")
+    ...     log.tool_call("write_file", file="login.py", op="created", lines_delta=40)
+    ...     log.assistant("Added login.py.", model="gpt-5", tokens_input=900, tokens_output=70)
+
+    Keyword arguments are fields of the format's records. Pass the same `native_id` to resume.
+    """
+
+    def __init__(
+        self,
+        agent: str,
+        native_id: str | None = None,
+        *,
+        cwd: str | os.PathLike[str] = ".",
+        **fields: Any,
+    ) -> None:
+        native_id = native_id or str(uuid.uuid4())
+        self.id = full_id(agent, native_id)
+        self._cwd = os.path.abspath(cwd)
+        self._place = Place(self._cwd)
+        identity = {"agent": agent, "session": short_id(native_id), "session_id": self.id}
+        start = checked_record(
+            {"type": "session_start", "t": now(), "cwd": self._cwd, **identity, **fields}
+        )
+        assert isinstance(start, SessionStart)
+        self._recorder = Recorder(start, self._place)
+        self._id_prefix, self._count = uuid.uuid4().hex[:8], 0
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def user(self, content: str) -> None:
+        """Log a prompt."""
+        self._write({"type": "user_msg", "content": content})
+
+    def reasoning(self, content: str) -> None:
+        """Log the model's reasoning."""
+        self._write({"type": "reasoning", "content": content})
+
+    def assistant(self, content: str, **usage: Any) -> None:
+        """Log a reply, and its request if you give `model`, `tokens_input` and the like."""
+        message = self._next_id()
+        requests = [{"type": "request", "message": message, **usage}] if usage else []
+        self._write(*requests, {"type": "assistant_msg", "content": content, "message": message})
+
+    def tool_call(self, tool: str, *, file: str | None = None, **fields: Any) -> None:
+        """Log a finished call. Give `op` and `lines_delta` if it changed `file`."""
+        file = file and self._place.relative(file, self._cwd)
+        self._write(
+            {"type": "tool_call", "tool": tool, "file": file, "status": "completed", **fields}
+        )
+
+    def close(self) -> None:
+        """Log the end of the session."""
+        self._write({"type": "session_end"})
+
+    def _next_id(self) -> str:
+        self._count += 1
+        return f"{self._id_prefix}-{self._count}"
+
+    def _write(self, *records: dict[str, Any]) -> None:
+        self._recorder.write(
+            [checked_record({"t": now(), "id": self._next_id(), **fields}) for fields in records]
+        )

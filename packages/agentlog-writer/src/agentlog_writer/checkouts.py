@@ -1,0 +1,90 @@
+"""Which repository a folder belongs to, read from the files git keeps."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from agentlog_format.layout import FOLDER, home_folder
+
+GIT_TIMEOUT_SECONDS = 20
+
+
+class Checkout(NamedTuple):
+    """`top` is the working tree a folder is in; `root` the main checkout, which holds the logs."""
+
+    root: str
+    top: str
+    common_git_dir: str | None = None
+
+
+def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
+    """Return the nearest git checkout, or folder with `.agentlog/`, at or above `folder`."""
+    current = os.path.realpath(folder)
+    while True:
+        dot_git = os.path.join(current, ".git")
+        if os.path.isdir(dot_git):
+            return Checkout(current, current, dot_git)
+        if os.path.isfile(dot_git):
+            return _linked_checkout(current, dot_git)
+        ours = os.path.join(current, FOLDER)
+        if os.path.isdir(ours) and not is_home_folder(ours):
+            return Checkout(current, current)
+        current, name = os.path.split(current)
+        if not name:
+            return None
+
+
+def is_home_folder(folder: str) -> bool:
+    """Tell whether a `.agentlog` folder is the user's own rather than a repository's."""
+    homes = (home_folder(), os.path.expanduser(f"~/{FOLDER}"))
+    return os.path.realpath(folder) in map(os.path.realpath, homes)
+
+
+def _linked_checkout(top: str, dot_git: str) -> Checkout:
+    """A linked worktree or a submodule: `.git` is a file that names the real folder."""
+    git_dir = os.path.join(top, _read(dot_git).removeprefix("gitdir:").strip())
+    common = os.path.realpath(
+        os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
+    )
+    parent, name = os.path.split(common)
+    # A submodule, or a worktree of a bare repository, has no main checkout but itself.
+    return Checkout(parent if name == ".git" else top, top, common)
+
+
+def remote_of(checkout: Checkout) -> str | None:
+    """Return the origin as `host/path`: the same for every clone, and free of credentials."""
+    if not checkout.common_git_dir:
+        return None
+    config = _read(os.path.join(checkout.common_git_dir, "config"))
+    url = re.search(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
+    address = url and re.fullmatch(
+        r"(?:\w+://)?(?:[^/]*@)?(\w[\w.-]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*", url[1]
+    )
+    return f"{address[1].lower()}/{address[2]}" if address else None
+
+
+def run_git(folder: str, *arguments: str) -> bytes | None:
+    """Return what a git command prints, or None if it fails or git is missing."""
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, "--no-optional-locks", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=GIT_TIMEOUT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as stream:
+            return stream.read()
+    except OSError:
+        return ""

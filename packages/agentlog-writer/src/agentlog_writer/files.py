@@ -1,0 +1,106 @@
+"""Private folders, atomic writes, and JSON as people save it."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from agentlog_writer.errors import ConfigError
+
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+# A link that arrived through git must not lead a write elsewhere.
+_OPEN_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+
+
+def file_key(name: str) -> str:
+    """Return a file name that stands for any text, on every file system."""
+    import hashlib
+
+    return hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create a folder, and those above it that are missing, for the owner alone."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
+
+
+def open_private(path: str | Path, flags: int = 0) -> int:
+    """Open a file for reading and writing, creating it and its folder for the owner alone."""
+    try:
+        return os.open(path, _OPEN_FLAGS | flags, PRIVATE_FILE)
+    except FileNotFoundError:
+        make_private_folder(Path(path).parent)
+        return os.open(path, _OPEN_FLAGS | flags, PRIVATE_FILE)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = PRIVATE_FILE) -> Iterator[IO[bytes]]:
+    """Yield a stream whose content replaces a file in one step. An existing file keeps its mode."""
+    if path.is_file():
+        mode = stat.S_IMODE(path.stat().st_mode)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(open_private(draft, os.O_EXCL), "wb") as stream:
+            yield stream
+        draft.chmod(mode)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def write_atomically(path: Path, content: bytes, mode: int = PRIVATE_FILE) -> None:
+    """Replace a file, so that no reader and no crash sees half of it."""
+    with replacing(path, mode) as stream:
+        stream.write(content)
+
+
+def write_state(path: Path, value: object) -> None:
+    """Save one of our own JSON files."""
+    write_atomically(path, json.dumps(value).encode() + b"\n")
+
+
+def read_state(path: str | Path) -> Any:
+    """Return one of our own JSON files, or None if it does not exist."""
+    try:
+        with open(path, "rb") as stream:
+            return json.load(stream)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        raise ConfigError(f"{path} is damaged ({error}); restore or delete it") from None
+
+
+def parse_typed_json(content: bytes, name: object) -> dict[str, Any]:
+    """Return the object in a file that a person wrote: comments, trailing commas and all."""
+    import pyjson5
+
+    try:
+        text = content.decode(json.detect_encoding(content), "replace")
+        value = pyjson5.decode(text) if text.strip() else {}
+    except pyjson5.Json5Exception as error:
+        raise ConfigError(
+            f"{name} is not valid JSON ({_first_fault(content, error)}); mend it"
+        ) from None
+    if not isinstance(value, dict):
+        raise ConfigError(f"{name} must hold a JSON object, {{...}}; mend it")
+    return value
+
+
+def _first_fault(content: bytes, error: Exception) -> str:
+    """The parser gives a character position; people need a line."""
+    import re
+
+    position = re.search(r"near (\d+)", str(error))
+    if not position:
+        return "nested too deeply"
+    text = content.decode(json.detect_encoding(content), "replace")
+    return f"line {text.count(chr(10), 0, int(position[1]) - 1) + 1}"

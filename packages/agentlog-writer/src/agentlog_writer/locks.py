@@ -1,0 +1,80 @@
+"""Exclusive locks that end with their process, and appends made under them."""
+
+from __future__ import annotations
+
+import os
+import time
+from io import FileIO
+from pathlib import Path
+
+import portalocker
+
+from agentlog_format.layout import LOCK
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.files import open_private
+
+LOCK_WAIT_SECONDS = 10.0
+_TRY_EXCLUSIVE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+
+
+class FileLock:
+    """Holds a file exclusively inside a `with` block, which gets the open file."""
+
+    def __init__(self, path: str | Path, wait: float = LOCK_WAIT_SECONDS) -> None:
+        self._path, self._wait = path, wait
+
+    def __enter__(self) -> FileIO:
+        self._file = FileIO(open_private(self._path), "r+")
+        try:
+            self._acquire()
+        except BaseException:
+            self._file.close()
+            raise
+        return self._file
+
+    def __exit__(self, *exception: object) -> None:
+        with self._file:
+            portalocker.unlock(self._file)
+
+    def _acquire(self) -> None:
+        deadline, pause = time.monotonic() + self._wait, 0.0002
+        while True:
+            try:
+                portalocker.lock(self._file, _TRY_EXCLUSIVE)
+                return
+            except portalocker.LockException:
+                if time.monotonic() >= deadline:
+                    raise LockTimeoutError(
+                        f"another process has held {self._path} for {self._wait:g} s; try again"
+                    ) from None
+            time.sleep(pause)
+            # Short pauses, since an append holds the lock for microseconds.
+            pause = min(pause * 2, 0.005)
+
+
+def folder_lock(folder: str | Path) -> FileLock:
+    """Return the lock that guards every log in a folder."""
+    return FileLock(os.path.join(folder, LOCK))
+
+
+def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
+    """Append whole lines under the folder's lock, and return the file's new size.
+
+    A new or empty file gets `header` first. The lines must have passed the policy.
+    """
+    with folder_lock(os.path.dirname(path)):
+        descriptor = open_private(path, os.O_APPEND)
+        try:
+            size = os.lseek(descriptor, 0, os.SEEK_END)
+            if not size:
+                lines = header + lines
+            else:
+                os.lseek(descriptor, -1, os.SEEK_END)
+                if os.read(descriptor, 1) != b"\n":
+                    lines = b"\n" + lines
+            written = 0
+            while written < len(lines):
+                written += os.write(descriptor, lines[written:])
+            return size + written
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,116 @@
+"""The one privacy policy that every write passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from agentlog_format import (
+    AssistantMsg,
+    Event,
+    FileChange,
+    HarnessMsg,
+    Reasoning,
+    Record,
+    Title,
+    ToolCall,
+    ToolResult,
+    UserMsg,
+)
+from agentlog_format.layout import home_folder
+from agentlog_writer.config import Config, global_config_path
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.outcomes import summarise_result
+from agentlog_writer.secret_files import withhold_from_call, withhold_from_change
+from agentlog_writer.secrets import Redactor
+
+_encode = msgspec.json.Encoder().encode
+# The fields that `content_max_chars` cuts, and where each one's full length goes.
+_CAPPED = {"content": "chars", "result": "result_chars"}
+
+
+def make_redactor(config: Config) -> Redactor:
+    """Return the redactor with the user's patterns and the secrets this machine has seen."""
+    try:
+        return Redactor(home_folder() / "known-secrets", config.redact_patterns)
+    except ValueError as error:
+        raise ConfigError(f'{global_config_path()}: "redact_patterns": {error}') from None
+
+
+class Policy:
+    """Turns records into the lines that a config allows on disk."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._redactor = make_redactor(config) if config.redact else None
+        self._harness_text = {
+            "notice": True,
+            "command": config.log_user_messages,
+            # A summary retells both sides.
+            "compaction": config.log_user_messages and config.log_assistant_messages,
+        }
+
+    def lines(self, records: Iterable[Record]) -> list[bytes]:
+        """Return a line for each record that may be logged. The records are changed in place."""
+        return self.clean([_encode(record) + b"\n" for record in records if self.admit(record)])
+
+    def admit(self, record: Record) -> bool:
+        """Strip what the config switches off, and tell whether the rest is to be logged.
+
+        A message that is switched off stays as an empty record, which keeps turns and times whole.
+        """
+        config = self.config
+        if isinstance(record, (ToolCall, ToolResult)):
+            if isinstance(record, ToolCall):
+                summarise_result(record)
+                withhold_from_call(record)
+            if not config.log_tool_results:
+                record.result = None
+            return config.log_tool_calls
+        if isinstance(record, (AssistantMsg, Reasoning)):
+            _keep_text(record, config.log_assistant_messages)
+        elif isinstance(record, UserMsg):
+            _keep_text(record, config.log_user_messages)
+        elif isinstance(record, HarnessMsg):
+            _keep_text(record, self._harness_text.get(record.kind, self._logs_everything))
+        elif isinstance(record, FileChange):
+            withhold_from_change(record)
+            return config.log_tool_calls
+        elif isinstance(record, Title):
+            return config.log_user_messages
+        elif isinstance(record, Event) and not self._logs_everything:
+            record.raw = None
+        return True
+
+    @property
+    def _logs_everything(self) -> bool:
+        """Text of no known kind may quote anyone, so every switch governs it."""
+        config = self.config
+        messages = config.log_user_messages and config.log_assistant_messages
+        return messages and config.log_tool_calls and config.log_tool_results
+
+    def clean(self, lines: list[bytes]) -> list[bytes]:
+        """Redact encoded lines, and only then cut them: half a secret would match no pattern."""
+        if self._redactor:
+            lines = self._redactor.redact_lines(lines)
+        cap = self.config.content_max_chars
+        return (
+            [_cut(line, cap) if len(line) > cap else line for line in lines] if cap > 0 else lines
+        )
+
+
+def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:
+    if record.content and not allowed:
+        record.chars, record.content = len(record.content), ""
+
+
+def _cut(line: bytes, cap: int) -> bytes:
+    fields: dict[str, Any] = msgspec.json.decode(line)
+    for name, length in _CAPPED.items():
+        text = fields.get(name)
+        if isinstance(text, str) and len(text) > cap:
+            fields.setdefault(length, len(text))
+            fields[name] = text[:cap]
+    return _encode(fields) + b"\n"
