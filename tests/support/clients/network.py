@@ -1,0 +1,96 @@
+"""A private network that has loopback and nothing else."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from support.needs import find_program
+from support.waiting import wait_until
+
+# A socket stays in the namespace that made it. So the test process can serve the model on one
+# that is made inside and handed out. The holder then lives until its channel closes.
+HOLDER = """
+import socket, subprocess, sys
+subprocess.run([sys.argv[1], "link", "set", "lo", "up"], check=True)
+channel, listener = socket.socket(fileno=0), socket.create_server(("127.0.0.1", 0))
+socket.send_fds(channel, [b"."], [listener.fileno()])
+channel.recv(1)
+"""
+STRAGGLER_SECONDS = 5
+
+
+@dataclass
+class Network:
+    """A command joins by starting with `prefix` and having `env`; `listener` is reachable there."""
+
+    listener: socket.socket
+    prefix: list = field(default_factory=list)
+    env: dict = field(default_factory=dict)
+
+
+def private_network():
+    """Return a context manager for a Linux network namespace, or else for the nearest thing."""
+    return _namespace() if _namespaces_work() else _dead_end_proxy()
+
+
+def _unshare():
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    return [find_program("unshare"), "--net", *as_root]
+
+
+@cache
+def _namespaces_work():
+    if not all(map(find_program, ("unshare", "nsenter", "ip"))):
+        return False
+    probe = [*_unshare(), find_program("ip"), "link", "set", "lo", "up"]
+    return subprocess.run(probe, capture_output=True).returncode == 0
+
+
+@contextmanager
+def _namespace():
+    ours, theirs = socket.socketpair()
+    command = [*_unshare(), sys.executable, "-ISc", HOLDER, find_program("ip")]
+    with subprocess.Popen(command, stdin=theirs) as holder, ours:
+        theirs.close()
+        (descriptor,) = socket.recv_fds(ours, 1, 1)[1]
+        as_root = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+        prefix = [find_program("nsenter"), f"--target={holder.pid}", "--net", *as_root]
+        with socket.socket(fileno=descriptor) as listener:
+            try:
+                yield Network(listener, prefix)
+            finally:
+                _end_stragglers(holder.pid)
+
+
+def _end_stragglers(holder):
+    """Let detached hooks finish, then end what is left, such as a client's background service."""
+    with suppress(TimeoutError):
+        wait_until(lambda: not _started_inside(holder), STRAGGLER_SECONDS)
+    for pid in _started_inside(holder):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def _started_inside(holder):
+    namespace = os.readlink(f"/proc/{holder}/ns/net")
+    pids = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.readlink(process / "ns" / "net") == namespace:
+                pids.append(int(process.name))
+    return [pid for pid in pids if pid != holder]
+
+
+@contextmanager
+def _dead_end_proxy():
+    """Name the model's server, which forwards nothing, as the proxy for every other host."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        proxy = "http://{}:{}".format(*listener.getsockname())
+        env = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "127.0.0.1,localhost"}
+        yield Network(listener, env={**env, **{name.upper(): env[name] for name in env}})
