@@ -38,7 +38,7 @@ def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
 
 def is_home_folder(folder: str) -> bool:
     """Tell whether a `.agentlog` folder is the user's own rather than a repository's."""
-    homes = (home_folder(), os.path.expanduser(f"~/{FOLDER}"))
+    homes = (str(home_folder()), os.path.expanduser(f"~/{FOLDER}"))
     return os.path.realpath(folder) in map(os.path.realpath, homes)
 
 

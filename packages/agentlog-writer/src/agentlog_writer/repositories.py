@@ -1,4 +1,4 @@
-"""What the home folder knows of each repository: when it was recording, and its last good config."""
+"""What the home folder keeps of each repository: when it recorded, and its last good config."""
 
 from __future__ import annotations
 

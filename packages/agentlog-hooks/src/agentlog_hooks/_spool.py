@@ -1,0 +1,43 @@
+"""Changes that only a hook's payload holds, kept until their call turns up in the transcript."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path
+
+from agentlog_format import FileChange, Record, ToolCall, read_log
+from agentlog_format.layout import home_folder
+from agentlog_writer.files import file_key
+from agentlog_writer.locks import append_lines
+from agentlog_writer.places import Place
+from agentlog_writer.removals import find_removal
+
+
+def spool_path(session_id: str) -> Path:
+    return home_folder() / "spool" / f"{file_key(session_id)}.jsonl"
+
+
+def spool(session_id: str, changes: list[FileChange], place: Place) -> None:
+    removal = find_removal(session_id)
+    if not (removal and removal.is_forgotten) and (lines := place.policy.lines(changes)):
+        append_lines(spool_path(session_id), b"".join(lines))
+
+
+def with_spooled(session_id: str, records: list[Record]) -> list[Record]:
+    """Replace what an adapter could tell of a call's changes by what its hook saw."""
+    path = spool_path(session_id)
+    if not path.exists():
+        return records
+    spooled: defaultdict[str | None, list[FileChange]] = defaultdict(list)
+    for change in read_log(path):
+        if isinstance(change, FileChange):
+            spooled[change.call].append(change)
+    merged: list[Record] = []
+    for record in records:
+        if not (isinstance(record, FileChange) and record.call in spooled):
+            merged.append(record)
+        if isinstance(record, ToolCall) and record.status:
+            for change in spooled.get(record.id, ()):
+                change.t = record.ended or record.t
+                merged.append(change)
+    return merged

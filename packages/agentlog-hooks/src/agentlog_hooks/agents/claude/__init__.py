@@ -1,0 +1,1 @@
+"""Claude Code: hooks in its settings, transcripts under `~/.claude/projects`."""

@@ -1,0 +1,222 @@
+"""Reading a Claude Code session: its transcript, then those of its subagents."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Optional, Union
+
+import msgspec
+
+from agentlog_format import Request, SessionStart
+from agentlog_format.ids import full_id, short_id
+from agentlog_format.jsonl import complete_lines
+from agentlog_hooks.agents.claude import wire
+from agentlog_hooks.agents.claude.calls import in_main_checkout
+from agentlog_hooks.agents.claude.conversation import Conversation, Memory, Surroundings
+from agentlog_hooks.agents.claude.side_requests import read_side_requests
+from agentlog_hooks.agents.claude.store import SIDE_REQUESTS, side_files
+from agentlog_hooks.agents.claude.subagents import PREFIX, Subagents
+from agentlog_hooks.reading import BATCH_BYTES, Batch, Position, Reading, StartOver, unknown_event
+
+TESTED_VERSION = "2.1.358"
+
+_MAIN = ""
+# What a line of an unforeseen shape raises. It costs that line only.
+_SHAPE_ERRORS = (AttributeError, KeyError, TypeError, ValueError)
+_Undated = Union[wire.GeneratedTitle, wire.CustomTitle, wire.Summary, wire.Unknown]
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    # Both by name: `_MAIN`, or a subagent's `agent-<id>`.
+    positions: dict[str, Position] = {}
+    memories: dict[str, Memory] = {}
+    # Subagents that were read from their echo in the parent's file, having none of their own.
+    echoed: set[str] = set()
+
+
+def read(reading: Reading) -> Iterator[Batch]:
+    state, source = reading.state(_State), reading.source
+    others = side_files(source.path)
+    subagents = Subagents(source.key, (path for path in others if not path.endswith(SIDE_REQUESTS)))
+    if state.echoed & subagents.paths.keys():
+        raise StartOver
+    if os.path.exists(source.path):
+        main = _Transcript(reading, state, subagents, _MAIN, source.path)
+        yield from main.read(next((p for p in others if p.endswith(SIDE_REQUESTS)), None))
+    for name, path in subagents.paths.items():
+        yield from _Transcript(reading, state, subagents, name, path).read()
+
+
+class _Transcript:
+    """One file. It holds one conversation, and may echo those of subagents."""
+
+    def __init__(
+        self, reading: Reading, state: _State, subagents: Subagents, name: str, path: str
+    ) -> None:
+        self._reading, self._state, self._subagents = reading, state, subagents
+        self._name, self._path = name, path
+        self._decoder = wire.TranscriptDecoder()
+        config_folder = Path(reading.source.path).parent.parent.parent
+        self._surroundings = Surroundings(config_folder, self._calls_at, subagents.child_of)
+        self._open: dict[str, tuple[SessionStart, Conversation]] = {}
+        self._side_requests: list[Request] = []
+        # Lines from before the conversation's first, which gives them their time.
+        self._early: list[tuple[_Undated, int]] = []
+        self._summaries: dict[Optional[str], tuple[str, int]] = {}
+
+    def read(self, side_requests_path: Optional[str] = None) -> Iterator[Batch]:
+        positions, reading = self._state.positions, self._reading
+        position = positions.setdefault(self._name, Position())
+        if position.offset and (start := self._known_start(self._name)):
+            self._resume(self._name, start)
+        if side_requests_path:
+            side_position = positions.setdefault(SIDE_REQUESTS, Position())
+            self._side_requests = read_side_requests(side_requests_path, side_position, reading)
+        may_hold_back = not reading.final and not self._side_requests
+        with open(self._path, "rb", buffering=1 << 18) as stream:
+            position.seek(stream)
+            offset = flushed = position.offset
+            for text, end in complete_lines(stream, offset):
+                self._take_line(text, offset)
+                offset = end
+                if end - flushed > BATCH_BYTES and self._may_flush(end - flushed):
+                    yield from self._flush()
+                    flushed = end
+            if self._name not in self._open:
+                # No conversation yet: what was read waits for it.
+                positions.pop(SIDE_REQUESTS, None)
+                reading.damaged += self._decoder.damaged
+                return
+            conversation = self._open[self._name][1]
+            conversation.add(self._side_requests)
+            if may_hold_back and len(self._open) == 1:
+                held = conversation.hold_back()
+                offset = offset if held is None else held
+            position.advance(stream, offset)
+        reading.damaged += self._decoder.damaged
+        yield from self._flush()
+
+    def _may_flush(self, unflushed: int) -> bool:
+        running = any(conversation.has_running_calls for _, conversation in self._open.values())
+        return not running or unflushed > 2 * BATCH_BYTES
+
+    def _flush(self) -> Iterator[Batch]:
+        for start, conversation in self._open.values():
+            yield Batch(start, conversation.flush())
+
+    def _take_line(self, text: bytes, offset: int) -> None:
+        decoder = self._decoder
+        for line in decoder.decode(text):
+            try:
+                if isinstance(line, wire.Spoken):
+                    self._take_spoken(line, offset)
+                elif isinstance(line, wire.ProgressLine):
+                    self._take_echo(line, offset)
+                elif isinstance(line, (wire.GeneratedTitle, wire.CustomTitle, wire.Summary)):
+                    self._take_undated(line, offset)
+            except _SHAPE_ERRORS:
+                decoder.damaged += 1
+        while decoder.unknown:
+            self._take_undated(decoder.unknown.pop(0), offset)
+
+    def _take_spoken(self, line: wire.Spoken, offset: int) -> None:
+        name = self._name
+        if line.is_sidechain and name == _MAIN and not self._reading.source.key.startswith(PREFIX):
+            # The oldest clients keep their subagents' lines in the parent's file.
+            name = PREFIX + (line.agent_id or "sidechain")
+        conversation = self._conversation(name, line)
+        while self._side_requests and self._side_requests[0].t <= line.timestamp:
+            conversation.add([self._side_requests.pop(0)])
+        conversation.take(line, offset)
+        if self._summaries and line.uuid in self._summaries:
+            text, summary_offset = self._summaries.pop(line.uuid)
+            conversation.title(text, line.timestamp, summary_offset, custom=False)
+
+    def _take_echo(self, line: wire.ProgressLine, offset: int) -> None:
+        name = PREFIX + line.data.agent_id if line.data and line.data.agent_id else None
+        if name and name not in self._subagents.paths:
+            for echo in self._echoes(line):
+                self._state.echoed.add(name)
+                self._conversation(name, echo).take(echo, offset)
+
+    def _echoes(self, line: wire.ProgressLine) -> list[wire.Spoken]:
+        if not (line.data and line.data.type == "agent_progress" and line.data.message):
+            return []
+        echoes = self._decoder.decode(bytes(line.data.message))
+        return [echo for echo in echoes if isinstance(echo, wire.Spoken)]
+
+    def _take_undated(self, line: _Undated, offset: int) -> None:
+        if self._name not in self._open:
+            if isinstance(line, wire.Summary) and line.leaf:
+                # A file can open with summaries of other sessions; the leaf tells whose it is.
+                self._summaries[line.leaf] = line.text, offset
+            else:
+                self._early.append((line, offset))
+            return
+        start, conversation = self._open[self._name]
+        at: datetime = conversation.last_at or start.t
+        if isinstance(line, wire.Unknown):
+            raw = bytes(line.raw)
+            event = unknown_event(f"line-{offset}", at, "record", line.type, start.version, raw)
+            conversation.add([event])
+        else:
+            conversation.title(line.text, at, offset, custom=isinstance(line, wire.CustomTitle))
+
+    def _conversation(self, name: str, line: wire.Spoken) -> Conversation:
+        if name not in self._open:
+            known = self._known_start(name)
+            conversation = self._resume(name, known or self._new_start(name, line))
+            if name != _MAIN and not known:
+                task = self._subagents.meta(name).description or ""
+                conversation.title(task, line.timestamp, 0, custom=False)
+            while name == self._name and self._early:
+                self._take_undated(*self._early.pop(0))
+        return self._open[name][1]
+
+    def _resume(self, name: str, start: SessionStart) -> Conversation:
+        memory = self._state.memories.setdefault(name, Memory())
+        native = str(start.session_id).partition(":")[2]
+        self._open[name] = start, Conversation(native, memory, self._surroundings)
+        return self._open[name][1]
+
+    def _known_start(self, name: str) -> Optional[SessionStart]:
+        ending = name or self._reading.source.key
+        starts = self._reading.starts.items()
+        return next((s for key, s in starts if key.endswith((f":{ending}", f"/{ending}"))), None)
+
+    def _new_start(self, name: str, line: wire.Spoken) -> SessionStart:
+        session = self._reading.source.key
+        if session.startswith(PREFIX):
+            # Older clients keep a subagent's file beside the sessions'.
+            session, name = line.session_id or "unknown", session
+        native = f"{session}/{name}" if name else session
+        # A subagent belongs where its parent does, whichever folder that had moved to.
+        parent = self._known_start(_MAIN) or self._open.get(_MAIN, (None,))[0]
+        cwd = line.cwd or (parent.cwd if parent else None)
+        root = in_main_checkout(cwd) if cwd else None
+        meta = self._subagents.meta(name)
+        return SessionStart(
+            t=line.timestamp,
+            id="start",
+            agent="claude",
+            session=short_id(native, from_end=bool(name)),
+            session_id=full_id("claude", native),
+            cwd=cwd,
+            root=parent.root if parent else root,
+            worktree=cwd if cwd != root else None,
+            version=line.version,
+            scripted=not name and (line.entrypoint or "").startswith("sdk"),
+            agent_name=meta.agent_type,
+            parent=full_id("claude", session) if name else None,
+            parent_call=meta.tool_use_id,
+        )
+
+    def _calls_at(self, offset: int) -> Iterator[tuple[wire.Block, wire.AssistantLine]]:
+        with open(self._path, "rb") as stream:
+            stream.seek(offset)
+            text, _ = next(complete_lines(stream))
+        for outer in wire.TranscriptDecoder().decode(text):
+            for line in self._echoes(outer) if isinstance(outer, wire.ProgressLine) else [outer]:
+                if isinstance(line, wire.AssistantLine) and isinstance(line.message.content, list):
+                    yield from ((block, line) for block in line.message.content)

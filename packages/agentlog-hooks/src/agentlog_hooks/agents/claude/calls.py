@@ -1,0 +1,144 @@
+"""Claude Code's tool calls: their outcome, and the files they changed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from agentlog_format import FileChange, ToolCall
+from agentlog_hooks.agents.claude.wire import Block, Detail, UserLine
+from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_texts, file_change
+from agentlog_hooks.tool_names import Family, classify
+
+_FAMILIES: dict[str, Family] = {
+    "bash": "shell",
+    "powershell": "shell",
+    "read": "read",
+    "edit": "edit",
+    "write": "edit",
+    "multiedit": "edit",
+    "notebookedit": "edit",
+    "grep": "search",
+    "glob": "search",
+    "webfetch": "web",
+    "websearch": "web",
+    "task": "subagent",
+    "agent": "subagent",
+    "skill": "skill",
+    "todowrite": "todo",
+    "taskcreate": "todo",
+    "taskupdate": "todo",
+    "askuserquestion": "question",
+    "toolsearch": "tool-search",
+    "monitor": "wait",
+    "taskoutput": "wait",
+}
+_REFUSAL = "The user doesn't want to "
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
+# The client's own worktrees are mostly gone by the time their history is imported.
+_OWN_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
+
+
+def in_main_checkout(path: str) -> str:
+    return _OWN_WORKTREE.sub("", path, count=1) if ".claude" in path else path
+
+
+def new_call(call_id: str, tool: str, arguments: Any, at: datetime) -> ToolCall:
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments is None else {"input": arguments}
+    family, server, bare_name = classify(tool, _FAMILIES)
+    path = arguments.get("file_path") or arguments.get("notebook_path")
+    return ToolCall(
+        t=at,
+        id=call_id,
+        tool=tool,
+        family=family,
+        server=server,
+        bare_name=bare_name,
+        input=arguments,
+        file=in_main_checkout(path) if family in ("read", "edit") and type(path) is str else None,
+    )
+
+
+def result_text(content: Any) -> str:
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    return "\n".join(
+        str(part.get("text") or part.get("tool_name") or f"({part.get('type')})")
+        for part in content
+        if isinstance(part, dict)
+    )
+
+
+def finish_call(call: ToolCall, block: Block, line: UserLine, detail: Detail | None) -> None:
+    """Give a call the outcome that a result line states."""
+    call.ended, call.result = line.timestamp, result_text(block.content)
+    call.status = "error" if block.is_error else "completed"
+    if block.is_error:
+        if line.tool_denial_kind == "interrupted" or line.tool_call_ended == "stopped_during_run":
+            call.cause = "aborted"
+        elif line.tool_denial_kind or call.result.startswith(_REFUSAL):
+            call.cause = "rejected"
+        elif call.family == "shell" and (exited := _EXIT_CODE.match(call.result)):
+            call.exit_code = int(exited[1])
+    elif call.family == "shell":
+        # The client also passes commands that still run, and a search that exits 1.
+        if not (detail and (detail.background_task_id or detail.return_code_interpretation)):
+            call.exit_code = 0
+
+
+def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:
+    """Deny rules and unattended runs reject calls too, in other words."""
+    said_no = line.tool_denial_by_person or (call.result or "").startswith(_REFUSAL)
+    return call.cause == "rejected" and bool(said_no)
+
+
+def changes_of(call: ToolCall, detail: Detail | None) -> Iterator[FileChange]:
+    """Yield the changes of a call that succeeded."""
+    if call.family == "edit" and call.file:
+        op, diff = _edit(call, call.input or {}, detail)
+        if op == "created" or diff is None or diff.text:
+            yield file_change(call, call.file, op, diff)
+    elif detail and isinstance(detail.bash_edit_diff, dict):
+        yield from _shell_changes(call, detail.bash_edit_diff)
+
+
+def _edit(call: ToolCall, given: dict[str, Any], detail: Detail | None) -> tuple[Op, Diff | None]:
+    if detail and detail.type == "create":
+        # The user may have changed the content in the approval dialog.
+        edited = detail.user_modified and detail.content
+        content = msgspec.json.decode(detail.content) if edited else given.get("content", "")
+        return "created", diff_of_texts("", str(content))
+    if detail and isinstance(detail.structured_patch, list):
+        is_new = given.get("old_string") == ""
+        return "created" if is_new else "modified", _diff(detail.structured_patch)
+    # Without details, only the call's input tells what changed.
+    if "content" in given and (call.result or "").startswith("File created"):
+        return "created", diff_of_texts("", str(given["content"]))
+    if "new_string" in given:
+        old, new = str(given.get("old_string", "")), str(given["new_string"])
+        return "modified" if old else "created", diff_of_texts(old, new, placed=False)
+    return "modified", None
+
+
+def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChange]:
+    """The report names every changed file, and has hunks for the first few."""
+    detailed = {file["filePath"]: file for file in report.get("files") or ()}
+    created, deleted = set(report.get("createdFiles") or ()), set(report.get("deletedFiles") or ())
+    for path in dict.fromkeys((*detailed, *(report.get("changedFiles") or ()))):
+        file = detailed.get(path, {})
+        op: Op = "modified"
+        if file.get("created") or path in created:
+            op = "created"
+        elif file.get("deleted") or path in deleted:
+            op = "deleted"
+        diff = _diff(file["hunks"]) if file.get("hunks") else None
+        yield file_change(call, in_main_checkout(path), op, diff, via="client")
+
+
+def _diff(hunks: list[dict[str, Any]]) -> Diff:
+    return diff_of_hunks((h.get("oldStart", 0), h.get("newStart", 0), h["lines"]) for h in hunks)

@@ -1,0 +1,89 @@
+"""Claude Code's `system` and `attachment` lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from agentlog_format import Record
+from agentlog_hooks.agents.claude.calls import result_text
+from agentlog_hooks.agents.claude.user_text import event, is_human, text_records
+from agentlog_hooks.agents.claude.wire import AttachmentLine, SystemLine
+from agentlog_hooks.reading import unknown_event
+
+_IGNORED_SUBTYPES = """
+    agents_killed away_summary bridge_status informational memory_saved microcompact_boundary
+    scheduled_task_fire stop_hook_summary turn_duration
+"""
+# Context that the client gives the model, and reports on hooks.
+_IGNORED_ATTACHMENTS = """
+    agent_listing_delta agent_mention already_read_file async_hook_response auto_mode
+    auto_mode_exit budget_usd command_permissions compact_file_reference date date_change
+    diagnostics directory dynamic_skill edited_image_file edited_text_file environment file
+    instructions invoked_skills mcp_instructions_delta mcp_resource model nested_memory
+    opened_file_in_ide output_style plan_file_reference plan_mode plan_mode_exit plan_mode_reentry
+    prompt_snapshot relevant_memories remote_session_change selected_lines_in_ide session_context
+    silent_turn_reminder skill_listing task_reminder task_status todo todo_reminder token_usage
+"""
+_IGNORED = frozenset((_IGNORED_SUBTYPES + _IGNORED_ATTACHMENTS).split())
+_COMPACTION_FACTS = ("trigger", "preTokens", "postTokens", "durationMs")
+
+
+def system_records(line: SystemLine, config_folder: Path) -> Iterator[Record]:
+    if line.subtype == "compact_boundary":
+        metadata = line.compact_metadata or {}
+        yield event(
+            line, "compaction", {k: metadata[k] for k in _COMPACTION_FACTS if k in metadata}
+        )
+    elif line.subtype == "local_command":
+        yield from text_records(line, str(line.content or ""), config_folder, is_typed=False)
+    elif line.subtype == "api_error":
+        yield event(
+            line, "error", {"error": _error(line.error), "retryAttempt": line.retry_attempt}
+        )
+    elif line.subtype == "model_fallback":
+        switch = {"model": line.fallback_model, "previous": line.original_model}
+        yield event(line, "model-switched", switch)
+    elif line.subtype not in _IGNORED:
+        yield unknown_event(line.uuid, line.timestamp, "system", line.subtype, line.version)
+
+
+def attachment_records(line: AttachmentLine, config_folder: Path) -> Iterator[Record]:
+    attachment = line.attachment
+    if attachment.type == "queued_command":
+        is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
+        is_typed = is_prompt and is_human(attachment.origin)
+        yield from text_records(
+            line, result_text(attachment.prompt), config_folder, is_typed=is_typed
+        )
+    elif attachment.type == "deferred_tools_delta":
+        offered = {
+            "added": attachment.added_names or [],
+            "removed": attachment.removed_names or [],
+            "surfaced": attachment.readded_names or [],
+            "pendingServers": attachment.pending_mcp_servers,
+            "needsAuthServers": attachment.needs_auth_mcp_servers,
+            "failedServers": attachment.failed_mcp_servers,
+        }
+        yield event(line, "tools-offered", offered)
+    elif attachment.type == "deferred_tools_record":
+        tools = [
+            {"name": e["name"], "chars": _definition_chars(e)} for e in attachment.entries or ()
+        ]
+        yield event(line, "tools-loaded", {"tools": tools})
+    elif attachment.type not in _IGNORED and not attachment.type.startswith("hook_"):
+        yield unknown_event(line.uuid, line.timestamp, "attachment", attachment.type, line.version)
+
+
+def _definition_chars(tool: dict[str, Any]) -> int:
+    schema = json.dumps(tool.get("input_schema", {}), separators=(",", ":"), ensure_ascii=False)
+    return len(tool["name"]) + len(tool.get("description", "")) + len(schema)
+
+
+def _error(error: Any) -> str:
+    """The whole object can hold response headers."""
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("formatted") or error.get("message") or error.get("status") or "API error")

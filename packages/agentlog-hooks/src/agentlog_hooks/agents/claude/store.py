@@ -1,0 +1,70 @@
+"""Where Claude Code keeps its transcripts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.stamps import stamp
+
+PARSER_VERSION = 1
+
+SUFFIX = ".jsonl"
+SIDE_REQUESTS = "calls.jsonl.record"
+
+
+def location(home: Path | None) -> Path:
+    if home is None and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
+        return Path(moved).expanduser()
+    return (home or Path.home()) / ".claude"
+
+
+def sources(home: Path | None) -> Iterator[Source]:
+    for project in _listing(str(location(home) / "projects")):
+        entries = _listing(project.path)
+        names = {entry.name for entry in entries}
+        for entry in entries:
+            if entry.name.endswith(SUFFIX):
+                yield _source(entry.path, has_folder=entry.name.removesuffix(SUFFIX) in names)
+            elif entry.name + SUFFIX not in names and side_files(entry.path + SUFFIX):
+                # Subagents that have outlived their parent's transcript.
+                yield _source(entry.path + SUFFIX)
+
+
+def find(locator: str) -> list[Source]:
+    if os.path.isfile(locator):
+        return [_source(locator)]
+    # Entering a worktree moves the transcript to another project's folder.
+    project, name = os.path.split(locator)
+    moved = (os.path.join(other.path, name) for other in _listing(os.path.dirname(project)))
+    return [_source(path) for path in moved if os.path.isfile(path)][:1]
+
+
+def side_files(transcript: str) -> list[str]:
+    """Return the transcripts of a session's subagents, and of the client's own requests."""
+    return sorted(
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(_subagents_folder(transcript))
+        for name in names
+        if name.endswith(SUFFIX) or name == SIDE_REQUESTS
+    )
+
+
+def _subagents_folder(transcript: str) -> str:
+    return os.path.join(transcript.removesuffix(SUFFIX), "subagents")
+
+
+def _source(path: str, *, has_folder: bool = True) -> Source:
+    files = (path, *side_files(path)) if has_folder else (path,)
+    key = os.path.basename(path).removesuffix(SUFFIX)
+    return Source("claude", key, path, stamp(files), (*files, _subagents_folder(path)))
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,54 @@
+"""Claude Code's hook payloads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from agentlog_hooks.contracts import Trigger
+
+if TYPE_CHECKING:
+    from agentlog_format import FileChange
+
+_PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+
+
+def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
+    # Copilot CLI runs Claude Code's hooks too. Its payloads have a time; Claude Code's never do.
+    if "timestamp" in payload and "COPILOT_CLI" in os.environ:
+        return None
+    if not payload.get("transcript_path"):
+        return None
+    event, response = payload["hook_event_name"], payload.get("tool_response")
+    return Trigger(
+        event=event,
+        phase=_PHASES.get(event, "tool"),
+        # The payload's folder follows the agent's `cd`, which may leave the repository.
+        folder=os.environ.get("CLAUDE_PROJECT_DIR") or payload["cwd"],
+        locator=payload["transcript_path"],
+        session=payload["session_id"],
+        reason=payload.get("reason"),
+        # A headless client leaves the details out of a subagent's transcript.
+        has_changes="agent_id" in payload
+        and isinstance(response, dict)
+        and ("structuredPatch" in response or "bashEditDiff" in response),
+    )
+
+
+def changes(payload: dict[str, Any]) -> list[FileChange]:
+    import json
+
+    from agentlog_format.jsonl import LineDecoder
+    from agentlog_format.times import now
+    from agentlog_hooks.agents.claude.calls import changes_of, new_call
+    from agentlog_hooks.agents.claude.wire import Detail
+
+    call = new_call(payload["tool_use_id"], payload["tool_name"], payload["tool_input"], now())
+    details = LineDecoder[Detail](Detail).decode(json.dumps(payload["tool_response"]).encode())
+    return [change for detail in details for change in changes_of(call, detail)]

@@ -1,0 +1,203 @@
+"""The lines of a Claude Code transcript. Fields that are not listed stay undecoded, for speed."""
+
+from datetime import datetime
+from typing import Any, Optional, Union
+
+import msgspec
+from msgspec import Raw, field
+
+from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder
+
+# Bookkeeping that says nothing about the conversation, or repeats it.
+_IGNORED_TYPES = """
+    agent-color agent-name agent-setting api-request api-request-blob api-request-route
+    api-request-shape atis-latch attribution-snapshot call-started cost-state declined-call
+    file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
+    queue-operation relocated tag tools-used worktree-state
+"""
+
+
+class _Wire(msgspec.Struct, kw_only=True, gc=False):
+    pass
+
+
+class Block(_Wire):
+    type: str = ""
+    text: str = ""
+    thinking: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: Optional[bool] = None
+
+
+class CacheTiers(_Wire):
+    ephemeral_1h_input_tokens: Optional[int] = None
+
+
+class OutputDetails(_Wire):
+    thinking_tokens: Optional[int] = None
+
+
+class Usage(_Wire):
+    input_tokens: Optional[int] = None
+    output_tokens: Optional[int] = None
+    cache_read_input_tokens: Optional[int] = None
+    cache_creation_input_tokens: Optional[int] = None
+    cache_creation: Optional[CacheTiers] = None
+    output_tokens_details: Optional[OutputDetails] = None
+
+
+class Message(_Wire):
+    id: Optional[str] = None
+    model: Optional[str] = None
+    content: Union[str, list[Block]] = ""
+    usage: Optional[Usage] = None
+
+
+class Detail(_Wire, rename="camel"):
+    """A tool's structured result. Any tool may use these names, so their types are open."""
+
+    type: Any = None
+    structured_patch: Any = None
+    content: Raw = Raw()
+    user_modified: Any = None
+    bash_edit_diff: Any = None
+    agent_id: Any = None
+    background_task_id: Any = None
+    return_code_interpretation: Any = None
+
+
+class Spoken(_Wire, kw_only=True, rename="camel"):
+    """What every line of the conversation has."""
+
+    timestamp: datetime
+    uuid: str = ""
+    session_id: Optional[str] = None
+    agent_id: Optional[str] = None
+    is_sidechain: Optional[bool] = None
+    cwd: Optional[str] = None
+    git_branch: Optional[str] = None
+    version: Optional[str] = None
+    entrypoint: Optional[str] = None
+    request_session_id: Optional[str] = None
+    forked_from: Optional[dict[str, Any]] = None
+
+
+class UserLine(Spoken, kw_only=True, tag="user"):
+    message: Message
+    is_meta: Optional[bool] = None
+    is_compact_summary: Optional[bool] = None
+    origin: Optional[dict[str, Any]] = None
+    tool_use_result: Union[Detail, str, list[Raw], float, bool, None] = None
+    tool_denial_kind: Optional[str] = None
+    tool_denial_by_person: Optional[bool] = None
+    tool_call_ended: Optional[str] = None
+    interrupted_message_id: Optional[str] = None
+    source_tool_use_id: Optional[str] = field(default=None, name="sourceToolUseID")
+
+
+class AssistantLine(Spoken, kw_only=True, tag="assistant"):
+    message: Message
+    is_api_error_message: Optional[bool] = None
+
+
+class SystemLine(Spoken, kw_only=True, tag="system"):
+    subtype: str = ""
+    content: Any = None
+    compact_metadata: Optional[dict[str, Any]] = None
+    error: Any = None
+    retry_attempt: Any = None
+    original_model: Optional[str] = None
+    fallback_model: Optional[str] = None
+
+
+class Attachment(_Wire, rename="camel"):
+    type: str = ""
+    prompt: Any = None
+    origin: Any = None
+    command_mode: Any = None
+    is_meta: Any = None
+    added_names: Any = None
+    removed_names: Any = None
+    readded_names: Any = None
+    pending_mcp_servers: Any = None
+    needs_auth_mcp_servers: Any = None
+    failed_mcp_servers: Any = None
+    entries: Any = None
+    source: Any = None
+    sent: Any = None
+    came: Any = None
+
+
+class AttachmentLine(Spoken, kw_only=True, tag="attachment"):
+    attachment: Attachment
+
+
+class Progress(_Wire, rename="camel"):
+    type: str = ""
+    agent_id: Optional[str] = None
+    message: Raw = Raw()
+
+
+class ProgressLine(_Wire, tag="progress"):
+    data: Optional[Progress] = None
+
+
+class GeneratedTitle(_Wire, tag="ai-title"):
+    text: str = field(default="", name="aiTitle")
+
+
+class CustomTitle(_Wire, tag="custom-title"):
+    text: str = field(default="", name="customTitle")
+
+
+class Summary(_Wire, tag="summary"):
+    text: str = field(default="", name="summary")
+    leaf: Optional[str] = field(default=None, name="leafUuid")
+
+
+class Unknown(_Wire):
+    type: str
+    raw: Raw = Raw()
+
+
+class SubagentMeta(_Wire, rename="camel"):
+    agent_type: Optional[str] = None
+    description: Optional[str] = None
+    tool_use_id: Optional[str] = None
+
+
+_MAPPED = (
+    UserLine,
+    AssistantLine,
+    SystemLine,
+    AttachmentLine,
+    ProgressLine,
+    GeneratedTitle,
+    CustomTitle,
+    Summary,
+)
+_IGNORED = tuple(msgspec.defstruct("Ignored", [], tag=tag) for tag in _IGNORED_TYPES.split())
+_MAPPED_TYPES = {shape.__struct_config__.tag for shape in _MAPPED}
+_LINE: Any = Union[_MAPPED + _IGNORED]  # type: ignore[operator]
+
+
+class TranscriptDecoder(LineDecoder[object]):
+    """Keeps lines of a type that is new to us in `unknown`, apart from damaged ones."""
+
+    def __init__(self) -> None:
+        super().__init__(_LINE)
+        self.unknown: list[Unknown] = []
+
+    def reject(self, document: bytes, reason: str) -> None:
+        try:
+            line = msgspec.json.decode(document, type=Unknown)
+        except DECODE_ERRORS:
+            line = None
+        if line and line.type not in _MAPPED_TYPES:
+            self.unknown.append(Unknown(type=line.type, raw=Raw(document)))
+        else:
+            self.damaged += 1

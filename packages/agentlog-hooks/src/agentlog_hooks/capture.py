@@ -1,0 +1,194 @@
+"""The capture loop: from a source, through its adapter and the policy, to session logs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from io import FileIO
+from typing import NamedTuple
+
+import msgspec
+
+from agentlog_format import Event, Record, SessionStart
+from agentlog_format.ids import full_id
+from agentlog_format.times import to_ms
+from agentlog_hooks._cursor import Cursor, cursor_path, decode_cursor, peek_cursor, size_of
+from agentlog_hooks._new_records import Logged, localise
+from agentlog_hooks._spool import spool_path, with_spooled
+from agentlog_hooks.agents import find_agent
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.reading import Batch, Reading, StartOver
+from agentlog_writer.locks import FileLock
+from agentlog_writer.places import Place
+from agentlog_writer.recorder import Recorder
+from agentlog_writer.removals import find_removal
+
+
+class Captured(NamedTuple):
+    """What one capture did. `sessions` and `damaged` count the whole source, not only this pass."""
+
+    logs: list[str]
+    records: int
+    unknown: int
+    sessions: int
+    damaged: int
+    client_version: str | None
+
+
+class OriginNotLogged(Exception):
+    """Raised, if asked for, on a fork whose origin may yet be captured in the same run."""
+
+
+class Capturer:
+    """Captures sources, reading each repository's config once."""
+
+    def __init__(self) -> None:
+        self._places: dict[str | None, Place] = {}
+
+    def place(self, folder: str | None) -> Place:
+        if folder not in self._places:
+            self._places[folder] = Place(folder)
+        return self._places[folder]
+
+    def capture(
+        self,
+        source: Source,
+        *,
+        final: bool = True,
+        observed: Sequence[Record] = (),
+        wait_for_origin: bool = False,
+    ) -> Captured:
+        """Append what is new in a source, then `observed`: what only a live hook saw of it."""
+        with FileLock(cursor_path(full_id(source.agent, source.key))) as file:
+            run = _Pass(self, source, file, wait_for_origin)
+            run.read(final)
+            run.append_observed(observed)
+            return run.finish()
+
+
+def discard_spool(session_id: str) -> None:
+    """Remove what hooks spooled for a session."""
+    spool_path(session_id).unlink(missing_ok=True)
+
+
+class _Pass:
+    def __init__(self, capturer: Capturer, source: Source, file: FileIO, wait: bool) -> None:
+        self._capturer, self._source, self._file = capturer, source, file
+        self._wait_for_origin = wait
+        self._session_id = full_id(source.agent, source.key)
+        self._agent = find_agent(source.agent)
+        self._saved = file.readall()
+        self._cursor = decode_cursor(self._saved)
+        self._parser_version = self._agent.store.PARSER_VERSION
+        self._from_start = False
+        self._sessions: dict[str, tuple[Recorder, Logged]] = {}
+        self._origins: dict[str, Logged] = {}
+        self._grown: dict[str, int] = {}
+        self._records = self._unknown = 0
+
+    def read(self, final: bool) -> None:
+        cursor = self._cursor
+        if cursor.parser_version != self._parser_version or not cursor.logs_are_whole():
+            self._start_over()
+        elif cursor.fingerprint == self._source.fingerprint:
+            return
+        try:
+            self._read_once(final)
+        except StartOver:
+            self._start_over()
+            self._read_once(final)
+
+    def append_observed(self, observed: Sequence[Record]) -> None:
+        if observed and (start := self._cursor.starts.get(self._session_id)):
+            self._append(Batch(start, list(observed)))
+
+    def finish(self) -> Captured:
+        cursor = self._cursor
+        cursor.parser_version = self._parser_version
+        cursor.running = {session: calls for session, calls in cursor.running.items() if calls}
+        cursor.save(self._file)
+        versions = (start.version for start in cursor.starts.values())
+        return Captured(
+            logs=list(self._grown),
+            records=self._records,
+            unknown=self._unknown,
+            sessions=len(cursor.starts),
+            damaged=cursor.damaged,
+            client_version=next(versions, None),
+        )
+
+    def _start_over(self) -> None:
+        logs = {
+            session: {path: size_of(path) for path in paths}
+            for session, paths in self._cursor.logs.items()
+        }
+        self._cursor, self._from_start = Cursor(logs=logs), True
+        self._sessions.clear()
+
+    def _read_once(self, final: bool) -> None:
+        cursor = self._cursor
+        reading = Reading(self._source, bytes(cursor.state), cursor.starts, final=final)
+        for batch in self._agent.adapter.read(reading):
+            cursor.starts.setdefault(str(batch.start.session_id), batch.start)
+            if batch.records:
+                self._append(batch)
+        cursor.state = msgspec.Raw(reading.encoded_state())
+        cursor.damaged += reading.damaged
+        cursor.fingerprint = self._source.fingerprint if final else ""
+
+    def _append(self, batch: Batch) -> None:
+        start = batch.start
+        place = self._capturer.place(start.root or start.cwd)
+        recorder, logged = self._session(start, place)
+        records = with_spooled(self._session_id, batch.records)
+        localise(records, place, start.cwd)
+        records = logged.missing(self._without_logged_copies(records, place), place)
+        if not records:
+            return
+        if self._saved:
+            msgspec.structs.replace(self._cursor, parser_version=0).save(self._file)
+            self._saved = b""
+        if sizes := recorder.write(records):
+            self._cursor.logs.setdefault(recorder.session_id, {}).update(sizes)
+            self._grown.update(sizes)
+            self._records += len(records)
+            self._unknown += sum(type(r) is Event and r.kind == "unknown" for r in records)
+
+    def _session(self, start: SessionStart, place: Place) -> tuple[Recorder, Logged]:
+        session_id = str(start.session_id)
+        if session_id not in self._sessions:
+            recorder = Recorder(start, place)
+            logged = Logged(self._cursor.running.setdefault(session_id, set()))
+            if self._from_start or session_id not in self._cursor.logs:
+                logged.load(place, {recorder.log_name, *_log_names(self._cursor, session_id)})
+            self._sessions[session_id] = recorder, logged
+        return self._sessions[session_id]
+
+    def _without_logged_copies(self, records: list[Record], place: Place) -> list[Record]:
+        """Drop what a fork copied from a session that is logged, pruned or forgotten."""
+        origins = self._cursor.origins
+        origins.update(record.origin for record in records if record.origin)
+        for origin in sorted(origins):
+            removal = find_removal(origin)
+            if origin not in self._origins:
+                cursor = peek_cursor(origin)
+                if self._wait_for_origin and not (cursor.logs or removal):
+                    raise OriginNotLogged(origin)
+                start = cursor.starts.get(origin)
+                self._origins[origin] = Logged(set())
+                self._origins[origin].load(
+                    self._capturer.place(start.root or start.cwd) if start else place,
+                    _log_names(cursor, origin),
+                )
+            ids = self._origins[origin].ids
+            records = [
+                record
+                for record in records
+                if record.id not in ids
+                and not (removal and record.origin == origin and removal.bars(to_ms(record.t)))
+            ]
+        return records
+
+
+def _log_names(cursor: Cursor, session_id: str) -> set[str]:
+    return {os.path.basename(path) for path in cursor.logs.get(session_id, ())}

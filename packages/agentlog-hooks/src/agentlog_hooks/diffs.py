@@ -1,0 +1,96 @@
+"""Changed lines in the form that logs keep them: unified hunks with no context."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from agentlog_format import FileChange, ToolCall
+
+Op = Literal["created", "modified", "deleted"]
+Hunk = tuple[int, int, Iterable[str]]
+
+_HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+class Diff(NamedTuple):
+    text: str
+    added: int
+    removed: int
+
+
+def split_lines(text: str) -> list[str]:
+    """Return the lines that git would count."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def diff_of_hunks(hunks: Iterable[Hunk], *, placed: bool = True) -> Diff:
+    """Return the diff of (old start, new start, lines marked `+`, `-` or space) hunks."""
+    out: list[str] = []
+    added = removed = 0
+    for old, new, lines in hunks:
+        minus: list[str] = []
+        plus: list[str] = []
+        # The extra line of context closes the last run.
+        for line in (*lines, " "):
+            mark = line[:1]
+            if mark == "+":
+                plus.append(line)
+            elif mark == "-":
+                minus.append(line)
+            elif mark != "\\":
+                if minus or plus:
+                    out.append(f"@@ -{old},{len(minus)} +{new},{len(plus)} @@" if placed else "@@")
+                    out += minus + plus
+                    added, removed = added + len(plus), removed + len(minus)
+                    old, new, minus, plus = old + len(minus), new + len(plus), [], []
+                old, new = old + 1, new + 1
+    return Diff("\n".join(out), added, removed)
+
+
+def diff_of_patch(patch: str, *, placed: bool = True) -> Diff:
+    """Return the diff of one file's unified patch, with or without its file header."""
+    hunks: list[tuple[int, int, list[str]]] = []
+    for line in split_lines(patch):
+        if header := _HUNK_HEADER.match(line):
+            hunks.append((int(header[1]), int(header[3]), []))
+        elif hunks:
+            hunks[-1][2].append(line)
+    return diff_of_hunks(hunks, placed=placed)
+
+
+def diff_of_texts(old: str, new: str, *, placed: bool = True) -> Diff:
+    """Return the diff of two texts. Pass `placed=False` if they are only parts of their file."""
+    before, after = split_lines(old), split_lines(new)
+    if not (before and after):
+        lines = [f"-{line}" for line in before] + [f"+{line}" for line in after]
+        return diff_of_hunks([(int(bool(before)), int(bool(after)), lines)], placed=placed)
+    from difflib import unified_diff
+
+    return diff_of_patch("\n".join(unified_diff(before, after, n=0, lineterm="")), placed=placed)
+
+
+def file_change(
+    call: ToolCall,
+    file: str,
+    op: Op,
+    diff: Diff | None,
+    *,
+    moved_from: str | None = None,
+    via: str | None = None,
+) -> FileChange:
+    """Return a call's change to a file. `diff` is None if the lines are unknown."""
+    return FileChange(
+        t=call.ended or call.t,
+        origin=call.origin,
+        call=call.id,
+        file=file,
+        op=op,
+        lines_delta=diff.added - diff.removed if diff else 0,
+        lines_added=diff.added if diff else None,
+        lines_removed=diff.removed if diff else None,
+        diff=(diff.text or None) if diff else None,
+        moved_from=moved_from,
+        via=via,
+    )

@@ -1,0 +1,93 @@
+"""One pass of an adapter over a source: what it is given, and what it gives back."""
+
+from __future__ import annotations
+
+import zlib
+from datetime import datetime
+from typing import IO, Any, NamedTuple, TypeVar
+
+import msgspec
+
+from agentlog_format import Event, Record, SessionStart
+from agentlog_hooks.contracts import Source
+
+State = TypeVar("State")
+
+# Adapters yield a batch after about this much transcript, which bounds memory.
+BATCH_BYTES = 8 * 1024 * 1024
+_CHECKED_BYTES = 256
+_MAX_RAW_CHARS = 10_000
+
+
+class Batch(NamedTuple):
+    """Records of one session, in order. Each has a stable `id`; paths are as the agent gave them.
+
+    A call is a `ToolCall` with its output in `result`, followed by a `FileChange` for each file it
+    changed. One that was yielded with no `status` is yielded again, whole, once it has one.
+    A record that a fork copied has the `id` it has in its `origin`. Set `start.root` only where
+    `start.cwd` may not lead to the repository.
+    """
+
+    start: SessionStart
+    records: list[Record]
+
+
+class StartOver(Exception):
+    """Raised by an adapter whose state no longer fits the source. Nothing is logged twice."""
+
+
+class Reading:
+    """A source, and what the last pass left."""
+
+    def __init__(
+        self, source: Source, saved: bytes, starts: dict[str, SessionStart], *, final: bool
+    ) -> None:
+        self.source = source
+        # While false, more is about to be written, and a running call may wait for its result.
+        self.final = final
+        # The `start` of each batch so far, by full session id.
+        self.starts = starts
+        # Adapters add the number of lines or rows that they could not read.
+        self.damaged = 0
+        self._saved = saved
+        self._state: Any = None
+
+    def state(self, shape: type[State]) -> State:
+        """Return the adapter's own state, saved after the pass. It must hold no logged text."""
+        self._state = msgspec.json.decode(self._saved or b"{}", type=shape)
+        state: State = self._state
+        return state
+
+    def encoded_state(self) -> bytes:
+        return self._saved if self._state is None else msgspec.json.encode(self._state)
+
+
+class Position(msgspec.Struct, array_like=True):
+    """How far a growing file was read, with a checksum that tells if it was replaced."""
+
+    offset: int = 0
+    checksum: int = 0
+
+    def seek(self, stream: IO[bytes]) -> None:
+        """Put the stream here, or raise StartOver if the bytes before have changed."""
+        if self.offset and _checksum(stream, self.offset) != self.checksum:
+            raise StartOver
+
+    def advance(self, stream: IO[bytes], offset: int) -> None:
+        self.offset, self.checksum = offset, _checksum(stream, offset)
+
+
+def _checksum(stream: IO[bytes], offset: int) -> int:
+    length = min(offset, _CHECKED_BYTES)
+    stream.seek(offset - length)
+    return zlib.crc32(stream.read(length))
+
+
+def unknown_event(
+    record_id: str, at: datetime, what: str, kind: object, version: str | None, raw: bytes = b""
+) -> Event:
+    """Return the record of something that an adapter does not know: a `what` of type `kind`."""
+    data = {"what": what, "type": str(kind)[:80], "harnessVersion": version}
+    # Dropped rather than cut: half a secret would match no pattern.
+    text = raw.decode("utf-8", "replace") if 0 < len(raw) <= _MAX_RAW_CHARS else None
+    return Event(t=at, id=record_id, kind="unknown", data=data, raw=text)

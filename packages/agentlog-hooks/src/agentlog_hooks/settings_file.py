@@ -1,0 +1,118 @@
+"""Our hooks in an agent's settings file, beside whatever else the user keeps there."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agentlog_hooks._json_text import CommentInValue, set_member
+from agentlog_hooks.git_exclude import set_excluded
+from agentlog_hooks.hook_command import is_hook_command
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.files import parse_typed_json, write_atomically
+
+# An event's name, and the `{"matcher": ..., "hooks": [...]}` group that we add to it.
+HookGroups = dict[str, dict[str, Any]]
+
+
+class SettingsFile:
+    """A file of the form `{"hooks": {EVENT: [{"hooks": [{"command": ...}]}]}}`."""
+
+    def __init__(self, root: str, name: str) -> None:
+        self._root, self.name = root, name
+        self._path = Path(root, name)
+
+    def read(self) -> dict[str, Any]:
+        """Return the settings, or raise ConfigError if the file is not a JSON object."""
+        return parse_typed_json(self._content(), self._path)
+
+    def has_hooks(self) -> bool:
+        # The bytes first: a broken file that holds none of ours is not our concern.
+        if b"agentlog" not in self._content().replace(b"\0", b""):
+            return False
+        return any(_is_ours(group) for groups in self._hooks().values() for group in groups)
+
+    def add_hooks(self, ours: HookGroups, *, shared: bool) -> None:
+        """Make `ours` the only hooks of ours. Unless `shared`, git is told to ignore the file."""
+        hooks = self._hooks()
+        # A group that is already right keeps its place: Codex ties its approval to that.
+        merged = {
+            event: groups if ours.get(event) in groups else _without_ours(groups)
+            for event, groups in hooks.items()
+        }
+        for event, group in ours.items():
+            if group not in merged.setdefault(event, []):
+                merged[event] = [*merged[event], group]
+        set_excluded(self._root, self.name, not shared)
+        if merged != hooks:
+            self._write(merged)
+
+    def remove_hooks(self) -> bool:
+        """Remove our hooks, and the file if nothing else is in it. Tell whether there were any."""
+        if not self.has_hooks():
+            return False
+        remaining = {
+            event: kept
+            for event, groups in self._hooks().items()
+            if (kept := _without_ours(groups)) or not groups
+        }
+        self._write(remaining or None)
+        if not self._path.exists():
+            set_excluded(self._root, self.name, False)
+        return True
+
+    def _content(self) -> bytes:
+        return self._path.read_bytes() if self._path.exists() else b""
+
+    def _hooks(self) -> dict[str, list[Any]]:
+        hooks = self.read().get("hooks", {})
+        if not (isinstance(hooks, dict) and all(isinstance(g, list) for g in hooks.values())):
+            raise ConfigError(f'{self._path}: "hooks" must map each event to a list; mend it')
+        return hooks
+
+    def _write(self, hooks: dict[str, list[Any]] | None) -> None:
+        content = self._content()
+        encoding = json.detect_encoding(content)
+        text = content.decode(encoding, "surrogateescape")
+        try:
+            text = set_member(text if text.strip() else "{}\n", "hooks", hooks)
+        except CommentInValue:
+            raise ConfigError(
+                f'{self._path} has comments inside "hooks", which would be lost; move them above it'
+            ) from None
+        if "".join(text.split()) == "{}" and not self._path.is_symlink():
+            self._path.unlink()
+            with suppress(OSError):
+                self._path.parent.rmdir()
+            return
+        changed = text.encode(encoding, "surrogateescape")
+        expected = {**self.read(), "hooks": hooks}
+        if {"hooks": None, **parse_typed_json(changed, self._path)} != expected:
+            raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._path.resolve(), changed, 0o644)
+
+
+def _handlers(group: Any) -> list[Any]:
+    handlers = group.get("hooks") if isinstance(group, dict) else None
+    return handlers if isinstance(handlers, list) else []
+
+
+def _is_our_handler(handler: Any) -> bool:
+    return isinstance(handler, dict) and is_hook_command(handler.get("command"))
+
+
+def _is_ours(group: Any) -> bool:
+    return any(map(_is_our_handler, _handlers(group)))
+
+
+def _without_ours(groups: list[Any]) -> list[Any]:
+    kept = []
+    for group in groups:
+        if not _is_ours(group):
+            kept.append(group)
+        elif others := [handler for handler in _handlers(group) if not _is_our_handler(handler)]:
+            kept.append({**group, "hooks": others})
+    return kept
