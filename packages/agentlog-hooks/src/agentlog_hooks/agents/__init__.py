@@ -63,6 +63,42 @@ AGENTS = (
         variables=("CLAUDE_CONFIG_DIR",),
         resume=("claude", "--resume", "{id}"),
     ),
+    Agent(
+        id="opencode",
+        name="OpenCode",
+        default_persona="OpenCode",
+        command="opencode",
+        project_folder=".opencode",
+        variables=("OPENCODE_DB", "XDG_DATA_HOME"),
+        resume=("opencode", "--session", "{id}"),
+    ),
+    Agent(
+        id="codex",
+        name="Codex CLI",
+        default_persona="Codex",
+        command="codex",
+        project_folder=".codex",
+        variables=("CODEX_HOME",),
+        resume=("codex", "resume", "{id}"),
+    ),
+    Agent(
+        id="gemini",
+        name="Gemini CLI",
+        default_persona="Gemini",
+        command="gemini",
+        project_folder=".gemini",
+        variables=("GEMINI_CLI_HOME",),
+        resume=("gemini", "--resume", "{id}"),
+    ),
+    Agent(
+        id="copilot",
+        name="Copilot CLI",
+        default_persona="Copilot",
+        command="copilot",
+        project_folder=None,
+        variables=("COPILOT_HOME",),
+        resume=("copilot", "--resume={id}"),
+    ),
 )
 
 

@@ -87,8 +87,8 @@ def finish_call(call: ToolCall, block: Block, line: UserLine, detail: Detail | N
             call.exit_code = int(exited[1])
     elif call.family == "shell":
         # The client also passes commands that still run, and a search that exits 1.
-        if not (detail and (detail.background_task_id or detail.return_code_interpretation)):
-            call.exit_code = 0
+        unsure = detail and (detail.background_task_id or detail.return_code_interpretation)
+        call.exit_code = None if unsure else 0
 
 
 def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:

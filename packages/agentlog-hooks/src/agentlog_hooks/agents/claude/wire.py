@@ -182,7 +182,7 @@ _MAPPED = (
 )
 _IGNORED = tuple(msgspec.defstruct("Ignored", [], tag=tag) for tag in _IGNORED_TYPES.split())
 _MAPPED_TYPES = {shape.__struct_config__.tag for shape in _MAPPED}
-_LINE: Any = Union[_MAPPED + _IGNORED]  # type: ignore[operator]
+_LINE: Any = Union[_MAPPED + _IGNORED]
 
 
 class TranscriptDecoder(LineDecoder[object]):

@@ -1,0 +1,44 @@
+import os
+import time
+
+import pytest
+from hypothesis import settings
+
+from support.sandbox import Sandbox
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+_AGENT_VARIABLES = (
+    "AGENTLOG_",
+    "CLAUDE",
+    "CODEX_",
+    "COPILOT_",
+    "GEMINI_",
+    "OPENCODE",
+    "XDG_",
+    "GIT_",
+)
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    """No test, and no library call in one, can reach the developer's own home or repository."""
+    home = tmp_path.resolve() / "home"
+    home.mkdir()
+    for name in list(os.environ):
+        if name.startswith(_AGENT_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("TZ", "UTC")
+    if hasattr(time, "tzset"):
+        time.tzset()
+    monkeypatch.chdir(tmp_path)
+    return home
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    """A scratch repository, whose home is also that of library calls in the test."""
+    return Sandbox(tmp_path)

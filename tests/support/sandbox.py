@@ -1,0 +1,90 @@
+"""A scratch home and repository in which tests run the real `agentlog` command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from agentlog_format import read_log
+
+SCRIPTS = sysconfig.get_path("scripts")
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+_KEPT_VARIABLES = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP")
+
+
+class Sandbox:
+    """`home` and `repo` are empty at first, and `env` holds nothing of the developer's own."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.home, self.repo = self.folder / "home", self.folder / "repo"
+        self.home.mkdir(parents=True, exist_ok=True)
+        self.repo.mkdir(exist_ok=True)
+        path = [SCRIPTS, os.path.dirname(shutil.which("git")), *os.defpath.split(os.pathsep)]
+        self.env = {
+            **{name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
+            "PATH": os.pathsep.join(dict.fromkeys(path)),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
+        }
+        self.git("init", "-q", "-b", "main")
+
+    @property
+    def agentlog_home(self):
+        return self.home / ".agentlog"
+
+    def run(self, *arguments, cwd=None, env=None, input="", code=0):
+        """Run agentlog, in the repository by default, and check its exit code unless that is None."""
+        done = subprocess.run(
+            [shutil.which("agentlog", path=SCRIPTS), *map(str, arguments)],
+            cwd=cwd or self.repo,
+            env={**self.env, **(env or {})},
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), done.stdout + done.stderr
+        return done
+
+    def rows(self, *arguments, **options):
+        """Return what a read command prints with `--json`."""
+        printed = self.run(*arguments, "--json", **options).stdout
+        return [json.loads(line) for line in printed.split("\n") if line]
+
+    def sql(self, query):
+        """Return every row of a query, as tuples."""
+        return [tuple(row.values()) for row in self.rows("sql", query, "--limit", 0)]
+
+    def git(self, *arguments, cwd=None):
+        command = ["git", *map(str, arguments)]
+        return subprocess.check_output(
+            command, cwd=cwd or self.repo, env=self.env, encoding="utf-8"
+        )
+
+    def configure(self, **settings):
+        """Write the global config."""
+        self.agentlog_home.mkdir(mode=0o700, exist_ok=True)
+        (self.agentlog_home / "config.json").write_text(json.dumps(settings))
+
+    def logs(self):
+        """Return the paths of the repository's logs and the home folder's."""
+        folders = (self.repo / ".agentlog", self.agentlog_home)
+        return [path for folder in folders for path in sorted(folder.glob("sessions/*.jsonl"))]
+
+    def records(self):
+        return [record for path in self.logs() for record in read_log(path)]
+
+    def files_holding(self, text):
+        """Return every file of agentlog's, the warehouse included, whose bytes contain `text`."""
+        folders = (self.repo / ".agentlog", self.agentlog_home)
+        files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+        return [path for path in files if text.encode() in path.read_bytes()]
