@@ -1,0 +1,26 @@
+"""How fast the embedded writer appends, one locked and redacted record at a time."""
+
+from pathlib import Path
+
+from benchmarks.rounds import medians, progress
+from benchmarks.tables import print_table, verdict
+from benchmarks.workspace import open_workspace
+
+APIS = {"append_record": "`append_record`", "Session": "`Session.user`"}
+RECORDS = 20_000
+TARGET_PER_SECOND = 50_000
+
+
+def report(commands, options):
+    def rate(api):
+        program = [commands / "python", "-I", Path(__file__).with_name("appends.py")]
+        with open_workspace() as workspace:
+            return float(workspace.run(*program, api, str(RECORDS)).output)
+
+    progress("writer")
+    rates = medians(list(APIS), rate, options.runs)
+    lines = [
+        [title, f"{rate:,.0f}", verdict(f"{TARGET_PER_SECOND:,}", rate >= TARGET_PER_SECOND)]
+        for title, rate in zip(APIS.values(), rates)
+    ]
+    print_table(f"Writer: {RECORDS:,} prompts", ["Through", "Records a second", "Target"], lines)
