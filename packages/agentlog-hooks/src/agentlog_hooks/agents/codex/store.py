@@ -1,0 +1,118 @@
+"""Where Codex CLI keeps its transcripts, which it calls rollouts."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.stamps import stamp
+
+PARSER_VERSION = 1
+
+COMPRESSED = ".zst"
+
+_LIVE, _ARCHIVED, _TITLES = "sessions", "archived_sessions", "session_index.jsonl"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# A thread that was reverted goes on in a further file, with a second id in its name.
+_ROLLOUT = re.compile(rf"rollout-.*?({_UUID})(?:_({_UUID}))?\.jsonl(?:\.zst)?")
+_DAY_SECONDS = 24 * 3600
+# Titles are appended, so a live thread's is near the end. Only `sync` reads them all.
+_RECENT_TITLE_BYTES = 32 * 1024
+
+
+class Rollout(NamedTuple):
+    """One file of a thread. `id` stays the same when the file is archived or compressed."""
+
+    thread: str
+    id: str
+    path: str
+
+
+def location(home: Path | None) -> Path:
+    if home is None and (moved := os.environ.get("CODEX_HOME")):
+        return Path(moved).expanduser()
+    return (home or Path.home()) / ".codex"
+
+
+def sources(home: Path | None) -> Iterator[Source]:
+    data = location(home)
+    threads: dict[str, list[str]] = {}
+    for top in (_LIVE, _ARCHIVED):
+        for folder, _, names in os.walk(data / top, followlinks=True):
+            for name in names:
+                if named := _ROLLOUT.fullmatch(name):
+                    threads.setdefault(named[1], []).append(os.path.join(folder, name))
+    titles = _titles(data)
+    # Ids open with a clock, so a fork comes after its origin.
+    for thread in sorted(threads):
+        yield _source(thread, threads[thread], titles.get(thread))
+
+
+def find(locator: str) -> list[Source]:
+    named = _ROLLOUT.fullmatch(os.path.basename(locator))
+    if not named:
+        return []
+    thread, data = named[1], _data_folder(locator)
+    archived = str(data / _ARCHIVED / named[0])
+    places = (path + suffix for path in (locator, archived) for suffix in ("", COMPRESSED))
+    paths = list(filter(os.path.isfile, places))
+    if named[2]:
+        paths += files_begun_with(thread, locator)
+    title = _titles(data, _RECENT_TITLE_BYTES).get(thread)
+    return [_source(thread, paths, title)] if paths else []
+
+
+def files_begun_with(thread: str, neighbour: str) -> list[str]:
+    """Return a thread's files in the folder of its first day, which the clock in its id tells."""
+    began = int(thread[:8] + thread[9:13], 16) / 1000
+    if thread[14] != "7":
+        return []
+    # Folders go by local time, in whichever zone that was.
+    days = (time.strftime("%Y/%m/%d", time.gmtime(began + n * _DAY_SECONDS)) for n in (-1, 0, 1))
+    live = _data_folder(neighbour) / _LIVE
+    return [str(path) for day in days for path in (live / day).glob(f"rollout-*-{thread}*")]
+
+
+def rollouts(paths: Iterable[str]) -> list[Rollout]:
+    """Return a thread's files, oldest first. Of one that is being unpacked, the plain copy."""
+    found: dict[str, Rollout] = {}
+    for path in sorted(paths, key=lambda path: path.endswith(COMPRESSED)):
+        if named := _ROLLOUT.fullmatch(os.path.basename(path)):
+            found.setdefault(named[2] or "", Rollout(named[1], named[2] or named[1], path))
+    return [found[key] for key in sorted(found)]
+
+
+def _source(thread: str, paths: list[str], title: str | None) -> Source:
+    files = tuple(rollout.path for rollout in rollouts(paths))
+    checksum = zlib.crc32((title or "").encode(errors="replace"))
+    return Source("codex", thread, files[-1], f"{stamp(files)},{checksum:x}", files)
+
+
+def _data_folder(rollout: str) -> Path:
+    parents = Path(rollout).parents
+    return next((p.parent for p in parents if p.name in (_LIVE, _ARCHIVED)), parents[0])
+
+
+def _titles(data: Path, last_bytes: int | None = None) -> dict[str, str]:
+    try:
+        with open(data / _TITLES, "rb") as stream:
+            if last_bytes:
+                stream.seek(max(0, stream.seek(0, os.SEEK_END) - last_bytes))
+            lines = stream.readlines()
+    except OSError:
+        return {}
+    titles = {}
+    for line in lines:
+        try:
+            entry = json.loads(line)
+            titles[entry["id"]] = str(entry["thread_name"])
+        except (ValueError, KeyError, TypeError):
+            continue
+    return titles

@@ -1,0 +1,34 @@
+"""Codex CLI's hook payloads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from agentlog_hooks.contracts import Trigger
+
+_PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "Interrupt": "stop",
+    "SessionEnd": "end",
+}
+
+
+def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
+    # SubagentStop alone has the parent's file as its `transcript_path`. `--ephemeral` has none.
+    transcript = payload.get("agent_transcript_path") or payload.get("transcript_path")
+    if not transcript:
+        return None
+    event = payload["hook_event_name"]
+    return Trigger(
+        event=event,
+        phase=_PHASES.get(event, "tool"),
+        folder=payload["cwd"],
+        locator=transcript,
+        session=payload["session_id"],
+        reason=payload.get("reason"),
+        # The client waits for some hooks, and kills the others when it exits.
+        detach=True,
+    )
