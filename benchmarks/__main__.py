@@ -80,8 +80,7 @@ def main():
         progress("agentlog: wheel")
         commands = programs.install_agentlog(Path(folder))
         if options.rows & set(against_peers.ROWS):
-            for size in options.sizes:
-                against_peers.report(commands, size, options)
+            against_peers.report(commands, options)
         if "hooks" in options.rows:
             hooks.report(commands, options)
         if "writer" in options.rows:

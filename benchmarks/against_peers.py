@@ -35,10 +35,26 @@ ROWS = {
     "memory-reads": Row("Peak memory, reads", 1, 1, megabytes),
     "disk": Row("Disk", 1, 1, megabytes),
 }
+TENFOLD_STEPS = [("20MB", "200MB"), ("200MB", "2GB")]
+MOST_GROWTH = 11
 
 
-def report(commands, size, options):
-    """Print the table for one size of history."""
+def report(commands, options):
+    """Print a table for each size of history, then how agentlog's import grows with the size."""
+    results = {size: _report_size(commands, size, options) for size in options.sizes}
+    if "import" not in options.rows:
+        return
+    lines = []
+    for small, large in TENFOLD_STEPS:
+        if small in results and large in results:
+            growth = results[large]["import"][0] / results[small]["import"][0]
+            outcome = verdict(f"at most {MOST_GROWTH}x", growth <= MOST_GROWTH)
+            lines.append([f"{small} to {large}", f"{growth:.1f}x", outcome])
+    if lines:
+        print_table("Ten times the data", ["History", "First import", "Target"], lines)
+
+
+def _report_size(commands, size, options):
     with open_workspace() as workspace:
         progress(f"{size}: history")
         history = History(workspace.home, size, options.seed)
@@ -47,6 +63,7 @@ def report(commands, size, options):
     title = f"{megabytes(counts['bytes'])} in {counts['sessions']:,} sessions, seed {options.seed}"
     lines = [_line(ROWS[name], size, *results[name]) for name in ROWS if name in options.rows]
     print_table(title, ["Against agentsview", "agentlog", "Peer", "Ratio", "Target"], lines)
+    return results
 
 
 def _line(row, size, ours, theirs):

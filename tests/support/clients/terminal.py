@@ -7,7 +7,7 @@ import time
 from support.needs import need_program
 from support.waiting import wait_until
 
-# Enter that follows the text at once is taken for part of a paste.
+# A key that follows text at once is taken for part of a paste, and a new dialog ignores it.
 TYPING_PAUSE_SECONDS = 0.4
 
 
@@ -44,11 +44,11 @@ class Terminal:
     def submit(self, text):
         """Type a prompt or a command such as `/clear`, and press Enter."""
         self._tmux("send-keys", "-l", "--", text)
-        time.sleep(TYPING_PAUSE_SECONDS)
         self.press("Enter")
 
     def press(self, *keys):
         """Press keys by their tmux names, such as `Escape`, `Down` or `C-u`."""
+        time.sleep(TYPING_PAUSE_SECONDS)
         self._tmux("send-keys", *keys)
 
     def wait_for(self, text, timeout=60):
