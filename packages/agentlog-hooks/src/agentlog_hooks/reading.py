@@ -67,6 +67,8 @@ class Position(msgspec.Struct, array_like=True):
 
     offset: int = 0
     checksum: int = 0
+    # Beyond `offset` if lines were left to be read again.
+    furthest: int = 0
 
     def seek(self, stream: IO[bytes]) -> None:
         """Put the stream here, or raise StartOver if the bytes before have changed."""
@@ -75,6 +77,7 @@ class Position(msgspec.Struct, array_like=True):
 
     def advance(self, stream: IO[bytes], offset: int) -> None:
         self.offset, self.checksum = offset, _checksum(stream, offset)
+        self.furthest = max(self.furthest, offset)
 
 
 def _checksum(stream: IO[bytes], offset: int) -> int:

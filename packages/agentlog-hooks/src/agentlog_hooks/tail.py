@@ -1,0 +1,60 @@
+"""Reading a JSON Lines transcript from where the last pass stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentlog_format.jsonl import LineDecoder, complete_lines
+from agentlog_hooks.reading import BATCH_BYTES, Position, Reading
+
+_BUFFER_BYTES = 1 << 18
+
+
+class Tail:
+    """The new lines of one file. Reading them all moves `position`, and reports the damage.
+
+    >>> for text, offset in tail:
+    ...     translate(decoder.decode(text), offset)
+    ...     if tail.ends_batch(has_running_calls=bool(running)):
+    ...         yield flush()
+    """
+
+    def __init__(
+        self, reading: Reading, path: str, position: Position, decoder: LineDecoder[Any]
+    ) -> None:
+        self._reading, self._path = reading, path
+        self._position, self._decoder = position, decoder
+        self._offset = self._batch_began = position.offset
+
+    def __iter__(self) -> Iterator[tuple[bytes, int]]:
+        """Yield each finished line and the offset where it begins. May raise `StartOver`."""
+        position, decoder = self._position, self._decoder
+        with open(self._path, "rb", buffering=_BUFFER_BYTES) as stream:
+            position.seek(stream)
+            for text, end in complete_lines(stream, position.offset):
+                yield text, self._offset
+                self._offset = end
+                if end <= position.furthest:
+                    decoder.damaged = 0  # The pass that rewound has counted it.
+            position.advance(stream, self._offset)
+        self._reading.damaged += decoder.damaged
+        decoder.damaged = 0
+
+    def ends_batch(self, *, has_running_calls: bool = False) -> bool:
+        """Tell whether to yield a batch now. For a while, running calls may wait for results."""
+        if self._offset - self._batch_began <= BATCH_BYTES * (2 if has_running_calls else 1):
+            return False
+        self._batch_began = self._offset
+        return True
+
+    def rewind(self, offset: int) -> None:
+        """After reading, leave the lines from `offset` on to the next pass."""
+        with open(self._path, "rb") as stream:
+            self._position.advance(stream, offset)
+
+    def line_at(self, offset: int) -> bytes:
+        """Return a line of an earlier pass, such as a call's: a cursor may hold no text."""
+        with open(self._path, "rb") as stream:
+            stream.seek(offset)
+            return next(complete_lines(stream), (b"", 0))[0]
