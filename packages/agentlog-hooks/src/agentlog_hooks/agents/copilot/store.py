@@ -1,0 +1,43 @@
+"""Where Copilot CLI keeps its transcripts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.stamps import stamp
+
+PARSER_VERSION = 1
+
+WORKSPACE = "workspace.yaml"
+_EVENTS = "events.jsonl"
+
+
+def location(home: Path | None) -> Path:
+    if home is None and (moved := os.environ.get("COPILOT_HOME")):
+        return Path(moved).expanduser()
+    return (home or Path.home()) / ".copilot"
+
+
+def transcript_of(session: str) -> str:
+    return str(location(None) / "session-state" / session / _EVENTS)
+
+
+def sources(home: Path | None) -> Iterator[Source]:
+    folder = location(home) / "session-state"
+    for path in sorted(folder.glob(f"*/{_EVENTS}")):
+        yield from find(str(path))
+    # Early releases kept a session in one file, and moved it into a folder on resume.
+    for path in sorted(folder.glob("*.jsonl")):
+        if not (folder / path.stem / _EVENTS).exists():
+            yield Source("copilot", path.stem, str(path), stamp([str(path)]), (str(path),))
+
+
+def find(locator: str) -> list[Source]:
+    if not os.path.isfile(locator):
+        return []
+    folder = os.path.dirname(locator)
+    files = (locator, os.path.join(folder, WORKSPACE))
+    return [Source("copilot", os.path.basename(folder), locator, stamp(files), files)]

@@ -1,0 +1,1 @@
+"""Gemini CLI: hooks in its settings, chats under `~/.gemini/tmp`."""

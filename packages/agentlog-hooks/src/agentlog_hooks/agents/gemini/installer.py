@@ -1,0 +1,78 @@
+"""Gemini CLI's hook settings."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from agentlog_hooks.agents.gemini import store
+from agentlog_hooks.agents.gemini.triggers import PHASES
+from agentlog_hooks.folder_trust import is_within, read_leniently
+from agentlog_hooks.hook_command import hook_command
+from agentlog_hooks.powershell_command import either_shell, powershell_command
+from agentlog_hooks.settings_file import HookGroups, SettingsFile
+from agentlog_writer.checkouts import Checkout
+
+# The client has no personal settings for a project.
+_SETTINGS = ".gemini/settings.json"
+_NAME = "agentlog"
+_TIMEOUT_MILLISECONDS = 10_000
+
+
+def _groups() -> HookGroups:
+    # The client fills in `$PATH` itself, and would warn of a new hook whenever that changes.
+    posix = hook_command("gemini").replace("$PATH", "${PATH-}")
+    command = either_shell(posix, powershell_command("gemini"))
+    hook = {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MILLISECONDS}
+    return {event: {"hooks": [hook]} for event in PHASES}
+
+
+def install(root: str, shared: bool) -> list[str]:
+    SettingsFile(root, _SETTINGS).add_hooks(_groups(), shared=shared)
+    return [_SETTINGS]
+
+
+def uninstall(root: str) -> list[str]:
+    return [_SETTINGS] if SettingsFile(root, _SETTINGS).remove_hooks() else []
+
+
+def installed(root: str) -> list[str]:
+    return [_SETTINGS] if SettingsFile(root, _SETTINGS).has_hooks() else []
+
+
+def advice(checkout: Checkout, cwd: str) -> list[str]:
+    own = read_leniently(store.location(None) / "settings.json")
+    project = read_leniently(Path(checkout.root, _SETTINGS))
+    switches = [_section(settings, "hooksConfig") for settings in (own, project)]
+    lines = []
+    if {**switches[0], **switches[1]}.get("enabled") is False:
+        lines.append('no hook runs while "hooksConfig" in its settings has "enabled": false')
+    elif any(_NAME in (switch.get("disabled") or ()) for switch in switches):
+        lines.append(f"its agentlog hooks are switched off; type /hooks enable {_NAME} in it")
+    loads_here = bool(installed(cwd))
+    folder = cwd if loads_here else checkout.root
+    if not loads_here and cwd != checkout.root:
+        lines.append(f"it loads no hooks when started here; start it in {checkout.root}")
+    if not _is_trusted(folder, own):
+        lines.append(f"it runs no hooks until you trust {folder}: start it there and say yes")
+    return lines
+
+
+def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
+    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return forced == "true"
+    if _section(_section(settings, "security"), "folderTrust").get("enabled") is False:
+        return True
+    moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+    rules = read_leniently(Path(moved) if moved else store.location(None) / "trustedFolders.json")
+    # The longest rule that covers the folder decides.
+    for path in sorted(rules, key=len, reverse=True):
+        if is_within(folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path):
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _section(settings: dict[str, Any], name: str) -> dict[str, Any]:
+    section = settings.get(name)
+    return section if isinstance(section, dict) else {}

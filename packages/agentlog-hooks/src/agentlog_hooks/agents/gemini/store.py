@@ -1,0 +1,101 @@
+"""Where Gemini CLI keeps its chats.
+
+One session can have several files: the older document and the log that resuming made of it, the
+stub that a resume leaves, and a log for each subagent in a folder named after the session.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.stamps import stamp
+
+PARSER_VERSION = 1
+
+PROJECT_ROOT = ".project_root"
+_HEADER_BYTES = 512
+_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([^"\\]+)"')
+# File names hold this much of the id.
+_NAMED_CHARS = 8
+
+
+def location(home: Path | None) -> Path:
+    if home is None and (moved := os.environ.get("GEMINI_CLI_HOME")):
+        home = Path(moved).expanduser()
+    return (home or Path.home()) / ".gemini"
+
+
+def sources(home: Path | None) -> Iterator[Source]:
+    folder = location(home)
+    # The client writes under `.cache` while macOS sandboxes it.
+    roots = (folder / "tmp", folder.parent / ".cache" / ".gemini" / "tmp")
+    projects = [project for root in roots for project in _listing(str(root))]
+    # Moving from hashed folder names to readable ones, the client left a stale copy behind.
+    projects.sort(key=lambda project: not os.path.exists(os.path.join(project, PROJECT_ROOT)))
+    seen: set[str] = set()
+    for project in projects:
+        chats = os.path.join(project, "chats")
+        for key, files in _by_session(_chat_files(chats)).items():
+            if key not in seen:
+                seen.add(key)
+                yield _source(chats, key, files)
+
+
+def find(locator: str) -> list[Source]:
+    """The locator is `<chats folder>/<session id>`."""
+    chats, key = os.path.split(locator)
+    files = own_files(locator)
+    return [_source(chats, key, files)] if files else []
+
+
+def own_files(locator: str) -> list[str]:
+    """Return the files of a session's main conversation, oldest first."""
+    chats, key = os.path.split(locator)
+    files = _chat_files(chats)
+    named = [path for path in files if key[:_NAMED_CHARS] in os.path.basename(path)]
+    # A file that the user renamed is found by its header alone.
+    return _by_session(named).get(key) or _by_session(files).get(key, [])
+
+
+def subagent_files(locator: str) -> list[str]:
+    return _chat_files(locator)
+
+
+def session_of(path: str) -> str | None:
+    """Return the session id that a chat file opens with."""
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            found = _SESSION_ID.search(stream.read(_HEADER_BYTES))
+    except OSError:
+        return None
+    return found[1].decode("utf-8", "replace") if found else None
+
+
+def _source(chats: str, key: str, files: list[str]) -> Source:
+    locator = os.path.join(chats, key)
+    watched = (*files, *subagent_files(locator))
+    return Source("gemini", key, locator, stamp(watched), (*watched, locator))
+
+
+def _by_session(files: Iterable[str]) -> dict[str, list[str]]:
+    sessions: dict[str, list[str]] = {}
+    for path in files:
+        sessions.setdefault(session_of(path) or Path(path).stem, []).append(path)
+    return sessions
+
+
+def _chat_files(folder: str) -> list[str]:
+    paths = {path for path in _listing(folder) if path.endswith((".json", ".jsonl"))}
+    # The log beside a document has all of that document's messages.
+    return sorted(path for path in paths if f"{path}l" not in paths)
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,34 @@
+"""Gemini CLI's hook payloads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from agentlog_hooks.contracts import Trigger
+
+# The client waits for every hook, so none is tied to tool calls: the chat file has them all.
+PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+
+
+def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
+    event, transcript = payload["hook_event_name"], payload.get("transcript_path")
+    if event not in PHASES or not transcript:
+        return None
+    return Trigger(
+        event=event,
+        phase=PHASES[event],
+        folder=payload["cwd"],
+        # Only the path's folder can be relied on: on resume it names a file that is then deleted.
+        locator=os.path.join(os.path.dirname(transcript), payload["session_id"]),
+        session=payload["session_id"],
+        reason=payload.get("reason"),
+        # The end is awaited: a container that ran the client may not outlive it.
+        detach=event != "SessionEnd",
+    )
