@@ -2,63 +2,170 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+import json
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import msgspec
+from agentlog_writer.secrets._assignments import kind_of
+from agentlog_writer.secrets._markers import replace_spans
+from agentlog_writer.secrets._memory import NAMED, Memory
+from agentlog_writer.secrets._records import Field, decode_record, encode_record
+from agentlog_writer.secrets._rule import Span
+from agentlog_writer.secrets._rules import apply_rules, rule_literals
+from agentlog_writer.secrets._values import MARKER_START, is_worth_remembering
 
-_STRUCTURAL = frozenset(
-    {"v", "type", "t", "id", "message", "call", "session", "session_id"}
-    | {"parent", "parent_call", "origin", "child"}
-)
-_PATTERNS = (
-    ("sk-", "api-key", r"\bsk-[\w-]{32,}"),
-    ("ghp_", "github", r"ghp_[A-Za-z0-9]{36,}"),
-    ("AKIA", "aws", r"AKIA[A-Z0-9]{16}"),
-)
+if TYPE_CHECKING:
+    from agentlog_writer.secrets._custom import CustomPatterns
+
+# Anything shorter occurs by chance all over a log.
+_SHORTEST_REMEMBERED = 4
+# A marker can give its neighbour the word boundary or the context that it lacked.
+_MOST_PASSES = 4
 
 
 class Redactor:
-    """Replaces each secret with `[REDACTED:<kind>]`."""
+    """Replaces each secret with `[REDACTED:<kind>]`.
+
+    `memory` is a private folder of keyed hashes, through which a secret that any process has seen
+    in its context is also replaced without it. Raises ValueError for a bad extra pattern.
+    """
 
     def __init__(self, memory: Path | None = None, extra_patterns: Sequence[str] = ()) -> None:
-        self._patterns = list(_PATTERNS)
-        for pattern in extra_patterns:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"redact pattern {pattern!r} is not valid: {error}") from None
-            self._patterns.append(("", "custom", pattern))
+        self._memory = Memory(memory)
+        self._custom: CustomPatterns | None = None
+        if extra_patterns:
+            from agentlog_writer.secrets import _custom
+
+            self._custom = _custom.CustomPatterns(extra_patterns)
 
     def redact(self, text: str) -> str:
-        """Return the text without its secrets."""
-        for literal, kind, pattern in self._patterns:
-            if literal in text:
-                text = re.sub(pattern, f"[REDACTED:{kind}]", text)
-        return text
+        """Return the text without its secrets. Doing it again changes nothing."""
+        self._memory.refresh()
+        field = Field(text.encode("utf-8", "surrogatepass"))
+        found = self._learn([field])
+        return self._clean(field, found).decode("utf-8", "surrogatepass")
 
     def redact_lines(self, lines: list[bytes]) -> list[bytes]:
         """Return JSON log lines without their secrets; a clean line keeps its bytes."""
-        return [self._line(line) for line in lines]
+        self._memory.refresh()
+        batch = b"".join(lines)
+        hits = rule_literals().find(batch.lower())
+        suspects: list[Span] = []
+        if hits:
+            by_form, by_context = apply_rules(batch, hits, encoded=True)
+            suspects = by_form + by_context
+        if not suspects and not self._custom:
+            suspects = self._memory.find(batch)
+            if not suspects:
+                return lines
+        return self._redact_suspects(lines, batch, suspects)
 
     def remember(self, secret: str) -> None:
-        """Replace this secret from now on, wherever it occurs."""
-        self._patterns.append((secret, "known", re.escape(secret)))
+        """Replace this secret from now on, wherever it occurs.
 
-    def _line(self, line: bytes) -> bytes:
-        if not any(literal.encode() in line for literal, _, _ in self._patterns):
-            return line
-        record = msgspec.json.decode(line)
-        clean = {k: v if k in _STRUCTURAL else self._value(v) for k, v in record.items()}
-        return line if clean == record else msgspec.json.encode(clean) + b"\n"
+        Raises ValueError if it is too short to tell from ordinary text.
+        """
+        if len(secret.strip()) < _SHORTEST_REMEMBERED:
+            raise ValueError(
+                f"a secret of under {_SHORTEST_REMEMBERED} characters would match ordinary text; "
+                "give more of it"
+            )
+        self._memory.refresh()
+        spellings = _spellings(secret.strip().encode("utf-8", "surrogatepass"))
+        self._memory.add(dict.fromkeys(spellings, NAMED))
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.redact(value)
-        if isinstance(value, list):
-            return [self._value(item) for item in value]
-        if isinstance(value, dict):
-            return {self.redact(key): self._value(item) for key, item in value.items()}
-        return value
+    def _redact_suspects(
+        self, lines: list[bytes], batch: bytes, suspects: list[Span]
+    ) -> list[bytes]:
+        ends = list(accumulate(map(len, lines)))
+        numbers = {bisect_right(ends, start) for start, _, _ in suspects}
+        records = {number: decode_record(lines[number]) for number in numbers}
+        found = self._learn([field for _, fields in records.values() for field in fields])
+        # Only now, so that what one line taught is also found in the lines before it.
+        numbers.update(bisect_right(ends, start) for start, _, _ in self._memory.find(batch))
+        cleaned = list(lines)
+        for number in range(len(lines)) if self._custom else numbers:
+            record, fields = records.get(number) or decode_record(lines[number])
+            if number not in numbers and not self._has_custom_match(fields):
+                continue
+            changes = {}
+            for field in fields:
+                clean = self._clean(field, found)
+                if clean != field.text:
+                    changes[field] = clean
+            if changes:
+                cleaned[number] = encode_record(record, changes)
+        return cleaned
+
+    def _has_custom_match(self, fields: list[Field]) -> bool:
+        joined = b"\n".join(field.text for field in fields)
+        return bool(self._custom and self._custom.find(joined))
+
+    def _learn(self, fields: list[Field]) -> dict[Field, list[Span]]:
+        """Return what the rules find in each field, and remember what only its context betrays."""
+        found, secrets = {}, {}
+        for field in set(fields):
+            by_form, by_context = _find_by_rule(field)
+            found[field] = by_form + by_context
+            recognisable = {span[:2] for span in by_form}
+            for start, end, kind in by_context:
+                if (start, end) not in recognisable:
+                    secrets[field.text[start:end]] = kind
+        worthy = {
+            spelling: kind
+            for secret, kind in secrets.items()
+            if is_worth_remembering(secret)
+            for spelling in _spellings(secret)
+        }
+        if worthy:
+            self._memory.learn(worthy)
+        return found
+
+    def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
+        text, spans = field.text, found.get(field, [])
+        for _ in range(_MOST_PASSES):
+            known = self._memory.find(text)
+            # A password is often the project's name too, and a path must go on naming its file.
+            spans = spans + [span for span in known if not field.is_path or span[2] == NAMED]
+            if self._custom:
+                spans += self._custom.find(text)
+            replaced = replace_spans(text, spans) if spans else text
+            if replaced == text:
+                break
+            text = replaced
+            by_form, by_context = _find_by_rule(Field(text, None, field.is_path))
+            spans = by_form + by_context
+        return text
+
+
+def _find_by_rule(field: Field) -> tuple[list[Span], list[Span]]:
+    text, name, is_path = field
+    hits = rule_literals().find(text.lower())
+    by_form, by_context = apply_rules(text, hits) if hits else ([], [])
+    if is_path:
+        return by_form, []
+    # A value with secrets of its own, such as a key file or a URL, keeps the rest of its text.
+    is_whole = not by_context and MARKER_START not in text and b"\n" not in text.rstrip()
+    if name and is_whole and name.holds(text.rstrip(b"\r\n"), literal=True):
+        by_context.append((0, len(text.rstrip(b"\r\n")), kind_of(name)))
+    return by_form, by_context
+
+
+def _spellings(secret: bytes) -> Iterator[bytes]:
+    """Yield a secret as it is, as a URL holds it, and as JSON does, in a log line too."""
+    forms = {secret}
+    if not secret.isalnum():
+        from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+        forms.add(quote_from_bytes(secret, safe="").encode())
+        unquoted = unquote_to_bytes(secret)
+        if unquoted.isascii() and is_worth_remembering(unquoted):
+            forms.add(unquoted)
+    for form in forms:
+        for _ in range(3):
+            yield form
+            text = form.decode("utf-8", "replace")
+            form = json.dumps(text, ensure_ascii=False)[1:-1].encode()

@@ -1,0 +1,85 @@
+"""What a rule is, and the pieces that patterns share.
+
+Rules read bytes, and must find a secret however often its text was JSON-encoded. That covers
+JSON inside a string, and lets a log line be checked without decoding it.
+
+No rule can run away: it is tried only where one of its literals occurs, an attempt that fails
+reads a bounded stretch, and what an attempt matched is not read again by that rule.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Callable
+
+QUOTE = r"""\\{0,15}["'`]"""
+SPACE = r"(?:[ \t]|\\{1,8}t)"
+LINE_BREAK = r"(?:[\r\n]|\\{1,8}[rn])"
+# An escape such as \n, %20 or a colour code ends in a letter or digit, yet a new word follows it.
+WORD_START = (
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf])|(?<=%[0-9A-Fa-f]{2})|(?<=[0-9\[][mK])"
+    r"|(?<=\\u00[0-9A-Fa-f]{2}))"
+)
+# A character of a value without quotes. A backslash counts unless it begins an escape.
+BARE = r"""(?:[^\x00-\x20"'`\\]|\\{1,8}(?![\x00-\x20\\nrtu"'`]))"""
+VALUE = (
+    rf"(?:(?P<quote>{QUOTE})(?P<quoted>(?!{QUOTE})[^\r\n]{{1,300}}?)(?<!\\)(?P=quote)"
+    rf"|(?:{QUOTE})?(?P<bare>{BARE}{{1,300}}))"
+)
+
+Span = tuple[int, int, str]
+"""Where a secret starts and ends, and its kind."""
+
+
+class Rule:
+    """A pattern that is tried where one of its literals starts.
+
+    `literals` are in lower case and found in any case. The secret is the group `secret`, or the
+    whole match, provided that `accepts` agrees. `before` is how far ahead of the literal a match
+    may start. A secret that is `recognisable` without its context need not be remembered.
+
+    In a sample, `{a20}` stands for 20 random letters and digits; likewise h is hex, d digits,
+    u upper case and digits, w URL-safe base64 and b base64. `«»` enclose the secret if it is not
+    the whole sample.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        literals: Sequence[str],
+        pattern: str,
+        *samples: str,
+        accepts: Callable[[bytes], bool] = bool,
+        before: int = 0,
+        recognisable: bool = False,
+    ) -> None:
+        self.kind, self.literals, self.pattern, self.samples = kind, literals, pattern, samples
+        self.accepts, self.before, self.recognisable = accepts, before, recognisable
+
+    @cached_property
+    def regex(self) -> re.Pattern[bytes]:
+        """The pattern, compiled when its literal is first seen."""
+        return re.compile(self.pattern.encode())
+
+    def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
+        """Add the secrets at a literal to `found`, and return where this rule may go on.
+
+        In `encoded` text, escapes can hide what a value is like, so doubt counts as a find.
+        """
+        if self.before:
+            match = self.regex.search(text, max(0, start - self.before), start + 200)
+        else:
+            match = self.regex.match(text, start)
+        if match is None:
+            return start
+        groups = self.regex.groupindex
+        if "bare" in groups:
+            group = "quoted" if match["quoted"] else "bare"
+        else:
+            group = "secret" if "secret" in groups else ""
+        value = match[group or 0]
+        if self.accepts(value) or (encoded and b"\\" in value):
+            found.append((*match.span(group or 0), self.kind))
+        return match.end()

@@ -1,0 +1,55 @@
+"""Running every built-in rule over a text in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from agentlog_writer.secrets._assignments import ASSIGNMENTS
+from agentlog_writer.secrets._contexts import CONTEXTS
+from agentlog_writer.secrets._formats import FORMATS
+from agentlog_writer.secrets._literals import Literals
+from agentlog_writer.secrets._private_keys import PRIVATE_KEY
+from agentlog_writer.secrets._rule import Rule, Span
+
+
+class _Escape(Rule):
+    """In encoded JSON, an escape can spell any character, so only decoding shows what is there."""
+
+    def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
+        if encoded:
+            found.append((start, start + 2, self.kind))
+        return start
+
+
+# Where two rules find the same text, the earlier one names its kind.
+RULES = (*FORMATS, PRIVATE_KEY, *CONTEXTS, *ASSIGNMENTS)
+_ALL = (*RULES, _Escape("escape", ["\\u", "\\/"], ""))
+_RULE_OF_LITERAL = [number for number, rule in enumerate(_ALL) for _ in rule.literals]
+
+
+@cache
+def rule_literals() -> Literals:
+    """Return the literals of all rules, to be looked for in lower-cased text."""
+    return Literals([literal.encode() for rule in _ALL for literal in rule.literals])
+
+
+def apply_rules(
+    text: bytes, hits: Iterable[tuple[int, int, int]], encoded: bool = False
+) -> tuple[list[Span], list[Span]]:
+    """Return the secrets at the literals found: those known by form, and those by context."""
+    resume = [0] * len(_ALL)
+    found: dict[int, list[Span]] = {}
+    spans: list[Span] = []
+    for literal, start, _ in hits:
+        number = _RULE_OF_LITERAL[literal]
+        if start >= resume[number]:
+            resume[number] = _ALL[number].read(text, start, spans, encoded)
+            if spans:
+                found.setdefault(number, []).extend(spans)
+                spans.clear()
+    by_form: list[Span] = []
+    by_context: list[Span] = []
+    for number in sorted(found):
+        (by_form if _ALL[number].recognisable else by_context).extend(found[number])
+    return by_form, by_context

@@ -1,0 +1,108 @@
+"""Judging a value by its looks: a placeholder, a name, a password or a generated token."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+# Patterns are compiled on first use, since most processes never meet a value to judge.
+compiled = cache(re.compile)
+
+MARKER_START = b"[REDACTED:"
+
+_PLACEHOLDER = (
+    rb"\$[({]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d|env:\w+)(?:$|[^\w!@#$%^&*])"
+    rb"|\{[{%\w. ]*[}\[(!:]|\{\{|#\{|%[({]|%\w+%$|%[sdrvq]\b|<[\w%= ./-]*(?:>|$)|\[.*\]$|\(.*\)$"
+    rb"|__\w+__$|@\w+@$|[@:][a-z_]+$|![A-Za-z]+$|\.{0,2}/[\w.-]+/|[.~]/|[A-Za-z]:\\|--?[a-z-]+$"
+    rb"|[a-z][a-z+]{1,15}://|arn:|(?:toolu|msg|req|call|ses)_[A-Za-z0-9]{16}|ENC[\[(]"
+    rb"|sha\d{1,3}[:$-]|\$(?:2[aby]|[156y]|argon2\w*)\$|pbkdf2"
+)
+_PLACEHOLDER_PART = (
+    rb"(?i)xxxx|\*\*\*|\.\.\.|\xe2\x80[\xa2\xa6]|redacted|placeholder|\$\{|\{\{|\{\w*\}"
+    rb"|(?<![a-z])your(?:[_ -]|pass|api|secret|token|key)|[_ -]here$|^(?:replace|insert|enter)[_ -]"
+)
+# Types, literals and other words that follow "password:" without being one.
+_NO_VALUE = (
+    rb"(?i)(?:none|null|nil|undefined|true|false|yes|off|str|string|text|bytes|bool|boolean|int"
+    rb"|integer|number|any|object|unknown|varchar|char|optional|required|empty|unset|default|value"
+    rb"|hidden|masked|missing|invalid|incorrect|wrong|enabled|disabled|todo|same|self|this|test"
+    rb"|pass|passwd|password|passphrase|pwd|secret|token|key|user|username|prompt|input|auto"
+    rb"|foo|bar|baz|spam|dummy|fake|example|write|read|inherit|include|omit|the|and|not)"
+)
+# What defaults and test values are made of.
+_COMMON = (
+    rb"(?i)p[a4@][s5$]{2}(?:w[o0]r?d|phrase)?|secret|token|postgres(?:ql)?|mysql|mariadb|mongo(?:db)?"
+    rb"|redis|rabbitmq|minio|elastic|oracle|admin(?:istrator)?|root|guest|user|test(?:ing)?|demo"
+    rb"|change[_-]?(?:me|it)|default|example|sample|dummy|fake|local(?:host)?|dev(?:elopment)?"
+    rb"|prod(?:uction)?|staging|qwerty|welcome|letmein|python|ubuntu|base64|sha\d+|oauth|api|key"
+    rb"|0?123(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|abc(?:d(?:ef?)?)?|^my|[ _.-]"
+)
+_LONGEST_JUDGED = 300
+
+
+def is_placeholder(value: bytes) -> bool:
+    """Tell whether a value stands for a secret, points at one or says that there is none."""
+    value = value[:_LONGEST_JUDGED]
+    return (
+        len(set(value)) < 3
+        or compiled(_NO_VALUE).fullmatch(value) is not None
+        or compiled(_PLACEHOLDER).match(value) is not None
+        or compiled(_PLACEHOLDER_PART).search(value) is not None
+    )
+
+
+def is_wordy(value: bytes) -> bool:
+    """Tell whether a value is mostly pronounceable words, as names in code are."""
+    value = value[:_LONGEST_JUDGED]
+    runs = compiled(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
+    unpronounceable = compiled(rb"(?i)[^aeiouy]{6}|^[^aeiouy]{4,}$").search
+    numbers = in_words = 0
+    for run in runs:
+        if run.isdigit():
+            numbers += 1
+        elif 3 <= len(run) <= 20 and not unpronounceable(run):
+            in_words += len(run)
+    # Punctuation between short runs, as in os.db_id, marks a name as well as long words do.
+    in_words += 2 * (value.count(b"_") + value.count(b"."))
+    return numbers <= 2 and in_words >= 0.75 * sum(map(len, runs))
+
+
+def is_password(value: bytes) -> bool:
+    """For places where nothing but a password can stand."""
+    return len(value) >= 4 and not is_placeholder(value)
+
+
+def is_mixed(value: bytes) -> bool:
+    """For places where words can stand too: the value needs a digit, a symbol or randomness."""
+    if len(value) < 6 or b" " in value or is_placeholder(value):
+        return False
+    if compiled(rb"[A-Za-z]").search(value) is None:
+        return value.isdigit()
+    return compiled(rb"[0-9!@#$%^&]").search(value) is not None or is_generated(value)
+
+
+def is_generated(value: bytes) -> bool:
+    """For places where names can stand too: the value must be long and look random."""
+    return (
+        len(value) >= 16
+        and compiled(rb"[\w+/=.~:|%!@#$^&*-]+").fullmatch(value) is not None
+        and len(set(value)) >= 8
+        and not is_wordy(value)
+        and not is_placeholder(value)
+    )
+
+
+def is_worth_remembering(value: bytes) -> bool:
+    """Tell whether a secret is odd enough to replace everywhere without harming other text."""
+    if not 8 <= len(value) <= 4096 or MARKER_START in value or is_placeholder(value):
+        return False
+    if len(compiled(_COMMON).sub(b"", value)) < 5 or len(set(value)) < 5:
+        return False
+    if compiled(rb"[\d .:/TZ+-]+").fullmatch(value):
+        return value.isdigit() and len(value) >= 14
+    # A variable's name, as opposed to a passphrase or a word with a number.
+    if compiled(rb"[A-Za-z]+|[A-Za-z]*(?:[_.][A-Za-z]*\d{0,2})+").fullmatch(value):
+        return len(value) >= 12 and not is_wordy(value)
+    if compiled(rb"[A-Za-z -]+").fullmatch(value):
+        return len(value) >= 20 and len(compiled(_COMMON).sub(b"", value)) >= 16
+    return True
