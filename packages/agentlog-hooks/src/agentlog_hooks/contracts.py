@@ -29,7 +29,8 @@ class Trigger(NamedTuple):
     """What a hook's payload says: which conversation to read now."""
 
     event: str
-    # "stop" is the end of a turn; "end" is the client leaving the session.
+    # "stop" is the end of a turn; "end" is the client leaving the session. The client must await
+    # "prompt", whose hook takes the baseline for shell changes and then detaches by itself.
     phase: Literal["start", "prompt", "tool", "stop", "end"]
     # A folder of the project that the agent runs in.
     folder: str
@@ -42,6 +43,10 @@ class Trigger(NamedTuple):
     detach: bool = False
     # True if the payload has changes that the transcript will lack; see `Triggers.changes`.
     has_changes: bool = False
+    # False if the client keeps snapshots of the working tree itself.
+    compares_tree: bool = True
+    # Where the agent works now, if that may be a linked worktree of `folder`'s repository.
+    cwd: str | None = None
 
 
 class Installer(Protocol):

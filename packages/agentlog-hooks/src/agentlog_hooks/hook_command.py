@@ -13,12 +13,19 @@ from agentlog_format.layout import home_folder
 from agentlog_writer.files import make_private_folder
 
 _OURS = re.compile(r"\bagentlog hook \w+")
+_WITH_LAUNCHER = 'PATH="${AGENTLOG_HOME:-$HOME/.agentlog}/bin:$PATH"'
 
 
-def hook_command(agent: str, *arguments: str) -> str:
-    """Return a POSIX shell line that is silent and succeeds, even if agentlog is gone."""
-    call = " ".join(("agentlog hook", agent, *arguments))
-    return f'PATH="${{AGENTLOG_HOME:-$HOME/.agentlog}}/bin:$PATH" {call} >/dev/null 2>&1 || true'
+def hook_command(agent: str, *arguments: str, background: bool = False) -> str:
+    """Return a POSIX shell line that is silent and succeeds, even if agentlog is gone.
+
+    `background` is for a client that awaits every hook: it then waits for the shell alone.
+    """
+    call = " ".join((_WITH_LAUNCHER, "agentlog hook", agent, *arguments))
+    if background:
+        # The payload is read first, because a client closes the pipe once its shell has exited.
+        return f'payload=$(cat); {{ printf %s "$payload" | {call}; }} >/dev/null 2>&1 &'
+    return f"{call} >/dev/null 2>&1 || true"
 
 
 def is_hook_command(command: object) -> bool:

@@ -1,0 +1,5 @@
+"""What shell commands changed, found by comparing snapshots of the working tree.
+
+`snapshots` takes and discards them, and loads quickly enough for a hook that is awaited.
+`settle` turns them into records. `commands` tells git's work from a command's own.
+"""
