@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any, Generic, TypeVar
@@ -20,6 +21,7 @@ _OVERSIZED = b"(line too long)\n"
 # An object that is no value of another can only be a record glued to a torn one.
 _RECORD_START = re.compile(r'(?<![:,\[\\ ])\{\s*"')
 _MAX_SALVAGE_ATTEMPTS = 64
+_CHECKED_BYTES = 256
 
 
 def complete_lines(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, int]]:
@@ -36,6 +38,13 @@ def complete_lines(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, 
             elif not _is_whole(line):
                 return
         yield line, offset
+
+
+def checksum_before(stream: IO[bytes], offset: int) -> int:
+    """Return a checksum of the bytes just before `offset`: it changes if the file is replaced."""
+    length = min(offset, _CHECKED_BYTES)
+    stream.seek(offset - length)
+    return zlib.crc32(stream.read(length))
 
 
 def _is_whole(line: bytes) -> bool:

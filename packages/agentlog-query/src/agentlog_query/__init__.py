@@ -1,3 +1,7 @@
-"""agentlog-query."""
+"""The SQLite warehouse over agentlog session logs.
+
+The API is in the public modules, which load separately so that a command starts quickly. Begin
+with `warehouse.Warehouse`, and pass it to the functions of `sessions`, `search` and the others.
+"""
 
 __version__ = "0.1.0"

@@ -59,7 +59,7 @@ def load_config(root: str | None = None) -> Config:
         return defaults
     repository = find_repository(root)
     given = read_settings(repository_config_path(root), REPOSITORY_KEYS)
-    trusted = _trusted_settings(repository, given) if repository else {}
+    trusted = _trusted_settings(repository, given) if repository and repository.periods else {}
     config = defaults._replace(**trusted)
     return _stricter(config, config._replace(**given)) if given else config
 

@@ -32,7 +32,7 @@ class Place:
 
     def folder_for(self, at: int) -> Path | None:
         """Return where a record from epoch ms `at` goes; None if recording was stopped then."""
-        if not self.repository or at < self.repository.first_started:
+        if not (self.repository and self.repository.had_started(at)):
             return self._home_sessions
         return self._own_sessions if self.repository.was_recording(at) else None
 

@@ -27,9 +27,13 @@ class Removal(NamedTuple):
         write_state(_entry_path(self.session_id), self._asdict())
 
 
+def removals_folder() -> Path:
+    return home_folder() / "removed"
+
+
 def _entry_path(session_id: str) -> Path:
     # A file each, so that a hook's cost does not grow with what was removed.
-    return home_folder() / "removed" / f"{file_key(session_id)}.json"
+    return removals_folder() / f"{file_key(session_id)}.json"
 
 
 def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
@@ -48,5 +52,5 @@ def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
 
 def all_removals() -> list[Removal]:
     """Return every pruned or forgotten session."""
-    entries = (read_state(path) for path in (home_folder() / "removed").glob("*.json"))
+    entries = (read_state(path) for path in removals_folder().glob("*.json"))
     return [Removal(**entry) for entry in entries if entry]

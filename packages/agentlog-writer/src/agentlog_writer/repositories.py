@@ -11,7 +11,7 @@ from agentlog_writer.files import file_key, read_state, write_state
 
 
 class Repository(NamedTuple):
-    """A repository where `init` has run. A period is [start, end] in epoch ms, open while on."""
+    """A repository with logs. A period is [start, end] in epoch ms, open while it records."""
 
     root: str
     periods: list[list[Any]]
@@ -19,11 +19,11 @@ class Repository(NamedTuple):
 
     @property
     def is_recording(self) -> bool:
-        return self.periods[-1][1] is None
+        return bool(self.periods) and self.periods[-1][1] is None
 
-    @property
-    def first_started(self) -> int:
-        return int(self.periods[0][0])
+    def had_started(self, at: int) -> bool:
+        """Tell whether `init` had ever run by then."""
+        return bool(self.periods) and self.periods[0][0] <= at
 
     def was_recording(self, at: int) -> bool:
         return any(start <= at and (end is None or at <= end) for start, end in self.periods)
@@ -42,15 +42,20 @@ def _entry_path(root: str) -> Path:
 
 
 def find_repository(root: str) -> Repository | None:
-    """Return the repository whose main checkout is `root`, if `init` has run there."""
+    """Return the repository whose main checkout is `root`, if it is known."""
     entry = read_state(_entry_path(root))
     return Repository(**entry) if entry else None
 
 
 def all_repositories() -> list[Repository]:
-    """Return every repository where `init` has run."""
+    """Return every known repository."""
     entries = (read_state(path) for path in (home_folder() / "repositories").glob("*.json"))
     return sorted(Repository(**entry) for entry in entries if entry)
+
+
+def note_repository(root: str) -> None:
+    """Make a repository's logs known, without recording there or trusting its config."""
+    Repository(root, [], {}).save()
 
 
 def start_recording(root: str, config: dict[str, Any]) -> Repository:

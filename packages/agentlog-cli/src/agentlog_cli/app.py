@@ -1,0 +1,110 @@
+"""The command group, and the one place where errors become a line and an exit code."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import sqlite3
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from agentlog_cli import __version__, commands
+from agentlog_cli.output import one_line
+from agentlog_query.errors import QueryError
+from agentlog_writer.errors import AgentlogError
+
+FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    """Each module in `commands` is the command of its name, and loads only when that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from agentlog_query.spelling import did_you_mean, near_spellings
+
+            ctx.fail(f"no command {args[0]!r}{did_you_mean(near_spellings(args[0], names))}")
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    "agentlog",
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="agentlog")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """The permanent, searchable record of what coding agents did in a project, and why.
+
+    \b
+        agentlog init              record agents in this repository
+        agentlog sync              import the history they already keep
+        agentlog search jwt login  find it again
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Bytes that are not UTF-8 arrive as surrogates, which SQLite refuses.
+    arguments = [os.fsencode(argument).decode("utf-8", "replace") for argument in sys.argv[1:]]
+    try:
+        code = cli.main(arguments, "agentlog", standalone_mode=False, windows_expand_args=False)
+        sys.stdout.flush()
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "agentlog"
+        _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", WRONG_USAGE)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("stopped", INTERRUPTED)
+    except QueryError as error:
+        _fail(str(error), WRONG_USAGE)
+    except AgentlogError as error:
+        _fail(str(error), FAILURE)
+    except sqlite3.DatabaseError as error:
+        _fail(f"the warehouse cannot be used ({error}); run `agentlog doctor`", FAILURE)
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            _leave_closed_pipe()
+        _fail(
+            f"{error.filename or 'a file'}: {error.strerror}; mend that and run it again", FAILURE
+        )
+    except SystemExit as leaving:
+        # click turns a closed pipe into exit 1; `agentlog log | head` has not failed.
+        if isinstance(leaving.__context__, BrokenPipeError):
+            _leave_closed_pipe()
+        raise
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _leave_closed_pipe() -> NoReturn:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(0)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"agentlog: {one_line(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+import os
+from datetime import date
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.options import file_option, global_option, json_option, limit_option
+from agentlog_cli.output import count, minute, one_line, paint
+from agentlog_query.dates import day_start, days_ago
+from agentlog_query.selection import Selection
+from agentlog_query.sessions import SessionInfo, list_sessions
+
+_FILES_SHOWN = 3
+
+
+@click.command("log")
+@click.option("--today", is_flag=True, help="Only sessions active today.")
+@click.option(
+    "--days",
+    type=click.IntRange(1, 10**5),
+    metavar="N",
+    help="Only those active in the last N days.",
+)
+@file_option
+@global_option
+@limit_option(50)
+@json_option
+def command(
+    today: bool,
+    days: int | None,
+    files: tuple[str, ...],
+    everywhere: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """List sessions, newest first.
+
+    \b
+        agentlog log --days 3
+        agentlog log --file src/auth.ts
+    """
+    root = current_root(everywhere)
+    since = day_start(date.today()) if today else days_ago(days) if days else None
+    with open_warehouse(root) as warehouse:
+        page = list_sessions(warehouse, Selection(root, since, None, files, os.getcwd()), limit)
+    if as_json:
+        output.print_json(map(output.as_json, page.rows))
+    else:
+        output.print_lines(session_line(session, with_project=not root) for session in page.rows)
+    if not page.rows:
+        output.note(
+            "No sessions found. `agentlog init` records new ones; `agentlog sync` imports old."
+        )
+    output.note_left_out(page.has_more, limit)
+
+
+def session_line(session: SessionInfo, *, with_project: bool) -> str:
+    files = session.files[:_FILES_SHOWN]
+    if hidden := len(session.files) - len(files):
+        files.append(f"(+{hidden} more)")
+    project = os.path.basename(session.repo_root or "") if with_project else ""
+    columns = (
+        minute(session.started_at),
+        paint(one_line(session.short_id), "yellow"),
+        one_line(session.agent),
+        count(session.tool_calls, "tool"),
+        paint(one_line(" ".join(files)), "cyan"),
+        paint(one_line(f"[{project}]"), dim=True) if project else "",
+        paint(f'"{one_line(session.title, 70)}"', dim=True) if session.title else "",
+    )
+    return "  ".join(filter(None, columns))

@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+import click
+
+from agentlog_cli.operations.prune import plan_prune, prune
+from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.options import global_option
+from agentlog_cli.output import count, minute, one_line, print_lines, size
+from agentlog_query.dates import days_ago, parse_moment
+
+_PREVIEW_DAYS = 90
+
+
+@click.command("prune")
+@click.option("--days", type=click.IntRange(0, 10**5), metavar="N", help="Older than N days.")
+@click.option("--before", metavar="DATE", help="From before this day.")
+@click.option(
+    "--preview", is_flag=True, help=f"Only list them. Alone, it previews {_PREVIEW_DAYS} days."
+)
+@global_option
+def command(days: int | None, before: str | None, preview: bool, everywhere: bool) -> None:
+    """Delete old sessions for good, without asking. One that was active since is kept.
+
+    \b
+        agentlog prune --preview
+        agentlog prune --days 90
+        agentlog prune --before 2025-01-01
+    """
+    if days is not None and before is not None:
+        raise click.UsageError("give --days or --before, not both")
+    if days is None and before is None and not preview:
+        raise click.UsageError("say how old: --days N or --before DATE; --preview only lists")
+    cutoff = (
+        parse_moment(before)
+        if before is not None
+        else days_ago(_PREVIEW_DAYS if days is None else days)
+    )
+    root = current_root(everywhere)
+    if not (root or everywhere or preview):
+        raise click.UsageError(
+            "this is no initialised repository; add --global to prune all of them"
+        )
+    with open_warehouse(root) as warehouse:
+        plan = plan_prune(warehouse, root, cutoff)
+        if not preview:
+            prune(warehouse, plan)
+    verb = "Would delete" if preview else "Deleted"
+    lines = [f"{verb} {old.short_id}  {minute(old.started_at)}  {old.log}" for old in plan.doomed]
+    lines += [
+        f"Kept {old.short_id}: active until {minute(old.last_record_at)}" for old in plan.kept
+    ]
+    total = f"{count(len(plan.doomed), 'session')} ({size(sum(o.log_bytes for o in plan.doomed))})"
+    print_lines(map(one_line, [*lines, f"{verb} {total} from before {minute(cutoff)}"]))

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from itertools import islice
+from typing import Any
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.options import json_option, limit_option
+from agentlog_query.user_sql import run_sql
+
+
+class _WithSchema(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from agentlog_query.schema import schema_text
+
+        formatter.write(f"\n{schema_text()}\n")
+
+
+@click.command("sql", cls=_WithSchema)
+@click.argument("query")
+@limit_option(200)
+@json_option
+def command(query: str, limit: int, as_json: bool) -> None:
+    """Run one read-only SQL query over the warehouse, across all repositories.
+
+    \b
+        agentlog sql "SELECT bare_name, count(*) FROM tool_call GROUP BY 1 ORDER BY 2 DESC"
+    """
+    current_root()
+    with open_warehouse(None) as warehouse, run_sql(warehouse, query) as (columns, cursor):
+        rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))
+        if as_json:
+            names = _distinct(columns)
+            output.print_json(dict(zip(names, row)) for row in rows)
+        elif columns:
+            output.print_table(columns, list(rows))
+        output.note_left_out(next(cursor, None) is not None, limit)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has neither bytes nor infinity."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value) if value in (float("inf"), float("-inf")) else value
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A join can give two columns one name, and an object would keep only the last."""
+    return [
+        f"{name}:{earlier}" if (earlier := columns[:index].count(name)) else name
+        for index, name in enumerate(columns)
+    ]

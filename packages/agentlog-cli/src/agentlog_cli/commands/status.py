@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.status import Status, read_status
+from agentlog_cli.options import json_option
+from agentlog_cli.output import count, minute, one_line, size
+
+
+@click.command("status")
+@json_option
+def command(as_json: bool) -> None:
+    """Show whether this folder is being recorded, and what stands in the way.
+
+    \b
+        agentlog status
+    """
+    status = read_status()
+    if as_json:
+        output.print_json([output.as_json(status)])
+    else:
+        output.print_lines(_lines(status))
+
+
+def _lines(status: Status) -> Iterator[str]:
+    if not status.initialized:
+        yield "agentlog initialized: no (`agentlog init` starts recording here)"
+    elif status.recording:
+        yield "agentlog initialized: yes"
+    else:
+        yield "agentlog initialized: yes, but stopped (`agentlog init` starts again)"
+    yield "hooks active:" if status.hooks and status.recording else "hooks active: none"
+    for hooks in status.hooks if status.recording else ():
+        event = hooks.last_event
+        yield f"  {hooks.agent} ({', '.join(hooks.hook_files)})"
+        yield f"    last event: {f'{one_line(event.text)}, {minute(event.at)}' if event else 'none yet'}"
+        yield from (f"    {one_line(line)}" for line in hooks.advice)
+    if stats := status.stats:
+        yield f"sessions: {stats.sessions}  ({size(stats.log_bytes)})"
+        if stats.damaged_lines or stats.unknown_records:
+            damaged = count(stats.damaged_lines, "damaged line")
+            yield f"skipped: {damaged}, {count(stats.unknown_records, 'unknown record')}"
+    yield f"config: {status.config or 'the global defaults'}"
+    yield f"gitignore: {'yes' if status.gitignore else 'no'}"
+    if error := status.last_error:
+        yield one_line(f"last error: {minute(error.at)}, {error.agent}: {error.text}")
+    yield from (one_line(f"problem: {problem}") for problem in status.problems)

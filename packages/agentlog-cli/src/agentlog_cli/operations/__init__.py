@@ -1,0 +1,1 @@
+"""What spans hooks and warehouse. Free of click and rich: every view calls it."""

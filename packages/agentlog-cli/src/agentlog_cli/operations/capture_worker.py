@@ -1,0 +1,68 @@
+"""Capturing many sources, in a second process when there is enough work to share."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Union
+
+from agentlog_hooks.capture import Captured, Capturer, OriginNotLogged
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.health import describe_error
+from agentlog_writer.errors import AgentlogError
+
+# A source, with what its capture did or why it failed.
+Result = tuple[Source, Union[Captured, str]]
+
+_MIN_SOURCES_FOR_A_PROCESS = 8
+
+
+def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
+    """Yield a result for each source, while the next ones are being captured."""
+    if len(sources) < _MIN_SOURCES_FOR_A_PROCESS:
+        yield from _capture_each(sources)
+        return
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    worker = multiprocessing.Process(target=_work, args=(sources, sender, receiver), daemon=True)
+    worker.start()
+    sender.close()
+    try:
+        for _ in sources:
+            yield receiver.recv()
+    except EOFError:
+        raise AgentlogError(
+            "the process that reads transcripts was killed; run sync again"
+        ) from None
+    finally:
+        worker.kill()
+        worker.join()
+        receiver.close()
+
+
+def _work(sources: Sequence[Source], sender: Connection, receiver: Connection) -> None:
+    # With this end closed, the worker stops at its next result if its parent is killed.
+    receiver.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+    with suppress(BrokenPipeError):
+        for result in _capture_each(sources):
+            sender.send(result)
+
+
+def _capture_each(sources: Sequence[Source]) -> Iterator[Result]:
+    """A fork waits for its origin, so that their common history is logged with the origin."""
+    capturer, waiting, may_wait = Capturer(), list(sources), True
+    while waiting:
+        forks = []
+        for source in waiting:
+            try:
+                yield source, capturer.capture(source, wait_for_origin=may_wait)
+            except OriginNotLogged:
+                forks.append(source)
+            except Exception as error:
+                yield source, describe_error(error)
+        waiting, may_wait = forks, len(forks) < len(waiting)

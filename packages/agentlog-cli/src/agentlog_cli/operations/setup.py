@@ -1,0 +1,117 @@
+"""Turning recording on and off in a repository."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import FOLDER
+from agentlog_hooks.agents import AGENTS, find_agent
+from agentlog_hooks.hook_command import link_launcher
+from agentlog_hooks.open_sessions import catch_up
+from agentlog_writer.checkouts import Checkout, find_checkout, is_home_folder, run_git
+from agentlog_writer.config import (
+    REPOSITORY_KEYS,
+    Config,
+    global_config_path,
+    load_config,
+    read_settings,
+    repository_config_path,
+)
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.files import write_atomically
+from agentlog_writer.log_folder import prepare_log_folder
+from agentlog_writer.repositories import find_repository, start_recording, stop_recording
+
+_IGNORE_RULE = f"{FOLDER}/".encode()
+
+
+class Initialised(NamedTuple):
+    root: str
+    # By agent id: the files that hold its hooks, and what else the user should do.
+    hooks: dict[str, list[str]]
+    advice: dict[str, list[str]]
+    # "added" or "removed", if the repository's .gitignore changed.
+    gitignore_rule: str | None
+
+
+def checkout_at(folder: str) -> Checkout:
+    """Return the repository around a folder, or the folder itself if it is in none."""
+    folder = os.path.realpath(folder)
+    return find_checkout(folder) or Checkout(folder, folder)
+
+
+def write_global_config() -> bool:
+    """Write the default global config, unless there is one. Tell whether it was written."""
+    if global_config_path().exists():
+        return False
+    _write_config(global_config_path(), Config().repository_keys())
+    return True
+
+
+def initialise(folder: str, agent_ids: Sequence[str] = (), *, shared: bool = False) -> Initialised:
+    """Start recording the repository around `folder`, for the given agents or those present."""
+    checkout = checkout_at(folder)
+    root = checkout.root
+    if is_home_folder(os.path.join(root, FOLDER)):
+        raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog init` in a project")
+    agents = [find_agent(name) for name in agent_ids] or [a for a in AGENTS if a.is_present(root)]
+    defaults, known = load_config(), find_repository(root)
+    settings = read_settings(repository_config_path(root), REPOSITORY_KEYS)
+    is_new_config = settings is None
+    if settings is None:
+        # After a `git clean`, what the user had chosen still holds.
+        settings = {**defaults.repository_keys(), **(known.config if known else {})}
+    ignored = defaults._replace(**settings).gitignore
+    # Hooks first: a settings file that is refused should leave the repository as it was.
+    hooks = {agent.id: agent.installer.install(root, shared) for agent in agents}
+    sessions = prepare_log_folder(root, gitignore=ignored, refresh=True)
+    if is_new_config:
+        _write_config(repository_config_path(root), settings)
+    if not (readme := sessions.parent / "README.md").exists():
+        write_atomically(readme, (files("agentlog_cli") / "folder_readme.md").read_bytes())
+    rule = _set_ignored(root, ignored) if checkout.common_git_dir else None
+    link_launcher()
+    start_recording(root, settings)
+    advice = {agent.id: agent.installer.advice(checkout, root) for agent in agents}
+    return Initialised(root, hooks, advice, rule)
+
+
+def stop(folder: str) -> dict[str, list[str]]:
+    """Stop recording, and remove our hooks. Return the files they were in, by agent id."""
+    root = checkout_at(folder).root
+    stop_recording(root)
+    catch_up(root)
+    removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS}
+    return {agent: paths for agent, paths in removed.items() if paths}
+
+
+def is_ignored(root: str) -> bool:
+    """Tell whether git would leave a new log out of a commit."""
+    return run_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None
+
+
+def _write_config(path: Path, settings: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(settings, indent=2).encode() + b"\n")
+
+
+def _set_ignored(root: str, ignored: bool) -> str | None:
+    path = Path(root, ".gitignore")
+    if path.is_symlink():
+        return None  # git does not follow it; the folder's own rules still hold.
+    content = path.read_bytes() if path.exists() else b""
+    lines = content.splitlines(keepends=True)
+    others = [line for line in lines if line.strip().strip(b"/") != FOLDER.encode()]
+    if ignored and others == lines:
+        newline = b"\r\n" if b"\r\n" in content else b"\n"
+        separator = newline if content and not content.endswith(b"\n") else b""
+        write_atomically(path, content + separator + _IGNORE_RULE + newline, 0o644)
+        return "added"
+    if not ignored and others != lines:
+        write_atomically(path, b"".join(others))
+        return "removed"
+    return None

@@ -1,0 +1,105 @@
+"""Whether a folder is being recorded, and what stands in the way."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from typing import NamedTuple
+
+from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.setup import checkout_at, is_ignored
+from agentlog_format.layout import CONFIG, FOLDER
+from agentlog_hooks.agents import AGENTS, Agent
+from agentlog_hooks.health import Note, last_error, last_event
+from agentlog_hooks.hook_command import hooks_can_run
+from agentlog_query.storage import Stats, storage_stats
+from agentlog_query.sync_records import harness_problems
+from agentlog_writer.checkouts import Checkout
+from agentlog_writer.config import (
+    REPOSITORY_KEYS,
+    load_config,
+    read_settings,
+    repository_config_path,
+)
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.policy import make_redactor
+from agentlog_writer.repositories import find_repository
+
+
+class AgentStatus(NamedTuple):
+    agent: str
+    hook_files: list[str]
+    last_event: Note | None
+    advice: list[str]
+
+
+class Status(NamedTuple):
+    root: str
+    initialized: bool
+    recording: bool
+    hooks: list[AgentStatus]
+    stats: Stats | None
+    config: str | None
+    gitignore: bool
+    last_error: Note | None
+    problems: list[str]
+
+
+def read_status() -> Status:
+    """Return the state of recording in the current folder."""
+    cwd = os.path.realpath(os.getcwd())
+    checkout, scope = checkout_at(cwd), current_root()
+    root, problems = checkout.root, []
+    repository = find_repository(root)
+    recording = bool(repository and repository.is_recording)
+    hooks = []
+    for agent in AGENTS:
+        try:
+            hooks += _agent_status(agent, checkout, cwd)
+        except AgentlogError as error:
+            problems.append(str(error))
+    if recording and not hooks:
+        problems.append(
+            "no hooks are installed; run `agentlog init`, and `agentlog sync` to catch up"
+        )
+    elif recording and not hooks_can_run():
+        problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
+    problems += _config_problems(scope)
+    stats = None
+    try:
+        with open_warehouse(scope) as warehouse:
+            stats = storage_stats(warehouse, root)
+            problems += [f"sync of {a}: {text}" for a, text in harness_problems(warehouse).items()]
+    except (AgentlogError, OSError, sqlite3.DatabaseError) as error:
+        problems.append(f"the warehouse cannot be used ({error}); run `agentlog doctor`")
+    return Status(
+        root=root,
+        initialized=bool(repository and repository.periods),
+        recording=recording,
+        hooks=hooks,
+        stats=stats,
+        config=f"{FOLDER}/{CONFIG}" if scope and repository_config_path(root).exists() else None,
+        gitignore=is_ignored(root),
+        last_error=last_error(root),
+        problems=problems,
+    )
+
+
+def _agent_status(agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:
+    if files := agent.installer.installed(checkout.root):
+        event = last_event(checkout.root, agent.id)
+        return [AgentStatus(agent.id, files, event, agent.installer.advice(checkout, cwd))]
+    return []
+
+
+def _config_problems(root: str | None) -> list[str]:
+    try:
+        config = load_config(root)
+        make_redactor(config)
+    except AgentlogError as error:
+        return [f"capture is paused: {error}"]
+    given = read_settings(repository_config_path(root), REPOSITORY_KEYS) if root else None
+    waiting = [key for key, value in (given or {}).items() if getattr(config, key) != value]
+    if waiting:
+        return [f"{', '.join(waiting)} changed through git; run `agentlog init` to accept that"]
+    return []

@@ -1,0 +1,195 @@
+"""Importing the history that agents already keep."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from agentlog_cli.operations.reading import sync_lock_path
+from agentlog_format.layout import SESSIONS, home_folder
+from agentlog_hooks.agents import AGENTS, Agent
+from agentlog_hooks.contracts import Source
+from agentlog_hooks.health import describe_error
+from agentlog_query import sync_records
+from agentlog_query.sync_records import HarnessState, SourceState
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.errors import AgentlogError
+
+if TYPE_CHECKING:
+    from agentlog_hooks.capture import Captured
+
+# A second sync waits for the first, which can take minutes on a first import.
+_LOCK_WAIT_SECONDS = 3600
+
+
+class AgentReport(NamedTuple):
+    """`sessions` and `damaged_lines` are of the agent's whole store; the rest, of this run."""
+
+    agent: str
+    location: str
+    is_found: bool
+    sessions: int
+    updated_sessions: int
+    records: int
+    unknown_records: int
+    damaged_lines: int
+    notice: str | None
+    problems: list[str]
+
+
+def sync(
+    warehouse: Warehouse,
+    home: Path | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[AgentReport]:
+    """Capture every conversation in the agents' stores, under `home` if given, and index it."""
+    run = sync_records.start_run(warehouse)
+    try:
+        stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
+        if changed := [source for store in stores.values() for source in store.changed]:
+            _import(warehouse, stores, changed, on_progress)
+        warehouse.refresh()
+        sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
+    except KeyboardInterrupt:
+        sync_records.end_run(warehouse, run, "stopped", None)
+        raise
+    except Exception as error:
+        sync_records.end_run(warehouse, run, "failed", describe_error(error))
+        raise
+    reports = [store.report() for store in stores.values()]
+    problem = next((problem for report in reports for problem in report.problems), None)
+    sync_records.end_run(warehouse, run, "partial" if problem else "ok", problem)
+    return reports
+
+
+def _import(
+    warehouse: Warehouse,
+    stores: dict[str, _Store],
+    sources: list[Source],
+    on_progress: Callable[[int, int], None],
+) -> None:
+    from agentlog_cli.operations.capture_worker import capture_all
+    from agentlog_query.index.indexer import TRANSACTION_BYTES, Indexer
+    from agentlog_writer.config import load_config
+    from agentlog_writer.locks import FileLock
+
+    load_config()  # A bad global config is one error, not one for each source.
+    indexer, home_logs = Indexer(warehouse), str(home_folder() / SESSIONS)
+    logs: list[str] = []
+    states: list[SourceState] = []
+    unindexed = 0
+    with FileLock(sync_lock_path(), wait=_LOCK_WAIT_SECONDS):
+        for done, (source, result) in enumerate(capture_all(sources), 1):
+            store = stores[source.agent]
+            if isinstance(result, str):
+                store.problems.append(f"{_locator(source)}: {result}")
+            else:
+                states.append(store.note(source, result))
+                grown = [path for path in result.logs if os.path.dirname(path) == home_logs]
+                logs += grown
+                unindexed += sum(map(os.path.getsize, grown))
+            # Indexing here, and not afterwards, keeps both cores busy.
+            if unindexed > TRANSACTION_BYTES // 2 or done == len(sources):
+                indexer.index_logs(logs)
+                logs, unindexed = [], 0
+            on_progress(done, len(sources))
+        # A source counts as imported only once a repository's log of it has its private copy.
+        warehouse.refresh()
+        sync_records.save_sources(warehouse, states)
+
+
+class _Store:
+    """One agent's store, and what this run finds in it."""
+
+    def __init__(self, agent: Agent, home: Path | None, warehouse: Warehouse) -> None:
+        self._agent, self._location = agent, agent.store.location(home)
+        self._parser_version = agent.store.PARSER_VERSION
+        self._states: dict[str, SourceState] = {}
+        self._versions: list[str] = []
+        self._updated = self._records = self._unknown = 0
+        self.changed: list[Source] = []
+        self.problems: list[str] = []
+        known = sync_records.known_sources(warehouse, agent.id)
+        try:
+            for source in agent.store.sources(home):
+                state = known.get(locator := _locator(source))
+                if state and state[2:4] == (source.fingerprint, self._parser_version):
+                    self._states[locator] = state
+                else:
+                    self.changed.append(source)
+        except (AgentlogError, OSError) as error:
+            self.problems.append(describe_error(error))
+
+    def note(self, source: Source, captured: Captured) -> SourceState:
+        self._updated += len({os.path.basename(path) for path in captured.logs})
+        self._records += captured.records
+        self._unknown += captured.unknown
+        self._versions += filter(None, [captured.client_version])
+        state = SourceState(
+            source.agent,
+            _locator(source),
+            source.fingerprint,
+            self._parser_version,
+            captured.sessions,
+            captured.damaged,
+        )
+        self._states[state.locator] = state
+        return state
+
+    def report(self) -> AgentReport:
+        states, problems = self._states.values(), list(self.problems)
+        location, sessions = _abbreviated(str(self._location)), sum(s.sessions for s in states)
+        if states and not sessions:
+            problems.append(
+                f"{location} has conversations but none could be read; upgrade agentlog"
+            )
+        return AgentReport(
+            agent=self._agent.id,
+            location=location,
+            is_found=self._location.exists(),
+            sessions=sessions,
+            updated_sessions=self._updated,
+            records=self._records,
+            unknown_records=self._unknown,
+            damaged_lines=sum(state.damaged_lines for state in states),
+            notice=self._notice(),
+            problems=problems,
+        )
+
+    def harness(self) -> HarnessState:
+        agent, report = self._agent, self.report()
+        return HarnessState(
+            id=agent.id,
+            name=agent.name,
+            default_agent=agent.default_persona,
+            is_found=report.is_found,
+            location=report.location,
+            location_variables=agent.variables,
+            version_seen=max(self._versions, key=_numbers, default=None),
+            notice=report.notice,
+            problem=next(iter(report.problems), None),
+        )
+
+    def _notice(self) -> str | None:
+        if newest := max(self._versions, key=_numbers, default=None):
+            tested = self._agent.adapter.TESTED_VERSION
+            if _numbers(newest)[:2] > _numbers(tested)[:2]:
+                return f"{self._agent.name} {newest} is newer than {tested}, the last one tested"
+        return None
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)]
+
+
+def _locator(source: Source) -> str:
+    path = _abbreviated(source.path)
+    return path if source.key in path else f"{path}#{source.key}"
+
+
+def _abbreviated(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path

@@ -1,0 +1,119 @@
+"""Printing. Logged text is other people's input, so nothing reaches a terminal uncleaned."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import click
+
+from agentlog_query.dates import local_time
+
+# Controls, and the marks that reorder text on screen.
+_CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_COLOUR_OR_CONTROL = f"\x1b\\[[0-9;]*m|[{_CONTROLS}]"
+
+
+def clean(text: str) -> str:
+    """Return text that a terminal only shows: newlines and tabs stay, other controls go."""
+    if text.replace("\n", " ").isprintable():
+        return text
+    return re.sub(_COLOUR_OR_CONTROL, "", text)
+
+
+def one_line(text: str, width: int = 0) -> str:
+    """Return cleaned text on one line, cut to `width` characters if that is given."""
+    line = " ".join(clean(text[: 20 * width] if width else text).split())
+    return line[: width - 1] + "…" if 0 < width < len(line) else line
+
+
+@cache
+def uses_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """Style text that is already clean, if the output is a terminal that wants colour."""
+    if not (text and uses_colour()):
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print lines that are already clean."""
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not part of the result."""
+    sys.stdout.flush()
+    print(one_line(message), file=sys.stderr)
+
+
+def note_left_out(has_more: bool, limit: int) -> None:
+    if has_more:
+        note(f"Only the first {limit} are shown; --limit 0 shows all.")
+
+
+def minute(at: int) -> str:
+    return local_time(at).strftime("%Y-%m-%d %H:%M")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if byte_count < 1000:
+            return f"{byte_count:.{unit != 'B':d}f} {unit}"
+        byte_count /= 1000
+    return f"{byte_count:.1f} GB"
+
+
+def safe_json(line: str) -> str:
+    """Escape the controls that JSON lets stand, and the separators that split lines in some tools."""
+    if line.isprintable():
+        return line
+    return re.sub(f"[{_CONTROLS}\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def as_json(value: Any) -> Any:
+    """Return a row as JSON values. Fields called `at` or `*_at` become local ISO 8601 times."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {
+            name: local_time(field).isoformat(timespec="milliseconds")
+            if isinstance(field, int) and (name == "at" or name.endswith("_at"))
+            else as_json(field)
+            for name, field in value.items()
+        }
+    return [as_json(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def print_json(rows: Iterable[Any]) -> None:
+    """Print JSON Lines from rows that are JSON values already; see `as_json`."""
+    print_lines(safe_json(json.dumps(row, ensure_ascii=False)) for row in rows)
+
+
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print aligned columns, numbers to the right."""
+    cells = [["" if value is None else one_line(str(value)) for value in row] for row in rows]
+    header = [one_line(column) for column in columns]
+    widths = [min(max(map(len, column)), 80) for column in zip(header, *cells)]
+    numeric = [
+        all(isinstance(row[index], (int, float, type(None))) for row in rows)
+        for index in range(len(columns))
+    ]
+
+    def line(row: Sequence[str]) -> str:
+        padded = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric))
+        return "  ".join(padded).rstrip()
+
+    print_lines([paint(line(header), bold=True), *map(line, cells)])

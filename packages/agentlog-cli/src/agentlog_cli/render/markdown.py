@@ -1,0 +1,89 @@
+"""A session as Markdown, to paste into documents and comments."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from agentlog_cli.output import clean, minute, one_line
+from agentlog_cli.render.text import describe_change, describe_outcome
+from agentlog_query.conversation import Entry
+from agentlog_query.dates import local_time
+from agentlog_query.sessions import SessionInfo
+
+_FENCE = re.compile(r" {0,3}(`{3,})[\w+#.-]*\s*")
+
+
+def session_lines(session: SessionInfo, entries: Iterable[Entry]) -> Iterator[str]:
+    kind = "Subagent" if session.parent else "Session"
+    title = f": {session.title}" if session.title else ""
+    yield _inert(one_line(f"# {kind} {session.short_id}{title}"))
+    yield ""
+    yield f"{_span(session.session)}, {minute(session.started_at)}"
+    for entry in entries:
+        yield ""
+        yield from _entry_lines(entry)
+
+
+def _entry_lines(entry: Entry) -> Iterator[str]:
+    clock = local_time(entry.at).strftime("%H:%M:%S")
+    if call := entry.call:
+        outcome = describe_outcome(call)
+        yield f"### Tool {_span(call.tool)} ({clock}){_inert(outcome and f': {outcome}')}"
+        yield ""
+        if call.family == "shell":
+            yield _block(call.subject, "sh")
+        elif call.input and not any(change.diff for change in entry.changes):
+            yield _block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
+        if call.result:
+            yield _block(call.result, "text")
+    else:
+        yield f"## {entry.kind.capitalize()} ({clock})"
+        yield ""
+        yield from _quoted(entry.text)
+    for change in entry.changes:
+        yield _block("\n".join(filter(None, (describe_change(change), change.diff))), "diff")
+
+
+def _quoted(text: str) -> Iterator[str]:
+    """Quote Markdown so that its code blocks still show, while HTML, links and images do not act."""
+    code: list[str] | None = None
+    fence = ""
+    for line in clean(text).split("\n") if text else ():
+        marker = _FENCE.fullmatch(line)
+        if code is None and marker:
+            code, fence = [], marker[1]
+        elif code is None:
+            yield f"> {_inert(line)}".rstrip()
+        elif marker and line.strip().startswith(fence):
+            yield _quoted_block(code)
+            code = None
+        else:
+            code.append(line)
+    if code:
+        yield _quoted_block(code)
+
+
+def _quoted_block(code: list[str]) -> str:
+    return "> " + _block("\n".join(code), "").replace("\n", "\n> ")
+
+
+def _inert(line: str) -> str:
+    """Escape what opens a tag, a link or a code block."""
+    return re.sub(r"[\\\[]|`(?=``)|~(?=~~)", r"\\\g<0>", line).replace("<", "&lt;")
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def _span(text: str) -> str:
+    ticks = "`" * (_longest_backticks(text) + 1)
+    return f"{ticks} {one_line(text)} {ticks}" if "`" in text else f"`{one_line(text)}`"
+
+
+def _block(text: str, language: str) -> str:
+    text = clean(text)
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,0 +1,15 @@
+"""What can go wrong in a query."""
+
+from agentlog_writer.errors import AgentlogError
+
+
+class WarehouseError(AgentlogError):
+    """Raised when the warehouse file cannot be used: it is damaged, or from a newer release."""
+
+
+class NotFoundError(AgentlogError):
+    """Raised when an id names no session, or more than one."""
+
+
+class QueryError(AgentlogError):
+    """Raised when a filter, date or search that the user typed cannot be understood."""

@@ -1,0 +1,31 @@
+"""A session's records as they were logged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+
+from agentlog_format.jsonl import LineDecoder, complete_lines
+from agentlog_format.layout import home_folder
+from agentlog_query.errors import NotFoundError
+from agentlog_query.warehouse import Warehouse
+
+
+def raw_lines(warehouse: Warehouse, session_id: str) -> Iterator[bytes]:
+    """Yield the lines of a session's logs, merged by id. Damaged ones are mended or left out."""
+    rows = warehouse.db.execute(
+        "SELECT path FROM log_file WHERE session_id = ? ORDER BY repo_root, path", (session_id,)
+    )
+    paths = [path for (stored,) in rows if (path := home_folder() / stored).is_file()]
+    if not paths:
+        raise NotFoundError(f"the log of {session_id} was deleted; export it with --format text")
+    decoder, seen = LineDecoder[dict[str, object]](dict), set()
+    for path in paths:
+        with path.open("rb") as stream:
+            for line, _ in complete_lines(stream):
+                for record in decoder.decode(line):
+                    record_id = record.get("id")
+                    if not isinstance(record_id, str) or record_id not in seen:
+                        seen.add(str(record_id))
+                        yield msgspec.json.encode(record) + b"\n"

@@ -1,0 +1,1 @@
+"""The history of files: which sessions changed them, and why."""

@@ -1,0 +1,73 @@
+"""Private copies of repositories' logs. They only grow, whatever git does to the originals."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from agentlog_format import LogReader, SessionStart, read_log
+from agentlog_format.jsonl import checksum_before, complete_lines
+from agentlog_format.layout import list_logs
+from agentlog_format.times import to_ms
+from agentlog_query.index.log_header import read_header
+from agentlog_query.log_folders import LogFolder
+from agentlog_writer.files import open_private
+from agentlog_writer.removals import Removal, find_removal
+
+
+def update_copies(folder: LogFolder) -> None:
+    """Bring the copy of each of a repository's logs up to date."""
+    copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
+    for entry in folder.written_logs():
+        # A checkout can take a log away at any moment.
+        with suppress(FileNotFoundError):
+            status, copy = entry.stat(), copies.get(entry.name)
+            if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
+                _update_copy(Path(entry.path), folder.indexed / entry.name, status.st_mtime_ns)
+
+
+def _update_copy(original: Path, path: Path, modified_ns: int) -> None:
+    header = read_header(original)
+    removal = find_removal(str(header.session_id), header.parent) if header else None
+    if removal and is_wholly_barred(original, removal):
+        return
+    with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
+        size = copy.seek(0, os.SEEK_END)
+        if size and not removal and checksum_before(source, size) == checksum_before(copy, size):
+            lines = (line for line, _ in complete_lines(source))
+        else:
+            lines = _lines_lacking(source, copy)
+        for line in lines:
+            if not (removal and is_barred(line, removal)):
+                copy.write(line if line.endswith(b"\n") else line + b"\n")
+    # The original's time, by which the next run knows that this one is done.
+    os.utime(path, ns=(modified_ns, modified_ns))
+
+
+def _lines_lacking(source: IO[bytes], copy: IO[bytes]) -> Iterator[bytes]:
+    """The original was rewritten, by a merge or a checkout: compare line by line."""
+    copy.seek(0)
+    held = Counter(hash(line.strip()) for line, _ in complete_lines(copy))
+    if copy.tell() and copy.seek(-1, os.SEEK_END) and copy.read(1) != b"\n":
+        yield b"\n"
+    source.seek(0)
+    for line, _ in complete_lines(source):
+        key = hash(line.strip())
+        held[key] -= 1
+        if held[key] < 0 and line.strip():
+            yield line
+
+
+def is_wholly_barred(path: Path, removal: Removal) -> bool:
+    """Tell whether a removal leaves nothing of a log but its header."""
+    return all(isinstance(r, SessionStart) or removal.bars(to_ms(r.t)) for r in read_log(path))
+
+
+def is_barred(line: bytes, removal: Removal) -> bool:
+    """Tell whether a removal covers a line. It spares the header, and what came after a prune."""
+    records = LogReader().decode(line)
+    return not any(isinstance(r, SessionStart) or not removal.bars(to_ms(r.t)) for r in records)

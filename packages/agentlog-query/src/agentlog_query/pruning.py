@@ -1,0 +1,36 @@
+"""Which sessions are old enough to prune."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from agentlog_query.selection import Selection, session_condition
+from agentlog_query.warehouse import Warehouse
+
+
+class OldSession(NamedTuple):
+    """A session that began before the cut-off. The last two facts cover its subagents too."""
+
+    session: str
+    short_id: str
+    agent: str
+    started_at: int
+    log: str | None
+    last_record_at: int
+    log_bytes: int
+
+
+def old_sessions(warehouse: Warehouse, root: str | None, before: int) -> list[OldSession]:
+    """Return the sessions that began before epoch ms `before`, oldest first."""
+    where = session_condition(warehouse, Selection(root, until=before))
+    rows = warehouse.db.execute(
+        f"""SELECT s.id, s.short_id, s.harness, s.started_at,
+            (SELECT min(path) FROM log_file WHERE session_id = s.id),
+            (SELECT max(last_record_at) FROM session WHERE root_session_id = s.id),
+            (SELECT coalesce(sum(size), 0) FROM session o JOIN log_file ON session_id = o.id
+                WHERE o.root_session_id = s.id)
+        FROM session s WHERE s.root_session_id = s.id AND {where.text} ORDER BY s.started_at""",
+        where.parameters,
+    )
+    sessions = map(OldSession._make, rows)
+    return [old._replace(log=old.log and old.log.rpartition("/")[2]) for old in sessions]

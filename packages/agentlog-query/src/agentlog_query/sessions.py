@@ -1,0 +1,123 @@
+"""Finding and listing sessions."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from agentlog_query.errors import NotFoundError
+from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
+from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.warehouse import Warehouse
+
+_MAX_CANDIDATES = 8
+
+
+class SessionInfo(NamedTuple):
+    """A session. Its `tool_calls` and changed `files` include those of its subagents."""
+
+    session: str
+    short_id: str
+    agent: str
+    title: str | None
+    origin: str
+    project_dir: str | None
+    repo_root: str | None
+    parent: str | None
+    persona: str | None
+    started_at: int
+    ended_at: int
+    prompts: int
+    tool_calls: int
+    subagents: int
+    files: list[str]
+
+
+_CHAIN = "SELECT id FROM session WHERE root_session_id = s.id UNION SELECT s.id"
+_INFO = f"""
+    SELECT s.id, s.short_id, s.harness, s.title, s.origin, s.project_dir, s.repo_root,
+        s.spawned_by_session_id, s.agent, s.started_at, s.ended_at,
+        (SELECT count(*) FROM message WHERE session_id = s.id AND actor = 'user'),
+        (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
+        (SELECT count(*) - 1 FROM ({_CHAIN}))
+    FROM session s WHERE s.id = ?
+"""
+_FILES = f"""
+    SELECT path FROM session s JOIN file_change ON session_id IN ({_CHAIN})
+    WHERE s.id = ? GROUP BY path ORDER BY min(at), min(file_change.rowid)
+"""
+
+
+def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
+    """Return the facts of the session with this full id."""
+    row = warehouse.db.execute(_INFO, (session_id,)).fetchone()
+    if row is None:
+        raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
+    files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
+    return SessionInfo._make((*row, files))
+
+
+def session_ids(
+    warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
+) -> Page[str]:
+    """Return the selected sessions, newest first. Subagents are part of theirs, so not listed."""
+    where = session_condition(warehouse, selection)
+    rows = warehouse.db.execute(
+        f"SELECT s.id FROM session s WHERE s.root_session_id = s.id AND {where.text}"
+        " ORDER BY s.started_at DESC, s.id LIMIT ? OFFSET ?",
+        (*where.parameters, fetch_limit(limit), offset),
+    )
+    return Page([row[0] for row in rows], limit)
+
+
+def list_sessions(
+    warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
+) -> Page[SessionInfo]:
+    """Return the facts of the selected sessions, newest first."""
+    ids = session_ids(warehouse, selection, limit, offset)
+    page = Page([describe_session(warehouse, session_id) for session_id in ids.rows], limit)
+    page.has_more = ids.has_more
+    return page
+
+
+def with_subagents(warehouse: Warehouse, session_id: str) -> list[str]:
+    """Return a session's id, then those of all subagents below it, oldest first."""
+    rows = warehouse.db.execute(
+        """WITH RECURSIVE below (id, started_at) AS (
+            SELECT ?1, NULL
+            UNION SELECT s.id, s.started_at FROM session s JOIN below
+                ON s.spawned_by_session_id = below.id AND s.id != ?1
+        ) SELECT id FROM below ORDER BY started_at, id""",
+        (session_id,),
+    )
+    return [row[0] for row in rows]
+
+
+def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> str:
+    """Return the full id for a full, native or short id, or a unique prefix of one.
+
+    A session of the repository at `root` is preferred; an id from anywhere else works too.
+    """
+    typed = typed.strip()
+    rows = warehouse.db.execute(
+        """SELECT id, ?1 IN (id, source_id), repo_root = ?2, short_id = ?1
+        FROM session WHERE ?1 != ''
+            AND ?1 IN (substr(id, 1, ?3), substr(source_id, 1, ?3), substr(short_id, 1, ?3))""",
+        (typed, root, len(typed)),
+    ).fetchall()
+    # A subagent's id can begin with its parent's, which makes neither ambiguous.
+    matched = {row[0] for row in rows}
+    rows = [row for row in rows if "/" not in row[0] or row[0].partition("/")[0] not in matched]
+    for preferred in (1, 2, 3):
+        rows = [row for row in rows if row[preferred]] or rows
+    if len(rows) == 1:
+        return str(rows[0][0])
+    if rows:
+        shown = ", ".join(sorted(row[0] for row in rows)[:_MAX_CANDIDATES])
+        raise NotFoundError(f"{typed!r} fits {len(rows)} sessions; give one of {shown}")
+    raise NotFoundError(f"no session {typed!r}{_suggestion(warehouse, typed)}")
+
+
+def _suggestion(warehouse: Warehouse, typed: str) -> str:
+    ids = warehouse.db.execute("SELECT id, source_id, short_id FROM session")
+    near = near_spellings(typed, {spelling for row in ids for spelling in row})
+    return did_you_mean(near) or "; `agentlog log` lists them"

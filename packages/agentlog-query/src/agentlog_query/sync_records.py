@@ -1,0 +1,90 @@
+"""What sync knows of agents and their stores, handed to the warehouse as data."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from agentlog_query.dates import now_ms
+from agentlog_query.warehouse import Warehouse
+
+_KEPT_RUNS = 100
+
+
+class SourceState(NamedTuple):
+    harness: str
+    locator: str
+    fingerprint: str
+    parser_version: int
+    sessions: int
+    damaged_lines: int
+
+
+class HarnessState(NamedTuple):
+    """`version_seen` and `notice` keep their former values when no version is given."""
+
+    id: str
+    name: str
+    default_agent: str
+    is_found: bool
+    location: str
+    location_variables: Sequence[str]
+    version_seen: str | None
+    notice: str | None
+    problem: str | None
+
+
+def known_sources(warehouse: Warehouse, harness: str) -> dict[str, SourceState]:
+    """Return what the last syncs saw of an agent's store, by locator."""
+    query = f"SELECT {', '.join(SourceState._fields)} FROM source_state WHERE harness = ?"
+    return {row[1]: SourceState._make(row) for row in warehouse.db.execute(query, (harness,))}
+
+
+def save_sources(warehouse: Warehouse, sources: Iterable[SourceState]) -> None:
+    with warehouse.writing() as db:
+        db.executemany(
+            f"INSERT OR REPLACE INTO source_state (imported_at, {', '.join(SourceState._fields)})"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((now_ms(), *source) for source in sources),
+        )
+
+
+def save_harnesses(warehouse: Warehouse, harnesses: Iterable[HarnessState]) -> None:
+    with warehouse.writing() as db:
+        db.executemany(
+            f"""INSERT INTO harness ({", ".join(HarnessState._fields)}, filter_alias, checked_at)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?1, ?10)
+            ON CONFLICT (id) DO UPDATE SET name = ?2, default_agent = ?3, is_found = ?4,
+                location = ?5, location_variables = ?6, version_seen = coalesce(?7, version_seen),
+                notice = CASE WHEN ?7 ISNULL THEN notice ELSE ?8 END, problem = ?9, checked_at = ?10""",
+            (
+                (
+                    *harness._replace(location_variables=json.dumps(harness.location_variables)),
+                    now_ms(),
+                )
+                for harness in harnesses
+            ),
+        )
+
+
+def harness_problems(warehouse: Warehouse) -> dict[str, str]:
+    """Return what the last sync could not read, by agent."""
+    return dict(warehouse.db.execute("SELECT id, problem FROM harness WHERE problem NOTNULL"))
+
+
+def start_run(warehouse: Warehouse) -> int:
+    run = warehouse.db.execute(
+        "INSERT INTO sync_run (started_at) VALUES (?)", (now_ms(),)
+    ).lastrowid
+    assert run is not None
+    return run
+
+
+def end_run(warehouse: Warehouse, run: int, outcome: str, error: str | None) -> None:
+    with warehouse.writing() as db:
+        db.execute(
+            "UPDATE sync_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
+            (now_ms(), outcome, error, run),
+        )
+        db.execute("DELETE FROM sync_run WHERE id <= ?", (run - _KEPT_RUNS,))

@@ -1,0 +1,41 @@
+"""How text and search terms are cut into the words of the full-text index."""
+
+from __future__ import annotations
+
+import re
+
+# The tokenizer ends a word here, and a terminal shows nothing.
+SEPARATOR = "\u200b"
+# Scripts written without spaces: Thai, Lao, kana, Han and, for its particles, Hangul.
+_UNSPACED = (
+    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U0003ffff]"
+)
+
+
+def spaced(text: str) -> str | None:
+    """Return the text with each character of such a script as a word; None if it has none."""
+    if text.isascii():
+        return None
+    changed, count = re.subn(_UNSPACED, f"{SEPARATOR}\\g<0>{SEPARATOR}", text)
+    return changed if count else None
+
+
+def split_terms(query: str) -> list[str]:
+    """Return the words and quoted phrases of what a user typed."""
+    terms = re.findall(r'["“”]([^"“”]*)["“”]|(\S+)', query)
+    return [term for phrase, word in terms if (term := (phrase or word).strip())]
+
+
+def has_words(term: str) -> bool:
+    """Tell whether the index can find a term, which it cannot if that is all punctuation."""
+    return any(map(str.isalnum, term))
+
+
+def match_expression(terms: list[str]) -> str:
+    """Return the FTS5 query for all of `terms`. Each is quoted; a closing `*` makes it a prefix."""
+    phrases = []
+    for term in terms:
+        quoted = (spaced(term) or term).replace('"', '""').replace("\0", " ")
+        phrases.append(f'"{quoted}"' + "*" * term.endswith("*"))
+    return " ".join(phrases)
