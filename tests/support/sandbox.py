@@ -41,7 +41,7 @@ class Sandbox:
         return self.home / ".agentlog"
 
     def run(self, *arguments, cwd=None, env=None, input="", code=0):
-        """Run agentlog, in the repository by default, and check its exit code unless that is None."""
+        """Run agentlog, by default in the repository, and check its exit code if one is given."""
         done = subprocess.run(
             [shutil.which("agentlog", path=SCRIPTS), *map(str, arguments)],
             cwd=cwd or self.repo,

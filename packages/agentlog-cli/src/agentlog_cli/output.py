@@ -77,7 +77,7 @@ def size(byte_count: float) -> str:
 
 
 def safe_json(line: str) -> str:
-    """Escape the controls that JSON lets stand, and the separators that split lines in some tools."""
+    """Escape the controls that JSON lets stand, and what some tools take for a line break."""
     if line.isprintable():
         return line
     return re.sub(f"[{_CONTROLS}\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)

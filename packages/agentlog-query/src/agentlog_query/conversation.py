@@ -74,7 +74,8 @@ _PARTS = """
     WHERE p.session_id = ? AND p.kind != 'tool_result' ORDER BY p.rowid
 """
 _CHANGES = """
-    SELECT tool_call_id, at, path, op, lines_delta, lines_added, lines_removed, moved_from, via, diff
+    SELECT tool_call_id, at, path, op, lines_delta, lines_added, lines_removed, moved_from, via,
+        diff
     FROM file_change WHERE session_id = ? ORDER BY at, rowid
 """
 

@@ -57,7 +57,8 @@ def save_harnesses(warehouse: Warehouse, harnesses: Iterable[HarnessState]) -> N
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?1, ?10)
             ON CONFLICT (id) DO UPDATE SET name = ?2, default_agent = ?3, is_found = ?4,
                 location = ?5, location_variables = ?6, version_seen = coalesce(?7, version_seen),
-                notice = CASE WHEN ?7 ISNULL THEN notice ELSE ?8 END, problem = ?9, checked_at = ?10""",
+                notice = CASE WHEN ?7 ISNULL THEN notice ELSE ?8 END,
+                problem = ?9, checked_at = ?10""",
             (
                 (
                     *harness._replace(location_variables=json.dumps(harness.location_variables)),

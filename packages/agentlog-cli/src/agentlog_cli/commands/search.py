@@ -53,7 +53,8 @@ def _lines(hit: Hit) -> Iterator[str]:
         paint(f'"{one_line(hit.title, 60)}"', dim=True) if hit.title else "",
     )
     yield "  ".join(filter(None, columns))
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in hit.highlights:
         pieces += (
             clean(hit.snippet[position:start]),

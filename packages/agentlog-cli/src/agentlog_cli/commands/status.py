@@ -36,7 +36,8 @@ def _lines(status: Status) -> Iterator[str]:
     for hooks in status.hooks if status.recording else ():
         event = hooks.last_event
         yield f"  {hooks.agent} ({', '.join(hooks.hook_files)})"
-        yield f"    last event: {f'{one_line(event.text)}, {minute(event.at)}' if event else 'none yet'}"
+        seen = f"{one_line(event.text)}, {minute(event.at)}" if event else "none yet"
+        yield f"    last event: {seen}"
         yield from (f"    {one_line(line)}" for line in hooks.advice)
     if stats := status.stats:
         yield f"sessions: {stats.sessions}  ({size(stats.log_bytes)})"

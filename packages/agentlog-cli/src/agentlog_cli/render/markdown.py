@@ -47,7 +47,7 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
 
 
 def _quoted(text: str) -> Iterator[str]:
-    """Quote Markdown so that its code blocks still show, while HTML, links and images do not act."""
+    """Quote Markdown so that its code blocks show, while HTML, links and images do not act."""
     code: list[str] | None = None
     fence = ""
     for line in clean(text).split("\n") if text else ():

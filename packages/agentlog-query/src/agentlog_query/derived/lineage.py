@@ -26,7 +26,8 @@ def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[
         # The call knows better than the child, which may name only the top of its chain.
         if call := db.execute(_FIRST_CALL, (session_id,)).fetchone():
             db.execute(
-                "UPDATE session SET spawned_by_session_id = ?, spawned_by_tool_call_id = ? WHERE id = ?",
+                "UPDATE session SET spawned_by_session_id = ?, spawned_by_tool_call_id = ?"
+                " WHERE id = ?",
                 (*call, session_id),
             )
     db.executemany(

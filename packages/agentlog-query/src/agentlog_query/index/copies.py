@@ -38,7 +38,7 @@ def _update_copy(original: Path, path: Path, modified_ns: int) -> None:
     with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
         size = copy.seek(0, os.SEEK_END)
         if size and not removal and checksum_before(source, size) == checksum_before(copy, size):
-            lines = (line for line, _ in complete_lines(source))
+            lines: Iterator[bytes] = (line for line, _ in complete_lines(source))
         else:
             lines = _lines_lacking(source, copy)
         for line in lines:

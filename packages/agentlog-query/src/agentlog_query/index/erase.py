@@ -98,7 +98,8 @@ def _erase(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> None:
                 continue
         rewrite_log(path, lambda line: b"" if is_barred(line, removal) else line)
     warehouse.db.execute(
-        "DELETE FROM label WHERE record_id = ?1 OR (record_id > ?1 || '/' AND record_id < ?1 || '0')",
+        "DELETE FROM label WHERE record_id = ?1"
+        " OR (record_id > ?1 || '/' AND record_id < ?1 || '0')",
         (session_id,),
     )
     reindex_later(warehouse, indexer, session_id)

@@ -50,7 +50,7 @@ SYNC_RUN = Table(
 
 LOG_FILE = Table(
     "log_file",
-    "A session log in the home folder, or the private copy of a repository's, and how far it is read.",
+    "A log in the home folder, or the private copy of a repository's, and how far it is read.",
     """
     path             TEXT     relative to the home folder
     session_id       TEXT
