@@ -1,11 +1,140 @@
-"""Reading a Codex CLI thread."""
+"""Reading a Codex thread: its rollout, any that continue it after a revert, and its title."""
 
+import zlib
 from collections.abc import Iterator
+from typing import Optional
 
-from agentlog_hooks.reading import Batch, Reading
+import msgspec
+from msgspec import field
+
+from agentlog_format import Event, Record, SessionStart, Title
+from agentlog_format.ids import full_id, short_id
+from agentlog_format.jsonl import LineDecoder
+from agentlog_hooks.agents.codex import store, wire
+from agentlog_hooks.agents.codex.conversation import Conversation, Memory
+from agentlog_hooks.reading import Batch, Position, Reading
+from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "0.177.4"
 
+# What a line of an unforeseen shape raises. It costs that line only.
+_SHAPE_ERRORS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+
+
+class _File(msgspec.Struct, omit_defaults=True):
+    position: Position = field(default_factory=Position)
+    memory: Memory = field(default_factory=Memory)
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    files: dict[str, _File] = {}
+    # The id of the last title logged.
+    title: str = ""
+
+
+class _TitleEntry(msgspec.Struct):
+    id: str
+    thread_name: str
+    updated_at: str = ""
+
 
 def read(reading: Reading) -> Iterator[Batch]:
-    yield from ()
+    state, memory = reading.state(_State), Memory()
+    for rollout in store.rollouts(reading.source.watch):
+        file = state.files.setdefault(rollout.id, _File(memory=Memory(model=memory.model)))
+        yield from _read_file(reading, rollout.path, file)
+        memory = file.memory
+    if memory.last_at and (start := _known_start(reading)):
+        line = store.title_entry(reading.source)
+        for entry in LineDecoder[_TitleEntry](_TitleEntry).decode(line):
+            record_id = f"title:{zlib.crc32(msgspec.json.encode(entry)):x}"
+            if entry.id == reading.source.key and entry.thread_name and record_id != state.title:
+                state.title = record_id
+                # Dated within the session, so that it goes to the session's log or nowhere.
+                name = entry.thread_name
+                yield Batch(
+                    start, [Title(t=memory.last_at, id=record_id, content=name, custom=True)]
+                )
+
+
+def _read_file(reading: Reading, path: str, file: _File) -> Iterator[Batch]:
+    decoder = wire.RolloutDecoder()
+    tail = _tail(reading, path, file.position, decoder)
+
+    def read_at(offset: int) -> Iterator[object]:
+        return (line.payload for line in wire.RolloutDecoder().decode(tail.line_at(offset)))
+
+    conversation = Conversation(reading.source.key, file.memory, read_at)
+    open_calls = file.memory.calls.open
+    # Where the first of the running calls began: its offset, the records and the memory before it.
+    before_calls: Optional[tuple[int, int, bytes]] = None
+    for text, offset in tail:
+        for line in decoder.decode(text):
+            if not (reading.final or open_calls) and isinstance(line.payload, wire.Call):
+                before_calls = offset, len(conversation.records), msgspec.json.encode(file.memory)
+            try:
+                conversation.take(line, offset)
+            except _SHAPE_ERRORS:
+                decoder.damaged += 1
+        if tail.ends_batch(has_running_calls=bool(open_calls)):
+            before_calls = None
+            yield from _batch(reading, file.memory, conversation.flush())
+    # A command that has outlived its call may run for hours, so nothing waits for that.
+    if before_calls and open_calls and not any(call.output for call in open_calls.values()):
+        offset, kept, memory = before_calls
+        tail.rewind(offset)
+        del conversation.records[kept:]
+        file.memory = msgspec.json.decode(memory, type=Memory)
+    yield from _batch(reading, file.memory, conversation.flush())
+
+
+def _tail(reading: Reading, path: str, position: Position, decoder: wire.RolloutDecoder) -> Tail:
+    if not path.endswith(store.COMPRESSED):
+        return Tail(reading, path, position, decoder)
+    from agentlog_hooks.agents.codex.compressed import is_whole, open_compressed
+
+    reading.damaged += not is_whole(path)
+    return Tail(reading, path, position, decoder, opener=open_compressed)
+
+
+def _batch(reading: Reading, memory: Memory, records: list[Record]) -> Iterator[Batch]:
+    if start := _known_start(reading):
+        yield Batch(start, records)
+    elif memory.meta and memory.calls.cwd:
+        yield Batch(_new_start(reading, memory, records), _task_name(memory.meta) + records)
+    elif any(type(record) is not Event for record in records):
+        yield Batch(_new_start(reading, memory, records), records)
+    else:
+        # With no header and nothing that we know, this is no session; `sync` reports that.
+        reading.damaged += len(records)
+
+
+def _known_start(reading: Reading) -> Optional[SessionStart]:
+    return reading.starts.get(full_id("codex", reading.source.key))
+
+
+def _new_start(reading: Reading, memory: Memory, records: list[Record]) -> SessionStart:
+    thread = reading.source.key
+    meta = memory.meta or wire.Meta(id=thread, timestamp=records[0].t)
+    started_by = meta.subagent if isinstance(meta.subagent, dict) else {"other": meta.subagent}
+    spawn = started_by.get("thread_spawn") or {}
+    parent = meta.parent_thread_id or spawn.get("parent_thread_id")
+    by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
+    return SessionStart(
+        t=meta.timestamp,
+        id="start",
+        agent="codex",
+        session=short_id(thread, from_end=True),
+        session_id=full_id("codex", thread),
+        cwd=meta.cwd or memory.calls.cwd,
+        version=meta.cli_version,
+        scripted=not parent and (by_program or bool(meta.subagent)),
+        agent_name=meta.agent_role or spawn.get("agent_role") or started_by.get("other"),
+        parent=full_id("codex", parent) if parent else None,
+    )
+
+
+def _task_name(meta: wire.Meta) -> list[Record]:
+    """A subagent's task may be encrypted; the name that it was given is not."""
+    name = (meta.agent_path or "").rpartition("/")[2] if meta.subagent else None
+    return [Title(t=meta.timestamp, id="title:task", content=name)] if name else []

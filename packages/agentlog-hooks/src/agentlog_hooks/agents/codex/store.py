@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import time
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +19,9 @@ COMPRESSED = ".zst"
 _LIVE, _ARCHIVED, _TITLES = "sessions", "archived_sessions", "session_index.jsonl"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # A thread that was reverted goes on in a further file, with a second id in its name.
-_ROLLOUT = re.compile(rf"rollout-.*?({_UUID})(?:_({_UUID}))?\.jsonl(?:\.zst)?")
+# Any other name stands for itself, so that a transcript of an unforeseen form is still reported.
+_ROLLOUT = re.compile(rf"(?:rollout-.*?(?={_UUID}))?(.+?)(?:_({_UUID}))?\.jsonl(?:\.zst)?")
+_TITLE_ENTRY = re.compile(rf'\{{"id": ?"({_UUID})".*\}}'.encode())
 _DAY_SECONDS = 24 * 3600
 # Titles are appended, so a live thread's is near the end. Only `sync` reads them all.
 _RECENT_TITLE_BYTES = 32 * 1024
@@ -30,7 +30,6 @@ _RECENT_TITLE_BYTES = 32 * 1024
 class Rollout(NamedTuple):
     """One file of a thread. `id` stays the same when the file is archived or compressed."""
 
-    thread: str
     id: str
     path: str
 
@@ -49,7 +48,7 @@ def sources(home: Path | None) -> Iterator[Source]:
             for name in names:
                 if named := _ROLLOUT.fullmatch(name):
                     threads.setdefault(named[1], []).append(os.path.join(folder, name))
-    titles = _titles(data)
+    titles = _title_offsets(data)
     # Ids open with a clock, so a fork comes after its origin.
     for thread in sorted(threads):
         yield _source(thread, threads[thread], titles.get(thread))
@@ -64,19 +63,19 @@ def find(locator: str) -> list[Source]:
     places = (path + suffix for path in (locator, archived) for suffix in ("", COMPRESSED))
     paths = list(filter(os.path.isfile, places))
     if named[2]:
-        paths += files_begun_with(thread, locator)
-    title = _titles(data, _RECENT_TITLE_BYTES).get(thread)
+        paths += _files_begun_with(thread, data)
+    title = _title_offsets(data, _RECENT_TITLE_BYTES).get(thread)
     return [_source(thread, paths, title)] if paths else []
 
 
-def files_begun_with(thread: str, neighbour: str) -> list[str]:
+def _files_begun_with(thread: str, data: Path) -> list[str]:
     """Return a thread's files in the folder of its first day, which the clock in its id tells."""
-    began = int(thread[:8] + thread[9:13], 16) / 1000
-    if thread[14] != "7":
+    if not re.fullmatch(_UUID, thread) or thread[14] != "7":
         return []
+    began = int(thread[:8] + thread[9:13], 16) / 1000
     # Folders go by local time, in whichever zone that was.
     days = (time.strftime("%Y/%m/%d", time.gmtime(began + n * _DAY_SECONDS)) for n in (-1, 0, 1))
-    live = _data_folder(neighbour) / _LIVE
+    live = data / _LIVE
     return [str(path) for day in days for path in (live / day).glob(f"rollout-*-{thread}*")]
 
 
@@ -84,15 +83,27 @@ def rollouts(paths: Iterable[str]) -> list[Rollout]:
     """Return a thread's files, oldest first. Of one that is being unpacked, the plain copy."""
     found: dict[str, Rollout] = {}
     for path in sorted(paths, key=lambda path: path.endswith(COMPRESSED)):
-        if named := _ROLLOUT.fullmatch(os.path.basename(path)):
-            found.setdefault(named[2] or "", Rollout(named[1], named[2] or named[1], path))
+        name = os.path.basename(path)
+        if name != _TITLES and (named := _ROLLOUT.fullmatch(name)):
+            found.setdefault(named[2] or "", Rollout(named[2] or named[1], path))
     return [found[key] for key in sorted(found)]
 
 
-def _source(thread: str, paths: list[str], title: str | None) -> Source:
+def title_entry(source: Source) -> bytes:
+    """Return the line of the title index that was a thread's latest when it was found."""
+    offset = source.fingerprint.rpartition("#")[2]
+    if not offset:
+        return b""
+    with open(_data_folder(source.path) / _TITLES, "rb") as stream:
+        stream.seek(int(offset))
+        return stream.readline()
+
+
+def _source(thread: str, paths: list[str], title_offset: int | None) -> Source:
     files = tuple(rollout.path for rollout in rollouts(paths))
-    checksum = zlib.crc32((title or "").encode(errors="replace"))
-    return Source("codex", thread, files[-1], f"{stamp(files)},{checksum:x}", files)
+    fingerprint = f"{stamp(files)}#{'' if title_offset is None else title_offset}"
+    titles = str(_data_folder(files[-1]) / _TITLES)
+    return Source("codex", thread, files[-1], fingerprint, (*files, titles))
 
 
 def _data_folder(rollout: str) -> Path:
@@ -100,19 +111,13 @@ def _data_folder(rollout: str) -> Path:
     return next((p.parent for p in parents if p.name in (_LIVE, _ARCHIVED)), parents[0])
 
 
-def _titles(data: Path, last_bytes: int | None = None) -> dict[str, str]:
+def _title_offsets(data: Path, last_bytes: int | None = None) -> dict[str, int]:
+    """Return where each thread's latest line in the title index begins."""
     try:
         with open(data / _TITLES, "rb") as stream:
-            if last_bytes:
-                stream.seek(max(0, stream.seek(0, os.SEEK_END) - last_bytes))
-            lines = stream.readlines()
+            size = stream.seek(0, os.SEEK_END)
+            start = stream.seek(max(0, size - last_bytes) if last_bytes else 0)
+            entries = _TITLE_ENTRY.finditer(stream.read())
     except OSError:
         return {}
-    titles = {}
-    for line in lines:
-        try:
-            entry = json.loads(line)
-            titles[entry["id"]] = str(entry["thread_name"])
-        except (ValueError, KeyError, TypeError):
-            continue
-    return titles
+    return {entry[1].decode(): start + entry.start() for entry in entries}

@@ -1,0 +1,253 @@
+"""A thread's tool calls, from the model's request to the client's report or output."""
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Optional
+
+import msgspec
+
+from agentlog_format import Event, Record, ToolCall
+from agentlog_format.ids import full_id
+from agentlog_format.times import from_ms
+from agentlog_hooks.agents.codex import patches, scripts, tools, wire
+from agentlog_hooks.agents.codex.tools import Outcome
+
+# The client keeps no more processes than this.
+_MAX_PROCESSES = 64
+_SPAWNED = re.compile(r'"agent_id":\s*"([0-9a-f-]{36})"')
+_REPORTED_TOOLS = ("exec_command", "shell_command", "apply_patch", "mcp__")
+
+
+class Open(msgspec.Struct, omit_defaults=True, gc=False):
+    """A call with no outcome yet. Its text is read again from `offset` when that is needed."""
+
+    offset: int
+    at: datetime
+    message: str
+    origin: Optional[str] = None
+    # It is the only call of a script, and stands in that script's place.
+    scripted: bool = False
+    # Of any other script: how many of its calls the client reported, and how many as failed.
+    reports: int = 0
+    failures: int = 0
+    child: Optional[str] = None
+    # Of a command that outlived its call: where and when that call's output was written.
+    output: Optional[tuple[int, datetime]] = None
+    process: Optional[str] = None
+
+
+class CallMemory(msgspec.Struct, omit_defaults=True):
+    open: dict[str, Open] = {}
+    cwd: Optional[str] = None
+    # The response that made the latest call.
+    message: Optional[str] = None
+    # Checksums of commands that were left running at a turn's end. Their reports are not new calls.
+    left_running: list[int] = []
+
+
+class Calls:
+    """Adds calls to `records`. `read_at` returns the payloads on the line at an offset."""
+
+    def __init__(
+        self, memory: CallMemory, records: list[Record], read_at: Callable[[int], Iterator[object]]
+    ) -> None:
+        self._memory, self._records, self._read_at = memory, records, read_at
+        self._calls: dict[str, ToolCall] = {}
+        # The open calls that `records` holds.
+        self._listed: set[str] = set()
+
+    def forget_records(self) -> None:
+        """Call this once the records are handed on: the policy changes them in place."""
+        self._calls.clear()
+        self._listed.clear()
+
+    def begin(self, call_id: str, item: wire.Call, opened: Open) -> None:
+        self._memory.message = opened.message
+        call = self._calls[call_id] = self._build(call_id, item, opened)
+        self._memory.open[call_id] = opened
+        # A script is logged only if the reports on its calls turn out not to cover it.
+        if call.tool != scripts.TOOL:
+            self._records.append(call)
+            self._listed.add(call_id)
+        if not item.call_id:
+            # The service ran it, so no output follows.
+            self._finish(call, Outcome("", failed=item.status == "failed"), opened.at)
+
+    def take_output(self, item: wire.Output, at: datetime, offset: int) -> None:
+        opened = self._memory.open.get(item.call_id or "")
+        if not opened:
+            return
+        call, outcome = self._call(str(item.call_id)), tools.outcome_of_output(item.output)
+        if call.tool == scripts.TOOL and _is_covered(call, opened, outcome):
+            del self._memory.open[str(call.id)], self._calls[str(call.id)]
+        elif call.tool == "write_stdin" and outcome.exit_code is not None:
+            self._take_poll(call, outcome, at)
+        elif _goes_on(call, opened, outcome):
+            opened.output, opened.process = (offset, at), outcome.process
+        elif call.family == "edit":
+            self._finish_unreported_edit(call, outcome, at)
+        else:
+            if call.family == "subagent" and (spawned := _SPAWNED.search(outcome.text)):
+                opened.child = spawned[1]
+            never_ran = call.family == "shell" and outcome.exit_code is None
+            self._finish(call, outcome._replace(failed=outcome.failed or never_ran), at)
+            if item.tools:
+                self._event(call, "tools-loaded", {"tools": list(_tool_sizes(item.tools))})
+
+    def take_report(self, report: wire.Report, at: datetime, began_ms: Optional[int]) -> None:
+        if isinstance(report, wire.SpawnReport):
+            self._take_spawn(report)
+            return
+        key, outcome = str(report.call_id or report.id), tools.outcome_of_report(report)
+        if key in self._memory.open:
+            call: Optional[ToolCall] = self._call(key)
+        elif key.startswith(scripts.INNER_ID):
+            began = from_ms(began_ms) if began_ms else at
+            inner = tools.new_call(key, *tools.reported(report), began, self._memory.cwd)
+            call = self._claim(inner, outcome)
+        else:
+            return
+        if call:
+            self._finish(call, outcome, at)
+            if isinstance(report, wire.PatchReport) and not outcome.failed:
+                self._records.extend(patches.reported_changes(call, report.changes))
+
+    def end_turn(self) -> None:
+        """Close what is open: a command left running was started well, any other call was cut."""
+        memory = self._memory
+        for call_id, opened in list(memory.open.items()):
+            call = self._call(call_id)
+            if opened.output:
+                self._finish(call, self._first_output(call_id, opened), opened.output[1])
+                if opened.scripted:
+                    memory.left_running = [*memory.left_running, _checksum(call)][-_MAX_PROCESSES:]
+            else:
+                self._finish(call, Outcome("", failed=True, cause="aborted"), opened.at)
+
+    def _build(self, call_id: str, item: wire.Call, opened: Open) -> ToolCall:
+        tool, arguments = tools.requested(item)
+        if tool == scripts.TOOL and (inner := scripts.sole_call(str(arguments))):
+            (tool, arguments), opened.scripted = inner, True
+        call = tools.new_call(call_id, tool, arguments, opened.at, self._memory.cwd)
+        call.message, call.origin = opened.message, opened.origin
+        return call
+
+    def _call(self, call_id: str) -> ToolCall:
+        if call_id not in self._calls:
+            opened = self._memory.open[call_id]
+            items = (item for item in self._read_at(opened.offset) if isinstance(item, wire.Call))
+            item = next((item for item in items if item.call_id == call_id), wire.Call())
+            self._calls[call_id] = self._build(call_id, item, opened)
+        return self._calls[call_id]
+
+    def _first_output(self, call_id: str, opened: Open) -> Outcome:
+        items = self._read_at(opened.output[0]) if opened.output else ()
+        outputs = (i.output for i in items if isinstance(i, wire.Output) and i.call_id == call_id)
+        return tools.outcome_of_output(next(outputs, None))
+
+    def _claim(self, inner: ToolCall, outcome: Outcome) -> Optional[ToolCall]:
+        """Return the call that a script's reported call is logged as, if it is not logged yet."""
+        memory = self._memory
+        for call_id, opened in memory.open.items():
+            if opened.scripted and _is_same(self._call(call_id), inner):
+                return self._call(call_id)
+        if memory.left_running and inner.family == "shell":
+            if (checksum := _checksum(inner)) in memory.left_running:
+                memory.left_running.remove(checksum)
+                return None
+        inner.message = memory.message
+        for call_id, opened in memory.open.items():
+            if self._call(call_id).tool == scripts.TOOL:
+                opened.reports += 1
+                opened.failures += outcome.failed
+                inner.message, inner.origin = opened.message, opened.origin
+                break
+        return inner
+
+    def _take_poll(self, poll: ToolCall, outcome: Outcome, at: datetime) -> None:
+        """An exit code that a poll saw is its command's, and no failure of the poll."""
+        process = str((poll.input or {}).get("session_id"))
+        self._finish(poll, Outcome(outcome.text), at)
+        for call_id, opened in list(self._memory.open.items()):
+            if opened.process == process:
+                text = self._first_output(call_id, opened).text + outcome.text
+                self._finish(self._call(call_id), outcome._replace(text=text), at)
+
+    def _take_spawn(self, report: wire.SpawnReport) -> None:
+        key = str(report.event_id or report.id)
+        for call_id, opened in self._memory.open.items():
+            is_it = call_id == key or (opened.scripted and key.startswith(scripts.INNER_ID))
+            if is_it and self._call(call_id).family == "subagent":
+                opened.child = report.agent_thread_id or next(
+                    iter(report.receiver_thread_ids), None
+                )
+                return
+
+    def _finish_unreported_edit(self, call: ToolCall, outcome: Outcome, at: datetime) -> None:
+        """Older clients report no patch; newer ones all but those that do not fit their file."""
+        applied = outcome.exit_code == 0 or outcome.text.startswith("Success.")
+        mismatch = "Failed to find" in outcome.text and not applied
+        cause = "edit mismatch" if mismatch else outcome.cause
+        self._finish(call, Outcome(outcome.text, not applied, cause=cause), at)
+        if applied:
+            patch, folder = tools.patch_of(call, self._memory.cwd)
+            self._records.extend(patches.written_changes(call, patch, folder))
+
+    def _finish(self, call: ToolCall, outcome: Outcome, at: datetime) -> None:
+        call_id = str(call.id)
+        opened = self._memory.open.pop(call_id, None)
+        self._calls.pop(call_id, None)
+        if call_id in self._listed:
+            self._listed.remove(call_id)
+        else:
+            self._records.append(call)
+        call.status = "error" if outcome.failed else "completed"
+        call.ended, call.result, call.cause = at, outcome.text, outcome.cause
+        call.exit_code = outcome.exit_code
+        if opened and opened.child:
+            call.child = full_id("codex", opened.child)
+        if outcome.cause == "rejected":
+            self._event(call, "tool-rejected", {"toolCallId": call_id})
+
+    def _event(self, call: ToolCall, kind: str, data: dict[str, object]) -> None:
+        at, record_id = call.ended or call.t, f"{call.id}:{kind}"
+        self._records.append(Event(t=at, id=record_id, origin=call.origin, kind=kind, data=data))
+
+
+def _goes_on(call: ToolCall, opened: Open, outcome: Outcome) -> bool:
+    """A script need not print that its command still runs, but then no report has come."""
+    if outcome.failed or outcome.exit_code is not None:
+        return False
+    if opened.scripted:
+        return call.family == "shell" or outcome.script_runs
+    return call.family == "shell" and bool(outcome.process)
+
+
+def _is_covered(script: ToolCall, opened: Open, outcome: Outcome) -> bool:
+    named = scripts.tools_named(str((script.input or {}).get("command")))
+    all_reported = all(name.startswith(_REPORTED_TOOLS) for name in named)
+    ended_as_reported = not outcome.failed or (opened.failures and outcome.cause == "rejected")
+    return all_reported and opened.reports >= max(len(named), 1) and bool(ended_as_reported)
+
+
+def _is_same(call: ToolCall, reported: ToolCall) -> bool:
+    if call.server and reported.server:
+        # Names in a script are identifiers, whatever the server calls its tools.
+        return re.sub(r"\W", "_", reported.tool).lower() == call.tool.lower()
+    if call.family == reported.family == "shell":
+        return (call.input or {})["command"] == (reported.input or {})["command"]
+    return call.family == reported.family
+
+
+def _checksum(call: ToolCall) -> int:
+    return zlib.crc32(str((call.input or {}).get("command")).encode())
+
+
+def _tool_sizes(definitions: list[dict[str, object]]) -> Iterator[dict[str, object]]:
+    for definition in definitions:
+        if isinstance(members := definition.get("tools"), list):
+            yield from _tool_sizes(members)
+        else:
+            yield {"name": definition.get("name"), "chars": len(msgspec.json.encode(definition))}

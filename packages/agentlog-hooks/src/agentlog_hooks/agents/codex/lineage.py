@@ -1,0 +1,54 @@
+"""Whose work a line is, when a fork or subagent opens with a copy of another thread's history.
+
+A copy has new times and no mark at its end. It does keep each thread's header, and its turns'
+ids, which like a thread's open with a clock.
+"""
+
+from datetime import datetime, timedelta
+from typing import Optional
+
+import msgspec
+
+# Where turns have no ids: a copy is written in one burst, and a longer pause than this ends it.
+_PAUSE = timedelta(milliseconds=500)
+
+
+class Lineage(msgspec.Struct, omit_defaults=True):
+    # The threads that the copy is from, newest first. Empty once it has ended.
+    ancestors: list[str] = []
+    # Which of them ran the current turn, if that can be told.
+    owner: Optional[str] = None
+    turn: Optional[str] = None
+    # How many records of each kind the current turn has had.
+    counts: dict[str, int] = {}
+
+    def add_ancestor(self, thread: str) -> None:
+        if thread not in self.ancestors:
+            self.ancestors.append(thread)
+            self.owner = thread if len(self.ancestors) == 1 else None
+
+    def start_turn(self, turn: Optional[str], thread: str) -> None:
+        if not (turn and has_clock(turn)) or turn == self.turn:
+            return
+        self.turn, self.counts = turn, {}
+        if turn >= thread or not self.ancestors:
+            self.end_copy()
+        else:
+            older = (other for other in self.ancestors if other <= turn)
+            self.owner = next(older, self.ancestors[-1])
+
+    def note_pause(self, before: datetime, now: datetime) -> None:
+        if not self.turn and now - before > _PAUSE:
+            self.end_copy()
+
+    def end_copy(self) -> None:
+        self.ancestors, self.owner, self.counts = [], None, {}
+
+    def next_id(self, kind: str, thread: str) -> str:
+        """Return an id that is the same in a copy, and after `codex migrate-rollouts`."""
+        count = self.counts[kind] = self.counts.get(kind, 0) + 1
+        return f"{(self.turn or self.owner or thread)[-12:]}:{kind}{count}"
+
+
+def has_clock(uuid: str) -> bool:
+    return len(uuid) == 36 and uuid[14] == "7"

@@ -1,0 +1,64 @@
+"""Which request each piece of the model's output belongs to, and what that request used.
+
+Output and usage share no id, so their order decides. Usage follows the output, except in early
+clients, which count the tokens first and write a turn's context before every request.
+"""
+
+from datetime import datetime
+from typing import Optional
+
+import msgspec
+
+from agentlog_format import Request
+from agentlog_hooks.agents.codex.wire import Totals, Usage
+
+
+class Responses(msgspec.Struct, omit_defaults=True):
+    # The message id of the response that is being written.
+    current: Optional[str] = None
+    is_counted: bool = False
+    purpose: Optional[str] = None
+    asked: Optional[datetime] = None
+    began: Optional[datetime] = None
+    ended: Optional[datetime] = None
+    # The latest time that the model was given something to answer.
+    last_input: Optional[datetime] = None
+    # The running total. None while unknown, as in a fork, which inherits its origin's.
+    total: Optional[int] = 0
+    # The next rise of the total repeats a usage record.
+    total_lags: bool = False
+
+    def open(self, message: str, at: datetime) -> None:
+        self.current, self.asked, self.began = message, self.last_input, self.began or at
+
+    def close(self) -> None:
+        self.current = self.purpose = self.began = self.ended = None
+        self.is_counted = False
+
+    def usage_in(self, totals: Optional[Totals]) -> Optional[Usage]:
+        """Return the usage of a request that only a change in the running total tells of."""
+        if not totals or totals.total_token_usage.total_tokens == self.total:
+            return None
+        is_inherited = self.total is None and not self.current
+        is_repeat, self.total_lags = self.total_lags, False
+        self.total, last = totals.total_token_usage.total_tokens, totals.last_token_usage
+        is_empty = not (last.input_tokens or last.output_tokens)
+        return None if is_inherited or is_repeat or is_empty else last
+
+    def request(self, usage: Usage, ended: datetime) -> Request:
+        """Return the current response's request. Codex's input and output include their parts."""
+        read, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
+        reasoning = usage.reasoning_output_tokens or 0
+        return Request(
+            t=self.began or ended,
+            id=f"{self.current}:usage",
+            message=str(self.current),
+            started=self.asked,
+            ended=ended,
+            purpose=self.purpose,
+            tokens_input=max(usage.input_tokens - read - written, 0),
+            tokens_output=max(usage.output_tokens - reasoning, 0),
+            tokens_reasoning=reasoning,
+            tokens_cache_read=read,
+            tokens_cache_write=written,
+        )
