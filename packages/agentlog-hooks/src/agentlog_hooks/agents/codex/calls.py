@@ -121,7 +121,7 @@ class Calls:
             call = self._call(call_id)
             if opened.output:
                 self._finish(call, self._first_output(call_id, opened), opened.output[1])
-                if opened.scripted:
+                if opened.scripted and call.family == "shell":
                     memory.left_running = [*memory.left_running, _checksum(call)][-_MAX_PROCESSES:]
             else:
                 self._finish(call, Outcome("", failed=True, cause="aborted"), opened.at)
@@ -153,10 +153,9 @@ class Calls:
         for call_id, opened in memory.open.items():
             if opened.scripted and _is_same(self._call(call_id), inner):
                 return self._call(call_id)
-        if memory.left_running and inner.family == "shell":
-            if (checksum := _checksum(inner)) in memory.left_running:
-                memory.left_running.remove(checksum)
-                return None
+        if inner.family == "shell" and (checksum := _checksum(inner)) in memory.left_running:
+            memory.left_running.remove(checksum)
+            return None
         inner.message = memory.message
         for call_id, opened in memory.open.items():
             if self._call(call_id).tool == scripts.TOOL:
@@ -226,7 +225,7 @@ def _goes_on(call: ToolCall, opened: Open, outcome: Outcome) -> bool:
 
 
 def _is_covered(script: ToolCall, opened: Open, outcome: Outcome) -> bool:
-    named = scripts.tools_named(str((script.input or {}).get("command")))
+    named = scripts.tools_named(_command(script))
     all_reported = all(name.startswith(_REPORTED_TOOLS) for name in named)
     ended_as_reported = not outcome.failed or (opened.failures and outcome.cause == "rejected")
     return all_reported and opened.reports >= max(len(named), 1) and bool(ended_as_reported)
@@ -237,12 +236,16 @@ def _is_same(call: ToolCall, reported: ToolCall) -> bool:
         # Names in a script are identifiers, whatever the server calls its tools.
         return re.sub(r"\W", "_", reported.tool).lower() == call.tool.lower()
     if call.family == reported.family == "shell":
-        return (call.input or {})["command"] == (reported.input or {})["command"]
+        return _command(call) == _command(reported)
     return call.family == reported.family
 
 
+def _command(call: ToolCall) -> str:
+    return str((call.input or {}).get("command"))
+
+
 def _checksum(call: ToolCall) -> int:
-    return zlib.crc32(str((call.input or {}).get("command")).encode())
+    return zlib.crc32(_command(call).encode())
 
 
 def _tool_sizes(definitions: list[dict[str, object]]) -> Iterator[dict[str, object]]:

@@ -98,10 +98,8 @@ class Conversation:
 
     def _skips_copy(self, payload: object) -> bool:
         """A subagent's copy is its context, not its history. Any copy raises the running total."""
-        meta, ordinal = self._memory.meta, self._line.ordinal
-        if meta and ordinal and ordinal >= (meta.subagent_history_start_ordinal or ordinal + 1):
-            self._lineage.end_copy()
-            return False
+        meta, item = self._memory.meta, getattr(payload, "item", payload)
+        self._lineage.has_prompt |= isinstance(item, (wire.PromptEvent, wire.PromptItem))
         is_history = self._lineage.owner and not (meta and meta.subagent)
         if is_history or isinstance(payload, wire.TurnStarted):
             return False
@@ -120,6 +118,8 @@ class Conversation:
         if not memory.last_at:
             memory.meta, memory.calls.cwd = meta, meta.cwd
             self._responses.total = None if meta.history_base else 0
+            if meta.forked_from_id and not meta.history_base:
+                self._lineage.add_ancestor(meta.forked_from_id)
         elif meta.id != self._thread:
             self._lineage.add_ancestor(meta.id)
         memory.last_at = at

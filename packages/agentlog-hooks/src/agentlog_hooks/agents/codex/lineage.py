@@ -1,7 +1,7 @@
 """Whose work a line is, when a fork or subagent opens with a copy of another thread's history.
 
-A copy has new times and no mark at its end. It does keep each thread's header, and its turns'
-ids, which like a thread's open with a clock.
+A copy has new times and no mark at its end that survives `codex migrate-rollouts`. It does keep
+its turns' ids, which like a thread's open with a clock.
 """
 
 from datetime import datetime, timedelta
@@ -19,6 +19,7 @@ class Lineage(msgspec.Struct, omit_defaults=True):
     # Which of them ran the current turn, if that can be told.
     owner: Optional[str] = None
     turn: Optional[str] = None
+    has_prompt: bool = False
     # How many records of each kind the current turn has had.
     counts: dict[str, int] = {}
 
@@ -34,11 +35,11 @@ class Lineage(msgspec.Struct, omit_defaults=True):
         if turn >= thread or not self.ancestors:
             self.end_copy()
         else:
-            older = (other for other in self.ancestors if other <= turn)
-            self.owner = next(older, self.ancestors[-1])
+            older = (other for other in self.ancestors if other <= turn or not has_clock(other))
+            self.owner = next(older, None)
 
     def note_pause(self, before: datetime, now: datetime) -> None:
-        if not self.turn and now - before > _PAUSE:
+        if self.has_prompt and not self.turn and now - before > _PAUSE:
             self.end_copy()
 
     def end_copy(self) -> None:

@@ -50,8 +50,9 @@ class Meta(_Wire):
     parent_thread_id: Optional[str] = None
     agent_path: Optional[str] = None
     agent_role: Optional[str] = None
+    forked_from_id: Optional[str] = None
+    # Set when the earlier history stays in another file, and so is not copied.
     history_base: Any = None
-    subagent_history_start_ordinal: Optional[int] = None
 
     @property
     def subagent(self) -> Any:
@@ -242,7 +243,6 @@ class Line(_Wire):
 
     payload: Any = None
     timestamp: Optional[datetime] = None
-    ordinal: Optional[int] = None
     metadata: Optional[Metadata] = None
 
 

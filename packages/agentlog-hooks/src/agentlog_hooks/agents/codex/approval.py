@@ -1,0 +1,88 @@
+"""What the user has allowed Codex to run. We only ever read this: approval is theirs to give."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import sys
+from typing import Any
+
+from agentlog_hooks.agents.codex import store
+from agentlog_hooks.hook_command import is_hook_command
+from agentlog_writer.checkouts import Checkout
+from agentlog_writer.errors import ConfigError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_DEFAULT_TIMEOUTS = {"session_end": 1, "interrupt": 1}
+_DEFAULT_TIMEOUT = 600
+
+
+class UserConfig:
+    """The user's `config.toml`. Raises ConfigError if that is no TOML."""
+
+    def __init__(self) -> None:
+        self.path = store.location(None) / "config.toml"
+        try:
+            text = self.path.read_text(encoding="utf-8-sig") if self.path.exists() else ""
+            self._settings = tomllib.loads(text)
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"{self.path} cannot be read ({error}); mend it") from None
+
+    def feature_switched_off(self) -> str | None:
+        features = _table(self._settings, "features")
+        return next((key for key in ("hooks", "codex_hooks") if features.get(key) is False), None)
+
+    def trusts(self, checkout: Checkout) -> bool:
+        projects = _by_path(_table(self._settings, "projects"))
+        levels = (_table(projects, _plain(top)).get("trust_level") for top in checkout[:2])
+        return "trusted" in levels
+
+    def hook_states(self, hooks_file: str, settings: dict[str, Any]) -> set[str]:
+        """Return which of `approved`, `unapproved` and `disabled` our hooks in a file are."""
+        saved, states = _by_path(_table(_table(self._settings, "hooks"), "state")), set()
+        for name, groups in _table(settings, "hooks").items():
+            event = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
+            for position, group in enumerate(groups):
+                for index, handler in enumerate(group.get("hooks", ())):
+                    if is_hook_command(handler.get("command")):
+                        state = _table(saved, _plain(f"{hooks_file}:{event}:{position}:{index}"))
+                        states.add(_state(state, _hash(event, group, handler)))
+        return states
+
+
+def _state(saved: dict[str, Any], current_hash: str) -> str:
+    if saved.get("enabled") is False:
+        return "disabled"
+    return "approved" if saved.get("trusted_hash") == current_hash else "unapproved"
+
+
+def _hash(event: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
+    """Return what Codex saves on approving a hook: a digest of it with its defaults filled in."""
+    timeout = _DEFAULT_TIMEOUTS.get(event, _DEFAULT_TIMEOUT)
+    hook = {
+        **group,
+        "event_name": event,
+        "hooks": [{"async": False, "timeout": timeout, **handler}],
+    }
+    text = json.dumps(hook, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _by_path(table: dict[str, Any]) -> dict[str, Any]:
+    return {_plain(key): value for key, value in table.items()}
+
+
+def _plain(path: str) -> str:
+    """On Windows the client saves paths in another case, or with the prefix for long ones."""
+    return os.path.normcase(os.path.normpath(path.removeprefix("\\\\?\\")))
