@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Optional
 
 import msgspec
@@ -16,6 +16,8 @@ from agentlog_hooks.agents.codex.tools import Outcome
 
 # The client keeps no more processes than this.
 _MAX_PROCESSES = 64
+# The client notes a command's start only after giving it 150 ms to exit.
+_START_LAG = timedelta(milliseconds=250)
 _SPAWNED = re.compile(r'"agent_id":\s*"([0-9a-f-]{36})"')
 _REPORTED_TOOLS = ("exec_command", "shell_command", "apply_patch", "mcp__")
 
@@ -104,7 +106,7 @@ class Calls:
         if key in self._memory.open:
             call: Optional[ToolCall] = self._call(key)
         elif key.startswith(scripts.INNER_ID):
-            began = from_ms(began_ms) if began_ms else at
+            began = (from_ms(began_ms) if began_ms else at) - _START_LAG
             inner = tools.new_call(key, *tools.reported(report), began, self._memory.cwd)
             call = self._claim(inner, outcome)
         else:
@@ -162,6 +164,7 @@ class Calls:
                 opened.reports += 1
                 opened.failures += outcome.failed
                 inner.message, inner.origin = opened.message, opened.origin
+                inner.t = max(inner.t, opened.at)
                 break
         return inner
 
