@@ -7,7 +7,7 @@ from benchmarks.history import History
 from benchmarks.rounds import medians, progress
 from benchmarks.tables import duration, megabytes, print_table, verdict
 from benchmarks.tools import Agentlog, Agentsview, Ccusage
-from benchmarks.workspace import RunFailedError, disk_used, open_workspace
+from benchmarks.workspace import disk_used, open_workspace
 
 
 class Row(NamedTuple):
@@ -103,13 +103,22 @@ class Comparison:
     def _imports(self):
         runs = self._options.import_runs
         if self._wanted("import-results"):
-            yield "import-results", medians(self._both, lambda t: _import(t, True).seconds, runs)
+            yield (
+                "import-results",
+                medians(self._both, lambda t: self._import(t, True).seconds, runs),
+            )
         if self._wanted("import"):
-            yield "import", medians(self._both, lambda tool: _import(tool).seconds, runs)
+            yield "import", medians(self._both, lambda tool: self._import(tool).seconds, runs)
         # Later rows need an import with default settings.
         if self._wanted("memory-import") or "import" not in self._options.rows:
-            yield "memory-import", [_import(tool, weigh=True).memory for tool in self._both]
+            yield "memory-import", [self._import(tool, weigh=True).memory for tool in self._both]
         yield "disk", [disk_used(tool.data) for tool in self._both]
+
+    def _import(self, tool, tool_results=False, weigh=False):
+        tool.reset(tool_results)
+        run = tool.sync(weigh=weigh)
+        tool.check_import(run, self._history.counts["files"])
+        return run
 
     def _syncs(self):
         if self._wanted("sync-idle"):
@@ -120,10 +129,9 @@ class Comparison:
     def _sync_one_line(self, tool):
         tool.sync()  # The line added for the other tool is new to this one too.
         word = self._history.add_prompt()
-        seconds = tool.sync().seconds
-        if tool is self._agentlog:
-            _checked(tool.search(word), f"thing: {word}")
-        return seconds
+        run = tool.sync()
+        tool.check_new_prompt(run, word)
+        return run.seconds
 
     def _reading(self):
         self._agentlog.sync()
@@ -137,7 +145,7 @@ class Comparison:
 
     def _time_read(self, name, tools):
         read, expected = self._reads[name]
-        return self._time(tools, lambda tool: _checked(read(tool), expected).seconds)
+        return self._time(tools, lambda tool: read(tool).expect(expected).seconds)
 
     def _time(self, tools, measure):
         for tool in tools:
@@ -149,14 +157,3 @@ class Comparison:
         if wanted:
             progress(name)
         return wanted
-
-
-def _import(tool, tool_results=False, weigh=False):
-    tool.reset(tool_results)
-    return tool.sync(weigh=weigh)
-
-
-def _checked(run, expected):
-    if expected not in run.output:
-        raise RunFailedError(f"expected {expected!r} in this output: {run.output[:500]}")
-    return run

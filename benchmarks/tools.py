@@ -14,8 +14,6 @@ LIMIT = ["--limit", "50"]
 
 
 class Agentlog:
-    name = "agentlog"
-
     def __init__(self, workspace, commands):
         self.data = workspace.home / ".agentlog"
         self._workspace = workspace
@@ -29,6 +27,13 @@ class Agentlog:
 
     def sync(self, **options):
         return self._run("sync", **options)
+
+    def check_import(self, sync, sessions):
+        query = "SELECT count(*) || ' sessions' AS held FROM session"
+        self._run("sql", "--json", query).expect(f'"{sessions} sessions"')
+
+    def check_new_prompt(self, sync, word):
+        self.search(word).expect(f"thing: {word}")
 
     def search(self, word, **options):
         return self._run("search", *LIMIT, word, **options)
@@ -49,8 +54,6 @@ class Agentlog:
 class Agentsview:
     """It always stores tool results. It syncs fastest without its daemon, which reads need."""
 
-    name = "agentsview"
-
     def __init__(self, workspace):
         self.data = workspace.home / ".agentsview"
         self._workspace = workspace
@@ -64,6 +67,12 @@ class Agentsview:
     def sync(self, **options):
         env = {**self._env, "AGENTSVIEW_NO_DAEMON": "1"}
         return self._workspace.run(self._program, "sync", env=env, **options)
+
+    def check_import(self, sync, sessions):
+        sync.expect(f": {sessions} sessions synced")
+
+    def check_new_prompt(self, sync, word):
+        sync.expect(": 1 sessions synced")
 
     def search(self, word, **options):
         everywhere = ["--include-children", "--include-one-shot", "--include-automated"]
@@ -100,8 +109,6 @@ class Agentsview:
 
 class Ccusage:
     """It keeps no index, and reads the whole history for each report."""
-
-    name = "ccusage"
 
     def __init__(self, workspace):
         self._workspace = workspace

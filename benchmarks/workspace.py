@@ -27,6 +27,11 @@ class Run:
     memory: int
     output: str
 
+    def expect(self, text):
+        if text not in self.output:
+            raise RunFailedError(f"expected {text!r} in this output: {self.output[:500]}")
+        return self
+
 
 @contextmanager
 def open_workspace():
