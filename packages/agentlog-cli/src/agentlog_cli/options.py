@@ -16,7 +16,39 @@ global_option = click.option(
 file_option = click.option(
     "--file", "files", multiple=True, metavar="PATH", help="Only sessions that changed this file."
 )
-session_argument = click.argument("session_id", metavar="SESSION")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+_COMPLETIONS = 50
+
+
+def complete_session(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
+    """Offer the newest matching short ids, with their titles. A key press indexes nothing."""
+    from click.shell_completion import CompletionItem
+
+    from agentlog_cli.operations.reading import current_root
+    from agentlog_cli.output import one_line
+    from agentlog_query.sessions import short_ids
+    from agentlog_query.warehouse import Warehouse
+
+    with Warehouse() as warehouse:
+        found = short_ids(warehouse, typed, current_root(), _COMPLETIONS)
+    # A committed log chooses its own id, and bash expands what it is offered.
+    plain = ((short, title) for short, title in found if short.replace("-", "").isalnum())
+    return [CompletionItem(short, help=one_line(title or "", 60) or None) for short, title in plain]
+
+
+session_argument = click.argument("session_id", metavar="SESSION", shell_complete=complete_session)
+
+
+def confirm(question: str) -> None:
+    """Go on only if the user says yes."""
+    try:
+        agreed = click.confirm(question, err=True)
+    except click.Abort:
+        click.echo(err=True)
+        agreed = False
+    if not agreed:
+        raise click.ClickException("nothing was done; answer y, or pass --yes")
 
 
 def limit_option(default: int) -> Decorator:

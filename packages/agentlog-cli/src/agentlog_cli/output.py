@@ -117,3 +117,19 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
         return "  ".join(padded).rstrip()
 
     print_lines([paint(line(header), bold=True), *map(line, cells)])
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print CSV in which a spreadsheet takes no text for a formula."""
+    import csv
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        text = clean(value)
+        is_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith("\t")
+        return f"'{text}" if is_formula else text
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)

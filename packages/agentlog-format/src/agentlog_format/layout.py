@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +29,12 @@ class LogName(NamedTuple):
 
 def home_folder() -> Path:
     """Return the folder of everything that belongs to the user rather than to a repository."""
-    return Path(
-        os.path.abspath(os.path.expanduser(os.environ.get("AGENTLOG_HOME") or "~/" + FOLDER))
-    )
+    return _absolute(os.environ.get("AGENTLOG_HOME") or os.path.expanduser(f"~/{FOLDER}"))
+
+
+@cache
+def _absolute(folder: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(folder)))
 
 
 def repository_sessions(root: str | Path) -> Path:

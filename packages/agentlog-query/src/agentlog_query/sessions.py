@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
@@ -90,6 +92,29 @@ def with_subagents(warehouse: Warehouse, session_id: str) -> list[str]:
         (session_id,),
     )
     return [row[0] for row in rows]
+
+
+def sessions_in_folder(warehouse: Warehouse, folders: Iterable[str]) -> list[str]:
+    """Return the sessions, without their subagents, that ran in one of the folders or below."""
+    prefixes = tuple(os.path.join(folder, "") for folder in folders)
+    rows = warehouse.db.execute(
+        "SELECT root_session_id, project_dir, repo_root FROM session ORDER BY started_at DESC"
+    )
+    inside = (
+        top for top, *dirs in rows if any(d and (d + os.sep).startswith(prefixes) for d in dirs)
+    )
+    return list(dict.fromkeys(inside))
+
+
+def short_ids(
+    warehouse: Warehouse, prefix: str, root: str | None, limit: int
+) -> list[tuple[str, str | None]]:
+    """Return the newest short ids that begin with `prefix`, each with its session's title."""
+    return warehouse.db.execute(
+        "SELECT short_id, title FROM session WHERE substr(short_id, 1, length(?1)) = ?1"
+        " AND (?2 ISNULL OR repo_root = ?2) ORDER BY started_at DESC LIMIT ?3",
+        (prefix, root, limit),
+    ).fetchall()
 
 
 def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> str:

@@ -25,6 +25,11 @@ def file_key(name: str) -> str:
     return hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()
 
 
+def abbreviate_home(text: str) -> str:
+    """Return text with the user's home folder, and so their name, written as `~`."""
+    return text.replace(os.path.expanduser("~").rstrip(os.sep) + os.sep, "~" + os.sep, 1)
+
+
 def make_private_folder(folder: Path) -> None:
     """Create a folder, and those above it that are missing, for the owner alone."""
     if not folder.is_dir():

@@ -54,27 +54,29 @@ class FileLock:
 
 def folder_lock(folder: str | Path) -> FileLock:
     """Return the lock that guards every log in a folder."""
-    return FileLock(os.path.join(folder, LOCK))
+    return FileLock(f"{folder}{os.sep}{LOCK}")
 
 
-def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
-    """Append whole lines under the folder's lock, and return the file's new size.
-
-    A new or empty file gets `header` first. The lines must have passed the policy.
-    """
+def append_lines(path: str | Path, lines: bytes) -> int:
+    """Append whole lines, which have passed the policy, and return the file's new size."""
     with folder_lock(os.path.dirname(path)):
-        descriptor = open_private(path, os.O_APPEND)
-        try:
-            size = os.lseek(descriptor, 0, os.SEEK_END)
-            if not size:
-                lines = header + lines
-            else:
-                os.lseek(descriptor, -1, os.SEEK_END)
-                if os.read(descriptor, 1) != b"\n":
-                    lines = b"\n" + lines
-            written = 0
-            while written < len(lines):
-                written += os.write(descriptor, lines[written:])
-            return size + written
-        finally:
-            os.close(descriptor)
+        return append_locked(path, lines)
+
+
+def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
+    """Append while holding the folder's lock. A new or empty file gets `header` first."""
+    descriptor = open_private(path, os.O_APPEND)
+    try:
+        size = os.lseek(descriptor, 0, os.SEEK_END)
+        if not size:
+            lines = header + lines
+        else:
+            os.lseek(descriptor, -1, os.SEEK_END)
+            if os.read(descriptor, 1) != b"\n":
+                lines = b"\n" + lines
+        written = 0
+        while written < len(lines):
+            written += os.write(descriptor, lines[written:])
+        return size + written
+    finally:
+        os.close(descriptor)

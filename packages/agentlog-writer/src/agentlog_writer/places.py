@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from agentlog_format.layout import SESSIONS, home_folder, repository_sessions
+from agentlog_format.times import to_ms
 from agentlog_writer.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.config import load_config
 from agentlog_writer.log_folder import prepare_log_folder
@@ -27,27 +29,27 @@ class Place:
         self.remote = remote_of(found) if found else None
         self.repository = find_repository(self.root) if self.root else None
         self.policy = Policy(load_config(self.root if found or self.repository else None))
-        self._home_sessions = home_folder() / SESSIONS
+        self._home_sessions = str(home_folder() / SESSIONS)
         self._relative_folders: dict[str, str] = {}
 
-    def folder_for(self, at: int) -> Path | None:
-        """Return where a record from epoch ms `at` goes; None if recording was stopped then."""
-        if not (self.repository and self.repository.had_started(at)):
+    def folder_for(self, moment: datetime) -> str | None:
+        """Return where a record from that moment goes; None if recording was stopped then."""
+        if not (self.repository and self.repository.had_started(at := to_ms(moment))):
             return self._home_sessions
         return self._own_sessions if self.repository.was_recording(at) else None
 
     @cached_property
-    def _own_sessions(self) -> Path:
+    def _own_sessions(self) -> str:
         if not (self.root and os.path.isdir(self.root)):
             return self._home_sessions
-        return prepare_log_folder(self.root, gitignore=self.policy.config.gitignore)
+        return str(prepare_log_folder(self.root, gitignore=self.policy.config.gitignore))
 
     def log_folders(self) -> list[Path]:
         """Return every folder that may hold a log of a session here, private copies included."""
         if not self.repository:
-            return [self._home_sessions]
+            return [Path(self._home_sessions)]
         own = repository_sessions(self.repository.root)
-        return [self._home_sessions, self.repository.copies_folder, own]
+        return [Path(self._home_sessions), self.repository.copies_folder, own]
 
     def relative(self, file: str, cwd: str | None) -> str:
         """Return a path as logs store it: from the top of its checkout, or absolute if outside."""

@@ -54,7 +54,11 @@ class Policy:
 
     def lines(self, records: Iterable[Record]) -> list[bytes]:
         """Return a line for each record that may be logged. The records are changed in place."""
-        return self.clean([_encode(record) + b"\n" for record in records if self.admit(record)])
+        return self.encode(filter(self.admit, records))
+
+    def encode(self, admitted: Iterable[Record]) -> list[bytes]:
+        """Return a clean line for each record that `admit` has passed."""
+        return self.clean([_encode(record) + b"\n" for record in admitted])
 
     def admit(self, record: Record) -> bool:
         """Strip what the config switches off, and tell whether the rest is to be logged.

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import os
 from collections.abc import Iterable
-from pathlib import Path
 
 import msgspec
 
 from agentlog_format import Record, SessionStart
 from agentlog_format.layout import log_name
 from agentlog_format.times import to_ms
-from agentlog_writer.locks import append_lines
+from agentlog_writer.locks import append_locked, folder_lock
 from agentlog_writer.places import Place
 from agentlog_writer.removals import find_removal
 
@@ -31,16 +30,21 @@ class Recorder:
 
     def write(self, records: Iterable[Record]) -> dict[str, int]:
         """Append records, and return the new size of each log that grew, by path."""
-        removal = find_removal(self.session_id, self._start.parent)
-        by_folder: defaultdict[Path | None, list[Record]] = defaultdict(list)
+        place = self._place
+        by_folder: dict[str, list[Record]] = {}
         for record in records:
-            at = to_ms(record.t)
-            if not (removal and removal.bars(at)):
-                by_folder[self._place.folder_for(at)].append(record)
+            if (folder := place.folder_for(record.t)) and place.policy.admit(record):
+                by_folder.setdefault(folder, []).append(record)
         sizes = {}
-        for folder, routed in by_folder.items():
-            if folder and (lines := self._place.policy.lines(routed)):
-                self._header = self._header or self._place.policy.lines([self._start])[0]
-                path = str(folder / self.log_name)
-                sizes[path] = append_lines(path, b"".join(lines), self._header)
+        for folder, admitted in by_folder.items():
+            self._header = self._header or place.policy.lines([self._start])[0]
+            path, lines = f"{folder}{os.sep}{self.log_name}", place.policy.encode(admitted)
+            with folder_lock(folder):
+                # Under the lock, so that a removal either sees these lines or is seen here.
+                if removal := find_removal(self.session_id, self._start.parent):
+                    lines = [
+                        line for line, r in zip(lines, admitted) if not removal.bars(to_ms(r.t))
+                    ]
+                if lines:
+                    sizes[path] = append_locked(path, b"".join(lines), self._header)
         return sizes

@@ -6,7 +6,7 @@ import click
 
 from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.options import global_option
+from agentlog_cli.options import complete_session, global_option
 from agentlog_cli.render import markdown, text
 from agentlog_query.conversation import read_conversation
 from agentlog_query.export import raw_lines
@@ -18,7 +18,7 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 
 
 @click.command("export")
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=complete_session)
 @click.option("--all", "everything", is_flag=True, help="Export every session, oldest first.")
 @click.option(
     "--format",

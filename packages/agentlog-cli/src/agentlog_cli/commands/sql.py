@@ -22,18 +22,23 @@ class _WithSchema(click.Command):
 @click.argument("query")
 @limit_option(200)
 @json_option
-def command(query: str, limit: int, as_json: bool) -> None:
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
+def command(query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     """Run one read-only SQL query over the warehouse, across all repositories.
 
     \b
         agentlog sql "SELECT bare_name, count(*) FROM tool_call GROUP BY 1 ORDER BY 2 DESC"
     """
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
     current_root()
     with open_warehouse(None) as warehouse, run_sql(warehouse, query) as (columns, cursor):
         rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)
             output.print_json(dict(zip(names, row)) for row in rows)
+        elif as_csv:
+            output.print_csv(columns, rows)
         elif columns:
             output.print_table(columns, list(rows))
         output.note_left_out(next(cursor, None) is not None, limit)

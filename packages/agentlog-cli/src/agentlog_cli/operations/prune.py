@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_hooks.capture import discard_spool
+from agentlog_cli.operations.leftovers import discard_leftovers
 from agentlog_query.dates import now_ms
 from agentlog_query.pruning import OldSession, old_sessions
 from agentlog_query.sessions import with_subagents
@@ -34,5 +34,5 @@ def prune(warehouse: Warehouse, plan: PrunePlan) -> None:
         # The parent last: a run that is killed here must leave it to be found again.
         for session_id in reversed(with_subagents(warehouse, old.session)):
             Removal(session_id, now_ms(), old.last_record_at).save()
-        discard_spool(old.session)
+        discard_leftovers(old.session)
     warehouse.refresh()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
@@ -30,12 +31,40 @@ def current_root(everywhere: bool = False) -> str | None:
 
 def open_warehouse(root: str | None) -> Warehouse:
     """Return the warehouse, up to date for one repository or for all."""
+    try:
+        return _open_and_update(root)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+    return _replace_damaged_warehouse()
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    """A busy file, a full disk or a bad query raises a subclass."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def _open_and_update(root: str | None) -> Warehouse:
     warehouse = Warehouse()
     try:
         bring_up_to_date(warehouse, root)
     except BaseException:
         warehouse.close()
         raise
+    return warehouse
+
+
+def _replace_damaged_warehouse() -> Warehouse:
+    import logging
+
+    from agentlog_query.maintenance import salvage_labels, set_aside
+
+    aside = set_aside()
+    logging.getLogger("agentlog").warning(
+        "The warehouse was damaged. It is kept as %s, and rebuilt from the logs.", aside
+    )
+    warehouse = _open_and_update(None)
+    salvage_labels(warehouse, aside)
     return warehouse
 
 

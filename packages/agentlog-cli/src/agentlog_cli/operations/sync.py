@@ -17,6 +17,7 @@ from agentlog_query import sync_records
 from agentlog_query.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.files import abbreviate_home
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture import Captured
@@ -45,13 +46,12 @@ def sync(
     home: Path | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[AgentReport]:
-    """Capture every conversation in the agents' stores, under `home` if given, and index it."""
+    """Capture and index all in the agents' stores, which are under `home` if that is given."""
     run = sync_records.start_run(warehouse)
     try:
         stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
         if changed := [source for store in stores.values() for source in store.changed]:
             _import(warehouse, stores, changed, on_progress)
-        warehouse.refresh()
         sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
     except KeyboardInterrupt:
         sync_records.end_run(warehouse, run, "stopped", None)
@@ -141,7 +141,7 @@ class _Store:
 
     def report(self) -> AgentReport:
         states, problems = self._states.values(), list(self.problems)
-        location, sessions = _abbreviated(str(self._location)), sum(s.sessions for s in states)
+        location, sessions = abbreviate_home(str(self._location)), sum(s.sessions for s in states)
         if states and not sessions:
             problems.append(
                 f"{location} has conversations but none could be read; upgrade agentlog"
@@ -186,10 +186,5 @@ def _numbers(version: str) -> list[int]:
 
 
 def _locator(source: Source) -> str:
-    path = _abbreviated(source.path)
+    path = abbreviate_home(source.path)
     return path if source.key in path else f"{path}#{source.key}"
-
-
-def _abbreviated(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path

@@ -5,75 +5,42 @@ The list is written first and this follows from it, so a run that is killed is f
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from agentlog_format import LogReader
-from agentlog_format.jsonl import complete_lines
-from agentlog_format.layout import home_folder, repository_sessions
+from agentlog_format.layout import home_folder
 from agentlog_format.times import to_ms
 from agentlog_query.index.copies import is_barred, is_wholly_barred
 from agentlog_query.index.indexer import Indexer
-from agentlog_query.index.rows import LogFileRow
+from agentlog_query.index.log_header import read_header
+from agentlog_query.index.rewriting import files_of, purge_deleted_bytes, reindex_later, rewrite_log
 from agentlog_query.log_folders import REMOVALS_STATE, log_folders, removals_digest
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.files import replacing
 from agentlog_writer.locks import folder_lock
-from agentlog_writer.log_folder import is_linked
 from agentlog_writer.removals import Removal, all_removals, find_removal
-
-_DELETED_BYTES_STATE = "deleted bytes"
 
 
 def apply_removals(warehouse: Warehouse) -> None:
     """Remove whatever is barred and still here."""
     digest, indexer = removals_digest(), Indexer(warehouse)
     with indexer.transaction():
-        waiting = all_removals()
+        waiting, erased, forks = all_removals(), set(), set()
         while waiting:
             removal = waiting.pop()
             if removal.is_forgotten:
                 warehouse.db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2])
-            if _is_present(warehouse, removal):
+            if removal.session_id not in erased and _is_present(warehouse, removal):
+                erased.add(removal.session_id)
                 waiting += _forgotten_subagents(warehouse, removal)
                 _erase(warehouse, indexer, removal)
-            _erase_from_forks(warehouse, indexer, removal)
-    if warehouse.state(_DELETED_BYTES_STATE):
-        compact(warehouse)
+                forks.update(_erase_from_forks(warehouse, indexer, removal))
+        if erased:
+            _erase_unindexed_logs(warehouse)
+            reindex_later(warehouse, indexer, erased | forks)
+    purge_deleted_bytes(warehouse)
     warehouse.set_state(REMOVALS_STATE, digest)
-
-
-def compact(warehouse: Warehouse) -> None:
-    """Rewrite the warehouse, so that it shrinks and holds no byte of what was deleted."""
-    warehouse.db.execute("INSERT INTO part_fts (part_fts) VALUES ('optimize')")
-    warehouse.db.execute("VACUUM")
-    warehouse.set_state(_DELETED_BYTES_STATE, None)
-    warehouse.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def rewrite_log(path: Path, change: Callable[[bytes], bytes]) -> None:
-    """Replace each line of a log by `change(line)`, while no writer can append."""
-    with folder_lock(path.parent), replacing(path) as draft, path.open("rb") as stream:
-        draft.writelines(change(line) for line, _ in complete_lines(stream))
-
-
-def files_of(log: LogFileRow) -> Iterator[Path]:
-    """Yield a log's files: the repository's first, as it would be copied back otherwise."""
-    indexed = home_folder() / log.path
-    own = repository_sessions(log.repo_root) / indexed.name if log.repo_root else None
-    if own and own.is_file() and not own.is_symlink() and not is_linked(str(log.repo_root)):
-        yield own
-    if indexed.is_file():
-        yield indexed
-
-
-def reindex_later(warehouse: Warehouse, indexer: Indexer, session_id: str) -> None:
-    """Drop a session's rows, for `refresh` to read from what its logs hold now."""
-    indexer.delete([session_id])
-    warehouse.set_state(_DELETED_BYTES_STATE, "yes")
-    for folder in log_folders():
-        warehouse.set_state(str(folder.written), None)
 
 
 def _is_present(warehouse: Warehouse, removal: Removal) -> bool:
@@ -90,32 +57,48 @@ def _forgotten_subagents(warehouse: Warehouse, removal: Removal) -> list[Removal
 
 
 def _erase(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> None:
-    session_id = removal.session_id
-    for path in (path for log in indexer.logs_of(session_id) for path in files_of(log)):
-        with folder_lock(path.parent):
-            if is_wholly_barred(path, removal):
-                path.unlink()
-                continue
-        rewrite_log(path, lambda line: b"" if is_barred(line, removal) else line)
+    for path in files_of(indexer.logs_of(removal.session_id)):
+        _erase_from_log(path, removal)
+    # Every id within a session begins with the session's and a slash.
     warehouse.db.execute(
         "DELETE FROM label WHERE record_id = ?1"
         " OR (record_id > ?1 || '/' AND record_id < ?1 || '0')",
-        (session_id,),
+        (removal.session_id,),
     )
-    reindex_later(warehouse, indexer, session_id)
 
 
-def _erase_from_forks(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> None:
-    forks = warehouse.db.execute(
+def _erase_from_log(path: Path, removal: Removal) -> None:
+    with folder_lock(path.parent):
+        if is_wholly_barred(path, removal):
+            path.unlink()
+            return
+    rewrite_log(path, lambda lines: (line for line in lines if not is_barred(line, removal)))
+
+
+def _erase_unindexed_logs(warehouse: Warehouse) -> None:
+    """A hook may have begun a log, say a new subagent's, just before its session was barred."""
+    indexed = {home_folder() / row[0] for row in warehouse.db.execute("SELECT path FROM log_file")}
+    for folder in log_folders():
+        for entry in folder.written_logs():
+            if folder.indexed / entry.name not in indexed:
+                header = read_header(Path(entry.path))
+                if header and (removal := find_removal(str(header.session_id), header.parent)):
+                    _erase_from_log(Path(entry.path), removal)
+
+
+def _erase_from_forks(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> list[str]:
+    rows = warehouse.db.execute(
         "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
     )
-    for (fork,) in forks.fetchall():
-        for path in (path for log in indexer.logs_of(fork) for path in files_of(log)):
-            rewrite_log(path, partial(_unless_copied, removal))
-        reindex_later(warehouse, indexer, fork)
+    forks = [row[0] for row in rows]
+    for path in (path for fork in forks for path in files_of(indexer.logs_of(fork))):
+        rewrite_log(path, partial(_without_copies, removal))
+    return forks
 
 
-def _unless_copied(removal: Removal, line: bytes) -> bytes:
-    records = LogReader().decode(line)
-    is_copy = any(r.origin == removal.session_id and removal.bars(to_ms(r.t)) for r in records)
-    return b"" if is_copy else line
+def _without_copies(removal: Removal, lines: Iterator[bytes]) -> Iterator[bytes]:
+    reader = LogReader()
+    for line in lines:
+        copies = (record for record in reader.decode(line) if record.origin == removal.session_id)
+        if not any(removal.bars(to_ms(record.t)) for record in copies):
+            yield line

@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+import click
+
+from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.output import size
+from agentlog_query.maintenance import compact
+
+
+@click.command("compact")
+def command() -> None:
+    """Rewrite the warehouse to make it smaller and faster; this needs its size again in free disk.
+
+    \b
+        agentlog compact
+    """
+    with open_warehouse(None) as warehouse:
+        before = warehouse.path.stat().st_size
+        compact(warehouse)
+        click.echo(
+            f"Compacted the warehouse: {size(before)} to {size(warehouse.path.stat().st_size)}"
+        )

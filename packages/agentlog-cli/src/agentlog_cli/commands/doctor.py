@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations import doctor
+from agentlog_cli.options import json_option
+from agentlog_cli.output import count, one_line, paint
+
+
+@click.command("doctor")
+@click.option(
+    "--rebuild", is_flag=True, help="Set the warehouse aside, and build a new one from the logs."
+)
+@json_option
+def command(rebuild: bool, as_json: bool) -> None:
+    """Check the installation and the warehouse; the report is safe to paste in public.
+
+    \b
+        agentlog doctor
+        agentlog doctor --rebuild
+    """
+    if rebuild:
+        output.note(f"Rebuilt the warehouse, and kept {count(doctor.rebuild(), 'model label')}.")
+    checks = list(doctor.run_checks())
+    if as_json:
+        output.print_json(map(output.as_json, checks))
+    else:
+        marks = {True: paint("ok  ", "green"), False: paint("FAIL", "red", bold=True)}
+        output.print_lines(f"{marks[c.ok]}  {c.name}: {one_line(c.detail)}" for c in checks)
+    if failed := [check for check in checks if not check.ok]:
+        raise click.ClickException(f"{failed[0].name}: {failed[0].detail}")

@@ -1,0 +1,97 @@
+"""Checking the installation and the warehouse. No fact here names a project or quotes a log."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sqlite3
+from collections.abc import Iterator
+from importlib import import_module
+from typing import NamedTuple
+
+from agentlog_cli.operations.reading import current_root, is_damage, open_warehouse
+from agentlog_format.layout import home_folder
+from agentlog_query.maintenance import integrity_faults, salvage_labels, set_aside, set_aside_files
+from agentlog_query.storage import storage_stats
+from agentlog_query.sync_records import harness_problems
+from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, warehouse_path
+from agentlog_writer.config import load_config
+from agentlog_writer.errors import AgentlogError, ConfigError
+from agentlog_writer.files import abbreviate_home
+from agentlog_writer.repositories import all_repositories
+
+_PACKAGES = ("format", "writer", "hooks", "query", "cli")
+_REBUILD = "`agentlog doctor --rebuild` sets it aside and builds a new one from the logs"
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def run_checks() -> Iterator[Check]:
+    versions = (f"{name} {import_module(f'agentlog_{name}').__version__}" for name in _PACKAGES)
+    yield Check("packages", True, ", ".join(versions))
+    runtime = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    yield Check("runtime", True, f"{runtime}, {platform.system()}")
+    yield _config()
+    try:
+        yield from _warehouse()
+    except sqlite3.DatabaseError as error:
+        yield Check("warehouse", False, f"{error}; {_REBUILD}" if is_damage(error) else str(error))
+    except (AgentlogError, OSError) as error:
+        yield Check("warehouse", False, abbreviate_home(str(error)))
+    yield _home()
+    roots = [repository.root for repository in all_repositories()]
+    gone = sum(not os.path.isdir(root) for root in roots)
+    yield Check("repositories", True, f"{len(roots)} known, {gone} no longer there")
+    for path in set_aside_files():
+        yield Check(
+            "set aside", True, f"{abbreviate_home(str(path))}; delete it if nothing is missed"
+        )
+
+
+def rebuild() -> int:
+    """Set the warehouse aside and build another. Return the number of model labels carried over."""
+    if warehouse_path().exists():
+        try:
+            # Opening it refuses one from a newer release, which must stay as it is.
+            Warehouse().close()
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        set_aside()
+    with open_warehouse(None) as warehouse:
+        return sum(salvage_labels(warehouse, aside) for aside in set_aside_files())
+
+
+def _config() -> Check:
+    try:
+        config = load_config(current_root())
+    except ConfigError:
+        return Check("config", False, "cannot be read, so capture is paused; see `agentlog status`")
+    return Check("config", True, f"redaction is {'on' if config.redact else 'off'}")
+
+
+def _home() -> Check:
+    home = home_folder()
+    shown = abbreviate_home(str(home))
+    if os.name == "posix" and home.exists() and home.stat().st_mode & 0o077:
+        return Check("home", False, f"{shown} is open to other users; run `chmod 700 {shown}`")
+    return Check("home", True, shown)
+
+
+def _warehouse() -> Iterator[Check]:
+    with Warehouse() as warehouse:
+        if faults := integrity_faults(warehouse):
+            yield Check("warehouse", False, f"damaged ({faults[0]}); {_REBUILD}")
+            return
+        warehouse.refresh()
+        stats, problems = storage_stats(warehouse), harness_problems(warehouse)
+    facts = f"schema {SCHEMA_VERSION}, {stats.warehouse_bytes:,} bytes, {stats.sessions:,} sessions"
+    yield Check("warehouse", True, f"{facts}; SQLite's and FTS5's integrity checks pass")
+    skipped = f"{stats.damaged_lines:,} damaged lines, {stats.unknown_records:,} unknown records"
+    yield Check("logs", True, f"{stats.log_files:,} files, {skipped}")
+    for agent in problems:
+        yield Check("sync", False, f"not all of {agent} could be read; `agentlog sync` says why")

@@ -1,0 +1,9 @@
+"""What capture keeps of a session outside its logs."""
+
+from __future__ import annotations
+
+from agentlog_hooks.capture import discard_spool
+
+
+def discard_leftovers(session_id: str) -> None:
+    discard_spool(session_id)

@@ -1,0 +1,24 @@
+"""Removing secrets from what is already stored."""
+
+from __future__ import annotations
+
+from agentlog_format.layout import home_folder
+from agentlog_query.index.redact import Redacted, redact_file, redact_stored
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.config import load_config
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.policy import make_redactor
+
+
+def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) -> Redacted:
+    """Apply the current rules to a repository, or to all. A given `secret` is removed everywhere."""
+    redactor = make_redactor(load_config())
+    if secret is not None:
+        try:
+            redactor.remember(secret)
+        except ValueError as error:
+            raise AgentlogError(str(error)) from None
+    warehouse.refresh()
+    for spool in (home_folder() / "spool").glob("*.jsonl"):
+        redact_file(spool, redactor)
+    return redact_stored(warehouse, redactor, root if secret is None else None)

@@ -1,0 +1,123 @@
+"""Applying today's secret rules to what is already stored."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from agentlog_query.index.indexer import TRANSACTION_BYTES, Indexer
+from agentlog_query.index.rewriting import (
+    files_of,
+    lines_of,
+    purge_deleted_bytes,
+    reindex_later,
+    rewrite_log,
+)
+from agentlog_query.index.rows import LogFileRow
+from agentlog_query.warehouse import Warehouse
+from agentlog_query.words import spaced
+from agentlog_writer.secrets import Redactor
+
+# The sessions of a run that has not finished: their logs may be clean while their rows are not.
+_UNFINISHED_STATE = "redacting"
+_TEXT_COLUMNS = (
+    ("session", "id", "title"),
+    ("part", "session_id", "text"),
+    ("tool_call", "session_id", "input_json"),
+    ("file_change", "session_id", "diff"),
+    ("event", "session_id", "data_json"),
+)
+
+
+class Redacted(NamedTuple):
+    sessions: int
+    lines: int
+    # The logs in repositories that changed; git may still hold their old content.
+    repository_logs: int
+
+
+def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) -> Redacted:
+    """Redact the logs, copies and rows of one repository's sessions, or of all."""
+    indexer = Indexer(warehouse)
+    logs = _logs_in_scope(warehouse, root)
+    # Twice: a secret that one log gives away by its context may stand bare in an earlier one.
+    for _ in range(2):
+        counts = [
+            max((_dirty_lines(redactor, p) for p in files_of([log])), default=0) for log in logs
+        ]
+        if not any(counts):
+            break
+    dirty = [log for log, count in zip(logs, counts) if count]
+    sessions = {log.session_id for log in dirty}
+    sessions.update(json.loads(warehouse.state(_UNFINISHED_STATE) or "[]"))
+    warehouse.set_state(_UNFINISHED_STATE, json.dumps(sorted(sessions)))
+    without_log = {log.session_id for log in logs if not any(files_of([log]))}
+    with indexer.transaction():
+        for path in files_of(dirty):
+            rewrite_log(path, partial(_redacted, redactor))
+        _redact_labels(warehouse, redactor)
+        reindex_later(warehouse, indexer, sessions - without_log)
+        warehouse.set_state(_UNFINISHED_STATE, None)
+    if without_log:
+        _redact_rows(warehouse, redactor, without_log)
+    warehouse.refresh()
+    purge_deleted_bytes(warehouse)
+    return Redacted(len(sessions), sum(counts), sum(bool(log.repo_root) for log in dirty))
+
+
+def redact_file(path: Path, redactor: Redactor) -> None:
+    """Redact a file of log lines that the warehouse does not index."""
+    rewrite_log(path, partial(_redacted, redactor))
+
+
+def _logs_in_scope(warehouse: Warehouse, root: str | None) -> list[LogFileRow]:
+    rows = warehouse.db.execute(
+        "SELECT path, session_id, repo_root FROM log_file WHERE ?1 ISNULL OR repo_root = ?1"
+        " OR session_id IN (SELECT id FROM session WHERE repo_root = ?1)",
+        (root,),
+    )
+    return [LogFileRow(*row) for row in rows]
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line if line.endswith(b"\n") else line + b"\n")
+        size += len(line)
+        if size > TRANSACTION_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _redacted(redactor: Redactor, lines: Iterable[bytes]) -> Iterator[bytes]:
+    for batch in _batches(lines):
+        yield from redactor.redact_lines(batch)
+
+
+def _dirty_lines(redactor: Redactor, path: Path) -> int:
+    batches = _batches(lines_of(path))
+    return sum(old != new for b in batches for old, new in zip(b, redactor.redact_lines(b)))
+
+
+def _redact_labels(warehouse: Warehouse, redactor: Redactor) -> None:
+    """A model's summary can quote what it was shown."""
+    values = warehouse.db.execute("SELECT DISTINCT value FROM label WHERE labeller != 'rules'")
+    changes = [(new, old) for (old,) in values if old and (new := redactor.redact(old)) != old]
+    warehouse.db.executemany("UPDATE label SET value = ? WHERE value = ?", changes)
+
+
+def _redact_rows(warehouse: Warehouse, redactor: Redactor, session_ids: set[str]) -> None:
+    """Where a log has vanished, the rows are all there is, and are changed in place."""
+    warehouse.db.create_function("redacted", 1, lambda text: text and redactor.redact(text))
+    warehouse.db.create_function("spaced", 1, spaced)
+    ids = [(session_id,) for session_id in session_ids]
+    with warehouse.writing() as db:
+        for table, key, column in _TEXT_COLUMNS:
+            db.executemany(f"UPDATE {table} SET {column} = redacted({column}) WHERE {key} = ?", ids)
+        db.executemany("UPDATE part SET spaced_text = spaced(text) WHERE session_id = ?", ids)
+        db.execute("INSERT INTO part_fts (part_fts) VALUES ('rebuild')")
