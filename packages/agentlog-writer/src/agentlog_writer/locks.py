@@ -57,10 +57,10 @@ def folder_lock(folder: str | Path) -> FileLock:
     return FileLock(f"{folder}{os.sep}{LOCK}")
 
 
-def append_lines(path: str | Path, lines: bytes) -> int:
+def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
     """Append whole lines, which have passed the policy, and return the file's new size."""
     with folder_lock(os.path.dirname(path)):
-        return append_locked(path, lines)
+        return append_locked(path, lines, header)
 
 
 def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:

@@ -11,7 +11,7 @@ from agentlog_writer.policy import make_redactor
 
 
 def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) -> Redacted:
-    """Apply the current rules to a repository, or to all. A given `secret` is removed everywhere."""
+    """Apply the current rules to a repository, or to all. A given `secret` goes everywhere."""
     redactor = make_redactor(load_config())
     if secret is not None:
         try:
