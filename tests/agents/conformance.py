@@ -106,10 +106,14 @@ def install(fixture, home, share=1):
 
 def capture_all(agent, home=None, *, final=True):
     """Capture an agent's sources in this process, forks last, and return each outcome."""
-    capturer, captured, forks = Capturer(), [], []
-    for source in sorted(find_agent(agent).store.sources(home)):
-        try:
-            captured.append(capturer.capture(source, final=final, wait_for_origin=True))
-        except OriginNotLogged:
-            forks.append(source)
-    return captured + [capturer.capture(source, final=final) for source in forks]
+    capturer, captured, wait = Capturer(), [], True
+    sources = sorted(find_agent(agent).store.sources(home))
+    while sources:
+        forks = []
+        for source in sources:
+            try:
+                captured.append(capturer.capture(source, final=final, wait_for_origin=wait))
+            except OriginNotLogged:
+                forks.append(source)
+        sources, wait = forks, len(forks) < len(sources)
+    return captured

@@ -191,7 +191,8 @@ def test_what_is_switched_off_is_in_no_file(sandbox, agent, fixture, switch):
         capture_all(agent, final=step % 2 == 0)
         held = {kind for kind, text in planted.items() if sandbox.files_holding(text)}
         assert not held & barred
-    assert held == planted.keys() - barred
+    # Output that may quote a message goes with any switch.
+    assert held | ({"tool_output"} if switch else set()) >= planted.keys() - barred
 
 
 @each_planted

@@ -27,7 +27,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     logs: dict[str, dict[str, int]] = {}
     # By session id: the calls that were logged with no status.
     running: dict[str, set[str]] = {}
-    # The sessions that this one copied history from.
+    # The sessions that this one copied history from, until it makes a request of its own.
     origins: set[str] = set()
     damaged: int = 0
 
@@ -35,6 +35,9 @@ class Cursor(msgspec.Struct, omit_defaults=True):
         return all(
             size_of(path) >= size for logs in self.logs.values() for path, size in logs.items()
         )
+
+    def log_names(self, session_id: str) -> set[str]:
+        return {os.path.basename(path) for path in self.logs.get(session_id, ())}
 
     def save(self, file: FileIO) -> None:
         content = msgspec.json.encode(self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from agentlog_format import FileChange, Record, ToolCall, ToolResult, read_log
 from agentlog_format.ids import change_id
@@ -20,50 +20,62 @@ class Logged:
         self.ids: set[str | None] = set()
         self.running = running
 
-    def load(self, place: Place, log_names: Iterable[str]) -> None:
-        paths = (os.path.join(folder, name) for name in log_names for folder in place.log_folders())
+    def load(self, records: Iterable[Record]) -> None:
         finished = set()
-        for path in filter(os.path.isfile, paths):
-            for record in read_log(path):
-                self.ids.add(record.id)
-                if isinstance(record, ToolResult):
-                    finished.add(record.call)
-                elif isinstance(record, ToolCall) and record.id:
-                    if record.status is None:
-                        self.running.add(record.id)
-                    if record.op and record.file:
-                        self.ids.add(change_id(record.id, record.file))
+        for record in records:
+            self.ids.update(ids_held_by(record))
+            if isinstance(record, ToolResult):
+                finished.add(record.call)
+            elif isinstance(record, ToolCall) and record.id and record.status is None:
+                self.running.add(record.id)
         self.running -= finished
 
     def missing(self, records: Iterable[Record], place: Place) -> list[Record]:
         """Return the records to append, and count them as logged."""
         new: list[Record] = []
         edits: dict[str | None, ToolCall] = {}
+        ids, running = self.ids, self.running
         for record in records:
-            if isinstance(record, ToolCall) and record.id in self.running:
-                if record.status:
-                    self.running.remove(record.id)
-                    self.ids.add(record.id)
-                    new.append(_late_result(record, place))
-            elif record.id not in self.ids:
-                self.ids.add(record.id)
-                if isinstance(record, ToolCall):
-                    if record.status is None and record.id:
-                        self.running.add(record.id)
-                    elif record.file:
-                        edits[record.id] = record
-                elif isinstance(record, FileChange) and _fold(record, edits.get(record.call)):
+            key = record.id
+            if type(record) is ToolCall:
+                if key in running:
+                    if record.status:
+                        running.remove(key)
+                        ids.add(key)
+                        new.append(_late_result(record, place))
                     continue
-                new.append(record)
+                if key not in ids:
+                    if record.status is None and key:
+                        running.add(key)
+                    elif record.file:
+                        edits[key] = record
+            if key not in ids:
+                ids.add(key)
+                if not (type(record) is FileChange and _fold(record, edits.get(record.call))):
+                    new.append(record)
         return new
+
+
+def read_logs(place: Place, log_names: Iterable[str]) -> Iterator[Record]:
+    """Yield the records of a session's logs, wherever they are kept."""
+    paths = (os.path.join(folder, name) for name in log_names for folder in place.log_folders())
+    for path in filter(os.path.isfile, paths):
+        yield from read_log(path)
+
+
+def ids_held_by(record: Record) -> tuple[str | None, ...]:
+    """Return a record's id, and that of the change which was folded into it."""
+    if type(record) is ToolCall and record.id and record.op and record.file:
+        return record.id, change_id(record.id, record.file)
+    return (record.id,)
 
 
 def localise(records: Iterable[Record], place: Place, cwd: str | None) -> None:
     """Make paths relative to the repository, and give each change the id that follows from that."""
     for record in records:
-        if isinstance(record, ToolCall):
+        if type(record) is ToolCall:
             record.file = record.file and place.relative(record.file, cwd)
-        elif isinstance(record, FileChange):
+        elif type(record) is FileChange:
             record.file = place.relative(record.file, cwd)
             record.moved_from = record.moved_from and place.relative(record.moved_from, cwd)
             if record.call and not record.id:

@@ -12,16 +12,21 @@ import msgspec
 from agentlog_format import Event, Record, SessionStart
 from agentlog_format.ids import full_id
 from agentlog_format.times import to_ms
-from agentlog_hooks._cursor import Cursor, cursor_path, decode_cursor, peek_cursor, size_of
-from agentlog_hooks._new_records import Logged, localise
+from agentlog_hooks._copies import Copies, OriginNotLogged
+from agentlog_hooks._cursor import Cursor, cursor_path, decode_cursor, size_of
+from agentlog_hooks._new_records import Logged, localise, read_logs
 from agentlog_hooks._spool import spool_path, with_spooled
+from agentlog_hooks._withheld import note_withheld, without_withheld
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.reading import Batch, Reading, StartOver
+from agentlog_writer.checkouts import find_checkout
 from agentlog_writer.locks import FileLock
 from agentlog_writer.places import Place
 from agentlog_writer.recorder import Recorder
-from agentlog_writer.removals import find_removal
+from agentlog_writer.repositories import Repository, find_repository
+
+__all__ = ["Captured", "Capturer", "OriginNotLogged", "discard_spool"]
 
 
 class Captured(NamedTuple):
@@ -35,20 +40,23 @@ class Captured(NamedTuple):
     client_version: str | None
 
 
-class OriginNotLogged(Exception):
-    """Raised, if asked for, on a fork whose origin may yet be captured in the same run."""
-
-
 class Capturer:
     """Captures sources, reading each repository's config once."""
 
     def __init__(self) -> None:
         self._places: dict[str | None, Place] = {}
+        self._repositories: dict[str, Repository | None] = {}
 
     def place(self, folder: str | None) -> Place:
         if folder not in self._places:
             self._places[folder] = Place(folder)
         return self._places[folder]
+
+    def repository(self, folder: str) -> Repository | None:
+        if folder not in self._repositories:
+            checkout = find_checkout(folder) if os.path.isabs(folder) else None
+            self._repositories[folder] = find_repository(checkout.root) if checkout else None
+        return self._repositories[folder]
 
     def capture(
         self,
@@ -74,7 +82,7 @@ def discard_spool(session_id: str) -> None:
 class _Pass:
     def __init__(self, capturer: Capturer, source: Source, file: FileIO, wait: bool) -> None:
         self._capturer, self._source, self._file = capturer, source, file
-        self._wait_for_origin = wait
+        self._copies = Copies(capturer.place, wait_for_origin=wait)
         self._session_id = full_id(source.agent, source.key)
         self._agent = find_agent(source.agent)
         self._saved = file.readall()
@@ -82,7 +90,6 @@ class _Pass:
         self._parser_version = self._agent.store.PARSER_VERSION
         self._from_start = False
         self._sessions: dict[str, tuple[Recorder, Logged]] = {}
-        self._origins: dict[str, Logged] = {}
         self._grown: dict[str, int] = {}
         self._records = self._unknown = 0
 
@@ -140,11 +147,15 @@ class _Pass:
         start = batch.start
         place = self._capturer.place(start.root or start.cwd)
         recorder, logged = self._session(start, place)
-        records = with_spooled(self._session_id, batch.records)
+        records = with_spooled(self._session_id, self._outside_stopped_repositories(batch))
         localise(records, place, start.cwd)
-        records = logged.missing(self._without_logged_copies(records, place), place)
+        records = self._copies.without_logged(records, self._cursor.origins, place)
+        records = logged.missing(records, place)
+        if self._from_start:
+            records = without_withheld(recorder.session_id, records)
         if not records:
             return
+        note_withheld(recorder.session_id, records, place.policy.config)
         if self._saved:
             msgspec.structs.replace(self._cursor, parser_version=0).save(self._file)
             self._saved = b""
@@ -160,35 +171,21 @@ class _Pass:
             recorder = Recorder(start, place)
             logged = Logged(self._cursor.running.setdefault(session_id, set()))
             if self._from_start or session_id not in self._cursor.logs:
-                logged.load(place, {recorder.log_name, *_log_names(self._cursor, session_id)})
+                names = {recorder.log_name, *self._cursor.log_names(session_id)}
+                logged.load(read_logs(place, names))
             self._sessions[session_id] = recorder, logged
         return self._sessions[session_id]
 
-    def _without_logged_copies(self, records: list[Record], place: Place) -> list[Record]:
-        """Drop what a fork copied from a session that is logged, pruned or forgotten."""
-        origins = self._cursor.origins
-        origins.update(record.origin for record in records if record.origin)
-        for origin in sorted(origins):
-            removal = find_removal(origin)
-            if origin not in self._origins:
-                cursor = peek_cursor(origin)
-                if self._wait_for_origin and not (cursor.logs or removal):
-                    raise OriginNotLogged(origin)
-                start = cursor.starts.get(origin)
-                self._origins[origin] = Logged(set())
-                self._origins[origin].load(
-                    self._capturer.place(start.root or start.cwd) if start else place,
-                    _log_names(cursor, origin),
-                )
-            ids = self._origins[origin].ids
-            records = [
-                record
-                for record in records
-                if record.id not in ids
-                and not (removal and record.origin == origin and removal.bars(to_ms(record.t)))
-            ]
+    def _outside_stopped_repositories(self, batch: Batch) -> list[Record]:
+        """A session can be resumed in, or wander into, a repository that has stopped recording."""
+        records, end = batch.records, len(batch.records)
+        for index, folder in reversed(batch.moves):
+            if folder != batch.start.cwd and (visited := self._capturer.repository(folder)):
+                there = records[index:end]
+                records[index:end] = [r for r in there if not _was_stopped(visited, to_ms(r.t))]
+            end = min(index, end)
         return records
 
 
-def _log_names(cursor: Cursor, session_id: str) -> set[str]:
-    return {os.path.basename(path) for path in cursor.logs.get(session_id, ())}
+def _was_stopped(repository: Repository, at: int) -> bool:
+    return at >= repository.first_started and not repository.was_recording(at)

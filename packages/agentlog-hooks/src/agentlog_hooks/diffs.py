@@ -71,6 +71,14 @@ def diff_of_texts(old: str, new: str, *, placed: bool = True) -> Diff:
     return diff_of_patch("\n".join(unified_diff(before, after, n=0, lineterm="")), placed=placed)
 
 
+def diff_of_replacement(old: str, new: str) -> Diff:
+    """Return the diff of replacing a piece of a file, which may stop short of a line's end."""
+    if old and new and not (old.endswith("\n") and new.endswith("\n")):
+        # The rest of the line follows both pieces.
+        old, new = old + "\n", new + "\n"
+    return diff_of_texts(old, new, placed=False)
+
+
 def file_change(
     call: ToolCall,
     file: str,

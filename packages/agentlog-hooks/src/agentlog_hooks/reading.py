@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 from datetime import datetime
 from typing import IO, Any, NamedTuple, TypeVar
 
@@ -30,6 +31,8 @@ class Batch(NamedTuple):
 
     start: SessionStart
     records: list[Record]
+    # (index, folder): from that record on, the agent worked in that folder.
+    moves: Sequence[tuple[int, str]] = ()
 
 
 class StartOver(Exception):

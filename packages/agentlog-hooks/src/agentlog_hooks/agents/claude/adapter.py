@@ -1,8 +1,8 @@
 """Reading a Claude Code session: its transcript, then those of its subagents."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Optional, Union
 
@@ -10,7 +10,6 @@ import msgspec
 
 from agentlog_format import Request, SessionStart
 from agentlog_format.ids import full_id, short_id
-from agentlog_format.jsonl import complete_lines
 from agentlog_hooks.agents.claude import wire
 from agentlog_hooks.agents.claude.calls import in_main_checkout
 from agentlog_hooks.agents.claude.conversation import Conversation, Memory, Surroundings
@@ -18,6 +17,7 @@ from agentlog_hooks.agents.claude.side_requests import read_side_requests
 from agentlog_hooks.agents.claude.store import SIDE_REQUESTS, side_files
 from agentlog_hooks.agents.claude.subagents import PREFIX, Subagents
 from agentlog_hooks.reading import BATCH_BYTES, Batch, Position, Reading, StartOver, unknown_event
+from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "2.1.358"
 
@@ -55,55 +55,48 @@ class _Transcript:
         self, reading: Reading, state: _State, subagents: Subagents, name: str, path: str
     ) -> None:
         self._reading, self._state, self._subagents = reading, state, subagents
-        self._name, self._path = name, path
-        self._decoder = wire.TranscriptDecoder()
+        self._name, self._decoder = name, wire.TranscriptDecoder()
+        self._position = state.positions.setdefault(name, Position())
+        self._tail = Tail(reading, path, self._position, self._decoder)
         config_folder = Path(reading.source.path).parent.parent.parent
-        self._surroundings = Surroundings(config_folder, self._calls_at, subagents.child_of)
-        self._open: dict[str, tuple[SessionStart, Conversation]] = {}
-        self._side_requests: list[Request] = []
+        self._surroundings = Surroundings(config_folder, subagents, self._calls_at)
+        self._open: dict[str, Conversation] = {}
+        self._side_requests: deque[Request] = deque()
         # Lines from before the conversation's first, which gives them their time.
         self._early: list[tuple[_Undated, int]] = []
         self._summaries: dict[Optional[str], tuple[str, int]] = {}
 
     def read(self, side_requests_path: Optional[str] = None) -> Iterator[Batch]:
-        positions, reading = self._state.positions, self._reading
-        position = positions.setdefault(self._name, Position())
-        if position.offset and (start := self._known_start(self._name)):
+        positions, reading, tail = self._state.positions, self._reading, self._tail
+        began = self._position.offset
+        if began and (start := self._known_start(self._name)):
             self._resume(self._name, start)
         if side_requests_path:
             side_position = positions.setdefault(SIDE_REQUESTS, Position())
-            self._side_requests = read_side_requests(side_requests_path, side_position, reading)
+            self._side_requests += read_side_requests(side_requests_path, side_position, reading)
         may_hold_back = not reading.final and not self._side_requests
-        with open(self._path, "rb", buffering=1 << 18) as stream:
-            position.seek(stream)
-            offset = flushed = position.offset
-            for text, end in complete_lines(stream, offset):
-                self._take_line(text, offset)
-                offset = end
-                if end - flushed > BATCH_BYTES and self._may_flush(end - flushed):
-                    yield from self._flush()
-                    flushed = end
-            if self._name not in self._open:
-                # No conversation yet: what was read waits for it.
-                positions.pop(SIDE_REQUESTS, None)
-                reading.damaged += self._decoder.damaged
-                return
-            conversation = self._open[self._name][1]
+        for text, offset in tail:
+            self._take_line(text, offset)
+            if offset >= BATCH_BYTES and tail.ends_batch(
+                has_running_calls=self._has_running_calls()
+            ):
+                yield from self._flush()
+        if conversation := self._open.get(self._name):
             conversation.add(self._side_requests)
-            if may_hold_back and len(self._open) == 1:
-                held = conversation.hold_back()
-                offset = offset if held is None else held
-            position.advance(stream, offset)
-        reading.damaged += self._decoder.damaged
+            held = conversation.hold_back() if may_hold_back and len(self._open) == 1 else None
+            if held is not None:
+                tail.rewind(held)
+        elif not self._open:
+            # No conversation yet: what was read waits for it.
+            positions.pop(SIDE_REQUESTS, None)
+            tail.rewind(began)
         yield from self._flush()
 
-    def _may_flush(self, unflushed: int) -> bool:
-        running = any(conversation.has_running_calls for _, conversation in self._open.values())
-        return not running or unflushed > 2 * BATCH_BYTES
+    def _has_running_calls(self) -> bool:
+        return any(conversation.has_running_calls for conversation in self._open.values())
 
     def _flush(self) -> Iterator[Batch]:
-        for start, conversation in self._open.values():
-            yield Batch(start, conversation.flush())
+        return (conversation.flush() for conversation in self._open.values())
 
     def _take_line(self, text: bytes, offset: int) -> None:
         decoder = self._decoder
@@ -111,7 +104,7 @@ class _Transcript:
             try:
                 if isinstance(line, wire.Spoken):
                     self._take_spoken(line, offset)
-                elif isinstance(line, wire.ProgressLine):
+                elif type(line) is wire.ProgressLine:
                     self._take_echo(line, offset)
                 elif isinstance(line, (wire.GeneratedTitle, wire.CustomTitle, wire.Summary)):
                     self._take_undated(line, offset)
@@ -125,9 +118,9 @@ class _Transcript:
         if line.is_sidechain and name == _MAIN and not self._reading.source.key.startswith(PREFIX):
             # The oldest clients keep their subagents' lines in the parent's file.
             name = PREFIX + (line.agent_id or "sidechain")
-        conversation = self._conversation(name, line)
+        conversation = self._open.get(name) or self._conversation(name, line)
         while self._side_requests and self._side_requests[0].t <= line.timestamp:
-            conversation.add([self._side_requests.pop(0)])
+            conversation.add([self._side_requests.popleft()])
         conversation.take(line, offset)
         if self._summaries and line.uuid in self._summaries:
             text, summary_offset = self._summaries.pop(line.uuid)
@@ -154,8 +147,9 @@ class _Transcript:
             else:
                 self._early.append((line, offset))
             return
-        start, conversation = self._open[self._name]
-        at: datetime = conversation.last_at or start.t
+        conversation = self._open[self._name]
+        start = conversation.start
+        at = conversation.last_at or start.t
         if isinstance(line, wire.Unknown):
             raw = bytes(line.raw)
             event = unknown_event(f"line-{offset}", at, "record", line.type, start.version, raw)
@@ -172,18 +166,22 @@ class _Transcript:
                 conversation.title(task, line.timestamp, 0, custom=False)
             while name == self._name and self._early:
                 self._take_undated(*self._early.pop(0))
-        return self._open[name][1]
+        return self._open[name]
 
     def _resume(self, name: str, start: SessionStart) -> Conversation:
         memory = self._state.memories.setdefault(name, Memory())
-        native = str(start.session_id).partition(":")[2]
-        self._open[name] = start, Conversation(native, memory, self._surroundings)
-        return self._open[name][1]
+        conversation = self._open[name] = Conversation(start, memory, self._surroundings)
+        if not self._subagents.paths.keys() <= self._state.memories.keys():
+            # One of these calls may have started the subagent that is new.
+            for call_id in memory.running:
+                conversation.logged_call(call_id)
+        return conversation
 
     def _known_start(self, name: str) -> Optional[SessionStart]:
-        ending = name or self._reading.source.key
-        starts = self._reading.starts.items()
-        return next((s for key, s in starts if key.endswith((f":{ending}", f"/{ending}"))), None)
+        key, starts = self._reading.source.key, self._reading.starts
+        if key.startswith(PREFIX):
+            return next(iter(starts.values()), None)
+        return starts.get(full_id("claude", f"{key}/{name}" if name else key))
 
     def _new_start(self, name: str, line: wire.Spoken) -> SessionStart:
         session = self._reading.source.key
@@ -192,9 +190,11 @@ class _Transcript:
             session, name = line.session_id or "unknown", session
         native = f"{session}/{name}" if name else session
         # A subagent belongs where its parent does, whichever folder that had moved to.
-        parent = self._known_start(_MAIN) or self._open.get(_MAIN, (None,))[0]
+        parent = self._open[_MAIN].start if _MAIN in self._open else self._known_start(_MAIN)
         cwd = line.cwd or (parent.cwd if parent else None)
         root = in_main_checkout(cwd) if cwd else None
+        if name and isinstance(line, wire.UserLine):
+            self._subagents.note_task(name, line.message.text)
         meta = self._subagents.meta(name)
         return SessionStart(
             t=line.timestamp,
@@ -213,10 +213,7 @@ class _Transcript:
         )
 
     def _calls_at(self, offset: int) -> Iterator[tuple[wire.Block, wire.AssistantLine]]:
-        with open(self._path, "rb") as stream:
-            stream.seek(offset)
-            text, _ = next(complete_lines(stream))
-        for outer in wire.TranscriptDecoder().decode(text):
+        for outer in wire.TranscriptDecoder().decode(self._tail.line_at(offset)):
             for line in self._echoes(outer) if isinstance(outer, wire.ProgressLine) else [outer]:
                 if isinstance(line, wire.AssistantLine) and isinstance(line.message.content, list):
                     yield from ((block, line) for block in line.message.content)

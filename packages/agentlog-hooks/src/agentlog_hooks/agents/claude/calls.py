@@ -9,9 +9,16 @@ from typing import Any
 
 import msgspec
 
-from agentlog_format import FileChange, ToolCall
+from agentlog_format import FileChange, ToolCall, ToolResult
 from agentlog_hooks.agents.claude.wire import Block, Detail, UserLine
-from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_texts, file_change
+from agentlog_hooks.diffs import (
+    Diff,
+    Op,
+    diff_of_hunks,
+    diff_of_replacement,
+    diff_of_texts,
+    file_change,
+)
 from agentlog_hooks.tool_names import Family, classify
 
 _FAMILIES: dict[str, Family] = {
@@ -39,6 +46,7 @@ _FAMILIES: dict[str, Family] = {
 }
 _REFUSAL = "The user doesn't want to "
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
+_LEADING_TABS = re.compile(r"^\t+")
 # The client's own worktrees are mostly gone by the time their history is imported.
 _OWN_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
@@ -91,6 +99,17 @@ def finish_call(call: ToolCall, block: Block, line: UserLine, detail: Detail | N
         call.exit_code = None if unsure else 0
 
 
+def result_without_call(block: Block, line: UserLine) -> ToolResult:
+    """Return an outcome whose call is lost. Its text is left out: it may be a secret file's."""
+    return ToolResult(
+        t=line.timestamp,
+        id=f"{block.tool_use_id}:result",
+        call=block.tool_use_id,
+        status="error" if block.is_error else "completed",
+        result_chars=len(result_text(block.content)),
+    )
+
+
 def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:
     """Deny rules and unattended runs reject calls too, in other words."""
     said_no = line.tool_denial_by_person or (call.result or "").startswith(_REFUSAL)
@@ -114,15 +133,39 @@ def _edit(call: ToolCall, given: dict[str, Any], detail: Detail | None) -> tuple
         content = msgspec.json.decode(detail.content) if edited else given.get("content", "")
         return "created", diff_of_texts("", str(content))
     if detail and isinstance(detail.structured_patch, list):
-        is_new = given.get("old_string") == ""
-        return "created" if is_new else "modified", _diff(detail.structured_patch)
-    # Without details, only the call's input tells what changed.
-    if "content" in given and (call.result or "").startswith("File created"):
+        diff = _with_tabs(_diff(detail.structured_patch), given)
+        return "created" if given.get("old_string") == "" else "modified", diff
+    return _edit_from_input(given, call.result or "")
+
+
+def _with_tabs(diff: Diff, given: dict[str, Any]) -> Diff:
+    """The client's patch has two spaces for each leading tab. The call's input has the tabs."""
+    texts = (str(given.get(name, "")) for name in ("old_string", "new_string", "content"))
+    indented = {
+        _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), line): line
+        for text in texts
+        if "\t" in text
+        for line in text.split("\n")
+        if line.startswith("\t")
+    }
+    if not indented:
+        return diff
+    lines = (line[:1] + indented.get(line[1:], line[1:]) for line in diff.text.split("\n"))
+    return diff._replace(text="\n".join(lines))
+
+
+def _edit_from_input(given: dict[str, Any], result: str) -> tuple[Op, Diff | None]:
+    """Without details, the input tells what changed, though not where in the file."""
+    if "content" in given and result.startswith("File created"):
         return "created", diff_of_texts("", str(given["content"]))
-    if "new_string" in given:
-        old, new = str(given.get("old_string", "")), str(given["new_string"])
-        return "modified" if old else "created", diff_of_texts(old, new, placed=False)
-    return "modified", None
+    edits = given.get("edits") or [given]
+    if len(edits) == 1 and edits[0].get("old_string") == "":
+        return "created", diff_of_texts("", edits[0]["new_string"])
+    if any("new_string" not in edit or edit.get("replace_all") for edit in edits):
+        return "modified", None
+    diffs = [diff_of_replacement(edit["old_string"], edit["new_string"]) for edit in edits]
+    texts, added, removed = zip(*diffs)
+    return "modified", Diff("\n".join(filter(None, texts)), sum(added), sum(removed))
 
 
 def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChange]:

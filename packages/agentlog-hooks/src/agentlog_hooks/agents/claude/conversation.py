@@ -8,10 +8,11 @@ from typing import NamedTuple, Optional
 
 import msgspec
 
-from agentlog_format import AssistantMsg, Reasoning, Record, Request, Title, ToolCall, ToolResult
-from agentlog_format.ids import full_id
-from agentlog_hooks.agents.claude import calls, user_text
+from agentlog_format import AssistantMsg, Reasoning, Record, Request, SessionStart, Title, ToolCall
+from agentlog_format.ids import full_id, native_id
+from agentlog_hooks.agents.claude import calls, forks, user_text
 from agentlog_hooks.agents.claude.side_lines import attachment_records, system_records
+from agentlog_hooks.agents.claude.subagents import Subagents
 from agentlog_hooks.agents.claude.usage import all_output, set_usage
 from agentlog_hooks.agents.claude.wire import (
     AssistantLine,
@@ -22,7 +23,7 @@ from agentlog_hooks.agents.claude.wire import (
     SystemLine,
     UserLine,
 )
-from agentlog_hooks.reading import unknown_event
+from agentlog_hooks.reading import Batch, unknown_event
 
 
 class Memory(msgspec.Struct, omit_defaults=True):
@@ -35,34 +36,45 @@ class Memory(msgspec.Struct, omit_defaults=True):
     running: dict[str, int] = {}
     # Checksums of the generated and the custom title, which the client repeats every turn.
     titles: list[int] = msgspec.field(default_factory=lambda: [0, 0])
+    # In a fork, until its first line of its own: the session that the last line was copied from.
+    copying_from: Optional[str] = None
 
 
 class Surroundings(NamedTuple):
     """What a conversation needs to know of the files around it."""
 
     config_folder: Path
+    subagents: Subagents
     # Returns the calls on the line that begins at an offset.
     calls_at: Callable[[int], Iterable[tuple[Block, AssistantLine]]]
-    # Notes the subagent that a call started, and returns its full id.
-    child_of: Callable[[ToolCall, Optional[Detail]], Optional[str]]
 
 
-class _Running(NamedTuple):
-    call: ToolCall
+class _Checkpoint(NamedTuple):
+    """The state before a line that made a call while no other was running."""
+
     offset: int
-    records_before: int
+    records: int
     last_at: Optional[datetime]
+    copying_from: Optional[str]
 
 
 class Conversation:
-    def __init__(self, native_id: str, memory: Memory, surroundings: Surroundings) -> None:
-        self._own_id = native_id.partition("/")[0]
+    def __init__(self, start: SessionStart, memory: Memory, surroundings: Surroundings) -> None:
+        self.start = start
+        self._own_id = native_id(str(start.session_id)).partition("/")[0]
         self._memory, self._around = memory, surroundings
-        self._records: list[Record] = []
-        self._running: dict[str, _Running] = {}
-        self._request: Optional[Request] = None
         self._titles = list(memory.titles)
+        self._begin_batch()
+
+    def _begin_batch(self) -> None:
+        self._records: list[Record] = []
+        # This batch's calls that have no result yet, and where their lines begin.
+        self._running: dict[str, tuple[ToolCall, int]] = {}
+        self._checkpoint: Optional[_Checkpoint] = None
+        self._request: Optional[Request] = None
         self._copied_until = 0
+        self._folder: Optional[str] = None
+        self._moves: list[tuple[int, str]] = []
 
     @property
     def has_running_calls(self) -> bool:
@@ -77,19 +89,24 @@ class Conversation:
 
     def take(self, line: Spoken, offset: int) -> None:
         """Translate the line that begins at `offset`."""
+        memory = self._memory
         line.uuid = line.uuid or f"line-{offset}"
-        if isinstance(line, AssistantLine):
+        if line.cwd != self._folder and line.cwd:
+            self._folder = line.cwd
+            self._moves.append((len(self._records), line.cwd))
+        if type(line) is AssistantLine:
             self._assistant(line, offset)
-            self._memory.last_at = line.timestamp
-        elif isinstance(line, UserLine):
+            memory.last_at = line.timestamp
+        elif type(line) is UserLine:
             self._user(line)
-            self._memory.last_at = line.timestamp
-        elif isinstance(line, SystemLine):
+            memory.last_at = line.timestamp
+        elif type(line) is SystemLine:
             self.add(system_records(line, self._around.config_folder))
-        elif isinstance(line, AttachmentLine):
+        elif type(line) is AttachmentLine:
             self.add(attachment_records(line, self._around.config_folder))
-        if line.request_session_id or line.forked_from:
-            self._mark_copied(line.request_session_id or (line.forked_from or {}).get("sessionId"))
+        marked = line.request_session_id or line.forked_from or line.session_id != self._own_id
+        if marked or memory.copying_from:
+            self._mark_copied(line)
 
     def title(self, text: str, at: datetime, offset: int, *, custom: bool) -> None:
         checksum = zlib.crc32(text.encode())
@@ -99,40 +116,61 @@ class Conversation:
             self._records.append(Title(t=at, id=record_id, content=text, custom=custom))
 
     def hold_back(self) -> Optional[int]:
-        """Drop all from the first running call on, and return the offset to read again from."""
-        if not self._running:
+        """Drop the running calls and all that overlaps them. Return the offset to read again."""
+        if not (self._running and self._checkpoint):
             return None
-        first = next(iter(self._running.values()))
-        del self._records[first.records_before :]
-        self._memory.last_at = first.last_at
+        offset, kept, self._memory.last_at, self._memory.copying_from = self._checkpoint
+        del self._records[kept:]
         self._running.clear()
-        return first.offset
+        return offset
 
-    def flush(self) -> list[Record]:
+    def flush(self) -> Batch:
         """Return the records so far, and remember what they leave open."""
-        records, memory = self._records, self._memory
-        for record in records:
+        batch, memory = Batch(self.start, self._records, self._moves), self._memory
+        for record in batch.records:
             if type(record) is Request and not record.purpose:
                 memory.last_request = record.message, all_output(record)
+            elif type(record) is ToolCall and memory.running:
+                memory.running.pop(str(record.id), None)
             elif type(record) is Title:
                 memory.titles[record.custom] = zlib.crc32(record.content.encode())
-        memory.running.update({key: running.offset for key, running in self._running.items()})
-        self._records, self._running, self._request, self._copied_until = [], {}, None, 0
-        return records
+        memory.running.update({key: offset for key, (_, offset) in self._running.items()})
+        self._begin_batch()
+        return batch
 
-    def _mark_copied(self, origin: Optional[str]) -> None:
-        """A fork marks only the replies that it copied; what precedes one was copied too."""
-        if origin and origin != self._own_id:
+    def logged_call(self, call_id: str) -> Optional[ToolCall]:
+        """Read a call that was logged without its result again: a cursor holds no input."""
+        if call_id in self._memory.running:
+            for block, line in self._around.calls_at(self._memory.running[call_id]):
+                if block.id == call_id:
+                    return self._call(block, line)
+        return None
+
+    def _mark_copied(self, line: Spoken) -> None:
+        """What precedes a copied line was copied too."""
+        memory = self._memory
+        origin = forks.stated_origin(line, self._own_id, is_subagent=bool(self.start.parent))
+        if origin:
+            memory.copying_from = origin
+        elif line.forked_from:
+            memory.copying_from = line.forked_from.session_id
+        elif not (verdict := forks.is_still_copied(line)):
+            if verdict is False:
+                memory.copying_from = None
+            return
+        if memory.copying_from:
             for record in self._records[self._copied_until :]:
                 if type(record) is not Title:
-                    record.origin = full_id("claude", origin)
+                    record.origin = full_id("claude", memory.copying_from)
+        if origin:
+            # Otherwise the next reply may name an earlier origin, as in a fork of a fork.
             self._copied_until = len(self._records)
 
     def _assistant(self, line: AssistantLine, offset: int) -> None:
         message, at, records = line.message, line.timestamp, self._records
         blocks = _blocks(message.content)
         if message.model == "<synthetic>" or line.is_api_error_message:
-            text = "\n".join(block.text for block in blocks)
+            text = message.text
             records.append(user_text.harness(line, "notice", text))
             if line.is_api_error_message:
                 records.append(user_text.event(line, "error", {"error": text}))
@@ -142,9 +180,14 @@ class Conversation:
         for index, block in enumerate(blocks):
             record_id = f"{line.uuid}:{index}" if index else line.uuid
             if block.type == "tool_use":
+                if not self._running:
+                    memory = self._memory
+                    self._checkpoint = _Checkpoint(
+                        offset, records_before, memory.last_at, memory.copying_from
+                    )
                 call = self._call(block, line)
                 records.append(call)
-                self._running[str(call.id)] = _Running(call, offset, records_before, self.last_at)
+                self._running[str(call.id)] = call, offset
             elif block.type == "text":
                 if block.text.strip():
                     records.append(
@@ -184,6 +227,8 @@ class Conversation:
     def _call(self, block: Block, line: AssistantLine) -> ToolCall:
         call = calls.new_call(block.id or line.uuid, block.name, block.input, line.timestamp)
         call.message = line.message.id or line.uuid
+        if call.family == "subagent":
+            self._around.subagents.note_call(call)
         return call
 
     def _user(self, line: UserLine) -> None:
@@ -193,47 +238,27 @@ class Conversation:
                 self._result(block, line)
             else:
                 texts.append(block.text if block.type == "text" else f"({block.type})")
-        if texts and (text := "\n".join(texts)).strip():
+        if texts and (text := user_text.joined(texts)).strip():
             self.add(user_text.user_records(line, text, self._around.config_folder))
 
     def _result(self, block: Block, line: UserLine) -> None:
-        running = self._running.pop(block.tool_use_id, None)
-        call = running.call if running else self._logged_call(block.tool_use_id)
-        if not call:
-            self._records.append(_result_without_call(block, line))
+        if block.tool_use_id in self._running:
+            call, _ = self._running.pop(block.tool_use_id)
+        elif logged := self.logged_call(block.tool_use_id):
+            self._records.append(call := logged)
+        else:
+            self._records.append(calls.result_without_call(block, line))
             return
         detail = line.tool_use_result if isinstance(line.tool_use_result, Detail) else None
         calls.finish_call(call, block, line, detail)
         if call.family == "subagent":
-            call.child = self._around.child_of(call, detail)
+            call.child = self._around.subagents.child_of(call, detail)
         if call.status == "completed":
             self.add(calls.changes_of(call, detail))
         elif calls.was_refused_by_person(call, line):
             self._records.append(user_text.event(line, "tool-rejected", {"toolCallId": call.id}))
             self.add(user_text.refusal_feedback(line, call.result or ""))
 
-    def _logged_call(self, call_id: str) -> Optional[ToolCall]:
-        """Read an earlier pass's call again: a cursor must not hold its input."""
-        if call_id in self._memory.running:
-            for block, line in self._around.calls_at(self._memory.running.pop(call_id)):
-                if block.id == call_id:
-                    call = self._call(block, line)
-                    self._records.append(call)
-                    return call
-        return None
-
 
 def _blocks(content: "str | list[Block]") -> list[Block]:
     return [Block(type="text", text=content)] if isinstance(content, str) else content
-
-
-def _result_without_call(block: Block, line: UserLine) -> ToolResult:
-    text = calls.result_text(block.content)
-    return ToolResult(
-        t=line.timestamp,
-        id=f"{block.tool_use_id}:result",
-        call=block.tool_use_id,
-        status="error" if block.is_error else "completed",
-        result=text,
-        result_chars=len(text),
-    )

@@ -11,7 +11,7 @@ from typing import Any
 from agentlog_format import Command, Event, HarnessMsg, Record, UserMsg
 from agentlog_hooks.agents.claude.wire import Spoken, UserLine
 
-_INTERRUPTED = "[Request interrupted by user"
+INTERRUPTED = "[Request interrupted by user"
 _SKILL = "Base directory for this skill:"
 _FEEDBACK = "the user said:\n"
 _OUTPUT_OPENINGS = (
@@ -23,16 +23,26 @@ _OUTPUT_OPENINGS = (
     "<agent-notification>",
     "<user-prompt-submit-hook>",
     "<teammate-message",
+    "Stop hook feedback:\n",
+    "Unknown skill: ",
+    "Unknown slash command: ",
 )
 # The client and its editor extensions put these before or after what was typed.
 _CONTEXT_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+
+
+def joined(blocks: list[str]) -> str:
+    """Return a message's text, with inner blocks of context last, where they can be told apart."""
+    openings = tuple(f"<{tag}>" for tag in _CONTEXT_TAGS)
+    inner = [block for block in blocks[1:] if block.startswith(openings)]
+    return "\n".join([block for block in blocks if block not in inner] + inner)
 
 
 def user_records(line: UserLine, text: str, config_folder: Path) -> Iterator[Record]:
     """Yield the records for the text of a `user` line."""
     if line.is_compact_summary:
         yield harness(line, "compaction", text)
-    elif text.startswith(_INTERRUPTED):
+    elif text.startswith(INTERRUPTED):
         yield harness(line, "notice", text)
         yield event(line, "interrupted", {"messageId": line.interrupted_message_id or line.uuid})
     elif text.startswith(_SKILL) and line.is_meta:

@@ -1,7 +1,7 @@
 """The lines of a Claude Code transcript. Fields that are not listed stay undecoded, for speed."""
 
 from datetime import datetime
-from typing import Any, Optional, Union
+from typing import Annotated, Any, Optional, Union
 
 import msgspec
 from msgspec import Raw, field
@@ -15,6 +15,9 @@ _IGNORED_TYPES = """
     file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
     queue-operation relocated tag tools-used worktree-state
 """
+
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class _Wire(msgspec.Struct, kw_only=True, gc=False):
@@ -34,18 +37,18 @@ class Block(_Wire):
 
 
 class CacheTiers(_Wire):
-    ephemeral_1h_input_tokens: Optional[int] = None
+    ephemeral_1h_input_tokens: Optional[_Count] = None
 
 
 class OutputDetails(_Wire):
-    thinking_tokens: Optional[int] = None
+    thinking_tokens: Optional[_Count] = None
 
 
 class Usage(_Wire):
-    input_tokens: Optional[int] = None
-    output_tokens: Optional[int] = None
-    cache_read_input_tokens: Optional[int] = None
-    cache_creation_input_tokens: Optional[int] = None
+    input_tokens: Optional[_Count] = None
+    output_tokens: Optional[_Count] = None
+    cache_read_input_tokens: Optional[_Count] = None
+    cache_creation_input_tokens: Optional[_Count] = None
     cache_creation: Optional[CacheTiers] = None
     output_tokens_details: Optional[OutputDetails] = None
 
@@ -55,6 +58,11 @@ class Message(_Wire):
     model: Optional[str] = None
     content: Union[str, list[Block]] = ""
     usage: Optional[Usage] = None
+
+    @property
+    def text(self) -> str:
+        content = self.content
+        return content if isinstance(content, str) else "\n".join(b.text for b in content)
 
 
 class Detail(_Wire, rename="camel"):
@@ -70,6 +78,10 @@ class Detail(_Wire, rename="camel"):
     return_code_interpretation: Any = None
 
 
+class ForkedFrom(_Wire, rename="camel"):
+    session_id: Optional[str] = None
+
+
 class Spoken(_Wire, kw_only=True, rename="camel"):
     """What every line of the conversation has."""
 
@@ -83,11 +95,13 @@ class Spoken(_Wire, kw_only=True, rename="camel"):
     version: Optional[str] = None
     entrypoint: Optional[str] = None
     request_session_id: Optional[str] = None
-    forked_from: Optional[dict[str, Any]] = None
+    forked_from: Optional[ForkedFrom] = None
 
 
 class UserLine(Spoken, kw_only=True, tag="user"):
     message: Message
+    prompt_id: Optional[str] = None
+    turn_prompt_id: Optional[str] = None
     is_meta: Optional[bool] = None
     is_compact_summary: Optional[bool] = None
     origin: Optional[dict[str, Any]] = None
@@ -114,6 +128,14 @@ class SystemLine(Spoken, kw_only=True, tag="system"):
     fallback_model: Optional[str] = None
 
 
+class Sent(_Wire):
+    model: Optional[str] = None
+
+
+class Came(_Wire):
+    usage: Optional[Usage] = None
+
+
 class Attachment(_Wire, rename="camel"):
     type: str = ""
     prompt: Any = None
@@ -128,8 +150,8 @@ class Attachment(_Wire, rename="camel"):
     failed_mcp_servers: Any = None
     entries: Any = None
     source: Any = None
-    sent: Any = None
-    came: Any = None
+    sent: Optional[Sent] = None
+    came: Optional[Came] = None
 
 
 class AttachmentLine(Spoken, kw_only=True, tag="attachment"):

@@ -1,0 +1,42 @@
+"""When records were left out by config, so that reading a source again never fills them in."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
+from agentlog_format.layout import home_folder
+from agentlog_format.times import to_ms
+from agentlog_writer.config import Config
+from agentlog_writer.files import file_key, read_state, write_state
+
+# A message that is switched off leaves an empty record, whose id does this job. These leave none.
+_SWITCHES: dict[type, str] = {
+    ToolCall: "log_tool_calls",
+    ToolResult: "log_tool_calls",
+    FileChange: "log_tool_calls",
+    Title: "log_user_messages",
+}
+
+
+def note_withheld(session_id: str, records: list[Record], config: Config) -> None:
+    """Widen, for each switch that is off, the span of time in which it withheld something."""
+    for switch in {switch for switch in _SWITCHES.values() if not getattr(config, switch)}:
+        if times := [to_ms(r.t) for r in records if _SWITCHES.get(type(r)) == switch]:
+            spans = read_state(_path(session_id)) or {}
+            times += spans.get(switch, ())
+            write_state(_path(session_id), {**spans, switch: [min(times), max(times)]})
+
+
+def without_withheld(session_id: str, records: list[Record]) -> list[Record]:
+    spans = read_state(_path(session_id))
+
+    def was_withheld(record: Record) -> bool:
+        span = spans.get(_SWITCHES.get(type(record)))
+        return bool(span and span[0] <= to_ms(record.t) <= span[1])
+
+    return [record for record in records if not was_withheld(record)] if spans else records
+
+
+def _path(session_id: str) -> Path:
+    return home_folder() / "withheld" / f"{file_key(session_id)}.json"

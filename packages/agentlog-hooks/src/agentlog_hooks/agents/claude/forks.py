@@ -1,0 +1,31 @@
+"""Telling which lines of a transcript a fork copied, and from where."""
+
+from __future__ import annotations
+
+from agentlog_hooks.agents.claude.user_text import INTERRUPTED
+from agentlog_hooks.agents.claude.wire import AssistantLine, Spoken, UserLine
+
+
+def stated_origin(line: Spoken, session: str, *, is_subagent: bool) -> str | None:
+    """Return the session that a line says it was first written in, if that is another.
+
+    Newer clients say so on replies only. Older ones leave each line its `sessionId`.
+    """
+    origin = line.request_session_id or (None if is_subagent else line.session_id)
+    return None if origin == session else origin
+
+
+def is_still_copied(line: Spoken) -> bool | None:
+    """Judge an unmarked line that follows copied ones. Return None if it gives no sign."""
+    if isinstance(line, AssistantLine):
+        return None if line.message.model == "<synthetic>" else False
+    if not isinstance(line, UserLine):
+        return None
+    if line.turn_prompt_id:
+        # Copying gives a prompt a new `promptId`.
+        return line.turn_prompt_id != line.prompt_id
+    # No session opens with a result or an interruption.
+    content = line.message.content
+    if isinstance(content, str):
+        return content.startswith(INTERRUPTED)
+    return any(b.type == "tool_result" or b.text.startswith(INTERRUPTED) for b in content)
