@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
-from agentlog_format import Record, Request
+from agentlog_format import Record, Request, read_log
 from agentlog_format.times import to_ms
 from agentlog_hooks._cursor import peek_cursor
-from agentlog_hooks._new_records import ids_held_by, read_logs
+from agentlog_hooks._new_records import find_logs, ids_held_by
 from agentlog_writer.places import Place
 from agentlog_writer.removals import find_removal
 
@@ -52,5 +52,5 @@ class Copies:
         cursor = peek_cursor(origin)
         if start := cursor.starts.get(origin):
             place = self._place_of(start.root or start.cwd)
-        records = read_logs(place, cursor.log_names(origin))
+        records = (r for path in find_logs(place, cursor.log_names(origin)) for r in read_log(path))
         return {key: record.t for record in records for key in ids_held_by(record)}

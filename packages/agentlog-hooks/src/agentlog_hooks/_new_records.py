@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 
 from agentlog_format import FileChange, Record, ToolCall, ToolResult, read_log
 from agentlog_format.ids import change_id
@@ -20,9 +21,9 @@ class Logged:
         self.ids: set[str | None] = set()
         self.running = running
 
-    def load(self, records: Iterable[Record]) -> None:
+    def load(self, paths: Iterable[str]) -> None:
         finished = set()
-        for record in records:
+        for record in chain.from_iterable(map(read_log, paths)):
             self.ids.update(ids_held_by(record))
             if isinstance(record, ToolResult):
                 finished.add(record.call)
@@ -56,11 +57,10 @@ class Logged:
         return new
 
 
-def read_logs(place: Place, log_names: Iterable[str]) -> Iterator[Record]:
-    """Yield the records of a session's logs, wherever they are kept."""
+def find_logs(place: Place, log_names: Iterable[str]) -> list[str]:
+    """Return the paths of a session's logs, wherever they are kept."""
     paths = (os.path.join(folder, name) for name in log_names for folder in place.log_folders())
-    for path in filter(os.path.isfile, paths):
-        yield from read_log(path)
+    return list(filter(os.path.isfile, paths))
 
 
 def ids_held_by(record: Record) -> tuple[str | None, ...]:

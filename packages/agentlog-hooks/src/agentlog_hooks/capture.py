@@ -14,7 +14,7 @@ from agentlog_format.ids import full_id
 from agentlog_format.times import to_ms
 from agentlog_hooks._copies import Copies, OriginNotLogged
 from agentlog_hooks._cursor import Cursor, cursor_path, decode_cursor, size_of
-from agentlog_hooks._new_records import Logged, localise, read_logs
+from agentlog_hooks._new_records import Logged, find_logs, localise
 from agentlog_hooks._spool import spool_path, with_spooled
 from agentlog_hooks._withheld import note_withheld, without_withheld
 from agentlog_hooks.agents import find_agent
@@ -172,7 +172,10 @@ class _Pass:
             logged = Logged(self._cursor.running.setdefault(session_id, set()))
             if self._from_start or session_id not in self._cursor.logs:
                 names = {recorder.log_name, *self._cursor.log_names(session_id)}
-                logged.load(read_logs(place, names))
+                if paths := find_logs(place, names):
+                    logged.load(paths)
+                    # A fork finds its origin's logs here, even if this pass adds nothing to them.
+                    self._cursor.logs[session_id] = {path: size_of(path) for path in paths}
             self._sessions[session_id] = recorder, logged
         return self._sessions[session_id]
 
@@ -188,4 +191,4 @@ class _Pass:
 
 
 def _was_stopped(repository: Repository, at: int) -> bool:
-    return at >= repository.first_started and not repository.was_recording(at)
+    return repository.had_started(at) and not repository.was_recording(at)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Sequence
 from datetime import datetime
 from typing import IO, Any, NamedTuple, TypeVar
@@ -10,13 +9,13 @@ from typing import IO, Any, NamedTuple, TypeVar
 import msgspec
 
 from agentlog_format import Event, Record, SessionStart
+from agentlog_format.jsonl import checksum_before
 from agentlog_hooks.contracts import Source
 
 State = TypeVar("State")
 
 # Adapters yield a batch after about this much transcript, which bounds memory.
 BATCH_BYTES = 8 * 1024 * 1024
-_CHECKED_BYTES = 256
 _MAX_RAW_CHARS = 10_000
 
 
@@ -75,18 +74,12 @@ class Position(msgspec.Struct, array_like=True):
 
     def seek(self, stream: IO[bytes]) -> None:
         """Put the stream here, or raise StartOver if the bytes before have changed."""
-        if self.offset and _checksum(stream, self.offset) != self.checksum:
+        if self.offset and checksum_before(stream, self.offset) != self.checksum:
             raise StartOver
 
     def advance(self, stream: IO[bytes], offset: int) -> None:
-        self.offset, self.checksum = offset, _checksum(stream, offset)
+        self.offset, self.checksum = offset, checksum_before(stream, offset)
         self.furthest = max(self.furthest, offset)
-
-
-def _checksum(stream: IO[bytes], offset: int) -> int:
-    length = min(offset, _CHECKED_BYTES)
-    stream.seek(offset - length)
-    return zlib.crc32(stream.read(length))
 
 
 def unknown_event(

@@ -35,7 +35,7 @@ class SettingsFile:
         return any(_is_ours(group) for groups in self._hooks().values() for group in groups)
 
     def add_hooks(self, ours: HookGroups, *, shared: bool) -> None:
-        """Make `ours` the only hooks of ours. Unless `shared`, git is told to ignore the file."""
+        """Make `ours` the only hooks of ours. Unless `shared`, git ignores a file we create."""
         hooks = self._hooks()
         # A group that is already right keeps its place: Codex ties its approval to that.
         merged = {
@@ -45,9 +45,12 @@ class SettingsFile:
         for event, group in ours.items():
             if group not in merged.setdefault(event, []):
                 merged[event] = [*merged[event], group]
-        set_excluded(self._root, self.name, not shared)
+        is_new = not self._path.exists()
         if merged != hooks:
             self._write(merged)
+        # Any other file of the user's is theirs to commit.
+        if shared or is_new or ".local." in self.name:
+            set_excluded(self._root, self.name, not shared)
 
     def remove_hooks(self) -> bool:
         """Remove our hooks, and the file if nothing else is in it. Tell whether there were any."""
@@ -59,7 +62,8 @@ class SettingsFile:
             if (kept := _without_ours(groups)) or not groups
         }
         self._write(remaining or None)
-        if not self._path.exists():
+        # Personal settings may have gained keys since, which must not surface in a commit.
+        if not (self._path.exists() and ".local." in self.name):
             set_excluded(self._root, self.name, False)
         return True
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_hooks.reading import BATCH_BYTES, Position, Reading
 
 _BUFFER_BYTES = 1 << 18
+
+
+def _open_plain(path: str) -> IO[bytes]:
+    return open(path, "rb", buffering=_BUFFER_BYTES)
 
 
 class Tail:
@@ -21,16 +25,22 @@ class Tail:
     """
 
     def __init__(
-        self, reading: Reading, path: str, position: Position, decoder: LineDecoder[Any]
+        self,
+        reading: Reading,
+        path: str,
+        position: Position,
+        decoder: LineDecoder[Any],
+        *,
+        opener: Callable[[str], IO[bytes]] = _open_plain,
     ) -> None:
-        self._reading, self._path = reading, path
+        self._reading, self._path, self._open = reading, path, opener
         self._position, self._decoder = position, decoder
         self._offset = self._batch_began = position.offset
 
     def __iter__(self) -> Iterator[tuple[bytes, int]]:
         """Yield each finished line and the offset where it begins. May raise `StartOver`."""
         position, decoder = self._position, self._decoder
-        with open(self._path, "rb", buffering=_BUFFER_BYTES) as stream:
+        with self._open(self._path) as stream:
             position.seek(stream)
             for text, end in complete_lines(stream, position.offset):
                 yield text, self._offset
@@ -50,11 +60,11 @@ class Tail:
 
     def rewind(self, offset: int) -> None:
         """After reading, leave the lines from `offset` on to the next pass."""
-        with open(self._path, "rb") as stream:
+        with self._open(self._path) as stream:
             self._position.advance(stream, offset)
 
     def line_at(self, offset: int) -> bytes:
         """Return a line of an earlier pass, such as a call's: a cursor may hold no text."""
-        with open(self._path, "rb") as stream:
+        with self._open(self._path) as stream:
             stream.seek(offset)
             return next(complete_lines(stream), (b"", 0))[0]

@@ -81,15 +81,18 @@ class _Transcript:
                 has_running_calls=self._has_running_calls()
             ):
                 yield from self._flush()
-        if conversation := self._open.get(self._name):
+        conversation = self._open.get(self._name)
+        if not self._open or (conversation and conversation.awaits_origin):
+            # Nothing of the session's own yet: what was read waits for that.
+            positions.pop(SIDE_REQUESTS, None)
+            self._state.memories.pop(self._name, None)
+            tail.rewind(began)
+            return
+        if conversation:
             conversation.add(self._side_requests)
             held = conversation.hold_back() if may_hold_back and len(self._open) == 1 else None
             if held is not None:
                 tail.rewind(held)
-        elif not self._open:
-            # No conversation yet: what was read waits for it.
-            positions.pop(SIDE_REQUESTS, None)
-            tail.rewind(began)
         yield from self._flush()
 
     def _has_running_calls(self) -> bool:

@@ -64,6 +64,8 @@ class Conversation:
         self._own_id = native_id(str(start.session_id)).partition("/")[0]
         self._memory, self._around = memory, surroundings
         self._titles = list(memory.titles)
+        # True while all that was read is a fork's copy, and no line has said whose.
+        self.awaits_origin = False
         self._begin_batch()
 
     def _begin_batch(self) -> None:
@@ -91,6 +93,8 @@ class Conversation:
         """Translate the line that begins at `offset`."""
         memory = self._memory
         line.uuid = line.uuid or f"line-{offset}"
+        if memory.last_at is None and type(line) is UserLine:
+            self.awaits_origin = forks.is_copied_prompt(line)
         if line.cwd != self._folder and line.cwd:
             self._folder = line.cwd
             self._moves.append((len(self._records), line.cwd))
@@ -105,7 +109,7 @@ class Conversation:
         elif type(line) is AttachmentLine:
             self.add(attachment_records(line, self._around.config_folder))
         marked = line.request_session_id or line.forked_from or line.session_id != self._own_id
-        if marked or memory.copying_from:
+        if marked or memory.copying_from or self.awaits_origin:
             self._mark_copied(line)
 
     def title(self, text: str, at: datetime, offset: int, *, custom: bool) -> None:
@@ -156,9 +160,10 @@ class Conversation:
             memory.copying_from = line.forked_from.session_id
         elif not (verdict := forks.is_still_copied(line)):
             if verdict is False:
-                memory.copying_from = None
+                memory.copying_from, self.awaits_origin = None, False
             return
         if memory.copying_from:
+            self.awaits_origin = False
             for record in self._records[self._copied_until :]:
                 if type(record) is not Title:
                     record.origin = full_id("claude", memory.copying_from)

@@ -15,6 +15,11 @@ def stated_origin(line: Spoken, session: str, *, is_subagent: bool) -> str | Non
     return None if origin == session else origin
 
 
+def is_copied_prompt(line: UserLine) -> bool:
+    """Copying gives a prompt a new `promptId`, and leaves its `turnPromptId`."""
+    return bool(line.turn_prompt_id and line.prompt_id and line.turn_prompt_id != line.prompt_id)
+
+
 def is_still_copied(line: Spoken) -> bool | None:
     """Judge an unmarked line that follows copied ones. Return None if it gives no sign."""
     if isinstance(line, AssistantLine):
@@ -22,8 +27,7 @@ def is_still_copied(line: Spoken) -> bool | None:
     if not isinstance(line, UserLine):
         return None
     if line.turn_prompt_id:
-        # Copying gives a prompt a new `promptId`.
-        return line.turn_prompt_id != line.prompt_id
+        return is_copied_prompt(line)
     # No session opens with a result or an interruption.
     content = line.message.content
     if isinstance(content, str):
