@@ -2,20 +2,110 @@
 
 from __future__ import annotations
 
-from agentlog_writer.checkouts import Checkout
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from agentlog_hooks.agents.opencode import store
+from agentlog_hooks.git_exclude import set_excluded
+from agentlog_writer.checkouts import Checkout, run_git
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.files import write_atomically
+
+_PLUGIN = ".opencode/plugins/agentlog.js"
+_SIGNATURE = b"// Written by `agentlog init`"
+_EXPORT = b'export default { id: "agentlog", server, setup }'
+# Earlier releases do not start at all with the export above, and 2.x ignores this one.
+_EARLY_EXPORT = b"export const Agentlog = server"
+_FIRST_WITH_DEFAULT_EXPORT = (1, 18, 29)
+_VERSION_SECONDS = 20
 
 
 def install(root: str, shared: bool) -> list[str]:
-    return []
+    path = Path(root, _PLUGIN)
+    if path.exists() and not installed(root):
+        raise ConfigError(f"{path} is not agentlog's own plugin; rename it")
+    source = Path(__file__).with_name("plugin.js").read_bytes()
+    if (version := _client_version()) and version < _FIRST_WITH_DEFAULT_EXPORT:
+        source = source.replace(_EXPORT, _EARLY_EXPORT)
+    set_excluded(root, _PLUGIN, not shared)
+    # A linked worktree loads only its own copy. A shared one reaches it through git.
+    for top in (root, *([] if shared else _untracking_worktrees(root))):
+        path = Path(top, _PLUGIN)
+        if not path.exists() or (installed(top) and _content(top) != source):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, source, 0o644)
+    return [_PLUGIN]
 
 
 def uninstall(root: str) -> list[str]:
-    return []
+    files = installed(root)
+    for top in filter(installed, (root, *_untracking_worktrees(root))):
+        path = Path(top, _PLUGIN)
+        path.unlink()
+        with suppress(OSError):
+            path.parent.rmdir()
+            path.parent.parent.rmdir()
+    set_excluded(root, _PLUGIN, False)
+    return files
 
 
 def installed(root: str) -> list[str]:
-    return []
+    return [_PLUGIN] if _content(root).startswith(_SIGNATURE) else []
 
 
 def advice(checkout: Checkout, cwd: str) -> list[str]:
-    return []
+    if not installed(checkout.top):
+        return ["it loads no plugin in this worktree; run agentlog init again"]
+    lines = []
+    is_early = _EARLY_EXPORT in _content(checkout.top)
+    folders = (Path(checkout.top, ".opencode"), store.config_folder(store.location(None)))
+    may_stall = not os.environ.get("npm_config_offline") and not all(  # noqa: SIM112
+        (folder / "node_modules").is_dir() for folder in folders
+    )
+    # Asking the client takes up to a second.
+    version = _client_version() if is_early or may_stall else None
+    if is_early and version and version >= (2,):
+        lines.append("the plugin was written for an earlier release; run agentlog init again")
+    if may_stall and not (version and version >= (2,)):
+        lines.append(
+            "with any plugin, 1.x waits 70 s for npm when offline;"
+            " start it once online, or set npm_config_offline=true"
+        )
+    return lines
+
+
+def _content(top: str) -> bytes:
+    path = Path(top, _PLUGIN)
+    return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
+
+
+def _untracking_worktrees(root: str) -> list[str]:
+    """Return the linked worktrees in which git does not track the plugin."""
+    if not Path(root, ".git", "worktrees").is_dir():
+        return []
+    listing = os.fsdecode(run_git(root, "worktree", "list", "--porcelain") or b"")
+    tops = re.findall(r"^worktree (.+)$", listing, re.MULTILINE)[1:]
+    return [top for top in tops if run_git(top, "ls-files", _PLUGIN) == b""]
+
+
+def _client_version() -> tuple[int, ...] | None:
+    import subprocess
+
+    if not (program := shutil.which("opencode")):
+        return None
+    try:
+        printed = subprocess.run(
+            [program, "--version"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_VERSION_SECONDS,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    # Previews are all numbered 0.0.0, and are new.
+    found = re.search(rb"(?<![\d.])(?!0\.0\.0)(\d+)\.(\d+)\.(\d+)", printed)
+    return tuple(map(int, found.groups())) if found else None

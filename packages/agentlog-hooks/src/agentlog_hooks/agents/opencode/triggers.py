@@ -1,12 +1,31 @@
-"""What our plugin sends."""
+"""What our plugin says: `agentlog hook opencode EVENT DIRECTORY [SESSION]`, with no payload."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
+from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.contracts import Trigger
+
+_PHASES: dict[str, Literal["stop", "end"]] = {"idle": "stop", "exit": "end"}
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
-    return None
+    event, directory, *named = arguments
+    if not named:
+        return Trigger(event, "start", directory, store.locator(""), compares_tree=False)
+    root = store.root_session(named[0])
+    if not (root and root.directory):
+        return None
+    return Trigger(
+        event=event,
+        # When a subagent stops, its parent goes on.
+        phase=_PHASES.get(event, "tool") if root.id == named[0] else "tool",
+        # The session's own, not the plugin's: in 2.x one process serves every project.
+        folder=root.directory,
+        locator=store.locator(root.id),
+        session=root.id,
+        reason="exit" if event == "exit" else None,
+        compares_tree=False,
+    )

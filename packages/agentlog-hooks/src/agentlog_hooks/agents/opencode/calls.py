@@ -1,0 +1,226 @@
+"""OpenCode's tool calls, and the changes that its editing tools report."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from agentlog_format import FileChange, ToolCall
+from agentlog_format.ids import full_id
+from agentlog_format.times import from_ms
+from agentlog_hooks.agents.opencode import wire
+from agentlog_hooks.agents.opencode.conversation import Entry
+from agentlog_hooks.diffs import Diff, Op, diff_of_patch, diff_of_texts, file_change
+from agentlog_hooks.tool_names import Family, classify
+
+OPS: dict[str, Op] = {
+    "add": "created",
+    "added": "created",
+    "delete": "deleted",
+    "deleted": "deleted",
+}
+
+_FAMILIES: dict[str, Family] = {
+    "bash": "shell",
+    "shell": "shell",
+    "read": "read",
+    "edit": "edit",
+    "multiedit": "edit",
+    "write": "edit",
+    "patch": "edit",
+    "apply_patch": "edit",
+    "grep": "search",
+    "glob": "search",
+    "list": "search",
+    "webfetch": "web",
+    "websearch": "web",
+    "codesearch": "web",
+    "task": "subagent",
+    "subagent": "subagent",
+    "skill": "skill",
+    "todowrite": "todo",
+    "todoread": "todo",
+    "question": "question",
+}
+_REFUSALS = ("The user rejected permission", "The user declined", "The user dismissed")
+_DENIED_BY_RULE = "The user has specified a rule"
+_STOPPED = "User aborted the command"
+_TIMED_OUT = "terminated command after exceeding timeout"
+_MISMATCHES = ("Could not find oldString", "oldString not found", "Found multiple matches")
+_NO_METADATA = wire.Metadata()
+_PATCHED_FILE = re.compile(r"Index: (.+)")
+
+
+def absolute(path: str, folder: str | None) -> str:
+    """Return one spelling of a path, whichever system wrote it."""
+    folder = folder or ""
+    if folder[1:2] == ":" or folder.startswith("\\\\"):
+        path, folder = path.replace("\\", "/"), folder.replace("\\", "/")
+    return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(folder, path))
+
+
+def calls_of(entry: Entry, folder: str | None) -> dict[int, ToolCall]:
+    """Return a message's calls, by their place among its parts."""
+    calls: dict[int, ToolCall] = {}
+    ids: set[str] = set()
+    for place, part in enumerate(entry.message.content):
+        if part.type == "tool" and part.state:
+            # Some providers number their calls anew in each response, or give all the same id.
+            call_id = f"{entry.key}:{part.call_id or part.id}"
+            call_id = f"{call_id}-{len(ids)}" if call_id in ids else call_id
+            ids.add(call_id)
+            calls[place] = _call(call_id, part, part.state, entry, folder)
+    return calls
+
+
+def was_refused(call: ToolCall) -> bool:
+    return call.cause == "rejected" and (call.result or "").startswith(_REFUSALS)
+
+
+def _call(
+    call_id: str, part: wire.Part, state: wire.CallState, entry: Entry, folder: str | None
+) -> ToolCall:
+    tool, metadata = part.tool or part.name or "", state.metadata or _NO_METADATA
+    given = state.input if isinstance(state.input, dict) else {}
+    is_invalid = tool == "invalid"
+    if is_invalid:
+        # The client's stand-in for a call that it could not make; the arguments are lost.
+        tool, given = str(given.get("tool", tool)), {}
+    family, server, bare_name = classify(tool, _FAMILIES)
+    if family == "shell" and not isinstance(given.get("command"), str):
+        given = {**given, "command": ""}
+    path = (given.get("filePath") or given.get("path")) if family in ("read", "edit") else None
+    child = (metadata.child or metadata.child_v2) if family == "subagent" else None
+    call = ToolCall(
+        t=from_ms(state.time.start or part.time.ran or part.time.created or entry.created),
+        id=call_id,
+        message=entry.key,
+        tool=tool,
+        family=family,
+        server=server,
+        bare_name=bare_name,
+        input=given,
+        file=absolute(path, folder) if isinstance(path, str) else None,
+        child=full_id("opencode", child) if isinstance(child, str) else None,
+    )
+    if state.status in ("completed", "error"):
+        ended = state.time.end or part.time.completed
+        call.ended = from_ms(ended) if ended else None
+        _finish(call, state, metadata)
+        if is_invalid:
+            call.status, call.cause = "error", "invalid call"
+    return call
+
+
+def _finish(call: ToolCall, state: wire.CallState, metadata: wire.Metadata) -> None:
+    outputs = [_output_text(output) for output in state.content] or [state.output or ""]
+    if state.status == "error":
+        problem = wire.error_text(state.error)
+        call.status, call.result = "error", "\n".join(filter(None, (problem, *outputs)))
+        if problem.startswith((*_REFUSALS, _DENIED_BY_RULE)):
+            call.cause = "rejected"
+        elif wire.is_abort(state.error) or problem == "Tool execution aborted":
+            call.cause = "aborted"
+        elif problem.startswith(_MISMATCHES):
+            call.cause = "edit mismatch"
+        return
+    call.status, call.result = "completed", "\n".join(outputs)
+    if call.family != "shell":
+        return
+    if type(metadata.exit) is int and abs(metadata.exit) < 2**32:
+        call.exit_code = metadata.exit
+        call.status = "error" if metadata.exit else "completed"
+    elif _STOPPED in call.result[-200:]:
+        call.status, call.cause = "error", "aborted"
+    elif _TIMED_OUT in call.result[-600:]:
+        call.status = "error"
+
+
+def _output_text(output: wire.Output) -> str:
+    if output.text is not None:
+        return output.text
+    return "(image)" if output.mime.startswith("image/") else f"({output.type})"
+
+
+def edits_of(entry: Entry, calls: dict[int, ToolCall], folder: str | None) -> list[FileChange]:
+    """Return what a message's editing tools changed. A file written over has unknown lines."""
+    edits = []
+    for place, call in calls.items():
+        state = entry.message.content[place].state
+        if state and call.family == "edit" and call.status == "completed":
+            changes = list(_edits(call, call.input or {}, state.metadata or _NO_METADATA, folder))
+            edits += [c for c in changes if c.op != "modified" or c.moved_from or _has_effect(c)]
+            call.file = call.file or (changes[0].file if changes else None)
+    return edits
+
+
+def _has_effect(change: FileChange) -> bool:
+    return change.lines_added is None or bool(change.diff)
+
+
+def _edits(
+    call: ToolCall, given: dict[str, Any], metadata: wire.Metadata, folder: str | None
+) -> Iterator[FileChange]:
+    if isinstance(metadata.files, list):
+        for file in metadata.files:
+            if isinstance(file, dict) and (file.get("filePath") or file.get("file")):
+                yield _listed_edit(call, given, file, folder)
+    elif call.file and "content" in given:
+        is_new = metadata.exists is False or (call.result or "").startswith("Created")
+        diff = diff_of_texts("", str(given["content"])) if is_new else None
+        yield file_change(call, call.file, "created" if is_new else "modified", diff)
+    elif call.file:
+        report = metadata.filediff if isinstance(metadata.filediff, dict) else {}
+        diff = _reported_diff({"diff": metadata.diff, **report}, given)
+        if diff is None and "newString" in given:
+            old, new = str(given.get("oldString", "")), str(given["newString"])
+            diff = diff_of_texts(old, new, placed=False)
+        is_new = given.get("oldString") == "" and not (diff and diff.removed)
+        yield file_change(call, call.file, "created" if is_new else "modified", diff)
+
+
+def _listed_edit(
+    call: ToolCall, given: dict[str, Any], file: dict[str, Any], folder: str | None
+) -> FileChange:
+    source = absolute(str(file.get("filePath") or file["file"]), folder)
+    target = absolute(str(file["movePath"]), folder) if file.get("movePath") else source
+    # 2.x tells a move only by the name at the head of the patch.
+    if "patchText" in given and "file" in file:
+        header = _PATCHED_FILE.match(str(file.get("patch")))
+        source = absolute(header[1], folder) if header else source
+    op = OPS.get(str(file.get("type") or file.get("status")), "modified")
+    is_moved = source != target and "*** Move to:" in str(given.get("patchText"))
+    diff = _reported_diff(file, given)
+    return file_change(call, target, op, diff, moved_from=source if is_moved else None)
+
+
+def _reported_diff(report: dict[str, Any], given: dict[str, Any]) -> Diff | None:
+    """Count from the patch: the client's own counts can be one too high."""
+    if isinstance(patch := report.get("patch") or report.get("diff"), str):
+        return _reindented(diff_of_patch(patch), given)
+    if isinstance(report.get("before"), str) and isinstance(report.get("after"), str):
+        return diff_of_texts(report["before"], report["after"])
+    return None
+
+
+def _reindented(diff: Diff, given: dict[str, Any]) -> Diff:
+    """Put back the indentation that 1.x strips from a patch; the call's input still has it."""
+    if "patchText" in given:
+        typed = [line[1:] for line in str(given["patchText"]).split("\n")]
+    else:
+        typed = f"{given.get('oldString')}\n{given.get('newString')}".split("\n")
+    shortest = {line.strip(): line for line in sorted(typed, key=len, reverse=True)}
+    lines, lost = diff.text.split("\n"), ""
+    for line in lines:
+        text = line[1:]
+        if line[:1] != "@" and text.strip():
+            whole = shortest.get(text.strip(), "")
+            # An input may open in the middle of a line, and so show less than was lost.
+            if len(whole) - len(text) > len(lost) and whole.endswith(text):
+                lost = whole.removesuffix(text)
+    if not lost:
+        return diff
+    restored = (x[0] + lost + x[1:] if x[0] != "@" and x[1:].strip() else x for x in lines)
+    return diff._replace(text="\n".join(restored))

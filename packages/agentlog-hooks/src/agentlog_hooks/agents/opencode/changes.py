@@ -1,0 +1,204 @@
+"""What a step changed: its editing tools' reports, and the rest of what its snapshots show."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from agentlog_format import Event, FileChange, Record
+from agentlog_format.jsonl import LineDecoder
+from agentlog_format.times import from_ms, to_ms
+from agentlog_hooks.agents.opencode import wire
+from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
+from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
+from agentlog_hooks.agents.opencode.snapshots import Difference, read_differences
+from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_patch, diff_of_texts, file_change
+from agentlog_hooks.worktree.commands import brings_content
+
+_NEVER_RAN = ("rejected", "invalid call")
+_SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
+
+
+class Step:
+    """One request's calls. `family` is every session that may have worked at the same time."""
+
+    def __init__(
+        self, entry: Entry, conversation: Conversation, family: list[Conversation], data_folder: str
+    ) -> None:
+        self._entry, self._conversation, self._family = entry, conversation, family
+        self._data_folder = data_folder
+        self.calls = calls_of(entry, conversation.session.directory)
+        self.edits = edits_of(entry, self.calls, conversation.session.directory)
+        # Without one of these, whatever else differs is the user's doing, or a subagent's.
+        self._runners = [
+            call
+            for call in self.calls.values()
+            if (call.family in ("shell", "other") or call.server) and call.cause not in _NEVER_RAN
+        ]
+
+    def changes(self) -> list[Record]:
+        """Return all that a finished step changed, each line once."""
+        written_over = [edit for edit in self.edits if edit.lines_added is None]
+        if not (self._runners or written_over):
+            return list(self.edits)
+        differences = self._differences()
+        edits = [self._measured(edit, differences or {}) for edit in self.edits]
+        if not self._runners:
+            return list(edits)
+        if differences is None:
+            has_shell = any(call.family == "shell" for call in self._runners)
+            return [*edits, self._unknown("OpenCode took no snapshot")] if has_shell else [*edits]
+        if differences and self._brings_content():
+            return [*edits, self._unknown("git brought in files during the same step")]
+        return [*edits, *self._by_commands(differences, edits)]
+
+    def _brings_content(self) -> bool:
+        shells = (call for call in self._runners if call.family == "shell")
+        return any(brings_content((call.input or {})["command"]) for call in shells)
+
+    def _measured(self, edit: FileChange, differences: dict[str, Difference]) -> FileChange:
+        """`write` does not report the old content, which the snapshot has."""
+        found = differences.get(edit.file)
+        is_alone = sum(other.file == edit.file for other in self.edits) == 1
+        if edit.lines_added is not None or not (is_alone and found and found.diff):
+            return edit
+        call = next(call for call in self.calls.values() if call.id == edit.call)
+        return file_change(call, edit.file, edit.op, found.diff) if found.op == edit.op else edit
+
+    def _by_commands(
+        self, differences: dict[str, Difference], edits: list[FileChange]
+    ) -> Iterator[FileChange]:
+        if not differences:
+            return
+        others = list(self._credited_elsewhere(differences))
+        moved = {path for edit in edits if edit.moved_from for path in (edit.file, edit.moved_from)}
+        for path, found in differences.items():
+            own = [_as_difference(edit) for edit in edits if edit.file == path]
+            theirs = [other for file, other in others if file == path]
+            rest = _remainder(found, own, theirs) if own or theirs else found
+            if rest and path not in moved:
+                change = file_change(self._runners[-1], path, rest.op, rest.diff, via="client")
+                # Snapshots are per step, so of several commands none can be named.
+                call = change.call if len(self._runners) == 1 else None
+                change_id = None if call else f"{self._entry.key}:{path}"
+                yield msgspec.structs.replace(change, call=call, id=change_id)
+
+    def _credited_elsewhere(self, mine: dict[str, Difference]) -> Iterator[tuple[str, Difference]]:
+        """Parents and subagents share a working tree. A command's work goes to the first to end."""
+        entry = self._entry
+        began, ended = entry.created, entry.message.time.completed or entry.created
+        for step in self._steps_elsewhere(began, ended):
+            for edit in step.edits:
+                if began <= to_ms(edit.t) <= ended:
+                    yield edit.file, _as_difference(edit)
+                    if edit.moved_from:
+                        yield edit.moved_from, Difference("deleted", None)
+            their_end = step._entry.message.time.completed or 0
+            their_id, my_id = step._conversation.session.id, self._conversation.session.id
+            is_first = began <= their_end and (their_end, their_id) < (ended, my_id)
+            if step._runners and is_first:
+                for path, found in (step._differences() or {}).items():
+                    if path in mine and (not found.after or found.after != mine[path].before):
+                        yield path, found
+
+    def _steps_elsewhere(self, began: float, ended: float) -> Iterator[Step]:
+        for other in self._family:
+            if other is self._conversation or other.session.created > ended:
+                continue
+            times = [head.created for head in other.heads]
+            # From the one before the last that began earlier: a queued prompt may lie between.
+            for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
+                entry = other.entry(index)
+                if entry and (entry.message.time.completed or began) >= began:
+                    yield Step(entry, other, self._family, self._data_folder)
+
+    def _differences(self) -> dict[str, Difference] | None:
+        """Return what differs after the step, by absolute path, or None if nothing tells."""
+        snapshot, session = self._entry.message.snapshot, self._conversation.session
+        if not snapshot:
+            return None
+        if snapshot.start and snapshot.start == snapshot.end:
+            return {}
+        top = self._top()
+        found = read_differences(self._data_folder, session.project or "", top, snapshot)
+        if found is None:
+            return self._named_differences(top)
+        return {absolute(path, top): difference for path, difference in found.items()}
+
+    def _named_differences(self, top: str) -> dict[str, Difference]:
+        """Snapshots last a week. The names stay, and in 1.x the net diff of each turn."""
+        turn = self._conversation.turn_of(self._entry)
+        summary = bytes(turn[0].message.summary)
+        summaries = _SUMMARIES.decode(summary) if summary.startswith(b"{") else []
+        net = {absolute(diff.file, top): diff for found in summaries for diff in found.diffs}
+        steps = Counter(path for entry in turn for path in _names(entry, top)) if net else Counter()
+        return {
+            path: _of_turn(net[path]) if path in net and steps[path] == 1 else _UNKNOWN_LINES
+            for path in _names(self._entry, top)
+        }
+
+    def _top(self) -> str:
+        paths, session = self._entry.message.path, self._conversation.session
+        if paths and paths.root:
+            return paths.root
+        directory, subfolder = session.directory or "", session.subfolder
+        return directory[: -len(subfolder) - 1] if subfolder else directory
+
+    def _unknown(self, reason: str) -> Event:
+        entry = self._entry
+        at = from_ms(entry.message.time.completed or entry.created)
+        return Event(
+            t=at, id=f"{entry.key}:changes", kind="changes-unknown", data={"reason": reason}
+        )
+
+
+_UNKNOWN_LINES = Difference("modified", None)
+
+
+def _names(entry: Entry, top: str) -> list[str]:
+    snapshot = entry.message.snapshot
+    return [absolute(path, top) for path in snapshot.files] if snapshot else []
+
+
+def _of_turn(net: wire.TurnDiff) -> Difference:
+    diff = diff_of_texts(net.before, net.after) if net.patch is None else diff_of_patch(net.patch)
+    return Difference(OPS.get(net.status, "modified"), diff if diff.text else None)
+
+
+def _as_difference(edit: FileChange) -> Difference:
+    if edit.lines_added is None:
+        return Difference(edit.op, None)
+    return Difference(edit.op, Diff(edit.diff or "", edit.lines_added, edit.lines_removed or 0))
+
+
+def _remainder(
+    whole: Difference, own: list[Difference], others: list[Difference]
+) -> Difference | None:
+    """Return what is left of a file's difference without the parts that are logged already."""
+    if not whole.diff or not all(part.diff for part in (*own, *others)):
+        return None
+    gained = _net_lines([whole])
+    gained.subtract(_net_lines(own))
+    added, removed = +gained, -gained
+    # Others' parts may overlap each other, so they only ever take lines away.
+    for other in others:
+        theirs = _net_lines([other])
+        added, removed = added - +theirs, removed - -theirs
+    if not (added or removed):
+        return None
+    lines = [f"-{line}" for line in removed.elements()] + [f"+{line}" for line in added.elements()]
+    op: Op = "deleted" if whole.op == "deleted" else "modified"
+    return Difference(op, diff_of_hunks([(0, 0, lines)], placed=False))
+
+
+def _net_lines(differences: Iterable[Difference]) -> Counter[str]:
+    net: Counter[str] = Counter()
+    for difference in differences:
+        for line in difference.diff.text.split("\n") if difference.diff else ():
+            if line[:1] in ("+", "-"):
+                # Editing tools report lines without their carriage return.
+                net[line[1:].removesuffix("\r")] += 1 if line[0] == "+" else -1
+    return net

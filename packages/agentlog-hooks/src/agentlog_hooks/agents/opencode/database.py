@@ -1,0 +1,116 @@
+"""OpenCode's SQLite file. It also holds credentials: only the tables named here are ever read."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from agentlog_hooks.agents.opencode.rows import Head, Session, Shelf
+from agentlog_writer.errors import AgentlogError
+
+LOG_SUFFIX = "-wal"
+
+_BUSY_SECONDS = 5
+# In the order of `Session`. Releases add columns, so each may be missing.
+_SESSION_COLUMNS = (
+    "id",
+    "parent_id",
+    "project_id",
+    "directory",
+    "path",
+    "title",
+    "version",
+    "agent",
+    "permission",
+    "fork_session_id",
+    "time_created",
+    "time_updated",
+)
+
+
+@contextmanager
+def open_database(path: str) -> Iterator[list[Shelf]]:
+    """Yield a database's shelves, oldest family first. Its faults become an AgentlogError."""
+    # With no log, nobody has the file open, and an ordinary reader would leave two files behind.
+    mode = "mode=ro" if os.path.exists(path + LOG_SUFFIX) else "immutable=1"
+    address = f"{Path(path).absolute().as_uri()}?{mode}"
+    try:
+        with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
+            connection.text_factory = lambda text: text.decode("utf-8", "replace")
+            yield _shelves(connection, path)
+    except sqlite3.Error as error:
+        raise AgentlogError(f"cannot read {path} ({error}); check that OpenCode can") from None
+
+
+def _shelves(connection: sqlite3.Connection, path: str) -> list[Shelf]:
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    families = [family for family in (_Tables, _TablesV2) if family.SESSIONS in tables]
+    if tables and not families:
+        raise AgentlogError(f"{path} has no table of sessions that we know; upgrade agentlog")
+    return [family(connection, path, tables) for family in families]
+
+
+class _Tables:
+    """The tables of 1.x."""
+
+    SESSIONS, MESSAGES, PARTS = "session", "message", "part"
+    _HEADS = "SELECT id, time_created, NULL FROM message WHERE session_id = ? ORDER BY 2, 1"
+    _PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+
+    def __init__(self, connection: sqlite3.Connection, path: str, tables: set[str]) -> None:
+        self._execute, self._path, self._tables = connection.execute, path, tables
+        present = {row[1] for row in self._execute(f"PRAGMA table_info({self.SESSIONS})")}
+        columns = ", ".join(name if name in present else "NULL" for name in _SESSION_COLUMNS)
+        self._select = f"SELECT {columns} FROM {self.SESSIONS} AS s"
+
+    def sessions(self) -> list[Session]:
+        return self._sessions("1")
+
+    def session(self, session_id: str) -> Session | None:
+        return next(iter(self._sessions("id = ?", session_id)), None)
+
+    def children(self, session_id: str) -> list[Session]:
+        return self._sessions("parent_id = ?", session_id)
+
+    def holders(self, session: Session, created: int) -> list[Session]:
+        message = f"SELECT 1 FROM {self.MESSAGES} WHERE session_id = s.id AND time_created = ?"
+        return self._sessions(f"project_id = ? AND EXISTS ({message})", session.project, created)
+
+    def revision(self, session: Session) -> object:
+        if "event_sequence" in self._tables:
+            query = "SELECT seq FROM event_sequence WHERE aggregate_id = ?"
+            if sequence := self._execute(query, (session.id,)).fetchone():
+                return sequence
+        query = "SELECT count(*), max(time_updated) FROM {} WHERE session_id = ?"
+        tables = (table for table in (self.MESSAGES, self.PARTS) if table in self._tables)
+        return [self._execute(query.format(table), (session.id,)).fetchone() for table in tables]
+
+    def files(self, session: Session) -> tuple[str, ...]:
+        return self._path, self._path + LOG_SUFFIX
+
+    def heads(self, session_id: str) -> list[Head]:
+        rows = self._execute(self._HEADS, (session_id,))
+        return [Head(name, created, kind, self) for name, created, kind in rows]
+
+    def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
+        # The message first: once that says it is complete, so are the parts read after it.
+        query = f"SELECT CAST(data AS BLOB) FROM {self.MESSAGES} WHERE id = ?"
+        if not (row := self._execute(query, (message_id,)).fetchone()):
+            return None
+        if self.PARTS not in self._tables:
+            return row[0], []
+        return row[0], [part for (part,) in self._execute(self._PARTS, (message_id,))]
+
+    def _sessions(self, condition: str, *values: Any) -> list[Session]:
+        rows = self._execute(f"{self._select} WHERE {condition}", values)
+        return [Session(*row) for row in rows]
+
+
+class _TablesV2(_Tables):
+    SESSIONS, MESSAGES, PARTS = "session_v2", "session_message", "session_part"
+    _HEADS = "SELECT id, time_created, type FROM session_message WHERE session_id = ? ORDER BY seq"
+    _PARTS = "SELECT CAST(data AS BLOB) FROM session_part WHERE message_id = ? ORDER BY ordinal"

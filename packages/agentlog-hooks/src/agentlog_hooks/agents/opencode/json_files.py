@@ -1,0 +1,146 @@
+"""The store of OpenCode before 1.2: a JSON file for each session, message and part."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import lru_cache
+from typing import Any
+
+from agentlog_hooks.agents.opencode.rows import Head, Session
+from agentlog_hooks.stamps import stamp
+
+_SUFFIX = ".json"
+_FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class JsonFiles:
+    """A shelf. `unreadable` collects the session files that it had to leave out."""
+
+    def __init__(self, data_folder: str) -> None:
+        self.folder = os.path.join(data_folder, "storage")
+        self.unreadable: list[str] = []
+
+    def sessions(self) -> list[Session]:
+        paths = (path for project in self._projects() for path in _files(project))
+        return self._read_sessions(list(paths))
+
+    def session(self, session_id: str) -> Session | None:
+        return next(iter(self._read_sessions(self._session_files(session_id))), None)
+
+    def children(self, session_id: str) -> list[Session]:
+        projects = map(os.path.dirname, self._session_files(session_id))
+        families = (_files_by_parent(project, stamp([project])) for project in projects)
+        return self._read_sessions([p for family in families for p in family.get(session_id, ())])
+
+    def holders(self, session: Session, created: int) -> list[Session]:
+        projects = map(os.path.dirname, self._session_files(session.id))
+        return [
+            other
+            for other in self._read_sessions([p for project in projects for p in _files(project)])
+            if any(_created(path) == created for path in self._messages(other.id)[:1])
+        ]
+
+    def revision(self, session: Session) -> object:
+        # Files are rewritten in place, which their folder's time does not show.
+        messages = self._messages(session.id)
+        return stamp([*messages, *(part for last in messages[-1:] for part in self._parts(last))])
+
+    def files(self, session: Session) -> tuple[str, ...]:
+        folder = os.path.join(self.folder, "message", session.id)
+        return folder, *self._session_files(session.id), *self._messages(session.id)[-1:]
+
+    def heads(self, session_id: str) -> list[Head]:
+        heads: list[Head] = []
+        for path in self._messages(session_id):
+            # A damaged file keeps its place, to be counted when it is decoded.
+            created = _created(path) or (heads[-1].created if heads else 0)
+            heads.append(Head(_id_of(path), created, None, self))
+        return sorted(heads, key=lambda head: head.created)
+
+    def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
+        path = os.path.join(self.folder, "message", session_id, message_id + _SUFFIX)
+        try:
+            return _bytes(path), [_bytes(part) for part in self._parts(path)]
+        except FileNotFoundError:
+            return None
+
+    def _projects(self) -> list[str]:
+        return _listing(os.path.join(self.folder, "session"))
+
+    def _session_files(self, session_id: str) -> list[str]:
+        paths = (os.path.join(project, session_id + _SUFFIX) for project in self._projects())
+        return list(filter(os.path.isfile, paths))
+
+    def _messages(self, session_id: str) -> list[str]:
+        return _files(os.path.join(self.folder, "message", session_id))
+
+    def _parts(self, message_path: str) -> list[str]:
+        return _files(os.path.join(self.folder, "part", _id_of(message_path)))
+
+    def _read_sessions(self, paths: list[str]) -> list[Session]:
+        sessions = {path: _session(path) for path in paths}
+        self.unreadable += (path for path, session in sessions.items() if not session)
+        return list(filter(None, sessions.values()))
+
+
+@lru_cache(maxsize=64)
+def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[str]]:
+    """Remembered, or importing a project would read all its sessions once for each."""
+    by_parent: dict[str | None, list[str]] = {}
+    for path in _files(project):
+        if session := _session(path):
+            by_parent.setdefault(session.parent, []).append(path)
+    return by_parent
+
+
+def _session(path: str) -> Session | None:
+    try:
+        fields = _load(path)
+        return Session(
+            id=_id_of(path),
+            parent=fields.get("parentID"),
+            project=fields.get("projectID"),
+            directory=fields.get("directory"),
+            subfolder=None,
+            title=str(fields.get("title") or "").encode("utf-8", "replace").decode(),
+            version=fields.get("version"),
+            agent=None,
+            permission=json.dumps(fields.get("permission")),
+            forked_from=None,
+            created=int(fields["time"]["created"]),
+            updated=int(fields["time"].get("updated", 0)),
+        )
+    except _FILE_ERRORS:
+        return None
+
+
+def _created(message_path: str) -> int | None:
+    try:
+        return int(_load(message_path)["time"]["created"])
+    except _FILE_ERRORS:
+        return None
+
+
+def _load(path: str) -> Any:
+    return json.loads(_bytes(path).decode("utf-8-sig", "replace"))
+
+
+def _bytes(path: str) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read()
+
+
+def _id_of(path: str) -> str:
+    return os.path.basename(path).removesuffix(_SUFFIX)
+
+
+def _files(folder: str) -> list[str]:
+    return [path for path in _listing(folder) if path.endswith(_SUFFIX)]
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,82 @@
+"""What every generation of OpenCode's store gives, before any message is decoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+
+class Session(NamedTuple):
+    """Times are epoch milliseconds."""
+
+    id: str
+    parent: str | None
+    project: str | None
+    directory: str | None
+    # From the top of the working tree to `directory`.
+    subfolder: str | None
+    title: str | None
+    version: str | None
+    agent: str | None
+    # The JSON text of its permission rules.
+    permission: str | None
+    forked_from: str | None
+    created: int
+    updated: int
+
+
+class Head(NamedTuple):
+    """Where a message is. Only 2.x tells its `type` outside its content."""
+
+    id: str
+    created: int
+    type: str | None
+    shelf: Shelf
+
+
+class Shelf(Protocol):
+    """One family of tables in one database, or the JSON files."""
+
+    def sessions(self) -> list[Session]: ...
+
+    def session(self, session_id: str) -> Session | None: ...
+
+    def children(self, session_id: str) -> list[Session]: ...
+
+    def holders(self, session: Session, created: int) -> Iterable[Session]:
+        """Return the sessions of the same project that have a message from that millisecond."""
+
+    def revision(self, session: Session) -> object:
+        """Return a value that differs once the session's messages have changed."""
+
+    def files(self, session: Session) -> tuple[str, ...]:
+        """Return the paths that change when the session does."""
+
+    def heads(self, session_id: str) -> list[Head]:
+        """Return a session's messages, in order."""
+
+    def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
+        """Return the JSON of a message and of its parts, or None if it was just deleted."""
+
+
+def find_session(shelves: Iterable[Shelf], session_id: str) -> Session | None:
+    return next(iter(merged(filter(None, (s.session(session_id) for s in shelves)))), None)
+
+
+def with_descendants(shelves: list[Shelf], root: Session) -> list[Session]:
+    """Return a session and its subagents' at any depth, parents first."""
+    family = [root]
+    for member in family:
+        children = merged(child for shelf in shelves for child in shelf.children(member.id))
+        family += sorted((c for c in children if c.id != root.id), key=lambda c: c.created)
+    return family
+
+
+def merged(sessions: Iterable[Session]) -> list[Session]:
+    """Return each session once, as last updated. Upgrades copy them from shelf to shelf."""
+    newest: dict[str, Session] = {}
+    for session in sorted(sessions, key=lambda session: session.updated):
+        # The upgrade to 2.x drops the permission rules.
+        earlier = newest.get(session.id, session)
+        newest[session.id] = session._replace(permission=session.permission or earlier.permission)
+    return list(newest.values())

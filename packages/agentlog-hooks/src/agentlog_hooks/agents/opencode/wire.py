@@ -1,0 +1,168 @@
+"""OpenCode's messages as stored. One shape takes both lines; a comment names a field's line."""
+
+from typing import Annotated, Any, Optional
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+# Epoch milliseconds, up to the year 9999.
+Time = Annotated[float, msgspec.Meta(ge=0, le=2.5e14)]
+
+
+class _Wire(msgspec.Struct, gc=False):
+    pass
+
+
+class Times(msgspec.Struct, frozen=True, gc=False):
+    created: Optional[Time] = None
+    completed: Optional[Time] = None
+    # 1.x
+    start: Optional[Time] = None
+    end: Optional[Time] = None
+    # 2.x
+    ran: Optional[Time] = None
+    streamed: Optional[Time] = None
+
+
+class Cache(msgspec.Struct, frozen=True, gc=False):
+    read: Count = 0
+    write: Count = 0
+
+
+class Tokens(msgspec.Struct, frozen=True, gc=False):
+    total: Optional[Count] = None
+    # Some providers' reports make these negative.
+    input: int = 0
+    output: int = 0
+    reasoning: Count = 0
+    cache: Cache = Cache()
+
+
+class Metadata(msgspec.Struct, frozen=True, gc=False):
+    """A plugin's tool may put anything under these names."""
+
+    exit: Any = None
+    files: Any = None
+    # 1.x
+    exists: Any = None
+    filediff: Any = None
+    diff: Any = None
+    child: Any = msgspec.field(default=None, name="sessionId")
+    # 2.x
+    child_v2: Any = msgspec.field(default=None, name="sessionID")
+
+
+class Output(_Wire):
+    type: str = ""
+    text: Optional[str] = None
+    mime: str = ""
+
+
+class CallState(_Wire):
+    status: str = ""
+    input: Any = None
+    # A text in 1.x, {type, message} in 2.x.
+    error: Any = None
+    metadata: Optional[Metadata] = None
+    # 1.x
+    output: Optional[str] = None
+    time: Times = Times()
+    # 2.x
+    content: list[Output] = []
+
+
+class Part(_Wire):
+    type: str = ""
+    text: str = ""
+    time: Times = Times()
+    state: Optional[CallState] = None
+    # 1.x
+    tool: Optional[str] = None
+    call_id: Optional[str] = msgspec.field(default=None, name="callID")
+    synthetic: bool = False
+    snapshot: Optional[str] = None
+    files: list[str] = []
+    tokens: Optional[Tokens] = None
+    mime: str = ""
+    filename: Optional[str] = None
+    auto: bool = False
+    command: Optional[str] = None
+    prompt: str = ""
+    attempt: Optional[int] = None
+    error: Any = None
+    # 2.x
+    id: Optional[str] = None
+    name: Optional[str] = None
+
+
+class Snapshot(_Wire):
+    """The trees before and after a step, and the files that differ."""
+
+    start: Optional[str] = None
+    end: Optional[str] = None
+    files: list[str] = []
+
+
+class Paths(_Wire):
+    root: Optional[str] = None
+
+
+class Attachment(_Wire):
+    mime: str = ""
+    name: Optional[str] = None
+
+
+class Message(_Wire):
+    # 1.x has it as "role". 2.x has it in a column, from where it is filled in.
+    type: str = msgspec.field(default="", name="role")
+    time: Times = Times()
+    agent: Optional[str] = None
+    model: Any = None
+    tokens: Optional[Tokens] = None
+    cost: Optional[float] = None
+    error: Any = None
+    # 1.x: true on a compaction's reply, and a `TurnSummary` on a prompt. 2.x: a compaction's text.
+    summary: msgspec.Raw = msgspec.Raw(b"null")
+    # 1.x
+    mode: Optional[str] = None
+    model_id: Optional[str] = msgspec.field(default=None, name="modelID")
+    provider_id: Optional[str] = msgspec.field(default=None, name="providerID")
+    path: Optional[Paths] = None
+    # 2.x. For 1.x, `content` and `snapshot` are filled in from the parts.
+    content: list[Part] = []
+    snapshot: Optional[Snapshot] = None
+    text: str = ""
+    files: list[Attachment] = []
+    name: Optional[str] = None
+    command: str = ""
+    output: Any = None
+    status: Optional[str] = None
+    reason: Optional[str] = None
+    outcome: Optional[str] = None
+    previous: Any = None
+
+
+class TurnDiff(_Wire):
+    file: str = ""
+    status: str = "modified"
+    patch: Optional[str] = None
+    # Before 1.2.
+    before: str = ""
+    after: str = ""
+
+
+class TurnSummary(_Wire):
+    diffs: list[TurnDiff] = []
+
+
+def error_text(error: Any) -> str:
+    """Return what went wrong, without the response's headers and body."""
+    if not isinstance(error, dict):
+        return str(error or "")
+    details = error["data"] if isinstance(error.get("data"), dict) else error
+    return str(details.get("message") or error.get("name") or error.get("type") or "")
+
+
+def is_abort(error: Any) -> bool:
+    kind = (error.get("name") or error.get("type")) if isinstance(error, dict) else None
+    return kind in ("MessageAbortedError", "aborted")
