@@ -46,11 +46,11 @@ class UserConfig:
     def hook_states(self, hooks_file: str, settings: dict[str, Any]) -> set[str]:
         """Return which of `approved`, `unapproved` and `disabled` our hooks in a file are."""
         saved, states = _by_path(_table(_table(self._settings, "hooks"), "state")), set()
-        for name, groups in _table(settings, "hooks").items():
+        for name in _table(settings, "hooks"):
             event = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
-            for position, group in enumerate(groups):
-                for index, handler in enumerate(group.get("hooks", ())):
-                    if is_hook_command(handler.get("command")):
+            for position, group in enumerate(_list(settings["hooks"], name)):
+                for index, handler in enumerate(_list(group, "hooks")):
+                    if isinstance(handler, dict) and is_hook_command(handler.get("command")):
                         state = _table(saved, _plain(f"{hooks_file}:{event}:{position}:{index}"))
                         states.add(_state(state, _hash(event, group, handler)))
         return states
@@ -77,6 +77,11 @@ def _hash(event: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
 def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
     value = parent.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def _list(parent: Any, key: str) -> list[Any]:
+    value = parent.get(key) if isinstance(parent, dict) else None
+    return value if isinstance(value, list) else []
 
 
 def _by_path(table: dict[str, Any]) -> dict[str, Any]:

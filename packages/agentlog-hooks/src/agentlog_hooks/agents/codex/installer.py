@@ -27,6 +27,8 @@ def _groups() -> HookGroups:
         "UserPromptSubmit": {"hooks": [{**handler, "timeout": 10}]},
         # Any later hook reads the other calls from the transcript.
         "PostToolUse": {"matcher": "Bash|apply_patch", **background},
+        # So that a subagent which is cut short is still caught up with.
+        "SubagentStart": background,
         "SubagentStop": awaited,
         "Stop": background,
         "Interrupt": background,
