@@ -147,7 +147,7 @@ def test_subagents_are_linked_and_hold_only_their_own_work(sandbox):
 @pytest.mark.parametrize("keeps_headers", [True, False], ids=["as written", "migrated"])
 def test_a_fork_holds_what_it_copied_only_if_its_origin_is_gone(sandbox, keeps_headers):
     install("codex-legacy", sandbox.home)
-    origin, subagent, *forks = rollouts(sandbox)
+    origin, _, *forks = rollouts(sandbox)
     for path in () if keeps_headers else forks:
         header, *lines = path.read_bytes().splitlines(keepends=True)
         path.write_bytes(header + b"".join(line for line in lines if b"session_meta" not in line))
@@ -282,3 +282,11 @@ def test_content_that_yields_no_session_is_noticed(sandbox, name, content):
     folder.mkdir(parents=True)
     (folder / name).write_bytes(content)
     assert [(o.sessions, o.damaged) for o in capture_all("codex")] == [(0, 1)]
+
+
+def test_a_damaged_call_does_not_cost_its_changes(sandbox):
+    install("codex-basic", sandbox.home)
+    path = rollouts(sandbox)[0]
+    path.write_bytes(path.read_bytes().replace(b'"call_id":"call_1_0","name"', b"torn"))
+    assert sum(outcome.damaged for outcome in capture_all("codex")) >= 1
+    assert ("src/hello.py", "created", 3, 0) in Account(sandbox.agentlog_home).truth().changes

@@ -171,7 +171,8 @@ def test_the_hook_definition_never_changes(sandbox):
     line = 'PATH="${AGENTLOG_HOME:-$HOME/.agentlog}/bin:$PATH" agentlog hook codex >/dev/null 2>&1'
 
     def group(**options):
-        return {"hooks": [{"type": "command", "command": f"{line} || true", **options}]}
+        commands = {"command": f"{line} || true", "commandWindows": "agentlog hook codex"}
+        return {"hooks": [{"type": "command", **commands, **options}]}
 
     background = group(**{"async": True})
     assert json.loads((sandbox.repo / ".codex/hooks.json").read_text())["hooks"] == {

@@ -64,12 +64,10 @@ def _state(saved: dict[str, Any], current_hash: str) -> str:
 
 def _hash(event: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
     """Return what Codex saves on approving a hook: a digest of it with its defaults filled in."""
-    timeout = _DEFAULT_TIMEOUTS.get(event, _DEFAULT_TIMEOUT)
-    hook = {
-        **group,
-        "event_name": event,
-        "hooks": [{"async": False, "timeout": timeout, **handler}],
-    }
+    handler = {"async": False, "timeout": _DEFAULT_TIMEOUTS.get(event, _DEFAULT_TIMEOUT), **handler}
+    if (on_windows := handler.pop("commandWindows", None)) and os.name == "nt":
+        handler["command"] = on_windows
+    hook = {**group, "event_name": event, "hooks": [handler]}
     text = json.dumps(hook, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from typing import Optional
+from typing import Any, Optional
 
 import msgspec
 
@@ -104,17 +104,25 @@ class Calls:
             return
         key, outcome = str(report.call_id or report.id), tools.outcome_of_report(report)
         if key in self._memory.open:
-            call: Optional[ToolCall] = self._call(key)
+            call = self._call(key)
         elif key.startswith(scripts.INNER_ID):
-            began = (from_ms(began_ms) if began_ms else at) - _START_LAG
-            inner = tools.new_call(key, *tools.reported(report), began, self._memory.cwd)
-            call = self._claim(inner, outcome)
+            tool, arguments = tools.reported(report)
+            if scripted := self._scripted_call(tool, arguments):
+                call = scripted
+            elif tool == tools.SHELL and self._was_left_running(arguments["command"]):
+                return
+            else:
+                began = (from_ms(began_ms) if began_ms else at) - _START_LAG
+                call = tools.new_call(key, tool, arguments, began, self._memory.cwd)
+                self._credit_script(call, outcome)
+        elif isinstance(report, wire.PatchReport):
+            # The call's own line was damaged, which must not cost its changes too.
+            call = tools.new_call(key, *tools.reported(report), at, self._memory.cwd)
         else:
             return
-        if call:
-            self._finish(call, outcome, at)
-            if isinstance(report, wire.PatchReport) and not outcome.failed:
-                self._records.extend(patches.reported_changes(call, report.changes))
+        self._finish(call, outcome, at)
+        if isinstance(report, wire.PatchReport) and not outcome.failed:
+            self._records.extend(patches.reported_changes(call, report.changes))
 
     def end_turn(self) -> None:
         """Close what is open: a command left running was started well, any other call was cut."""
@@ -124,7 +132,8 @@ class Calls:
             if opened.output:
                 self._finish(call, self._first_output(call_id, opened), opened.output[1])
                 if opened.scripted and call.family == "shell":
-                    memory.left_running = [*memory.left_running, _checksum(call)][-_MAX_PROCESSES:]
+                    memory.left_running.append(_checksum(_command(call)))
+                    del memory.left_running[:-_MAX_PROCESSES]
             else:
                 self._finish(call, Outcome("", failed=True, cause="aborted"), opened.at)
 
@@ -149,24 +158,25 @@ class Calls:
         outputs = (i.output for i in items if isinstance(i, wire.Output) and i.call_id == call_id)
         return tools.outcome_of_output(next(outputs, None))
 
-    def _claim(self, inner: ToolCall, outcome: Outcome) -> Optional[ToolCall]:
-        """Return the call that a script's reported call is logged as, if it is not logged yet."""
-        memory = self._memory
-        for call_id, opened in memory.open.items():
-            if opened.scripted and _is_same(self._call(call_id), inner):
-                return self._call(call_id)
-        if inner.family == "shell" and (checksum := _checksum(inner)) in memory.left_running:
-            memory.left_running.remove(checksum)
-            return None
-        inner.message = memory.message
-        for call_id, opened in memory.open.items():
+    def _scripted_call(self, tool: str, arguments: Any) -> Optional[ToolCall]:
+        """Return the call that was logged from its script, and that a report is about."""
+        calls = (self._call(key) for key, opened in self._memory.open.items() if opened.scripted)
+        return next((call for call in calls if _is_same(call, tool, arguments)), None)
+
+    def _was_left_running(self, command: str) -> bool:
+        if was := _checksum(command) in self._memory.left_running:
+            self._memory.left_running.remove(_checksum(command))
+        return was
+
+    def _credit_script(self, inner: ToolCall, outcome: Outcome) -> None:
+        """Scripts run one at a time, so a report is about the oldest one that is open."""
+        inner.message = self._memory.message
+        for call_id, opened in self._memory.open.items():
             if self._call(call_id).tool == scripts.TOOL:
                 opened.reports += 1
                 opened.failures += outcome.failed
-                inner.message, inner.origin = opened.message, opened.origin
-                inner.t = max(inner.t, opened.at)
-                break
-        return inner
+                inner.message, inner.t = opened.message, max(inner.t, opened.at)
+                return
 
     def _take_poll(self, poll: ToolCall, outcome: Outcome, at: datetime) -> None:
         """An exit code that a poll saw is its command's, and no failure of the poll."""
@@ -234,21 +244,21 @@ def _is_covered(script: ToolCall, opened: Open, outcome: Outcome) -> bool:
     return all_reported and opened.reports >= max(len(named), 1) and bool(ended_as_reported)
 
 
-def _is_same(call: ToolCall, reported: ToolCall) -> bool:
-    if call.server and reported.server:
+def _is_same(call: ToolCall, tool: str, arguments: Any) -> bool:
+    if tool == tools.SHELL:
+        return bool(_command(call) == arguments["command"])
+    if call.server:
         # Names in a script are identifiers, whatever the server calls its tools.
-        return re.sub(r"\W", "_", reported.tool).lower() == call.tool.lower()
-    if call.family == reported.family == "shell":
-        return _command(call) == _command(reported)
-    return call.family == reported.family
+        return re.sub(r"\W", "_", tool).lower() == call.tool.lower()
+    return (call.family, tool) == ("edit", tools.PATCH)
 
 
 def _command(call: ToolCall) -> str:
     return str((call.input or {}).get("command"))
 
 
-def _checksum(call: ToolCall) -> int:
-    return zlib.crc32(_command(call).encode())
+def _checksum(command: str) -> int:
+    return zlib.crc32(command.encode())
 
 
 def _tool_sizes(definitions: list[dict[str, object]]) -> Iterator[dict[str, object]]:

@@ -68,18 +68,20 @@ class Conversation:
             return
         if not (at := line.timestamp or memory.last_at):
             raise ValueError("a line with no time, in a file with no header")
-        if self._lineage.ancestors:
-            self._lineage.note_pause(memory.last_at or at, at)
+        previous = memory.last_at or at
         self._line, self._offset, memory.last_at = line, offset, at
-        shape, before = type(payload), len(self.records)
+        shape = type(payload)
         if shape not in self._handlers:
             self._handlers[shape] = next(filter(None, map(self._handlers.get, shape.__mro__)))
-        if self._lineage.ancestors and self._skips_copy(payload):
-            return
-        self._handlers[shape](payload, at)
-        if origin := self._origin:
+        if self._lineage.ancestors:
+            self._lineage.note_pause(previous, at)
+        if not self._lineage.ancestors:
+            self._handlers[shape](payload, at)
+        elif not self._skips_copy(payload):
+            before = len(self.records)
+            self._handlers[shape](payload, at)
             for record in self.records[before:]:
-                record.origin = record.origin or origin
+                record.origin = record.origin or self._origin
 
     def flush(self) -> list[Record]:
         records = self.records.copy()

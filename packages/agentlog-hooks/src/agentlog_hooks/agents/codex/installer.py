@@ -17,6 +17,8 @@ _HOOKS = ".codex/hooks.json"
 def _groups() -> HookGroups:
     """Any change here, even to a timeout, revokes every user's approval of that hook."""
     handler = {"type": "command", "command": hook_command("codex")}
+    # There the line goes to PowerShell or cmd, and this much means the same in both.
+    handler["commandWindows"] = "agentlog hook codex"
     background: dict[str, Any] = {"hooks": [{**handler, "async": True}]}
     # A headless client kills background hooks when it exits, so a thread's last one is awaited.
     # It allows SessionEnd no more than this; the hook detaches long before.

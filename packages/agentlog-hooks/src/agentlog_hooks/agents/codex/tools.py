@@ -14,13 +14,15 @@ from agentlog_format.jsonl import DECODE_ERRORS
 from agentlog_hooks.agents.codex import patches, scripts, wire
 from agentlog_hooks.tool_names import Family, classify
 
+SHELL, PATCH = "exec_command", "apply_patch"
+
 _FAMILIES: dict[str, Family] = {
-    "exec_command": "shell",
+    SHELL: "shell",
     "shell": "shell",
     "shell_command": "shell",
     "local_shell": "shell",
     "container.exec": "shell",
-    "apply_patch": "edit",
+    PATCH: "edit",
     "read_file": "read",
     "view_image": "read",
     "grep_files": "search",
@@ -78,11 +80,11 @@ def requested(item: wire.Call) -> tuple[str, Any]:
 def reported(report: wire.Report) -> tuple[str, Any]:
     """Return the tool and arguments of the call that a report is about."""
     if isinstance(report, wire.CommandReport):
-        return "exec_command", {"command": report.command}
+        return SHELL, {"command": command_line(report.command)}
     if isinstance(report, wire.McpReport):
         asked = report.invocation or report
         return f"mcp__{asked.server}__{asked.tool}", asked.arguments
-    return "apply_patch", {"files": list(getattr(report, "changes", ()))}
+    return PATCH, {"files": list(getattr(report, "changes", ()))}
 
 
 def new_call(call_id: str, tool: str, arguments: Any, at: datetime, cwd: str | None) -> ToolCall:

@@ -24,7 +24,8 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     event = payload["hook_event_name"]
     return Trigger(
         event=event,
-        phase=_PHASES.get(event, "tool"),
+        # A subagent's work is part of its root's turn.
+        phase="tool" if "agent_id" in payload else _PHASES.get(event, "tool"),
         folder=payload["cwd"],
         locator=transcript,
         session=payload["session_id"],
