@@ -2,21 +2,173 @@
 
 from __future__ import annotations
 
-from agentlog_format import FileChange, ToolCall
-from agentlog_writer.secrets import is_secret_file, names_secret_file
+import re
+from typing import Any
+
+from agentlog_format import Event, FileChange, HarnessMsg, Record, ToolCall, ToolResult
+from agentlog_writer.secrets import (
+    WITHHELD,
+    Redactor,
+    hints_at_secret_file,
+    is_secret_file,
+    names_secret_file,
+    withhold_from_command,
+)
+
+_PATH_KEY = r"(?i)\w*(?:path|file|filename)s?|glob|include|uri|source|destination"
+_COMMAND_KEYS = ("command", "cmd", "script")
+# The line that opens one file's part of a patch, in apply_patch's format or git's.
+_PATCH_HEADER = (
+    r"\*\*\* (?:(?:Add|Update|Delete) File|(?P<move>Move to)): (?P<patched>.+)"
+    r"|diff --git .* \"?b/(?P<git>[^\"]+)|\+\+\+ (?P<new>[^\t]+)"
+)
+# How grep and its like begin a line of a file: "path:", "path:3:" or "path-3-".
+_FOUND_IN = r"(?P<file>(?:[A-Za-z]:)?[^\s:]{1,300}?)(?::\d+:|-\d+-|:)(?=.)"
+# How clients introduce a file, or a shell command, whose content or output they then quote.
+_QUOTED_FILE = (
+    r"""(?:\d from |Content from @|Contents of |Note: |<path>|"(?:file_?[pP]ath|filename)": ?")"""
+    r"""(?P<file>[^\n"<]{1,300}?)(?::\s|"|<| was modified)"""
+)
+_QUOTED_COMMAND = r"<command>(?P<command>[^<]*)</command>"
 
 
-def withhold_from_call(call: ToolCall) -> None:
-    """Remove what a call wrote to, or read from, a secret file."""
-    command = call.input.get("command") if call.input else None
-    if call.file and is_secret_file(call.file):
-        call.diff = call.result = None
-        call.input = {"file": call.file}
-    elif isinstance(command, str) and names_secret_file(command):
+class SecretFiles:
+    """Takes the content of secret files out of records, which it must be shown in order.
+
+    What it takes out is shown to `redactor`, which then knows those secrets if they recur.
+    """
+
+    def __init__(self, redactor: Redactor | None, keeps_results: bool) -> None:
+        self._redactor, self._keeps_results = redactor, keeps_results
+        self._awaits_output = False
+
+    def withhold(self, record: Record) -> None:
+        """Change a record in place. Doing it again changes nothing."""
+        withheld: list[str | None] = []
+        if isinstance(record, ToolCall):
+            withheld += withhold_from_call(record)
+        elif isinstance(record, FileChange):
+            withheld += withhold_from_change(record)
+        elif isinstance(record, HarnessMsg):
+            withheld += self._withhold_from_message(record)
+        elif isinstance(record, Event) and record.raw and _start_of_quote(record.raw):
+            withheld, record.raw = [record.raw], None
+        if self._keeps_results and isinstance(record, (ToolCall, ToolResult)) and record.result:
+            record.result = _without_secret_lines(record.result, withheld, found_lines=True)
+        if withheld and self._redactor:
+            self._redactor.redact("\n".join(filter(None, withheld)))
+
+    def _withhold_from_message(self, message: HarnessMsg) -> list[str | None]:
+        """A command typed with ! and its output arrive as two messages, one after the other."""
+        text = message.content
+        if message.kind == "command":
+            self._awaits_output = text.startswith("!") and names_secret_file(text[1:])
+            if self._awaits_output:
+                message.content = "!" + withhold_from_command(text[1:])
+        elif self._awaits_output and text.startswith("<bash-std"):
+            self._awaits_output, message.content = False, WITHHELD
+        elif message.kind == "injected" and (start := _start_of_quote(text)):
+            message.content = f"{withhold_from_command(text[:start])}{WITHHELD}"
+        return [] if message.content == text else [text.replace("<bash-stdout>", "")]
+
+
+def withhold_from_call(call: ToolCall) -> list[str | None]:
+    """Remove what a call wrote to, or read from, a secret file, and return that text."""
+    withheld: list[str | None] = []
+    is_about_one = bool(call.file and is_secret_file(call.file))
+    if call.input:
+        try:
+            call.input = _without_content(call.input, withheld)
+        except RecursionError:
+            # Nested hundreds deep: what cannot be checked is not kept.
+            call.input = None
+    if is_about_one:
+        # With nothing withheld yet, the input names its file in a way that is new to us.
+        if call.input and not withheld:
+            withheld += _strings(call.input)
+            call.input = {"file": call.file}
+        withheld.append(call.diff)
+        call.diff = None
+    if withheld:
+        withheld.append(call.result)
         call.result = None
+    return withheld
 
 
-def withhold_from_change(change: FileChange) -> None:
-    """Remove the changed lines of a secret file; their number stays."""
+def withhold_from_change(change: FileChange) -> list[str | None]:
+    """Remove the changed lines of a secret file, and return them; their number stays."""
     if is_secret_file(change.file) or (change.moved_from and is_secret_file(change.moved_from)):
-        change.diff = None
+        withheld, change.diff = change.diff, None
+        return [withheld]
+    return []
+
+
+def _without_content(value: Any, withheld: list[str | None]) -> Any:
+    """Return a call's input without secret content. Touching a secret file adds to `withheld`."""
+    if isinstance(value, str):
+        return _without_secret_lines(value, withheld) if "\n" in value else value
+    if isinstance(value, list):
+        return [_without_content(item, withheld) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if isinstance(item, str) and not hints_at_secret_file(item):
+            kept[key] = item
+        elif re.fullmatch(_PATH_KEY, key) and _lists_secret_file(item):
+            withheld += _strings(value)
+            return {k: v for k, v in value.items() if re.fullmatch(_PATH_KEY, k)}
+        elif key in _COMMAND_KEYS and isinstance(item, str) and names_secret_file(item):
+            withheld.append(item)
+            kept[key] = withhold_from_command(_without_secret_lines(item, withheld))
+        else:
+            kept[key] = _without_content(item, withheld)
+    return kept
+
+
+def _lists_secret_file(value: Any) -> bool:
+    paths = value if isinstance(value, list) else [value]
+    return any(isinstance(path, str) and is_secret_file(path.rstrip("*")) for path in paths)
+
+
+def _strings(value: Any) -> list[str]:
+    if isinstance(value, (dict, list)):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def _without_secret_lines(text: str, withheld: list[str | None], found_lines: bool = False) -> str:
+    """Mask a secret file's part of a patch and, with `found_lines`, its lines in search output."""
+    if not hints_at_secret_file(text):
+        return text
+    lines, in_secret = text.split("\n"), False
+    find_header, find_file = re.compile(_PATCH_HEADER).match, re.compile(_FOUND_IN).match
+    for number, line in enumerate(lines):
+        kept = None
+        # No path is longer, and the pattern would take its time over a line that is.
+        if header := find_header(line[:1000].rstrip("\r")):
+            path = header["patched"] or header["git"] or header["new"]
+            goes_on = header["move"] or path == "/dev/null"
+            in_secret = is_secret_file(path.strip()) or bool(goes_on and in_secret)
+        elif in_secret and line.startswith("@@"):
+            # After the numbers comes a line of the file.
+            kept = re.split(r"(?<=\d @@)|(?<=^@@)(?! -\d)", line, maxsplit=1)[0]
+        elif in_secret and line.startswith(("+", "-", " ")) and not line.startswith("--- "):
+            kept = line[0]
+        elif found_lines and (found := find_file(line)) and names_secret_file(found["file"]):
+            kept = found[0]
+        if kept is not None and line.strip() != kept.strip():
+            withheld.append(line[len(kept) :])
+            lines[number] = kept + WITHHELD
+    return "\n".join(lines)
+
+
+def _start_of_quote(text: str) -> int:
+    """Return where a client's text begins to quote a secret file, or 0 if it does not."""
+    if not hints_at_secret_file(text):
+        return 0
+    for match in re.finditer(f"{_QUOTED_FILE}|{_QUOTED_COMMAND}", text):
+        if is_secret_file(match["file"]) if match["file"] else names_secret_file(match["command"]):
+            return match.end()
+    return 0

@@ -6,7 +6,7 @@ import re
 
 from agentlog_writer.secrets._names import Name, read_name
 from agentlog_writer.secrets._rule import BARE, LINE_BREAK, QUOTE, SPACE, VALUE, Rule, Span
-from agentlog_writer.secrets._values import compiled, is_generated, is_mixed, is_wordy
+from agentlog_writer.secrets._values import compiled, is_generated, is_mixed, is_password, is_wordy
 
 _GAP = rf"{SPACE}{{0,40}}"
 _NEXT_LINE = rf"{LINE_BREAK}{{1,2}}[+-]?{_GAP}"
@@ -18,11 +18,12 @@ _SEPARATOR = "|".join(
         rf"(?:{QUOTE})?[Vv]alue(?:{QUOTE})?[:=]{_GAP})",
         r"(?P<shell>=(?![=>~ ])|:-)",
         rf"(?P<assign>(?:{QUOTE}\]?|\*\*)?(?:{_TYPE}(?= =))?{_GAP}"
-        r"(?:=>|[:?]=|={{1,3}}|:(?!:)(?:\*\*)?)"
+        rf"(?:=>|[:?]=|={{1,3}}|:(?!:)(?:\*\*)?)"
         rf"{_GAP}(?:(?:\[|[bru]|{_NEXT_LINE})(?={QUOTE}))?)",
         r"(?P<xml>>)(?=[^<\n]{1,300}</)",
         rf"(?P<call>\(|{QUOTE}(?:,|\)? (?:\|\||\?\?|or)) ?| (?:\|\||\?\?) )(?={QUOTE})",
-        r"(?P<prose>(?: (?:for|of|on|to) [\w@. -]{1,40}?)?(?: (?:is|was|to)(?: now)?:?|:) (?:\*\*)?)",
+        r"(?P<prose>(?: (?:for|of|on|to) [\w@. -]{1,40}?)?"
+        r"(?: (?:is|was|to)(?: now)?:?|:) (?:\*\*)?)",
         r"(?P<space>[ \t]{1,8})(?![=:-])",
     )
 )
@@ -42,9 +43,11 @@ _CODE = (
 )
 # The next field of a query, a connection string or an element.
 _NEXT_FIELD = rb"[&;,][A-Za-z_][\w.-]{0,30}=|;(?:User|Initial|Data|Persist)$|</|&&|&amp;"
+_SETTER = rb"(?i)(?:.*\.)?(?:(?:set|with)\w*|password|api_?key|secret|token)"
 _SAID_OF_PASSWORDS = (
     rb".*(?:ed|ing|ble|ly|ive|ent|ect|pass|word|secret)|[a-z]{1,5}|stored|strong|secure|simple"
     rb"|unknown|longer|shorter|forgotten|written|hidden|broken|always|already|somewhere|because"
+    rb"|options?|flags?|arguments?|parameters?|switch|instead|should|cannot|before|without"
 )
 
 
@@ -54,7 +57,7 @@ class _Assignment(Rule):
         if match is None:
             return start
         spelled = _name_at(text, start, match.end("rest"))
-        name = read_name(spelled)
+        name = read_name(_with_word_before(spelled, text, start))
         if name is None:
             return start
         group = "quoted" if match["quoted"] else "bare"
@@ -86,6 +89,14 @@ def _name_at(text: bytes, start: int, end: int) -> bytes:
     return member if member.isupper() else name
 
 
+def _with_word_before(name: bytes, text: bytes, start: int) -> bytes:
+    """In prose, "API key" and "page token" are names of two words."""
+    if name not in (b"key", b"Key", b"token", b"Token") or text[start - 1 : start] != b" ":
+        return name
+    word = compiled(rb"(?<!\\)[A-Za-z]*$").search(text, max(0, start - 14), start - 1)
+    return word[0].lower() + b"_" + name if word else name
+
+
 def _end_of_long_value(text: bytes, end: int) -> int:
     rest = compiled(rb"[\w+/=.~%-]+").match(text, end)
     return rest.end() if rest else end
@@ -106,35 +117,48 @@ def _is_secret(name: Name, spelled: bytes, value: bytes, match: re.Match[bytes])
     lead = text[max(0, start - 12) : start]
     quoted = match["quoted"] is not None
     is_flag = spelled.startswith(b"--")
+    if spelled in (b"PASS", b"Pass") and not match["shell"]:
+        return False  # A test's result.
     if spelled.lower() == b"key" and lead.endswith((b"?", b"&")):
         return is_generated(value)
     if not quoted and _is_code(value, match["shell"] is not None and name.is_environment):
+        return False
+    if match["call"] == b"(" and not compiled(_SETTER).fullmatch(spelled):
         return False
     if match["call"]:
         return name.holds(value, False) and (is_generated(value) or not _is_name(value))
     if match["prose"] or (match["space"] and not is_flag):
         return _is_secret_in_prose(name, value, lead, match)
+    if name.is_environment and name.certain and match["shell"] and name.kind != "pass":
+        return name.holds(value, True) or (len(value) >= 8 and _is_phrase(value))
     if quoted or match["pair"] or match["xml"]:
         return name.holds(value, True)
     if is_flag or (match["shell"] and (name.is_environment or lead.endswith((b";", b"&", b"?")))):
-        return name.holds(value, not (match["space"] and value.isupper()))
+        # Help text reads "--password PASSWORD" and "the --password option".
+        is_help = value.isalpha() and (value.isupper() or value.islower())
+        return name.holds(value, not (match["space"] and is_help) or _is_plain_word(value))
     ends_line = compiled(rb'$|[\r\n]|\\{0,15}"|\\{1,8}[rn]| +#').match(text, match.end())
     stands_alone = ends_line is not None and value == match["bare"]
     if _is_name(value):
         # Alone on its line, as in YAML and INI files, a plain word is a value, not a variable.
         return stands_alone and _is_plain_word(value) and name.holds(value, True)
+    if stands_alone and name.certain and (name.is_environment or name.kind == "password"):
+        return name.holds(value, False) or _is_phrase(value)
     return name.holds(value, False)
 
 
 def _is_secret_in_prose(name: Name, value: bytes, lead: bytes, match: re.Match[bytes]) -> bool:
+    says_is = match["prose"] is not None and match["prose"].rstrip(b": *").endswith(b" is")
     if name.kind != "password":
         if match["prose"] and name.certain and name.kind != "pass" and not is_wordy(value):
             return name.holds(value, False)
         return name.holds(value, False) and is_generated(value)
-    if match["quoted"] is not None and (match["prose"] or name.is_environment):
+    if match["quoted"] is not None and (says_is or (match["space"] and name.is_environment)):
         return name.holds(value, True)
     if match["prose"] and lead.lower().endswith((b"my ", b"our ")) and _is_plain_word(value):
-        return match["prose"].endswith(b" is ") and name.holds(value, True)
+        return says_is and name.holds(value, True)
+    if not says_is and compiled(rb"[a-z]+\W?").fullmatch(value):
+        return False
     # Terms such as SHA-256, utf-8 and 8-byte follow the word "password" in documentation.
     is_term = compiled(rb"(?i)[a-z]{2,6}-?\d{1,4}(?:-[a-z-]+)?|\d{1,4}-[a-z-]+").fullmatch(value)
     if is_term and (match["space"] or b"-" in value or value.isupper()):
@@ -162,6 +186,11 @@ def _is_name(value: bytes) -> bool:
         and not is_generated(value)
         and compiled(rb"\d{3}").search(value) is None
     )
+
+
+def _is_phrase(value: bytes) -> bool:
+    """Words joined by hyphens are no variable: JWT_SECRET=my-long-secret."""
+    return compiled(rb"[a-z]+(?:-[a-z]+)+").fullmatch(value) is not None and is_password(value)
 
 
 def _is_plain_word(value: bytes) -> bool:

@@ -13,7 +13,7 @@ _CREDENTIAL = r"(?P<secret>[\w+/=.~:|%-]{6,})"
 
 
 def _is_credential(value: bytes) -> bool:
-    return is_mixed(value) or (value.endswith(b"=") and is_password(value)) or _is_login(value)
+    return is_mixed(value) or _is_login(value) or (len(value) >= 20 and is_password(value))
 
 
 def _is_login(value: bytes) -> bool:
@@ -79,7 +79,7 @@ CONTEXTS = (
         "token",
         ["authorization"],
         rf"(?i:authorization){_HEADER_COLON}"
-        rf"(?i:bearer|basic|token|bot|api-?key|key|digest|negotiate|ntlm|ssws|oauth) {_CREDENTIAL}",
+        rf"(?i:bearer|basic|token|bot|api-?key|key|digest|negotiate|ntlm|ssws) {_CREDENTIAL}",
         "Authorization: Basic «{b30}==»",
         'headers = {"authorization": "Token «{h40}»"}',
         accepts=_is_credential,
@@ -126,11 +126,18 @@ CONTEXTS = (
     Rule(
         "password",
         ["identified "],
-        rf"(?i:identified (?:with \w{{1,40}} )?by )(?={QUOTE}){VALUE}",
+        r"(?:IDENTIFIED|(?<=['\"`] )identified)"
+        rf"(?i: (?:with \w{{1,40}} )?by )(?={QUOTE}){VALUE}",
         "CREATE USER app IDENTIFIED BY '«{a14}»';",
-        accepts=lambda value: is_password(value) and is_mixed(value),
+        accepts=is_password,
     ),
-    _argument("mysql,mariadb", "-p", "mysql -u root -p«{a14}» app", "mysqldump -p'«{a7} {a7}»'"),
+    _argument(
+        "mysql,mariadb",
+        # Not find's options, nor a container's ports.
+        r"-p(?!(?:rint|ath|erm|rune)0?\b|\d{1,5}:\d)",
+        "mysql -u root -p«{a14}» app",
+        "mysqldump -p'«{a7} {a7}»'",
+    ),
     _argument("sshpass", "-p ?", "sshpass -p «{a14}» ssh host"),
     _argument("redis-cli", "-a ", "redis-cli -h cache -a «{a14}» ping"),
     _argument("sqlcmd", "-P ?", "sqlcmd -S db -U sa -P «{a14}»"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,13 @@ class CustomPatterns:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._regexes = [_compile(pattern) for pattern in patterns]
+        # Texts can be searched as the lines of one, unless a pattern tells the two apart.
+        self._can_join = not any(re.search(r"\\[Az]|\(\?[a-zA-Z]*-", each) for each in patterns)
+
+    def occur_in(self, texts: list[bytes]) -> bool:
+        """Tell quickly whether any of the texts may hold a match."""
+        texts = [b"\n".join(texts)] if self._can_join else texts
+        return any(regex.search(text) for regex in self._regexes for text in texts)
 
     def find(self, text: bytes) -> list[Span]:
         """Return every match that is not empty."""

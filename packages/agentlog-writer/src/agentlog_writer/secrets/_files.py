@@ -1,6 +1,11 @@
 """Which files hold nothing but secrets, judged by name."""
 
 import re
+from functools import cache
+
+from agentlog_writer.secrets._literals import Literals
+
+WITHHELD = "[REDACTED:secret-file]"
 
 _NAMES = frozenset(
     """
@@ -31,22 +36,28 @@ _SHAPES = (
     r"|\.?(?:secrets?|credentials|client_secrets?|service[_-]?account)(?:[._-][\w.-]*)?"
     r"\.(?:json|ya?ml|toml|ini|properties|csv)"
 )
+_SHAPE_HINTS = ("id_rsa", "id_dsa", "id_ec", "id_ed", "ssh_host_", "secret", "account")
 _PUBLIC_WORDS = frozenset(
     {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "pub", "public"}
 )
 _SOURCE_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".rb", ".md")
-# Commands that can name a file without showing or setting its content.
-_BLIND_COMMANDS = frozenset(
-    {"ls", "rm", "touch", "chmod", "chown", "stat", "test", "[", "[[", "mkdir", "wc", "du"}
-)
-# Members of an object, as code inside a command spells them.
-_NOT_FILES = frozenset(
-    {"process.env", "import.meta.env", "os.env", "deno.env", "bun.env", "self.env", "self.key"}
-)
+
+
+@cache
+def _hints() -> Literals:
+    last_parts = (ending.rpartition("/")[2] for ending in _PATH_ENDINGS)
+    return Literals([hint.encode() for hint in (*_NAMES, *_ENDINGS, *last_parts, *_SHAPE_HINTS)])
+
+
+def hints_at_secret_file(text: str) -> bool:
+    """Tell quickly whether a text could hold the name of a secret file; most texts cannot."""
+    return any(_hints().find(text.encode("utf-8", "replace").lower()))
 
 
 def is_secret_file(path: str) -> bool:
     """Tell whether a path, with either kind of slash, names a file of keys or credentials."""
+    if not hints_at_secret_file(path):
+        return False
     path = "/" + path.replace("\\", "/").lower().rstrip("~")
     name = path.rpartition("/")[2]
     # No file system allows a longer name.
@@ -56,20 +67,8 @@ def is_secret_file(path: str) -> bool:
         return False
     return (
         name in _NAMES
-        or name.endswith(_ENDINGS)
+        or (name.endswith(_ENDINGS) and name not in _ENDINGS)
         or path.endswith(_PATH_ENDINGS)
         or "/run/secrets/" in path
         or re.fullmatch(_SHAPES, name) is not None
     )
-
-
-def names_secret_file(command: str) -> bool:
-    """Tell whether a shell command may read or write the content of a secret file."""
-    for step in re.split(r"[;&|\n`]|\$\(", command):
-        words = re.findall(r"""[^\s"'<>()=,:{}@]+""", step)
-        if words and words[0] in _BLIND_COMMANDS:
-            continue
-        for word in words[1:]:
-            if word.lower() not in _NOT_FILES and is_secret_file(word.rstrip("*")):
-                return True
-    return False

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from agentlog_writer.secrets._rule import WORD_START, Rule
+from agentlog_writer.secrets._values import compiled
 
 
 def _is_filled_in(token: bytes) -> bool:
-    lowered = token.lower()
-    return b"xxxxxxxx" not in lowered and b"your" not in lowered and b"0" * 16 not in token
+    return not compiled(rb"(?i)x{8}|0{16}|your[_-]?(?:api|key|token|[_-])").search(token)
 
 
 def _format(kind: str, literals: str, pattern: str, *samples: str, before: int = 0) -> Rule:

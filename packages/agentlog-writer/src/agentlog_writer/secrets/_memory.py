@@ -39,6 +39,28 @@ class Memory:
         self._unsaved: dict[bytes, str] = {}
         self._start_over(b"")
 
+    def _start_over(self, key: bytes) -> None:
+        self._key, self._offset = key, 0
+        self._kinds: dict[bytes, bytes] = {}
+        self._lengths: dict[bytes, set[int]] = {}
+        self._index: Literals | None = None
+        self._indexed: list[bytes] = []
+        self._unindexed: list[bytes] = []
+        self._searched = 0
+        if key:
+            import hashlib
+
+            self._hash = hashlib.blake2b(key=key, digest_size=16)
+            noise = hashlib.shake_128(key).digest(256)
+            # Each four neighbours get all four symbols, so that digits and letters spread evenly.
+            table = bytearray()
+            for first in range(0, 256, 4):
+                four = noise[first : first + 4]
+                table += bytes(sorted(b"0123", key=lambda symbol: four[symbol & 3]))
+            self._table = bytes(table)
+            for secret, kind in self._unsaved.items():
+                self._take(self._entry(secret, kind))
+
     def refresh(self) -> None:
         """Take in what other processes have added."""
         # Asking is cheaper than catching the error, and many users never have the file.
@@ -107,28 +129,6 @@ class Memory:
             while start >= 0:
                 yield sketch, start + len(sketch)
                 start = sketched.find(sketch, start + 1)
-
-    def _start_over(self, key: bytes) -> None:
-        self._key, self._offset = key, 0
-        self._kinds: dict[bytes, bytes] = {}
-        self._lengths: dict[bytes, set[int]] = {}
-        self._index: Literals | None = None
-        self._indexed: list[bytes] = []
-        self._unindexed: list[bytes] = []
-        self._searched = 0
-        if key:
-            import hashlib
-
-            self._hash = hashlib.blake2b(key=key, digest_size=16)
-            noise = hashlib.shake_128(key).digest(256)
-            # Dealt out in turn, so that digits, like letters, fall evenly on the four symbols.
-            table = bytearray()
-            for first in range(0, 256, 4):
-                four = noise[first : first + 4]
-                table += bytes(sorted(b"0123", key=lambda symbol: four[symbol & 3]))
-            self._table = bytes(table)
-            for secret, kind in self._unsaved.items():
-                self._take(self._entry(secret, kind))
 
     def _digest(self, secret: bytes) -> bytes:
         keyed = self._hash.copy()

@@ -5,7 +5,14 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from agentlog_writer.secrets._values import compiled, is_generated, is_mixed, is_password
+from agentlog_writer.secrets._values import (
+    LONGEST_JUDGED,
+    compiled,
+    is_generated,
+    is_mixed,
+    is_password,
+    is_wordy,
+)
 
 _KEYWORD = (
     r"(pass_?(?:word|wd|phrase|code)|secret|token|key|credentials?"
@@ -37,6 +44,8 @@ _SECRET_KINDS = frozenset(
     service subscription session shared refresh bearer bot oauth security webhook deploy
     """.split()  # noqa: SIM905
 )
+# A path, a dotted name, or the name of a type such as V1SecretSource.
+_REFERENCE = rb"[a-z][./:#][a-z]|^[A-Z]\d[A-Z][a-z]"
 
 
 class Name(NamedTuple):
@@ -48,6 +57,9 @@ class Name(NamedTuple):
 
     def holds(self, value: bytes, literal: bool) -> bool:
         """Tell whether a value is a secret. A `literal` one is neither code nor prose."""
+        value = value[:LONGEST_JUDGED]
+        if self.kind != "password" and is_wordy(value) and compiled(_REFERENCE).search(value):
+            return False
         if not self.certain:
             # Hashes are common keys of maps and caches.
             is_hash = compiled(rb"(?:0x)?[0-9a-fA-F-]+").fullmatch(value) is not None
@@ -57,7 +69,9 @@ class Name(NamedTuple):
         if literal and (self.kind == "password" or self.is_environment):
             shortest = 4 if self.kind == "password" else 8
             return len(value) >= shortest and is_password(value) and not _is_label(value)
-        return is_mixed(value) and (self.kind == "password" or len(value) >= 8)
+        if self.kind == "password":
+            return is_mixed(value)
+        return len(value) >= 8 and is_mixed(value) and not _is_label(value)
 
 
 def _is_label(value: bytes) -> bool:
@@ -67,7 +81,7 @@ def _is_label(value: bytes) -> bool:
             rb"(?i:[a-z_.:-]*[_.:-](?:password|passwd|pass|secret|token|key)[a-z_.:-]*"
             rb"|(?:password|secret|token)[_.:-][a-z_.:-]*"
             rb"|.*pass(?:word|phrase)s?[ :].*|.* password)"
-            rb"|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:Password|Secret|Token|Key)[A-Za-z]*"
+            rb"|[A-Z]+\d?(?:[_-][A-Z]+\d?)+|[a-z]+(?:Password|Secret|Token|Key)[A-Za-z]*"
             rb"|(?:[A-Z][a-z]*|[Aa]n?|the) .*|[^A-Za-z0-9]+|[ ,)+].*|.* "
         ).fullmatch(value)
         is not None

@@ -17,6 +17,9 @@ _STRUCTURAL = frozenset(
 _PATHS = frozenset({"file", "cwd", "root", "moved_from"})
 _LONGEST_NAME = 100
 
+AUTHORIZATION = Name("authorization", certain=False, is_environment=False)
+"""Stands for the header, whose value only the rules for a whole header can judge."""
+
 
 class Field(NamedTuple):
     """A string, with what the key above it promises, if anything."""
@@ -56,6 +59,8 @@ def _parse(line: bytes) -> Any:
 
 
 def _name(key: object) -> Name | None:
+    if isinstance(key, str) and key.lower().endswith("authorization"):
+        return AUTHORIZATION
     is_name = isinstance(key, str) and len(key) <= _LONGEST_NAME
     return read_name(str(key).encode()) if is_name else None
 
@@ -67,7 +72,7 @@ class _Walk:
         self._fields, self._changes = fields, changes
 
     def record(self, record: dict[str, Any]) -> dict[str, Any]:
-        copy = {}
+        copy: dict[str, Any] = {}
         for key, value in record.items():
             if key in _PATHS and isinstance(value, str):
                 value = self._text(value, None, is_path=True)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentlog_writer.secrets._assignments import kind_of
 from agentlog_writer.secrets._markers import replace_spans
 from agentlog_writer.secrets._memory import NAMED, Memory
-from agentlog_writer.secrets._records import Field, decode_record, encode_record
+from agentlog_writer.secrets._records import AUTHORIZATION, Field, decode_record, encode_record
 from agentlog_writer.secrets._rule import Span
 from agentlog_writer.secrets._rules import apply_rules, rule_literals
 from agentlog_writer.secrets._values import MARKER_START, is_worth_remembering
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SHORTEST_REMEMBERED = 4
 # A marker can give its neighbour the word boundary or the context that it lacked.
 _MOST_PASSES = 4
+# More is a data dump. All of it is replaced, but every later process would have to load it.
+_MOST_LEARNED_AT_ONCE = 10_000
 
 
 class Redactor:
@@ -101,8 +103,7 @@ class Redactor:
         return cleaned
 
     def _has_custom_match(self, fields: list[Field]) -> bool:
-        joined = b"\n".join(field.text for field in fields)
-        return bool(self._custom and self._custom.find(joined))
+        return bool(self._custom and self._custom.occur_in([field.text for field in fields]))
 
     def _learn(self, fields: list[Field]) -> dict[Field, list[Span]]:
         """Return what the rules find in each field, and remember what only its context betrays."""
@@ -116,7 +117,7 @@ class Redactor:
                     secrets[field.text[start:end]] = kind
         worthy = {
             spelling: kind
-            for secret, kind in secrets.items()
+            for secret, kind in islice(secrets.items(), _MOST_LEARNED_AT_ONCE)
             if is_worth_remembering(secret)
             for spelling in _spellings(secret)
         }
@@ -143,6 +144,13 @@ class Redactor:
 
 def _find_by_rule(field: Field) -> tuple[list[Span], list[Span]]:
     text, name, is_path = field
+    if name is AUTHORIZATION:
+        header = b"authorization:"
+        by_form, by_context = (
+            [(max(0, start - len(header)), end - len(header), kind) for start, end, kind in spans]
+            for spans in _find_by_rule(Field(header + text))
+        )
+        return by_form, by_context
     hits = rule_literals().find(text.lower())
     by_form, by_context = apply_rules(text, hits) if hits else ([], [])
     if is_path:

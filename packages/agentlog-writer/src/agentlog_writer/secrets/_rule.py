@@ -69,7 +69,8 @@ class Rule:
         In `encoded` text, escapes can hide what a value is like, so doubt counts as a find.
         """
         if self.before:
-            match = self.regex.search(text, max(0, start - self.before), start + 200)
+            nearby = self.regex.finditer(text, max(0, start - self.before), start + 200)
+            match = next((each for each in nearby if each.end() > start), None)
         else:
             match = self.regex.match(text, start)
         if match is None:

@@ -13,9 +13,10 @@ MARKER_START = b"[REDACTED:"
 _PLACEHOLDER = (
     rb"\$[({]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d|env:\w+)(?:$|[^\w!@#$%^&*])"
     rb"|\{[{%\w. ]*[}\[(!:]|\{\{|#\{|%[({]|%\w+%$|%[sdrvq]\b|<[\w%= ./-]*(?:>|$)|\[.*\]$|\(.*\)$"
-    rb"|__\w+__$|@\w+@$|[@:][a-z_]+$|![A-Za-z]+$|\.{0,2}/[\w.-]+/|[.~]/|[A-Za-z]:\\|--?[a-z-]+$"
-    rb"|[a-z][a-z+]{1,15}://|arn:|(?:toolu|msg|req|call|ses)_[A-Za-z0-9]{16}|ENC[\[(]"
+    rb"|__\w+__$|@\w+@$|[@:][a-z_]+$|![A-Za-z]+$|\.{0,2}/[A-Z]?[a-z_.-]{3,}/|[.~]/|[A-Za-z]:\\|--?[a-z-]+$"
+    rb"|[a-z][a-z+]{1,15}://|arn:|projects/|(?:toolu|msg|req|call|ses)_[A-Za-z0-9]{16}|ENC[\[(]"
     rb"|sha\d{1,3}[:$-]|\$(?:2[aby]|[156y]|argon2\w*)\$|pbkdf2"
+    rb"|\\+[xudws0]|(?:[a-z0-9-]+\.)+[a-z]{2,}:\d+$"
 )
 _PLACEHOLDER_PART = (
     rb"(?i)xxxx|\*\*\*|\.\.\.|\xe2\x80[\xa2\xa6]|redacted|placeholder|\$\{|\{\{|\{\w*\}"
@@ -37,12 +38,12 @@ _COMMON = (
     rb"|prod(?:uction)?|staging|qwerty|welcome|letmein|python|ubuntu|base64|sha\d+|oauth|api|key"
     rb"|0?123(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|abc(?:d(?:ef?)?)?|^my|[ _.-]"
 )
-_LONGEST_JUDGED = 300
+LONGEST_JUDGED = 300
 
 
 def is_placeholder(value: bytes) -> bool:
     """Tell whether a value stands for a secret, points at one or says that there is none."""
-    value = value[:_LONGEST_JUDGED]
+    value = value[:LONGEST_JUDGED]
     return (
         len(set(value)) < 3
         or compiled(_NO_VALUE).fullmatch(value) is not None
@@ -53,15 +54,17 @@ def is_placeholder(value: bytes) -> bool:
 
 def is_wordy(value: bytes) -> bool:
     """Tell whether a value is mostly pronounceable words, as names in code are."""
-    value = value[:_LONGEST_JUDGED]
+    value = value[:LONGEST_JUDGED]
     runs = compiled(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
     unpronounceable = compiled(rb"(?i)[^aeiouy]{6}|^[^aeiouy]{4,}$").search
     numbers = in_words = 0
     for run in runs:
         if run.isdigit():
             numbers += 1
-        elif 3 <= len(run) <= 20 and not unpronounceable(run):
-            in_words += len(run)
+        elif len(run) >= 3 and not unpronounceable(run):
+            # Words run together have more vowels than random letters.
+            vowels = len(run) - len(run.translate(None, b"aeiouAEIOU"))
+            in_words += len(run) if len(run) <= 16 or vowels >= 0.3 * len(run) else 0
     # Punctuation between short runs, as in os.db_id, marks a name as well as long words do.
     in_words += 2 * (value.count(b"_") + value.count(b"."))
     return numbers <= 2 and in_words >= 0.75 * sum(map(len, runs))

@@ -1,0 +1,38 @@
+"""Users can add patterns, and cannot write one that runs away."""
+
+import re
+
+import pytest
+
+from agentlog_writer.secrets import Redactor
+from redaction.made_up import through_a_line
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "expected"),
+    [
+        (r"acme-\d{6}", "é acme-123456.", "é §."),
+        (r'(?i)pin="(?P<secret>\d+)"', 'PIN="1234"', 'PIN="§"'),
+        (r"^door \d+$", "a\ndoor 12\nmy door 12", "a\n§\nmy door 12"),
+        (r"\Adoor \d+\z", "door 12", "§"),
+        (r"(?s)BEGIN.*END", "+BEGIN\n+a\n-b END", "+§\n+§\n-§"),
+        (r"[A-Z]{3,}", "ABC", "§"),
+    ],
+)
+def test_a_match_is_replaced_once(pattern, text, expected):
+    redactor = Redactor(extra_patterns=[pattern])
+    expected = expected.replace("§", "[REDACTED:custom]")
+    assert through_a_line(redactor, text) == expected
+    assert redactor.redact(expected) == expected
+
+
+@pytest.mark.parametrize("pattern", ["acme-(", "(?<=a)b", r"(a)\1", "x*", ""])
+def test_a_bad_pattern_is_named(pattern, capfd):
+    with pytest.raises(ValueError, match=re.escape(f"'{pattern}'")):
+        Redactor(extra_patterns=["good", pattern])
+    assert capfd.readouterr().err == ""
+
+
+def test_a_pattern_that_would_backtrack_for_ever_finishes():
+    text = "a" * 100_000 + "!"
+    assert Redactor(extra_patterns=["(a+)+$"]).redact(text) == text

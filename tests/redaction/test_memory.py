@@ -1,0 +1,111 @@
+"""A secret seen once is known again without its context, and is never stored."""
+
+import os
+import subprocess
+import sys
+from random import Random
+from urllib.parse import quote
+
+import pytest
+
+from agentlog_writer.secrets import Redactor
+from redaction.made_up import fill, leaks, through_a_line
+
+PASSWORD = fill("{a6}/{a6}7", Random(1))[0]
+MARKER = "[REDACTED:password]"
+
+
+@pytest.fixture
+def memory(tmp_path):
+    return tmp_path / "memory"
+
+
+def test_a_running_redactor_knows_what_another_learned(memory):
+    running = Redactor(memory)
+    assert through_a_line(running, PASSWORD) == PASSWORD
+    assert not memory.exists()
+    Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+    assert through_a_line(running, f"x{PASSWORD}y") == f"x{MARKER}y"
+    assert through_a_line(running, quote(PASSWORD, safe="")) == MARKER
+
+
+def test_the_folder_is_private_and_holds_no_part_of_a_secret(memory):
+    Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+    assert not any(leaks(PASSWORD, path.read_text()) for path in memory.iterdir())
+    if os.name == "posix":
+        assert memory.stat().st_mode & 0o777 == 0o700
+        assert {path.stat().st_mode & 0o777 for path in memory.iterdir()} == {0o600}
+
+
+def test_seeing_a_secret_again_stores_nothing_more(memory):
+    sizes = set()
+    for _ in range(2):
+        Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+        sizes.add((memory / "hashes").stat().st_size)
+    assert len(sizes) == 1
+
+
+@pytest.mark.parametrize(
+    "weak", ["postgres", "changeme", "password123", "admin1234", "my_app_dev", "development"]
+)
+def test_a_weak_value_is_not_learned(weak):
+    redactor = Redactor()
+    assert redactor.redact(f"DB_PASSWORD={weak}") == f"DB_PASSWORD={MARKER}"
+    assert redactor.redact(f"run {weak} now") == f"run {weak} now"
+
+
+@pytest.mark.parametrize("secret", ["plum", 'open "sesame", \\ now', "größe\t☃", "REDACTED"])
+def test_a_named_secret_goes_wherever_it_occurs(memory, secret):
+    Redactor(memory).remember(secret)
+    redacted = through_a_line(Redactor(memory), f"a{secret}b {secret}")
+    assert redacted == "a[REDACTED:named]b [REDACTED:named]"
+    assert Redactor(memory).redact(redacted) == redacted
+
+
+def test_a_secret_too_short_to_tell_from_text_is_refused():
+    with pytest.raises(ValueError, match="under 4 characters"):
+        Redactor().remember(" a ")
+
+
+def test_thousands_are_known_in_short_and_long_texts(memory):
+    text, secrets = fill("PASSWORD=«{a15}7»\n" * 2000, Random(2))
+    Redactor(memory).redact(text)
+    assert Redactor(memory).redact(secrets[1000]) == MARKER
+    padding = " " * 200
+    assert Redactor(memory).redact(padding.join(secrets)) == padding.join([MARKER] * 2000)
+
+
+def test_processes_that_begin_at_once_lose_nothing(memory):
+    script = (
+        "import pathlib, sys; from agentlog_writer.secrets import Redactor\n"
+        "redactor = Redactor(pathlib.Path(sys.argv[1]))\n"
+        "for secret in sys.argv[2:]: redactor.redact('PASSWORD=' + secret)"
+    )
+    secrets = fill("{a15}7 " * 80, Random(3))[0].split()
+    processes = [
+        subprocess.Popen([sys.executable, "-c", script, str(memory), *secrets[n::4]])
+        for n in range(4)
+    ]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert Redactor(memory).redact(" ".join(secrets)).split() == [MARKER] * 80
+
+
+def test_a_torn_or_deleted_file_stops_no_learning(memory):
+    redactor = Redactor(memory)
+    redactor.remember("first one")
+    with open(memory / "hashes", "ab") as stream:
+        stream.write(b"12 0123")
+    redactor.remember("second one")
+    assert "one" not in Redactor(memory).redact("first one, second one")
+    (memory / "hashes").unlink()
+    redactor.remember("third one")
+    assert "one" not in Redactor(memory).redact("third one")
+
+
+def test_a_folder_that_cannot_be_written_stops_no_redaction(memory):
+    memory.write_text("a file in the folder's place")
+    redactor = Redactor(memory)
+    redactor.redact(f"PASSWORD={PASSWORD}")
+    assert redactor.redact(PASSWORD) == MARKER
+    with pytest.raises(OSError):
+        redactor.remember("another one")
