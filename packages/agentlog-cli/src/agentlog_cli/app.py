@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import io
 import os
 import sqlite3
@@ -32,6 +31,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # click would exit 1, but `agentlog log | head` has not failed.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -72,7 +79,6 @@ def run() -> None:
     arguments = [os.fsencode(argument).decode("utf-8", "replace") for argument in sys.argv[1:]]
     try:
         code = cli.main(arguments, "agentlog", standalone_mode=False, windows_expand_args=False)
-        sys.stdout.flush()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "agentlog"
         _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", WRONG_USAGE)
@@ -87,22 +93,10 @@ def run() -> None:
     except sqlite3.DatabaseError as error:
         _fail(f"the warehouse cannot be used ({error}); run `agentlog doctor`", FAILURE)
     except OSError as error:
-        if error.errno == errno.EPIPE:
-            _leave_closed_pipe()
         _fail(
             f"{error.filename or 'a file'}: {error.strerror}; mend that and run it again", FAILURE
         )
-    except SystemExit as leaving:
-        # click turns a closed pipe into exit 1; `agentlog log | head` has not failed.
-        if isinstance(leaving.__context__, BrokenPipeError):
-            _leave_closed_pipe()
-        raise
     sys.exit(code if isinstance(code, int) else 0)
-
-
-def _leave_closed_pipe() -> NoReturn:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    sys.exit(0)
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -44,7 +44,7 @@ def checked_record(fields: Mapping[str, Any]) -> Record:
     except msgspec.ValidationError as error:
         raise InvalidRecordError(f"not a valid {fields['type']} record: {error}") from None
     except UnicodeEncodeError:
-        return checked_record(_without_surrogates(fields))
+        return checked_record(without_surrogates(fields))
     return record
 
 
@@ -65,7 +65,7 @@ def _admitted_line(given: Record | Mapping[str, Any], policy: Policy) -> bytes |
     try:
         return msgspec.json.encode(fields) + b"\n"
     except UnicodeEncodeError:
-        return msgspec.json.encode(_without_surrogates(fields)) + b"\n"
+        return msgspec.json.encode(without_surrogates(fields)) + b"\n"
     except (TypeError, RecursionError) as error:
         raise InvalidRecordError(f"a {kind} record must hold only JSON values: {error}") from None
 
@@ -78,7 +78,7 @@ def _fields_of(record: Record) -> dict[str, Any]:
     return fields
 
 
-def _without_surrogates(fields: Mapping[str, Any]) -> Any:
+def without_surrogates(fields: Mapping[str, Any]) -> Any:
     """Python strings can hold lone surrogates, from undecodable output; UTF-8 cannot."""
     text = json.dumps(msgspec.to_builtins(fields), ensure_ascii=False)
     return json.loads(text.encode("utf-8", "replace"))

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import time
 import uuid
 from typing import Any
 
 from agentlog_format import SessionStart
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import now
-from agentlog_writer._append_record import checked_record
+from agentlog_writer._append_record import checked_record, without_surrogates
 from agentlog_writer.places import Place
 from agentlog_writer.recorder import Recorder
+
+# An open session must notice `agentlog stop` and a changed config, but not at each record's cost.
+_SETTINGS_SECONDS = 0.02
 
 
 class Session:
@@ -36,13 +40,13 @@ class Session:
         native_id = native_id or str(uuid.uuid4())
         self.id = full_id(agent, native_id)
         self._cwd = os.path.abspath(cwd)
-        self._place = Place(self._cwd)
         identity = {"agent": agent, "session": short_id(native_id), "session_id": self.id}
         start = checked_record(
             {"type": "session_start", "t": now(), "cwd": self._cwd, **identity, **fields}
         )
         assert isinstance(start, SessionStart)
-        self._recorder = Recorder(start, self._place)
+        self._start = start
+        self._read_settings()
         self._id_prefix, self._count = uuid.uuid4().hex[:8], 0
 
     def __enter__(self) -> Session:
@@ -65,9 +69,11 @@ class Session:
         requests = [{"type": "request", "message": message, **usage}] if usage else []
         self._write(*requests, {"type": "assistant_msg", "content": content, "message": message})
 
-    def tool_call(self, tool: str, *, file: str | None = None, **fields: Any) -> None:
+    def tool_call(
+        self, tool: str, *, file: str | os.PathLike[str] | None = None, **fields: Any
+    ) -> None:
         """Log a finished call. Give `op` and `lines_delta` if it changed `file`."""
-        file = file and self._place.relative(file, self._cwd)
+        file = self._place.relative(os.fspath(file), self._cwd) if file else None
         self._write(
             {"type": "tool_call", "tool": tool, "file": file, "status": "completed", **fields}
         )
@@ -76,11 +82,20 @@ class Session:
         """Log the end of the session."""
         self._write({"type": "session_end"})
 
+    def _read_settings(self) -> None:
+        self._place = Place(self._cwd)
+        self._recorder = Recorder(self._start, self._place)
+        self._settings_expire = time.monotonic() + _SETTINGS_SECONDS
+
     def _next_id(self) -> str:
         self._count += 1
         return f"{self._id_prefix}-{self._count}"
 
     def _write(self, *records: dict[str, Any]) -> None:
-        self._recorder.write(
-            [checked_record({"t": now(), "id": self._next_id(), **fields}) for fields in records]
-        )
+        if time.monotonic() > self._settings_expire:
+            self._read_settings()
+        stamped = [{"t": now(), "id": self._next_id(), **fields} for fields in records]
+        try:
+            self._recorder.write(map(checked_record, stamped))
+        except UnicodeEncodeError:
+            self._recorder.write(checked_record(without_surrogates(fields)) for fields in stamped)

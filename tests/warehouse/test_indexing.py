@@ -1,0 +1,114 @@
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agentlog_query._migrations import STEPS
+from agentlog_query.schema import imported
+from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse
+from benchmarks.corpus import write_history
+from support.transcripts import SIMPLEST_LOG, Transcript, add_log
+
+
+def imported_rows():
+    """Every imported row, without the rowids, which depend on the order of indexing."""
+    with Warehouse() as warehouse:
+        warehouse.refresh()
+        rows = {}
+        for table in set(imported.TABLES) - {imported.PART_FTS}:
+            columns = ", ".join(c.name for c in table.parsed_columns() if c.name != "rowid")
+            rows[table.name] = sorted(
+                warehouse.db.execute(f"SELECT {columns} FROM {table.name}"), key=repr
+            )
+        return rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_indexing_in_steps_equals_indexing_at_once(sandbox, seed):
+    sandbox.configure(log_tool_results=True)
+    write_history(sandbox.home, megabytes=0.5, seed=seed)
+    sandbox.run("sync")
+    at_once = imported_rows()
+    contents = {path: path.read_bytes() for path in sandbox.logs()}
+    for path in (*contents, sandbox.agentlog_home / "warehouse.db"):
+        path.unlink()
+    rng = random.Random(seed)
+    for share in sorted(rng.random() for _ in range(8)):
+        for path, content in contents.items():
+            path.write_bytes(content[: int(len(content) * share)])
+        imported_rows()
+    for path, content in contents.items():
+        path.write_bytes(content)
+    assert imported_rows() == at_once
+    assert at_once["tool_call"]
+
+
+def test_a_repository_log_that_vanishes_or_shrinks_loses_nothing(sandbox):
+    log = add_log(sandbox)
+    shown = sandbox.run("show", "def4").stdout
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:2]))
+    assert sandbox.run("show", "def4").stdout == shown
+    log.unlink()
+    (sandbox.agentlog_home / "warehouse.db").unlink()
+    assert sandbox.run("show", "def4").stdout == shown
+    assert sandbox.run("export", "def4").stdout.encode() == SIMPLEST_LOG.read_bytes()
+
+
+def test_a_log_that_git_rewrites_is_not_doubled(sandbox):
+    log = add_log(sandbox)
+    sandbox.run("log")
+    added = b'{"v":1,"type":"user_msg","t":"2025-03-10T15:00:00Z","content":"more"}\n'
+    log.write_bytes((log.read_bytes() + added).replace(b"\n", b"\r\n"))
+    assert sandbox.sql("SELECT count(*) FROM message WHERE actor = 'user'") == [(2,)]
+    assert sandbox.sql("SELECT count(*) FROM tool_call") == [(2,)]
+
+
+def test_two_branches_that_append_to_a_committed_log_merge_cleanly(sandbox):
+    sandbox.configure(gitignore=False)
+    sandbox.run("init")
+    log = add_log(sandbox)
+    sandbox.git("add", "-A")
+    sandbox.git("commit", "-qm", "base")
+    for branch in ("one", "two"):
+        sandbox.git("checkout", "-qb", branch, "main")
+        with log.open("a") as stream:
+            stream.write(
+                f'{{"v":1,"type":"user_msg","t":"2025-03-11T00:00:00Z","content":"{branch}"}}\n'
+            )
+        sandbox.git("commit", "-qam", branch)
+        sandbox.run("log")
+    sandbox.git("merge", "-q", "one")
+    assert [entry["text"] for entry in sandbox.rows("show", "def4")][-2:] == ["one", "two"]
+    assert sandbox.rows("log")[0]["prompts"] == 3
+
+
+def test_a_repeated_prompt_is_kept_and_damage_is_counted(sandbox):
+    line = b'{"v":1,"type":"user_msg","t":"2025-03-10T15:00:00Z","content":"yes"}\n'
+    add_log(sandbox, line + b"garbage\n" + line, "2025-03-10_150000000000_mine_12345678.jsonl")
+    add_log(sandbox, b"nothing but garbage\n", "other.jsonl")
+    assert [(row["session"], row["prompts"]) for row in sandbox.rows("log")] == [
+        ("mine:12345678", 2)
+    ]
+    assert sandbox.rows("stats")[0]["damaged_lines"] == 2
+
+
+def test_a_session_outlives_its_transcript(sandbox):
+    session = Transcript(sandbox).prompt("remember me")
+    sandbox.run("sync")
+    session.path.unlink()
+    sandbox.run("sync")
+    sandbox.run("doctor", "--rebuild")
+    assert len(sandbox.rows("search", "remember")) == 1
+
+
+def test_a_warehouse_from_a_newer_release_is_refused_untouched(sandbox):
+    assert len(STEPS) == SCHEMA_VERSION
+    sandbox.run("log")
+    path = sandbox.agentlog_home / "warehouse.db"
+    with closing(sqlite3.connect(path)) as db:
+        db.execute(f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
+    before = path.read_bytes()
+    for command in (["log"], ["sync"], ["doctor", "--rebuild"]):
+        assert "newer agentlog" in sandbox.run(*command, code=1).stderr
+    assert path.read_bytes() == before
