@@ -290,3 +290,13 @@ def test_a_damaged_call_does_not_cost_its_changes(sandbox):
     path.write_bytes(path.read_bytes().replace(b'"call_id":"call_1_0","name"', b"torn"))
     assert sum(outcome.damaged for outcome in capture_all("codex")) >= 1
     assert ("src/hello.py", "created", 3, 0) in Account(sandbox.agentlog_home).truth().changes
+
+
+def test_nothing_is_kept_of_a_turn_in_a_repository_that_has_stopped(sandbox):
+    sandbox.run("init", "--agent", "codex")
+    sandbox.run("stop")
+    there, back = (("turn_context", {"cwd": folder}) for folder in (str(sandbox.repo), "/work"))
+    write_rollout(sandbox, prompt("Before"), there, prompt("Private"), back, prompt("After"))
+    path = rollouts(sandbox)[0]
+    path.write_text(path.read_text().replace("2027-01-02T", "2999-01-02T"))
+    assert captured(sandbox).texts(UserMsg) == ["Before", "After"]

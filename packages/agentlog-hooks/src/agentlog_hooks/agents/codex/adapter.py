@@ -11,7 +11,7 @@ from agentlog_format import Event, Record, SessionStart, Title
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_hooks.agents.codex import store, wire
-from agentlog_hooks.agents.codex.conversation import Conversation, Memory
+from agentlog_hooks.agents.codex.conversation import Conversation, Memory, Moves
 from agentlog_hooks.reading import Batch, Position, Reading
 from agentlog_hooks.tail import Tail
 
@@ -78,14 +78,14 @@ def _read_file(reading: Reading, path: str, file: _File) -> Iterator[Batch]:
                 decoder.damaged += 1
         if tail.ends_batch(has_running_calls=bool(open_calls)):
             before_calls = None
-            yield from _batch(reading, file.memory, conversation.flush())
+            yield from _batch(reading, file.memory, *conversation.flush())
     # A command that has outlived its call may run for hours, so nothing waits for that.
     if before_calls and open_calls and not any(call.output for call in open_calls.values()):
         offset, kept, memory = before_calls
         tail.rewind(offset)
         del conversation.records[kept:]
         file.memory = msgspec.json.decode(memory, type=Memory)
-    yield from _batch(reading, file.memory, conversation.flush())
+    yield from _batch(reading, file.memory, *conversation.flush())
 
 
 def _tail(reading: Reading, path: str, position: Position, decoder: wire.RolloutDecoder) -> Tail:
@@ -97,13 +97,15 @@ def _tail(reading: Reading, path: str, position: Position, decoder: wire.Rollout
     return Tail(reading, path, position, decoder, opener=open_compressed)
 
 
-def _batch(reading: Reading, memory: Memory, records: list[Record]) -> Iterator[Batch]:
+def _batch(
+    reading: Reading, memory: Memory, records: list[Record], moves: Moves
+) -> Iterator[Batch]:
     if start := _known_start(reading):
-        yield Batch(start, records)
+        yield Batch(start, records, moves)
     elif memory.meta and memory.calls.cwd:
-        yield Batch(_new_start(reading, memory, records), _task_name(memory.meta) + records)
+        yield Batch(_new_start(reading, memory, records), records + _task_name(memory.meta), moves)
     elif any(type(record) is not Event for record in records):
-        yield Batch(_new_start(reading, memory, records), records)
+        yield Batch(_new_start(reading, memory, records), records, moves)
     else:
         # With no header and nothing that we know, this is no session; `sync` reports that.
         reading.damaged += len(records)

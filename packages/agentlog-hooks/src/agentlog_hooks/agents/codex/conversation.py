@@ -16,6 +16,8 @@ from agentlog_hooks.agents.codex.lineage import Lineage
 from agentlog_hooks.agents.codex.responses import Responses
 from agentlog_hooks.reading import unknown_event
 
+Moves = list[tuple[int, str]]
+
 
 class Memory(msgspec.Struct, omit_defaults=True):
     """What a later pass over the same file needs."""
@@ -36,6 +38,7 @@ class Conversation:
         self._lineage, self._responses = memory.lineage, memory.responses
         self.records: list[Record] = []
         self._calls = Calls(memory.calls, self.records, read_at)
+        self._moves: Moves = [(0, memory.calls.cwd or "")]
         self._line, self._offset = wire.Line(), 0
         self._handlers: dict[type, Callable[[Any, datetime], None]] = {
             wire.TurnContext: self._context,
@@ -83,11 +86,13 @@ class Conversation:
             for record in self.records[before:]:
                 record.origin = record.origin or self._origin
 
-    def flush(self) -> list[Record]:
-        records = self.records.copy()
+    def flush(self) -> tuple[list[Record], Moves]:
+        """Return the records so far, and from which of them on each folder was worked in."""
+        records, moves = self.records.copy(), [move for move in self._moves if move[1]]
         self.records.clear()
         self._calls.forget_records()
-        return records
+        self._moves = [(0, self._memory.calls.cwd or "")]
+        return records, moves
 
     @property
     def _origin(self) -> Optional[str]:
@@ -119,6 +124,7 @@ class Conversation:
         memory = self._memory
         if not memory.last_at:
             memory.meta, memory.calls.cwd = meta, meta.cwd
+            self._moves = [(0, meta.cwd or "")]
             self._responses.total = None if meta.history_base else 0
             if meta.forked_from_id and not meta.history_base:
                 self._lineage.add_ancestor(meta.forked_from_id)
@@ -129,10 +135,12 @@ class Conversation:
     def _context(self, context: wire.TurnContext, at: datetime) -> None:
         memory = self._memory
         self._responses.close()
+        if context.cwd and context.cwd != memory.calls.cwd:
+            memory.calls.cwd = context.cwd
+            self._moves.append((len(self.records), context.cwd))
         if memory.model and context.model and context.model != memory.model:
             self._event("model-switched", at, model=context.model, previous=memory.model)
         memory.model = context.model or memory.model
-        memory.calls.cwd = context.cwd or memory.calls.cwd
 
     def _end_turn(self) -> None:
         self._calls.end_turn()
