@@ -21,9 +21,12 @@ _TIMEOUT_SECONDS = 10
 
 
 def _entry(event: str) -> dict[str, object]:
+    # The client awaits every hook. Any later one reads the other calls from the transcript.
+    follows_call = PHASES[event] == "tool"
     return {
         "type": "command",
-        "bash": hook_command("copilot", event),
+        **({"matcher": "bash|powershell"} if follows_call else {}),
+        "bash": hook_command("copilot", event, background=follows_call),
         "powershell": powershell_command("copilot", event),
         "timeoutSec": _TIMEOUT_SECONDS,
     }

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from agentlog_hooks.agents.copilot import store
 from agentlog_hooks.contracts import Trigger
 
-# The client waits for every hook, so none is tied to tool calls: the transcript has them all.
-PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
     "sessionStart": "start",
     "userPromptSubmitted": "prompt",
+    "postToolUse": "tool",
     "agentStop": "stop",
     "sessionEnd": "end",
 }
@@ -19,9 +19,13 @@ PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     event, session = arguments[0] if arguments else "", payload.get("sessionId")
-    # A subagent's prompt and stop come under its own id, and are no turn of the session's.
-    if event not in PHASES or not session or payload.get("agentId"):
+    if event not in PHASES or not session:
         return None
+    # A subagent's events come under its own id. Its prompt and stop are no turn of the session's.
+    if payload.get("agentId"):
+        session = payload.get("parentAgentId")
+        if PHASES[event] != "tool" or not session:
+            return None
     return Trigger(
         event=event,
         phase=PHASES[event],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,18 @@ _TIMEOUT_MILLISECONDS = 10_000
 
 
 def _groups() -> HookGroups:
-    # The client fills in `$PATH` itself, and would warn of a new hook whenever that changes.
-    posix = hook_command("gemini").replace("$PATH", "${PATH-}")
+    groups: HookGroups = {event: {"hooks": [_hook(background=False)]} for event in PHASES}
+    # The client awaits every hook. Any later one reads the other calls from the chat file.
+    groups["AfterTool"] = {"matcher": "run_shell_command", "hooks": [_hook(background=True)]}
+    return groups
+
+
+def _hook(*, background: bool) -> dict[str, Any]:
+    posix = hook_command("gemini", background=background)
+    # The client fills in `$NAME` itself, and would warn of a new hook whenever PATH changes.
+    posix = re.sub(r"\$(PATH|payload)\b", r"${\1-}", posix)
     command = either_shell(posix, powershell_command("gemini"))
-    hook = {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MILLISECONDS}
-    return {event: {"hooks": [hook]} for event in PHASES}
+    return {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MILLISECONDS}
 
 
 def install(root: str, shared: bool) -> list[str]:

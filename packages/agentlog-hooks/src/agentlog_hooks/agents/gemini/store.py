@@ -48,21 +48,16 @@ def sources(home: Path | None) -> Iterator[Source]:
 def find(locator: str) -> list[Source]:
     """The locator is `<chats folder>/<session id>`."""
     chats, key = os.path.split(locator)
-    files = own_files(locator)
+    named = (path for path in _chat_files(chats) if key[:_NAMED_CHARS] in os.path.basename(path))
+    files = _by_session(named).get(key)
     return [_source(chats, key, files)] if files else []
 
 
-def own_files(locator: str) -> list[str]:
-    """Return the files of a session's main conversation, oldest first."""
-    chats, key = os.path.split(locator)
-    files = _chat_files(chats)
-    named = [path for path in files if key[:_NAMED_CHARS] in os.path.basename(path)]
-    # A file that the user renamed is found by its header alone.
-    return _by_session(named).get(key) or _by_session(files).get(key, [])
-
-
-def subagent_files(locator: str) -> list[str]:
-    return _chat_files(locator)
+def files_of(source: Source) -> tuple[list[str], list[str]]:
+    """Return a session's own files, oldest first, and those of its subagents."""
+    files = [path for path in source.watch if path != source.path]
+    own = [path for path in files if os.path.dirname(path) != source.path]
+    return own, files[len(own) :]
 
 
 def session_of(path: str) -> str | None:
@@ -77,7 +72,7 @@ def session_of(path: str) -> str | None:
 
 def _source(chats: str, key: str, files: list[str]) -> Source:
     locator = os.path.join(chats, key)
-    watched = (*files, *subagent_files(locator))
+    watched = (*files, *_chat_files(locator))
     return Source("gemini", key, locator, stamp(watched), (*watched, locator))
 
 

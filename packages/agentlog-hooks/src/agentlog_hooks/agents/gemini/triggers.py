@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from agentlog_hooks.contracts import Trigger
 
-# The client waits for every hook, so none is tied to tool calls: the chat file has them all.
-PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
+    "AfterTool": "tool",
     "AfterAgent": "stop",
     "SessionEnd": "end",
 }

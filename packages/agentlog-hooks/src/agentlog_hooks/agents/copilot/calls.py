@@ -1,0 +1,132 @@
+"""Copilot CLI's tool calls: their outcome, and the files they changed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from agentlog_format import FileChange, ToolCall
+from agentlog_hooks.agents.codex.patches import main_file, patched_files
+from agentlog_hooks.agents.copilot.wire import Data, ToolRequest
+from agentlog_hooks.diffs import Op, diff_of_patch, diff_of_replacement, diff_of_texts, file_change
+from agentlog_hooks.tool_names import Family, classify, mcp_tool
+
+_FAMILIES: dict[str, Family] = {
+    "bash": "shell",
+    "powershell": "shell",
+    "view": "read",
+    "create": "edit",
+    "edit": "edit",
+    "apply_patch": "edit",
+    "str_replace_editor": "edit",
+    "grep": "search",
+    "rg": "search",
+    "glob": "search",
+    "web_fetch": "web",
+    "web_search": "web",
+    "task": "subagent",
+    "skill": "skill",
+    "update_todo": "todo",
+    "ask_user": "question",
+    "tool_search_tool": "tool-search",
+    "read_bash": "wait",
+    "read_powershell": "wait",
+    "read_agent": "wait",
+}
+_OPS: dict[str, Op] = {"create": "created", "delete": "deleted"}
+_EXIT_CODE = re.compile(r"with exit code (-?\d{1,10})>\s*\Z")
+_DIFF_PATHS = re.compile(r"^--- a/(.+)\n\+\+\+ b/(.+)$", re.MULTILINE)
+_NO_FILE = "dev/null"
+
+
+def new_call(request: ToolRequest, at: datetime, message: str) -> ToolCall:
+    given = request.arguments
+    arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
+    family, server, bare_name = (
+        mcp_tool(request.mcp_server_name, request.mcp_tool_name or request.name)
+        if request.mcp_server_name
+        else classify(request.name, _FAMILIES)
+    )
+    if family == "edit" and arguments.get("command") == "view":
+        family = "read"
+    elif family == "shell" and not isinstance(arguments.get("command"), str):
+        family = "other"
+    path = arguments.get("path") if family in ("read", "edit") else None
+    if family == "edit" and isinstance(patch := arguments.get("input"), str):
+        path = main_file(patched_files(patch, None))
+    return ToolCall(
+        t=at,
+        id=request.tool_call_id,
+        message=message,
+        tool=request.name,
+        family=family,
+        server=server,
+        bare_name=bare_name,
+        input=arguments,
+        file=path if isinstance(path, str) else None,
+    )
+
+
+def output_of(data: Data) -> str:
+    error = data.error.get("message") if isinstance(data.error, dict) else data.error
+    return str((data.result and data.result.content) or error or "")
+
+
+def finish_call(call: ToolCall, data: Data, at: datetime) -> None:
+    """Give a call its outcome. To the client, a command that ran is a success however it ended."""
+    call.ended, call.result = at, output_of(data)
+    if data.shell_execution:
+        call.exit_code = data.shell_execution.exit_code
+    elif call.family == "shell" and (exited := _EXIT_CODE.search(call.result[-100:])):
+        call.exit_code = int(exited[1])
+    call.status = "completed" if data.success and not call.exit_code else "error"
+    if not data.success and isinstance(data.error, dict):
+        if data.error.get("code") in ("rejected", "denied"):
+            call.cause = "rejected"
+        elif call.result.startswith(
+            ("No match found", "Failed to apply patch: Error: Failed to f")
+        ):
+            call.cause = "edit mismatch"
+
+
+def changes_of(call: ToolCall, data: Data) -> Iterator[FileChange]:
+    """Yield the changes of an edit that succeeded."""
+    report = (data.result and data.result.detailed_content) or ""
+    changes = [
+        c for diff in f"\n{report}".split("\ndiff --git ")[1:] for c in _reported(call, diff)
+    ]
+    yield from changes
+    known = {path for change in changes for path in (change.file, change.moved_from)}
+    given = call.input or {}
+    if not changes and call.file and "file_text" in given:
+        yield file_change(call, call.file, "created", diff_of_texts("", str(given["file_text"])))
+    elif not changes and call.file and "old_str" in given:
+        diff = diff_of_replacement(str(given["old_str"]), str(given.get("new_str") or ""))
+        yield file_change(call, call.file, "modified", diff)
+    else:
+        for edit in data.file_edits or ():
+            if edit.path.replace("\\", "/") not in known:
+                yield file_change(call, edit.path, _OPS.get(edit.kind, "modified"), None)
+
+
+def _reported(call: ToolCall, patch: str) -> Iterator[FileChange]:
+    if not (paths := _DIFF_PATHS.search(patch)):
+        return
+    patch = patch.rstrip("\n")
+    # Except in `create`, the client takes what follows a file's last newline for one more line.
+    if "file_text" not in (call.input or {}) and patch.endswith(("\n+", "\n-")):
+        patch = patch[:-2]
+    diff, old, new = diff_of_patch(patch), paths[1], paths[2]
+    if old == _NO_FILE:
+        yield file_change(call, _absolute(new), "created", diff)
+    elif new == _NO_FILE:
+        yield file_change(call, _absolute(old), "deleted", diff)
+    else:
+        moved_from = _absolute(old) if old != new else None
+        yield file_change(call, _absolute(new), "modified", diff, moved_from=moved_from)
+
+
+def _absolute(path: str) -> str:
+    """The client's diffs give absolute paths without their first slash."""
+    return path.replace("\\", "/") if path[1:2] == ":" else f"/{path}"

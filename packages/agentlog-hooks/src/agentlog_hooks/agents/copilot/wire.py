@@ -1,0 +1,138 @@
+"""The lines of a Copilot CLI transcript. Fields that are not listed stay undecoded, for speed."""
+
+from datetime import datetime
+from typing import Any, Optional
+
+import msgspec
+from msgspec import Raw
+
+# Bookkeeping that says nothing about the conversation, or repeats it.
+_IGNORED_TYPES = """
+    assistant.turn_end assistant.turn_start external_tool.requested human_response.recorded
+    mcp.oauth_recovery_completed session.auto_mode_resolved session.autopilot_objective_changed
+    session.binary_asset session.compaction_start session.completion_receipt
+    session.context_cleared session.handoff session.info session.mode_changed
+    session.mode_notice_delivered session.model_deselected session.permission_recovery
+    session.permissions_changed session.plan_changed session.remote_steerable_changed
+    session.request_body_compression_disabled session.session_limits_changed session.shutdown
+    session.task_complete session.truncation session.usage_checkpoint session.warning
+    session.workspace_file_changed subagent.completed subagent.configured system.message
+    tool.execution_start tool_search.activated
+"""
+IGNORED = frozenset(_IGNORED_TYPES.split())
+IGNORED_PREFIXES = (
+    "assistant.fusion_",
+    "hook.",
+    "model.",
+    "permission.",
+    "session.canvas.",
+    "session.fusion_",
+    "session.schedule_",
+    "skill.context_",
+)
+
+
+class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
+    pass
+
+
+class Line(_Wire, kw_only=True):
+    type: str
+    timestamp: datetime
+    id: str = ""
+    agent_id: Optional[str] = None
+    data: Raw = Raw(b"{}")
+
+
+class Context(_Wire):
+    cwd: Optional[str] = None
+    branch: Optional[str] = None
+
+
+class Usage(_Wire):
+    model: Optional[str] = None
+    api_call_id: Optional[str] = None
+    interaction_type: Optional[str] = None
+    input_tokens: Optional[float] = None
+    output_tokens: Optional[float] = None
+    reasoning_tokens: Optional[float] = None
+    cache_read_tokens: Optional[float] = None
+    cache_write_tokens: Optional[float] = None
+    duration: Optional[float] = None
+    time_to_first_token_ms: Optional[float] = None
+
+
+class ToolRequest(_Wire):
+    tool_call_id: str = ""
+    name: str = ""
+    arguments: Any = None
+    mcp_server_name: Optional[str] = None
+    mcp_tool_name: Optional[str] = None
+
+
+class Result(_Wire):
+    """Of a call, or of a request for permission."""
+
+    content: Optional[str] = None
+    detailed_content: Optional[str] = None
+    kind: Optional[str] = None
+    feedback: Optional[str] = None
+
+
+class FileEdit(_Wire):
+    path: str = ""
+    kind: str = ""
+
+
+class ShellExecution(_Wire):
+    exit_code: Optional[int] = None
+
+
+class Attachment(_Wire):
+    mime_type: Optional[str] = None
+
+
+class Data(_Wire):
+    """The fields of every type of line that is translated."""
+
+    start_time: Optional[datetime] = None
+    copilot_version: Optional[str] = None
+    context: Optional[Context] = None
+    branch: Optional[str] = None
+
+    content: Optional[str] = None
+    source: Optional[str] = None
+    is_autopilot_continuation: Optional[bool] = None
+    attachments: Optional[list[Attachment]] = None
+
+    usage: Optional[Usage] = None
+    model: Optional[str] = None
+    api_call_id: Optional[str] = None
+    output_tokens: Optional[float] = None
+    reasoning_text: Optional[str] = None
+    tool_requests: Optional[list[ToolRequest]] = None
+
+    tool_call_id: str = ""
+    parent_tool_call_id: Optional[str] = None
+    arguments: Any = None
+    success: Optional[bool] = None
+    is_user_requested: Optional[bool] = None
+    result: Optional[Result] = None
+    error: Any = None
+    shell_execution: Optional[ShellExecution] = None
+    file_edits: Optional[list[FileEdit]] = None
+
+    name: Optional[str] = None
+    content_length: Optional[int] = None
+    agent_name: Optional[str] = None
+    agent_description: Optional[str] = None
+    new_model: Optional[str] = None
+    previous_model: Optional[str] = None
+    message: Optional[str] = None
+    reason: Optional[str] = None
+
+    trigger: Optional[str] = None
+    summary_content: Optional[str] = None
+    pre_compaction_tokens: Optional[float] = None
+    post_compaction_tokens: Optional[float] = None
+    compaction_tokens_used: Optional[Usage] = None

@@ -1,0 +1,99 @@
+"""Telling the user's words from all that Gemini CLI writes around them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from agentlog_format import Command, Event, HarnessMsg, Record, UserMsg
+from agentlog_hooks.agents.gemini.wire import Line, Part, parts_of, text_of
+
+ENVIRONMENT = "<session_context>"
+
+_INJECTED_OPENINGS = (
+    "System: Please continue",
+    "System: Potential loop detected",
+    "[System: You previously",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+)
+_CONTEXT = re.compile(r"\s*<(hook_context|loaded_context|session_context)>.*?</\1>\s*", re.DOTALL)
+_REFERENCED_FILES = "\n--- Content from referenced files ---"
+_SHELL_LINE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```\n\n", re.DOTALL)
+_SLASH_COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
+_CANCELLED = ("Request cancelled.", "User cancelled the request.")
+
+
+def is_summary(text: str) -> bool:
+    """The model may think aloud before the summary that it was asked for."""
+    return "<state_snapshot>" in text and text.rstrip("` \n").endswith("</state_snapshot>")
+
+
+def summary_records(key: str, at: datetime, text: str) -> list[Record]:
+    return [
+        Event(t=at, id=f"{key}:compaction", kind="compaction"),
+        HarnessMsg(t=at, id=key, kind="compaction", role="user", content=text),
+    ]
+
+
+def user_records(line: Line, at: datetime) -> Iterator[Record]:
+    """Yield the records for a message in the user's name."""
+    key, parts = str(line.id), parts_of(line.content)
+    if any(part.function_response for part in parts):
+        # The calls have these results already.
+        typed, context = "", text_of(line.content)
+    else:
+        typed, context = _split(parts, text_of(line.display_content))
+    command = _SLASH_COMMAND.match(typed)
+    if shell := _SHELL_LINE.match(typed):
+        yield HarnessMsg(t=at, id=key, kind="command", role="user", content=f"!{shell[1]}")
+        context = typed[shell.end() :]
+    elif command and line.display_content:
+        yield UserMsg(t=at, id=key, content=typed, command=Command(name=command[1], has_file=True))
+    elif command and isinstance(line.content, str):
+        # Older clients recorded the commands that they ran themselves.
+        built_in = Command(name=command[1])
+        yield HarnessMsg(t=at, id=key, kind="command", role="user", content=typed, command=built_in)
+    elif typed.strip():
+        yield UserMsg(t=at, id=key, content=typed)
+    if context.strip():
+        yield HarnessMsg(t=at, id=f"{key}:context", role="user", content=context.strip())
+
+
+def notice_records(line: Line, at: datetime, last_reply: str | None) -> Iterator[Record]:
+    """Yield the records for something that the client showed, and never sent to the model."""
+    key, text = str(line.id), text_of(line.content)
+    if text in _CANCELLED:
+        yield HarnessMsg(t=at, id=key, kind="notice", role="system", content=text)
+        data = {"messageId": last_reply or key}
+        yield Event(t=at, id=f"{key}:interrupted", kind="interrupted", data=data)
+    elif line.type == "error" and text.startswith("[API Error"):
+        yield HarnessMsg(t=at, id=key, kind="notice", role="system", content=text)
+        yield Event(t=at, id=f"{key}:error", kind="error", data={"error": text})
+    elif text.strip():
+        # These may quote a file, as `/memory show` does.
+        yield HarnessMsg(t=at, id=key, role="system", content=text)
+
+
+def _split(parts: list[Part], shown: str) -> tuple[str, str]:
+    """Return what was typed, and what the client added to it."""
+    typed, context = [], []
+    for index, part in enumerate(parts):
+        text = "(image)" if part.inline_data or part.file_data else part.text
+        if text.startswith(_REFERENCED_FILES):
+            context += [rest.text for rest in parts[index:]]
+            break
+        while found := _CONTEXT.match(text):
+            if found[1] != "session_context":
+                context.append(found[0])
+            text = text[found.end() :]
+        if text:
+            typed.append(text)
+    sent = "\n".join(typed)
+    # When the client prompts the model for itself, it still shows the user's last prompt.
+    if sent.startswith(_INJECTED_OPENINGS) or (shown and sent == "Please continue."):
+        return "", "".join((*context, sent))
+    if shown and shown != sent:
+        return shown, "".join((*context, sent))
+    return sent, "".join(context)

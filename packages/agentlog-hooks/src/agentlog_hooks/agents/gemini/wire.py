@@ -1,0 +1,110 @@
+"""The lines of a Gemini CLI chat. Fields that are not listed stay undecoded, for speed."""
+
+from datetime import datetime
+from typing import Any, Optional, Union
+
+import msgspec
+from msgspec import Raw, field
+
+
+class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
+    pass
+
+
+class Part(_Wire):
+    text: str = ""
+    thought: Any = None
+    inline_data: Raw = Raw()
+    file_data: Raw = Raw()
+    function_response: Raw = Raw()
+
+
+Content = Union[str, Part, list[Union[str, Part]], None]
+
+
+class Response(_Wire):
+    id: Optional[str] = None
+    response: Optional[dict[str, Any]] = None
+
+
+class ResultPart(_Wire):
+    text: str = ""
+    function_response: Optional[Response] = None
+
+
+class Display(_Wire):
+    """What the client showed of a call. Any tool may use these names, so their types are open."""
+
+    file_diff: Any = None
+    file_path: Any = None
+    is_new_file: Any = None
+
+
+class Call(_Wire):
+    id: str = ""
+    name: str = ""
+    args: Optional[dict[str, Any]] = None
+    status: str = ""
+    timestamp: Optional[datetime] = None
+    result: Union[str, ResultPart, list[Union[str, ResultPart]], None] = None
+    result_display: Union[str, Display, list[Raw], None] = None
+    agent_id: Optional[str] = None
+
+
+class Thought(_Wire):
+    subject: Optional[str] = None
+    description: Optional[str] = None
+    timestamp: Optional[datetime] = None
+
+
+class Tokens(_Wire):
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    thoughts: int = 0
+    tool: int = 0
+
+
+class Update(_Wire):
+    id: str = ""
+    content: Content = None
+
+
+class Patch(_Wire):
+    updates: list[Update] = []
+
+
+class Line(_Wire):
+    """A header, a message or an operation: only its fields tell which."""
+
+    session_id: Optional[str] = None
+    start_time: Optional[datetime] = None
+    summary: Optional[str] = None
+    # The older single document is a header that holds its messages.
+    messages: list[Raw] = []
+
+    id: Optional[str] = None
+    type: Optional[str] = None
+    timestamp: Optional[datetime] = None
+    content: Content = None
+    display_content: Content = None
+    model: Optional[str] = None
+    thoughts: Optional[list[Thought]] = None
+    tokens: Optional[Tokens] = None
+    tool_calls: Optional[list[Call]] = None
+
+    settings: Optional["Line"] = field(default=None, name="$set")
+    patch: Optional[Patch] = field(default=None, name="$patch")
+    rewind_to: Optional[str] = field(default=None, name="$rewindTo")
+
+
+def parts_of(content: Content) -> list[Part]:
+    parts = content if isinstance(content, list) else [content] if content else []
+    return [Part(text=part) if isinstance(part, str) else part for part in parts]
+
+
+def text_of(content: Content) -> str:
+    """Return what a message says, without its thoughts."""
+    if isinstance(content, str):
+        return content
+    return "".join(part.text for part in parts_of(content) if not part.thought)
