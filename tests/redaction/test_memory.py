@@ -1,5 +1,6 @@
 """A secret seen once is known again without its context, and is never stored."""
 
+import json
 import os
 import subprocess
 import sys
@@ -27,6 +28,12 @@ def test_a_running_redactor_knows_what_another_learned(memory):
     Redactor(memory).redact(f"PASSWORD={PASSWORD}")
     assert through_a_line(running, f"x{PASSWORD}y") == f"x{MARKER}y"
     assert through_a_line(running, quote(PASSWORD, safe="")) == MARKER
+
+
+def test_a_secret_learned_inside_json_is_known_unescaped():
+    redactor = Redactor()
+    redactor.redact(json.dumps({"password": f'{PASSWORD}"é'}))
+    assert through_a_line(redactor, f'{PASSWORD}"é') == MARKER
 
 
 def test_the_folder_is_private_and_holds_no_part_of_a_secret(memory):

@@ -25,6 +25,8 @@ from redaction.made_up import SAMPLES, SURROUNDINGS, fill, through_a_line
         'password = "«a\\"{a8}\\\\z»"',
         "password = «swordfish»",
         "password:\t«{a8}7»",
+        "password\t«{a8}7»",
+        'password = "«+{b20}»"',
         "spring.datasource.password=«{a8}7»",
         "${DB_PASSWORD:-«{a8}7»}",
         "$env:API_TOKEN = '«{a20}»'",

@@ -24,7 +24,7 @@ _SEPARATOR = "|".join(
         rf"(?P<call>\(|{QUOTE}(?:,|\)? (?:\|\||\?\?|or)) ?| (?:\|\||\?\?) )(?={QUOTE})",
         r"(?P<prose>(?: (?:for|of|on|to) [\w@. -]{1,40}?)?"
         r"(?: (?:is|was|to)(?: now)?:?|:) (?:\*\*)?)",
-        r"(?P<space>[ \t]{1,8})(?![=:-])",
+        rf"(?P<space>{SPACE}{{1,8}})(?![=:-])",
     )
 )
 # Most values in code are short or are calls; the pattern turns them down without Python's help.
@@ -34,7 +34,7 @@ _LONG_ENOUGH = (
     r"(?![a-z_.]{1,19}[\s,;:)\\\"])"
 )
 _REST_OF_NAME = r"(?P<rest>[\w-]{0,30})(?![\w-])"
-_FOLLOWERS = "=:\"'`\\ \t_->(*"
+_FOLLOWERS = "=:\"'`\\ \t_->(*123"
 
 _PRECEDING_NAME = rb"[\w.-]{0,60}"
 _CODE = (
@@ -60,12 +60,19 @@ class _Assignment(Rule):
         name = read_name(_with_word_before(spelled, text, start))
         if name is None:
             return start
+        if encoded and text.startswith(b'"', match.end("rest")):
+            # One of the record's own keys, whose value may lie anywhere in the record.
+            found.append((start, match.end("rest"), name.kind))
+            return start
+        if match["last_word"]:
+            return start
         group = "quoted" if match["quoted"] else "bare"
         first, last = match.span(group)
         value = match[group] if group == "quoted" else _trim(match[group], match)
         doubtful = encoded and b"\\" in match[group]
         if not doubtful and not _is_secret(name, spelled, value, match):
-            return start
+            # Judging every name inside a long value would read it over and over.
+            return first + len(value) - 64 if group == "bare" and len(value) > 200 else start
         end = first + len(value)
         if group == "bare" and end == last:
             end = _end_of_long_value(text, end)
@@ -198,7 +205,8 @@ def _is_plain_word(value: bytes) -> bool:
 
 
 def _assignment(kind: str, literals: list[str], keyword: str, check: str, *samples: str) -> Rule:
-    pattern = f"(?i:{keyword}){_REST_OF_NAME}(?:{_SEPARATOR}){_NOT_CODE}{check}{VALUE}"
+    assigned = f"(?:{_SEPARATOR}){_NOT_CODE}{check}{VALUE}"
+    pattern = f'(?i:{keyword}){_REST_OF_NAME}(?:{assigned}|(?P<last_word>"))'
     return _Assignment(kind, literals, pattern, *samples)
 
 
@@ -212,7 +220,7 @@ ASSIGNMENTS = (
         "password",
         ["passw", "passphrase", "passcode", "secret", "pwd", "_pw"]
         + [f"pass{follower}" for follower in "=:\"'\n\r\\"]
-        + ["pass ="],
+        + ["pass =", "pass_"],
         "pass|secret|pwd|_pw",
         f"(?={QUOTE}|{BARE}{{4}})",
         "export DB_PASSWORD=«{a14}»",

@@ -82,7 +82,7 @@ def _is_label(value: bytes) -> bool:
             rb"|(?:password|secret|token)[_.:-][a-z_.:-]*"
             rb"|.*pass(?:word|phrase)s?[ :].*|.* password)"
             rb"|[A-Z]+\d?(?:[_-][A-Z]+\d?)+|[a-z]+(?:Password|Secret|Token|Key)[A-Za-z]*"
-            rb"|(?:[A-Z][a-z]*|[Aa]n?|the) .*|[^A-Za-z0-9]+|[ ,)+].*|.* "
+            rb"|(?:[A-Z][a-z]*|[Aa]n?|the) .*|[^A-Za-z0-9]+|[ ,)].*|\+.*[ +]|.* "
         ).fullmatch(value)
         is not None
     )

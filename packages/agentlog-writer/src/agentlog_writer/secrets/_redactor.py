@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -172,8 +173,13 @@ def _spellings(secret: bytes) -> Iterator[bytes]:
         unquoted = unquote_to_bytes(secret)
         if unquoted.isascii() and is_worth_remembering(unquoted):
             forms.add(unquoted)
+    with suppress(ValueError):
+        # Found inside JSON text, it was escaped.
+        unescaped = json.loads(b'"%b"' % secret).encode()
+        if is_worth_remembering(unescaped):
+            forms.add(unescaped)
     for form in forms:
-        for _ in range(3):
+        for _ in range(4):
             yield form
             text = form.decode("utf-8", "replace")
             form = json.dumps(text, ensure_ascii=False)[1:-1].encode()

@@ -23,7 +23,7 @@ WORD_START = (
     r"|(?<=\\u00[0-9A-Fa-f]{2}))"
 )
 # A character of a value without quotes. A backslash counts unless it begins an escape.
-BARE = r"""(?:[^\x00-\x20"'`\\]|\\{1,8}(?![\x00-\x20\\nrtu"'`]))"""
+BARE = r"""(?:[^\x00-\x20"'`\\]|\\{1,8}(?![\x00-\x20\\nrtu"'`]|$))"""
 VALUE = (
     rf"(?:(?P<quote>{QUOTE})(?P<quoted>(?!{QUOTE})[^\r\n]{{1,300}}?)(?<!\\)(?P=quote)"
     rf"|(?:{QUOTE})?(?P<bare>{BARE}{{1,300}}))"

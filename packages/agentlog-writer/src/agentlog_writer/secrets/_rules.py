@@ -13,8 +13,10 @@ from agentlog_writer.secrets._private_keys import PRIVATE_KEY
 from agentlog_writer.secrets._rule import Rule, Span
 
 
-class _Escape(Rule):
-    """In encoded JSON, an escape can spell any character, so only decoding shows what is there."""
+class _Doubt(Rule):
+    """In encoded JSON, these call for decoding: an escape can spell any character, and some keys
+    that no other literal covers have secret values.
+    """
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
         if encoded:
@@ -24,7 +26,7 @@ class _Escape(Rule):
 
 # Where two rules find the same text, the earlier one names its kind.
 RULES = (*FORMATS, PRIVATE_KEY, *CONTEXTS, *ASSIGNMENTS)
-_ALL = (*RULES, _Escape("escape", ["\\u", "\\/"], ""))
+_ALL = (*RULES, _Doubt("doubt", ["\\u", "\\/", 'authorization"', 'pw"', 'pat"'], ""))
 _RULE_OF_LITERAL = [number for number, rule in enumerate(_ALL) for _ in rule.literals]
 
 
@@ -37,7 +39,10 @@ def rule_literals() -> Literals:
 def apply_rules(
     text: bytes, hits: Iterable[tuple[int, int, int]], encoded: bool = False
 ) -> tuple[list[Span], list[Span]]:
-    """Return the secrets at the literals found: those known by form, and those by context."""
+    """Return the secrets at the literals found: those known by form, and those by context.
+
+    In `encoded` log lines, one find for each line is enough to have it decoded.
+    """
     resume = [0] * len(_ALL)
     found: dict[int, list[Span]] = {}
     spans: list[Span] = []
@@ -48,6 +53,8 @@ def apply_rules(
             if spans:
                 found.setdefault(number, []).extend(spans)
                 spans.clear()
+                if encoded:
+                    resume = [text.find(b"\n", start) + 1 or len(text)] * len(_ALL)
     by_form: list[Span] = []
     by_context: list[Span] = []
     for number in sorted(found):

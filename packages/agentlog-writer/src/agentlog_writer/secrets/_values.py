@@ -105,7 +105,7 @@ def is_worth_remembering(value: bytes) -> bool:
         return value.isdigit() and len(value) >= 14
     # A variable's name, as opposed to a passphrase or a word with a number.
     if compiled(rb"[A-Za-z]+|[A-Za-z]*(?:[_.][A-Za-z]*\d{0,2})+").fullmatch(value):
-        return len(value) >= 12 and not is_wordy(value)
+        return len(value) >= 10 and not is_wordy(value)
     if compiled(rb"[A-Za-z -]+").fullmatch(value):
         return len(value) >= 20 and len(compiled(_COMMON).sub(b"", value)) >= 16
     return True
