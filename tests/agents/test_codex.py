@@ -1,6 +1,7 @@
 """What is particular to Codex's transcripts. The conformance suite checks counts and tokens."""
 
 import json
+import random
 import shutil
 
 import pytest
@@ -300,3 +301,31 @@ def test_nothing_is_kept_of_a_turn_in_a_repository_that_has_stopped(sandbox):
     path = rollouts(sandbox)[0]
     path.write_text(path.read_text().replace("2027-01-02T", "2999-01-02T"))
     assert captured(sandbox).texts(UserMsg) == ["Before", "After"]
+
+
+@pytest.mark.parametrize("fixture", ["codex-eventful", "codex-scripts", "codex-legacy"])
+def test_a_batch_may_end_after_any_line(sandbox, monkeypatch, fixture):
+    sandbox.configure(log_tool_results=True)
+    at_once = imported(sandbox, fixture).facts()
+    for folder in ("sessions", "cursors"):
+        shutil.rmtree(sandbox.agentlog_home / folder)
+    monkeypatch.setattr("agentlog_hooks.tail.BATCH_BYTES", 1)
+    assert captured(sandbox).facts() == at_once
+
+
+@pytest.mark.parametrize("fixture", ["codex-eventful", "codex-scripts", "codex-bare"])
+def test_a_field_of_the_wrong_type_never_stops_a_capture(sandbox, fixture):
+    def spoiled(value):
+        if rng.random() < 0.03:
+            return rng.choice([None, -1, 1e300, "", [], [None], {}, {"type": []}])
+        if isinstance(value, dict):
+            return {key: spoiled(member) for key, member in value.items()}
+        return list(map(spoiled, value)) if isinstance(value, list) else value
+
+    install(fixture, sandbox.home)
+    path, rng = rollouts(sandbox)[0], random.Random(1)
+    lines = list(map(json.loads, path.read_bytes().splitlines()))
+    for _ in range(20):
+        shutil.rmtree(sandbox.agentlog_home, ignore_errors=True)
+        path.write_text("".join(json.dumps(spoiled(line)) + "\n" for line in lines))
+        assert captured(sandbox).of(ToolCall)

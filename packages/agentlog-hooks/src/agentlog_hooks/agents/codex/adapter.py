@@ -73,6 +73,9 @@ def _read_file(reading: Reading, path: str, file: _File) -> Iterator[Batch]:
             if not (reading.final or open_calls) and isinstance(line.payload, wire.Call):
                 before_calls = offset, len(conversation.records), msgspec.json.encode(file.memory)
             try:
+                if not (line.timestamp or file.memory.last_at or type(line.payload) is wire.Meta):
+                    # A bare file has a time only in its header, which is lost, and its name.
+                    file.memory.last_at = store.time_in_name(path)
                 conversation.take(line, offset)
             except _SHAPE_ERRORS:
                 decoder.damaged += 1

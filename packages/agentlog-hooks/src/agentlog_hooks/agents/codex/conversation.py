@@ -69,8 +69,8 @@ class Conversation:
         if type(payload) is wire.Meta:
             self._meta(payload, line.timestamp or payload.timestamp)
             return
-        if not (at := line.timestamp or memory.last_at):
-            raise ValueError("a line with no time, in a file with no header")
+        at = line.timestamp or memory.last_at
+        assert at, "the adapter dates a file that has no header"
         previous = memory.last_at or at
         self._line, self._offset, memory.last_at = line, offset, at
         shape = type(payload)

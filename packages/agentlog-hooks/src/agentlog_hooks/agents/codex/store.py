@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,6 +88,12 @@ def rollouts(paths: Iterable[str]) -> list[Rollout]:
         if name != _TITLES and (named := _ROLLOUT.fullmatch(name)):
             found.setdefault(named[2] or "", Rollout(named[2] or named[1], path))
     return [found[key] for key in sorted(found)]
+
+
+def time_in_name(path: str) -> datetime:
+    """Return when a rollout was begun, or raise ValueError. Its name has the local time."""
+    written = os.path.basename(path).removeprefix("rollout-")[:19]
+    return datetime.strptime(written, "%Y-%m-%dT%H-%M-%S").astimezone(timezone.utc)
 
 
 def title_entry(source: Source) -> bytes:
