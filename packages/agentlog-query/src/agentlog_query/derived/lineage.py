@@ -13,41 +13,63 @@ _FIRST_CALL = """
     SELECT session_id, id FROM tool_call WHERE child_session_id = ?1 AND session_id != ?1
     ORDER BY started_at, id LIMIT 1
 """
+_PARENT = "SELECT spawned_by_session_id, spawned_by_tool_call_id FROM session WHERE id = ?"
+_STATED = "SELECT parent_session_id, parent_tool_call_id FROM stated_parent WHERE session_id = ?"
+_LOGGED_PARENT = """
+    SELECT parent.id FROM session child JOIN session parent
+        ON parent.id = child.spawned_by_session_id WHERE child.id = ?
+"""
 
 
 def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[str]:
-    """Update the sessions and all below them, and return the ids of both."""
-    affected, waiting = set(session_ids), list(session_ids)
-    while waiting:
-        children = {row[0] for row in db.execute(_CHILDREN, (waiting.pop(),))} - affected
-        affected |= children
-        waiting += children
+    """Update the sessions and all their subagents, and return the ids of both."""
+    affected = with_all_below(db, _CHILDREN, session_ids)
     for session_id in affected:
-        # The call knows better than the child, which may name only the top of its chain.
-        if call := db.execute(_FIRST_CALL, (session_id,)).fetchone():
-            db.execute(
-                "UPDATE session SET spawned_by_session_id = ?, spawned_by_tool_call_id = ?"
-                " WHERE id = ?",
-                (*call, session_id),
-            )
+        _settle_parent(db, session_id)
+    tops: dict[str, str] = {}
     db.executemany(
-        """UPDATE session SET root_session_id = ?, origin = CASE
-            WHEN spawned_by_session_id NOTNULL THEN 'subagent'
-            WHEN is_scripted THEN 'scripted' ELSE 'interactive' END
-        WHERE id = ?""",
-        [(_top(db, session_id), session_id) for session_id in affected],
+        "UPDATE session SET root_session_id = ?1 WHERE id = ?2 AND root_session_id != ?1",
+        [(_top(db, session_id, tops), session_id) for session_id in affected],
     )
     return affected
 
 
-def _top(db: sqlite3.Connection, session_id: str) -> str:
-    chain = [session_id]
-    while parent := db.execute(
-        "SELECT parent.id FROM session child JOIN session parent"
-        " ON parent.id = child.spawned_by_session_id WHERE child.id = ?",
-        (chain[-1],),
-    ).fetchone():
-        if parent[0] in chain:
-            return min(chain[chain.index(parent[0]) :])
-        chain.append(parent[0])
-    return chain[-1]
+def with_all_below(db: sqlite3.Connection, children: str, session_ids: Collection[str]) -> set[str]:
+    """Return sessions and their descendants, given the query for one session's children."""
+    found, waiting = set(session_ids), list(session_ids)
+    while waiting:
+        new = {row[0] for row in db.execute(children, (waiting.pop(),))} - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _settle_parent(db: sqlite3.Connection, session_id: str) -> None:
+    """The call knows better than the child's log, which may name only the top of its chain."""
+    own = (session_id,)
+    current = db.execute(_PARENT, own).fetchone()
+    if current is None:
+        return
+    stated = db.execute(_STATED, own).fetchone() or current
+    wanted = db.execute(_FIRST_CALL, own).fetchone() or stated
+    if wanted == current:
+        return
+    db.execute("DELETE FROM stated_parent WHERE session_id = ?", own)
+    if wanted != stated:
+        db.execute("INSERT INTO stated_parent VALUES (?, ?, ?)", (session_id, *stated))
+    db.execute(
+        "UPDATE session SET spawned_by_session_id = ?, spawned_by_tool_call_id = ? WHERE id = ?",
+        (*wanted, session_id),
+    )
+
+
+def _top(db: sqlite3.Connection, session_id: str, tops: dict[str, str]) -> str:
+    chain: dict[str, int] = {}
+    top = session_id
+    while top not in tops and top not in chain:
+        chain[top] = len(chain)
+        top = (db.execute(_LOGGED_PARENT, (top,)).fetchone() or (top,))[0]
+    # The chain ends in a loop: of one session, unless logs name each other as their parent.
+    top = tops.get(top) or min(list(chain)[chain[top] :])
+    tops.update(dict.fromkeys(chain, top))
+    return top

@@ -11,7 +11,7 @@ LINK = Table(
     child_session_id     TEXT
     kind                 TEXT  subagent | dispatch
     confidence           TEXT  exact | reconstructed | ambiguous
-    evidence             TEXT
+    evidence             TEXT  a sentence that says how the link is known
     """,
     indexes=("(parent_session_id)", "(child_session_id)"),
 )
@@ -24,13 +24,13 @@ TURN = Table(
     message_id           TEXT     its first message
     seq                  INTEGER
     is_prompt            INTEGER
-    requests             INTEGER
+    requests             INTEGER  its assistant messages
     tool_calls           INTEGER
     started_at           INTEGER
     ended_at             INTEGER
-    model_ms             INTEGER
-    tool_ms              INTEGER
-    idle_ms              INTEGER
+    model_ms             INTEGER  waiting for the model, while no tool ran
+    tool_ms              INTEGER  while any tool ran
+    idle_ms              INTEGER  the rest of its wall time
     human_wait_ms        INTEGER  the part of idle_ms spent waiting for the human to answer
     parent_turn_id       TEXT     the message_id of the turn it nests in
     parent_tool_call_id  TEXT
@@ -39,4 +39,30 @@ TURN = Table(
     per_session=True,
 )
 
-TABLES = (LINK, TURN)
+LAUNCH = Table(
+    "launch",
+    "A call that runs another agent: one row, and one more for each session id that it names.",
+    """
+    session_id        TEXT
+    tool_call_id      TEXT
+    started_at        INTEGER
+    until             INTEGER  the latest that the agent can have started
+    named_session_id  TEXT     from its command or output; that session may not be logged
+    """,
+    indexes=("(session_id, tool_call_id)", "(named_session_id, started_at)"),
+    per_session=True,
+)
+
+STATED_PARENT = Table(
+    "stated_parent",
+    "What a subagent's own log says of its parent, where a call has corrected that.",
+    """
+    session_id           TEXT
+    parent_session_id    TEXT
+    parent_tool_call_id  TEXT
+    """,
+    key="session_id",
+    per_session=True,
+)
+
+TABLES = (LINK, TURN, LAUNCH, STATED_PARENT)

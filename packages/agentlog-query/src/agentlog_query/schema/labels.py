@@ -12,7 +12,7 @@ LABEL = Table(
     version      INTEGER
     name         TEXT
     value        TEXT
-    labelled_at  INTEGER
+    labelled_at  INTEGER  for rules, the time of the record itself
     """,
     key="record_id, name, labeller, version, record_type",
 )
@@ -44,4 +44,37 @@ LABEL_RUN_TASK = Table(
     key="run_id, task",
 )
 
-TABLES = (LABEL, LABEL_RUN, LABEL_RUN_TASK)
+
+def label_value(record_id: str, name: str) -> str:
+    """Return SQL for a record's label: the rules' value, else the newest model's, else NULL."""
+    return (
+        f"(SELECT value FROM label WHERE record_id = {record_id} AND name = '{name}'"
+        " ORDER BY labeller = 'rules' DESC, labelled_at DESC LIMIT 1)"
+    )
+
+
+def _call_label(name: str, condition: str = "status = 'error'") -> str:
+    return f"CASE WHEN {condition} THEN {label_value('c.id', name)} END"
+
+
+LABELLED_CALL = Table(
+    "labelled_call",
+    "A view of tool_call, with all its columns and these. Rules' labels come before a model's.",
+    """
+    purpose     TEXT     what a shell call was for
+    cause       TEXT     why it failed
+    failure     TEXT     for a shell call: real result | none | command mistake | environment ...
+    recovery    TEXT     recovered | not recovered
+    is_problem  INTEGER  1 if it failed, unless it was refused, stopped, or gave a real result
+    """,
+    definition=(
+        f"""CREATE VIEW labelled_call AS
+        SELECT *, status = 'error' AND coalesce(cause, '') NOT IN ('rejected', 'aborted')
+            AND coalesce(failure, '') NOT IN ('real result', 'none') AS is_problem
+        FROM (SELECT c.*, {_call_label("purpose", "family = 'shell'")} AS purpose,
+            {_call_label("cause")} AS cause, {_call_label("failure")} AS failure,
+            {_call_label("recovery")} AS recovery FROM tool_call c)""",
+    ),
+)
+
+TABLES = (LABEL, LABELLED_CALL, LABEL_RUN, LABEL_RUN_TASK)
