@@ -2,41 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from agentlog_format import FileChange, ToolCall
 from agentlog_hooks.agents.codex.wire import Change
 from agentlog_hooks.diffs import diff_of_hunks, diff_of_patch, diff_of_texts, file_change
+from agentlog_hooks.patch_text import SECTION, in_folder
 from agentlog_writer.secrets import is_secret_file
-
-_SECTION = re.compile(
-    r"^[ \t]*\*\*\* (Add|Update|Delete) File: (.+?)\s*$(?:\n\*\*\* Move to: (.+?)\s*$)?", re.M
-)
-
-
-def patched_files(patch: str, folder: str | None) -> list[str]:
-    """Return the files that a patch names, a moved one under its new name first."""
-    names = (name for _, old, new in _SECTION.findall(patch) for name in (new, old) if name)
-    return [in_folder(folder, name) for name in names]
-
-
-def main_file(files: Iterable[str]) -> str | None:
-    """Return the file to list a patch under. A secret one makes the policy withhold the patch."""
-    files = list(files)
-    return next(filter(is_secret_file, files), files[0]) if files else None
 
 
 def secret_file_in_script(script: str) -> str | None:
     """Return a secret file that a patch among a script's strings names."""
     names = re.findall(r"\*\*\* (?:\w+ File|Move to): ([^\n\"'`]+)", script.replace("\\n", "\n"))
     return next(filter(is_secret_file, names), None)
-
-
-def in_folder(folder: str | None, path: str) -> str:
-    is_on_drive = path[1:2] == ":"
-    return posixpath.join(folder, path) if folder and not is_on_drive else path
 
 
 def reported_changes(call: ToolCall, changes: dict[str, Change]) -> Iterator[FileChange]:
@@ -53,7 +32,7 @@ def reported_changes(call: ToolCall, changes: dict[str, Change]) -> Iterator[Fil
 
 def written_changes(call: ToolCall, patch: str, folder: str | None) -> Iterator[FileChange]:
     """A patch has no line numbers, and does not hold what a deleted file did."""
-    sections = _SECTION.split(patch.rpartition("*** End Patch")[0] or patch)[1:]
+    sections = SECTION.split(patch.rpartition("*** End Patch")[0] or patch)[1:]
     for index in range(0, len(sections), 4):
         verb, name, new_name, body = sections[index : index + 4]
         path, lines = in_folder(folder, name), body.split("\n")

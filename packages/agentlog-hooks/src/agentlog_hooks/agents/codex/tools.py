@@ -12,6 +12,7 @@ import msgspec
 from agentlog_format import ToolCall
 from agentlog_format.jsonl import DECODE_ERRORS
 from agentlog_hooks.agents.codex import patches, scripts, wire
+from agentlog_hooks.patch_text import in_folder, main_file, patched_files
 from agentlog_hooks.tool_names import Family, classify
 
 SHELL, PATCH = "exec_command", "apply_patch"
@@ -111,11 +112,11 @@ def new_call(call_id: str, tool: str, arguments: Any, at: datetime, cwd: str | N
         if _PATCH_COMMAND.match(arguments["command"]):
             call.family = "edit"
     if call.family == "edit":
-        files = arguments.get("files") or patches.patched_files(*patch_of(call, cwd))
-        call.file = patches.main_file(files)
+        files = arguments.get("files") or patched_files(*patch_of(call, cwd))
+        call.file = main_file(files)
     elif family == "read":
         path = arguments.get("path") or arguments.get("file_path")
-        call.file = patches.in_folder(cwd, path) if isinstance(path, str) else None
+        call.file = in_folder(cwd, path) if isinstance(path, str) else None
     elif tool == scripts.TOOL:
         call.file = patches.secret_file_in_script(str(arguments.get("command")))
     return call
@@ -144,7 +145,7 @@ def patch_of(call: ToolCall, cwd: str | None) -> tuple[str, str | None]:
     command = _PATCH_COMMAND.match(patch)
     for folder in (given.get("workdir"), command and command[1]):
         if isinstance(folder, str):
-            cwd = patches.in_folder(cwd, folder.strip("'\""))
+            cwd = in_folder(cwd, folder.strip("'\""))
     return patch, cwd
 
 
