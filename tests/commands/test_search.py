@@ -81,4 +81,4 @@ def test_no_query_is_a_syntax_error(sandbox, query):
         try:
             assert search(warehouse, query).rows == []
         except QueryError as error:
-            assert "nothing to search" in str(error)
+            assert "nothing to search" in str(error) or "filter" in str(error)

@@ -1,13 +1,19 @@
-"""Dates as people type them. Days are cut at local midnight."""
+"""Dates as people type them. Every view cuts days here, at local midnight."""
 
 from __future__ import annotations
 
+import re
 import time
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from agentlog_query.errors import QueryError
 
 DAY_MS = 86_400_000
+
+_AGE = r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|mo|months?|y|years?)(?: ago)?"
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+_MAX_DATE_CHARS = 64
 
 
 def now_ms() -> int:
@@ -28,9 +34,58 @@ def days_ago(days: int) -> int:
     return now_ms() - days * DAY_MS
 
 
-def parse_moment(text: str) -> int:
-    """Return the epoch milliseconds at which the typed day begins."""
+def parse_span(typed: str) -> tuple[int, int]:
+    """Return the epoch ms at which a typed day or month begins, and at which the next does.
+
+    A time of day, or an age such as `3d`, is a moment: both are the same.
+    """
+    text = " ".join(typed.lower().split())
     try:
-        return day_start(date.fromisoformat(text))
-    except ValueError:
-        raise QueryError(f"{text!r} is not a date; write it like 2025-01-31") from None
+        if age := re.fullmatch(_AGE, text):
+            moment = now_ms() - int(age[1]) * _HOURS[age[2][0]] * 3_600_000
+            return moment, moment
+        if text in _DAYS_BACK:
+            return _day(date.today() - timedelta(_DAYS_BACK[text]))
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return _day(date.fromisoformat(text))
+        return _written_out(typed.strip())
+    except (ValueError, OverflowError, OSError):
+        raise QueryError(
+            f"{typed!r} is not a date; write it like 2025-01-31, today or 7d"
+        ) from None
+
+
+def _day(day: date) -> tuple[int, int]:
+    return day_start(day), day_start(day + timedelta(1))
+
+
+def _written_out(text: str) -> tuple[int, int]:
+    """Parsing under different assumptions shows which parts the text really gives."""
+    from dateutil.parser import parse
+
+    if len(text) > _MAX_DATE_CHARS:
+        raise ValueError(text)
+    year = date.today().year
+    low, high = datetime(year, 1, 1), datetime(year, 12, 28, 23)
+    early, late = (parse(text, default=default, tzinfos=_known_zone) for default in (low, high))
+    if early.month != late.month or re.fullmatch(r"\d{1,6}|[a-zA-Z]+", text):
+        raise ValueError(text)
+    if not re.match(r"\d{4}", text):
+        other = parse(text, default=low, dayfirst=True, tzinfos=_known_zone)
+        if other != early:
+            raise QueryError(
+                f"{text!r} can be {early.date()} or {other.date()}; write one of those"
+            )
+    if early.day != late.day:
+        return day_start(early), day_start((early + timedelta(31)).replace(day=1))
+    if early.hour != late.hour:
+        return _day(early.date())
+    moment = round(early.timestamp() * 1000)
+    return moment, moment
+
+
+def _known_zone(name: str | None, offset: int | None) -> int | None:
+    """An abbreviation such as CST names several zones."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset

@@ -6,21 +6,24 @@ import re
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
+from agentlog_query.filters.fields import text_condition
+from agentlog_query.filters.syntax import Term, parse_filter
 from agentlog_query.selection import (
-    ALWAYS,
     EVERYTHING,
     Page,
     Selection,
-    Sql,
-    all_of,
     fetch_limit,
+    message_condition,
     session_condition,
 )
 from agentlog_query.spelling import near_spellings
+from agentlog_query.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
-from agentlog_query.words import SEPARATOR, has_words, match_expression, split_terms
+from agentlog_query.words import SEPARATOR, has_words, match_expression
 
-MAX_QUERY_CHARS = 2000
+_TIME_FIELDS = ("since", "until")
+_WORD = r"[^\W_]{3,}"
+_MAX_RESPELLED_WORDS = 8
 _SNIPPET_WORDS = 24
 _SNIPPET_CHARS = 240
 _MARK = "\uffff"
@@ -53,12 +56,20 @@ _HIT = """
 
 
 def search(
-    warehouse: Warehouse, query: str, selection: Selection = EVERYTHING, limit: int = 30
+    warehouse: Warehouse,
+    query: str,
+    selection: Selection = EVERYTHING,
+    limit: int = 30,
+    offset: int = 0,
 ) -> Page[Hit]:
-    """Return the texts that hold all words and quoted phrases of `query`, best first."""
-    terms = _terms(query)
-    found = Page(_matching_parts(warehouse, terms, selection, fetch_limit(limit)), limit)
-    page = Page([_hit(warehouse, part, terms) for part in found.rows], limit)
+    """Return the texts that hold all words and phrases of `query`, best first.
+
+    `query` is in the filter language, and adds to that of `selection`.
+    """
+    selection = selection._replace(query=f"{selection.query} {query}")
+    found = Page(_matching_parts(warehouse, selection, fetch_limit(limit), offset), limit)
+    texts = _wanted_texts(selection.terms())
+    page = Page([_hit(warehouse, part, texts) for part in found.rows], limit)
     page.has_more = found.has_more
     return page
 
@@ -68,44 +79,52 @@ def suggest_query(
 ) -> str | None:
     """Return a respelling of a query that finds nothing, if there is one that finds something."""
 
+    def finds(text: str) -> bool:
+        return bool(_matching_parts(warehouse, selection._replace(query=text), 1))
+
     def respell(word: re.Match[str]) -> str:
-        if _matching_parts(warehouse, [word[0]], selection, 1):
+        if word[0] not in wanted or finds(word[0]):
             return word[0]
         near = near_spellings(word[0], _indexed_words(warehouse, word[0].lower()), limit=10)
-        return next((w for w in near if _matching_parts(warehouse, [w], selection, 1)), word[0])
+        return next(filter(finds, near), word[0])
 
-    respelled = re.sub(r"[^\W_]{3,}", respell, query)
-    finds = respelled != query and _matching_parts(warehouse, _terms(respelled), selection, 1)
-    return respelled if finds else None
+    wanted = re.findall(_WORD, " ".join(_wanted_texts(parse_filter(query))))[:_MAX_RESPELLED_WORDS]
+    respelled = re.sub(_WORD, respell, query)
+    return respelled if respelled != query and finds(f"{selection.query} {respelled}") else None
 
 
-def _terms(query: str) -> list[str]:
-    if len(query) > MAX_QUERY_CHARS:
-        raise QueryError(f"a search can have {MAX_QUERY_CHARS} characters at most; shorten it")
-    if terms := split_terms(query):
-        return terms
+def _wanted_texts(terms: list[Term]) -> list[str]:
+    if texts := [term.values[0] for term in terms if not (term.field or term.negated)]:
+        return texts
     raise QueryError("there is nothing to search for; give a word or a quoted phrase")
 
 
 def _matching_parts(
-    warehouse: Warehouse, terms: list[str], selection: Selection, limit: int
+    warehouse: Warehouse, selection: Selection, limit: int, offset: int = 0
 ) -> list[int]:
-    words = [term for term in terms if has_words(term)]
-    conditions = [Sql("instr(p.text, ?)", (term,)) for term in terms if not has_words(term)]
-    sessions = session_condition(warehouse, selection)
-    if sessions != ALWAYS:
-        chosen = f"+p.session_id IN (SELECT s.id FROM session s WHERE {sessions.text})"
-        conditions.append(Sql(chosen, sessions.parameters))
-    where = all_of(conditions)
-    if not words:
-        query = f"SELECT p.rowid FROM part p WHERE {where.text} ORDER BY p.at DESC LIMIT ?"
-        return [row[0] for row in warehouse.db.execute(query, (*where.parameters, limit))]
-    join = "CROSS JOIN part p ON p.rowid = part_fts.rowid" if conditions else ""
-    rows = warehouse.db.execute(
-        f"SELECT part_fts.rowid FROM part_fts {join} WHERE part_fts MATCH ? AND {where.text}"
-        " ORDER BY bm25(part_fts), part_fts.rowid DESC LIMIT ?",
-        (match_expression(words), *where.parameters, limit),
+    terms = selection.terms()
+    texts = _wanted_texts(terms)
+    words = [text for text in texts if has_words(text)]
+    conditions = [text_condition(text) for text in texts if not has_words(text)]
+    conditions += (
+        text_condition(term.values[0]).inside("NOT {}")
+        for term in terms
+        if term.negated and not term.field
     )
+    # The unary plus keeps SQLite from starting with the sessions' parts instead of the matches.
+    if (sessions := session_condition(warehouse, selection, (None, *_TIME_FIELDS))) != ALWAYS:
+        conditions.append(sessions.inside("+p.session_id IN (SELECT id FROM session s WHERE {})"))
+    if (in_range := message_condition(selection, _TIME_FIELDS)) != ALWAYS:
+        conditions.append(in_range.inside("(SELECT {} FROM message m WHERE m.id = p.message_id)"))
+    where = all_of(conditions)
+    if words:
+        join = "CROSS JOIN part p ON p.rowid = part_fts.rowid" if conditions else ""
+        where = all_of([Sql("part_fts MATCH ?", (match_expression(words),)), where])
+        query = f"SELECT part_fts.rowid FROM part_fts {join} WHERE {where.text}"
+        query += " ORDER BY bm25(part_fts), part_fts.rowid DESC"
+    else:
+        query = f"SELECT p.rowid FROM part p WHERE {where.text} ORDER BY p.at DESC"
+    rows = warehouse.db.execute(f"{query} LIMIT ? OFFSET ?", (*where.parameters, limit, offset))
     return [row[0] for row in rows]
 
 

@@ -1,27 +1,17 @@
-"""Which sessions a command covers."""
+"""Which sessions a command covers, and how many rows it gives."""
 
 from __future__ import annotations
 
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Collection
+from typing import Generic, NamedTuple, TypeVar
 
+from agentlog_query.filters.fields import MESSAGE_FIELDS, message_term, session_term
+from agentlog_query.filters.syntax import Term, parse_filter
+from agentlog_query.filters.values import respellings
+from agentlog_query.sql_parts import Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
 T = TypeVar("T")
-
-
-class Sql(NamedTuple):
-    """A condition and its positional parameters."""
-
-    text: str
-    parameters: tuple[Any, ...] = ()
-
-
-ALWAYS = Sql("1")
-
-
-def all_of(conditions: list[Sql]) -> Sql:
-    text = " AND ".join(f"({condition.text})" for condition in conditions)
-    return Sql(text, tuple(p for c in conditions for p in c.parameters)) if conditions else ALWAYS
 
 
 class Page(Generic[T]):
@@ -38,7 +28,7 @@ def fetch_limit(limit: int) -> int:
 
 
 class Selection(NamedTuple):
-    """`root` is the repository to cover, or None for all; times are epoch ms."""
+    """`root` is the repository to cover, or None for all. Times are epoch ms, `until` excluded."""
 
     root: str | None = None
     since: int | None = None
@@ -46,29 +36,57 @@ class Selection(NamedTuple):
     # Paths as the user typed them, relative to `cwd`.
     files: tuple[str, ...] = ()
     cwd: str = "."
+    # In the filter language.
+    query: str = ""
+    # If given, only these sessions and their subagents.
+    sessions: Collection[str] | None = None
+
+    def terms(self) -> list[Term]:
+        terms = parse_filter(self.query) if self.query else []
+        return [*terms, Term("file", self.files)] if self.files else terms
 
 
 EVERYTHING = Selection()
 
 
-def session_condition(warehouse: Warehouse, selection: Selection) -> Sql:
-    """Return the condition on `session s`. What a subagent did counts for its whole chain."""
-    conditions = []
-    if selection.root:
-        conditions.append(Sql("s.repo_root = ?", (selection.root,)))
+def session_condition(
+    warehouse: Warehouse, selection: Selection, without: Collection[str | None] = ()
+) -> Sql:
+    """Return the condition on `session s`, leaving out the filter's fields named in `without`.
+
+    A session is in a range if it was active in it. What a subagent did counts for its whole chain.
+    """
+    root = selection.root
+    conditions = [
+        session_term(warehouse, term, root, selection.cwd)
+        for term in selection.terms()
+        if term.field not in without
+    ]
+    if root:
+        conditions.append(Sql("s.repo_root = ?", (root,)))
     if selection.since is not None:
         conditions.append(Sql("s.ended_at >= ?", (selection.since,)))
     if selection.until is not None:
         conditions.append(Sql("s.started_at < ?", (selection.until,)))
-    if selection.files:
-        from agentlog_query.files.paths import changed_file_condition
-
-        changed = changed_file_condition(warehouse, selection.files, selection.root, selection.cwd)
-        conditions.append(
-            Sql(
-                "s.root_session_id IN (SELECT o.root_session_id FROM file_change c"
-                f" JOIN session o ON o.id = c.session_id WHERE {changed.text})",
-                changed.parameters,
-            )
-        )
+    if selection.sessions is not None:
+        marks = ", ".join("?" * len(selection.sessions))
+        conditions.append(Sql(f"s.root_session_id IN ({marks})", tuple(selection.sessions)))
     return all_of(conditions)
+
+
+def message_condition(selection: Selection, fields: Collection[str] = MESSAGE_FIELDS) -> Sql:
+    """Return the condition on `message m` for the range, and for the filter's given fields.
+
+    With `session_condition(..., without=fields)` it selects single requests, not whole sessions.
+    """
+    conditions = [message_term(term) for term in selection.terms() if term.field in fields]
+    if selection.since is not None:
+        conditions.append(Sql("m.created_at >= ?", (selection.since,)))
+    if selection.until is not None:
+        conditions.append(Sql("m.created_at < ?", (selection.until,)))
+    return all_of(conditions)
+
+
+def suggest_filter(warehouse: Warehouse, selection: Selection) -> list[str]:
+    """Return near spellings of the filter's values, for a selection that turned out empty."""
+    return respellings(warehouse, selection.terms())

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
+from agentlog_query.filters.syntax import Term
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
 from agentlog_query.spelling import did_you_mean, near_spellings
 from agentlog_query.warehouse import Warehouse
@@ -61,14 +62,25 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
 def session_ids(
     warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
 ) -> Page[str]:
-    """Return the selected sessions, newest first. Subagents are part of theirs, so not listed."""
+    """Return the selected sessions, newest first. Subagents are listed only if asked for."""
     where = session_condition(warehouse, selection)
+    if not any(_asks_for_subagents(warehouse, term) for term in selection.terms()):
+        where = where.inside("s.root_session_id = s.id AND {}")
     rows = warehouse.db.execute(
-        f"SELECT s.id FROM session s WHERE s.root_session_id = s.id AND {where.text}"
+        f"SELECT s.id FROM session s WHERE {where.text}"
         " ORDER BY s.started_at DESC, s.id LIMIT ? OFFSET ?",
         (*where.parameters, fetch_limit(limit), offset),
     )
     return Page([row[0] for row in rows], limit)
+
+
+def _asks_for_subagents(warehouse: Warehouse, term: Term) -> bool:
+    """`by:agent` does, and so does `agent:` with a persona rather than a client."""
+    values = [] if term.negated else [value.lower() for value in term.values]
+    if term.field == "agent":
+        is_client = "SELECT 1 FROM session WHERE harness = ? LIMIT 1"
+        return not all(warehouse.value(is_client, (value,)) for value in values)
+    return term.field == "by" and "agent" in values
 
 
 def list_sessions(

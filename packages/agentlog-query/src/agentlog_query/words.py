@@ -21,12 +21,6 @@ def spaced(text: str) -> str | None:
     return changed if count else None
 
 
-def split_terms(query: str) -> list[str]:
-    """Return the words and quoted phrases of what a user typed."""
-    terms = re.findall(r'["“”]([^"“”]*)["“”]|(\S+)', query)
-    return [term for phrase, word in terms if (term := (phrase or word).strip())]
-
-
 def has_words(term: str) -> bool:
     """Tell whether the index can find a term, which it cannot if that is all punctuation."""
     return any(map(str.isalnum, term))

@@ -23,7 +23,7 @@ from agentlog_format.layout import home_folder
 from agentlog_writer.config import Config, global_config_path
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.outcomes import summarise_result
-from agentlog_writer.secret_files import withhold_from_call, withhold_from_change
+from agentlog_writer.secret_files import SecretFiles
 from agentlog_writer.secrets import Redactor
 
 _encode = msgspec.json.Encoder().encode
@@ -45,6 +45,7 @@ class Policy:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._redactor = make_redactor(config) if config.redact else None
+        self._secret_files = SecretFiles(self._redactor, keeps_results=config.log_tool_results)
         self._harness_text = {
             "notice": True,
             "command": config.log_user_messages,
@@ -66,10 +67,10 @@ class Policy:
         A message that is switched off stays as an empty record, which keeps turns and times whole.
         """
         config = self.config
+        if isinstance(record, ToolCall):
+            summarise_result(record)
+        self._secret_files.withhold(record)
         if isinstance(record, (ToolCall, ToolResult)):
-            if isinstance(record, ToolCall):
-                summarise_result(record)
-                withhold_from_call(record)
             if not config.log_tool_results:
                 record.result = None
             return config.log_tool_calls
@@ -80,7 +81,6 @@ class Policy:
         elif isinstance(record, HarnessMsg):
             _keep_text(record, self._harness_text.get(record.kind, self._logs_everything))
         elif isinstance(record, FileChange):
-            withhold_from_change(record)
             return config.log_tool_calls
         elif isinstance(record, Title):
             return config.log_user_messages

@@ -6,17 +6,25 @@ from datetime import date
 import click
 
 from agentlog_cli import output
+from agentlog_cli.filter_command import (
+    FilterCommand,
+    filter_argument,
+    note_nothing_found,
+    typed_selection,
+)
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import file_option, global_option, json_option, limit_option
 from agentlog_cli.output import count, minute, one_line, paint
 from agentlog_query.dates import day_start, days_ago
-from agentlog_query.selection import Selection
 from agentlog_query.sessions import SessionInfo, list_sessions
 
 _FILES_SHOWN = 3
+_NOTHING = "No sessions match."
+_EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imports old ones."
 
 
-@click.command("log")
+@click.command("log", cls=FilterCommand)
+@filter_argument
 @click.option("--today", is_flag=True, help="Only sessions active today.")
 @click.option(
     "--days",
@@ -29,6 +37,7 @@ _FILES_SHOWN = 3
 @limit_option(50)
 @json_option
 def command(
+    terms: tuple[str, ...],
     today: bool,
     days: int | None,
     files: tuple[str, ...],
@@ -41,19 +50,21 @@ def command(
     \b
         agentlog log --days 3
         agentlog log --file src/auth.ts
+        agentlog log jwt harness:codex has:failures
     """
     root = current_root(everywhere)
     since = day_start(date.today()) if today else days_ago(days) if days else None
+    selection = typed_selection(root, terms, files)._replace(since=since)
     with open_warehouse(root) as warehouse:
-        page = list_sessions(warehouse, Selection(root, since, None, files, os.getcwd()), limit)
+        page = list_sessions(warehouse, selection, limit)
+        if not page.rows:
+            note_nothing_found(
+                warehouse, selection, _NOTHING if selection.terms() or since else _EMPTY
+            )
     if as_json:
         output.print_json(map(output.as_json, page.rows))
     else:
         output.print_lines(session_line(session, with_project=not root) for session in page.rows)
-    if not page.rows:
-        output.note(
-            "No sessions found. `agentlog init` records new ones; `agentlog sync` imports old."
-        )
     output.note_left_out(page.has_more, limit)
 
 

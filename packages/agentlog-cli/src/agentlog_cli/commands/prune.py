@@ -6,7 +6,7 @@ from agentlog_cli.operations.prune import plan_prune, prune
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count, minute, one_line, print_lines, size
-from agentlog_query.dates import days_ago, parse_moment
+from agentlog_query.dates import days_ago, parse_span
 
 _PREVIEW_DAYS = 90
 
@@ -31,7 +31,7 @@ def command(days: int | None, before: str | None, preview: bool, everywhere: boo
     if days is None and before is None and not preview:
         raise click.UsageError("say how old: --days N or --before DATE; --preview only lists")
     cutoff = (
-        parse_moment(before)
+        parse_span(before)[0]
         if before is not None
         else days_ago(_PREVIEW_DAYS if days is None else days)
     )

@@ -1,20 +1,19 @@
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 import click
 
 from agentlog_cli import output
+from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import file_option, global_option, json_option, limit_option
 from agentlog_cli.output import clean, minute, one_line, paint
 from agentlog_query.search import Hit, search, suggest_query
-from agentlog_query.selection import Selection
 
 
-@click.command("search")
-@click.argument("words", nargs=-1, required=True)
+@click.command("search", cls=FilterCommand)
+@click.argument("words", nargs=-1, required=True, metavar="WORDS... [FILTER]...")
 @file_option
 @global_option
 @limit_option(30)
@@ -27,19 +26,22 @@ def command(
     \b
         agentlog search JWT refactor
         agentlog search '"token expired"' --file src/auth.ts
-        agentlog search 'migrat*'
+        agentlog search 'migrat*' since:30d -harness:codex
     """
-    root, query = current_root(everywhere), " ".join(words)
-    selection = Selection(root, files=files, cwd=os.getcwd())
+    root = current_root(everywhere)
+    typed = typed_selection(root, words, files)
+    query, selection = typed.query, typed._replace(query="")
     with open_warehouse(root) as warehouse:
         page = search(warehouse, query, selection, limit)
-        suggestion = None if page.rows else suggest_query(warehouse, query, selection)
+        if not page.rows:
+            near = suggest_query(warehouse, query, selection)
+            note_nothing_found(
+                warehouse, typed, f"No matches. Did you mean: {near}" if near else "No matches."
+            )
     if as_json:
         output.print_json(map(output.as_json, page.rows))
     else:
         output.print_lines(line for hit in page.rows for line in _lines(hit))
-    if not page.rows:
-        output.note(f"No matches. Did you mean: {suggestion}" if suggestion else "No matches.")
     output.note_left_out(page.has_more, limit)
 
 

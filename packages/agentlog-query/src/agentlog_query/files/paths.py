@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from agentlog_query.selection import Sql
+from agentlog_query.sql_parts import Sql
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import find_checkout
 

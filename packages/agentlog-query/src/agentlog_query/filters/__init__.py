@@ -1,0 +1,1 @@
+"""The one filter language: its syntax, and what each field means."""

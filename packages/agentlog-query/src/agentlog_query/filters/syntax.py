@@ -1,0 +1,87 @@
+"""From a typed filter to its terms."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from agentlog_query.errors import QueryError
+from agentlog_query.spelling import did_you_mean, near_spellings
+
+FIELDS = (
+    "harness",
+    "agent",
+    "model",
+    "project",
+    "branch",
+    "file",
+    "tool",
+    "cause",
+    "by",
+    "has",
+    "goal",
+    "outcome",
+    "since",
+    "until",
+)
+MAX_FILTER_CHARS = 2000
+MAX_TERMS = 100
+
+_QUOTED = r'["“”][^"“”]*["“”]'
+_VALUE = rf'{_QUOTED}|[^\s,"“”]+'
+_TERM = (
+    rf"(-?)(?:([A-Za-z]+):(?![:/]/|:)((?:{_VALUE})(?:,(?:{_VALUE}))*),?(?!\S)|({_QUOTED}))|(\S+)"
+)
+# Shorter than this, `-rf` is a command's flag and `my:x` is no misspelling of `by:x`.
+_MIN_WORD_CHARS = 3
+
+
+class Term(NamedTuple):
+    """`field` is None for a word or phrase. A term holds if any of its values does."""
+
+    field: str | None
+    values: tuple[str, ...]
+    negated: bool = False
+
+
+def parse_filter(query: str) -> list[Term]:
+    """Return the terms of a filter, those of one field merged into one."""
+    if len(query) > MAX_FILTER_CHARS:
+        raise QueryError(f"a filter can have {MAX_FILTER_CHARS} characters at most; shorten it")
+    texts: list[Term] = []
+    fields: dict[tuple[str, bool], tuple[str, ...]] = {}
+    for match in re.finditer(_TERM, query.replace("\0", " ")):
+        minus, name, values, phrase, _ = match.groups()
+        if name and name.lower() in FIELDS:
+            key = name.lower(), bool(minus)
+            fields[key] = fields.get(key, ()) + _values(name, values)
+        elif phrase:
+            texts += [Term(None, (text,), bool(minus))] if (text := phrase[1:-1].strip()) else []
+        else:
+            _refuse_misspelled_field(name, match[0])
+            is_negated = bool(re.match(rf"-\w{{{_MIN_WORD_CHARS}}}", match[0]))
+            texts.append(Term(None, (match[0][is_negated:],), is_negated))
+    terms = texts + [Term(name, values, negated) for (name, negated), values in fields.items()]
+    if sum(len(term.values) for term in terms) > MAX_TERMS:
+        raise QueryError(f"a filter can have {MAX_TERMS} words and values at most; shorten it")
+    return terms
+
+
+def quote(value: str) -> str:
+    """Return a value as it is written after a field's colon."""
+    return (
+        value if re.fullmatch(r'[^\s,"“”]+', value) else '"{}"'.format(re.sub('["“”]', " ", value))
+    )
+
+
+def _values(name: str, typed: str) -> tuple[str, ...]:
+    values = tuple(value.strip('"“”').strip() for value in re.findall(_VALUE, typed))
+    if not all(values):
+        raise QueryError(f"{name}: has an empty value; give one, or leave the field out")
+    return values
+
+
+def _refuse_misspelled_field(name: str | None, term: str) -> None:
+    if name and len(name) >= _MIN_WORD_CHARS and (near := near_spellings(name, FIELDS, 1)):
+        hint = did_you_mean([f"{near[0]}:"])
+        raise QueryError(f'{name}: is no filter field{hint} To search for the text, write "{term}"')
