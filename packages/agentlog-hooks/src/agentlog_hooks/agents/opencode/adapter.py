@@ -1,5 +1,6 @@
 """Reading an OpenCode session, then those of its subagents."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -128,6 +129,7 @@ class _Family:
             session=short_id(session.id, from_end=True),
             session_id=session_id,
             cwd=session.directory,
+            root=None if os.path.isdir(session.directory or "") else session.top,
             version=session.version,
             scripted=not session.parent and _is_scripted(conversation),
             agent_name=session.agent or (titled and titled[2]) if session.parent else None,

@@ -50,6 +50,7 @@ _STOPPED = "User aborted the command"
 _TIMED_OUT = "terminated command after exceeding timeout"
 _MISMATCHES = ("Could not find oldString", "oldString not found", "Found multiple matches")
 _NO_METADATA = wire.Metadata()
+_FILE_IN_INPUT = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
 _PATCHED_FILE = re.compile(r"Index: (.+)")
 
 
@@ -92,6 +93,8 @@ def _call(
     if family == "shell" and not isinstance(given.get("command"), str):
         given = {**given, "command": ""}
     path = (given.get("filePath") or given.get("path")) if family in ("read", "edit") else None
+    if family == "edit" and (first := _FILE_IN_INPUT.search(str(given.get("patchText", "")))):
+        path = first[1].strip()
     child = (metadata.child or metadata.child_v2) if family == "subagent" else None
     call = ToolCall(
         t=from_ms(state.time.start or part.time.ran or part.time.created or entry.created),
@@ -150,9 +153,8 @@ def edits_of(entry: Entry, calls: dict[int, ToolCall], folder: str | None) -> li
     for place, call in calls.items():
         state = entry.message.content[place].state
         if state and call.family == "edit" and call.status == "completed":
-            changes = list(_edits(call, call.input or {}, state.metadata or _NO_METADATA, folder))
+            changes = _edits(call, call.input or {}, state.metadata or _NO_METADATA, folder)
             edits += [c for c in changes if c.op != "modified" or c.moved_from or _has_effect(c)]
-            call.file = call.file or (changes[0].file if changes else None)
     return edits
 
 

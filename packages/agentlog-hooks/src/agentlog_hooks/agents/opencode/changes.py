@@ -142,10 +142,7 @@ class Step:
 
     def _top(self) -> str:
         paths, session = self._entry.message.path, self._conversation.session
-        if paths and paths.root:
-            return paths.root
-        directory, subfolder = session.directory or "", session.subfolder
-        return directory[: -len(subfolder) - 1] if subfolder else directory
+        return (paths and paths.root) or session.top or ""
 
     def _unknown(self, reason: str) -> Event:
         entry = self._entry

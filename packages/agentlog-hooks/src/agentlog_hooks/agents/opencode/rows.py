@@ -24,6 +24,13 @@ class Session(NamedTuple):
     created: int
     updated: int
 
+    @property
+    def top(self) -> str | None:
+        """The top of its working tree. Outside git, `subfolder` leads from the disk's root."""
+        if not (self.directory and self.subfolder) or self.project == "global":
+            return self.directory
+        return self.directory[: -len(self.subfolder) - 1] or self.directory
+
 
 class Head(NamedTuple):
     """Where a message is. Only 2.x tells its `type` outside its content."""
