@@ -65,7 +65,9 @@ TRUTHS = {
 }
 PLANTED = {
     "opencode-tools": Planted("refactor the greeting", "Two at once", "absent text", "Found 1 m"),
-    "opencode-v2-tools": Planted("refactor the greeting", "Two at once", "exit 3", "Keep functions"),
+    "opencode-v2-tools": Planted(
+        "refactor the greeting", "Two at once", "exit 3", "Keep functions"
+    ),
     "opencode-legacy-json": Planted("legacy", "Writing.", "ignored.log", "Wrote file"),
 }
 

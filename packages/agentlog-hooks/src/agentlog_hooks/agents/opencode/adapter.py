@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Optional
@@ -19,6 +20,7 @@ from agentlog_hooks.agents.opencode.changes import Step
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
 from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
+from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.agents.opencode.templates import Templates
 from agentlog_hooks.reading import BATCH_BYTES, Batch, Reading, StartOver
 
@@ -47,10 +49,13 @@ class _State(msgspec.Struct, omit_defaults=True):
 
 
 def read(reading: Reading) -> Iterator[Batch]:
-    with store.shelves_of(reading.source) as shelves:
-        root = find_session(shelves, reading.source.key)
+    source = reading.source
+    with store.shelves_of(source) as shelves, closing(Snapshots(source.path)) as snapshots:
+        root = find_session(shelves, source.key)
         sessions = with_descendants(shelves, root) if root else []
-        family = _Family(reading, [Conversation(shelves, session) for session in sessions])
+        family = _Family(
+            reading, snapshots, [Conversation(shelves, session) for session in sessions]
+        )
         for conversation in family.members:
             yield from family.read(conversation)
 
@@ -58,8 +63,8 @@ def read(reading: Reading) -> Iterator[Batch]:
 class _Family:
     """A session and its subagents', during one pass."""
 
-    def __init__(self, reading: Reading, members: list[Conversation]) -> None:
-        self._reading, self.members = reading, members
+    def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
+        self._reading, self._snapshots, self.members = reading, snapshots, members
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starters: dict[str, Optional[str]] = {}
@@ -87,7 +92,7 @@ class _Family:
         self, conversation: Conversation, progress: _Progress
     ) -> Iterator[tuple[Entry, list[Record]]]:
         def step_of(entry: Entry) -> Step:
-            return Step(entry, conversation, self.members, self._reading.source.path)
+            return Step(entry, conversation, self.members, self._snapshots)
 
         is_attended = not self._start(self.members[0]).scripted
         translator = Translator(conversation.session.version, is_attended, step_of, self._command)

@@ -14,7 +14,7 @@ from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
-from agentlog_hooks.agents.opencode.snapshots import Difference, read_differences
+from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
 from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.worktree.commands import brings_content
 
@@ -26,10 +26,14 @@ class Step:
     """One request's calls. `family` is every session that may have worked at the same time."""
 
     def __init__(
-        self, entry: Entry, conversation: Conversation, family: list[Conversation], data_folder: str
+        self,
+        entry: Entry,
+        conversation: Conversation,
+        family: list[Conversation],
+        snapshots: Snapshots,
     ) -> None:
         self._entry, self._conversation, self._family = entry, conversation, family
-        self._data_folder = data_folder
+        self._snapshots = snapshots
         self.calls = calls_of(entry, conversation.session.directory)
         self.edits = edits_of(entry, self.calls, conversation.session.directory)
         # Without one of these, whatever else differs is the user's doing, or a subagent's.
@@ -41,10 +45,11 @@ class Step:
 
     def changes(self) -> list[Record]:
         """Return all that a finished step changed, each line once."""
-        written_over = [edit for edit in self.edits if edit.lines_added is None]
-        if not (self._runners or written_over):
+        needs_lines = self._runners or any(edit.lines_added is None for edit in self.edits)
+        is_1x = self._entry.message.model_id
+        if not (needs_lines or (is_1x and any(edit.op == "modified" for edit in self.edits))):
             return list(self.edits)
-        differences = self._differences()
+        differences = self._differences(by_name=bool(needs_lines))
         edits = [self._measured(edit, differences or {}) for edit in self.edits]
         if not self._runners:
             return list(edits)
@@ -60,13 +65,15 @@ class Step:
         return any(brings_content((call.input or {})["command"]) for call in shells)
 
     def _measured(self, edit: FileChange, differences: dict[str, Difference]) -> FileChange:
-        """`write` does not report the old content, which the snapshot has."""
+        """The snapshot has what `write` replaced, and the indentation that 1.x leaves out."""
         found = differences.get(edit.file)
         is_alone = sum(other.file == edit.file for other in self.edits) == 1
-        if edit.lines_added is not None or not (is_alone and found and found.diff):
+        if not (is_alone and found and found.diff and found.op == edit.op):
+            return edit
+        if edit.lines_added is not None and _unindented(edit.diff) != _unindented(found.diff.text):
             return edit
         call = next(call for call in self.calls.values() if call.id == edit.call)
-        return file_change(call, edit.file, edit.op, found.diff) if found.op == edit.op else edit
+        return file_change(call, edit.file, edit.op, found.diff)
 
     def _by_commands(
         self, differences: dict[str, Difference], edits: list[FileChange]
@@ -113,9 +120,9 @@ class Step:
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 entry = other.entry(index)
                 if entry and (entry.message.time.completed or began) >= began:
-                    yield Step(entry, other, self._family, self._data_folder)
+                    yield Step(entry, other, self._family, self._snapshots)
 
-    def _differences(self) -> dict[str, Difference] | None:
+    def _differences(self, *, by_name: bool = True) -> dict[str, Difference] | None:
         """Return what differs after the step, by absolute path, or None if nothing tells."""
         snapshot, session = self._entry.message.snapshot, self._conversation.session
         if not snapshot:
@@ -123,9 +130,9 @@ class Step:
         if snapshot.start and snapshot.start == snapshot.end:
             return {}
         top = self._top()
-        found = read_differences(self._data_folder, session.project or "", top, snapshot)
+        found = self._snapshots.differences(session.project or "", top, snapshot)
         if found is None:
-            return self._named_differences(top)
+            return self._named_differences(top) if by_name else None
         return {absolute(path, top): difference for path, difference in found.items()}
 
     def _named_differences(self, top: str) -> dict[str, Difference]:
@@ -165,6 +172,10 @@ def _of_turn(net: wire.TurnDiff) -> Difference:
     return Difference(OPS.get(net.status, "modified"), diff if diff.text else None)
 
 
+def _unindented(diff: str | None) -> list[str]:
+    return [line[:1] + line[1:].strip() for line in (diff or "").split("\n") if line[:1] != "@"]
+
+
 def _as_difference(edit: FileChange) -> Difference:
     if edit.lines_added is None:
         return Difference(edit.op, None)
@@ -177,25 +188,28 @@ def _remainder(
     """Return what is left of a file's difference without the parts that are logged already."""
     if not whole.diff or not all(part.diff for part in (*own, *others)):
         return None
-    gained = _net_lines([whole])
-    gained.subtract(_net_lines(own))
+    spellings: dict[str, str] = {}
+    gained = _net_lines([whole], spellings)
+    gained.subtract(_net_lines(own, spellings))
     added, removed = +gained, -gained
     # Others' parts may overlap each other, so they only ever take lines away.
     for other in others:
-        theirs = _net_lines([other])
+        theirs = _net_lines([other], spellings)
         added, removed = added - +theirs, removed - -theirs
     if not (added or removed):
         return None
-    lines = [f"-{line}" for line in removed.elements()] + [f"+{line}" for line in added.elements()]
+    lines = [f"-{spellings[line]}" for line in removed.elements()]
+    lines += [f"+{spellings[line]}" for line in added.elements()]
     op: Op = "deleted" if whole.op == "deleted" else "modified"
     return Difference(op, diff_of_hunks([(0, 0, lines)], placed=False))
 
 
-def _net_lines(differences: Iterable[Difference]) -> Counter[str]:
+def _net_lines(differences: Iterable[Difference], spellings: dict[str, str]) -> Counter[str]:
+    """Count lines without their outer spaces, which editing tools may not report."""
     net: Counter[str] = Counter()
     for difference in differences:
         for line in difference.diff.text.split("\n") if difference.diff else ():
             if line[:1] in ("+", "-"):
-                # Editing tools report lines without their carriage return.
-                net[line[1:].removesuffix("\r")] += 1 if line[0] == "+" else -1
+                spellings.setdefault(line[1:].strip(), line[1:])
+                net[line[1:].strip()] += 1 if line[0] == "+" else -1
     return net

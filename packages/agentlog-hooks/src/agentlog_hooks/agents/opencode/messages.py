@@ -27,6 +27,7 @@ from agentlog_hooks.agents.opencode.changes import Step
 from agentlog_hooks.agents.opencode.conversation import Entry
 from agentlog_hooks.agents.opencode.requests import model_name, request_of
 from agentlog_hooks.reading import unknown_event
+from agentlog_writer.secrets import names_secret_file
 
 _SHELL_STUB = "The following tool was executed by the user"
 _SUBAGENT_OPENING = "You are a subagent spawned by another session.\n"
@@ -204,7 +205,9 @@ def _harness(
 
 def _typed_shell(entry: Entry, command: str, output: object) -> Iterator[HarnessMsg]:
     yield from _harness(entry, "command", f"!{command}", kind="command")
-    yield from _harness(entry, "output", str(output or ""))
+    # The output may be logged long after the command, when the policy could not tell its source.
+    if not names_secret_file(command):
+        yield from _harness(entry, "output", str(output or ""))
 
 
 def _compaction(entry: Entry) -> Iterator[Record]:

@@ -5,16 +5,26 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.diffs import Diff, Op, diff_of_patch
-from agentlog_writer.checkouts import run_git
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _TREE = re.compile(r"[0-9a-f]{40,64}")
 _ENTRY = re.compile(r":\d+ \d+ (\w+) (\w+) (\w)\d*\0([^\0]*)\0")
-_PATCH_START = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
+_BLOBS = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
 _OPS: dict[str, Op] = {"A": "created", "D": "deleted"}
+_DIFF_TREES = (
+    # The working tree that the folder's settings name may be gone.
+    *("git", "--git-dir=.", "--work-tree=."),
+    # A larger file is logged with unknown lines, like a binary one.
+    *("-c", "core.bigFileThreshold=2m"),
+    *("diff-tree", "--stdin", "-r", "--no-renames", "--full-index", "-z", "--raw", "-p", "-U0"),
+)
 
 
 class Difference(NamedTuple):
@@ -26,24 +36,67 @@ class Difference(NamedTuple):
     after: str | None = None
 
 
-def read_differences(
-    data_folder: str, project: str, top: str, snapshot: wire.Snapshot
-) -> dict[str, Difference] | None:
-    """Return a step's differences by path from `top`, or None if its snapshots are gone."""
-    trees = snapshot.start or "", snapshot.end or ""
-    folder = _git_folder(os.path.join(data_folder, "snapshot", project), top)
-    if not (folder and all(map(_TREE.fullmatch, trees))):
-        return None
-    # The working tree that the folder's settings name may be gone.
-    command = ("--git-dir=.", "--work-tree=.", "diff-tree", "-r", "--no-renames", "--full-index")
-    printed = run_git(folder, *command, "-z", "--raw", "-p", "-U0", *trees)
-    if printed is None:
-        return None
-    listing, _, patches = printed.decode("utf-8", "replace").partition("\0\0")
+class Snapshots:
+    """Keeps git running until `close`: starting it for each step would dominate an import."""
+
+    def __init__(self, data_folder: str) -> None:
+        self._data_folder = data_folder
+        self._folders: dict[tuple[str, str], str | None] = {}
+        self._running: dict[str, Popen[bytes]] = {}
+
+    def differences(
+        self, project: str, top: str, snapshot: wire.Snapshot
+    ) -> dict[str, Difference] | None:
+        """Return a step's differences by path from `top`, or None if its snapshots are gone."""
+        if (project, top) not in self._folders:
+            of_project = os.path.join(self._data_folder, "snapshot", project)
+            self._folders[project, top] = _git_folder(of_project, top)
+        folder, trees = self._folders[project, top], (snapshot.start or "", snapshot.end or "")
+        if not (folder and all(map(_TREE.fullmatch, trees))):
+            return None
+        question = " ".join(trees) + "\n"
+        answer = self._ask(folder, question)
+        return _parse(answer.removeprefix(question)) if answer.startswith(question) else None
+
+    def close(self) -> None:
+        while self._running:
+            _end(self._running.popitem()[1])
+
+    def _ask(self, folder: str, question: str) -> str:
+        from subprocess import DEVNULL, PIPE, Popen
+
+        # git repeats a line that names no object, which tells where its answer ends.
+        closing, lines = f"end-{os.urandom(8).hex()}\n".encode(), []
+        with suppress(OSError):
+            if folder not in self._running:
+                self._running[folder] = Popen(
+                    _DIFF_TREES, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+                )
+            git = self._running[folder]
+            assert git.stdin and git.stdout
+            git.stdin.write(question.encode() + closing)
+            git.stdin.flush()
+            for line in git.stdout:
+                lines.append(line.removesuffix(closing))
+                if line.endswith(closing):
+                    return b"".join(lines).decode("utf-8", "replace")
+        # It exits on a snapshot that is only partly there.
+        if folder in self._running:
+            _end(self._running.pop(folder))
+        return ""
+
+
+def _end(git: Popen[bytes]) -> None:
+    with suppress(OSError):
+        git.communicate()
+
+
+def _parse(answer: str) -> dict[str, Difference]:
+    listing, _, patches = answer.partition("\0\0")
     diffs = {
         blobs.groups(): None if "\nBinary files " in patch else diff_of_patch(patch)
         for patch in patches.split("\ndiff --git ")
-        if (blobs := _PATCH_START.search(patch))
+        if (blobs := _BLOBS.search(patch))
     }
     return {
         path: Difference(_OPS.get(status, "modified"), diffs.get((before, after)), before, after)
