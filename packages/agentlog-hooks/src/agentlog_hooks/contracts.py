@@ -43,6 +43,8 @@ class Trigger(NamedTuple):
     detach: bool = False
     # True if the payload has changes that the transcript will lack; see `Triggers.changes`.
     has_changes: bool = False
+    # Seconds for which the client may go on writing a turn after its "stop" or "end".
+    late: float = 0
     # False if the client keeps snapshots of the working tree itself.
     compares_tree: bool = True
     # Where the agent works now, if that may be a linked worktree of `folder`'s repository.

@@ -6,75 +6,154 @@ import json
 import os
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentlog_format.ids import full_id
 from agentlog_format.layout import home_folder
+from agentlog_hooks._background import continue_in_background, release_client
 from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.contracts import Trigger
 from agentlog_hooks.health import note_event, noting_errors
 from agentlog_hooks.open_sessions import OpenSession, catch_up
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import open_private
 from agentlog_writer.repositories import find_repository
-
-if TYPE_CHECKING:
-    from agentlog_format import Record
 
 # Clients write their transcripts in batches, up to 150 ms after the hook fires.
 _SETTLE_SECONDS = 0.3
 # A hook that has been waiting for longer than this was killed.
 _ABANDONED_SECONDS = 2.0
+# The longest that a client is held up: for a snapshot, and for a session's last capture.
+_SNAPSHOT_WAIT_SECONDS = 1.0
+_END_WAIT_SECONDS = 8.0
 
 
 def run_hook(arguments: Sequence[str], payload: bytes) -> bool:
-    """Handle `agentlog hook AGENT [ARGUMENT...]`. Return True if a recorded session ended."""
+    """Handle `agentlog hook AGENT [ARGUMENT...]`. Return True if a recorded session ended.
+
+    This may return twice: in the process that the client started, and later in its successor.
+    """
     with noting_errors(None, "hook"):
         agent = find_agent(arguments[0] if arguments else "")
-        fields = json.loads(payload)
+        fields = json.loads(payload or b"{}")
         trigger = agent.triggers.parse(fields, arguments[1:])
         checkout = find_checkout(trigger.folder) if trigger else None
         repository = find_repository(checkout.root) if checkout else None
-        if trigger and repository and repository.is_recording:
+        if trigger and checkout and repository and repository.is_recording:
             with noting_errors(repository.root, agent.id):
-                return _record(agent, trigger, fields, repository.root)
+                hook = _Hook(agent, trigger, checkout)
+                if hook.detaches and not continue_in_background(arguments, payload, hook.wait):
+                    return False
+                hook.run(fields)
+                return trigger.phase == "end"
     return False
 
 
-def _record(agent: Agent, trigger: Trigger, payload: dict[str, Any], root: str) -> bool:
-    session = OpenSession(agent.id, trigger.locator, root)
-    session.save()
-    note_event(root, agent.id, trigger.event)
-    if trigger.detach and not _continue_in_background():
-        return False
-    if trigger.has_changes:
-        _spool_changes(agent, trigger, payload)
-    if trigger.phase == "end":
-        _capture_end(session, trigger)
-        return True
-    if trigger.phase == "stop":
+class _Hook:
+    def __init__(self, agent: Agent, trigger: Trigger, checkout: Checkout) -> None:
+        self._agent, self._trigger, self._root = agent, trigger, checkout.root
+        self._session_id = full_id(agent.id, str(trigger.session))
+        compared = self._session_id if trigger.compares_tree and trigger.session else None
+        self._session = OpenSession(agent.id, trigger.locator, self._root, compared, time.time())
+        self._session.save()
+        note_event(self._root, agent.id, trigger.event)
+        visited = find_checkout(trigger.cwd) if trigger.cwd else None
+        self._visited = visited if visited and visited.root == self._root else None
+        self._checkout = self._visited or checkout
+        self._awaits_snapshot = bool(compared) and trigger.phase in ("prompt", "stop", "end")
+        if self._awaits_snapshot:
+            from agentlog_hooks.worktree.snapshots import is_large
+
+            self._awaits_snapshot = not is_large(checkout)
+        self._awaits_capture = trigger.phase == "end" and not trigger.detach
+        self.detaches = trigger.detach or trigger.phase in ("prompt", "stop", "end")
+        self.wait = max(
+            self._awaits_snapshot * _SNAPSHOT_WAIT_SECONDS, self._awaits_capture * _END_WAIT_SECONDS
+        )
+
+    def run(self, payload: dict[str, Any]) -> None:
+        if self._trigger.has_changes:
+            self._spool_changes(payload)
+        if self._trigger.phase == "end":
+            self._end()
+        elif self._trigger.phase == "stop":
+            self._stop()
+        else:
+            self._follow()
+
+    def _follow(self) -> None:
+        phase = self._trigger.phase
+        if phase == "prompt":
+            self._snapshot()
+        self._step_back()
+        if not _wait_as_only_hook(self._session.key):
+            return
+        if phase == "tool" and self._snapshot():
+            # The next call may have begun meanwhile, and the transcript must show that.
+            time.sleep(_SETTLE_SECONDS)
+        self._session.capture(final=False, lag=_SETTLE_SECONDS)
+        if phase == "start":
+            catch_up(self._root)
+
+    def _stop(self) -> None:
+        has_snapshot = self._snapshot()
+        self._step_back()
         time.sleep(_SETTLE_SECONDS)
-    elif not _wait_as_only_hook(session.key):
-        return False
-    if hasattr(os, "nice"):
-        os.nice(10)
-    session.capture(final=trigger.phase == "stop")
-    if trigger.phase == "start":
-        catch_up(root)
-    return False
+        if self._trigger.late:
+            self._session.read(final=False)
+            time.sleep(self._trigger.late)
+        self._session.capture(final=True)
+        if self._session.compared and not has_snapshot:
+            from agentlog_hooks.worktree.settle import note_missing_baseline
 
+            note_missing_baseline(self._session_id, self._root, self._checkout.top)
 
-def _continue_in_background() -> bool:
-    """Return False in the process that the client waits for, and True in its successor."""
-    if not hasattr(os, "fork"):
-        return True
-    if os.fork():
+    def _end(self) -> None:
+        from agentlog_format.times import now, to_ms
+
+        at = now()
+        if self._awaits_snapshot:
+            self._snapshot()
+        if not self._awaits_capture:
+            self._step_back()
+        from agentlog_format import SessionEnd
+        from agentlog_hooks.capture import discard_spool
+
+        time.sleep(self._trigger.late)
+        end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
+        try:
+            self._session.capture(final=True, session=self._trigger.session, observed=[end])
+            discard_spool(self._session_id)
+            if not self._awaits_snapshot:
+                self._step_back()
+                self._snapshot()
+        finally:
+            self._session.close()
+        release_client()
+
+    def _snapshot(self) -> bool:
+        """Tell whether one was taken. A failure here must not cost the conversation."""
+        if self._session.compared:
+            from agentlog_hooks.worktree.snapshots import take_snapshot
+
+            phase, top = self._trigger.phase, self._checkout.top
+            with noting_errors(self._root, self._agent.id):
+                follow = phase != "prompt" and not self._visited
+                return take_snapshot(self._session_id, phase, top, follow=follow)
         return False
-    os.setsid()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard_stream in range(3):
-        os.dup2(nowhere, standard_stream)
-    return True
+
+    def _step_back(self) -> None:
+        if self.detaches:
+            release_client()
+        if hasattr(os, "nice"):
+            os.nice(10)
+
+    def _spool_changes(self, payload: dict[str, Any]) -> None:
+        from agentlog_hooks._spool import spool
+        from agentlog_writer.places import Place
+
+        changes = self._agent.triggers.changes(payload)
+        spool(self._session_id, changes, Place(self._trigger.folder))
 
 
 def _wait_as_only_hook(key: str) -> bool:
@@ -91,22 +170,3 @@ def _wait_as_only_hook(key: str) -> bool:
     time.sleep(_SETTLE_SECONDS)
     flag.unlink(missing_ok=True)
     return True
-
-
-def _spool_changes(agent: Agent, trigger: Trigger, payload: dict[str, Any]) -> None:
-    from agentlog_hooks._spool import spool
-    from agentlog_writer.places import Place
-
-    changes = agent.triggers.changes(payload)
-    spool(full_id(agent.id, str(trigger.session)), changes, Place(trigger.folder))
-
-
-def _capture_end(session: OpenSession, trigger: Trigger) -> None:
-    from agentlog_format import SessionEnd
-    from agentlog_format.times import now, to_ms
-    from agentlog_hooks.capture import discard_spool
-
-    at = now()
-    end: Record = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=trigger.reason)
-    session.capture(final=True, session=trigger.session, observed=[end])
-    discard_spool(full_id(session.agent, str(trigger.session)))

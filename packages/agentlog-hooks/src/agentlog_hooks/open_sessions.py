@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +16,7 @@ from agentlog_writer.files import file_key, read_state, write_state
 if TYPE_CHECKING:
     from agentlog_format import Record
 
-# After this long with nothing new a session is no longer watched, until its next hook.
+# This long after its last hook a session is no longer watched.
 _WATCHED_SECONDS = 24 * 3600
 
 
@@ -26,6 +26,9 @@ class OpenSession(NamedTuple):
     agent: str
     locator: str
     root: str
+    # The full id under which snapshots of its working tree are kept, if any are.
+    compared: str | None = None
+    hooked_at: float = 0
     watch: Sequence[str] = ()
     seen: str | None = None
 
@@ -33,13 +36,39 @@ class OpenSession(NamedTuple):
     def key(self) -> str:
         return file_key(f"{self.agent}:{self.locator}")
 
+    @property
+    def is_behind(self) -> bool:
+        return stamp(self.watch) != self.seen
+
     def save(self) -> None:
         write_state(_folder() / f"{self.key}.json", self._asdict())
 
     def capture(
-        self, *, final: bool, session: str | None = None, observed: Sequence[Record] = ()
+        self,
+        *,
+        final: bool,
+        session: str | None = None,
+        observed: Sequence[Record] = (),
+        lag: float = 0,
     ) -> None:
-        """Capture it now. `observed` goes to the source whose key is `session`."""
+        """Capture it now, shell changes included. `observed` goes to the source keyed `session`.
+
+        The transcript may be `lag` seconds behind what the agent is doing.
+        """
+        logged_until = (time.time() - lag) * 1000
+        captured = self.read(final=final, session=session, observed=observed)
+        if self.compared:
+            from agentlog_hooks.worktree.snapshots import list_snapshots
+
+            if len(list_snapshots(self.compared)) > 1:
+                self._settle(logged_until)
+        if final:
+            captured.save()
+
+    def read(
+        self, *, final: bool, session: str | None = None, observed: Sequence[Record] = ()
+    ) -> OpenSession:
+        """Capture the conversation alone, and return the session as it has then been seen."""
         from agentlog_hooks.agents import find_agent
         from agentlog_hooks.capture import Capturer
 
@@ -52,28 +81,68 @@ class OpenSession(NamedTuple):
             capturer.capture(
                 source, final=final, observed=observed if source.key == session else ()
             )
-        if final:
-            self._replace(watch=watch, seen=seen).save()
+        return self._replace(watch=watch, seen=seen)
 
+    def close(self) -> None:
+        """Record the last shell changes of a session that has ended, and remove its snapshots."""
+        if self.compared:
+            self._settle(None)
 
-def _folder() -> Path:
-    return home_folder() / "open"
+    def _settle(self, logged_until: float | None) -> None:
+        from agentlog_hooks.worktree.settle import settle
+
+        # What the repository's other sessions did must be in their logs, or we would claim it.
+        for other in _open_sessions(self.root):
+            with noting_errors(other.root, other.agent):
+                if other.key != self.key and other.is_behind:
+                    other.read(final=False)
+        settle(str(self.compared), self.root, logged_until)
 
 
 def catch_up(root: str | None = None) -> None:
     """Capture what open sessions have written since their last hook: a repository's, or all."""
-    try:
-        entries = [entry for entry in os.scandir(_folder()) if entry.name.endswith(".json")]
-    except FileNotFoundError:
-        return
-    for entry in entries:
+    for session in _open_sessions(root):
+        with noting_errors(session.root, session.agent):
+            if session.is_behind:
+                if session.compared:
+                    from agentlog_hooks.worktree.snapshots import take_missed_snapshot
+
+                    take_missed_snapshot(session.compared)
+                session.capture(final=True)
+            if time.time() - session.hooked_at > _WATCHED_SECONDS:
+                (_folder() / f"{session.key}.json").unlink(missing_ok=True)
+    with noting_errors(root, "catch-up"):
+        if _listing(home_folder() / "snapshots"):
+            from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
+
+            discard_abandoned_snapshots()
+
+
+def discard_repository_snapshots(root: str) -> None:
+    """Remove the snapshots of every session in a repository, as when it stops recording."""
+    from agentlog_hooks.worktree.snapshots import discard_snapshots
+
+    for session in _open_sessions(root):
+        if session.compared:
+            discard_snapshots(session.compared)
+
+
+def _open_sessions(root: str | None) -> Iterator[OpenSession]:
+    for name in _listing(_folder()):
+        session = None
         with noting_errors(root, "catch-up"):
-            fields = read_state(entry.path)
-            if not fields or root not in (None, fields["root"]):
-                continue
-            session = OpenSession(**fields)
-            if stamp(session.watch) != session.seen:
-                with noting_errors(session.root, session.agent):
-                    session.capture(final=True)
-            elif time.time() - entry.stat().st_mtime > _WATCHED_SECONDS:
-                os.unlink(entry.path)
+            if name.endswith(".json") and (fields := read_state(_folder() / name)):
+                session = OpenSession(**fields)
+        if session and root in (None, session.root):
+            yield session
+
+
+def _listing(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def _folder() -> Path:
+    return home_folder() / "open"

@@ -20,7 +20,7 @@ _IDLE_STEP = re.compile(r"\s*(?:(?:git|gh|cd|true)\b[^>]*(?:2>&?\S*\s*)?)?")
 
 
 def brings_content(command: str) -> bool:
-    """Tell whether a command line has git write files: a checkout, pull, rebase, stash and so on."""
+    """Tell whether a command line has git write files, as a checkout, pull or stash does."""
     return bool(_bringing_steps(command) or _GH_CHECKOUT.search(command))
 
 

@@ -18,15 +18,18 @@ def _groups() -> HookGroups:
     """Only events that older clients know: one unknown name makes them drop the file's hooks."""
     handler = {"type": "command", "command": hook_command("claude")}
     background: dict[str, Any] = {"hooks": [{**handler, "async": True}]}
+    awaited: dict[str, Any] = {"hooks": [{**handler, "timeout": 10}]}
     return {
         "SessionStart": background,
-        "UserPromptSubmit": background,
+        # Awaited, so that the first command cannot outrun the snapshot of the working tree.
+        "UserPromptSubmit": awaited,
         # Any later hook reads the other calls from the transcript.
         "PostToolUse": {"matcher": "Bash|Edit|MultiEdit|Write|NotebookEdit", **background},
+        "PostToolUseFailure": {"matcher": "Bash", **background},
         "SubagentStop": background,
         "Stop": background,
         # Awaited, because a headless client kills background hooks when it exits.
-        "SessionEnd": {"hooks": [{**handler, "timeout": 10}]},
+        "SessionEnd": awaited,
     }
 
 

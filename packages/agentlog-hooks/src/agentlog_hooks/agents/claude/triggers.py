@@ -34,6 +34,8 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         locator=payload["transcript_path"],
         session=payload["session_id"],
         reason=payload.get("reason"),
+        # A subagent may have a worktree of its own.
+        cwd=None if "agent_id" in payload else payload.get("cwd"),
         # A headless client leaves the details out of a subagent's transcript.
         has_changes="agent_id" in payload
         and isinstance(response, dict)

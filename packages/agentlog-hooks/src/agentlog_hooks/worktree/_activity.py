@@ -1,0 +1,166 @@
+"""What the logs say was going on in a working tree: commands, and the edits already recorded."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentlog_format import (
+    Event,
+    FileChange,
+    LogReader,
+    Record,
+    Request,
+    SessionEnd,
+    SessionStart,
+    ToolCall,
+    ToolResult,
+    UserMsg,
+    read_log,
+)
+from agentlog_format.jsonl import complete_lines
+from agentlog_format.layout import list_logs, repository_sessions
+from agentlog_format.times import to_ms
+from agentlog_hooks.diffs import Op
+
+# A session that has logged nothing for this long is taken to run no command.
+_SILENT_MS = 15 * 60_000
+_FIRST_TAIL_BYTES = 256 * 1024
+# Records that belong together, such as a request and its calls, lie no further apart.
+_TOGETHER_MS = 1000
+
+
+class Call(NamedTuple):
+    """A call that may write files. Times are epoch ms; `ended` is infinite while it runs."""
+
+    session: str
+    # True if the session that is being settled, or a subagent of it, made the call.
+    is_own: bool
+    id: str | None
+    # None for an editing tool.
+    command: str | None
+    started: int
+    ended: float
+    # False if it may have died long before `ended`, when its client was killed.
+    is_timed: bool = True
+
+
+class Edit(NamedTuple):
+    """A change that a log holds already. It has no `op` while its call runs."""
+
+    call: Call
+    op: Op | None
+    added: int | None
+    removed: int | None
+    diff: str | None
+
+
+class Activity:
+    """The recent records of every session in one working tree, as one of them sees them."""
+
+    def __init__(self, session_id: str, root: str, top: str, since: int) -> None:
+        self.session_id = session_id
+        self.starts: dict[str, SessionStart] = {}
+        self.calls: list[Call] = []
+        self.edits: defaultdict[str, list[Edit]] = defaultdict(list)
+        # Of the session itself: when it was prompted and when it ended.
+        self.prompts: list[int] = []
+        self.ends: list[int] = []
+        self.own_ids: set[str | None] = set()
+        logs: defaultdict[str, list[str]] = defaultdict(list)
+        for entry in list_logs(repository_sessions(root)):
+            if entry.stat().st_mtime * 1000 > since - _SILENT_MS:
+                start = next(read_log(entry.path), None)
+                if isinstance(start, SessionStart) and start.session_id:
+                    self.starts[start.session_id] = start
+                    logs[start.session_id].append(entry.path)
+        own = self.starts.get(session_id)
+        for session, paths in logs.items():
+            is_own, where = self._is_own(session), _tree_of(self.starts[session])
+            # A log names the tree that its session started in; ours may have moved since.
+            if where == top or (is_own and own and where == _tree_of(own)):
+                self._add(session, is_own, [r for path in paths for r in _tail(path, since)])
+
+    def own_commands(self, after: float, before: float) -> list[Call]:
+        """Return the session's shell calls that ran at some time between two others."""
+        return [call for call in self.commands(after, before) if call.is_own]
+
+    def commands(self, after: float, before: float) -> list[Call]:
+        return [
+            call
+            for call in self.calls
+            if call.command is not None and call.started < before and call.ended > after
+        ]
+
+    def _is_own(self, session: str | None) -> bool:
+        for _ in self.starts:
+            if session != self.session_id and session in self.starts:
+                session = self.starts[session].parent
+        return session == self.session_id
+
+    def _add(self, session: str, is_own: bool, records: list[Record]) -> None:
+        if is_own:
+            self.own_ids.update(record.id for record in records)
+        if session == self.session_id:
+            self.prompts = [to_ms(r.t) for r in records if isinstance(r, UserMsg)]
+            self.ends = [to_ms(r.t) for r in records if isinstance(r, SessionEnd)]
+        calls: dict[str | None, Call] = {}
+        for record, call in _calls(session, is_own, records):
+            calls[call.id] = call
+            if record.file and (record.op or call.ended == math.inf):
+                self._add_edit(record.file, call, record)
+        self.calls += calls.values()
+        for change in records:
+            # Our own earlier findings are part of the snapshot that we start from.
+            if isinstance(change, FileChange) and not (is_own and change.via == "snapshot"):
+                at = to_ms(change.t)
+                made_by = calls.get(change.call) or Call(session, is_own, change.call, None, at, at)
+                self._add_edit(change.file, made_by, change)
+
+    def _add_edit(self, file: str, call: Call, record: ToolCall | FileChange) -> None:
+        edit = Edit(call, record.op, record.lines_added, record.lines_removed, record.diff)
+        self.edits[file].append(edit)
+
+
+def _tree_of(start: SessionStart) -> str | None:
+    return start.worktree or start.root
+
+
+def _calls(session: str, is_own: bool, records: list[Record]) -> Iterator[tuple[ToolCall, Call]]:
+    results = {r.call: r for r in records if isinstance(r, ToolResult)}
+    interruptions = [to_ms(r.t) for r in records if type(r) is Event and r.kind == "interrupted"]
+    went_on = sorted(to_ms(r.t) for r in records if isinstance(r, (Request, SessionEnd)))
+    for record in records:
+        if not isinstance(record, ToolCall) or record.family not in ("shell", "edit"):
+            continue
+        outcome = results.get(record.id or "", record)
+        if outcome.cause == "rejected" or record.origin:
+            continue
+        started = to_ms(record.t)
+        ended = to_ms(outcome.ended or outcome.t) if outcome.status else math.inf
+        # A client that resumes a killed session closes its calls as aborted, at that later time.
+        was_stopped = any(abs(at - ended) < _TOGETHER_MS for at in interruptions)
+        is_timed = bool(outcome.status) and (outcome.cause != "aborted" or was_stopped)
+        # Once the model answers again the call is in the background, as a server is for hours.
+        later = bisect_right(went_on, started + _TOGETHER_MS)
+        ended = min([ended, *went_on[later : later + 1]])
+        command = str((record.input or {}).get("command", "")) if record.family == "shell" else None
+        yield record, Call(session, is_own, record.id, command, started, ended, is_timed)
+
+
+def _tail(path: str, since: int) -> list[Record]:
+    """Return the end of a log, from before `since`. The cost does not grow with the session."""
+    length, reader = _FIRST_TAIL_BYTES, LogReader()
+    with open(path, "rb") as stream:
+        size = stream.seek(0, 2)
+        while True:
+            if stream.seek(max(size - length, 0)):
+                stream.readline()
+            records = [r for line, _ in complete_lines(stream) for r in reader.decode(line)]
+            first = next((r for r in records if isinstance(r, (Request, UserMsg))), None)
+            if length >= size or (first and to_ms(first.t) < since):
+                return records
+            length *= 4

@@ -1,0 +1,178 @@
+"""Asking git about a repository, without changing it or running any of its programs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from agentlog_writer.checkouts import GIT_TIMEOUT_SECONDS
+from agentlog_writer.errors import AgentlogError
+
+_SUBMODULE = "160000"
+# An empty value, because a release before 2.35 would run a monitor named "false". A partial clone
+# would fetch the objects that it lacks.
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
+_CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_UNSET = ("unspecified", "unset")
+
+
+class GitError(AgentlogError):
+    """Git is missing, slow or refuses. The message is fit for the log."""
+
+
+class Dirty(NamedTuple):
+    """A path that differs from HEAD. `staged` is its blob, if the file is as the index has it."""
+
+    committed: str | None
+    staged: str | None
+    is_gone: bool
+
+
+class Attributes(NamedTuple):
+    """What git does to a file. A filtered one differs from its blob, which may be encrypted."""
+
+    is_filtered: bool
+    is_binary: bool
+    converts_newlines: bool
+
+
+def run(
+    folder: str,
+    *arguments: str,
+    settings: Iterable[str] = (),
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+) -> bytes:
+    """Return what git prints. Exit code 1 only means "none" or "different" to our commands."""
+    # An agent started from a git hook inherits variables that name another index or repository.
+    inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k in _CONFIG_FILES}
+    options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, "--no-optional-locks", *options, *arguments],
+            input=stdin,
+            capture_output=True,
+            env={**inherited, "GIT_NO_LAZY_FETCH": "1", **(variables or {})},
+            timeout=GIT_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} took over {GIT_TIMEOUT_SECONDS} s") from None
+    except OSError:
+        raise GitError("git could not be run") from None
+    if done.returncode not in (0, 1):
+        raise GitError(f"git {arguments[0]} failed")
+    return done.stdout
+
+
+def fields(output: bytes) -> list[str]:
+    """Split what git prints with `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def object_id(kind: str, content: bytes, like: str) -> str:
+    """Return git's name for an object, in the hash function that made the id `like`."""
+    function = hashlib.sha256 if len(like) == 64 else hashlib.sha1
+    return function(f"{kind} {len(content)}\0".encode() + content).hexdigest()
+
+
+def blob_or_none(mode: str, blob: str) -> str | None:
+    return blob if blob.strip("0") and mode != _SUBMODULE else None
+
+
+class Git:
+    """One working tree."""
+
+    def __init__(self, top: str) -> None:
+        self.top = top
+
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        found = run(self.top, "config", "-z", "--get-regexp", r"^filter\.|^core\.autocrlf$")
+        return dict(entry.partition("\n")[::2] for entry in fields(found))
+
+    @cached_property
+    def filters(self) -> set[str]:
+        return {key.rpartition(".")[0] for key in self._config if key.startswith("filter.")}
+
+    def folders(self) -> tuple[str, str]:
+        """Return this working tree's git folder, and the one that all share."""
+        printed = os.fsdecode(run(self.top, "rev-parse", "--git-dir", "--git-common-dir"))
+        own, common = (os.path.join(self.top, line) for line in printed.split("\n")[:2])
+        return own, common
+
+    def status(self) -> tuple[str | None, dict[str, Dirty]]:
+        """Return HEAD, and what differs from it: tracked files first, and no ignored ones."""
+        if any("=" in name for name in self.filters):
+            raise GitError("a git filter cannot be switched off")
+        off = [
+            f"{name}.{key}=" for name in self.filters for key in ("clean", "process", "required")
+        ]
+        options = "--porcelain=v2 -z -b --no-ahead-behind -uall --no-renames --ignore-submodules"
+        head = None
+        dirty: dict[str, Dirty] = {}
+        for line in fields(run(self.top, "status", *options.split(), settings=off)):
+            if line.startswith("# branch.oid ") and "(" not in line:
+                head = line.split()[-1]
+            elif line[0] == "1":
+                _, state, _, mode, staged_mode, _, committed, staged, path = line.split(" ", 8)
+                is_staged = state[1] == "."
+                dirty[path] = Dirty(
+                    blob_or_none(mode, committed),
+                    blob_or_none(staged_mode, staged) if is_staged else None,
+                    "D" in state,
+                )
+            elif line[0] == "u":
+                words = line.split(" ", 10)
+                dirty[words[10]] = Dirty(blob_or_none(words[4], words[8]), None, False)
+            elif line[0] == "?" and not line.endswith("/"):
+                # After `git rm --cached`, a file is listed as deleted and as untracked.
+                listed = dirty.get(line[2:])
+                dirty[line[2:]] = Dirty(listed.committed if listed else None, None, False)
+        return head, dirty
+
+    def attributes(self, paths: Collection[str]) -> dict[str, Attributes]:
+        names = ("filter", "working-tree-encoding", "diff", "text", "eol")
+        printed = fields(run(self.top, "check-attr", "-z", "--stdin", *names, stdin=_join(paths)))
+        values = iter(printed[2::3])
+        always = self._config.get("core.autocrlf", "no").lower() not in ("false", "no", "off", "0")
+        return {
+            path: Attributes(
+                is_filtered=f"filter.{driver}" in self.filters or encoding not in _UNSET,
+                is_binary=diff == "unset",
+                converts_newlines=text != "unset" and (always or not {text, eol} <= {*_UNSET}),
+            )
+            for path, (driver, encoding, diff, text, eol) in zip(paths, zip(*[values] * len(names)))
+        }
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        return set(fields(run(self.top, "check-ignore", "-z", "--stdin", stdin=_join(paths))))
+
+    def differences(self, old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
+        """Yield each path that differs between two commits, with its blob in each."""
+        printed = fields(run(self.top, "diff-tree", "-r", "-z", "--no-renames", old, new))
+        for summary, path in zip(printed[::2], printed[1::2]):
+            old_mode, new_mode, old_blob, new_blob, _ = summary[1:].split()
+            yield path, blob_or_none(old_mode, old_blob), blob_or_none(new_mode, new_blob)
+
+    def sizes(self, objects: Iterable[str]) -> dict[str, int]:
+        """Return the size of each of these objects that the repository has, by its id."""
+        printed = run(self.top, "cat-file", "--batch-check", stdin="\n".join(objects).encode())
+        rows = (line.split() for line in printed.decode().splitlines())
+        return {row[0]: int(row[2]) for row in rows if len(row) == 3}
+
+    def contents(self, blobs: Collection[str]) -> dict[str, bytes]:
+        printed = run(self.top, "cat-file", "--batch", stdin="\n".join(blobs).encode())
+        contents, end = {}, -1
+        for blob in blobs:
+            start = printed.index(b"\n", end + 1) + 1
+            end = start + int(printed[end + 1 : start].split()[2])
+            contents[blob] = printed[start:end]
+        return contents
+
+
+def _join(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

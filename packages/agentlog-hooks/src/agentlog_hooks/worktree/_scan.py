@@ -1,0 +1,113 @@
+"""Reading the state of a working tree into a snapshot's folder."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from agentlog_format.layout import FOLDER, home_folder
+from agentlog_hooks.worktree._git import Dirty, Git, GitError
+from agentlog_hooks.worktree.snapshots import Entry, Snapshot, Stamp, Tree
+from agentlog_writer.files import PRIVATE_FILE
+from agentlog_writer.secrets import is_secret_file
+
+# Past these, a changed file is reported without its lines.
+MAX_FILE_BYTES = 10 * 1024 * 1024
+MAX_TOTAL_BYTES = 200 * 1024 * 1024
+# Past this, shell changes are unknown.
+MAX_FILES = 20_000
+
+_UNFINISHED_MERGES = (
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "SQUASH_MSG",
+    "rebase-merge",
+    "rebase-apply",
+)
+
+
+def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
+    """Return the state of `top`, and copy into `folder` the content that git lacks."""
+    if not os.path.exists(os.path.join(top, ".git")):
+        raise GitError("this is not a git repository")
+    git = Git(top)
+    head, listed = git.status()
+    dirty = {path: state for path, state in listed.items() if not is_ours(top, path)}
+    if len(dirty) > MAX_FILES:
+        raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
+    own_folder, common_folder = git.folders()
+    reflog = os.path.join(own_folder, "logs", "HEAD")
+    stashes = Path(common_folder, "logs", "refs", "stash")
+    stash_lines = stashes.read_bytes().splitlines() if stashes.is_file() else []
+    return Tree(
+        head=head,
+        reflog=reflog,
+        reflog_size=os.path.getsize(reflog) if os.path.isfile(reflog) else 0,
+        stashes=[line.split()[1].decode() for line in stash_lines if line],
+        is_merging=any(os.path.exists(os.path.join(own_folder, n)) for n in _UNFINISHED_MERGES),
+        entries=_entries(git, dirty, folder, previous),
+    )
+
+
+def is_ours(top: str, path: str) -> bool:
+    """Tell whether a path is in a folder of agentlog's, which is never a change."""
+    if FOLDER in path.split("/"):
+        return True
+    return os.path.join(top, *path.split("/")).startswith(_home_prefix())
+
+
+@cache
+def _home_prefix() -> str:
+    return os.path.join(os.path.realpath(home_folder()), "")
+
+
+def stamp_of(top: str, path: str) -> Stamp | None:
+    """Return the stamp of a file or link; None if there is neither."""
+    try:
+        status = os.lstat(os.path.join(top, path))
+    except OSError:
+        return None
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ino, change_time(status))
+
+
+def change_time(status: os.stat_result) -> int:
+    """Return epoch ns. No program can set a ctime, but on Windows that is the time of creation."""
+    return max(status.st_ctime_ns, status.st_mtime_ns) if os.name == "nt" else status.st_ctime_ns
+
+
+def _entries(
+    git: Git, dirty: dict[str, Dirty], folder: Path, previous: Snapshot | None
+) -> dict[str, Entry]:
+    attributes = git.attributes(dirty) if dirty and git.filters else {}
+    entries, room = {}, MAX_TOTAL_BYTES
+    for path, state in dirty.items():
+        stamp = None if state.is_gone else stamp_of(git.top, path)
+        entry = entries[path] = Entry(stamp, state.committed, state.staged)
+        if not stamp or state.staged or stamp.size > min(room, MAX_FILE_BYTES):
+            continue
+        if is_secret_file(path) or (attributes and attributes[path].is_filtered):
+            continue
+        room -= stamp.size
+        _copy(os.path.join(git.top, path), entry.copy_name(path), folder, previous)
+    return entries
+
+
+def _copy(source: str, name: str, folder: Path, previous: Snapshot | None) -> None:
+    if previous:
+        # A copy is named for its stamp, so the link is made only if the file has not changed.
+        with suppress(OSError):
+            return os.link(previous.folder / name, folder / name)
+    try:
+        is_link = os.path.islink(source)
+        content = os.fsencode(os.readlink(source)) if is_link else Path(source).read_bytes()
+    except OSError:
+        return None
+    with open(folder / name, "xb", opener=lambda p, f: os.open(p, f, PRIVATE_FILE)) as copy:
+        copy.write(content)
+    return None

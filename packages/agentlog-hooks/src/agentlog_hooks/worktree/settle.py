@@ -1,0 +1,203 @@
+"""Turning a session's snapshots into records, once its calls are in the log."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+
+from agentlog_format import Event, FileChange, Record
+from agentlog_format.layout import home_folder
+from agentlog_format.times import from_ms
+from agentlog_hooks.worktree._activity import Activity, Call
+from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
+from agentlog_hooks.worktree._git import GitError
+from agentlog_hooks.worktree.snapshots import (
+    Snapshot,
+    discard_snapshots,
+    list_snapshots,
+    now_ms,
+    remove_folder,
+)
+from agentlog_writer.files import file_key
+from agentlog_writer.locks import FileLock
+from agentlog_writer.places import Place
+from agentlog_writer.policy import make_redactor
+from agentlog_writer.recorder import Recorder
+
+NO_BASELINE = "no snapshot of the working tree was ready before the command ran"
+OTHER_TREE = "the session moved to another working tree"
+
+# A longer diff is left out of the log; its counts stay.
+_MAX_DIFF_CHARS = 1024 * 1024
+_MAX_LISTED_FILES = 20
+# A transcript may lack the calls of a response that is still streaming, but not for this long.
+_CERTAINLY_LOGGED_MS = 5 * 60_000
+_LOCK_WAIT_SECONDS = 60
+
+
+def settle(session_id: str, root: str, logged_until: float | None) -> None:
+    """Record what changed between a session's snapshots, and remove those that are used up.
+
+    The log must hold every call that began before `logged_until`, in epoch ms. None says that the
+    session has ended.
+    """
+    # One session of a repository at a time, so that each sees what the others have claimed.
+    with FileLock(home_folder() / "open" / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
+        snapshots = list_snapshots(session_id)
+        phases = [snapshot.phase for snapshot in snapshots if snapshot.phase in ("prompt", "end")]
+        has_ended = logged_until is None and phases[-2:] != ["end", "prompt"]
+        try:
+            if snapshots:
+                until = math.inf if has_ended else logged_until or now_ms()
+                _Ledger(session_id, root, snapshots).settle(until, has_ended=has_ended)
+        finally:
+            if has_ended:
+                discard_snapshots(session_id)
+
+
+def note_missing_baseline(session_id: str, root: str, top: str) -> None:
+    """Say that a turn's shell changes are unknown, because no hook ran for its prompt."""
+    at = now_ms()
+    activity = Activity(session_id, root, top, since=at)
+    # Snapshots are also missing once the session's end has used them up.
+    if max(activity.ends, default=0) <= max(activity.prompts, default=0):
+        _Ledger(session_id, root, []).note_missing_baseline(activity, at)
+
+
+class _Ledger:
+    def __init__(self, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
+        self._session_id, self._root, self._snapshots = session_id, root, snapshots
+        self._place = Place(root)
+
+    def settle(self, logged_until: float, *, has_ended: bool) -> None:
+        first, last = self._snapshots[0], self._snapshots[-1]
+        activity = Activity(self._session_id, self._root, last.top, since=first.started)
+        if has_ended and first.phase != "prompt" and first.turn == first.started:
+            # The client has left before the prompt's snapshot was finished.
+            self.note_missing_baseline(activity, first.started)
+        bounds = self._bounds(activity, logged_until, has_ended)
+        for before, after in zip(bounds, bounds[1:]):
+            if calls := activity.own_commands(before.started, after.started):
+                self._write(activity, list(self._records(before, after, activity, calls)))
+            for snapshot in self._snapshots[: self._snapshots.index(after)]:
+                remove_folder(snapshot.folder)
+
+    def note_missing_baseline(self, activity: Activity, until: int) -> None:
+        turn = max(activity.prompts, default=0)
+        if calls := activity.own_commands(turn, until):
+            self._write(activity, [_unknown(calls[0], turn, NO_BASELINE)])
+
+    def _write(self, activity: Activity, records: list[tuple[str, Record]]) -> None:
+        by_session: defaultdict[str, list[Record]] = defaultdict(list)
+        for session, record in records:
+            if record.id not in activity.own_ids:
+                activity.own_ids.add(record.id)
+                by_session[session].append(record)
+        for session, new in by_session.items():
+            Recorder(activity.starts[session], self._place).write(new)
+
+    def _bounds(self, activity: Activity, logged_until: float, has_ended: bool) -> list[Snapshot]:
+        """Return the snapshots that divide the session into intervals which are ready to judge."""
+        own = [call for call in activity.calls if call.is_own]
+        bounds, ready = self._snapshots[:1], 1
+        for snapshot in self._snapshots[1:]:
+            during = [
+                c for c in own if c.started < snapshot.finished and c.ended > snapshot.started
+            ]
+            is_last = has_ended and snapshot == self._snapshots[-1]
+            if snapshot.finished > logged_until:
+                break
+            if not has_ended and any(call.ended == math.inf for call in during):
+                break
+            if snapshot.phase == "prompt":
+                # It keeps the user's edits out, so only a prompt typed mid-call can be passed over.
+                if any(call.is_timed and call.started < snapshot.started for call in during):
+                    continue
+            elif not is_last and (
+                during or snapshot.failure or snapshot.started < bounds[-1].finished
+            ):
+                continue
+            bounds.append(snapshot)
+            is_old = snapshot.finished < logged_until - _CERTAINLY_LOGGED_MS
+            if is_old or activity.own_commands(bounds[-2].started, snapshot.started):
+                ready = len(bounds)
+        return bounds[:ready]
+
+    def _records(
+        self, before: Snapshot, after: Snapshot, activity: Activity, calls: list[Call]
+    ) -> Iterator[tuple[str, Record]]:
+        # After a turn's end, the user's edits lie between that snapshot and the next prompt.
+        was_prompted = any(before.finished < at < calls[-1].started for at in activity.prompts)
+        if before.phase == "stop" and was_prompted:
+            yield _unknown(calls[0], after.started, NO_BASELINE)
+            return
+        if reason := before.failure or after.failure or (before.top != after.top and OTHER_TREE):
+            yield _unknown(calls[0], before.turn, reason)
+            return
+        if before.phase == "prompt" and any(
+            before.started <= call.started < before.finished for call in calls
+        ):
+            yield _unknown(calls[0], before.turn, NO_BASELINE)
+        try:
+            verdicts = list(Interval(before, after, activity, self._redact).judge())
+        except GitError as error:
+            yield _unknown(calls[0], before.turn, str(error))
+            return
+        doubts: defaultdict[str, list[str]] = defaultdict(list)
+        credits = [verdict for verdict in verdicts if isinstance(verdict, Credit)]
+        for verdict in verdicts:
+            if isinstance(verdict, Doubt):
+                doubts[verdict.reason].append(_printable(verdict.path))
+        moved = {credit.difference.moved_from for credit in credits}
+        for credit in credits:
+            yield self._change(credit, after, activity, was_moved=credit.difference.path in moved)
+        for reason, files in doubts.items():
+            yield _unknown(calls[0], after.started, reason, files)
+
+    def _change(
+        self, credit: Credit, after: Snapshot, activity: Activity, *, was_moved: bool
+    ) -> tuple[str, Record]:
+        found, diff, last = credit.difference, credit.diff, credit.calls[-1]
+        text = diff and diff.text
+        # A rename counts as git's deletion and creation, but its diff holds only what was edited.
+        if credit.op == "deleted" and was_moved:
+            text = None
+        moved_from = found.moved_from if credit.op == "created" else None
+        if moved_from and diff == found.diff:
+            text = found.diff_from_former and found.diff_from_former.text
+        is_shared = any(call.session != last.session for call in credit.calls)
+        session = (
+            self._session_id if is_shared and self._session_id in activity.starts else last.session
+        )
+        return session, FileChange(
+            t=from_ms(min(last.ended, after.started)),
+            id=f"snapshot:{after.started}:{_printable(found.path)}",
+            file=_printable(found.path),
+            op=credit.op,
+            lines_delta=diff.added - diff.removed if diff else 0,
+            lines_added=diff.added if diff else None,
+            lines_removed=diff.removed if diff else None,
+            diff=text if text and len(text) <= _MAX_DIFF_CHARS else None,
+            moved_from=moved_from and _printable(moved_from),
+            call=last.id if len(credit.calls) == 1 else None,
+            via="snapshot",
+        )
+
+    def _redact(self, text: str) -> str:
+        return make_redactor(self._place.policy.config).redact(text)
+
+
+def _unknown(
+    call: Call, once_per: int, reason: str, files: list[str] | None = None
+) -> tuple[str, Record]:
+    data = {"reason": reason, **({"files": files[:_MAX_LISTED_FILES]} if files else {})}
+    record_id = f"changes-unknown:{once_per}:{file_key(reason)}"
+    return call.session, Event(
+        t=from_ms(call.started), id=record_id, kind="changes-unknown", data=data
+    )
+
+
+def _printable(path: str) -> str:
+    return os.fsencode(path).decode("utf-8", "replace")

@@ -1,0 +1,182 @@
+"""A session's snapshots: each is HEAD, the paths that differ from it, and copies of those."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_writer.checkouts import Checkout, find_checkout
+from agentlog_writer.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
+from agentlog_writer.removals import find_removal
+
+_MANIFEST = "snapshot.json"
+# The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
+_LARGE_INDEX_BYTES = 2 * 1024 * 1024
+# After a scan, a tool call causes no other for this many times as long as that one took.
+_REST_FACTOR = 4
+_ABANDONED_SECONDS = 6 * 3600
+
+
+class Stamp(NamedTuple):
+    """Times are epoch ns. A rename changes `changed` only."""
+
+    size: int
+    modified: int
+    inode: int
+    changed: int
+
+
+class Entry(NamedTuple):
+    """A path that differs from its blob in HEAD, `committed`. It has no stamp if it is gone."""
+
+    stamp: Stamp | None
+    committed: str | None
+    staged: str | None
+
+    def copy_name(self, path: str) -> str:
+        return file_key(ascii((path, self.stamp)))
+
+
+class Tree(NamedTuple):
+    head: str | None
+    reflog: str
+    reflog_size: int
+    stashes: list[str]
+    is_merging: bool
+    entries: dict[str, Entry]
+
+
+class Snapshot(NamedTuple):
+    """One look at a working tree, caused by a trigger's `phase`. Times are epoch ms."""
+
+    folder: Path
+    top: str
+    phase: str
+    # When the snapshot of the last prompt started.
+    turn: int
+    started: int
+    finished: int
+    # Why there is no tree.
+    failure: str | None
+
+    def tree(self) -> Tree:
+        *state, entries = json.loads((self.folder / "tree.json").read_bytes())
+        tree = Tree._make((*state, {}))
+        for path, (stamp, committed, staged) in entries.items():
+            tree.entries[path] = Entry(stamp and Stamp(*stamp), committed, staged)
+        return tree
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def is_large(checkout: Checkout) -> bool:
+    """Tell whether a scan of a checkout would be felt by whoever waited for it."""
+    index = os.path.join(checkout.common_git_dir or checkout.top, "index")
+    return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
+
+
+def list_snapshots(session_id: str) -> list[Snapshot]:
+    """Return a session's finished snapshots, in the order in which they finished."""
+    snapshots = []
+    with suppress(FileNotFoundError):
+        for folder in sorted(_folder(session_id).iterdir()):
+            # Another hook may be removing it, or a crash have cut it short.
+            with suppress(OSError, ValueError):
+                if not folder.name.startswith("."):
+                    state = json.loads((folder / _MANIFEST).read_bytes())
+                    snapshots.append(Snapshot(folder, *state))
+    return snapshots
+
+
+def take_snapshot(session_id: str, phase: str, top: str, *, follow: bool = False) -> bool:
+    """Add a snapshot of `top`, or with `follow` of the working tree that the last one was of.
+
+    Tell whether one was added. Only a prompt starts a session's snapshots, so that a hook which
+    outlives its session leaves nothing behind.
+    """
+    started, folder = now_ms(), _folder(session_id)
+    if phase == "prompt" and not ((removal := find_removal(session_id)) and removal.is_forgotten):
+        make_private_folder(folder)
+    previous = next(reversed(list_snapshots(session_id)), None)
+    if phase == "tool" and (not previous or _is_resting(previous, started)):
+        return False
+    top = previous.top if previous and follow else top
+    turn = previous.turn if previous and phase != "prompt" else started
+    unique = os.urandom(4).hex()
+    draft = folder / f".{unique}"
+    try:
+        # The folder is missing if the session has ended, and may go at any moment.
+        with suppress(FileNotFoundError):
+            draft.mkdir(PRIVATE_FOLDER)
+            failure = _scan_into(draft, top, previous)
+            snapshot = Snapshot(draft, top, phase, turn, started, now_ms(), failure)
+            _write(draft / _MANIFEST, snapshot[1:])
+            draft.rename(folder / f"{snapshot.finished:015}-{unique}")
+            return True
+    finally:
+        remove_folder(draft)
+    return False
+
+
+def take_missed_snapshot(session_id: str) -> None:
+    """Add a snapshot if a turn is open, whose client may have been killed, and it is quick."""
+    for last in list_snapshots(session_id)[-1:]:
+        checkout = find_checkout(last.top)
+        if last.phase not in ("stop", "end") and checkout and not is_large(checkout):
+            take_snapshot(session_id, "catch-up", last.top)
+
+
+def discard_snapshots(session_id: str) -> None:
+    """Remove every snapshot of a session, given its full id."""
+    remove_folder(_folder(session_id))
+
+
+def discard_abandoned_snapshots() -> None:
+    """Remove the snapshots of sessions that were killed, or have been idle for hours."""
+    with suppress(FileNotFoundError):
+        for folder in (home_folder() / "snapshots").iterdir():
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                remove_folder(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    if folder.exists():
+        import shutil
+
+        # Renamed first, so that a hook which is writing there cannot keep it alive.
+        doomed = folder.with_name(f".{os.urandom(4).hex()}")
+        with suppress(OSError):
+            folder = folder.rename(doomed)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folder(session_id: str) -> Path:
+    return home_folder() / "snapshots" / file_key(session_id)
+
+
+def _is_resting(previous: Snapshot, at: int) -> bool:
+    return at - previous.finished < _REST_FACTOR * (previous.finished - previous.started)
+
+
+def _scan_into(draft: Path, top: str, previous: Snapshot | None) -> str | None:
+    from agentlog_hooks.worktree._git import GitError
+    from agentlog_hooks.worktree._scan import scan
+
+    try:
+        _write(draft / "tree.json", scan(top, draft, previous))
+    except GitError as error:
+        return str(error)
+    return None
+
+
+def _write(path: Path, value: object) -> None:
+    """Unlike our other writes, this must not bring back a folder that was removed."""
+    path.touch(PRIVATE_FILE)
+    path.write_text(json.dumps(value), "ascii")

@@ -1,0 +1,95 @@
+"""What real clients change through the shell is logged as `git diff --numstat` counts it."""
+
+import pytest
+
+from agentlog_format import Event, FileChange, SessionEnd, ToolCall
+from support.clients import ClaudeCode, Codex, Copilot, Gemini, OldClaudeCode, wait_until
+from support.working_tree import numstat, working_tree
+
+pytestmark = pytest.mark.client
+
+COMMANDS = [
+    "sed -i.bak 's/line 3/three/' edited.txt && rm edited.txt.bak",
+    "rm removed.txt && mv moved.txt 'new näme.txt'",
+    "seq 7 > failed.txt; exit 3",
+    "mkdir gen && for n in 1 2 3 4 5 6 7; do seq $n > gen/$n.txt; done; echo x > ignored.log",
+    "echo more >> drafted.txt",
+]
+
+
+def shell_call(client, command):
+    if issubclass(client, ClaudeCode):
+        return {"tool": "Bash", "input": {"command": command}}
+    if client is Codex:
+        return {"tool": "exec_command", "input": {"cmd": command}}
+    tool = "run_shell_command" if client is Gemini else "bash"
+    return {"tool": tool, "input": {"command": command, "description": "Change files"}}
+
+
+def prepare(sandbox):
+    for name in ("edited", "removed", "moved", "drafted", "untouched"):
+        lines = (f"{name} line {number}\n" for number in range(1, 6))
+        (sandbox.repo / f"{name}.txt").write_text("".join(lines))
+    (sandbox.repo / ".gitignore").write_text("*.log\n")
+    sandbox.git("add", ".")
+    sandbox.git("commit", "-qm", "Start")
+    for name in ("drafted", "untouched", "notes"):
+        with open(sandbox.repo / f"{name}.txt", "a") as file:
+            file.write("the user's line\n")
+
+
+def record(sandbox, client, blocks, delay=0, **options):
+    """Run one turn, and return what git says that it changed."""
+    steps = [{"blocks": [block], "delay": delay} for block in (*blocks, {"text": "Done."})]
+    script = {"turns": [{"when": "tidy up", "steps": steps}]}
+    prepare(sandbox)
+    with client(sandbox.home, sandbox.repo, script, **options) as agent:
+        agent.trust_folder()
+        agent.execute("agentlog", "init", "--agent", agent.command)
+        if client is Codex:
+            agent.approve_hooks()
+        start = working_tree(sandbox)
+        agent.run("tidy up")
+        assert agent.script.unplayed == []
+        wait_until(lambda: any(isinstance(each, SessionEnd) for each in sandbox.records()))
+        wait_until(lambda: not any((sandbox.agentlog_home / "snapshots").iterdir()))
+    events = [each for each in sandbox.records() if isinstance(each, Event)]
+    assert [event.data for event in events if event.kind == "changes-unknown"] == []
+    return numstat(sandbox, start)
+
+
+def totals(sandbox):
+    return sandbox.sql(
+        "SELECT path, sum(lines_added), sum(lines_removed) FROM file_change GROUP BY 1 ORDER BY 1"
+    )
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, OldClaudeCode, Codex, Gemini, Copilot])
+def test_shell_changes_match_git(sandbox, client):
+    options = {"model": "gpt-5.5"} if client is Codex else {}
+    expected = record(sandbox, client, [shell_call(client, c) for c in COMMANDS], **options)
+    assert len(expected) == 13
+    assert totals(sandbox) == expected
+
+
+def test_what_claude_reports_itself_is_completed_and_not_counted_twice(sandbox):
+    write = {"file_path": str(sandbox.repo / "tabs.go"), "content": "a\n\tb\n\tc\n"}
+    blocks = [{"tool": "Write", "input": write}, *(shell_call(ClaudeCode, c) for c in COMMANDS)]
+    blocks.append(shell_call(ClaudeCode, "printf '\\td\\n' >> tabs.go"))
+    expected = record(sandbox, ClaudeCode, blocks, env={"CLAUDE_CODE_BASH_EDIT_DIFF": 1})
+    changes = [each for each in sandbox.records() if isinstance(each, FileChange)]
+    assert {change.via for change in changes} == {"client", "snapshot"}
+    assert totals(sandbox) == expected
+
+
+def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox):
+    record(sandbox, ClaudeCode, [shell_call(ClaudeCode, c) for c in COMMANDS[:3]], delay=3)
+    records = sandbox.records()
+    commands = {each.id: each.input["command"] for each in records if isinstance(each, ToolCall)}
+    assert {c.file: commands.get(c.call) for c in records if isinstance(c, FileChange)} == {
+        "edited.txt": COMMANDS[0],
+        "removed.txt": COMMANDS[1],
+        "moved.txt": COMMANDS[1],
+        "new näme.txt": COMMANDS[1],
+        "failed.txt": COMMANDS[2],
+    }
