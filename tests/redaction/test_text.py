@@ -101,6 +101,9 @@ def test_a_secret_goes_and_its_context_stays(template):
         "task-management-system-for-large-teams sk-learn-compatible-estimator-api",
         'HEADER = "-----BEGIN PRIVATE KEY-----"\nFOOTER = "-----END PRIVATE KEY-----"',
         "-----BEGIN CERTIFICATE-----\n{b64}\n-----END CERTIFICATE-----",
+        "GET /secret HTTP/1.1\n#define STENCIL_PASS_DEPTH 0x0B95\nADD_ENCRYPTION_KEY = 0xc0506617",
+        "Password *uint16\ntype PrivateKey = ed25519.PrivateKey\nPrivateKey: testP256PrivateKey,",
+        "<key>LSRequiresIPhoneOS</key> pass = proxy&.password; my $pwd = `cmd /c cd`;",
         "--- PASS: TestLogin2 (0.00s)\npermissions:\n  id-token: write",
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ _HARMLESS = frozenset(
     public pub publishable cache primary foreign sort partition row object idempotency dedup
     lookup index unique map hash storage translation message page next continuation pagination
     sync cancel cancellation resume request hashed max min num has is use no eos bos pad unk
-    gpg host site project s3 file websocket first second last render test
+    verifier blob gpg host site project s3 file websocket first second last render test
     """.split()  # noqa: SIM905
 )
 _SECRET_KINDS = frozenset(
@@ -66,6 +67,8 @@ class Name(NamedTuple):
             if is_hash and self.kind == "key" and not self.is_environment:
                 return False
             return is_generated(value)
+        if self.kind == "key" and compiled(rb"[a-z]+(?:[ -][a-z]+)+").fullmatch(value):
+            return False
         if literal and (self.kind == "password" or self.is_environment):
             shortest = 4 if self.kind == "password" else 8
             return len(value) >= shortest and is_password(value) and not _is_label(value)
@@ -93,7 +96,7 @@ def read_name(name: bytes) -> Name | None:
     """Return what a name promises, or None if it promises no secret."""
     words = b"_".join(compiled(rb"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+").findall(name))
     joined = words.decode().lower()
-    keywords = list(compiled(_KEYWORD).finditer(joined))
+    keywords = list(re.finditer(_KEYWORD, joined))
     if not keywords:
         return None
     last = keywords[-1]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from typing import Callable
 
 # Patterns are compiled on first use, since most processes never meet a value to judge.
-compiled = cache(re.compile)
+compiled: Callable[[bytes], re.Pattern[bytes]] = cache(re.compile)
 
 MARKER_START = b"[REDACTED:"
 
@@ -16,7 +17,8 @@ _PLACEHOLDER = (
     rb"|__\w+__$|@\w+@$|[@:][a-z_]+$|![A-Za-z]+$|\.{0,2}/[A-Z]?[a-z_.-]{3,}/|[.~]/|[A-Za-z]:\\|--?[a-z-]+$"
     rb"|[a-z][a-z+]{1,15}://|arn:|projects/|(?:toolu|msg|req|call|ses)_[A-Za-z0-9]{16}|ENC[\[(]"
     rb"|sha\d{1,3}[:$-]|\$(?:2[aby]|[156y]|argon2\w*)\$|pbkdf2"
-    rb"|\\+[xudws0]|(?:[a-z0-9-]+\.)+[a-z]{2,}:\d+$"
+    rb"|\\+[xudws0]|(?:[a-z0-9-]+\.)+[a-z]{2,}:\d+$|-?0[xX][0-9a-fA-F]{1,16}[uUlL]{0,3}$"
+    rb"|[A-Za-z-]+/v?\d+\.[\d.]+$|v?\d+\.\d+\.\d+|[*&]?(?:u?int|float)(?:8|16|32|64)\b"
 )
 _PLACEHOLDER_PART = (
     rb"(?i)xxxx|\*\*\*|\.\.\.|\xe2\x80[\xa2\xa6]|redacted|placeholder|\$\{|\{\{|\{\w*\}"
@@ -28,7 +30,7 @@ _NO_VALUE = (
     rb"|integer|number|any|object|unknown|varchar|char|optional|required|empty|unset|default|value"
     rb"|hidden|masked|missing|invalid|incorrect|wrong|enabled|disabled|todo|same|self|this|test"
     rb"|pass|passwd|password|passphrase|pwd|secret|token|key|user|username|prompt|input|auto"
-    rb"|foo|bar|baz|spam|dummy|fake|example|write|read|inherit|include|omit|the|and|not)"
+    rb"|foo|bar|baz|spam|dummy|fake|example|write|read|inherit|include|omit|define|the|and|not)"
 )
 # What defaults and test values are made of.
 _COMMON = (
@@ -37,6 +39,11 @@ _COMMON = (
     rb"|change[_-]?(?:me|it)|default|example|sample|dummy|fake|local(?:host)?|dev(?:elopment)?"
     rb"|prod(?:uction)?|staging|qwerty|welcome|letmein|python|ubuntu|base64|sha\d+|oauth|api|key"
     rb"|0?123(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|abc(?:d(?:ef?)?)?|^my|[ _.-]"
+)
+# Words of the trade whose digits say nothing about randomness.
+_TERM = (
+    rb"(?i)(?:ed|x|curve)25519|(?:sha|aes|[ehr]s|p|secp)(?:224|256|384|512)|sha1|md5|b(?:ase)?64"
+    rb"|rsa(?:1024|2048|3072|4096)|pkcs\d{1,2}|x509|utf8|oauth[12]|u?int(?:8|16|32|64)"
 )
 LONGEST_JUDGED = 300
 
@@ -52,9 +59,14 @@ def is_placeholder(value: bytes) -> bool:
     )
 
 
+def without_terms(value: bytes) -> bytes:
+    """Return a value with a plain word in the place of each term such as sha256."""
+    return compiled(_TERM).sub(b"Term", value)
+
+
 def is_wordy(value: bytes) -> bool:
     """Tell whether a value is mostly pronounceable words, as names in code are."""
-    value = value[:LONGEST_JUDGED]
+    value = without_terms(value[:LONGEST_JUDGED])
     runs = compiled(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
     unpronounceable = compiled(rb"(?i)[^aeiouy]{6}|^[^aeiouy]{4,}$").search
     numbers = in_words = 0
@@ -103,8 +115,11 @@ def is_worth_remembering(value: bytes) -> bool:
         return False
     if compiled(rb"[\d .:/TZ+-]+").fullmatch(value):
         return value.isdigit() and len(value) >= 14
+    if compiled(rb"[a-z.]+@[a-z.-]+\.[a-z]+|[a-z]+\W|\W[a-z]+\W?").fullmatch(value):
+        return False
+    value = without_terms(value)
     # A variable's name, as opposed to a passphrase or a word with a number.
-    if compiled(rb"[A-Za-z]+|[A-Za-z]*(?:[_.][A-Za-z]*\d{0,2})+").fullmatch(value):
+    if compiled(rb"[A-Za-z]+|[A-Za-z]*\d?(?:[_./][A-Za-z]*\d{0,2})+").fullmatch(value):
         return len(value) >= 10 and not is_wordy(value)
     if compiled(rb"[A-Za-z -]+").fullmatch(value):
         return len(value) >= 20 and len(compiled(_COMMON).sub(b"", value)) >= 16
