@@ -6,19 +6,21 @@ from typing import Optional
 
 import msgspec
 
-from agentlog_format import SessionStart, Title
+from agentlog_format import Request, SessionStart, Title
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_hooks.agents.copilot.conversation import HANDLERS, Conversation, Memory
 from agentlog_hooks.agents.copilot.forks import Copied, copied_spans
 from agentlog_hooks.agents.copilot.titles import title_of
-from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line
+from agentlog_hooks.agents.copilot.usage import run_totals, totals_of
+from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage
 from agentlog_hooks.reading import Batch, Position, Reading, unknown_event
 from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "1.0.102"
 
 _SUBAGENT_STARTED = "subagent.started"
+_SHUTDOWN = "session.shutdown"
 
 
 class _State(msgspec.Struct, omit_defaults=True):
@@ -30,6 +32,8 @@ class _State(msgspec.Struct, omit_defaults=True):
     # By the agent's id of the session; a subagent's is `<session>/<subagent>`.
     memories: dict[str, Memory] = {}
     titles: set[str] = set()
+    # By model, as the client last gave them.
+    totals: dict[str, Usage] = {}
 
 
 def read(reading: Reading) -> Iterator[Batch]:
@@ -70,7 +74,7 @@ class _Transcript:
         if not handler and (line.type in IGNORED or line.type.startswith(IGNORED_PREFIXES)):
             return
         line.id = line.id or f"line-{offset}"
-        is_known = handler or line.type == _SUBAGENT_STARTED
+        is_known = handler or line.type in (_SUBAGENT_STARTED, _SHUTDOWN)
         details = self._details.decode(bytes(line.data)) if is_known else [Data()]
         if not details:
             self._lines.damaged += 1
@@ -92,11 +96,21 @@ class _Transcript:
             version = state.start.version
             event = unknown_event(line.id, line.timestamp, "record", line.type, version, text)
             conversation.records.append(event)
-        elif task := data.agent_description:
+        elif line.type == _SHUTDOWN:
+            conversation.records += self._totals(line, data)
+        # Older clients, which give no type, describe the kind of agent instead of its task.
+        elif data.agent_type and (task := data.agent_description):
             conversation.records.append(Title(t=line.timestamp, id=line.id, content=task))
         if origin and not agent:
             for record in conversation.records[before:]:
                 record.origin = full_id("copilot", origin)
+
+    def _totals(self, line: Line, data: Data) -> list[Request]:
+        state, output = self._state, 0.0
+        for memory in state.memories.values():
+            output, memory.output_without_input = output + memory.output_without_input, 0
+        before, state.totals = state.totals, totals_of(data)
+        return run_totals(line, data, before, output) if output else []
 
     def _conversation(self, native: str, line: Line, data: Data) -> Conversation:
         if native not in self._open:
@@ -107,7 +121,8 @@ class _Transcript:
     def _resume(self, native: str, start: SessionStart) -> None:
         memories = self._state.memories
         if native not in memories:
-            memories[native] = Memory(branch=memories.get(self._key, Memory()).branch)
+            main = memories.get(self._key, Memory())
+            memories[native] = Memory(branch=main.branch, model=main.model)
         conversation = Conversation(memories[native], self._line_at, is_subagent=bool(start.parent))
         self._open[native] = start, conversation
 

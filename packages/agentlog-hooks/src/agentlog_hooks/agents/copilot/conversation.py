@@ -37,12 +37,15 @@ class Memory(msgspec.Struct, omit_defaults=True):
     """What a later pass over the same conversation needs."""
 
     branch: Optional[str] = None
+    model: Optional[str] = None
     # A checksum of how the first prompt opens, once there is one.
     opening: Optional[int] = None
     # The newest response: the provider's id, which need not be unique, and ours.
     api_call: Optional[str] = None
     message: Optional[str] = None
     awaits_reply: bool = False
+    # The output, since the client started, of requests whose input it did not record.
+    output_without_input: float = 0
     reasoning: int = 0
     compaction_is_counted: bool = False
     skill_call: Optional[str] = None
@@ -67,6 +70,7 @@ class Conversation:
 
     def context(self, line: Line, data: Data) -> None:
         self.memory.branch = data.context.branch if data.context else data.branch
+        self.memory.model = data.selected_model or self.memory.model
 
     def prompt(self, line: Line, data: Data) -> None:
         images = ["(image)" for a in data.attachments or () if "image/" in (a.mime_type or "")]
@@ -96,7 +100,9 @@ class Conversation:
         if not (continues or memory.awaits_reply):
             # Older clients record no usage but this.
             memory.api_call, memory.message = data.api_call_id, line.id
-            self._request(line, Usage(model=data.model, output_tokens=data.output_tokens), line.id)
+            usage = Usage(model=data.model or memory.model, output_tokens=data.output_tokens)
+            memory.output_without_input += data.output_tokens or 0
+            self._request(line, usage, line.id)
         memory.awaits_reply, message = False, str(memory.message)
         self._reasoning(line, data.reasoning_text)
         if data.content and data.content.strip():
@@ -173,6 +179,7 @@ class Conversation:
         self._event(line, "skill-loaded", {"name": data.name, "chars": chars, "toolCallId": call})
 
     def model_change(self, line: Line, data: Data) -> None:
+        self.memory.model = data.new_model
         # The client also notes the model that it starts with.
         if self.memory.opening is not None and data.new_model != data.previous_model:
             switch = {"model": data.new_model, "previous": data.previous_model}

@@ -14,7 +14,7 @@ _IGNORED_TYPES = """
     session.context_cleared session.handoff session.info session.mode_changed
     session.mode_notice_delivered session.model_deselected session.permission_recovery
     session.permissions_changed session.plan_changed session.remote_steerable_changed
-    session.request_body_compression_disabled session.session_limits_changed session.shutdown
+    session.request_body_compression_disabled session.session_limits_changed
     session.task_complete session.truncation session.usage_checkpoint session.warning
     session.workspace_file_changed subagent.completed subagent.configured system.message
     tool.execution_start tool_search.activated
@@ -62,6 +62,10 @@ class Usage(_Wire):
     time_to_first_token_ms: Optional[float] = None
 
 
+class ModelMetrics(_Wire):
+    usage: Usage
+
+
 class ToolRequest(_Wire):
     tool_call_id: str = ""
     name: str = ""
@@ -107,6 +111,8 @@ class Data(_Wire):
 
     usage: Optional[Usage] = None
     model: Optional[str] = None
+    selected_model: Optional[str] = None
+    model_metrics: Optional[dict[str, ModelMetrics]] = None
     api_call_id: Optional[str] = None
     output_tokens: Optional[float] = None
     reasoning_text: Optional[str] = None
@@ -125,6 +131,7 @@ class Data(_Wire):
     name: Optional[str] = None
     content_length: Optional[int] = None
     agent_name: Optional[str] = None
+    agent_type: Optional[str] = None
     agent_description: Optional[str] = None
     new_model: Optional[str] = None
     previous_model: Optional[str] = None

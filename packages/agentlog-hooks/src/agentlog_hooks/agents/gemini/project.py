@@ -67,6 +67,9 @@ def imports_of(note: Line, chat: str) -> list[Import]:
         if not (note.type == "info" and note.timestamp and text.startswith(IMPORTED)):
             break
         path = os.path.join(cwd or "", text.removeprefix(IMPORTED))
+        if not os.path.exists(path):
+            # The home folder may have moved since.
+            path = os.path.join(os.path.dirname(chat), os.path.basename(path))
         native = session_of(path)
         origin = full_id("gemini", native) if native else _logged_as(path, cwd)
         if origin:
