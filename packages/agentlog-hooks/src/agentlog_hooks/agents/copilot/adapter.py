@@ -66,7 +66,8 @@ class _Transcript:
     def _flush(self) -> Iterator[Batch]:
         opened, self._open = self._open, {}
         for start, conversation in opened.values():
-            if records := conversation.flush():
+            # A subagent's start is known from one line only, so it is handed over at once.
+            if (records := conversation.flush()) or start.parent:
                 yield Batch(start, records)
 
     def _take(self, line: Line, text: bytes, offset: int) -> None:
