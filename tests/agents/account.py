@@ -1,5 +1,7 @@
 """What a set of logs says happened, however the facts were spread over records."""
 
+import json
+
 import msgspec
 
 from agentlog_format import (
@@ -109,6 +111,27 @@ class Account:
             "usage": usage,
             "changes": self.changes,
         }
+
+
+def warehouse_truth(sandbox):
+    """Return the truth as the warehouse has it, through the real command."""
+    sums = ", ".join(f"total(tokens_{name})" for name in Tokens._fields)
+    (row,) = sandbox.rows(
+        "sql",
+        f"""SELECT (SELECT count(*) FROM session) AS sessions,
+            (SELECT count(*) FROM message WHERE actor = 'user') AS prompts,
+            (SELECT count(*) FROM part JOIN message ON message.id = message_id
+                WHERE actor = 'assistant' AND part.kind = 'text') AS replies,
+            (SELECT count(*) FROM message WHERE coalesce(model, tokens_input) NOT NULL) AS requests,
+            (SELECT json_array({sums}) FROM message) AS tokens,
+            (SELECT count(*) FROM tool_call) AS calls,
+            (SELECT count(*) FROM tool_call WHERE status = 'error') AS failed_calls,
+            (SELECT json_group_array(json_array(path, op, lines_added, lines_removed))
+                FROM file_change) AS changes""",
+    )
+    row["tokens"] = Tokens(*map(int, json.loads(row["tokens"])))
+    row["changes"] = in_order(map(tuple, json.loads(row["changes"])))
+    return Truth(**row)
 
 
 def in_order(changes):

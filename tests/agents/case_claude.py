@@ -12,6 +12,7 @@ def _tokens(input, output, cache_read, cache_write):
 
 TRUTHS = {
     # The client reports nothing for a failed command or a subagent's, and lines for five files.
+    # What `git stash` wrote is not counted.
     "claude-bash-diff": Truth(
         sessions=10,
         prompts=10,
@@ -21,11 +22,10 @@ TRUTHS = {
         calls=15,
         failed_calls=1,
         changes=(
-            *[("sed.txt", "modified", 1, removed) for removed in (0, 0, 1, 9)],
+            *[("sed.txt", "modified", 1, removed) for removed in (0, 0, 1)],
             ("gone.txt", "deleted", 0, 2),
-            ("gone.txt", "created", 2, 0),
             ("move.txt", "deleted", 0, 1),
-            *[(name, "created", 1, 0) for name in ("move.txt", "moved.txt", "made.txt")],
+            *[(name, "created", 1, 0) for name in ("moved.txt", "made.txt")],
             *[(name, "created", None, None) for name in ("b.bin", "big.txt")],
             *[(f"n{number}.txt", "created", 3, 0) for number in range(1, 6)],
             *[(f"n{number}.txt", "created", None, None) for number in range(6, 13)],

@@ -4,6 +4,7 @@ import pytest
 
 from agentlog_format import AssistantMsg, HarnessMsg, UserMsg, read_log
 from agentlog_writer.removals import Removal
+from agents.account import warehouse_truth
 from agents.claude_transcript import Transcript
 
 pytestmark = pytest.mark.parametrize("style", ["--fork-session", "/branch", "2.1.63"])
@@ -78,6 +79,19 @@ def test_two_forks_of_a_vanished_origin_are_counted_once(origin, style):
     forked(origin, "--fork-session", "right")
     origin.path.unlink()
     assert_counted_once(origin.capture(), "left", "right")
+
+
+def test_the_warehouse_counts_copies_once_as_their_origin_comes_and_goes(origin, style, sandbox):
+    forked(origin, style, "left")
+    forked(origin, "--fork-session", "right")
+    hidden = origin.path.rename(sandbox.folder / "hidden")
+    sandbox.run("sync")
+    without_origin = warehouse_truth(sandbox)
+    assert without_origin[:4] == (2, 4, 2, 3)
+    assert (without_origin.calls, len(without_origin.changes)) == (1, 1)
+    hidden.rename(origin.path)
+    sandbox.run("sync")
+    assert warehouse_truth(sandbox) == without_origin._replace(sessions=3)
 
 
 def test_a_fork_of_a_fork_is_counted_once(origin, style):

@@ -25,14 +25,14 @@ from agentlog_format import (
 )
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.tool_names import Family
-from agents.account import Account, in_order
+from agents.account import Account, in_order, warehouse_truth
 from agents.conformance import UNKNOWN_TEXT, capture_all, install, load_cases
 from support.sandbox import FIXTURES
 
 CASES = load_cases()
 EVENTS = """
     compaction error interrupted tool-rejected skill-loaded tools-offered tools-loaded
-    model-switched agent-switched idle
+    model-switched agent-switched idle changes-unknown
 """
 SWITCHES = {
     "log_user_messages": "prompt",
@@ -88,7 +88,10 @@ def test_every_fixture_has_a_truth(agent):
 def test_counts_tokens_calls_and_edits_are_true(sandbox, agent, fixture):
     truth = CASES[agent].TRUTHS[fixture]
     expected = truth._replace(changes=in_order(truth.changes))
-    assert imported(sandbox, agent, fixture).truth()._asdict() == expected._asdict()
+    install(fixture, sandbox.home)
+    sandbox.run("sync")
+    assert Account(sandbox.agentlog_home).truth()._asdict() == expected._asdict()
+    assert warehouse_truth(sandbox)._asdict() == expected._asdict()
 
 
 @each_fixture

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentlog_hooks._json_text import CommentInValue, set_member
+from agentlog_hooks._json_text import rewrite
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.hook_command import is_hook_command
 from agentlog_writer.errors import ConfigError
@@ -38,10 +38,7 @@ class SettingsFile:
         """Make `ours` the only hooks of ours. Unless `shared`, git ignores a file we create."""
         hooks = self._hooks()
         # A group that is already right keeps its place: Codex ties its approval to that.
-        merged = {
-            event: groups if ours.get(event) in groups else _without_ours(groups)
-            for event, groups in hooks.items()
-        }
+        merged = _without_ours(hooks, keep=ours)
         for event, group in ours.items():
             if group not in merged.setdefault(event, []):
                 merged[event] = [*merged[event], group]
@@ -56,12 +53,7 @@ class SettingsFile:
         """Remove our hooks, and the file if nothing else is in it. Tell whether there were any."""
         if not self.has_hooks():
             return False
-        remaining = {
-            event: kept
-            for event, groups in self._hooks().items()
-            if (kept := _without_ours(groups)) or not groups
-        }
-        self._write(remaining or None)
+        self._write(_without_ours(self._hooks(), keep={}))
         # Personal settings may have gained keys since, which must not surface in a commit.
         if not (self._path.exists() and ".local." in self.name):
             set_excluded(self._root, self.name, False)
@@ -76,27 +68,28 @@ class SettingsFile:
             raise ConfigError(f'{self._path}: "hooks" must map each event to a list; mend it')
         return hooks
 
-    def _write(self, hooks: dict[str, list[Any]] | None) -> None:
-        content = self._content()
+    def _write(self, hooks: dict[str, list[Any]]) -> None:
+        content, old = self._content(), self.read()
+        new = {
+            key: value for key, value in {**old, "hooks": hooks}.items() if hooks or key != "hooks"
+        }
         encoding = json.detect_encoding(content)
-        text = content.decode(encoding, "surrogateescape")
         try:
-            text = set_member(text if text.strip() else "{}\n", "hooks", hooks)
-        except CommentInValue:
-            raise ConfigError(
-                f'{self._path} has comments inside "hooks", which would be lost; move them above it'
-            ) from None
-        if "".join(text.split()) == "{}" and not self._path.is_symlink():
+            text = content.decode(encoding, "surrogateescape")
+            text = rewrite(text if text.strip() else "{}\n", old, new)
+            changed = text.encode(encoding, "surrogateescape")
+            is_right = parse_typed_json(changed, self._path) == new
+        except (ConfigError, LookupError, UnicodeError):
+            is_right = False
+        if not is_right:
+            raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
+        if text.strip() == "{}" and not self._path.is_symlink():
             self._path.unlink()
             with suppress(OSError):
                 self._path.parent.rmdir()
-            return
-        changed = text.encode(encoding, "surrogateescape")
-        expected = {**self.read(), "hooks": hooks}
-        if {"hooks": None, **parse_typed_json(changed, self._path)} != expected:
-            raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._path.resolve(), changed, 0o644)
+        else:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path.resolve(), changed, 0o644)
 
 
 def _handlers(group: Any) -> list[Any]:
@@ -112,11 +105,16 @@ def _is_ours(group: Any) -> bool:
     return any(map(_is_our_handler, _handlers(group)))
 
 
-def _without_ours(groups: list[Any]) -> list[Any]:
-    kept = []
-    for group in groups:
-        if not _is_ours(group):
-            kept.append(group)
-        elif others := [handler for handler in _handlers(group) if not _is_our_handler(handler)]:
-            kept.append({**group, "hooks": others})
-    return kept
+def _without_ours(hooks: dict[str, list[Any]], keep: HookGroups) -> dict[str, list[Any]]:
+    """Drop our handlers, but for the groups in `keep`, and whatever that leaves empty."""
+    remaining: dict[str, list[Any]] = {}
+    for event, groups in hooks.items():
+        kept = []
+        for group in groups:
+            if not _is_ours(group) or group == keep.get(event):
+                kept.append(group)
+            elif others := [h for h in _handlers(group) if not _is_our_handler(h)]:
+                kept.append({**group, "hooks": others})
+        if kept or not groups:
+            remaining[event] = kept
+    return remaining

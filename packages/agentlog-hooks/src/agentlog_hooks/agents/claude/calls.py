@@ -20,6 +20,7 @@ from agentlog_hooks.diffs import (
     file_change,
 )
 from agentlog_hooks.tool_names import Family, classify
+from agentlog_hooks.worktree.commands import brings_content
 
 _FAMILIES: dict[str, Family] = {
     "bash": "shell",
@@ -122,8 +123,11 @@ def changes_of(call: ToolCall, detail: Detail | None) -> Iterator[FileChange]:
         op, diff = _edit(call, call.input or {}, detail)
         if op == "created" or diff is None or diff.text:
             yield file_change(call, call.file, op, diff)
-    elif detail and isinstance(detail.bash_edit_diff, dict):
-        yield from _shell_changes(call, detail.bash_edit_diff)
+        return
+    report = detail and detail.bash_edit_diff
+    # What a checkout or a pull wrote is not the agent's work.
+    if isinstance(report, dict) and not brings_content(str((call.input or {}).get("command"))):
+        yield from _shell_changes(call, report)
 
 
 def _edit(call: ToolCall, given: dict[str, Any], detail: Detail | None) -> tuple[Op, Diff | None]:
