@@ -154,6 +154,7 @@ def test_a_patch_loses_only_the_secret_files_part_even_if_it_failed(patch, file)
         call(files=[{"path": ".env", "content": CONTENT}]),
         FileChange(t=NOW, file=".env", op="modified", lines_delta=1, diff=f"@@\n+{CONTENT}"),
         Event(t=NOW, kind="unknown", raw=f'{{"filename":"/app/.env","content":"{CONTENT}"}}'),
+        message("injected", f'<file name="a.py">\n</file>\n<file name=".env">\n{CONTENT}\n</file>'),
         message("command", f"!echo {CONTENT} >> .env"),
         message("injected", f"<ide_selection>The lines 1 to 2 from /my app/.env:\n{CONTENT}"),
         message("injected", f"<command>\ncat .env\n</command>\n<result>{CONTENT}</result>"),

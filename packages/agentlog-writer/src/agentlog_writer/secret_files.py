@@ -26,7 +26,8 @@ _PATCH_HEADER = (
 _FOUND_IN = r"(?P<file>(?:[A-Za-z]:)?[^\s:]{1,300}?)(?::\d+:|-\d+-|:)(?=.)"
 # How clients introduce a file, or a shell command, whose content or output they then quote.
 _QUOTED_FILE = (
-    r"""(?:\d from |Content from @|Contents of |Note: |<path>|"(?:file_?[pP]ath|filename)": ?")"""
+    r"""(?:\d from |Content from @|Contents of |Note: |<path>|<file name=["]"""
+    r"""|"(?:file_?[pP]ath|filename)": ?")"""
     r"""(?P<file>[^\n"<]{1,300}?)(?::\s|"|<| was modified)"""
 )
 _QUOTED_COMMAND = r"<command>(?P<command>[^<]*)</command>"
@@ -46,9 +47,9 @@ class SecretFiles:
         """Change a record in place. Doing it again changes nothing."""
         withheld: list[str | None] = []
         if isinstance(record, ToolCall):
-            withheld += withhold_from_call(record)
+            withheld += _withhold_from_call(record)
         elif isinstance(record, FileChange):
-            withheld += withhold_from_change(record)
+            withheld += _withhold_from_change(record)
         elif isinstance(record, HarnessMsg):
             withheld += self._withhold_from_message(record)
         elif isinstance(record, Event) and record.raw and _start_of_quote(record.raw):
@@ -72,7 +73,7 @@ class SecretFiles:
         return [] if message.content == text else [text.replace("<bash-stdout>", "")]
 
 
-def withhold_from_call(call: ToolCall) -> list[str | None]:
+def _withhold_from_call(call: ToolCall) -> list[str | None]:
     """Remove what a call wrote to, or read from, a secret file, and return that text."""
     withheld: list[str | None] = []
     is_about_one = bool(call.file and is_secret_file(call.file))
@@ -95,7 +96,7 @@ def withhold_from_call(call: ToolCall) -> list[str | None]:
     return withheld
 
 
-def withhold_from_change(change: FileChange) -> list[str | None]:
+def _withhold_from_change(change: FileChange) -> list[str | None]:
     """Remove the changed lines of a secret file, and return them; their number stays."""
     if is_secret_file(change.file) or (change.moved_from and is_secret_file(change.moved_from)):
         withheld, change.diff = change.diff, None
