@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.hook_command import link_launcher
-from agentlog_hooks.open_sessions import catch_up
+from agentlog_hooks.open_sessions import catch_up, discard_repository_snapshots
 from agentlog_writer.checkouts import Checkout, find_checkout, is_home_folder, run_git
 from agentlog_writer.config import (
     REPOSITORY_KEYS,
@@ -86,6 +86,7 @@ def stop(folder: str) -> dict[str, list[str]]:
     root = checkout_at(folder).root
     stop_recording(root)
     catch_up(root)
+    discard_repository_snapshots(root)
     removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS}
     return {agent: paths for agent, paths in removed.items() if paths}
 
