@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import gc
 import sys
+
+# Imports and rows make many objects and hardly any garbage; the default is 700.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["hook"]:
-        from agentlog_cli.operations.hook import handle_hook
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        if sys.argv[1:2] == ["hook"]:
+            from agentlog_cli.operations.hook import handle_hook
 
-        handle_hook(sys.argv[2:])
-    else:
-        from agentlog_cli.app import run
+            handle_hook(sys.argv[2:])
+        else:
+            from agentlog_cli.app import run
 
-        run()
+            run()
+    finally:
+        # Spares the interpreter its last collections, a tenth of a short command's time.
+        gc.freeze()
