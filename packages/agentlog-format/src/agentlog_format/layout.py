@@ -15,6 +15,7 @@ CONFIG = "config.json"
 LOCK = ".lock"
 SUFFIX = ".jsonl"
 
+_USER_HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 _STAMP = "%Y-%m-%d_%H%M%S%f"
 _NAME = r"(\d{4}-\d\d-\d\d_\d{12})_(?:([^_]+)_)?(.+)\.jsonl"
 
@@ -29,12 +30,12 @@ class LogName(NamedTuple):
 
 def home_folder() -> Path:
     """Return the folder of everything that belongs to the user rather than to a repository."""
-    return _absolute(os.environ.get("AGENTLOG_HOME") or os.path.expanduser(f"~/{FOLDER}"))
+    return _home_folder(os.environ.get("AGENTLOG_HOME"), os.environ.get(_USER_HOME_VARIABLE))
 
 
 @cache
-def _absolute(folder: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(folder)))
+def _home_folder(moved: str | None, user_home: str | None) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(moved or f"~/{FOLDER}")))
 
 
 def repository_sessions(root: str | Path) -> Path:

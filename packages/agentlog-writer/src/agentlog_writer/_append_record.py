@@ -6,21 +6,30 @@ import json
 import os
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from agentlog_format import Record
+from agentlog_format.layout import home_folder
 from agentlog_format.times import now
 from agentlog_writer.checkouts import find_checkout
 from agentlog_writer.config import global_config_path, load_config, repository_config_path
 from agentlog_writer.errors import InvalidRecordError
-from agentlog_writer.locks import append_lines
+from agentlog_writer.locks import append_locked, folder_lock
 from agentlog_writer.policy import Policy
 
 _SHAPES = {shape.__struct_config__.tag: shape for shape in get_args(Record)}
 # Names that callers give to tool output in fields of their own.
 _OUTPUT_FIELDS = ("content", "output", "stdout", "stderr")
+
+
+class _Surroundings(NamedTuple):
+    path: str
+    folder: str
+    root: str | None
+    configs: tuple[str, ...]
 
 
 def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, Any]) -> None:
@@ -31,10 +40,13 @@ def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, An
 
     >>> append_record(path, {"type": "user_msg", "content": "add a login page"})
     """
-    path = os.path.abspath(path)
-    policy = _current_policy(os.path.dirname(path))
+    path = os.fspath(path)
+    log = _surroundings(path, "" if os.path.isabs(path) else os.getcwd(), home_folder())
+    policy = _policy(log.root, *map(_version_of, log.configs))
     if line := _admitted_line(record, policy):
-        append_lines(path, policy.clean([line])[0])
+        (line,) = policy.clean([line])
+        with folder_lock(log.folder):
+            append_locked(log.path, line)
 
 
 def checked_record(fields: Mapping[str, Any]) -> Record:
@@ -84,26 +96,24 @@ def without_surrogates(fields: Mapping[str, Any]) -> Any:
     return json.loads(text.encode("utf-8", "replace"))
 
 
-def _current_policy(folder: str) -> Policy:
-    root = _root_of(folder)
-    configs = (global_config_path(), *([repository_config_path(root)] if root else []))
-    return _policy(root, tuple(map(_version_of, configs)))
-
-
 @lru_cache(maxsize=64)
-def _root_of(folder: str) -> str | None:
+def _surroundings(path: str, cwd: str, home: Path) -> _Surroundings:
+    path = os.path.normpath(os.path.join(cwd, path))
+    folder = os.path.dirname(path)
     checkout = find_checkout(folder)
-    return checkout.root if checkout else None
+    root = checkout.root if checkout else None
+    configs = (global_config_path(), *([repository_config_path(root)] if root else []))
+    return _Surroundings(path, folder, root, tuple(map(str, configs)))
 
 
 @lru_cache(maxsize=64)
-def _policy(root: str | None, config_versions: object) -> Policy:
+def _policy(root: str | None, *config_versions: object) -> Policy:
     return Policy(load_config(root))
 
 
-def _version_of(path: os.PathLike[str]) -> object:
-    try:
-        status = os.stat(path)
-    except OSError:
+def _version_of(path: str) -> object:
+    # Asking is cheaper than catching the error, and many users have no config.
+    if not os.access(path, os.F_OK):
         return path
+    status = os.stat(path)
     return path, status.st_mtime_ns, status.st_size

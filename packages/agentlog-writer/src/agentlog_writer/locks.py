@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from io import FileIO
 from pathlib import Path
@@ -15,6 +16,12 @@ from agentlog_writer.files import open_private
 
 LOCK_WAIT_SECONDS = 10.0
 _TRY_EXCLUSIVE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+
+if sys.platform == "win32":
+    _locker = portalocker
+else:
+    # What `portalocker.lock` calls, after checks of its flags that take a fifth of an append.
+    _locker = portalocker.portalocker.PosixLocker()
 
 
 class FileLock:
@@ -33,14 +40,16 @@ class FileLock:
         return self._file
 
     def __exit__(self, *exception: object) -> None:
-        with self._file:
-            portalocker.unlock(self._file)
+        try:
+            _locker.unlock(self._file)
+        finally:
+            self._file.close()
 
     def _acquire(self) -> None:
         deadline, pause = time.monotonic() + self._wait, 0.0002
         while True:
             try:
-                portalocker.lock(self._file, _TRY_EXCLUSIVE)
+                _locker.lock(self._file, _TRY_EXCLUSIVE)
                 return
             except portalocker.LockException:
                 if time.monotonic() >= deadline:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,21 +26,23 @@ class Removal(NamedTuple):
         return self.through is None or at <= self.through
 
     def save(self) -> None:
-        write_state(_entry_path(self.session_id), self._asdict())
+        write_state(_entry_path(self.session_id, home_folder()), self._asdict())
 
 
 def removals_folder() -> Path:
     return home_folder() / "removed"
 
 
-def _entry_path(session_id: str) -> Path:
+@lru_cache(maxsize=64)
+def _entry_path(session_id: str, home: Path) -> Path:
     # A file each, so that a hook's cost does not grow with what was removed.
     return removals_folder() / f"{file_key(session_id)}.json"
 
 
 def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
     """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
-    entry = read_state(_entry_path(session_id))
+    path = _entry_path(session_id, home_folder())
+    entry = read_state(path) if os.access(path, os.F_OK) else None
     if entry and entry["through"] is None:
         return Removal(**entry)
     inherited = find_removal(parent) if parent else None
