@@ -69,6 +69,7 @@ def account_once(project, condition):
         if all(path.stat().st_size for path in project.logs()):
             account = Account(project.repo / ".agentlog")
             return condition(account) and account
+        return None
 
     return wait_until(look, describe=lambda: project.run("status", code=None).stdout)
 

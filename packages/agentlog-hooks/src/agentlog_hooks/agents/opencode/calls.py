@@ -201,7 +201,9 @@ def _listed_edit(
 def _reported_diff(report: dict[str, Any], given: dict[str, Any]) -> Diff | None:
     """Count from the patch: the client's own counts can be one too high."""
     if isinstance(patch := report.get("patch") or report.get("diff"), str):
-        return _reindented(diff_of_patch(patch), given)
+        diff = diff_of_patch(patch)
+        # Only 2.x reports a status.
+        return diff if "status" in report else _reindented(diff, given)
     if isinstance(report.get("before"), str) and isinstance(report.get("after"), str):
         return diff_of_texts(report["before"], report["after"])
     return None
@@ -213,6 +215,8 @@ def _reindented(diff: Diff, given: dict[str, Any]) -> Diff:
         typed = [line[1:] for line in str(given["patchText"]).split("\n")]
     else:
         typed = f"{given.get('oldString')}\n{given.get('newString')}".split("\n")
+    if not any(line.startswith((" ", "\t")) for line in typed):
+        return diff
     shortest = {line.strip(): line for line in sorted(typed, key=len, reverse=True)}
     lines, lost = diff.text.split("\n"), ""
     for line in lines:

@@ -19,6 +19,7 @@ from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_patch, diff_of
 from agentlog_hooks.worktree.commands import brings_content
 
 _NEVER_RAN = ("rejected", "invalid call")
+_UNKNOWN_LINES = Difference("modified", None)
 _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 
 
@@ -137,6 +138,9 @@ class Step:
 
     def _named_differences(self, top: str) -> dict[str, Difference]:
         """Snapshots last a week. The names stay, and in 1.x the net diff of each turn."""
+        names = _names(self._entry, top)
+        if not (names and self._entry.message.model_id):
+            return dict.fromkeys(names, _UNKNOWN_LINES)
         turn = self._conversation.turn_of(self._entry)
         summary = bytes(turn[0].message.summary)
         summaries = _SUMMARIES.decode(summary) if summary.startswith(b"{") else []
@@ -144,7 +148,7 @@ class Step:
         steps = Counter(path for entry in turn for path in _names(entry, top)) if net else Counter()
         return {
             path: _of_turn(net[path]) if path in net and steps[path] == 1 else _UNKNOWN_LINES
-            for path in _names(self._entry, top)
+            for path in names
         }
 
     def _top(self) -> str:
@@ -157,9 +161,6 @@ class Step:
         return Event(
             t=at, id=f"{entry.key}:changes", kind="changes-unknown", data={"reason": reason}
         )
-
-
-_UNKNOWN_LINES = Difference("modified", None)
 
 
 def _names(entry: Entry, top: str) -> list[str]:

@@ -15,7 +15,7 @@ from agentlog_writer.errors import AgentlogError
 LOG_SUFFIX = "-wal"
 
 _BUSY_SECONDS = 5
-# In the order of `Session`. Releases add columns, so each may be missing.
+# In the order of `Session`. Releases add columns, so most may be missing.
 _SESSION_COLUMNS = (
     "id",
     "parent_id",
@@ -30,6 +30,7 @@ _SESSION_COLUMNS = (
     "time_created",
     "time_updated",
 )
+_ESSENTIAL_COLUMNS = {"id", "directory", "time_created", "time_updated"}
 
 
 @contextmanager
@@ -64,7 +65,8 @@ class _Tables:
     def __init__(self, connection: sqlite3.Connection, path: str, tables: set[str]) -> None:
         self._execute, self._path, self._tables = connection.execute, path, tables
         present = {row[1] for row in self._execute(f"PRAGMA table_info({self.SESSIONS})")}
-        columns = ", ".join(name if name in present else "NULL" for name in _SESSION_COLUMNS)
+        absent = set(_SESSION_COLUMNS) - present - _ESSENTIAL_COLUMNS
+        columns = ", ".join("NULL" if name in absent else name for name in _SESSION_COLUMNS)
         self._select = f"SELECT {columns} FROM {self.SESSIONS} AS s"
 
     def sessions(self) -> list[Session]:

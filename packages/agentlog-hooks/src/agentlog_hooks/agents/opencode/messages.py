@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from agentlog_format import (
     AssistantMsg,
     Command,
@@ -20,6 +18,7 @@ from agentlog_format import (
     ToolCall,
     UserMsg,
 )
+from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import was_refused
@@ -29,6 +28,7 @@ from agentlog_hooks.agents.opencode.requests import model_name, request_of
 from agentlog_hooks.reading import unknown_event
 from agentlog_writer.secrets import names_secret_file
 
+_COMPACTIONS = LineDecoder[wire.Compaction](wire.Compaction)
 _SHELL_STUB = "The following tool was executed by the user"
 _SUBAGENT_OPENING = "You are a subagent spawned by another session.\n"
 # 2.x's `run --file` puts a file's content into the prompt.
@@ -90,7 +90,7 @@ class Translator:
             yield from self._typed(entry, str(place), _attachment(file.mime, file.name))
         for place, part in enumerate(message.content):
             name = str(place)
-            if part.type == "text" and part.synthetic:
+            if part.type == "text" and (part.synthetic or part.ignored):
                 yield from _harness(entry, name, "" if part.text == _SHELL_STUB else part.text)
             elif part.type == "text":
                 yield from self._typed(entry, name, part.text)
@@ -213,8 +213,8 @@ def _typed_shell(entry: Entry, command: str, output: object) -> Iterator[Harness
 def _compaction(entry: Entry) -> Iterator[Record]:
     message = entry.message
     yield _event(entry, "compaction", reason=message.reason, status=message.status)
-    summary = msgspec.json.decode(message.summary)
-    yield from _harness(entry, "1", str(summary or ""), kind="compaction", role="assistant")
+    for row in _COMPACTIONS.decode(entry.raw):
+        yield from _harness(entry, "1", row.summary, kind="compaction", role="assistant")
     yield from _ending(entry, "compaction")
 
 

@@ -9,37 +9,46 @@ from agentlog_format.times import from_ms
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.conversation import Entry
 
-_LARGEST = 2**53
+_NO_TOKENS = wire.Tokens()
 
 
 def model_name(model: Any) -> str | None:
     """Return `provider/id`."""
     if not (isinstance(model, dict) and model.get("id")):
         return None
-    return "/".join(str(model[name]) for name in ("providerID", "id") if model.get(name))
+    return f"{model.get('providerID')}/{model['id']}"
 
 
 def request_of(entry: Entry, purpose: str | None) -> Request | None:
     """Return None if no model answered: the request failed, or the client made up the message."""
-    message, parts = entry.message, entry.message.content
-    # The oldest releases put several steps in a message, which keeps only the last one's usage.
-    steps = [part.tokens for part in parts if part.tokens]
-    usages = steps if steps[1:] else [message.tokens or wire.Tokens()]
-    counts = [min(sum(column), _LARGEST) for column in zip(*map(_buckets, usages))]
-    is_made_up = message.model_id and not any(part.type == "step-start" for part in parts)
-    has_answer = not is_made_up and any(part.text or part.state for part in parts)
-    if not (any(counts) or has_answer):
+    message = entry.message
+    is_1x = message.model_id is not None
+    steps: list[wire.Tokens] = []
+    began, ended, has_step, has_answer = None, message.time.streamed, not is_1x, False
+    for part in message.content:
+        if part.state or part.text:
+            has_answer = True
+            if is_1x:
+                # There a message completes only when its calls have, long after the response.
+                start = (part.state or part).time.start
+                began, ended = began or start, (start if part.state else part.time.end) or ended
+        elif part.tokens:
+            steps.append(part.tokens)
+        elif part.type == "step-start":
+            has_step = True
+    counts = _buckets(message.tokens or _NO_TOKENS)
+    if len(steps) > 1:
+        # The oldest releases put several steps in a message, which keeps only the last one's usage.
+        counts = tuple(map(sum, zip(*map(_buckets, steps))))
+    if not (any(counts) or (has_step and has_answer)):
         return None
-    began = next((at for part in parts if (at := _began(part))), None) if message.model_id else None
-    ended = message.time.streamed or _last_output(parts) or message.time.completed
+    ended, started = ended or message.time.completed, from_ms(entry.created)
     request = Request(
-        t=from_ms(began or entry.created),
+        t=from_ms(began) if began else started,
         id=f"{entry.key}:request",
         message=entry.key,
-        model=model_name(
-            message.model or {"providerID": message.provider_id, "id": message.model_id}
-        ),
-        started=from_ms(entry.created),
+        model=f"{message.provider_id}/{message.model_id}" if is_1x else model_name(message.model),
+        started=started,
         ended=from_ms(ended) if ended else None,
         agent_name=None if purpose else message.agent or message.mode,
         purpose=purpose,
@@ -54,18 +63,10 @@ def request_of(entry: Entry, purpose: str | None) -> Request | None:
 
 
 def _buckets(tokens: wire.Tokens) -> tuple[int, ...]:
-    others = tokens.reasoning, tokens.cache.read, tokens.cache.write
-    output = tokens.output
+    given, output, reasoning = tokens.input or 0, tokens.output or 0, tokens.reasoning or 0
+    read, written = tokens.cache.read or 0, tokens.cache.write or 0
     # Before 1.2, output includes reasoning.
-    if tokens.total and tokens.input + output + sum(others) > tokens.total:
-        output -= tokens.reasoning
-    return max(tokens.input, 0), max(output, 0), *others
-
-
-def _began(part: wire.Part) -> float | None:
-    return part.state.time.start if part.state else part.time.start
-
-
-def _last_output(parts: list[wire.Part]) -> float:
-    """In 1.x a message completes only when its calls have."""
-    return max(((_began(p) if p.state else p.time.end) or 0 for p in parts), default=0)
+    if tokens.total and given + output + reasoning + read + written > tokens.total:
+        output -= reasoning
+    counts = given, output, reasoning, read, written
+    return counts if min(counts) >= 0 else tuple(max(count, 0) for count in counts)

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Optional
 
 import msgspec
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+# What the client derives from an odd report of usage can be null, or negative.
+Count = Optional[Annotated[int, msgspec.Meta(le=2**40)]]
 # Epoch milliseconds, up to the year 9999.
 Time = Annotated[float, msgspec.Meta(ge=0, le=2.5e14)]
 
@@ -30,10 +31,9 @@ class Cache(msgspec.Struct, frozen=True, gc=False):
 
 
 class Tokens(msgspec.Struct, frozen=True, gc=False):
-    total: Optional[Count] = None
-    # Some providers' reports make these negative.
-    input: int = 0
-    output: int = 0
+    total: Count = None
+    input: Count = 0
+    output: Count = 0
     reasoning: Count = 0
     cache: Cache = Cache()
 
@@ -80,6 +80,8 @@ class Part(_Wire):
     tool: Optional[str] = None
     call_id: Optional[str] = msgspec.field(default=None, name="callID")
     synthetic: bool = False
+    # Shown to the user, and never sent to the model.
+    ignored: bool = False
     snapshot: Optional[str] = None
     files: list[str] = []
     tokens: Optional[Tokens] = None
@@ -140,6 +142,10 @@ class Message(_Wire):
     reason: Optional[str] = None
     outcome: Optional[str] = None
     previous: Any = None
+
+
+class Compaction(_Wire):
+    summary: str = ""
 
 
 class TurnDiff(_Wire):
