@@ -56,7 +56,7 @@ TRUTHS = {
     "opencode-subagent": Truth(2, 2, 4, 4, served(1, 2, 3, 4), 2, 0, (CHILD_TXT,)),
     "opencode-tools": Truth(1, 1, 5, 9, served(*range(1, 10)), 13, 4, BY_TOOLS + BY_SHELL),
     "opencode-tui": Truth(2, 5, 5, 7, served(1, 2, 5, 8, 9), 3, 2, (KEPT_TXT,)),
-    "opencode-v2-forks": Truth(4, 6, 5, 8, Tokens(34, 13), 4, 1, FORKED),
+    "opencode-v2-forks": Truth(4, 5, 5, 8, Tokens(34, 13), 4, 1, FORKED),
     "opencode-v2-tools": Truth(
         2, 2, 8, 11, served(*range(1, 12)), 11, 2, (*BY_TOOLS, *NAMED, CHILD_TXT)
     ),

@@ -85,7 +85,7 @@ def test_switches_are_events_and_attached_files_are_not_the_users_words(sandbox)
     account = imported(sandbox, "v2-forks")
     assert [event.data["agent"] for event in account.events("agent-switched")] == ["plan", "build"]
     assert account.events("model-switched")[0].data["model"] == "scripted/gpt-5-x"
-    assert account.texts(UserMsg)[:2] == ["first", "(image)"]
+    assert account.texts(UserMsg)[0] == "first\n(image)"
     assert sandbox.files_holding("<file name") == sandbox.files_holding("iVBOR") == []
 
 

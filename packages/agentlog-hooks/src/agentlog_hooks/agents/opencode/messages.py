@@ -82,12 +82,11 @@ class Translator:
 
     def _prompt(self, entry: Entry) -> Iterator[Record]:
         message = entry.message
-        if message.text:
+        if message.text or message.files:
             text, *files = _INLINED_FILE.split(message.text.removeprefix(_SUBAGENT_OPENING), 1)
-            yield from self._typed(entry, "0", text)
+            attached = (_attachment(file.mime, file.name) for file in message.files)
+            yield from self._typed(entry, "0", "\n".join(filter(None, (text, *attached))))
             yield from _harness(entry, "files", "".join(files))
-        for place, file in enumerate(message.files, 1):
-            yield from self._typed(entry, str(place), _attachment(file.mime, file.name))
         for place, part in enumerate(message.content):
             name = str(place)
             if part.type == "text" and (part.synthetic or part.ignored):
@@ -140,19 +139,17 @@ class Translator:
             elif part.type in ("text", "reasoning"):
                 began, texts = part.time.start or part.time.created, texts + 1
                 at = from_ms(began) if began else at
-                if part.text.strip():
-                    fields: dict[str, Any] = {
-                        "t": at,
-                        "id": f"{entry.key}:{texts}",
-                        "message": entry.key,
-                        "content": part.text,
-                        "agent_name": message.agent or message.mode,
-                    }
-                    if is_summary or part.synthetic:
-                        kind = "compaction" if is_summary else "injected"
-                        yield HarnessMsg(**fields, kind=kind, role="assistant")
-                    else:
-                        yield (AssistantMsg if part.type == "text" else Reasoning)(**fields)
+                if part.type == "text" and (is_summary or part.synthetic):
+                    kind = "compaction" if is_summary else "injected"
+                    yield from _harness(entry, str(texts), part.text, kind=kind, role="assistant")
+                elif part.text.strip() and not is_summary:
+                    yield (AssistantMsg if part.type == "text" else Reasoning)(
+                        t=at,
+                        id=f"{entry.key}:{texts}",
+                        message=entry.key,
+                        content=part.text,
+                        agent_name=message.agent or message.mode,
+                    )
             elif part.type == "retry":
                 data = {"error": wire.error_text(part.error), "retryAttempt": part.attempt}
                 yield Event(t=at, id=f"{entry.key}:retry-{place}", kind="error", data=data)
@@ -199,8 +196,10 @@ def _harness(
     entry: Entry, name: str, text: str, *, kind: str = "injected", role: str = "user"
 ) -> Iterator[HarnessMsg]:
     if text.strip():
-        at, key = from_ms(entry.created), entry.key
-        yield HarnessMsg(t=at, id=f"{key}:{name}", message=key, content=text, kind=kind, role=role)
+        at, own = from_ms(entry.created), f"{entry.key}:{name}"
+        # A summary belongs to its request. Other text must not join the prompt it came with.
+        message = entry.key if kind == "compaction" else own
+        yield HarnessMsg(t=at, id=own, message=message, content=text, kind=kind, role=role)
 
 
 def _typed_shell(entry: Entry, command: str, output: object) -> Iterator[HarnessMsg]:
