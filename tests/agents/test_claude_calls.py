@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 
 from agentlog_format import ToolCall, ToolResult
 from agentlog_hooks import tail
+from agentlog_hooks._spool import spool
 from agentlog_hooks.agents.claude import adapter
+from agentlog_hooks.diffs import diff_of_texts, file_change
+from agentlog_writer.places import Place
 from agents.claude_transcript import Transcript
 
 FILE = "/srv/app/a.py"
@@ -55,6 +58,27 @@ def test_tabs_that_the_client_shows_as_spaces_are_tabs_again(scratch_home):
         scratch_home, "Edit", edit("\tb", "\t\tB"), toolUseResult={"structuredPatch": patch}
     )
     assert change == ("modified", 1, 1, "@@ -2,1 +2,1 @@\n-\tb\n+\t\tB")
+
+
+def test_a_subagents_edit_waits_for_the_patch_that_its_hook_brings(scratch_home):
+    Transcript(scratch_home).prompt("delegate")
+    child = Transcript(scratch_home, file="origin/subagents/agent-a1")
+    child.call("c1", "Write", file_path=FILE, content="new\n")
+    child.result("c1")
+    child.capture(final=False)
+    call = ToolCall(t=child.clock(), id="c1", tool="Write")
+    patch = file_change(call, FILE, "modified", diff_of_texts("old\n", "new\n"))
+    spool("claude:origin", [patch], Place("/srv/app"))
+    child.reply("Done.")
+    assert child.capture(final=False).truth().changes == (("a.py", "modified", 1, 1),)
+
+
+def test_a_subagents_subagent_is_its_child(scratch_home):
+    child = Transcript(scratch_home, file="origin/subagents/agent-a2")
+    child.path.with_suffix(".meta.json").write_text('{"parentAgentId": "a1", "toolUseId": "c9"}')
+    child.user("the task")
+    (start,) = child.capture().starts.values()
+    assert (start.parent, start.parent_call) == ("claude:origin/agent-a1", "c9")
 
 
 def test_a_result_whose_call_is_lost_keeps_no_text(sandbox):

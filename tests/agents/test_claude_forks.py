@@ -94,6 +94,14 @@ def test_the_warehouse_counts_copies_once_as_their_origin_comes_and_goes(origin,
     assert warehouse_truth(sandbox) == without_origin._replace(sessions=3)
 
 
+def test_a_copied_prompt_that_was_never_answered_is_counted_once(sandbox, style):
+    origin = Transcript(sandbox.home)
+    origin.prompt("never answered")
+    forked(origin, style)
+    sandbox.run("sync")
+    assert warehouse_truth(sandbox)[:3] == (2, 2, 1)
+
+
 def test_a_fork_of_a_fork_is_counted_once(origin, style):
     account = forked(forked(origin, style, "middle"), style, "last").capture()
     assert_counted_once(account, "middle", "last")

@@ -16,6 +16,8 @@ State = TypeVar("State")
 
 # Adapters yield a batch after about this much transcript, which bounds memory.
 BATCH_BYTES = 8 * 1024 * 1024
+# What a line of an unforeseen shape raises. It costs that line only.
+SHAPE_ERRORS = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
 _MAX_RAW_CHARS = 10_000
 
 

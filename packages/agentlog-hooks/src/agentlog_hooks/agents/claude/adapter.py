@@ -16,14 +16,20 @@ from agentlog_hooks.agents.claude.conversation import Conversation, Memory, Surr
 from agentlog_hooks.agents.claude.side_requests import read_side_requests
 from agentlog_hooks.agents.claude.store import SIDE_REQUESTS, side_files
 from agentlog_hooks.agents.claude.subagents import PREFIX, Subagents
-from agentlog_hooks.reading import BATCH_BYTES, Batch, Position, Reading, StartOver, unknown_event
+from agentlog_hooks.reading import (
+    BATCH_BYTES,
+    SHAPE_ERRORS,
+    Batch,
+    Position,
+    Reading,
+    StartOver,
+    unknown_event,
+)
 from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "2.1.358"
 
 _MAIN = ""
-# What a line of an unforeseen shape raises. It costs that line only.
-_SHAPE_ERRORS = (AttributeError, KeyError, TypeError, ValueError)
 _Undated = Union[wire.GeneratedTitle, wire.CustomTitle, wire.Summary, wire.Unknown]
 
 
@@ -111,7 +117,7 @@ class _Transcript:
                     self._take_echo(line, offset)
                 elif isinstance(line, (wire.GeneratedTitle, wire.CustomTitle, wire.Summary)):
                     self._take_undated(line, offset)
-            except _SHAPE_ERRORS:
+            except SHAPE_ERRORS:
                 decoder.damaged += 1
         while decoder.unknown:
             self._take_undated(decoder.unknown.pop(0), offset)
@@ -199,6 +205,7 @@ class _Transcript:
         if name and isinstance(line, wire.UserLine):
             self._subagents.note_task(name, line.message.text)
         meta = self._subagents.meta(name)
+        caller = f"{session}/{PREFIX}{meta.parent_agent_id}" if meta.parent_agent_id else session
         return SessionStart(
             t=line.timestamp,
             id="start",
@@ -211,7 +218,7 @@ class _Transcript:
             version=line.version,
             scripted=not name and (line.entrypoint or "").startswith("sdk"),
             agent_name=meta.agent_type,
-            parent=full_id("claude", session) if name else None,
+            parent=full_id("claude", caller) if name else None,
             parent_call=meta.tool_use_id,
         )
 

@@ -73,6 +73,8 @@ class Conversation:
         # This batch's calls that have no result yet, and where their lines begin.
         self._running: dict[str, tuple[ToolCall, int]] = {}
         self._checkpoint: Optional[_Checkpoint] = None
+        # True from a subagent's edit without details to the next response: a hook may bring them.
+        self._awaits_patch = False
         self._request: Optional[Request] = None
         self._copied_until = 0
         self._folder: Optional[str] = None
@@ -121,7 +123,7 @@ class Conversation:
 
     def hold_back(self) -> Optional[int]:
         """Drop the running calls and all that overlaps them. Return the offset to read again."""
-        if not (self._running and self._checkpoint):
+        if not ((self._running or self._awaits_patch) and self._checkpoint):
             return None
         offset, kept, self._memory.last_at, self._memory.copying_from = self._checkpoint
         del self._records[kept:]
@@ -185,7 +187,7 @@ class Conversation:
         for index, block in enumerate(blocks):
             record_id = f"{line.uuid}:{index}" if index else line.uuid
             if block.type == "tool_use":
-                if not self._running:
+                if not (self._running or self._awaits_patch):
                     memory = self._memory
                     self._checkpoint = _Checkpoint(
                         offset, records_before, memory.last_at, memory.copying_from
@@ -217,6 +219,7 @@ class Conversation:
         logged_key, logged_output = self._memory.last_request
         if key == logged_key and output <= logged_output:
             return
+        self._awaits_patch = False
         self._request = Request(
             t=line.timestamp,
             id=f"{key}:usage",
@@ -247,8 +250,8 @@ class Conversation:
             self.add(user_text.user_records(line, text, self._around.config_folder))
 
     def _result(self, block: Block, line: UserLine) -> None:
-        if block.tool_use_id in self._running:
-            call, _ = self._running.pop(block.tool_use_id)
+        if running := self._running.pop(block.tool_use_id, None):
+            call, _ = running
         elif logged := self.logged_call(block.tool_use_id):
             self._records.append(call := logged)
         else:
@@ -260,6 +263,8 @@ class Conversation:
             call.child = self._around.subagents.child_of(call, detail)
         if call.status == "completed":
             self.add(calls.changes_of(call, detail))
+            if running and not detail and call.family == "edit" and self.start.parent:
+                self._awaits_patch = True
         elif calls.was_refused_by_person(call, line):
             self._records.append(user_text.event(line, "tool-rejected", {"toolCallId": call.id}))
             self.add(user_text.refusal_feedback(line, call.result or ""))

@@ -189,6 +189,7 @@ class Unknown(_Wire):
 class SubagentMeta(_Wire, rename="camel"):
     agent_type: Optional[str] = None
     description: Optional[str] = None
+    parent_agent_id: Optional[str] = None
     tool_use_id: Optional[str] = None
 
 

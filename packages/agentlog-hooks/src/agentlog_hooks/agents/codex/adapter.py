@@ -12,13 +12,10 @@ from agentlog_format.ids import full_id, short_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_hooks.agents.codex import store, wire
 from agentlog_hooks.agents.codex.conversation import Conversation, Memory, Moves
-from agentlog_hooks.reading import Batch, Position, Reading
+from agentlog_hooks.reading import SHAPE_ERRORS, Batch, Position, Reading
 from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "0.177.4"
-
-# What a line of an unforeseen shape raises. It costs that line only.
-_SHAPE_ERRORS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
 
 
 class _File(msgspec.Struct, omit_defaults=True):
@@ -77,7 +74,7 @@ def _read_file(reading: Reading, path: str, file: _File) -> Iterator[Batch]:
                     # A bare file has a time only in its header, which is lost, and its name.
                     file.memory.last_at = store.time_in_name(path)
                 conversation.take(line, offset)
-            except _SHAPE_ERRORS:
+            except SHAPE_ERRORS:
                 decoder.damaged += 1
         if tail.ends_batch(has_running_calls=bool(open_calls)):
             before_calls = None
