@@ -26,7 +26,9 @@ def test_help_prints_every_table_and_column(sandbox):
             row[0] for row in sandbox.sql(f"SELECT name FROM pragma_table_info('{table.name}')")
         ]
         section = printed.partition(f"\n{table.name}: ")[2].partition("\n\n")[0]
-        assert [line.split()[0] for line in section.splitlines()[1:]] == columns
+        documented = [line.split()[0] for line in section.splitlines()[1:]]
+        # A view lists only what it adds to its table.
+        assert documented == (columns[-len(documented) :] if table.definition else columns)
 
 
 @pytest.mark.parametrize(

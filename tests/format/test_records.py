@@ -48,7 +48,19 @@ def test_the_simplest_log_reads_whole():
 
 
 def test_the_packaged_schema_is_that_of_the_types():
-    assert load_schema() == generate_schema()
+    def unordered(choices):
+        return (
+            {**choices, "anyOf": sorted(choices["anyOf"], key=str)}
+            if "anyOf" in choices
+            else choices
+        )
+
+    # Releases of msgspec differ in the order of a field's alternatives.
+    packaged, generated = (
+        json.loads(json.dumps(schema), object_hook=unordered)
+        for schema in (load_schema(), generate_schema())
+    )
+    assert packaged == generated
 
 
 def test_the_schema_refuses_a_record_without_its_required_fields():

@@ -21,6 +21,14 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.locks import folder_lock
 from agentlog_writer.removals import Removal, all_removals, find_removal
 
+# The range finds ids within the session quickly, but may hold its subagents' too.
+_DELETE_LABELS = """
+    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0' AND (
+        record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
+        OR CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')
+            ELSE record_id END IN (SELECT id FROM message WHERE session_id = ?1))
+"""
+
 
 def apply_removals(warehouse: Warehouse) -> None:
     """Remove whatever is barred and still here."""
@@ -59,12 +67,7 @@ def _forgotten_subagents(warehouse: Warehouse, removal: Removal) -> list[Removal
 def _erase(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> None:
     for path in files_of(indexer.logs_of(removal.session_id)):
         _erase_from_log(path, removal)
-    # Every id within a session begins with the session's and a slash.
-    warehouse.db.execute(
-        "DELETE FROM label WHERE record_id = ?1"
-        " OR (record_id > ?1 || '/' AND record_id < ?1 || '0')",
-        (removal.session_id,),
-    )
+    warehouse.db.execute(_DELETE_LABELS, (removal.session_id,))
 
 
 def _erase_from_log(path: Path, removal: Removal) -> None:
