@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+import click
+
+from agentlog_cli.app import cli
+from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.operations.sample import has_history, sample_home
+from agentlog_cli.output import paint
+from agentlog_query.sessions import list_sessions
+
+
+@click.command("tour")
+@click.option("--sample", is_flag=True, help="Use the sample even if there is history here.")
+def command(sample: bool) -> None:
+    """Import and summarise your agents' history, or show a recorded sample if there is none.
+
+    \b
+        agentlog tour
+    """
+    if not sample and has_history():
+        _run("sync")
+        _run("log", "--global", "--limit", "10")
+        _run("usage", "--global", "--by", "model")
+    else:
+        click.echo("This is a recorded sample. Nothing of it is kept.\n")
+        with sample_home():
+            _run("log", "--global")
+            with open_warehouse(None) as warehouse:
+                newest = list_sessions(warehouse, limit=1).rows[0]
+            _run("show", newest.short_id)
+            _run("search", "--global", "rounding")
+    click.echo("Next: run `agentlog init` in a repository to record what agents do there.")
+
+
+def _run(*arguments: str) -> None:
+    click.echo(paint(f"$ agentlog {' '.join(arguments)}", bold=True))
+    cli.main(arguments, "agentlog", standalone_mode=False)
+    click.echo()
