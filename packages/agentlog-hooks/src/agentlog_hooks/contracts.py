@@ -47,6 +47,8 @@ class Trigger(NamedTuple):
     late: float = 0
     # False if the client keeps snapshots of the working tree itself.
     compares_tree: bool = True
+    # The id of the shell call that has ended, and for how many ms its command really ran.
+    ran: tuple[str, int] | None = None
     # Where the agent works now, if that may be a linked worktree of `folder`'s repository.
     cwd: str | None = None
 

@@ -74,6 +74,10 @@ class _Hook:
     def run(self, payload: dict[str, Any]) -> None:
         if self._trigger.has_changes:
             self._spool_changes(payload)
+        if self._trigger.ran:
+            from agentlog_hooks.worktree.snapshots import note_run_time
+
+            note_run_time(self._session_id, *self._trigger.ran)
         if self._trigger.phase == "end":
             self._end()
         elif self._trigger.phase == "stop":

@@ -25,12 +25,15 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import list_logs, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_hooks.diffs import Op
+from agentlog_hooks.worktree.snapshots import run_times
 
 # A session that has logged nothing for this long is taken to run no command.
 _SILENT_MS = 15 * 60_000
 _FIRST_TAIL_BYTES = 256 * 1024
 # Records that belong together, such as a request and its calls, lie no further apart.
 _TOGETHER_MS = 1000
+# From the end of a command to the time that a busy client gives its result.
+_RESULT_DELAY_MS = 1000
 
 
 class Call(NamedTuple):
@@ -63,6 +66,7 @@ class Activity:
 
     def __init__(self, session_id: str, root: str, top: str, since: int) -> None:
         self.session_id = session_id
+        self._run_times = run_times(session_id)
         self.starts: dict[str, SessionStart] = {}
         self.calls: list[Call] = []
         self.edits: defaultdict[str, list[Edit]] = defaultdict(list)
@@ -84,11 +88,15 @@ class Activity:
             if where == top or (is_own and own and where == _tree_of(own)):
                 self._add(session, is_own, [r for path in paths for r in _tail(path, since)])
 
+    def own_calls(self, after: float, before: float) -> list[Call]:
+        """Return the session's calls that ran at some time between two others."""
+        return [c for c in self.calls if c.is_own and c.started < before and c.ended > after]
+
     def own_commands(self, after: float, before: float) -> list[Call]:
-        """Return the session's shell calls that ran at some time between two others."""
         return [call for call in self.commands(after, before) if call.is_own]
 
     def commands(self, after: float, before: float) -> list[Call]:
+        """Return the shell calls of any session that ran at some time between two others."""
         return [
             call
             for call in self.calls
@@ -108,7 +116,7 @@ class Activity:
             self.prompts = [to_ms(r.t) for r in records if isinstance(r, UserMsg)]
             self.ends = [to_ms(r.t) for r in records if isinstance(r, SessionEnd)]
         calls: dict[str | None, Call] = {}
-        for record, call in _calls(session, is_own, records):
+        for record, call in _calls(session, is_own, records, self._run_times):
             calls[call.id] = call
             if record.file and (record.op or call.ended == math.inf):
                 self._add_edit(record.file, call, record)
@@ -129,7 +137,9 @@ def _tree_of(start: SessionStart) -> str | None:
     return start.worktree or start.root
 
 
-def _calls(session: str, is_own: bool, records: list[Record]) -> Iterator[tuple[ToolCall, Call]]:
+def _calls(
+    session: str, is_own: bool, records: list[Record], ran_for: dict[str, int]
+) -> Iterator[tuple[ToolCall, Call]]:
     results = {r.call: r for r in records if isinstance(r, ToolResult)}
     interruptions = [to_ms(r.t) for r in records if type(r) is Event and r.kind == "interrupted"]
     went_on = sorted(to_ms(r.t) for r in records if isinstance(r, (Request, SessionEnd)))
@@ -141,6 +151,9 @@ def _calls(session: str, is_own: bool, records: list[Record]) -> Iterator[tuple[
             continue
         started = to_ms(record.t)
         ended = to_ms(outcome.ended or outcome.t) if outcome.status else math.inf
+        if outcome.status and record.id in ran_for:
+            # Before that the call waited for approval, and the user may have been editing.
+            started = max(started, int(ended) - ran_for[record.id] - _RESULT_DELAY_MS)
         # A client that resumes a killed session closes its calls as aborted, at that later time.
         was_stopped = any(abs(at - ended) < _TOGETHER_MS for at in interruptions)
         is_timed = bool(outcome.status) and (outcome.cause != "aborted" or was_stopped)

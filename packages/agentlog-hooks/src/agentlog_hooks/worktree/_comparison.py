@@ -18,8 +18,8 @@ from agentlog_hooks.worktree._scan import (
     MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
     change_time,
-    is_ours,
     stamp_of,
+    without_ours,
 )
 from agentlog_hooks.worktree.snapshots import Snapshot, Stamp, Tree
 from agentlog_writer.secrets import is_secret_file
@@ -76,8 +76,8 @@ class Comparison:
         paths = {path for path in {*old, *new} if old.get(path) != new.get(path)}
         paths.update(p for p, steps in self._steps.items() if has_step(steps, "committed"))
         paths.update(self._come_and_gone(created_by_edits))
-        ours = {path for path in paths if is_ours(self.git.top, path)}
-        found = [each for each in map(self._difference, sorted(paths - ours)) if each]
+        candidates = without_ours(self.git.top, sorted(paths))
+        found = [each for each in map(self._difference, candidates) if each]
         if found:
             self._load(found)
             self._find_renames(found)

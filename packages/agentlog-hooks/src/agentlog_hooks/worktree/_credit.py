@@ -52,7 +52,8 @@ class Interval:
         self._comparison = Comparison(before, after)
         lines = [call.command or "" for call in self._commands]
         self._brings = any(map(commands.brings_content, lines))
-        self._brings_uncommitted = any(map(commands.brings_uncommitted_content, lines))
+        self._may_copy = any(map(commands.may_copy_files, lines))
+        self._copies = any(map(commands.copies_files, lines))
         self._is_only_git = all(map(commands.is_only_git, lines))
         git, old, new = self._comparison.git, self._comparison.old, self._comparison.new
         self._stashed = stashed_paths(
@@ -70,7 +71,7 @@ class Interval:
             if any(edit.op == "created" and edit.call.is_own for edit in self._edits(path))
         )
         differences = self._comparison.differences(created)
-        if self._brings:
+        if self._may_copy:
             self._comparison.note_content_in_git(differences)
         for difference in differences:
             if not self._was_restored(difference) and (verdict := self._verdict(difference)):
@@ -102,10 +103,15 @@ class Interval:
         credit = self._unlogged(found, edits, earlier)
         if not credit:
             return None
-        is_own_commit = has_step(found.steps, "committed") and not self._brings_uncommitted
-        if is_unclear or self._is_mid_merge or (found.is_content_in_git and not is_own_commit):
+        if is_unclear or self._is_mid_merge or self._may_be_copied(found):
             return None if self._is_only_git else Doubt(found.path, MIXED_WITH_GIT)
         return self._timed(credit, edits)
+
+    def _may_be_copied(self, found: Difference) -> bool:
+        """Tell whether git may have put a version of its own in the file's place."""
+        if self._copies:
+            return found.is_content_in_git or not found.new
+        return found.is_content_in_git and not has_step(found.steps, "committed")
 
     def _unlogged(self, found: Difference, edits: list[Edit], calls: list[Call]) -> Credit | None:
         """Return the part of a difference that neither git nor a logged edit accounts for."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
@@ -36,7 +36,7 @@ def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
         raise GitError("this is not a git repository")
     git = Git(top)
     head, listed = git.status()
-    dirty = {path: state for path, state in listed.items() if not is_ours(top, path)}
+    dirty = {path: listed[path] for path in without_ours(top, listed)}
     if len(dirty) > MAX_FILES:
         raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
     own_folder, common_folder = git.folders()
@@ -53,16 +53,11 @@ def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
     )
 
 
-def is_ours(top: str, path: str) -> bool:
-    """Tell whether a path is in a folder of agentlog's, which is never a change."""
-    if FOLDER in path.split("/"):
-        return True
-    return os.path.join(top, *path.split("/")).startswith(_home_prefix())
-
-
-@cache
-def _home_prefix() -> str:
-    return os.path.join(os.path.realpath(home_folder()), "")
+def without_ours(top: str, paths: Iterable[str]) -> list[str]:
+    """Leave out the paths in agentlog's own folders, which are never a change."""
+    home = Path(os.path.realpath(home_folder())).as_posix() + "/"
+    base = Path(top).as_posix()
+    return [p for p in paths if FOLDER not in p.split("/") and not f"{base}/{p}".startswith(home)]
 
 
 def stamp_of(top: str, path: str) -> Stamp | None:

@@ -24,11 +24,17 @@ def brings_content(command: str) -> bool:
     return bool(_bringing_steps(command) or _GH_CHECKOUT.search(command))
 
 
-def brings_uncommitted_content(command: str) -> bool:
-    """Tell whether what it brings may go into a later commit, with no trace in the reflog."""
+def may_copy_files(command: str) -> bool:
+    """Tell whether it may have git write files with no trace in the reflog or the stashes."""
+    checks_out = any(name == "checkout" for name, _ in _bringing_steps(command))
+    return checks_out or copies_files(command)
+
+
+def copies_files(command: str) -> bool:
+    """Tell whether it surely does. A checkout of one name may be that of a branch."""
     return any(
-        name in ("restore", "stash")
-        or (name == "checkout" and ("--" in words or len(words) > 1))
+        name == "restore"
+        or (name == "checkout" and len(words) > 1 and words[0] not in _NEW_BRANCH)
         or not _WITHOUT_COMMIT.isdisjoint(words)
         for name, words in _bringing_steps(command)
     )

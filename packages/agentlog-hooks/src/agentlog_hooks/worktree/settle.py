@@ -100,29 +100,22 @@ class _Ledger:
 
     def _bounds(self, activity: Activity, logged_until: float, has_ended: bool) -> list[Snapshot]:
         """Return the snapshots that divide the session into intervals which are ready to judge."""
-        own = [call for call in activity.calls if call.is_own]
         bounds, ready = self._snapshots[:1], 1
         for snapshot in self._snapshots[1:]:
-            during = [
-                c for c in own if c.started < snapshot.finished and c.ended > snapshot.started
-            ]
+            during = activity.own_calls(snapshot.started, snapshot.finished)
+            is_running = any(call.ended == math.inf for call in during)
+            if snapshot.finished > logged_until or (is_running and not has_ended):
+                break
             is_last = has_ended and snapshot == self._snapshots[-1]
-            if snapshot.finished > logged_until:
-                break
-            if not has_ended and any(call.ended == math.inf for call in during):
-                break
-            if snapshot.phase == "prompt":
-                # It keeps the user's edits out, so only a prompt typed mid-call can be passed over.
-                if any(call.is_timed and call.started < snapshot.started for call in during):
-                    continue
-            elif not is_last and (
-                during or snapshot.failure or snapshot.started < bounds[-1].finished
-            ):
+            if not (is_last or _is_boundary(snapshot, bounds[-1], during)):
                 continue
-            bounds.append(snapshot)
+            # Until the log shows a command in an interval, its transcript may just be late.
             is_old = snapshot.finished < logged_until - _CERTAINLY_LOGGED_MS
-            if is_old or activity.own_commands(bounds[-2].started, snapshot.started):
+            if is_old or activity.own_commands(bounds[-1].started, snapshot.started):
+                ready = len(bounds) + 1
+            elif bounds[-1].phase == "prompt":
                 ready = len(bounds)
+            bounds.append(snapshot)
         return bounds[:ready]
 
     def _records(
@@ -187,6 +180,16 @@ class _Ledger:
 
     def _redact(self, text: str) -> str:
         return make_redactor(self._place.policy.config).redact(text)
+
+
+def _is_boundary(snapshot: Snapshot, previous: Snapshot, during: list[Call]) -> bool:
+    """Tell whether a snapshot shows the tree between calls, rather than some call half done."""
+    if snapshot.phase == "prompt":
+        # It keeps the user's edits out, so only a prompt typed during a call is passed over.
+        return not any(call.is_timed and call.started < snapshot.started for call in during)
+    # The next one may succeed, if the turn goes on.
+    is_lone_failure = snapshot.failure and not previous.failure and snapshot.phase != "stop"
+    return not (during or is_lone_failure or snapshot.started < previous.finished)
 
 
 def _unknown(

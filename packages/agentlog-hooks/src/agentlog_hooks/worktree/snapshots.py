@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from agentlog_writer.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_p
 from agentlog_writer.removals import find_removal
 
 _MANIFEST = "snapshot.json"
+_RUN_TIMES = ".run-times"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
 _LARGE_INDEX_BYTES = 2 * 1024 * 1024
 # After a scan, a tool call causes no other for this many times as long as that one took.
@@ -131,6 +133,23 @@ def take_missed_snapshot(session_id: str) -> None:
         checkout = find_checkout(last.top)
         if last.phase not in ("stop", "end") and checkout and not is_large(checkout):
             take_snapshot(session_id, "catch-up", last.top)
+
+
+def note_run_time(session_id: str, call: str, milliseconds: int) -> None:
+    """Keep how long a command ran, without the time that it waited for the user's approval."""
+    with suppress(FileNotFoundError):
+        path = _folder(session_id) / _RUN_TIMES
+        path.touch(PRIVATE_FILE)
+        with path.open("a", encoding="utf-8") as stream:
+            stream.write(f"{call} {milliseconds}\n")
+
+
+def run_times(session_id: str) -> dict[str, int]:
+    """Return the noted run times by call id."""
+    with suppress(FileNotFoundError):
+        noted = (_folder(session_id) / _RUN_TIMES).read_text("utf-8")
+        return {call: int(time) for call, time in re.findall(r"(\S+) (\d+)\n", noted)}
+    return {}
 
 
 def discard_snapshots(session_id: str) -> None:

@@ -26,6 +26,9 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     if not payload.get("transcript_path"):
         return None
     event, response = payload["hook_event_name"], payload.get("tool_response")
+    # Older clients do not say whether a subagent made the call, and send no prompt id either.
+    may_be_subagent = "agent_id" in payload or "prompt_id" not in payload
+    duration = payload.get("duration_ms") if payload.get("tool_name") == "Bash" else None
     return Trigger(
         event=event,
         phase=_PHASES.get(event, "tool"),
@@ -34,10 +37,11 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         locator=payload["transcript_path"],
         session=payload["session_id"],
         reason=payload.get("reason"),
+        ran=None if duration is None else (payload["tool_use_id"], int(duration)),
         # A subagent may have a worktree of its own.
         cwd=None if "agent_id" in payload else payload.get("cwd"),
         # A headless client leaves the details out of a subagent's transcript.
-        has_changes="agent_id" in payload
+        has_changes=may_be_subagent
         and isinstance(response, dict)
         and ("structuredPatch" in response or "bashEditDiff" in response),
     )
