@@ -1,11 +1,30 @@
 """The values that coded labels can have. Changing a list raises the version of its task."""
 
+WAIT = "wait for something"
+PULL_REQUEST = "pull request or CI"
+CHANGE_GIT = "change git (commit, push, branch, rebase)"
+INSPECT_GIT = "inspect git state"
+TEST = "run tests"
+CHECK = "check a change (format, lint, typecheck, build)"
+INSTALL = "install or set up"
+SERVICE = "query a service (http, database, cloud, docker)"
+READ = "read or search code"
+PURPOSES = (
+    *(WAIT, PULL_REQUEST, CHANGE_GIT, INSPECT_GIT, TEST, CHECK, INSTALL, SERVICE, READ),
+    # The rules leave these to a model.
+    "edit files",
+    "write files",
+    "inspect a data file (json, yaml, logs)",
+    "run a script or program",
+    "other",
+)
 CAUSES = (
     "rejected",
     "aborted",
     "rate limited",
     "auth",
     "service unreachable",
+    "timeout",
     "output too large",
     "edit mismatch",
     "environment",

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 
+from agentlog_query.label_values import (
+    CHANGE_GIT,
+    CHECK,
+    INSPECT_GIT,
+    INSTALL,
+    PULL_REQUEST,
+    READ,
+    SERVICE,
+    TEST,
+    WAIT,
+)
 from agentlog_writer.shell_steps import Step
-
-WAIT = "wait for something"
-PULL_REQUEST = "pull request or CI"
-CHANGE_GIT = "change git (commit, push, branch, rebase)"
-INSPECT_GIT = "inspect git state"
-TEST = "run tests"
-CHECK = "check a change (format, lint, typecheck, build)"
-INSTALL = "install or set up"
-SERVICE = "query a service (http, database, cloud, docker)"
-READ = "read or search code"
 
 # A command with several steps is for the first of these that any step is for.
 _ACTIONS = (PULL_REQUEST, CHANGE_GIT, TEST, CHECK, INSTALL, SERVICE)

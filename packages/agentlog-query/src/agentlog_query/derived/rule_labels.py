@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from agentlog_query.derived.activity import Call, Turn
-from agentlog_query.derived.purposes import CHECK, TEST, purpose_of, step_purpose
+from agentlog_query.derived.purposes import purpose_of, step_purpose
+from agentlog_query.label_values import CHECK, TEST
 from agentlog_writer.outcomes import REAL_RESULT, failure_cause
 from agentlog_writer.shell_steps import shell_steps
 

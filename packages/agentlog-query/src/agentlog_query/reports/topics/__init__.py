@@ -1,0 +1,1 @@
+"""The reports. A new module here with a `REPORTS` tuple adds to them."""

@@ -1,0 +1,119 @@
+"""Where time and context went."""
+
+from agentlog_query.reports.calls import SLOW_CALLS, SUBJECT, TIMED
+from agentlog_query.reports.report import (
+    ALL_TOKENS,
+    CHARS_PER_TOKEN,
+    CONTEXT_TOKENS,
+    Report,
+    percent,
+    percentile,
+    rank_columns,
+)
+
+TOPIC = "performance"
+
+REPORTS = (
+    Report(
+        "tools",
+        TOPIC,
+        "How long each tool takes.",
+        f"""
+        WITH timed AS (SELECT name, ended_at - started_at AS ms FROM calls WHERE {TIMED})
+        SELECT name AS tool, count(*) AS calls, sum(ms) AS total_ms,
+            {percentile("ms", 50)} AS median_ms,
+            {percentile("ms", 95)} AS p95_ms, max(ms) AS longest_ms
+        FROM (SELECT *, {rank_columns("ms", "name")} FROM timed)
+        GROUP BY name ORDER BY total_ms DESC, tool
+        """,
+    ),
+    Report(
+        "slow",
+        TOPIC,
+        "Calls that took over 30 s and over ten times what their kind usually takes.",
+        f"""
+        WITH {SLOW_CALLS}
+        SELECT s.id AS session, s.short_id, c.id AS call, c.name AS tool, duration_ms, median_ms,
+            c.started_at, {SUBJECT} AS subject
+        FROM slow JOIN calls c USING (id) JOIN session s ON s.id = c.session_id
+        ORDER BY duration_ms DESC, c.id
+        """,
+    ),
+    Report(
+        "latency",
+        TOPIC,
+        "How long each model takes, from the request to the end of its response.",
+        f"""
+        WITH timed AS (
+            SELECT model, completed_at - requested_at AS ms, tokens_output FROM requests
+            WHERE actor = 'assistant' AND model NOTNULL AND completed_at >= requested_at
+        )
+        SELECT model, count(*) AS requests, {percentile("ms", 50)} AS median_ms,
+            {percentile("ms", 95)} AS p95_ms, round(avg(tokens_output)) AS mean_output_tokens
+        FROM (SELECT *, {rank_columns("ms", "model")} FROM timed)
+        GROUP BY model ORDER BY requests DESC, model
+        """,
+    ),
+    Report(
+        "turn-time",
+        TOPIC,
+        "Where the time went. A nested turn counts once, as tool time of the turn above it.",
+        f"""
+        SELECT s.harness AS agent, count(*) AS turns, sum(t.ended_at - t.started_at) AS wall_ms,
+            sum(model_ms) AS model_ms, sum(tool_ms) AS tool_ms, sum(idle_ms) AS idle_ms,
+            sum(human_wait_ms) AS human_wait_ms,
+            {percent("sum(model_ms)", "sum(model_ms + tool_ms)")} AS model_percent_of_active
+        FROM turns t JOIN session s ON s.id = t.session_id
+        WHERE parent_turn_id ISNULL AND s.root_session_id = s.id AND (is_prompt OR requests)
+        GROUP BY 1 ORDER BY wall_ms DESC, 1
+        """,
+    ),
+    Report(
+        "longest-turns",
+        TOPIC,
+        "The turns with the most active time: model and tools.",
+        """
+        SELECT s.id AS session, s.short_id, t.seq AS turn, t.started_at,
+            model_ms + tool_ms AS active_ms, model_ms, tool_ms, idle_ms, tool_calls, s.title
+        FROM turns t JOIN session s ON s.id = t.session_id WHERE requests
+        ORDER BY active_ms DESC, s.id, t.seq
+        """,
+    ),
+    Report(
+        "heavy",
+        TOPIC,
+        "The sessions that used the most tokens, each without its subagents.",
+        f"""
+        SELECT s.id AS session, s.short_id, s.harness AS agent, count(*) AS requests,
+            sum({ALL_TOKENS}) AS tokens,
+            sum(tokens_output) AS tokens_output, s.title
+        FROM requests m JOIN session s ON s.id = m.session_id
+        GROUP BY s.id ORDER BY tokens DESC, s.id
+        """,
+    ),
+    Report(
+        "output",
+        TOPIC,
+        f"What each tool adds to the context, estimated at {CHARS_PER_TOKEN} characters a token.",
+        f"""
+        SELECT name AS tool, count(*) AS calls, sum(result_chars) AS output_chars,
+            max(result_chars) AS largest_chars,
+            sum(coalesce(length(input_json), 0) + coalesce(result_chars, 0)) / {CHARS_PER_TOKEN}
+                AS estimated_tokens
+        FROM calls GROUP BY name ORDER BY estimated_tokens DESC, tool
+        """,
+    ),
+    Report(
+        "context",
+        TOPIC,
+        "The sessions whose context grew largest.",
+        f"""
+        SELECT s.id AS session, s.short_id, max({CONTEXT_TOKENS}) AS peak_tokens, m.model,
+            count(*) AS requests,
+            (SELECT count(*) FROM events e WHERE e.session_id = s.id AND e.kind = 'compaction')
+                AS compactions, s.title
+        FROM requests m JOIN session s ON s.id = m.session_id WHERE actor = 'assistant'
+        GROUP BY s.id HAVING peak_tokens ORDER BY peak_tokens DESC, s.id
+        """,
+    ),
+)

@@ -1,0 +1,66 @@
+"""What was used, and how much."""
+
+from agentlog_query.reports.report import CHARS_PER_TOKEN, Report, percent
+
+TOPIC = "usage"
+
+_TOKENS = """count(*) AS requests, sum(tokens_input) AS tokens_input,
+            sum(tokens_output) AS tokens_output, sum(tokens_reasoning) AS tokens_reasoning,
+            sum(tokens_cache_read) AS tokens_cache_read,
+            sum(tokens_cache_write) AS tokens_cache_write"""
+
+REPORTS = (
+    Report(
+        "skills",
+        TOPIC,
+        f"The skills loaded, at an estimated {CHARS_PER_TOKEN} characters a token.",
+        f"""
+        SELECT json_extract(data_json, '$.name') AS skill, count(*) AS loads,
+            count(DISTINCT session_id) AS sessions,
+            sum(json_extract(data_json, '$.chars')) / {CHARS_PER_TOKEN} AS estimated_tokens,
+            max(at) AS last_at
+        FROM events WHERE kind = 'skill-loaded' GROUP BY 1 ORDER BY loads DESC, 1
+        """,
+    ),
+    Report(
+        "commands",
+        TOPIC,
+        "The slash commands you ran.",
+        """
+        SELECT command, s.harness AS agent, count(*) AS runs, count(DISTINCT s.id) AS sessions,
+            max(has_file) AS has_file, max(at) AS last_at
+        FROM commands c JOIN session s ON s.id = c.session_id GROUP BY 1, 2 ORDER BY runs DESC, 1, 2
+        """,
+    ),
+    Report(
+        "families",
+        TOPIC,
+        "Calls by kind of tool, across agents. Each MCP server is a family.",
+        f"""
+        SELECT family, count(*) AS calls,
+            {percent("count(*)", "sum(count(*)) OVER ()")} AS percent, sum(is_problem) AS problems,
+            count(DISTINCT session_id) AS sessions, sum(ended_at - started_at) AS total_ms
+        FROM calls GROUP BY family ORDER BY calls DESC, family
+        """,
+    ),
+    Report(
+        "models",
+        TOPIC,
+        "Requests and tokens by model.",
+        f"""
+        SELECT model, {_TOKENS}
+        FROM requests GROUP BY model ORDER BY requests DESC, model
+        """,
+    ),
+    Report(
+        "daily",
+        TOPIC,
+        "Sessions, requests and tokens by local day.",
+        f"""
+        SELECT date(created_at / 1000, 'unixepoch', 'localtime') AS day,
+            count(DISTINCT s.root_session_id) AS sessions, {_TOKENS}
+        FROM requests m JOIN session s ON s.id = m.session_id
+        GROUP BY day ORDER BY day DESC
+        """,
+    ),
+)

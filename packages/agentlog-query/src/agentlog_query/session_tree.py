@@ -1,0 +1,73 @@
+"""The sessions that one session started, and those that they started."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from agentlog_query.reports.report import ALL_TOKENS
+from agentlog_query.warehouse import Warehouse
+
+
+class Node(NamedTuple):
+    """A session and the link that leads to it. Its counts leave out the sessions below it."""
+
+    session: str
+    short_id: str
+    agent: str
+    persona: str | None
+    title: str | None
+    started_at: int
+    ended_at: int
+    tool_calls: int
+    tokens: int
+    depth: int
+    is_last_child: bool
+    parent: str | None = None
+    call: str | None = None
+    kind: str | None = None
+    confidence: str | None = None
+    evidence: str | None = None
+
+
+_SESSION = f"""
+    SELECT id, short_id, harness, agent, title, started_at, ended_at,
+        (SELECT count(*) FROM tool_call WHERE session_id = s.id),
+        (SELECT coalesce(sum({ALL_TOKENS}), 0) FROM message WHERE session_id = s.id)
+    FROM session s WHERE id = ?
+"""
+_CHILDREN = """
+    SELECT s.id, parent_session_id, parent_tool_call_id, kind, confidence, evidence
+    FROM link JOIN session s ON s.id = link.child_session_id
+        LEFT JOIN tool_call c ON c.id = parent_tool_call_id
+    WHERE parent_session_id = ? ORDER BY s.started_at, s.id, c.started_at, c.id
+"""
+_STARTER = """
+    SELECT parent_session_id FROM link LEFT JOIN tool_call c ON c.id = parent_tool_call_id
+    WHERE link.child_session_id = ? AND confidence != 'ambiguous'
+    ORDER BY c.started_at, c.id LIMIT 1
+"""
+
+
+def tree_root(warehouse: Warehouse, session_id: str) -> str:
+    """Return the session at the top of the links that lead to this one."""
+    passed = {session_id}
+    while (parent := warehouse.value(_STARTER, (session_id,))) and parent not in passed:
+        passed.add(session_id := parent)
+    return session_id
+
+
+def session_tree(warehouse: Warehouse, session_id: str) -> Iterator[Node]:
+    """Yield a session and each one below it once: a parent, then its children, oldest first."""
+    seen = {session_id}
+    waiting: list[tuple[Any, ...]] = [(session_id, 0, True)]
+    while waiting:
+        current, depth, *link = waiting.pop()
+        facts = warehouse.db.execute(_SESSION, (current,)).fetchone()
+        yield Node(*(*facts, depth, *link))
+        children = []
+        for child in warehouse.db.execute(_CHILDREN, (current,)):
+            if child[0] not in seen:
+                seen.add(child[0])
+                children.append(child)
+        waiting += [(c[0], depth + 1, c is children[-1], *c[1:]) for c in reversed(children)]

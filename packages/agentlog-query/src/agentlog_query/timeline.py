@@ -1,0 +1,94 @@
+"""A session's turns and their steps, with how long each took."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentlog_query.reports.calls import SUBJECT, WHY
+from agentlog_query.warehouse import Warehouse
+
+TEXT_CHARS = 200
+
+
+class Turn(NamedTuple):
+    session: str
+    turn: int
+    message: str
+    is_prompt: int
+    requests: int
+    tool_calls: int
+    started_at: int
+    ended_at: int
+    model_ms: int
+    tool_ms: int
+    idle_ms: int
+    human_wait_ms: int
+    parent_turn: str | None
+    parent_call: str | None
+
+
+class Step(NamedTuple):
+    """`kind` is prompt, reply, call or compaction. `text` is the start of what it said or ran."""
+
+    session: str
+    turn: int
+    kind: str
+    id: str
+    at: int
+    duration_ms: int | None
+    text: str | None
+    tool: str | None
+    status: str | None
+    cause: str | None
+    # The sessions that a call started.
+    children: list[str]
+
+
+_TURNS = """
+    SELECT session_id, seq, message_id, is_prompt, requests, tool_calls, started_at, ended_at,
+        model_ms, tool_ms, idle_ms, human_wait_ms, parent_turn_id, parent_tool_call_id
+    FROM turn WHERE session_id = ? ORDER BY seq
+"""
+_STEPS = f"""
+    WITH placed AS (
+        SELECT *, sum(actor = 'user' OR seq = 0) OVER (ORDER BY seq) - 1 AS turn
+        FROM message WHERE session_id = ?1
+    ), said AS (
+        SELECT message_id, substr(text, 1, {TEXT_CHARS}) AS text, at, min(idx) FROM part
+        WHERE session_id = ?1 AND kind = 'text' GROUP BY message_id
+    )
+    SELECT turn, CASE actor WHEN 'user' THEN 'prompt' ELSE 'reply' END, id,
+        coalesce(at, created_at) AS at,
+        CASE actor WHEN 'assistant' THEN completed_at - coalesce(requested_at, created_at) END,
+        text, NULL, NULL, NULL, seq, 0 AS place
+    FROM placed LEFT JOIN said ON message_id = id
+    WHERE actor = 'user' OR (actor = 'assistant' AND text NOTNULL)
+    UNION ALL SELECT turn, 'call', c.id, started_at, ended_at - started_at, {SUBJECT}, name, status,
+        CASE status WHEN 'error' THEN nullif(nullif({WHY}, 'unknown'), 'none') END, seq, c.place
+    FROM placed JOIN (SELECT *, 1 AS place FROM labelled_call WHERE session_id = ?1) c
+        ON c.message_id = placed.id
+    UNION ALL SELECT (SELECT coalesce(max(seq), 0) FROM turn WHERE session_id = ?1
+            AND started_at <= at), 'compaction', id, at, NULL, NULL, NULL, NULL, NULL, NULL, 0
+    FROM event WHERE session_id = ?1 AND kind = 'compaction'
+    ORDER BY 1, 4, 10, 11, 3
+"""
+_CHILDREN = """
+    SELECT parent_tool_call_id, child_session_id FROM link
+    WHERE parent_session_id = ? AND confidence != 'ambiguous' ORDER BY child_session_id
+"""
+
+
+def read_timeline(warehouse: Warehouse, session_id: str) -> Iterator[Turn | Step]:
+    """Yield each turn and then its steps, without reasoning, output or the client's own text."""
+    db, own = warehouse.db, (session_id,)
+    children: defaultdict[str, list[str]] = defaultdict(list)
+    for call, child in db.execute(_CHILDREN, own):
+        children[call].append(child)
+    steps: defaultdict[int, list[Step]] = defaultdict(list)
+    for row in db.execute(_STEPS, own):
+        steps[row[0]].append(Step._make((session_id, *row[:-2], children[row[2]])))
+    for turn in map(Turn._make, db.execute(_TURNS, own).fetchall()):
+        yield turn
+        yield from steps[turn.turn]
