@@ -1,0 +1,47 @@
+"""Requests summed by the quarter of an hour. They hold no price, so none can go stale."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Collection
+
+# Every time zone's midnight, and every change of a price, falls on a quarter of an hour.
+SLOT_MS = 15 * 60_000
+
+TOKEN_COLUMNS = (
+    "tokens_input",
+    "tokens_output",
+    "tokens_reasoning",
+    "tokens_cache_read",
+    "tokens_cache_write",
+)
+# What a request is priced from.
+AMOUNTS = (*TOKEN_COLUMNS, "tokens_cache_write_1h", "reported_nanodollars")
+
+REQUESTS = f"""
+    SELECT id, session_id, seq, created_at, model, git_branch,
+        {", ".join(f"ifnull({column}, 0) AS {column}" for column in TOKEN_COLUMNS)},
+        min(ifnull(tokens_cache_write_1h, 0), ifnull(tokens_cache_write, 0))
+            AS tokens_cache_write_1h,
+        CAST(round(max(ifnull(reported_cost, 0), 0) * 1e9) AS INTEGER) AS reported_nanodollars,
+        ifnull(tokens_input, 0) + ifnull(tokens_cache_read, 0) + ifnull(tokens_cache_write, 0)
+            AS context
+    FROM message WHERE ({" OR ".join(TOKEN_COLUMNS)} OR reported_cost > 0)
+"""
+
+# Unlike `sum`, `total` cannot overflow, so no count in a log can stop the indexer.
+_INSERT = f"""
+    INSERT INTO usage_slot
+    SELECT session_id, min(seq), max(seq), min(created_at), model, git_branch,
+        min(context), max(context), count(*),
+        {", ".join(f"CAST(total({column}) AS INTEGER)" for column in AMOUNTS)}
+    FROM ({REQUESTS}) WHERE session_id = ?
+    GROUP BY created_at / {SLOT_MS}, model, git_branch, reported_nanodollars > 0
+"""
+
+
+def write_slots(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
+    """Sum the requests of these sessions afresh."""
+    sessions = [(session_id,) for session_id in sorted(session_ids)]
+    db.executemany("DELETE FROM usage_slot WHERE session_id = ?", sessions)
+    db.executemany(_INSERT, sessions)
