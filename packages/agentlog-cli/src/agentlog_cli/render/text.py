@@ -62,7 +62,7 @@ def describe_change(change: Change) -> str:
 def describe_outcome(call: Call) -> str:
     """Return what is worth saying of how a call ended: nothing, if it simply worked."""
     if call.status == "error":
-        reason = call.cause or (f"exit {call.exit_code}" if call.exit_code is not None else None)
+        reason = f"exit {call.exit_code}" if call.exit_code else call.cause
         return one_line(f"failed ({reason})" if reason else "failed")
     if call.status == "pending":
         return "no result"
