@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -71,18 +72,24 @@ def advice(checkout: Checkout, cwd: str) -> list[str]:
         Path(checkout.top, ".github/copilot/settings.local.json"),
     )
     settings = {name: value for file in files for name, value in read_leniently(file).items()}
-    trusted = read_leniently(own / "config.json").get("trustedFolders")
     lines = []
     if settings.get("disableAllHooks"):
         lines.append('no hook runs while its settings have "disableAllHooks": true; remove that')
     if checkout.top != checkout.root and not installed(checkout.top):
         lines.append(f"it loads no hooks when started here; start it in {checkout.root}")
-    if not (isinstance(trusted, list) and any(is_within(cwd, str(other)) for other in trusted)):
+    if not _is_trusted(cwd):
         lines.append(
             f"it runs no hooks until you trust {checkout.top}:"
             " start it there and let it remember the folder"
         )
     return lines
+
+
+def _is_trusted(folder: str) -> bool:
+    if os.environ.get("COPILOT_ALLOW_ALL") == "true":
+        return True
+    trusted = read_leniently(store.location(None) / "config.json").get("trustedFolders")
+    return isinstance(trusted, list) and any(is_within(folder, str(other)) for other in trusted)
 
 
 def _others_hooks(path: Path) -> dict[str, list[object]]:

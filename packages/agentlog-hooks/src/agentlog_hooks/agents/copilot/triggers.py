@@ -15,6 +15,8 @@ PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
     "agentStop": "stop",
     "sessionEnd": "end",
 }
+# A turn can reach the transcript a second after its hook, and a short run only once it exits.
+_LATE_SECONDS = 1.5
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
@@ -34,4 +36,5 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         session=session,
         reason=payload.get("reason"),
         detach=True,
+        late=_LATE_SECONDS,
     )
