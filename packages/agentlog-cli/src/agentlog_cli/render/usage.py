@@ -1,0 +1,93 @@
+"""Usage as a table: exact figures in a pipe; rounded ones, with bars, in a terminal."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from unicodedata import combining, east_asian_width
+
+from agentlog_cli.output import one_line, paint
+from agentlog_query.usage.slots import TOKEN_COLUMNS
+from agentlog_query.usage.totals import Usage, UsageReport
+
+_HEADINGS = ("input", "output", "reasoning", "cache read", "cache write", "est. cost")
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_GAP = "  "
+_LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
+
+
+def cost_text(usage: Usage) -> str:
+    """Return a cost, with `+` if it leaves out unpriced models."""
+    if usage.cost is None:
+        return "unpriced"
+    amount = "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
+    return amount + "+" if usage.unpriced_models else amount
+
+
+def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterator[str]:
+    """Yield the table, showing each group under its entry in `names` if it has one."""
+    is_terminal = sys.stdout.isatty()
+    usages = [*report.rows.values(), report.total]
+    labels = [one_line(names.get(group) or group or "(none)") for group in report.rows]
+    total = f"total of {len(labels) + report.left_out:,}" if report.left_out else "total"
+    labels = [report.by, *labels, total]
+    figures = _aligned([_HEADINGS, *(_figures(usage, is_terminal) for usage in usages)])
+    width, bars = max(map(_width, labels)), [""] * len(report.rows)
+    if is_terminal:
+        room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
+        width = min(width, max(room - _LEAST_BAR, _LEAST_NAME))
+        bars = _bars(report, min(room - width, _MOST_BAR))
+    heading, *rows, last = (
+        _fitted(label, width, keep_end=report.by != "session") + _GAP + line
+        for label, line in zip(labels, figures)
+    )
+    yield paint(heading, bold=True)
+    for row, bar in zip(rows, bars):
+        yield row + _GAP + paint(bar, "cyan") if bar else row
+    yield paint(last, bold=True)
+    yield paint(one_line(report.total.caveat()), dim=not report.total.unpriced_models)
+
+
+def _figures(usage: Usage, is_rounded: bool) -> list[str]:
+    counts = (getattr(usage, column) for column in TOKEN_COLUMNS)
+    return [*(_rounded(n) if is_rounded else f"{n:,}" for n in counts), cost_text(usage)]
+
+
+def _rounded(count: float) -> str:
+    if count < 1000:
+        return str(count)
+    for unit in "kMBT":  # noqa: B007
+        count /= 1000
+        if count < 999.95:
+            break
+    return f"{count:.1f}{unit}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return [_GAP.join(map(str.rjust, row, widths)) for row in rows]
+
+
+def _bars(report: UsageReport, width: int) -> list[str]:
+    """Bars show cost, or tokens if nothing has one."""
+    values = [(row.cost or 0) if report.total.cost else row.tokens for row in report.rows.values()]
+    scale = 8 * max(width, 0) / (max(values) or 1)
+    eighths = (max(round(value * scale), value * scale > 0) for value in values)
+    return ["█" * (length // 8) + _EIGHTHS[length % 8].strip() for length in eighths]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(c) in "WF" else not combining(c) for c in text)
+
+
+def _fitted(label: str, width: int, *, keep_end: bool) -> str:
+    """Paths and model names differ at their end; a session's id is at the start."""
+    if _width(label) > width:
+        label = label[-width:] if keep_end else label[:width]
+        while _width(label) >= width:
+            label = label[1:] if keep_end else label[:-1]
+        label = f"…{label}" if keep_end else f"{label}…"
+    return label + " " * (width - _width(label))

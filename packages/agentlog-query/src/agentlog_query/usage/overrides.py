@@ -1,0 +1,86 @@
+"""Checking the `prices` of the global config."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import date
+from typing import Any
+
+from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.usage.model_names import price_key, spellings
+from agentlog_query.usage.rates import RATE_KEYS, Rate
+from agentlog_writer.config import global_config_path
+from agentlog_writer.errors import ConfigError
+
+_MOST_DOLLARS = 1_000_000
+_EXAMPLE = '{"input": 3, "output": 15}'
+
+
+def read_overrides(
+    settings: Mapping[str, Any], listed: Collection[str]
+) -> dict[str, list[Rate] | str]:
+    """Return each model's rates, or the key of the model whose price it shares."""
+    own = {
+        price_key(model): _rates(model, given)
+        for model, given in settings.items()
+        if not isinstance(given, str)
+    }
+    aliases = {
+        price_key(model): _target(model, given, {*own, *listed})
+        for model, given in settings.items()
+        if isinstance(given, str)
+    }
+    return {**aliases, **own}
+
+
+def _target(model: str, given: str, priced: Collection[str]) -> str:
+    for name in spellings(given):
+        if name in priced:
+            return name
+    advice = did_you_mean(near_spellings(price_key(given), priced)) or f"; write {_EXAMPLE}"
+    raise _error(model, f"is {given!r:.60}, which is no model with a price{advice}")
+
+
+def _rates(model: str, given: Any) -> list[Rate]:
+    entries = given if isinstance(given, list) and given else [given]
+    for entry in entries:
+        _check(model, entry)
+    ordered = sorted(entries, key=lambda entry: (entry.get("from", ""), entry.get("above", -1)))
+    return [Rate.parse(entry) for entry in ordered]
+
+
+def _check(model: str, entry: Any) -> None:
+    if not isinstance(entry, dict):
+        raise _error(model, f"is {entry!r:.40}; write {_EXAMPLE} or another model's name")
+    for key, value in entry.items():
+        if key not in _KEYS:
+            advice = did_you_mean(near_spellings(key, _KEYS)) or f"; use {', '.join(_KEYS)}"
+            raise _error(model, f"has the unknown key {key!r:.40}{advice}")
+        is_valid, expected = _KEYS[key]
+        if not is_valid(value):
+            raise _error(model, f'has "{key}": {value!r:.40}; set it to {expected}')
+    for key in ("input", "output"):
+        if key not in entry:
+            raise _error(model, f'lacks "{key}"; give it in dollars per million tokens')
+
+
+def _is_dollars(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= _MOST_DOLLARS
+
+
+def _is_day(value: Any) -> bool:
+    try:
+        return bool(date.fromisoformat(value).isoformat() == value)
+    except (TypeError, ValueError):
+        return False
+
+
+def _error(model: str, problem: str) -> ConfigError:
+    return ConfigError(f"{global_config_path()}: the price of {model!r:.60} {problem}")
+
+
+_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    **dict.fromkeys(RATE_KEYS, (_is_dollars, "a number of dollars per million tokens")),
+    "above": (lambda value: type(value) is int and value >= 0, "a whole number of tokens"),
+    "from": (_is_day, 'a day such as "2026-01-31"'),
+}

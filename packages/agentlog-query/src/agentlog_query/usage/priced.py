@@ -1,0 +1,66 @@
+"""Selected requests with their cost: summed by slot where that is exact, else one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from agentlog_query.dates import parse_span
+from agentlog_query.selection import Selection, message_condition
+from agentlog_query.sql_parts import Sql
+from agentlog_query.usage.prices import Prices
+from agentlog_query.usage.slots import AMOUNTS, REQUESTS, SLOT_MS
+from agentlog_query.warehouse import Warehouse
+
+_SLOTS = f"""
+    SELECT m.session_id, m.created_at, m.model, m.git_branch, first_seq, last_seq,
+        least_context, most_context, requests, {", ".join(AMOUNTS)}
+    FROM usage_slot m WHERE {{}}
+"""
+_REQUESTS_OF_SLOT = f"""
+    SELECT context, {", ".join(AMOUNTS)} FROM ({REQUESTS}) m
+    WHERE session_id = ? AND seq BETWEEN ? AND ? AND created_at / {SLOT_MS} = ? / {SLOT_MS}
+        AND model IS ? AND git_branch IS ? AND (reported_nanodollars > 0) = ? AND {{}}
+"""
+
+
+class Priced(NamedTuple):
+    """Requests that fall in one group however they are grouped. `amounts` are `slots.AMOUNTS`."""
+
+    session_id: str
+    at: int
+    model: str | None
+    branch: str | None
+    requests: int
+    amounts: Sequence[int]
+    picodollars: int | None
+
+
+def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -> Iterator[Priced]:
+    """Yield the selection's requests in the sessions whose ids the query `sessions` gives."""
+    prices, wanted = Prices.load(), message_condition(selection)
+    cut = _slots_cut_by_range(selection)
+    # A slot that the range cuts is read whatever its first request's time.
+    is_cut = f"m.created_at / {SLOT_MS} IN ({', '.join(map(str, cut))})"
+    slots = warehouse.db.execute(
+        _SLOTS.format(f"m.session_id IN ({sessions.text}) AND ({wanted.text} OR {is_cut})"),
+        (*sessions.parameters, *wanted.parameters),
+    )
+    one_by_one = _REQUESTS_OF_SLOT.format(wanted.text)
+    for session, at, model, branch, first, last, least, most, requests, *amounts in slots:
+        price = prices[model]
+        if at // SLOT_MS not in cut and not price.changes_between(least, most):
+            cost = price.cost(at, most, amounts)
+            yield Priced(session, at, model, branch, requests, amounts, cost)
+            continue
+        slot = (session, first, last, at, model, branch, amounts[-1] > 0)
+        for context, *own in warehouse.db.execute(one_by_one, (*slot, *wanted.parameters)):
+            yield Priced(session, at, model, branch, 1, own, price.cost(at, context, own))
+
+
+def _slots_cut_by_range(selection: Selection) -> set[int]:
+    moments = [selection.since, selection.until]
+    for term in selection.terms():
+        if term.field in ("since", "until"):
+            moments += [moment for typed in term.values for moment in parse_span(typed)]
+    return {moment // SLOT_MS for moment in moments if moment is not None}

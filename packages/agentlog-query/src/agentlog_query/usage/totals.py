@@ -1,0 +1,135 @@
+"""Tokens and estimated cost, for every view.
+
+>>> report = usage_by(warehouse, "model", Selection(query="since:7d"))
+>>> report.rows["claude-opus-4-5"].cost, report.total.unpriced_models
+"""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from agentlog_query.filters.fields import MESSAGE_FIELDS, session_term
+from agentlog_query.filters.syntax import Term
+from agentlog_query.selection import EVERYTHING, Selection, session_condition
+from agentlog_query.sql_parts import Sql, all_of
+from agentlog_query.usage.groups import PERIODS, grouping
+from agentlog_query.usage.priced import Priced, priced_requests
+from agentlog_query.usage.prices import dollars
+from agentlog_query.usage.slots import TOKEN_COLUMNS
+from agentlog_query.warehouse import Warehouse
+
+UNKNOWN_MODEL = "unknown"
+
+_WHO = ("agent", "by")
+_WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
+
+
+class Usage(NamedTuple):
+    """`cost` is an estimate in US dollars without `unpriced_models`; None if nothing is priced."""
+
+    requests: int
+    tokens_input: int
+    tokens_output: int
+    tokens_reasoning: int
+    tokens_cache_read: int
+    tokens_cache_write: int
+    cost: float | None
+    unpriced_models: list[str]
+
+    @property
+    def tokens(self) -> int:
+        return sum(getattr(self, column) for column in TOKEN_COLUMNS)
+
+    def caveat(self) -> str:
+        """Return what to say beside its cost. Model names are logged text: clean it to show it."""
+        if not self.unpriced_models:
+            return "Costs are estimates at API prices, not a bill."
+        return (
+            f"Costs are estimates and leave out unpriced models: {', '.join(self.unpriced_models)}."
+            ' Give them "prices" in the global config.'
+        )
+
+    def as_row(self) -> dict[str, Any]:
+        """Return its fields as JSON values."""
+        return {**self._asdict(), "cost_is_estimate": True}
+
+
+class UsageReport(NamedTuple):
+    """`total` covers the whole selection, including the `left_out` rows beyond the limit."""
+
+    by: str
+    rows: dict[str | None, Usage]
+    total: Usage
+    left_out: int
+
+    def json_rows(self) -> list[dict[str, Any]]:
+        return [{self.by: group, **usage.as_row()} for group, usage in self.rows.items()]
+
+
+def usage_by(
+    warehouse: Warehouse, by: str = "day", selection: Selection = EVERYTHING, limit: int = 0
+) -> UsageReport:
+    """Return usage by one of `groups.GROUPS`: periods in order, others the dearest first.
+
+    A limit keeps the latest periods, or the dearest groups.
+    """
+    group_of = grouping(warehouse, by)
+    requests = list(priced_requests(warehouse, _sessions(warehouse, selection), selection))
+    groups: dict[str | None, list[Priced]] = defaultdict(list)
+    for priced in requests:
+        groups[group_of(priced)].append(priced)
+    rows = [(name, _sum(groups[name])) for name in sorted(groups, key=lambda name: name or "")]
+    if by in PERIODS:
+        rows = rows[-limit:]
+    else:
+        rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
+    return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows))
+
+
+def session_usage(
+    warehouse: Warehouse, session_ids: Iterable[str], *, subagents: bool = True
+) -> dict[str, Usage]:
+    """Return the usage of each session, by default with that of all subagents below it."""
+    from agentlog_query.sessions import with_subagents
+
+    members = {top: with_subagents(warehouse, top) if subagents else [top] for top in session_ids}
+    own: dict[str, list[Priced]] = {member: [] for each in members.values() for member in each}
+    for priced in priced_requests(warehouse, _listed(own), EVERYTHING):
+        own[priced.session_id].append(priced)
+    return {
+        top: _sum([priced for member in each for priced in own[member]])
+        for top, each in members.items()
+    }
+
+
+def _listed(session_ids: Collection[str]) -> Sql:
+    return Sql("SELECT value FROM json_each(?)", (json.dumps(list(session_ids)),))
+
+
+def _sessions(warehouse: Warehouse, selection: Selection) -> Sql:
+    """Return the query for the ids of the selected sessions and their subagents."""
+    timeless = selection._replace(since=None, until=None)
+    tops = [session_condition(warehouse, timeless, without=(*MESSAGE_FIELDS, *_WHO))]
+    each: list[Sql] = []
+    for term in selection.terms():
+        if term.field in _WHO:
+            condition = session_term(warehouse, term, selection.root, selection.cwd)
+            (each if _tells_subagents_apart(term) else tops).append(condition)
+    chosen = all_of([all_of(tops).inside(_WITH_SUBAGENTS), *each])
+    return chosen.inside("SELECT id FROM session s WHERE {}")
+
+
+def _tells_subagents_apart(term: Term) -> bool:
+    return term.field == "agent" or "agent" in map(str.lower, term.values)
+
+
+def _sum(requests: Sequence[Priced]) -> Usage:
+    amounts = [sum(column) for column in zip(*(priced.amounts for priced in requests))]
+    tokens = amounts[: len(TOKEN_COLUMNS)] or [0] * len(TOKEN_COLUMNS)
+    costs = [priced.picodollars for priced in requests if priced.picodollars is not None]
+    unpriced = {priced.model or UNKNOWN_MODEL for priced in requests if priced.picodollars is None}
+    count = sum(priced.requests for priced in requests)
+    return Usage._make((count, *tokens, dollars(sum(costs) if costs else None), sorted(unpriced)))
