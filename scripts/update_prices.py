@@ -46,7 +46,8 @@ def exact_names(provider, model):
         # A name such as gemini-pro-latest moves on to newer models.
         moves = name.endswith("-latest") and not name.startswith(model.id)
         moves = moves and not any(map(str.isdigit, name))
-        if name[-1].isalnum() and not moves and provider.find_model(name.lower()) is model:
+        is_whole_name = name[-1].isalnum() and "/" not in name
+        if is_whole_name and not moves and provider.find_model(name.lower()) is model:
             yield name
 
 

@@ -18,14 +18,16 @@ TOKEN_COLUMNS = (
 # What a request is priced from.
 AMOUNTS = (*TOKEN_COLUMNS, "tokens_cache_write_1h", "reported_nanodollars")
 
+# `context` picks the long-context tier. A row that sums a whole run is no one long request.
 REQUESTS = f"""
     SELECT id, session_id, seq, created_at, model, git_branch,
         {", ".join(f"ifnull({column}, 0) AS {column}" for column in TOKEN_COLUMNS)},
         min(ifnull(tokens_cache_write_1h, 0), ifnull(tokens_cache_write, 0))
             AS tokens_cache_write_1h,
         CAST(round(max(ifnull(reported_cost, 0), 0) * 1e9) AS INTEGER) AS reported_nanodollars,
-        ifnull(tokens_input, 0) + ifnull(tokens_cache_read, 0) + ifnull(tokens_cache_write, 0)
-            AS context
+        CASE WHEN kind = 'run totals' THEN 0 ELSE
+            ifnull(tokens_input, 0) + ifnull(tokens_cache_read, 0) + ifnull(tokens_cache_write, 0)
+        END AS context
     FROM message WHERE ({" OR ".join(TOKEN_COLUMNS)} OR reported_cost > 0)
 """
 
