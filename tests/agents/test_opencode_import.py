@@ -136,6 +136,12 @@ def test_calls_that_share_an_id_are_all_kept(sandbox):
     assert len(imported(sandbox, "tools", same_id).of(ToolCall)) == 13
 
 
+def test_a_session_without_snapshots_says_once_that_its_shell_changes_are_unknown(sandbox):
+    no_snapshots = "UPDATE session_message SET data = json_remove(data, '$.snapshot')"
+    assert len(imported(sandbox, "v2-tools", no_snapshots).events("changes-unknown")) == 1
+    assert sum(record.id == "no-snapshot" for record in sandbox.records()) == 1
+
+
 def test_reasoning_is_taken_out_of_an_output_that_includes_it(sandbox):
     reasoning = "UPDATE message SET data = json_set(data, '$.tokens.reasoning', 5)"
     tokens = imported(sandbox, "no-git", reasoning).truth().tokens

@@ -148,7 +148,9 @@ def test_a_fork_adds_only_its_own_work_and_a_checkout_is_not_credited(project, l
     project.git("add", "-A")
     project.git("commit", "-qm", "Theirs")
     project.git("checkout", "-q", "main")
-    turns = turn("first", [Steps(line).shell("git checkout -q other")]), turn("second")
+    (project.folder / "leave.sh").write_text("git checkout -q main; echo mine > mine.txt")
+    commands = "git checkout -q other", "sh ../leave.sh"
+    turns = turn("first", *([Steps(line).shell(command)] for command in commands)), turn("second")
     with client(line, project, *turns) as opencode:
         opencode.execute("agentlog", "init")
         opencode.run("first")
@@ -156,11 +158,25 @@ def test_a_fork_adds_only_its_own_work_and_a_checkout_is_not_credited(project, l
         opencode.run("second", "--continue", "--fork")
         account = account_once(project, has_ended(2))
 
-    assert (project.repo / "theirs.txt").exists()
-    assert account.changes == {}
+    assert [call.exit_code for call in account.of(ToolCall)] == [0, 0]
+    assert account.truth().changes == (("mine.txt", "created", 1, 0),)
     assert len(account.events("changes-unknown")) == 1
     assert [r.content for r in project.records() if type(r) is UserMsg] == ["first", "second"]
-    assert account.truth().tokens.input == 300
+    assert account.truth().tokens.input == 400
+
+
+@each_line
+def test_a_subfolder_of_a_linked_worktree_logs_to_the_main_checkout(project, line):
+    subfolder = project.folder / "linked" / "docs"
+    project.git("worktree", "add", "-q", subfolder.parent)
+    subfolder.mkdir()
+    with client(line, project, turn("note", [Steps(line).shell("echo a > a.md")])) as opencode:
+        opencode.execute("agentlog", "init")
+        opencode.run("note", cwd=subfolder)
+        account = account_once(project, has_ended(1))
+
+    assert account.truth().changes == (("docs/a.md", "created", 1, 0),)
+    assert [start.worktree for start in account.starts.values()] == [str(subfolder.parent)]
 
 
 @each_line

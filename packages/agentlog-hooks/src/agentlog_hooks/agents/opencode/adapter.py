@@ -16,8 +16,9 @@ from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import from_ms
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
-from agentlog_hooks.agents.opencode.changes import Step
+from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
+from agentlog_hooks.agents.opencode.head_moves import HeadMoves
 from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
@@ -42,6 +43,7 @@ class _Progress(msgspec.Struct, omit_defaults=True):
     # The `_mark` of each record yielded from the messages after them.
     yielded: set[int] = set()
     title: int = 0
+    lacks_snapshot: bool = False
 
 
 class _State(msgspec.Struct, omit_defaults=True):
@@ -64,7 +66,8 @@ class _Family:
     """A session and its subagents', during one pass."""
 
     def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
-        self._reading, self._snapshots, self.members = reading, snapshots, members
+        self._reading, self.members = reading, members
+        self._workplace = Workplace(members, snapshots, HeadMoves())
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starters: dict[str, Optional[str]] = {}
@@ -92,7 +95,7 @@ class _Family:
         self, conversation: Conversation, progress: _Progress
     ) -> Iterator[tuple[Entry, list[Record]]]:
         def step_of(entry: Entry) -> Step:
-            return Step(entry, conversation, self.members, self._snapshots)
+            return Step(entry, conversation, self._workplace)
 
         is_attended = not self._start(self.members[0]).scripted
         translator = Translator(conversation.session.version, is_attended, step_of, self._command)
@@ -114,9 +117,12 @@ class _Family:
                 progress.yielded.update(map(_mark, records), [own_mark] if entry.damaged else [])
             if known:
                 records = [record for record in records if _mark(record) not in known]
+            if progress.lacks_snapshot:
+                records = [record for record in records if record.id != NO_SNAPSHOT]
             origin = conversation.origin_of(entry)
             for record in records:
                 record.origin = origin
+                progress.lacks_snapshot |= record.id == NO_SNAPSHOT
                 if type(record) is ToolCall and record.child:
                     self._starters.setdefault(record.child, record.id)
             yield entry, records

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,27 +15,33 @@ from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
+from agentlog_hooks.agents.opencode.head_moves import HeadMoves
+from agentlog_hooks.agents.opencode.overlaps import as_difference, remainder, unindented
 from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
-from agentlog_hooks.diffs import Diff, Op, diff_of_hunks, diff_of_patch, diff_of_texts, file_change
+from agentlog_hooks.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.worktree.commands import brings_content
+
+# The id of an event that a session has once at most.
+NO_SNAPSHOT = "no-snapshot"
 
 _NEVER_RAN = ("rejected", "invalid call")
 _UNKNOWN_LINES = Difference("modified", None)
 _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 
 
-class Step:
-    """One request's calls. `family` is every session that may have worked at the same time."""
+class Workplace(NamedTuple):
+    """What the steps of a session and its subagents share."""
 
-    def __init__(
-        self,
-        entry: Entry,
-        conversation: Conversation,
-        family: list[Conversation],
-        snapshots: Snapshots,
-    ) -> None:
-        self._entry, self._conversation, self._family = entry, conversation, family
-        self._snapshots = snapshots
+    family: list[Conversation]
+    snapshots: Snapshots
+    head_moves: HeadMoves
+
+
+class Step:
+    """One request's calls."""
+
+    def __init__(self, entry: Entry, conversation: Conversation, workplace: Workplace) -> None:
+        self._entry, self._conversation, self._workplace = entry, conversation, workplace
         self.calls = calls_of(entry, conversation.session.directory)
         self.edits = edits_of(entry, self.calls, conversation.session.directory)
         # Without one of these, whatever else differs is the user's doing, or a subagent's.
@@ -56,9 +63,11 @@ class Step:
             return list(edits)
         if differences is None:
             has_shell = any(call.family == "shell" for call in self._runners)
-            return [*edits, self._unknown("OpenCode took no snapshot")] if has_shell else [*edits]
+            unknown = self._unknown(NO_SNAPSHOT, "OpenCode took no snapshot")
+            return [*edits, unknown] if has_shell else [*edits]
         if differences and self._brings_content():
-            return [*edits, self._unknown("git brought in files during the same step")]
+            reason = "git brought in files during the same step"
+            return [*edits, self._unknown(f"{self._entry.key}:changes", reason)]
         return [*edits, *self._by_commands(differences, edits)]
 
     def _brings_content(self) -> bool:
@@ -71,7 +80,7 @@ class Step:
         is_alone = sum(other.file == edit.file for other in self.edits) == 1
         if not (is_alone and found and found.diff and found.op == edit.op):
             return edit
-        if edit.lines_added is not None and _unindented(edit.diff) != _unindented(found.diff.text):
+        if edit.lines_added is not None and unindented(edit.diff) != unindented(found.diff.text):
             return edit
         call = next(call for call in self.calls.values() if call.id == edit.call)
         return file_change(call, edit.file, edit.op, found.diff)
@@ -81,27 +90,30 @@ class Step:
     ) -> Iterator[FileChange]:
         if not differences:
             return
-        others = list(self._credited_elsewhere(differences))
+        entry = self._entry
+        span = entry.created, entry.message.time.completed or entry.created
+        brought = self._workplace.head_moves.brought(self._top(), *span, differences)
+        others = list(self._credited_elsewhere(differences, *span))
         moved = {path for edit in edits if edit.moved_from for path in (edit.file, edit.moved_from)}
         for path, found in differences.items():
-            own = [_as_difference(edit) for edit in edits if edit.file == path]
+            own = [as_difference(edit) for edit in edits if edit.file == path]
             theirs = [other for file, other in others if file == path]
-            rest = _remainder(found, own, theirs) if own or theirs else found
-            if rest and path not in moved:
+            rest = remainder(found, own, theirs) if own or theirs else found
+            if rest and path not in moved and path not in brought:
                 change = file_change(self._runners[-1], path, rest.op, rest.diff, via="client")
                 # Snapshots are per step, so of several commands none can be named.
                 call = change.call if len(self._runners) == 1 else None
                 change_id = None if call else f"{self._entry.key}:{path}"
                 yield msgspec.structs.replace(change, call=call, id=change_id)
 
-    def _credited_elsewhere(self, mine: dict[str, Difference]) -> Iterator[tuple[str, Difference]]:
+    def _credited_elsewhere(
+        self, mine: dict[str, Difference], began: float, ended: float
+    ) -> Iterator[tuple[str, Difference]]:
         """Parents and subagents share a working tree. A command's work goes to the first to end."""
-        entry = self._entry
-        began, ended = entry.created, entry.message.time.completed or entry.created
         for step in self._steps_elsewhere(began, ended):
             for edit in step.edits:
                 if began <= to_ms(edit.t) <= ended:
-                    yield edit.file, _as_difference(edit)
+                    yield edit.file, as_difference(edit)
                     if edit.moved_from:
                         yield edit.moved_from, Difference("deleted", None)
             their_end = step._entry.message.time.completed or 0
@@ -113,7 +125,7 @@ class Step:
                         yield path, found
 
     def _steps_elsewhere(self, began: float, ended: float) -> Iterator[Step]:
-        for other in self._family:
+        for other in self._workplace.family:
             if other is self._conversation or other.session.created > ended:
                 continue
             times = [head.created for head in other.heads]
@@ -121,7 +133,7 @@ class Step:
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 entry = other.entry(index)
                 if entry and (entry.message.time.completed or began) >= began:
-                    yield Step(entry, other, self._family, self._snapshots)
+                    yield Step(entry, other, self._workplace)
 
     def _differences(self, *, by_name: bool = True) -> dict[str, Difference] | None:
         """Return what differs after the step, by absolute path, or None if nothing tells."""
@@ -131,7 +143,7 @@ class Step:
         if snapshot.start and snapshot.start == snapshot.end:
             return {}
         top = self._top()
-        found = self._snapshots.differences(session.project or "", top, snapshot)
+        found = self._workplace.snapshots.differences(session.project or "", top, snapshot)
         if found is None:
             return self._named_differences(top) if by_name else None
         return {absolute(path, top): difference for path, difference in found.items()}
@@ -155,12 +167,10 @@ class Step:
         paths, session = self._entry.message.path, self._conversation.session
         return (paths and paths.root) or session.top or ""
 
-    def _unknown(self, reason: str) -> Event:
+    def _unknown(self, event_id: str, reason: str) -> Event:
         entry = self._entry
         at = from_ms(entry.message.time.completed or entry.created)
-        return Event(
-            t=at, id=f"{entry.key}:changes", kind="changes-unknown", data={"reason": reason}
-        )
+        return Event(t=at, id=event_id, kind="changes-unknown", data={"reason": reason})
 
 
 def _names(entry: Entry, top: str) -> list[str]:
@@ -171,46 +181,3 @@ def _names(entry: Entry, top: str) -> list[str]:
 def _of_turn(net: wire.TurnDiff) -> Difference:
     diff = diff_of_texts(net.before, net.after) if net.patch is None else diff_of_patch(net.patch)
     return Difference(OPS.get(net.status, "modified"), diff if diff.text else None)
-
-
-def _unindented(diff: str | None) -> list[str]:
-    return [line[:1] + line[1:].strip() for line in (diff or "").split("\n") if line[:1] != "@"]
-
-
-def _as_difference(edit: FileChange) -> Difference:
-    if edit.lines_added is None:
-        return Difference(edit.op, None)
-    return Difference(edit.op, Diff(edit.diff or "", edit.lines_added, edit.lines_removed or 0))
-
-
-def _remainder(
-    whole: Difference, own: list[Difference], others: list[Difference]
-) -> Difference | None:
-    """Return what is left of a file's difference without the parts that are logged already."""
-    if not whole.diff or not all(part.diff for part in (*own, *others)):
-        return None
-    spellings: dict[str, str] = {}
-    gained = _net_lines([whole], spellings)
-    gained.subtract(_net_lines(own, spellings))
-    added, removed = +gained, -gained
-    # Others' parts may overlap each other, so they only ever take lines away.
-    for other in others:
-        theirs = _net_lines([other], spellings)
-        added, removed = added - +theirs, removed - -theirs
-    if not (added or removed):
-        return None
-    lines = [f"-{spellings[line]}" for line in removed.elements()]
-    lines += [f"+{spellings[line]}" for line in added.elements()]
-    op: Op = "deleted" if whole.op == "deleted" else "modified"
-    return Difference(op, diff_of_hunks([(0, 0, lines)], placed=False))
-
-
-def _net_lines(differences: Iterable[Difference], spellings: dict[str, str]) -> Counter[str]:
-    """Count lines without their outer spaces, which editing tools may not report."""
-    net: Counter[str] = Counter()
-    for difference in differences:
-        for line in difference.diff.text.split("\n") if difference.diff else ():
-            if line[:1] in ("+", "-"):
-                spellings.setdefault(line[1:].strip(), line[1:])
-                net[line[1:].strip()] += 1 if line[0] == "+" else -1
-    return net

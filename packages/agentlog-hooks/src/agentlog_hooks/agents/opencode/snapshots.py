@@ -23,7 +23,8 @@ _DIFF_TREES = (
     *("git", "--git-dir=.", "--work-tree=."),
     # A larger file is logged with unknown lines, like a binary one.
     *("-c", "core.bigFileThreshold=2m"),
-    *("diff-tree", "--stdin", "-r", "--no-renames", "--full-index", "-z", "--raw", "-p", "-U0"),
+    # Without context, git may count lines otherwise than `--numstat` does.
+    *("diff-tree", "--stdin", "-r", "--no-renames", "--full-index", "-z", "--raw", "-p", "-U1"),
 )
 
 
