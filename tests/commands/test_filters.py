@@ -34,6 +34,7 @@ def request(model, branch):
 def history(tmp_path_factory):
     sandbox = Sandbox(tmp_path_factory.mktemp("filters"))
     failed = {"type": "tool_call", "tool": "Edit", "status": "error", "cause": "edit mismatch"}
+    failed["input"] = {"old": "x"}
     edit = {"type": "tool_call", "tool": "Write", "file": "a.py", "op": "created", "lines_delta": 1}
     lookup = {"type": "tool_call", "tool": "mcp__db__find", "bare_name": "find"}
     api, web = {"cwd": "/src/api"}, {"cwd": "/src/my web", "agent": "codex", "scripted": True}

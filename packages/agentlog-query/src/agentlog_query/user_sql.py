@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from agentlog_query.errors import WarehouseError
+from agentlog_query.usage.cost_view import add_cost_view
 from agentlog_query.warehouse import BUSY_SECONDS, Warehouse
 
 _READING_PRAGMAS = """
@@ -23,6 +24,7 @@ def run_sql(warehouse: Warehouse, query: str) -> Iterator[tuple[list[str], Itera
     """Yield the column names and the rows of one statement. Ctrl+C interrupts it."""
     uri = f"{warehouse.path.as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+        add_cost_view(db)
         db.execute("PRAGMA query_only = ON")
         db.text_factory = lambda text: text.decode("utf-8", "replace")
         db.set_authorizer(_authorise)

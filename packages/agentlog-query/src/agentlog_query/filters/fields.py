@@ -26,18 +26,13 @@ _BY = {
 }
 _HAS = {
     "failures": "SELECT session_id FROM tool_call WHERE status = 'error'",
-    "retry": """SELECT session_id FROM tool_call
-        WHERE session_id IN (SELECT session_id FROM tool_call WHERE status = 'error')
-        GROUP BY session_id, name, input_json
-        HAVING count(*) >= 3 AND sum(status = 'error') >= 2""",
     "correction": """SELECT session_id FROM message WHERE id IN (
         SELECT substr(rtrim(record_id, '0123456789'), 1, length(rtrim(record_id, '0123456789')) - 1)
         FROM label WHERE name = 'reaction' AND value = 'correction')""",
     "spawned": "SELECT parent_session_id FROM link",
     "changes": "SELECT session_id FROM file_change",
 }
-_CAUSE = """SELECT session_id FROM tool_call WHERE id IN (
-    SELECT record_id FROM label WHERE name IN ('cause', 'failure') AND value = ?)"""
+_CAUSE = "SELECT session_id FROM labelled_call WHERE status = 'error' AND ? IN (cause, failure)"
 _NEWEST_LABEL = """(SELECT value FROM label WHERE record_id = s.root_session_id AND name = ?
     ORDER BY labelled_at DESC LIMIT 1) IS ?"""
 _TOOL = "SELECT session_id FROM tool_call WHERE lower(?) IN (lower(name), lower(bare_name), family)"
@@ -97,6 +92,14 @@ def _project(typed: str, cwd: str) -> Sql:
     )
 
 
+def _has(typed: str) -> Sql:
+    if (value := choice("has", typed)) in _HAS:
+        return Sql(_HAS[value]).inside(_IN_CHAIN)
+    from agentlog_query.reports.calls import retry_loops
+
+    return Sql(f"SELECT session_id FROM ({retry_loops('tool_call')})").inside(_IN_CHAIN)
+
+
 def _harness(typed: str) -> Sql:
     return Sql("lower(s.harness) IN (?, ?)", (typed.lower(), typed.lower().removesuffix("-code")))
 
@@ -108,7 +111,7 @@ _SESSION_FIELDS: dict[str | None, Callable[[str], Sql]] = {
     "tool": lambda typed: Sql(_TOOL, (typed,)).inside(_IN_CHAIN),
     "cause": lambda typed: Sql(_CAUSE, (choice("cause", typed),)).inside(_IN_CHAIN),
     "by": lambda typed: Sql(_BY[choice("by", typed)]),
-    "has": lambda typed: Sql(_HAS[choice("has", typed)]).inside(_IN_CHAIN),
+    "has": _has,
     "goal": lambda typed: Sql(_NEWEST_LABEL, ("goal", choice("goal", typed))),
     "outcome": lambda typed: Sql(_NEWEST_LABEL, ("outcome", choice("outcome", typed))),
     "since": lambda typed: Sql("s.ended_at >= ?", (parse_span(typed)[0],)),
