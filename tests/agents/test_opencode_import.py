@@ -1,6 +1,8 @@
 """What is particular to OpenCode's stores, beyond the conformance suite."""
 
 import json
+import random
+import shutil
 import sqlite3
 
 import pytest
@@ -162,6 +164,33 @@ def test_a_damaged_row_costs_only_itself(sandbox):
     change(sandbox, r"UPDATE part SET data = replace(data, 'Two at', 'Two \ud83d at')")
     assert [outcome.damaged for outcome in capture_all("opencode")] == [1]
     assert Account(sandbox.agentlog_home).truth()[:4] == (1, 1, 4, 9)
+
+
+def garbled(value, chance):
+    if chance.random() < 0.04:
+        return chance.choice([None, -1, 1e300, 2**70, "", "\ud83d", [], [None], {}, {"a": 1}, True])
+    if isinstance(value, dict):
+        return {name: garbled(inner, chance) for name, inner in value.items()}
+    return [garbled(inner, chance) for inner in value] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("fixture", ["tools", "tui", "apply-patch", "v2-tools", "v2-forks"])
+def test_values_of_any_shape_never_stop_an_import_or_spoil_a_log(sandbox, fixture):
+    tables = ["session_message"] if fixture.startswith("v2") else ["message", "part"]
+    for seed in range(25):
+        chance = random.Random(seed)
+        install(f"opencode-{fixture}", sandbox.home)
+        with database(sandbox.home) as db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.create_function(
+                "garbled", 1, lambda t, c=chance: json.dumps(garbled(json.loads(t), c))
+            )
+            for table in tables:
+                db.execute(f"UPDATE {table} SET data = garbled(data)")
+        shutil.rmtree(sandbox.agentlog_home, ignore_errors=True)
+        assert any(outcome.records for outcome in capture_all("opencode"))
+        for path in sandbox.logs():
+            assert len(list(read_log(path))) == path.read_bytes().count(b"\n")
 
 
 def test_a_prompt_that_opens_like_a_command_file_names_the_command(sandbox):
