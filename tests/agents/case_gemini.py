@@ -50,6 +50,16 @@ TRUTHS = {
         failed_calls=1,
         changes=(("new.txt", "created", 2, 0), ("a.txt", "modified", 1, 1)),
     ),
+    # Release 0.59, which writes all history out again at each resume and compaction.
+    "gemini-rewrites": Truth(
+        sessions=1,
+        prompts=3,
+        replies=3,
+        requests=4,
+        tokens=Tokens(input=1000, output=10, reasoning=4, cache_read=100),
+        calls=1,
+        failed_calls=1,
+    ),
     # A session, an import of it, and an import of the import.
     "gemini-import": Truth(
         sessions=3,

@@ -54,6 +54,23 @@ def test_only_what_was_typed_is_a_prompt_and_undone_turns_stay(sandbox):
     assert not sandbox.files_holding("one\\ntwo")
 
 
+def test_history_that_is_written_out_again_keeps_its_times(sandbox):
+    install("gemini-rewrites", sandbox.home)
+    account = captured(sandbox)
+    assert [prompt.t.second for prompt in account.of(UserMsg)] == [1, 3, 5]
+    assert account.texts(HarnessMsg) == ["<state_snapshot>Short.</state_snapshot>"]
+
+
+def test_a_subagents_compaction_is_recorded(sandbox):
+    summary = [{"text": "<state_snapshot>Short.</state_snapshot>"}]
+    patch = {"$patch": {"updates": [{"id": "m2", "content": summary}]}}
+    append(sandbox, HEADER, message(1, "user", "Go"))
+    append(sandbox, HEADER, message(2, "user", "Task"), patch, name="abcdef12-0000/child.jsonl")
+    account = captured(sandbox)
+    assert account.texts(UserMsg, "gemini:child") == ["Task"]
+    assert len(account.events("compaction")) == 1
+
+
 def test_a_document_that_is_resumed_later_is_not_doubled(sandbox):
     install("gemini-document", sandbox.home)
     migrated, aside = sandbox.home / ".gemini/tmp/project", sandbox.folder / "aside"

@@ -14,7 +14,7 @@ from agentlog_hooks.agents.copilot.forks import Copied, copied_spans
 from agentlog_hooks.agents.copilot.titles import title_of
 from agentlog_hooks.agents.copilot.usage import run_totals, totals_of
 from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage
-from agentlog_hooks.reading import Batch, Position, Reading, unknown_event
+from agentlog_hooks.reading import SHAPE_ERRORS, Batch, Position, Reading, unknown_event
 from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "1.0.102"
@@ -56,7 +56,10 @@ class _Transcript:
     def read(self) -> Iterator[Batch]:
         for text, offset in self._tail:
             for line in self._lines.decode(text):
-                self._take(line, text, offset)
+                try:
+                    self._take(line, text, offset)
+                except SHAPE_ERRORS:
+                    self._lines.damaged += 1
             # A call that is still running is yielded again with its result.
             if self._tail.ends_batch():
                 yield from self._flush()

@@ -10,6 +10,7 @@ import msgspec
 
 from agentlog_format import Record, SessionStart, ToolCall
 from agentlog_format.ids import full_id, short_id
+from agentlog_format.times import to_ms
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.conversation import Conversation, Memory
 from agentlog_hooks.agents.gemini.project import imports_of, working_folder
@@ -40,15 +41,20 @@ class _State(msgspec.Struct, omit_defaults=True):
 def read(reading: Reading) -> Iterator[Batch]:
     state, source = reading.state(_State), reading.source
     own_files, subagent_files = store.files_of(source)
-    begun = {name for name, file in state.own.items() if file.memory.begun}
+    read_until = {
+        name: to_ms(file.memory.last_at)
+        for name, file in state.own.items()
+        if file.memory.begun and file.memory.last_at
+    }
     # The call that started each subagent, by the subagent's full id.
     starters: dict[Optional[str], ToolCall] = {}
     for path in own_files:
         name = os.path.basename(path)
         file = state.own.setdefault(name, _File())
+        elsewhere = max((until for other, until in read_until.items() if other != name), default=0)
         for at, records in _read_file(reading, path, file, is_subagent=False):
-            if begun and name not in begun:
-                # A further file may repeat any of the others' messages.
+            if elsewhere and any(to_ms(record.t) <= elsewhere for record in records):
+                # A resumed document is copied into a log; only our own logs can tell what is new.
                 raise StartOver
             starters.update((r.child, r) for r in records if type(r) is ToolCall and r.child)
             yield Batch(_start(reading, source.key, at, path), records)

@@ -17,7 +17,7 @@ from agentlog_format.times import to_ms
 from agentlog_hooks.agents.gemini import user_text
 from agentlog_hooks.agents.gemini.project import IMPORTED, Import
 from agentlog_hooks.agents.gemini.replies import is_reply, reply_records
-from agentlog_hooks.agents.gemini.wire import Line, Patch, text_of
+from agentlog_hooks.agents.gemini.wire import Line, text_of
 from agentlog_hooks.reading import StartOver, unknown_event
 
 # The message that describes the environment has this id in every session.
@@ -40,7 +40,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
     reply: Optional[str] = None
     reply_ms: int = 0
     logged: set[str] = set()
-    # Checksums of the titles and the subagent's summaries that are logged.
+    # Checksums of the titles and summaries that are logged.
     checksums: set[int] = set()
     imports: list[Import] = []
 
@@ -67,12 +67,20 @@ class Conversation:
         for line in self.decoder.decode(text):
             if line.id and line.type and line.timestamp:
                 self._message(line, line.id, line.timestamp, text)
-            elif header := line.settings or (line if line.session_id else None):
-                self._header(header, place)
+            elif line.session_id:
+                self._memory.start_time = self._memory.start_time or line.start_time
+                for index, message in enumerate(line.messages):
+                    self.take(bytes(message), f"{place}:{index}")
+                self._title(line.summary)
+            elif line.settings:
+                self._replaced_history(line.settings.messages)
+                self._title(line.settings.summary)
             elif line.patch or line.rewind_to:
                 self._memory.copying = False
-                if line.patch and self._is_subagent:
-                    self._summary_in_place(line.patch)
+                # A subagent is compacted by rewording its first message.
+                if self._is_subagent and line.patch and line.patch.updates:
+                    first = text_of(line.patch.updates[0].content)
+                    self._summary_if_new(first, None, self._memory.last_at)
             else:
                 self._unknown(place, line.type or "operation", text)
 
@@ -88,19 +96,16 @@ class Conversation:
                     record.origin = imported.origin
         return records
 
-    def _header(self, header: Line, place: str) -> None:
+    def _title(self, summary: Optional[str]) -> None:
         memory = self._memory
-        memory.start_time = memory.start_time or header.start_time
-        for index, message in enumerate(header.messages):
-            self.take(bytes(message), f"{place}:{index}")
         at = memory.last_at or memory.start_time
         # A subagent's summary is its result.
-        if header.summary and at and not self._is_subagent:
-            checksum = zlib.crc32(header.summary.encode())
+        if summary and at and not self._is_subagent:
+            checksum = zlib.crc32(summary.encode())
             if checksum not in memory.checksums:
                 memory.checksums.add(checksum)
                 key = f"title:{checksum:x}"
-                self._entries[key] = [Title(t=at, id=key, content=header.summary)]
+                self._entries[key] = [Title(t=at, id=key, content=summary)]
 
     def _message(self, line: Line, key: str, at: datetime, text: bytes) -> None:
         memory = self._memory
@@ -130,6 +135,7 @@ class Conversation:
             memory.copying = True
         elif user_text.is_summary(text):
             memory.copying = True
+            memory.checksums.add(zlib.crc32(text.encode()))
             self._add(key, user_text.summary_records(key, at, text))
         else:
             self._add(key, user_text.user_records(line, at))
@@ -161,16 +167,18 @@ class Conversation:
                     memory.logged.add(str(first.id))
         return records
 
-    def _summary_in_place(self, patch: Patch) -> None:
-        """A subagent is compacted by rewording its first message."""
-        memory = self._memory
-        for update in patch.updates[:1]:
-            text = text_of(update.content)
-            checksum = zlib.crc32(text.encode())
-            if memory.last_at and user_text.is_summary(text) and checksum not in memory.checksums:
-                memory.checksums.add(checksum)
-                key = f"summary:{checksum:x}"
-                self._add(key, user_text.summary_records(key, memory.last_at, text))
+    def _replaced_history(self, messages: list[msgspec.Raw]) -> None:
+        """Some releases write all history out again, with new times. Only a summary can be new."""
+        for message in messages[:2]:
+            for line in self.decoder.decode(bytes(message)):
+                self._summary_if_new(text_of(line.content), line.id, line.timestamp)
+
+    def _summary_if_new(self, text: str, key: Optional[str], at: Optional[datetime]) -> None:
+        checksum = zlib.crc32(text.encode())
+        if at and user_text.is_summary(text) and checksum not in self._memory.checksums:
+            self._memory.checksums.add(checksum)
+            key = key or f"summary:{checksum:x}"
+            self._add(key, user_text.summary_records(key, at, text))
 
     def _add(self, key: str, records: Iterable[Record]) -> None:
         if listed := list(records):

@@ -84,9 +84,7 @@ def _by_session(files: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _chat_files(folder: str) -> list[str]:
-    paths = {path for path in _listing(folder) if path.endswith((".json", ".jsonl"))}
-    # The log beside a document has all of that document's messages.
-    return sorted(path for path in paths if f"{path}l" not in paths)
+    return [path for path in _listing(folder) if path.endswith((".json", ".jsonl"))]
 
 
 def _listing(folder: str) -> list[str]:
