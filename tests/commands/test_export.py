@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from markdown_it import MarkdownIt
 
 from support.transcripts import SIMPLEST_LOG, Transcript, add_log, days_ago
@@ -53,3 +54,16 @@ def test_markdown_keeps_code_and_lets_no_logged_markup_act(sandbox):
     assert not any(tag in page for tag in ("<script", "<img", "<a "))
     assert "<code>if a &lt; b[0]: pass\n</code>" in page
     assert page.count("<h1>") == 1 and "<blockquote>" in page
+
+
+@pytest.mark.parametrize("form", ["json", "markdown", "text"])
+def test_share_masks_home_folders_and_addresses_and_lists_them(sandbox, form):
+    private = "/home/zqname/a /Users/zqname C:\\Users\\zqname zqlast\\b\nzqname@example.org"
+    ordinary = "git@github.com:x/y icon@2x.png left-pad@1.3.0 src/home/index.ts"
+    session = Transcript(sandbox, cwd=sandbox.home / "project").prompt(f"{private} {ordinary}")
+    session.call("Bash", {"command": f"ls ~/.claude/projects/-home-zqname-project\n{private}"})
+    sandbox.run("sync")
+    done = sandbox.run("export", session.short, "--share", "--format", form)
+    assert "zq" not in done.stdout and str(sandbox.home) not in done.stdout
+    assert ordinary in done.stdout and "~/a" in done.stdout
+    assert "Masked zqname@example.org" in done.stderr and "Masked /home/zqname" in done.stderr

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import msgspec
-
 from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_format.layout import home_folder
 from agentlog_query.errors import NotFoundError
 from agentlog_query.warehouse import Warehouse
 
 
-def raw_lines(warehouse: Warehouse, session_id: str) -> Iterator[bytes]:
-    """Yield the lines of a session's logs, merged by id. Damaged ones are mended or left out."""
+def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[dict[str, object]]:
+    """Yield the objects in a session's logs, merged by id. Damaged lines are mended or left out."""
     rows = warehouse.db.execute(
         "SELECT path FROM log_file WHERE session_id = ? ORDER BY repo_root, path", (session_id,)
     )
@@ -28,4 +26,4 @@ def raw_lines(warehouse: Warehouse, session_id: str) -> Iterator[bytes]:
                     record_id = record.get("id")
                     if not isinstance(record_id, str) or record_id not in seen:
                         seen.add(str(record_id))
-                        yield msgspec.json.encode(record) + b"\n"
+                        yield record

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 
@@ -10,8 +12,9 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import complete_session, global_option
 from agentlog_cli.render import markdown, text
 from agentlog_query.conversation import read_conversation
-from agentlog_query.export import raw_lines
+from agentlog_query.export import logged_records
 from agentlog_query.sessions import describe_session, find_session, session_ids, with_subagents
+from agentlog_query.sharing import Masker
 from agentlog_query.warehouse import Warehouse
 
 _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
@@ -32,18 +35,25 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
     "form",
     type=click.Choice(["json", *_RENDERERS]),
     default="json",
-    show_default=True,
-    help="json gives the log's own records.",
+    help="json, the default, gives the log's own records.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option(
+    "--share", is_flag=True, help="Mask home folders and e-mail addresses, and list them."
+)
 @global_option
 def command(
-    sessions: tuple[str, ...], everything: bool, form: str, as_json: bool, everywhere: bool
+    sessions: tuple[str, ...],
+    everything: bool,
+    form: str,
+    as_json: bool,
+    share: bool,
+    everywhere: bool,
 ) -> None:
     """Write sessions, with their subagents, to standard output.
 
     \b
-        agentlog export def456ab --format markdown
+        agentlog export def456ab --format markdown --share
         agentlog export --all --format json > archive.jsonl
         agentlog export branch:fix-login --format text
     """
@@ -51,6 +61,7 @@ def command(
         raise click.UsageError("give session ids, a filter or --all")
     root = current_root(everywhere)
     selection = typed_selection(root, sessions)
+    masker = Masker() if share else None
     with open_warehouse(None) as warehouse:
         if everything or any(term.field for term in selection.terms()):
             chosen = session_ids(warehouse, selection).rows[::-1]
@@ -58,18 +69,29 @@ def command(
                 note_nothing_found(warehouse, selection, "No sessions match.")
         else:
             chosen = [find_session(warehouse, typed, root) for typed in sessions]
-        ids = dict.fromkeys(each for top in chosen for each in with_subagents(warehouse, top))
-        output.print_lines(_lines(warehouse, list(ids), "json" if as_json else form))
+        ids = list(dict.fromkeys(each for top in chosen for each in with_subagents(warehouse, top)))
+        mask = masker.mask if masker else lambda value: value
+        output.print_lines(_lines(warehouse, ids, "json" if as_json else form, mask))
+    if masker:
+        for masked, times in masker.masked.most_common():
+            output.note(f"Masked {masked} ({output.count(times, 'time')})")
+        if not masker.masked:
+            output.note("Found no home folder or e-mail address to mask.")
 
 
-def _lines(warehouse: Warehouse, ids: list[str], form: str) -> Iterator[str]:
+def _lines(
+    warehouse: Warehouse, ids: list[str], form: str, mask: Callable[[Any], Any]
+) -> Iterator[str]:
     for index, session_id in enumerate(ids):
         if form == "json":
-            yield from (
-                output.safe_json(line[:-1].decode()) for line in raw_lines(warehouse, session_id)
-            )
+            for record in map(mask, logged_records(warehouse, session_id)):
+                yield output.safe_json(
+                    json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+                )
         else:
             if index:
                 yield ""
-            session = describe_session(warehouse, session_id)
-            yield from _RENDERERS[form](session, read_conversation(warehouse, session_id))
+            session = mask(describe_session(warehouse, session_id))
+            yield from _RENDERERS[form](
+                session, map(mask, read_conversation(warehouse, session_id))
+            )
