@@ -11,7 +11,6 @@ from agentlog_cli.output import one_line, paint
 from agentlog_query.usage.slots import TOKEN_COLUMNS
 from agentlog_query.usage.totals import Usage, UsageReport
 
-_HEADINGS = ("input", "output", "reasoning", "cache read", "cache write", "est. cost")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
 _LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
@@ -30,9 +29,11 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
     is_terminal = sys.stdout.isatty()
     usages = [*report.rows.values(), report.total]
     labels = [one_line(names.get(group) or group or "(none)") for group in report.rows]
-    total = f"total of {len(labels) + report.left_out:,}" if report.left_out else "total"
-    labels = [report.by, *labels, total]
-    figures = _aligned([_HEADINGS, *(_figures(usage, is_terminal) for usage in usages)])
+    labels = [report.by, *labels, "all rows" if report.left_out else "total"]
+    # A terminal needs the room, and most agents report no reasoning or no cache writes.
+    columns = [name for name in TOKEN_COLUMNS if getattr(report.total, name) or not is_terminal]
+    headings = [*(name.removeprefix("tokens_").replace("_", " ") for name in columns), "est. cost"]
+    figures = _aligned([headings, *(_figures(usage, columns, is_terminal) for usage in usages)])
     width, bars = max(map(_width, labels)), [""] * len(report.rows)
     if is_terminal:
         room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
@@ -49,19 +50,19 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
     yield paint(one_line(report.total.caveat()), dim=not report.total.unpriced_models)
 
 
-def _figures(usage: Usage, is_rounded: bool) -> list[str]:
-    counts = (getattr(usage, column) for column in TOKEN_COLUMNS)
+def _figures(usage: Usage, columns: Sequence[str], is_rounded: bool) -> list[str]:
+    counts = (getattr(usage, column) for column in columns)
     return [*(_rounded(n) if is_rounded else f"{n:,}" for n in counts), cost_text(usage)]
 
 
 def _rounded(count: float) -> str:
     if count < 1000:
         return str(count)
-    for unit in "kMBT":  # noqa: B007
+    for unit in "kMB":
         count /= 1000
         if count < 999.95:
-            break
-    return f"{count:.1f}{unit}"
+            return f"{count:.1f}{unit}"
+    return f"{count / 1000:,.1f}T"
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

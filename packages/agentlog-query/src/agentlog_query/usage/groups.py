@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from datetime import date, timedelta
+from functools import partial
 
 from agentlog_query.dates import local_time
 from agentlog_query.errors import QueryError
@@ -39,8 +40,7 @@ _BY_SESSION = {
 def grouping(warehouse: Warehouse, by: str) -> Callable[[Priced], str | None]:
     """Return the function that names the group of some requests."""
     if by in _PERIODS:
-        period = _PERIODS[by]
-        return lambda priced: period(local_time(priced.at).date())
+        return partial(_period, _PERIODS[by])
     if by in _BY_SESSION:
         names: dict[str, str | None] = dict(warehouse.db.execute(_BY_SESSION[by]))
         return lambda priced: names.get(priced.session_id)
@@ -49,6 +49,13 @@ def grouping(warehouse: Warehouse, by: str) -> Callable[[Priced], str | None]:
     if by == "branch":
         return lambda priced: priced.branch
     raise QueryError(f"usage cannot be grouped by {by!r}; use one of {', '.join(GROUPS)}")
+
+
+def _period(name: Callable[[date], str], priced: Priced) -> str | None:
+    try:
+        return name(local_time(priced.at).date())
+    except (ValueError, OverflowError, OSError):
+        return None  # Some programs write the year 1 for a time that they do not know.
 
 
 def session_names(warehouse: Warehouse, groups: Container[str | None]) -> dict[str | None, str]:
