@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentlog_query.reports.calls import SUBJECT, WHY
+from agentlog_query.reports.calls import WHY
 from agentlog_query.warehouse import Warehouse
 
 TEXT_CHARS = 200
@@ -65,7 +65,7 @@ _STEPS = f"""
         text, NULL, NULL, NULL, seq, 0 AS place
     FROM placed LEFT JOIN said ON message_id = id
     WHERE actor = 'user' OR (actor = 'assistant' AND text NOTNULL)
-    UNION ALL SELECT turn, 'call', c.id, started_at, ended_at - started_at, {SUBJECT}, name, status,
+    UNION ALL SELECT turn, 'call', c.id, started_at, ended_at - started_at, subject, name, status,
         CASE status WHEN 'error' THEN nullif(nullif({WHY}, 'unknown'), 'none') END, seq, c.place
     FROM placed JOIN (SELECT *, 1 AS place FROM labelled_call WHERE session_id = ?1) c
         ON c.message_id = placed.id

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 from agentlog_writer.shell_steps import UNKNOWN, Step, shell_steps
@@ -58,7 +59,7 @@ def find_launches(command: str) -> list[Launch]:
             is_headless = step.stdin is not None or any(flag in words for flag in client.headless)
             if is_headless and not {"--help", "-h", "--version", "login", "mcp"} & set(words):
                 own = [b for a, b in zip(words, words[1:]) if a in _FOLDER_OPTIONS]
-                texts = words + _input(step, steps[index - 1])
+                texts = _texts(words, step, steps[index - 1] if index else step)
                 forks = any(flag in words for flag in _FORKS)
                 named = [] if forks else [word for word in words if re.fullmatch(SESSION_ID, word)]
                 launches.append(
@@ -73,9 +74,13 @@ def _option_and_value(word: str) -> list[str]:
     return word.split("=", 1) if word.startswith("--") else [word]
 
 
-def _input(step: Step, before: Step) -> list[str]:
-    if step.stdin is None:
-        return []
+def _texts(words: list[str], step: Step, before: Step) -> list[str]:
+    """Return all that may be the prompt. `before` feeds the step a pipe or a `$(...)`."""
+    texts = [*words, step.stdin, before.stdin]
     if step.is_piped_to and before.program in ("echo", "printf"):
-        return [UNKNOWN, *before.arguments]
-    return [step.stdin, before.stdin] if step.is_piped_to and before.stdin else [step.stdin]
+        texts += before.arguments
+    # OpenCode joins loose words. The first of a run may be its subcommand, or an option's value.
+    for _, group in groupby(words, lambda word: word.startswith("-")):
+        if len(run := list(group)) > 2:
+            texts += " ".join(run), " ".join(run[1:])
+    return [text for text in texts if text]

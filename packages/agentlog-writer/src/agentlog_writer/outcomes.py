@@ -16,10 +16,10 @@ _MAX_REPORTED_SESSIONS = 100
 # A path, address or quoted name may hold any word: `src/auth/invalid.py`, `'rate_limit'`.
 _NAMES = r"""(?<!\S)[^\s/\\]*[/\\]\S*|(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`)"""
 _REFUSED = (
-    r"user doesn't want to|user (?:has )?(?:rejected|declined|denied|dismissed)|rejected by"
-    r"|permission to use .* denied|haven't granted it|requires approval|denied by (?:policy|the)"
-    r"|rule which prevents you|could not request permission|blocked by (?:a )?(?:hook|policy)"
-    r"|pretooluse\S* hook"
+    r"user doesn't want to|user (?:has )?(?:rejected|declined|denied|dismissed)"
+    r"|(?:rejected|denied) by (?:the )?(?:user|policy|configuration)|approval review denied"
+    r"|permission (?:to use|for this) .* denied|haven't granted it|requires approval"
+    r"|rule which prevents you|could not request permission|pretooluse\S* hook"
 )
 _RATE_LIMITED = r"rate.?limit(?:ed| exceeded| reached)|too many requests|quota exceeded"
 _UNREACHABLE = (
@@ -52,12 +52,12 @@ _TOOL_CAUSES = (
     ),
     ("timeout", r"timed out|etimedout|timeout (?:of|after|exceeded)"),
     ("output too large", r"exceeds? (?:the )?(?:max|limit|\d)|too (?:large|long)"),
-    ("environment", rf"{_ENVIRONMENT}|not installed|outside (?:of )?the (?:allowed )?workspace"),
+    ("environment", rf"{_ENVIRONMENT}|not installed|not in workspace"),
     (
         "invalid call",
         r"validation|\binvalid\b|no such tool|unavailable tool|unknown tool|unsupported (?:call"
         r"|custom tool)|tool +(?:not found|does not exist)|required (?:param|property|argument)"
-        r"|params must|failed to parse|missing field|eisdir|is a directory|path not in workspace",
+        r"|is not a function|params must|failed to parse|missing field|eisdir|is a directory",
     ),
     (
         "missing target",
@@ -109,22 +109,21 @@ def summarise_result(call: ToolCall) -> None:
     if call.result_chars is None:
         call.result_chars = len(call.result)
     if call.status == "error" and call.cause is None:
-        call.cause = failure_cause(call.result, call.family)
+        call.cause = failure_cause(call.result, call.family, call.exit_code)
     if call.sessions is None and call.family in ("shell", "dispatch"):
         call.sessions = _reported_sessions(call, call.result) or None
 
 
-def failure_cause(output: str, family: str | None) -> str | None:
+def failure_cause(output: str, family: str | None, exit_code: int | None = None) -> str | None:
     """Return why a call of this family failed, or None if its output has no known wording."""
     text = output[:_WINDOW].lower()
     if family != "shell":
-        text = re.sub(_NAMES, "", text)
+        text = re.sub(_NAMES, "", re.sub("</?tool_use_error>", "", text))
         # What follows the first line is often the caller's own text, quoted back.
-        return _first_fit(_TOOL_CAUSES, text.strip().partition("\n")[0]) or _first_fit(
-            _TOOL_CAUSES[1:], text
-        )
-    # A client that refuses a command says so at once, with no exit code.
-    if re.match(rf"(?!exit code).{{0,80}}(?:{_REFUSED})", text):
+        first_line = text.strip().partition("\n")[0]
+        return _first_fit(_TOOL_CAUSES, first_line) or _first_fit(_TOOL_CAUSES[1:], text)
+    # A command that ran was not refused, whatever it printed.
+    if exit_code is None and re.search(_REFUSED, text):
         return "rejected"
     return _first_fit(_SHELL_CAUSES, text + output[_WINDOW:][-_WINDOW:].lower())
 

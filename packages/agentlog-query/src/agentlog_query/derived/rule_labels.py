@@ -97,7 +97,7 @@ def _purpose(command: str) -> str | None:
 
 
 def _diagnosis(call: Call, output: str | None) -> list[tuple[str, str | None]]:
-    cause = call.cause or (failure_cause(output, call.family) if output else None)
+    cause = call.cause or (failure_cause(output, call.family, call.exit_code) if output else None)
     if call.family != "shell":
         return [("cause", cause)]
     cause = cause or _CAUSE_BY_EXIT_CODE.get(call.exit_code or 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from bisect import bisect_right, insort
+from typing import NamedTuple
 
 from agentlog_query.derived.activity import Turn
 
@@ -13,26 +14,36 @@ LONGEST_SILENCE_MS = 10 * 60 * 1000
 Span = tuple[int, int]
 
 
+class _Measures(NamedTuple):
+    requests: int
+    tool_calls: int
+    started_at: int
+    ended_at: int
+    model_ms: int
+    tool_ms: int
+    idle_ms: int
+    human_wait_ms: int
+
+
 def write_turns(db: sqlite3.Connection, session_id: str, turns: list[Turn]) -> None:
     """Replace a session's turns, which are then nested in none."""
+    rows, ended = [], 0
+    for seq, turn in enumerate(turns):
+        measures = _measure(turn, ended)
+        rows.append((session_id, turn[0].id, seq, int(turn[0].actor == "user"), *measures))
+        ended = measures.ended_at
     db.execute("DELETE FROM turn WHERE session_id = ?", (session_id,))
-    db.executemany(
-        "INSERT INTO turn VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
-        [
-            (session_id, turn[0].id, seq, int(turn[0].actor == "user"), *_measure(turn))
-            for seq, turn in enumerate(turns)
-        ],
-    )
+    db.executemany("INSERT INTO turn VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
 
 
-def _measure(turn: Turn) -> tuple[int, ...]:
-    """Return the columns from `requests` to `human_wait_ms`."""
+def _measure(turn: Turn, previous_end: int) -> _Measures:
     start = end = turn[0].created_at
     replies: list[Span] = []
     tools: list[Span] = []
     questions: list[Span] = []
-    # The moments at which the client could have sent its next request.
-    ready = [start]
+    # The moments at which the client could have sent its next request. A prompt typed during a
+    # call waits for that call, which belongs to the turn before.
+    ready = [start, max(start, previous_end)]
     for _, actor, kind, created, completed, calls in turn:
         if actor == "assistant":
             sent = ready[max(bisect_right(ready, created) - 1, 0)]
@@ -57,7 +68,8 @@ def _measure(turn: Turn) -> tuple[int, ...]:
     without_model = _length(waits + silences, start) if silences else blocked_ms
     model_ms = _length(replies + waits + silences, start) - without_model
     idle_ms = end - start - model_ms - tool_ms
-    return len(replies), len(waits), start, end, model_ms, tool_ms, idle_ms, blocked_ms - tool_ms
+    human_ms = blocked_ms - tool_ms
+    return _Measures(len(replies), len(waits), start, end, model_ms, tool_ms, idle_ms, human_ms)
 
 
 def _silences(turn: Turn, calls: list[Span]) -> list[Span]:

@@ -7,22 +7,15 @@ from typing import NamedTuple
 from agentlog_query.label_values import WAIT
 from agentlog_query.reports.report import percentile, rank_columns
 from agentlog_query.reports.scope import scoped
+from agentlog_query.schema.labels import call_argument
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit
 from agentlog_query.sql_parts import Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
-
-def _given(*keys: str) -> str:
-    """Return SQL for the first of these arguments that a call has."""
-    values = ", ".join(f"json_extract(input_json, '$.{key}')" for key in keys)
-    return f"CASE WHEN json_valid(input_json) THEN coalesce({values}, input_json) END"
-
-
-SUBJECT = f"substr(coalesce(file, {_given('command', 'pattern', 'url', 'description')}), 1, 200)"
 WHY = "coalesce(cause, failure, 'unknown')"
 # A model words a command's description anew each time.
 _SAME_INPUT = (
-    f"CASE family WHEN 'shell' THEN {_given('command')} ELSE coalesce(input_json, file) END"
+    f"CASE family WHEN 'shell' THEN {call_argument('command')} ELSE coalesce(input_json, file) END"
 )
 # A refused call's time is its user's.
 TIMED = "ended_at >= started_at AND coalesce(cause, '') != 'rejected'"
@@ -45,10 +38,11 @@ SLOW_CALLS = f"""timed AS (
 
 def retry_loops(source: str) -> str:
     """Return a SELECT of the inputs that a session sent three times or more, failing twice."""
-    return f"""SELECT session_id, name, {_SAME_INPUT} AS same_input, {SUBJECT} AS subject,
-        count(*) AS tries, sum(status = 'error') AS failed, min(started_at) AS started_at
-    FROM {source} WHERE same_input NOTNULL
-    GROUP BY session_id, name, same_input HAVING tries >= 3 AND failed >= 2"""
+    return f"""SELECT session_id, name, file, min(started_at) AS started_at,
+                count(*) AS tries, sum(status = 'error') AS failed,
+                {_SAME_INPUT} AS same_input
+            FROM {source} WHERE same_input NOTNULL
+            GROUP BY session_id, name, same_input HAVING tries >= 3 AND failed >= 2"""
 
 
 class CallFilter(NamedTuple):
@@ -96,7 +90,7 @@ def list_calls(
     """Return the selected sessions' calls within the selection's dates, newest first."""
     where = _condition(wanted)
     query = f"""{f"WITH {SLOW_CALLS}" if wanted.slow else ""}
-        SELECT c.id, s.id, s.short_id, s.harness, name, family, {SUBJECT}, status, exit_code,
+        SELECT c.id, s.id, s.short_id, s.harness, name, family, subject, status, exit_code,
             purpose, CASE status WHEN 'error' THEN {WHY} END, recovery, is_problem, c.started_at,
             c.ended_at - c.started_at
         FROM calls c JOIN session s ON s.id = c.session_id WHERE {where.text}

@@ -70,9 +70,23 @@ def _where(condition: Sql) -> str:
     text = re.sub(
         _STRING_OR_PARAMETER,
         lambda found: _literal(next(values)) if found[0] == "?" else found[0],
-        condition.text,
+        _without_doubled_brackets(condition.text),
     )
     return "" if condition == ALWAYS else f" WHERE {text}"
+
+
+def _without_doubled_brackets(text: str) -> str:
+    """Conditions are bracketed each time they are joined, which is safe but hard to read."""
+    characters, opened, last_pair = list(text), [], (0, 0)
+    for found in re.finditer(r"'[^']*'|[()]", text):
+        if found[0] == "(":
+            opened.append(found.start())
+        elif found[0] == ")":
+            start, end = opened.pop(), found.start()
+            if last_pair == (start + 1, end - 1):
+                characters[start] = characters[end] = ""
+            last_pair = start, end
+    return "".join(characters)
 
 
 def _literal(value: object) -> str:

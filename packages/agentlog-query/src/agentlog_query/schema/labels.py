@@ -53,6 +53,16 @@ def label_value(record_id: str, name: str) -> str:
     )
 
 
+def call_argument(*keys: str) -> str:
+    """Return SQL for the first of these arguments that a call has, else for its whole input."""
+    values = ", ".join(f"json_extract(input_json, '$.{key}')" for key in keys)
+    # SQLite refuses JSON that nests very deeply.
+    return f"CASE WHEN json_valid(input_json) THEN coalesce({values}, input_json) END"
+
+
+_SUBJECT = call_argument("command", "pattern", "url", "description")
+
+
 def _call_label(name: str, condition: str = "status = 'error'") -> str:
     return f"CASE WHEN {condition} THEN {label_value('c.id', name)} END"
 
@@ -61,6 +71,7 @@ LABELLED_CALL = Table(
     "labelled_call",
     "A view of tool_call, with all its columns and these. Rules' labels come before a model's.",
     """
+    subject     TEXT     the start of its file, command, pattern or other input
     purpose     TEXT     what a shell call was for
     cause       TEXT     why it failed
     failure     TEXT     for a shell call: real result | none | command mistake | environment ...
@@ -71,7 +82,8 @@ LABELLED_CALL = Table(
         f"""CREATE VIEW labelled_call AS
         SELECT *, status = 'error' AND coalesce(cause, '') NOT IN ('rejected', 'aborted')
             AND coalesce(failure, '') NOT IN ('real result', 'none') AS is_problem
-        FROM (SELECT c.*, {_call_label("purpose", "family = 'shell'")} AS purpose,
+        FROM (SELECT c.*, substr(coalesce(file, {_SUBJECT}), 1, 200) AS subject,
+            {_call_label("purpose", "family = 'shell'")} AS purpose,
             {_call_label("cause")} AS cause, {_call_label("failure")} AS failure,
             {_call_label("recovery")} AS recovery FROM tool_call c)""",
     ),

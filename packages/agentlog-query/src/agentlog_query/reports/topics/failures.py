@@ -1,6 +1,6 @@
 """What went wrong."""
 
-from agentlog_query.reports.calls import SUBJECT, WHY, retry_loops
+from agentlog_query.reports.calls import WHY, retry_loops
 from agentlog_query.reports.report import Report, percent
 
 TOPIC = "failures"
@@ -52,7 +52,7 @@ REPORTS = (
         "The causes of each tool's problems, with the latest example.",
         f"""
         SELECT name AS tool, {WHY} AS cause, count(*) AS problems,
-            max(started_at) AS last_at, {SUBJECT} AS example
+            max(started_at) AS last_at, subject AS example
         FROM calls WHERE is_problem GROUP BY 1, 2 ORDER BY problems DESC, 1, 2
         """,
     ),
@@ -61,7 +61,8 @@ REPORTS = (
         TOPIC,
         "Retry loops: the same input three times or more in a session, failing at least twice.",
         f"""
-        SELECT s.id AS session, s.short_id, name AS tool, tries, failed, l.started_at, subject
+        SELECT s.id AS session, s.short_id, name AS tool, tries, failed, l.started_at,
+            substr(coalesce(file, same_input), 1, 200) AS subject
         FROM ({retry_loops("calls")}) l JOIN session s ON s.id = l.session_id
         ORDER BY failed DESC, l.started_at DESC
         """,

@@ -1,6 +1,6 @@
 """Where time and context went."""
 
-from agentlog_query.reports.calls import SLOW_CALLS, SUBJECT, TIMED
+from agentlog_query.reports.calls import SLOW_CALLS, TIMED
 from agentlog_query.reports.report import (
     ALL_TOKENS,
     CHARS_PER_TOKEN,
@@ -34,7 +34,7 @@ REPORTS = (
         f"""
         WITH {SLOW_CALLS}
         SELECT s.id AS session, s.short_id, c.id AS call, c.name AS tool, duration_ms, median_ms,
-            c.started_at, {SUBJECT} AS subject
+            c.started_at, subject
         FROM slow JOIN calls c USING (id) JOIN session s ON s.id = c.session_id
         ORDER BY duration_ms DESC, c.id
         """,
