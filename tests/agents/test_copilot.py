@@ -144,3 +144,14 @@ def test_a_name_is_a_title_unless_it_repeats_the_prompt(sandbox, yaml, title):
 def test_a_store_that_yields_no_session_is_a_problem(sandbox):
     write(sandbox).write_text('{"format": 2, "turns": ["Hello"]}\n')
     assert "none could be read" in sandbox.run("sync", code=1).stderr
+
+
+@pytest.mark.parametrize("file", ["notes.txt", ".env"])
+def test_a_shell_line_never_shows_a_secret_file(sandbox, file):
+    sandbox.configure(log_tool_results=True)
+    write(
+        sandbox,
+        ("tool.user_requested", {"arguments": {"command": f"cat {file}"}}),
+        ("tool.execution_complete", {"isUserRequested": True, "result": {"content": "inside"}}),
+    )
+    assert ("inside" in captured(sandbox).texts(HarnessMsg)) == (file != ".env")

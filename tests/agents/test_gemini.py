@@ -184,3 +184,21 @@ def test_a_store_that_yields_no_session_is_a_problem(sandbox):
     append(sandbox, {"format": 2, "turns": ["Hello"]})
     done = sandbox.run("sync", code=1)
     assert "none could be read" in done.stderr
+
+
+@pytest.mark.parametrize("file", ["notes.txt", ".env"])
+def test_a_quoted_file_is_tool_output_and_a_secret_one_is_never_kept(sandbox, file):
+    sandbox.configure(log_tool_results=True)
+    parts = ["See @it", "\n--- Content from referenced files ---", f"\nContent from @{file}:\n"]
+    shell = f"I ran the following shell command:\n```sh\ncat {file}\n```\n\nThis produced third"
+    append(
+        sandbox,
+        HEADER,
+        message(1, "user", [{"text": text} for text in (*parts, "first")]),
+        message(2, "user", "".join((*parts, "second"))),
+        message(3, "user", [{"text": shell}]),
+    )
+    account = captured(sandbox)
+    assert account.texts(UserMsg) == ["See @it", "See @it"]
+    kept = [word in str(account.texts(HarnessMsg)) for word in ("first", "second", "third")]
+    assert kept == [file != ".env"] * 3

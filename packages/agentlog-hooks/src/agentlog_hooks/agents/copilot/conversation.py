@@ -20,6 +20,7 @@ from agentlog_hooks.agents.copilot import calls
 from agentlog_hooks.agents.copilot.titles import opening_checksum
 from agentlog_hooks.agents.copilot.usage import request_of
 from agentlog_hooks.agents.copilot.wire import Data, Line, Usage
+from agentlog_writer.secrets import names_secret_file
 
 _CONVERSATION = (None, "conversation-agent", "conversation-subagent", "conversation-user")
 _STOPPED_KEPT = 50
@@ -48,6 +49,8 @@ class Memory(msgspec.Struct, omit_defaults=True):
     output_without_input: float = 0
     reasoning: int = 0
     compaction_is_counted: bool = False
+    # The output can come in a later pass, where the policy would not know its command.
+    shell_line_reads_secret: bool = False
     skill_call: Optional[str] = None
     running: dict[str, Running] = {}
     # Calls that the user ended last. A result may still follow.
@@ -120,7 +123,8 @@ class Conversation:
 
     def result(self, line: Line, data: Data) -> None:
         if data.is_user_requested:
-            self._harness(line, "injected", calls.output_of(data))
+            if not self.memory.shell_line_reads_secret:
+                self._harness(line, "injected", calls.output_of(data))
         elif call := self._take_running(data.tool_call_id):
             calls.finish_call(call, data, line.timestamp)
             if call.family == "edit" and data.success:
@@ -151,7 +155,9 @@ class Conversation:
 
     def shell_line(self, line: Line, data: Data) -> None:
         if isinstance(data.arguments, dict):
-            self._harness(line, "command", f"!{data.arguments.get('command', '')}")
+            command = str(data.arguments.get("command", ""))
+            self.memory.shell_line_reads_secret = names_secret_file(command)
+            self._harness(line, "command", f"!{command}")
 
     def notification(self, line: Line, data: Data) -> None:
         self._harness(line, "injected", data.content)

@@ -12,6 +12,7 @@ from agentlog_hooks.agents.gemini.wire import Line, Part, parts_of, text_of
 ENVIRONMENT = "<session_context>"
 
 _INJECTED_OPENINGS = (
+    "[Function Response: ",
     "System: Please continue",
     "System: Potential loop detected",
     "[System: You previously",
@@ -48,7 +49,8 @@ def user_records(line: Line, at: datetime) -> Iterator[Record]:
     command = _SLASH_COMMAND.match(typed)
     if shell := _SHELL_LINE.match(typed):
         yield HarnessMsg(t=at, id=key, kind="command", role="user", content=f"!{shell[1]}")
-        context = typed[shell.end() :]
+        # The policy knows a command's output by this tag.
+        context = f"<bash-stdout>{typed[shell.end() :]}</bash-stdout>"
     elif command and line.display_content:
         yield UserMsg(t=at, id=key, content=typed, command=Command(name=command[1], has_file=True))
     elif command and isinstance(line.content, str):
@@ -81,15 +83,17 @@ def _split(parts: list[Part], shown: str) -> tuple[str, str]:
     typed, context = [], []
     for index, part in enumerate(parts):
         text = "(image)" if part.inline_data or part.file_data else part.text
-        if text.startswith(_REFERENCED_FILES):
-            context += [rest.text for rest in parts[index:]]
-            break
+        # Older clients join all the parts into one.
+        text, has_files, files = text.partition(_REFERENCED_FILES)
         while found := _CONTEXT.match(text):
             if found[1] != "session_context":
                 context.append(found[0])
             text = text[found.end() :]
         if text:
             typed.append(text)
+        if has_files:
+            context += [has_files, files, *(rest.text for rest in parts[index + 1 :])]
+            break
     sent = "\n".join(typed)
     # When the client prompts the model for itself, it still shows the user's last prompt.
     if sent.startswith(_INJECTED_OPENINGS) or (shown and sent == "Please continue."):
