@@ -1,9 +1,18 @@
-"""Telling cheaply whether files have changed."""
+"""Telling cheaply which files there are, and whether they have changed."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+
+
+def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
+    """Return what is in a folder, by name; nothing if there is no such folder."""
+    try:
+        with os.scandir(os.fspath(folder)) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def stamp(paths: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentlog_hooks.contracts import Source
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.stamps import listing, stamp
 
 PARSER_VERSION = 1
 
@@ -22,8 +22,8 @@ def location(home: Path | None) -> Path:
 
 
 def sources(home: Path | None) -> Iterator[Source]:
-    for project in _listing(str(location(home) / "projects")):
-        entries = _listing(project.path)
+    for project in listing(location(home) / "projects"):
+        entries = listing(project.path)
         names = {entry.name for entry in entries}
         for entry in entries:
             if entry.name.endswith(SUFFIX):
@@ -38,7 +38,7 @@ def find(locator: str) -> list[Source]:
         return [_source(locator)]
     # Entering a worktree moves the transcript to another project's folder.
     project, name = os.path.split(locator)
-    moved = (os.path.join(other.path, name) for other in _listing(os.path.dirname(project)))
+    moved = (os.path.join(other.path, name) for other in listing(os.path.dirname(project)))
     return [_source(path) for path in moved if os.path.isfile(path)][:1]
 
 
@@ -60,11 +60,3 @@ def _source(path: str, *, has_folder: bool = True) -> Source:
     files = (path, *side_files(path)) if has_folder else (path,)
     key = os.path.basename(path).removesuffix(SUFFIX)
     return Source("claude", key, path, stamp(files), (*files, _subagents_folder(path)))
-
-
-def _listing(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
