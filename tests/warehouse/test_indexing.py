@@ -7,6 +7,7 @@ import pytest
 from agentlog_query._migrations import STEPS
 from agentlog_query.schema import imported
 from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse
+from agentlog_writer import append_record
 from benchmarks.corpus import write_history
 from support.transcripts import SIMPLEST_LOG, Transcript, add_log
 
@@ -112,3 +113,16 @@ def test_a_warehouse_from_a_newer_release_is_refused_untouched(sandbox):
     for command in (["log"], ["sync"], ["doctor", "--rebuild"]):
         assert "newer agentlog" in sandbox.run(*command, code=1).stderr
     assert path.read_bytes() == before
+
+
+def test_appends_and_new_logs_are_noticed_among_many_logs(sandbox):
+    logs = [
+        add_log(sandbox, [{"type": "user_msg", "content": "a"}], f"{n}.jsonl") for n in range(600)
+    ]
+    count = "SELECT count(*) FROM message"
+    assert sandbox.sql(count) == [(600,)]
+    for expected in (601, 602):
+        append_record(logs[0], {"type": "user_msg", "content": "more"})
+        assert sandbox.sql(count) == [(expected,)]
+    add_log(sandbox, [{"type": "user_msg", "content": "a"}], "new.jsonl")
+    assert sandbox.sql(count) == [(603,)]

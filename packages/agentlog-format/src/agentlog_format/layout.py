@@ -13,6 +13,7 @@ FOLDER = ".agentlog"
 SESSIONS = "sessions"
 CONFIG = "config.json"
 LOCK = ".lock"
+APPENDED = ".appended"
 SUFFIX = ".jsonl"
 
 _USER_HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_format.layout import SESSIONS, home_folder, list_logs, repository_sessions
+from agentlog_format.layout import APPENDED, SESSIONS, home_folder, list_logs, repository_sessions
+from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.log_folder import is_linked
 from agentlog_writer.removals import removals_folder
 from agentlog_writer.repositories import Repository, all_repositories, find_repository
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from agentlog_query.warehouse import Warehouse
 
 REMOVALS_STATE = "removals"
+# Up to here each log is looked at, which also finds appends by tools that skip the lock protocol.
+_MAX_LOGS_CHECKED = 500
 
 
 class LogFolder(NamedTuple):
@@ -41,16 +44,40 @@ class LogFolder(NamedTuple):
         return [] if self.root and is_linked(self.root) else list_logs(self.written)
 
     def digest(self) -> str:
-        count = size = modified = 0
+        """Return a text that differs once any log here has changed."""
+        stamp, count, size, modified = self._stamp(), 0, 0, 0
         for entry in self.written_logs():
             with suppress(FileNotFoundError):
                 status = entry.stat()
-                count, size, modified = (
-                    count + 1,
-                    size + status.st_size,
-                    modified + status.st_mtime_ns,
-                )
-        return f"{count}:{size}:{modified}"
+                count += 1
+                size += status.st_size
+                modified += status.st_mtime_ns
+        return f"{count} {stamp} {size} {modified}"
+
+    def has_changed(self, digest: str | None) -> bool:
+        if not digest:
+            return True
+        count, stamp = digest.split()[:2]
+        if int(count) > _MAX_LOGS_CHECKED and not stamp.endswith(APPENDED):
+            return stamp != self._stamp()
+        return digest != self.digest()
+
+    def clear_appended_flag(self) -> None:
+        """Call before the digest is taken: an append that raised the flag has then finished."""
+        if (flag := self.written / APPENDED).exists() and not (self.root and is_linked(self.root)):
+            from agentlog_writer.locks import folder_lock
+
+            # A flag that stays only costs time.
+            with suppress(OSError, LockTimeoutError), folder_lock(self.written, wait=0.2):
+                flag.unlink()
+
+    def _stamp(self) -> str:
+        """The folder's own time moves when a log is added, replaced or removed."""
+        try:
+            modified = self.written.stat().st_mtime_ns
+        except OSError:
+            return "-"
+        return f"{modified}{APPENDED if (self.written / APPENDED).exists() else ''}"
 
 
 def log_folders(root: str | None = None) -> list[LogFolder]:
@@ -59,10 +86,9 @@ def log_folders(root: str | None = None) -> list[LogFolder]:
     return [LogFolder(None), *map(LogFolder, repositories)]
 
 
-def changed_folders(warehouse: Warehouse, root: str | None) -> list[tuple[LogFolder, str]]:
-    """Return each folder that differs from when it was indexed, with its digest now."""
-    digests = ((folder, folder.digest()) for folder in log_folders(root))
-    return [pair for pair in digests if warehouse.state(str(pair[0].written)) != pair[1]]
+def changed_folders(warehouse: Warehouse, root: str | None) -> list[LogFolder]:
+    """Return each folder that differs from when it was indexed."""
+    return [f for f in log_folders(root) if f.has_changed(warehouse.state(str(f.written)))]
 
 
 def removals_digest() -> str | None:

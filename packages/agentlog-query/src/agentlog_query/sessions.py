@@ -135,6 +135,8 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
     A session of the repository at `root` is preferred; an id from anywhere else works too.
     """
     typed = typed.strip()
+    if warehouse.value("SELECT 1 FROM session WHERE id = ?", (typed,)):
+        return typed
     rows = warehouse.db.execute(
         """SELECT id, ?1 IN (id, source_id), repo_root = ?2, short_id = ?1
         FROM session WHERE ?1 != ''

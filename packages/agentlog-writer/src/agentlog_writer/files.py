@@ -84,6 +84,14 @@ def read_state(path: str | Path) -> Any:
         raise ConfigError(f"{path} is damaged ({error}); restore or delete it") from None
 
 
+def read_states(folder: Path) -> list[Any]:
+    """Return all of our own JSON files in a folder."""
+    names = os.listdir(folder) if folder.is_dir() else []
+    return list(
+        filter(None, (read_state(folder / name) for name in names if name.endswith(".json")))
+    )
+
+
 def parse_typed_json(content: bytes, name: object) -> dict[str, Any]:
     """Return the object in a file that a person wrote: comments, trailing commas and all."""
     import pyjson5

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import portalocker
 
-from agentlog_format.layout import LOCK
+from agentlog_format.layout import APPENDED, LOCK
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.files import open_private
 
@@ -61,9 +61,9 @@ class FileLock:
             pause = min(pause * 2, 0.005)
 
 
-def folder_lock(folder: str | Path) -> FileLock:
+def folder_lock(folder: str | Path, wait: float = LOCK_WAIT_SECONDS) -> FileLock:
     """Return the lock that guards every log in a folder."""
-    return FileLock(f"{folder}{os.sep}{LOCK}")
+    return FileLock(f"{folder}{os.sep}{LOCK}", wait)
 
 
 def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
@@ -74,6 +74,9 @@ def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
 
 def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
     """Append while holding the folder's lock. A new or empty file gets `header` first."""
+    flag = f"{str(path).rpartition(os.sep)[0]}{os.sep}{APPENDED}"
+    if not os.access(flag, os.F_OK):
+        os.close(open_private(flag))
     descriptor = open_private(path, os.O_APPEND)
     try:
         size = os.lseek(descriptor, 0, os.SEEK_END)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from agentlog_format.layout import LOCK, repository_sessions
+from agentlog_format.layout import APPENDED, LOCK, repository_sessions
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import make_private_folder, write_atomically
 
 _IGNORE_ALL = "# Written by agentlog, from the gitignore setting in config.json.\n*\n"
-_IGNORE_LOCKS = f"# Written by agentlog: these belong to one machine.\n{LOCK}\n*.tmp\n"
+_IGNORE_LOCKS = f"# Written by agentlog: these belong to one machine.\n{LOCK}\n{APPENDED}\n*.tmp\n"
 # Two branches that append to one log both keep their lines; readers drop repeats by id.
 _ATTRIBUTES = "sessions/*.jsonl merge=union -text\n"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.layout import home_folder
-from agentlog_writer.files import file_key, read_state, write_state
+from agentlog_writer.files import file_key, read_state, read_states, write_state
 
 
 class Removal(NamedTuple):
@@ -56,5 +56,4 @@ def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
 
 def all_removals() -> list[Removal]:
     """Return every pruned or forgotten session."""
-    entries = (read_state(path) for path in removals_folder().glob("*.json"))
-    return [Removal(**entry) for entry in entries if entry]
+    return [Removal(**entry) for entry in read_states(removals_folder())]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
-from agentlog_writer.files import file_key, read_state, write_state
+from agentlog_writer.files import file_key, read_state, read_states, write_state
 
 
 class Repository(NamedTuple):
@@ -49,8 +49,7 @@ def find_repository(root: str) -> Repository | None:
 
 def all_repositories() -> list[Repository]:
     """Return every known repository."""
-    entries = (read_state(path) for path in (home_folder() / "repositories").glob("*.json"))
-    return sorted(Repository(**entry) for entry in entries if entry)
+    return sorted(Repository(**entry) for entry in read_states(home_folder() / "repositories"))
 
 
 def note_repository(root: str) -> None:

@@ -36,9 +36,11 @@ class Indexer:
         self._last_searchable = 0
         self._db.execute("PRAGMA cache_size = -16000")
 
-    def index_folders(self, folders: Iterable[tuple[LogFolder, str]]) -> None:
+    def index_folders(self, folders: Iterable[LogFolder]) -> None:
         """Index folders, and note the digest that each had beforehand."""
-        for folder, digest in folders:
+        for folder in folders:
+            folder.clear_appended_flag()
+            digest = folder.digest()
             if folder.repository:
                 with self._warehouse.writing():
                     update_copies(folder)
