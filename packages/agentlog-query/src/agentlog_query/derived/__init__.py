@@ -16,6 +16,7 @@ from agentlog_query.derived.rule_labels import (
     write_initiators,
 )
 from agentlog_query.derived.turns import write_turns
+from agentlog_query.usage.slots import write_slots
 
 
 def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
@@ -28,6 +29,7 @@ def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
     affected = update_links(db, session_ids, update_lineage(db, session_ids))
     update_nesting(db, affected)
     write_initiators(db, sorted(affected))
+    write_slots(db, session_ids)
 
 
 def remove(db: sqlite3.Connection, session_id: str) -> None:
