@@ -9,7 +9,7 @@ import pytest
 
 from agentlog_format import SessionEnd, UserMsg
 from agentlog_format.times import now
-from agentlog_hooks.health import last_error
+from agentlog_hooks.health import last_error, last_event
 from agentlog_hooks.hook_command import hook_command, is_hook_command
 from support.waiting import wait_until
 
@@ -169,3 +169,30 @@ def test_the_installed_line_records_and_is_a_quiet_no_op_without_agentlog(record
         done = subprocess.run(["/bin/sh", "-c", line], input=text, env=env, capture_output=True)
         assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     wait_until(lambda: SessionEnd in kinds(recording))
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("fields", "is_worker_alive", "starts_agentlog"),
+    [
+        ({}, True, False),
+        ({}, False, True),
+        ({"agent_id": "a1"}, True, True),
+        ({"prompt_id": None, "tool_response": {"structuredPatch": []}}, True, True),
+        ({"session_id": "../elsewhere"}, True, True),
+    ],
+)
+def test_a_call_starts_no_process_while_an_earlier_hook_can_do_its_work(
+    recording, fields, is_worker_alive, starts_agentlog
+):
+    ended = subprocess.Popen(["true"])
+    ended.wait()
+    worker = recording.agentlog_home / "open" / "session-1.worker"
+    worker.parent.mkdir(exist_ok=True)
+    worker.write_text(f"{os.getpid() if is_worker_alive else ended.pid}\n")
+    given = {**json.loads(payload(recording, "PostToolUse")), **fields}
+    text = json.dumps({k: v for k, v in given.items() if v}, separators=(",", ":")).encode()
+    line = hook_command("claude", per_call=True)
+    subprocess.run(["/bin/sh", "-c", line], input=text, env=recording.env, check=True)
+    assert bool(last_event(str(recording.repo), "claude")) == starts_agentlog
+    assert worker.with_suffix(".due").exists() != starts_agentlog

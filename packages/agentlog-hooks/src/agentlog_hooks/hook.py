@@ -6,11 +6,14 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from agentlog_format.ids import full_id
 from agentlog_format.layout import home_folder
 from agentlog_hooks._background import continue_in_background, release_client
+from agentlog_hooks._gate import Gate
 from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.contracts import Trigger
 from agentlog_hooks.health import note_event, noting_errors
@@ -90,12 +93,23 @@ class _Hook:
         if phase == "prompt":
             self._snapshot()
         self._step_back()
-        if not _wait_as_only_hook(self._session.key):
+        waiting = home_folder() / "open" / f"{self._session.key}.waiting"
+        # The read of a hook that is already waiting for the transcript will cover this event too.
+        if not _claim(waiting):
             return
-        if phase == "tool" and self._snapshot():
-            # The next call may have begun meanwhile, and the transcript must show that.
+        with Gate() as gate:
             time.sleep(_SETTLE_SECONDS)
-        self._session.capture(final=False, lag=_SETTLE_SECONDS)
+            waiting.unlink(missing_ok=True)
+            while True:
+                # Amid a burst of calls, a snapshot would only show one of them half done.
+                if phase == "tool" and not gate.is_due and self._snapshot():
+                    # The next call may have begun meanwhile, and the transcript must show that.
+                    time.sleep(_SETTLE_SECONDS)
+                self._session.capture(final=False, lag=_SETTLE_SECONDS)
+                if not gate.is_due:
+                    break
+                gate.clear()
+                time.sleep(_SETTLE_SECONDS)
         if phase == "start":
             catch_up(self._root)
 
@@ -160,17 +174,11 @@ class _Hook:
         spool(self._session_id, changes, Place(self._trigger.folder))
 
 
-def _wait_as_only_hook(key: str) -> bool:
-    """Wait for the transcript, unless another hook already does: its read will cover this event."""
-    flag = home_folder() / "open" / f"{key}.waiting"
+def _claim(flag: Path) -> bool:
+    """Raise a flag, and return False if a living hook has done so already."""
     try:
         os.close(open_private(flag, os.O_EXCL))
     except FileExistsError:
-        try:
-            if time.time() - flag.stat().st_mtime < _ABANDONED_SECONDS:
-                return False
-        except FileNotFoundError:
-            pass
-    time.sleep(_SETTLE_SECONDS)
-    flag.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            return time.time() - flag.stat().st_mtime > _ABANDONED_SECONDS
     return True

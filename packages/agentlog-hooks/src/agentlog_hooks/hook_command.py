@@ -8,20 +8,26 @@ import shutil
 import sys
 import sysconfig
 from contextlib import suppress
+from pathlib import Path
 
 from agentlog_format.layout import home_folder
-from agentlog_writer.files import make_private_folder
+from agentlog_writer.files import PRIVATE_FOLDER, make_private_folder, write_atomically
 
 _OURS = re.compile(r"\bagentlog hook \w+")
-_WITH_LAUNCHER = 'PATH="${AGENTLOG_HOME:-$HOME/.agentlog}/bin:$PATH"'
+_LAUNCHER = "${AGENTLOG_HOME:-$HOME/.agentlog}/bin"
+_GATE = "gate"
 
 
-def hook_command(agent: str, *arguments: str, background: bool = False) -> str:
+def hook_command(
+    agent: str, *arguments: str, per_call: bool = False, background: bool = False
+) -> str:
     """Return a POSIX shell line that is silent and succeeds, even if agentlog is gone.
 
-    `background` is for a client that awaits every hook: it then waits for the shell alone.
+    `per_call` is for the hook after a tool call. So is `background`, where the client awaits every
+    hook: it then waits for the shell alone.
     """
-    call = " ".join((_WITH_LAUNCHER, "agentlog hook", agent, *arguments))
+    folders = f"{_LAUNCHER}/{_GATE}:{_LAUNCHER}" if per_call or background else _LAUNCHER
+    call = " ".join((f'PATH="{folders}:$PATH" agentlog hook', agent, *arguments))
     if background:
         # The payload is read first, because a client closes the pipe once its shell has exited.
         return f'payload=$(cat); {{ printf %s "$payload" | {call}; }} >/dev/null 2>&1 &'
@@ -44,6 +50,9 @@ def link_launcher() -> None:
         # Windows allows links to few users; there the hooks rely on PATH.
         with suppress(OSError):
             link.symlink_to(os.path.realpath(program))
+    if os.name == "posix":
+        script = Path(__file__).with_name("gate.sh").read_bytes()
+        write_atomically(link.parent / _GATE / "agentlog", script, PRIVATE_FOLDER)
 
 
 def hooks_can_run() -> bool:

@@ -18,14 +18,16 @@ def _groups() -> HookGroups:
     """Only events that older clients know: one unknown name makes them drop the file's hooks."""
     handler = {"type": "command", "command": hook_command("claude")}
     background: dict[str, Any] = {"hooks": [{**handler, "async": True}]}
+    after_call = hook_command("claude", per_call=True)
+    per_call: dict[str, Any] = {"hooks": [{**handler, "command": after_call, "async": True}]}
     awaited: dict[str, Any] = {"hooks": [{**handler, "timeout": 10}]}
     return {
         "SessionStart": background,
         # Awaited, so that the first command cannot outrun the snapshot of the working tree.
         "UserPromptSubmit": awaited,
         # Any later hook reads the other calls from the transcript.
-        "PostToolUse": {"matcher": "Bash|Edit|MultiEdit|Write|NotebookEdit", **background},
-        "PostToolUseFailure": {"matcher": "Bash", **background},
+        "PostToolUse": {"matcher": "Bash|Edit|MultiEdit|Write|NotebookEdit", **per_call},
+        "PostToolUseFailure": {"matcher": "Bash", **per_call},
         "SubagentStop": background,
         "Stop": background,
         # Awaited, because a headless client kills background hooks when it exits.
