@@ -5,7 +5,16 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from agentlog_format.layout import home_folder
 from agentlog_writer.files import write_atomically
+
+_KINDS = ("worker", "due")
+
+
+def reset_gate(session: str) -> None:
+    """Forget a hook that was killed at work: another process may get its id."""
+    for kind in _KINDS:
+        (home_folder() / "open" / os.path.basename(f"{session}.{kind}")).unlink(missing_ok=True)
 
 
 class Gate:
@@ -13,7 +22,7 @@ class Gate:
 
     def __init__(self) -> None:
         name = os.environ.get("AGENTLOG_GATE")
-        self._files = [Path(f"{name}.{kind}") for kind in ("worker", "due")] if name else []
+        self._files = [Path(f"{name}.{kind}") for kind in _KINDS] if name else []
 
     def __enter__(self) -> Gate:
         for worker in self._files[:1]:

@@ -3,7 +3,9 @@
 # the session is still at work, it is asked for another round, which spares starting Python.
 PATH=${PATH#*:}
 payload=$(cat)
-session=${payload#*\"session*[dD]\":\"}
+# Only its start, because a shell takes quadratic time to find that a pattern is missing.
+session=$(printf %.300s "$payload")
+session=${session#*\"session*[dD]\":\"}
 session=${session%%\"*}
 
 case $payload in

@@ -13,7 +13,7 @@ from typing import Any
 from agentlog_format.ids import full_id
 from agentlog_format.layout import home_folder
 from agentlog_hooks._background import continue_in_background, release_client
-from agentlog_hooks._gate import Gate
+from agentlog_hooks._gate import Gate, reset_gate
 from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.contracts import Trigger
 from agentlog_hooks.health import note_event, noting_errors
@@ -81,6 +81,8 @@ class _Hook:
             from agentlog_hooks.worktree.snapshots import note_run_time
 
             note_run_time(self._session_id, *self._trigger.ran)
+        if self._trigger.phase in ("prompt", "end"):
+            reset_gate(str(self._trigger.session))
         if self._trigger.phase == "end":
             self._end()
         elif self._trigger.phase == "stop":
