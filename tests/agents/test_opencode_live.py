@@ -185,9 +185,12 @@ def test_undone_work_stays_in_the_log(project, line):
     with client(line, project, turn("keep"), turn("regret", [write]), turn("onward")) as opencode:
         opencode.execute("agentlog", "init")
         with opencode.terminal() as terminal:
-            for prompt in ("keep", "regret"):
-                terminal.submit(prompt)
-                terminal.wait_for(f"Did {prompt.upper()}")
+            terminal.submit("keep")
+            # 2.x shows its prompt before it has loaded, and ignores Enter until then.
+            wait_until(lambda: opencode.script.served or terminal.press("Enter"), 60)
+            terminal.wait_for("Did KEEP")
+            terminal.submit("regret")
+            terminal.wait_for("Did REGRET")
             account_once(project, lambda account: len(account.requests) == 3)
             terminal.submit("/undo")
             wait_until(lambda: not (project.repo / "undone.txt").exists())
