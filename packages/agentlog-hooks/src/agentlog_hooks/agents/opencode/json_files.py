@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from agentlog_hooks.agents.opencode.rows import Head, Session
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.stamps import listing, stamp
 
 _SUFFIX = ".json"
 _FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -66,7 +66,7 @@ class JsonFiles:
             return None
 
     def _projects(self) -> list[str]:
-        return _listing(os.path.join(self.folder, "session"))
+        return [entry.path for entry in listing(os.path.join(self.folder, "session"))]
 
     def _session_files(self, session_id: str) -> list[str]:
         paths = (os.path.join(project, session_id + _SUFFIX) for project in self._projects())
@@ -136,11 +136,4 @@ def _id_of(path: str) -> str:
 
 
 def _files(folder: str) -> list[str]:
-    return [path for path in _listing(folder) if path.endswith(_SUFFIX)]
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+    return [entry.path for entry in listing(folder) if entry.name.endswith(_SUFFIX)]
