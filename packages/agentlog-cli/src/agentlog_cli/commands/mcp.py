@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+
+import click
+
+from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.setup import checkout_at
+from agentlog_cli.options import global_option
+
+
+@click.command("mcp")
+@global_option
+def command(everywhere: bool) -> None:
+    """Serve this repository's history to an agent, over MCP on standard input and output.
+
+    \b
+        claude mcp add agentlog -- agentlog mcp
+    """
+    if not find_spec("mcp"):
+        raise click.ClickException(
+            "this needs the mcp extra, on Python 3.10 or later:"
+            ' in a clone, run pipx install --force ".[mcp]"'
+        )
+    from agentlog_cli.mcp_server.server import serve
+    from agentlog_cli.mcp_server.tools import History
+
+    # Unlike a person's commands, an agent never gets everything by being in the wrong folder.
+    root = None if everywhere else current_root() or checkout_at(os.getcwd()).root
+    serve(History(root, os.getcwd()))

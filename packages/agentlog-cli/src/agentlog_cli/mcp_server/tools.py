@@ -1,0 +1,144 @@
+"""The tools. Their names, parameters and docstrings are what the model sees."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, Literal, Optional
+
+from agentlog_cli.mcp_server.answers import clip, quoted
+from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.render.text import describe_change, describe_outcome
+from agentlog_query import sessions
+from agentlog_query.conversation import Entry, read_conversation
+from agentlog_query.errors import NotFoundError
+from agentlog_query.search import search
+from agentlog_query.selection import Selection
+from agentlog_query.usage.totals import usage_by
+from agentlog_query.warehouse import Warehouse
+
+_MAX_ROWS = 100
+_MAX_OFFSET = 10**9
+_FILES_LISTED = 8
+_ENTRY_CHARS = 1500
+_SINGLE_ENTRY_CHARS = 12_000
+
+
+class History:
+    """What one repository's sessions did, or those of all if `root` is None."""
+
+    def __init__(self, root: Optional[str], cwd: str) -> None:
+        self._root, self._scope = root, Selection(root, cwd=cwd)
+
+    def tools(self) -> list[Callable[..., str]]:
+        return [self.search, self.list_sessions, self.read_session, self.usage]
+
+    def search(self, query: str, limit: int = 10, offset: int = 0) -> str:
+        """Search earlier sessions' prompts, replies, reasoning and tool inputs; best match first.
+
+        query: words in any order and "quoted phrases", with any filter of list_sessions.
+        """
+        limit, offset = _bounded(limit, offset)
+        with open_warehouse(self._root) as warehouse:
+            page = search(warehouse, query, self._scope, limit, offset)
+        rows = (
+            {
+                "session": hit.session,
+                "at": hit.at,
+                "kind": hit.kind,
+                "text": hit.snippet,
+                "message": hit.message.removeprefix(f"{hit.session}/"),
+            }
+            for hit in page.rows
+        )
+        return quoted(rows, offset, has_more=page.has_more)
+
+    def list_sessions(self, filter: str = "", limit: int = 15, offset: int = 0) -> str:
+        """List earlier sessions, newest first, with their titles and the files they changed.
+
+        filter: words, and fields such as file:src/auth.ts branch:main since:7d has:failures
+        harness:codex tool:Bash. A leading - negates.
+        """
+        limit, offset = _bounded(limit, offset)
+        with open_warehouse(self._root) as warehouse:
+            page = sessions.list_sessions(
+                warehouse, self._scope._replace(query=filter), limit, offset
+            )
+        rows = (
+            {
+                "session": session.session,
+                "at": session.started_at,
+                "title": clip(session.title or "", 200),
+                "project": None if self._root else session.repo_root,
+                "prompts": session.prompts,
+                "tool_calls": session.tool_calls,
+                "files": session.files[:_FILES_LISTED],
+                "more_files": len(session.files[_FILES_LISTED:]) or None,
+            }
+            for session in page.rows
+        )
+        return quoted(rows, offset, has_more=page.has_more)
+
+    def read_session(
+        self, session: str, offset: int = 0, limit: int = 30, message: str = ""
+    ) -> str:
+        """Read part of one session, in order. Long texts are cut; limit=1 gives more of one.
+
+        message: from a search result, to start there instead of at offset.
+        """
+        limit, offset = _bounded(limit, offset)
+        with open_warehouse(self._root) as warehouse:
+            session_id = self._find(warehouse, session)
+            if message:
+                places = enumerate(read_conversation(warehouse, session_id))
+                offset = next(
+                    (n for n, e in places if e.message == f"{session_id}/{message}"), offset
+                )
+            entries = list(
+                islice(read_conversation(warehouse, session_id), offset, offset + limit + 1)
+            )
+        chars = _SINGLE_ENTRY_CHARS if limit == 1 else _ENTRY_CHARS
+        rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(entries[:limit], offset))
+        return quoted(rows, offset, has_more=len(entries) > limit)
+
+    def usage(
+        self,
+        by: Literal[
+            "day", "week", "month", "project", "branch", "model", "agent", "session"
+        ] = "day",
+        filter: str = "",
+        offset: int = 0,
+    ) -> str:
+        """Tokens and estimated cost in US dollars, the total first. filter: as in list_sessions."""
+        _, offset = _bounded(1, offset)
+        with open_warehouse(self._root) as warehouse:
+            report = usage_by(warehouse, by, self._scope._replace(query=filter))
+        total = {by: "total", **report.total.as_row()}
+        return quoted([total, *report.json_rows()][offset:] if report.rows else [], offset)
+
+    def _find(self, warehouse: Warehouse, typed: str) -> str:
+        """Neither an answer nor an error may tell of another repository's sessions."""
+        try:
+            session_id = sessions.find_session(warehouse, typed, self._root)
+            if self._root in (None, sessions.describe_session(warehouse, session_id).repo_root):
+                return session_id
+        except NotFoundError:
+            pass
+        raise NotFoundError(
+            f"{typed!r} names no single session here; take an id from list_sessions"
+        )
+
+
+def _bounded(limit: int, offset: int) -> tuple[int, int]:
+    return max(1, min(limit, _MAX_ROWS)), max(0, min(offset, _MAX_OFFSET))
+
+
+def _entry_row(entry: Entry, chars: int) -> dict[str, Any]:
+    call = entry.call
+    return {
+        "at": entry.at,
+        "kind": entry.kind,
+        "tool": call and call.tool,
+        "text": clip(call.subject if call else entry.text, chars),
+        "outcome": call and describe_outcome(call),
+        "result": call and clip(call.result or "", chars // 3),
+        "changes": [describe_change(change) for change in entry.changes[:_FILES_LISTED]],
+    }
