@@ -76,7 +76,9 @@ class _Hook:
 
     def run(self, payload: dict[str, Any]) -> None:
         if self._trigger.has_changes:
-            self._spool_changes(payload)
+            from agentlog_hooks._payload_changes import record_changes
+
+            record_changes(self._session_id, self._agent.triggers.changes(payload), self._checkout)
         if self._trigger.ran:
             from agentlog_hooks.worktree.snapshots import note_run_time
 
@@ -167,13 +169,6 @@ class _Hook:
             release_client()
         if hasattr(os, "nice"):
             os.nice(10)
-
-    def _spool_changes(self, payload: dict[str, Any]) -> None:
-        from agentlog_hooks._spool import spool
-        from agentlog_writer.places import Place
-
-        changes = self._agent.triggers.changes(payload)
-        spool(self._session_id, changes, Place(self._trigger.folder))
 
 
 def _claim(flag: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_format.layout import home_folder
 from agentlog_hooks.health import noting_errors
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.stamps import listing, stamp
 from agentlog_writer.files import file_key, read_state, write_state
 
 if TYPE_CHECKING:
@@ -112,7 +111,7 @@ def catch_up(root: str | None = None) -> None:
             if time.time() - session.hooked_at > _WATCHED_SECONDS:
                 (_folder() / f"{session.key}.json").unlink(missing_ok=True)
     with noting_errors(root, "catch-up"):
-        if _listing(home_folder() / "snapshots"):
+        if listing(home_folder() / "snapshots"):
             from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
 
             discard_abandoned_snapshots()
@@ -128,20 +127,13 @@ def discard_repository_snapshots(root: str) -> None:
 
 
 def _open_sessions(root: str | None) -> Iterator[OpenSession]:
-    for name in _listing(_folder()):
+    for entry in listing(_folder()):
         session = None
         with noting_errors(root, "catch-up"):
-            if name.endswith(".json") and (fields := read_state(_folder() / name)):
+            if entry.name.endswith(".json") and (fields := read_state(entry.path)):
                 session = OpenSession(**fields)
         if session and root in (None, session.root):
             yield session
-
-
-def _listing(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except FileNotFoundError:
-        return []
 
 
 def _folder() -> Path:

@@ -130,7 +130,9 @@ class Activity:
 
     def _add_edit(self, file: str, call: Call, record: ToolCall | FileChange) -> None:
         edit = Edit(call, record.op, record.lines_added, record.lines_removed, record.diff)
-        self.edits[file].append(edit)
+        # A later record of the same call supplies the lines that an earlier one lacks.
+        others = (e for e in self.edits[file] if e.call.id != call.id or e.added is not None)
+        self.edits[file] = [*others, edit]
 
 
 def _tree_of(start: SessionStart) -> str | None:

@@ -1,0 +1,32 @@
+"""Changes that only a hook's payload holds, whether their call is logged later or was already."""
+
+from __future__ import annotations
+
+import msgspec
+
+from agentlog_format import FileChange
+from agentlog_format.ids import change_id
+from agentlog_format.times import from_ms, now, to_ms
+from agentlog_hooks._cursor import cursor_path
+from agentlog_hooks._spool import spool
+from agentlog_hooks.worktree._activity import Activity
+from agentlog_writer.checkouts import Checkout
+from agentlog_writer.locks import FileLock
+from agentlog_writer.places import Place
+from agentlog_writer.recorder import Recorder
+
+
+def record_changes(session_id: str, changes: list[FileChange], checkout: Checkout) -> None:
+    """Spool changes, and supply the lines of any that another hook has logged without them."""
+    place = Place(checkout.top)
+    spool(session_id, changes, place)
+    # A capture that began before the spooling has ended once its lock is free.
+    with FileLock(cursor_path(session_id)):
+        activity = Activity(session_id, checkout.root, checkout.top, since=to_ms(now()))
+    for change in changes:
+        file = place.relative(change.file, checkout.top)
+        logged = [edit for edit in activity.edits[file] if edit.call.id == change.call]
+        if change.diff and logged and all(edit.op and edit.added is None for edit in logged):
+            call, late_id = logged[0].call, f"{change_id(str(change.call), file)}:late"
+            late = msgspec.structs.replace(change, t=from_ms(call.ended), id=late_id, file=file)
+            Recorder(activity.starts[call.session], place).write([late])
