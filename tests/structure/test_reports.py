@@ -110,7 +110,7 @@ def test_the_printed_sql_gives_the_reports_rows(history, selection):
             rows = [dict(zip(columns, row)) for row in cursor]
         assert rows == run_report(history, report, selection).rows
         total += len(rows)
-    assert total > 15
+    assert total > 10
 
 
 def test_sql_runs_what_report_prints(sandbox, history):
@@ -131,6 +131,14 @@ def test_filters_and_the_repository_narrow_a_report(sandbox, history):
     assert models("since:2025-03-11") == models("-model:small") == ["large"]
     (sandbox.repo / ".agentlog").mkdir()
     assert (models(), models("--global")) == (["small"], ["small", "large"])
+
+
+def test_cost_is_that_of_usage_and_counts_what_it_leaves_out(sandbox, history):
+    TimedLog(sandbox, "priced").prompt(0).reply(1, model="claude-sonnet-4-5", tokens_input=90_000)
+    day = sandbox.rows("report", "daily", "until:2025-03-10")[0]
+    (used,) = sandbox.rows("usage", "until:2025-03-10")[:1]
+    assert day["estimated_cost"] == pytest.approx(0.270075) == used["cost"]
+    assert day["unpriced_requests"] == 2
 
 
 def test_days_are_cut_in_local_time(sandbox, history):

@@ -33,7 +33,9 @@ def test_tree_starts_at_the_session_or_at_its_root(sandbox):
 
 def test_timeline_gives_steps_and_durations_without_reasoning_or_output(sandbox):
     log = TimedLog(sandbox, "one").prompt(0, "fix it").add("reasoning", 1, content="hidden")
-    log.reply(2, 3).shell(3, 68, "pytest", 1, result="hidden").call(68, 70, "Ask")
+    log.reply(2, 3).shell(3, 68, "pytest", 1, result="hidden").reply(68, text="").call(
+        68, 70, "Ask"
+    )
     log.add("harness_msg", 71, content="hidden").add("event", 72, kind="compaction")
     log.prompt(100, "thanks").reply(101).call(101, None, file="a.py")
     rows = sandbox.rows("timeline", "one")

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import click
@@ -107,7 +108,7 @@ def _print_report(report: Report, rows: list[dict[str, Any]]) -> None:
         return
     columns = [column for column in rows[0] if column not in _FULL_IDS]
     output.print_table(
-        [column.removesuffix("_ms").removesuffix("_at") for column in columns],
+        [re.sub("^tokens_|_ms$|_at$", "", column) for column in columns],
         [[_cell(column, row[column]) for column in columns] for row in rows],
     )
 
@@ -130,4 +131,6 @@ def _cell(column: str, value: Any) -> object:
         return value and one_line(value, 0 if column == "evidence" else _TEXT_WIDTH)
     if column.endswith("_at"):
         return minute(int(value))
+    if column == "estimated_cost":
+        return _Figure(f"${value:,.2f}")
     return _Figure(duration(value) if column.endswith("_ms") else f"{value:,}")

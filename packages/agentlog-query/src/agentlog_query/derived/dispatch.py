@@ -5,7 +5,6 @@ A session's links follow from it and from the calls alone, so the order of index
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from collections.abc import Iterator
 from functools import cache, partial
@@ -18,17 +17,13 @@ from agentlog_query.derived.launch_calls import (
     plain_folder,
     read_launch_call,
 )
-from agentlog_writer.shell_steps import UNKNOWN
+from agentlog_query.derived.prompt_marks import comparable
 
 # How long an agent in the background may take to log its first message.
 _START_UP_MS = 30_000
-# Redaction and `content_max_chars` can change a long prompt further on.
-_WORDS_COMPARED = 30
 _PROMPT_CHARS = 200_000
-# Fewer words than this are a match only at the start of the prompt.
-_TELLING_WORDS = 3
 
-NAMED = "the call's command or output names the session's id"
+_NAMED = "the call's command or output names the session's id"
 # From the weakest to the strongest.
 _EVIDENCE = (
     "the session began while the call ran",
@@ -96,21 +91,21 @@ class Dispatches:
             return []
         child = _Child(*row)
         naming = self._calls(_NAMING, session_id, child.started_at, child.ended_at)
-        found = [Dispatch(call, "exact", NAMED) for call in naming]
+        found = [Dispatch(call, "exact", _NAMED) for call in naming]
         if any(call.started_at <= child.started_at + SLACK_MS for call in naming):
             return found
         if running := self._calls(_RUNNING, session_id, child.started_at):
             texts = self._db.execute(_FIRST_PROMPT, (session_id,))
-            found += _likeliest(running, child, _words(" ".join(row[0] for row in texts)))
+            child = child._replace(folder=child.folder and plain_folder(child.folder))
+            found += _likeliest(running, child, comparable(" ".join(row[0] for row in texts)))
         return found
 
     def _calls(self, query: str, *parameters: object) -> list[LaunchCall]:
         return [self._call(row[0]) for row in self._db.execute(query, parameters).fetchall()]
 
 
-def _likeliest(calls: list[LaunchCall], child: _Child, prompt: list[str]) -> list[Dispatch]:
-    text = f" {' '.join(prompt)} " if prompt else ""
-    ranked = [(max(ranks), call) for call in calls if (ranks := list(_ranks(call, child, text)))]
+def _likeliest(calls: list[LaunchCall], child: _Child, prompt: str) -> list[Dispatch]:
+    ranked = [(max(ranks), call) for call in calls if (ranks := list(_ranks(call, child, prompt)))]
     if not ranked:
         return []
     top = max(rank for rank, _ in ranked)
@@ -131,36 +126,15 @@ def _ranks(call: LaunchCall, child: _Child, prompt: str) -> Iterator[tuple[int, 
     """Yield, for each launch that fits, its index in `_EVIDENCE` and how well the time fits."""
     is_soon = child.started_at <= call.ended_at + _START_UP_MS
     timing = is_soon + (call.started_at <= child.started_at <= call.ended_at)
-    for launch, folder in call.launches:
-        if launch.agent != child.agent:
+    for agent, folder, changes_folder, marks in call.starts:
+        if agent != child.agent:
             continue
         # The shell may be in another folder of the repository since an earlier call.
-        same_place = bool(child.folder and plain_folder(child.folder) == folder) or (
-            not launch.folders and call.repo_root is not None and call.repo_root == child.repo_root
+        same_place = bool(folder and folder == child.folder) or (
+            not changes_folder and call.repo_root is not None and call.repo_root == child.repo_root
         )
-        if prompt and any(_is_in_prompt(text, prompt) for text in launch.texts):
+        is_unchecked = marks.is_hidden or not prompt
+        if marks.fit(prompt):
             yield 2 + same_place, timing
-            continue
-        # A slash command is logged as what it expands to.
-        is_hidden = any(
-            UNKNOWN in text or re.match(r"/[\w:-]+(?!\S)", text) for text in launch.texts
-        )
-        if (is_hidden or not prompt) and is_soon and not call.named and (same_place or not folder):
+        elif is_unchecked and is_soon and not call.named and (same_place or not folder):
             yield int(same_place and bool(child.is_scripted)), timing
-
-
-def _is_in_prompt(text: str, prompt: str) -> bool:
-    if text.startswith("-") and " " not in text:
-        return False
-    pieces = [_words(piece)[:_WORDS_COMPARED] for piece in text.split(UNKNOWN)]
-    phrases = [f" {' '.join(piece)} " for piece in pieces if piece]
-    if sum(map(len, pieces)) >= _TELLING_WORDS:
-        return all(phrase in prompt for phrase in phrases)
-    return bool(pieces[0]) and (
-        prompt.startswith(phrases[0]) if UNKNOWN in text else prompt == phrases[0]
-    )
-
-
-def _words(text: str) -> list[str]:
-    """Quoting and escapes differ between a command and the prompt that it delivers."""
-    return re.findall(r"\w+", re.sub(r"\\[nt]", " ", text))

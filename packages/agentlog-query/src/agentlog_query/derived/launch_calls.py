@@ -9,6 +9,7 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from agentlog_query.derived.activity import Turn
+from agentlog_query.derived.prompt_marks import PromptMarks, prompt_marks
 from agentlog_writer.launches import AGENT_IDS, SESSION_ID, Launch, find_launches
 from agentlog_writer.shell_steps import UNKNOWN
 
@@ -26,6 +27,15 @@ _CALL = """
 """
 
 
+class Start(NamedTuple):
+    """One agent that a call starts. `folder` is None if only the shell knew it."""
+
+    agent: str
+    folder: str | None
+    changes_folder: bool
+    prompt: PromptMarks
+
+
 class LaunchCall(NamedTuple):
     """`until` is the latest that its agents can have started: after `ended_at`, if they run on."""
 
@@ -36,8 +46,7 @@ class LaunchCall(NamedTuple):
     started_at: int
     ended_at: int
     until: int
-    # Each with the folder it starts in, which is None if only the shell knew.
-    launches: list[tuple[Launch, str | None]]
+    starts: list[Start]
     # Full ids of the sessions in its command or its output.
     named: set[str]
 
@@ -75,7 +84,7 @@ def read_launch_call(db: sqlite3.Connection, call_id: str) -> LaunchCall:
         started,
         ended,
         max(ended, started + LONGEST_LAUNCH_MS) if runs_on else ended,
-        [(launch, _folder(folder, workdir + launch.folders)) for launch in launches],
+        [_start(launch, folder, workdir + launch.folders) for launch in launches],
         {
             name if ":" in name else f"{launch.agent}:{name}"
             for launch in launches
@@ -89,10 +98,12 @@ def plain_folder(folder: str) -> str:
     return posixpath.normpath(re.sub(r"^([A-Za-z]):", r"/\1", folder.replace("\\", "/")))
 
 
-def _folder(start: str | None, moves: list[str]) -> str | None:
-    if start is None or any(UNKNOWN in move or move[:1] in "~-" for move in moves):
-        return None
-    return plain_folder(posixpath.join(*map(plain_folder, (start, *moves))))
+def _start(launch: Launch, folder: str | None, moves: list[str]) -> Start:
+    if folder is None or any(UNKNOWN in move or move[:1] in "~-" for move in moves):
+        folder = None
+    else:
+        folder = plain_folder(posixpath.join(*map(plain_folder, (folder, *moves))))
+    return Start(launch.agent, folder, bool(launch.folders), prompt_marks(launch.texts))
 
 
 def _tool_launches(given: dict[str, Any]) -> list[Launch]:

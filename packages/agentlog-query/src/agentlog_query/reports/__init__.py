@@ -12,6 +12,7 @@ from agentlog_query.reports.report import TOPICS, Report
 from agentlog_query.reports.scope import scoped
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit
 from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.usage.cost_view import add_cost_view
 from agentlog_query.warehouse import Warehouse
 
 __all__ = ["TOPICS", "Report", "all_reports", "find_reports", "report_sql", "run_report"]
@@ -44,6 +45,7 @@ def run_report(
     warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING, limit: int = 0
 ) -> Page[dict[str, Any]]:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
+    add_cost_view(warehouse.db)
     cursor = warehouse.db.execute(
         f"{report_sql(warehouse, report, selection)} LIMIT {fetch_limit(limit)}"
     )

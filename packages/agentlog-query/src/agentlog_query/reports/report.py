@@ -43,5 +43,7 @@ def token_sum(*kinds: str) -> str:
 
 CONTEXT_TOKENS = token_sum("input", "cache_read", "cache_write")
 ALL_TOKENS = token_sum("input", "cache_read", "cache_write", "output", "reasoning")
+# The requests of a model with no price are counted, so that a partial sum shows as one.
+COST = "round(sum(cost), 6) AS estimated_cost, sum(cost ISNULL) AS unpriced_requests"
 # For text whose tokens nobody counted.
 CHARS_PER_TOKEN = 4

@@ -12,6 +12,7 @@ from agentlog_query.warehouse import Warehouse
 _SCOPED = {
     "calls": ("labelled_call", "started_at"),
     "requests": ("message", "created_at"),
+    "costs": ("request_cost", "created_at"),
     "messages": ("message", "created_at"),
     "turns": ("turn", "started_at"),
     "events": ("event", "at"),
@@ -19,18 +20,19 @@ _SCOPED = {
     "commands": ("session_command", "at"),
 }
 # A request and its calls have a model and a branch of their own; other rows have their session's.
-_REQUEST_COLUMN = {"calls": "message_id", "requests": "id"}
+_REQUEST_COLUMN = {"calls": "message_id", "costs": "message_id", "requests": "id"}
 _REQUEST_FIELDS = ("model", "branch")
 _DATE_FIELDS = ("since", "until")
-_IS_REQUEST = Sql("coalesce(tokens_input, tokens_output) NOTNULL")
+_IS_REQUEST = Sql("actor = 'assistant'")
 _STRING_OR_PARAMETER = r"'[^']*'|\?"
 
 
 def scoped(warehouse: Warehouse, query: str, selection: Selection) -> str:
     """Put before a query the definitions of the names that it reads from.
 
-    `sessions` are the selected ones. `calls`, `messages`, `requests` (the messages with tokens),
-    `turns`, `events`, `changes` and `commands` are their rows within the selection's dates.
+    `sessions` are the selected ones. `calls`, `messages`, `requests` (the assistant's messages),
+    `costs` (of `request_cost`), `turns`, `events`, `changes` and `commands` are their rows within
+    the selection's dates.
     """
     # Queries are written two levels deep in their modules.
     query = re.sub(r"(?m)^ {8}", "", query).strip()

@@ -5,6 +5,7 @@ from agentlog_query.reports.report import (
     ALL_TOKENS,
     CHARS_PER_TOKEN,
     CONTEXT_TOKENS,
+    COST,
     Report,
     percent,
     percentile,
@@ -46,7 +47,7 @@ REPORTS = (
         f"""
         WITH timed AS (
             SELECT model, completed_at - requested_at AS ms, tokens_output FROM requests
-            WHERE actor = 'assistant' AND model NOTNULL AND completed_at >= requested_at
+            WHERE model NOTNULL AND completed_at >= requested_at
         )
         SELECT model, count(*) AS requests, {percentile("ms", 50)} AS median_ms,
             {percentile("ms", 95)} AS p95_ms, round(avg(tokens_output)) AS mean_output_tokens
@@ -86,8 +87,9 @@ REPORTS = (
         f"""
         SELECT s.id AS session, s.short_id, s.harness AS agent, count(*) AS requests,
             sum({ALL_TOKENS}) AS tokens,
-            sum(tokens_output) AS tokens_output, s.title
-        FROM requests m JOIN session s ON s.id = m.session_id
+            sum(tokens_output) AS tokens_output,
+            {COST}, s.title
+        FROM costs m JOIN session s ON s.id = m.session_id
         GROUP BY s.id ORDER BY tokens DESC, s.id
         """,
     ),
@@ -112,7 +114,7 @@ REPORTS = (
             count(*) AS requests,
             (SELECT count(*) FROM events e WHERE e.session_id = s.id AND e.kind = 'compaction')
                 AS compactions, s.title
-        FROM requests m JOIN session s ON s.id = m.session_id WHERE actor = 'assistant'
+        FROM requests m JOIN session s ON s.id = m.session_id
         GROUP BY s.id HAVING peak_tokens ORDER BY peak_tokens DESC, s.id
         """,
     ),

@@ -1,6 +1,6 @@
 """What sessions did, and how they hang together."""
 
-from agentlog_query.reports.report import ALL_TOKENS, Report, percent
+from agentlog_query.reports.report import ALL_TOKENS, COST, Report, percent
 from agentlog_query.schema.labels import label_value
 
 TOPIC = "sessions"
@@ -34,16 +34,17 @@ REPORTS = (
     Report(
         "chains",
         TOPIC,
-        "Sessions that started subagents, with the tokens of the whole chain.",
+        "Sessions that started subagents, with the tokens and cost of the whole chain.",
         f"""
         WITH used AS (
-            SELECT session_id, sum({ALL_TOKENS}) AS tokens
-            FROM requests GROUP BY session_id
+            SELECT session_id, cost, {ALL_TOKENS} AS tokens
+            FROM costs
         )
-        SELECT top.id AS session, top.short_id, sum(s.id != top.id) AS subagents,
-            sum(tokens) AS tokens, sum(tokens * (s.id != top.id)) AS subagent_tokens, top.title
+        SELECT top.id AS session, top.short_id, count(DISTINCT nullif(s.id, top.id)) AS subagents,
+            sum(tokens) AS tokens, sum(tokens * (s.id != top.id)) AS subagent_tokens,
+            {COST}, top.title
         FROM used JOIN session s ON s.id = session_id JOIN session top ON top.id = s.root_session_id
-        GROUP BY top.id HAVING subagents ORDER BY tokens DESC, top.id
+        GROUP BY top.id HAVING subagents ORDER BY 4 DESC, top.id
         """,
     ),
     Report(

@@ -1,13 +1,14 @@
 """What was used, and how much."""
 
-from agentlog_query.reports.report import CHARS_PER_TOKEN, Report, percent
+from agentlog_query.reports.report import CHARS_PER_TOKEN, COST, Report, percent
 
 TOPIC = "usage"
 
-_TOKENS = """count(*) AS requests, sum(tokens_input) AS tokens_input,
+_TOKENS = f"""count(*) AS requests, sum(tokens_input) AS tokens_input,
             sum(tokens_output) AS tokens_output, sum(tokens_reasoning) AS tokens_reasoning,
             sum(tokens_cache_read) AS tokens_cache_read,
-            sum(tokens_cache_write) AS tokens_cache_write"""
+            sum(tokens_cache_write) AS tokens_cache_write,
+            {COST}"""
 
 REPORTS = (
     Report(
@@ -46,20 +47,20 @@ REPORTS = (
     Report(
         "models",
         TOPIC,
-        "Requests and tokens by model.",
+        "Requests, tokens and estimated cost by model.",
         f"""
         SELECT model, {_TOKENS}
-        FROM requests GROUP BY model ORDER BY requests DESC, model
+        FROM costs GROUP BY model ORDER BY requests DESC, model
         """,
     ),
     Report(
         "daily",
         TOPIC,
-        "Sessions, requests and tokens by local day.",
+        "Sessions, tokens and estimated cost by local day.",
         f"""
         SELECT date(created_at / 1000, 'unixepoch', 'localtime') AS day,
             count(DISTINCT s.root_session_id) AS sessions, {_TOKENS}
-        FROM requests m JOIN session s ON s.id = m.session_id
+        FROM costs m JOIN session s ON s.id = m.session_id
         GROUP BY day ORDER BY day DESC
         """,
     ),
