@@ -1,1 +1,5 @@
-"""The history of files: which sessions changed them, and why."""
+"""The history of files: which sessions changed them, and why.
+
+Begin with `paths.locate`, and pass what it returns to `blame.blame`, `why.explain_lines` or
+`why.file_history`. `commits.sessions_behind` starts from commits instead.
+"""

@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.file_reading import open_warehouse_for
+from agentlog_cli.options import json_option
+from agentlog_cli.output import clean, minute, one_line, paint
+from agentlog_query.files.blame import BlamedLine, blame
+from agentlog_query.files.paths import locate
+
+_PROMPT_WIDTH = 32
+
+
+@click.command("blame")
+@click.argument("file", type=click.Path(readable=False))
+@json_option
+def command(file: str, as_json: bool) -> None:
+    """Show each line of a file with the session and prompt that wrote it.
+
+    A line stays blank unless a logged change is known to have written it.
+
+    \b
+        agentlog blame src/auth.ts
+    """
+    location = locate(file, os.getcwd())
+    with open_warehouse_for(location) as warehouse:
+        lines = blame(warehouse, location)
+    if as_json:
+        output.print_json(map(output.as_json, lines))
+    else:
+        output.print_lines(_annotated(lines))
+
+
+def _annotated(lines: list[BlamedLine]) -> Iterator[str]:
+    notes = {
+        origin: (one_line(origin[0] or "", 12), minute(origin[1])[:10], one_line(origin[2] or "", _PROMPT_WIDTH))
+        for origin in {(line.short_id, line.at, line.prompt) for line in lines}
+        if origin[1] is not None
+    }
+    widths = [max(map(len, column)) for column in zip(("", "", ""), *notes.values())]
+    digits = len(str(len(lines)))
+    for line in lines:
+        note = notes.get((line.short_id, line.at, line.prompt), ("", "", ""))
+        short_id, day, prompt = map(str.ljust, note, widths)
+        margin = f"{paint(short_id, 'yellow')} {day} {paint(prompt, dim=True)} " if notes else ""
+        yield f"{margin}{line.line:>{digits}}│ {clean(line.text)}"

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+import os
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.file_reading import open_warehouse_for
+from agentlog_cli.options import json_option, limit_option
+from agentlog_cli.render.explanation import explanation_lines, line_ranges
+from agentlog_query.files.why import explain, parse_target
+
+
+@click.command("why")
+@click.argument("typed", metavar="FILE[:LINE[-LINE]]", type=click.Path(readable=False))
+@click.option("--full", is_flag=True, help="Do not shorten prompts, explanations and diffs.")
+@limit_option(20)
+@json_option
+def command(typed: str, full: bool, limit: int, as_json: bool) -> None:
+    """Show who wrote a line and why, or a file's history, newest first.
+
+    \b
+        agentlog why src/auth.ts:42
+        agentlog why src/auth.ts:40-60
+        agentlog why src/auth.ts
+    """
+    target = parse_target(typed, os.getcwd())
+    with open_warehouse_for(target.location) as warehouse:
+        page = explain(warehouse, target, limit)
+    if as_json:
+        output.print_json(map(output.as_json, page.rows))
+    else:
+        output.print_lines(explanation_lines(page.rows, full=full))
+    output.note_left_out(page.has_more, limit)
+    path = target.location.path
+    if not page.rows and target.lines:
+        output.note(
+            f"No logged change is known to have written {path}:{line_ranges(target.lines)}."
+            f" `agentlog why {path}` lists the file's changes."
+        )
+    elif not page.rows:
+        output.note(f"No logged session changed {path}. `agentlog sync` imports old ones.")

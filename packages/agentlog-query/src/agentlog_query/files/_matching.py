@@ -1,0 +1,218 @@
+"""Which logged change wrote each line of a weave. A logged line accounts for one line at most."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentlog_query.files._changes import Logged
+from agentlog_query.files._hunks import BREAK, MOST_REPEATS, is_telling
+from agentlog_query.files._partial_lines import fits_redacted
+from agentlog_query.files._weave import Weave
+from agentlog_query.files._writings import Writing, Writings
+
+# How many of the versions in which a line appears after a change may be the one it landed in.
+_VERSIONS_TRIED = 3
+# A line this long is seldom written twice by chance.
+_LONG_LINE = 16
+# How far apart two pieces of one hunk may lie.
+_GAP = 40
+
+
+class Credit(NamedTuple):
+    """A change, and the number of the version in which a line of it appeared."""
+
+    change: Logged
+    version: int
+
+
+class _Run(NamedTuple):
+    """Entries from `entry` that equal a version's lines from `place`."""
+
+    rank: tuple[float, ...]
+    hunk: int
+    version: int
+    entry: int
+    place: int
+    length: int
+
+
+class Matching:
+    """`credits` is by line. The longest runs of equal lines are settled first."""
+
+    def __init__(self, weave: Weave, writings: Writings, wanted: set[bytes]) -> None:
+        self.credits: dict[int, Credit] = {}
+        self._weave, self._writings = weave, writings
+        self._appearances = weave.appearances(wanted)
+        self._used: set[int] = set()
+        self._settled: dict[int, list[_Run]] = {}
+        self._replaced: dict[int, dict[int, list[bytes]]] = {}
+        runs = [run for number in range(len(writings.hunks)) for run in self._runs(number)]
+        runs.sort()
+        doubtful = [run for run in runs if not self._settle(run)]
+        for run in doubtful:
+            if run.hunk in self._settled:
+                self._settle(run)
+        for settled in self._settled.values():
+            for run in settled:
+                self._spread(run, run.entry + run.length, run.place + run.length, 1)
+                self._spread(run, run.entry - 1, run.place - 1, -1)
+
+    def _runs(self, number: int) -> Iterator[_Run]:
+        writing, keys = self._writings.hunks[number], self._writings.keys
+        earliest = bisect_left(self._weave.committed, writing.change.began)
+        reached: dict[tuple[int, int], int] = {}
+        covered = 0
+        for entry in range(writing.first, writing.end):
+            found = self._appearances.get(keys[entry])
+            if not found or entry in self._writings.carried or (entry < covered and len(found) > 2):
+                continue
+            expected = (writing.hunk.start or 0) + entry - writing.first
+            for version, place in _nearest(found, earliest, expected):
+                if reached.get((version, place - entry), 0) <= entry:
+                    run = self._run(number, version, entry, place, earliest)
+                    reached[version, place - entry] = run.entry + run.length
+                    if run.rank[0] <= -3:
+                        covered = max(covered, run.entry + run.length)
+                    yield run
+
+    def _run(self, number: int, version: int, entry: int, place: int, earliest: int) -> _Run:
+        writing, logged = self._writings.hunks[number], self._writings.keys
+        keys, lines = self._weave.keys, self._weave.lines[version]
+        while place and logged[entry - 1] == keys[lines[place - 1]]:
+            entry, place = entry - 1, place - 1
+        length, most = 1, len(lines) - place
+        while length < most and logged[entry + length] == keys[lines[place + length]]:
+            length += 1
+        rank = (
+            -sum(map(is_telling, logged[entry : entry + length])),
+            -self._replaces_the_same(writing, version, place),
+            self._lateness(writing, version, earliest),
+            -length,
+            -writing.change.at,
+            _distance(writing, entry, place),
+        )
+        return _Run(rank, number, version, entry, place, length)
+
+    def _lateness(self, writing: Writing, version: int, earliest: int) -> float:
+        """Count the commits that the change missed. Being newer than its own counts half."""
+        authored, began = self._weave.authored, writing.change.began
+        missed = sum(at >= began for at in authored[earliest:version][:MOST_REPEATS])
+        return missed + (authored[version] < began) / 2
+
+    def _replaces_the_same(self, writing: Writing, version: int, place: int) -> bool:
+        if not writing.hunk.removed:
+            return False
+        if version not in self._replaced:
+            self._replaced[version] = {
+                each: removed
+                for start, removed, added in self._weave.versions[version].hunks
+                if removed
+                for each in range(start or 0, (start or 0) + len(added))
+            }
+        replaced = self._replaced[version].get(place)
+        return bool(replaced) and any(map(is_telling, set(writing.hunk.removed) & {*(replaced or ())}))
+
+    def _settle(self, run: _Run) -> bool:
+        """Credit a run's free lines if that is safe. Return False if more evidence could help."""
+        lines, keys = self._weave.lines[run.version], self._writings.keys
+        pairs = zip(range(run.entry, run.entry + run.length), lines[run.place : run.place + run.length])
+        free = [(entry, line) for entry, line in pairs if self._is_free(entry, line, run.version)]
+        born = self._weave.born
+        telling = [e for e, line in free if is_telling(keys[e]) and born.get(line) == run.version]
+        if not telling:
+            return True
+        context = sum(e in self._writings.carried for e in range(run.entry, run.entry + run.length))
+        if not self._is_convincing(run, telling, len(telling) + context):
+            return False
+        credit = Credit(self._writings.hunks[run.hunk].change, run.version)
+        for entry, line in free:
+            # Git may pair a new `}` with an old one, but only close to the new lines.
+            is_near = born.get(line) == run.version or any(
+                born.get(each) == run.version
+                for each in lines[max(run.place + entry - run.entry - 2, 0) :][:5]
+            )
+            if is_near:
+                self.credits[line] = credit
+                self._used.add(entry)
+        self._settled.setdefault(run.hunk, []).append(run)
+        return True
+
+    def _is_free(self, entry: int, line: int, version: int) -> bool:
+        writings, weave = self._writings, self._weave
+        if entry in self._used or entry in writings.carried:
+            return False
+        if writings.removed_at.get(entry, weave.authored[version]) < weave.authored[version] - 999:
+            return False
+        if weave.born.get(line) == version:
+            return line not in self.credits
+        credit = self.credits.get(line)
+        return not is_telling(weave.keys[line]) and (not credit or credit.version < version)
+
+    def _is_convincing(self, run: _Run, telling: list[int], weight: int) -> bool:
+        writing = self._writings.hunks[run.hunk]
+        if weight > 2 or any(_continues(run, other) for other in self._settled.get(run.hunk, ())):
+            return True
+        _, replaces, lateness, *_ = run.rank
+        live = self._writings.live_weight(writing, self._weave.authored[run.version])
+        keys = [self._writings.keys[entry] for entry in telling]
+        is_rare = any(len(k) >= _LONG_LINE and len(self._appearances.get(k, ())) == 1 for k in keys)
+        if weight == 2 and (is_rare or live <= 3):
+            return True
+        if run.hunk in self._settled:
+            return False
+        if replaces:
+            return True
+        hunks = self._weave.versions[run.version].hunks
+        drift = sum(len(h.added) + len(h.removed) for h in hunks if (h.start or 0) <= run.place)
+        distance = _distance(writing, run.entry, run.place)
+        if live > weight:
+            return is_rare and lateness < 1 and writing.hunk.start is not None and distance < drift
+        return distance == 0 or (lateness < 1 and (is_rare or distance < drift))
+
+    def _spread(self, run: _Run, entry: int, place: int, step: int) -> None:
+        """Go on from a run, past lines that were put in or changed later, to the rest of its hunk."""
+        writings, weave = self._writings, self._weave
+        lines, change = weave.lines[run.version], writings.hunks[run.hunk].change
+        doubts = 0
+        while (logged := writings.keys[entry]) != BREAK and 0 <= place < len(lines) and doubts < 2:
+            line = lines[place]
+            key, credit = weave.keys[line], self.credits.get(line)
+            if entry in self._used or weave.born.get(line) != run.version:
+                return
+            if credit and credit.change.at > change.at:
+                place += step
+            elif logged == key or fits_redacted(logged, key):
+                if self._is_free(entry, line, run.version):
+                    self.credits[line] = Credit(change, run.version)
+                    self._used.add(entry)
+                entry, place = entry + step, place + step
+            elif entry in writings.removed_at:
+                entry += step
+            elif is_telling(logged) and is_telling(key) and not credit:
+                entry, place, doubts = entry + step, place + step, doubts + 1
+            else:
+                return
+
+
+def _nearest(found: list[tuple[int, int]], earliest: int, place: int) -> Iterator[tuple[int, int]]:
+    """Yield the appearances closest to a place, in the first versions that have any."""
+    first = bisect_left(found, (earliest, 0))
+    for _ in range(_VERSIONS_TRIED):
+        if first == len(found):
+            return
+        version = found[first][0]
+        middle, end = bisect_left(found, (version, place)), bisect_left(found, (version + 1, 0))
+        yield from found[max(first, middle - MOST_REPEATS) : min(end, middle + MOST_REPEATS)]
+        first = end
+
+
+def _distance(writing: Writing, entry: int, place: int) -> int:
+    start = writing.hunk.start
+    return 1 if start is None else abs(start + entry - writing.first - place)
+
+
+def _continues(run: _Run, other: _Run) -> bool:
+    first, second = (run, other) if run.entry < other.entry else (other, run)
+    return run.version == other.version and 0 <= second.place - first.place - first.length <= _GAP

@@ -1,0 +1,104 @@
+"""One file's lines, joined to the logged changes that wrote them and the commits they are in."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from functools import cached_property
+
+from agentlog_query.files._changes import Logged, first_session_at, follow_back
+from agentlog_query.files._git import (
+    Commit,
+    Rename,
+    Version,
+    committed_versions,
+    content_at,
+    uncommitted_version,
+)
+from agentlog_query.files._hunks import Hunk, is_telling, keys_of, parse_hunks
+from agentlog_query.files._matching import Credit, Matching
+from agentlog_query.files._partial_lines import PartialLines
+from agentlog_query.files._weave import Weave
+from agentlog_query.files._writings import Writings
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.checkouts import Checkout
+
+
+class Trace:
+    """The file with `content` in the working tree, or else the file at a commit."""
+
+    def __init__(
+        self,
+        warehouse: Warehouse,
+        checkout: Checkout,
+        path: str,
+        content: bytes | None = None,
+        commit: str = "HEAD",
+    ) -> None:
+        self.checkout, self.path = checkout, path
+        top, has_git = checkout.top, bool(checkout.common_git_dir)
+        versions = []
+        if content is None:
+            keys = keys_of((content_at(top, commit, path) if has_git else None) or b"")
+        else:
+            keys = keys_of(content)
+            whole = Version(None, [Hunk(0, [], keys)], path)
+            versions.append(uncommitted_version(top, path, keys) if has_git else whole)
+        if has_git:
+            name = (versions[0].renamed_from if versions else None) or path
+            since = first_session_at(warehouse, checkout.root)
+            versions += committed_versions(top, name, commit, since)
+        renames = [
+            Rename(v.renamed_from, v.path, v.commit.committed_at if v.commit else None)
+            for v in versions
+            if v.renamed_from
+        ]
+        self.names, self.changes = follow_back(warehouse, checkout, [path], renames)
+        self.length = len(keys)
+        self.weave = Weave(keys, versions)
+
+    def credits(self, keys: list[bytes]) -> dict[int, Credit]:
+        """Return who wrote the weave's lines. Only hunks with one of `keys` are considered."""
+        wanted = set(filter(is_telling, set(keys)))
+        writings = Writings(self.changes, self.path, wanted, PartialLines(self.weave.keys))
+        credits = Matching(self.weave, writings, wanted).credits
+        # Oldest first, so that a credit passes along a chain.
+        for line, former in reversed(self.weave.resembles.items()):
+            if line not in credits and former in credits:
+                credits[line] = credits[former]
+        return credits
+
+    def commit_of(self, version: int | None) -> Commit | None:
+        return None if version is None else self.weave.versions[version].commit
+
+    @cached_property
+    def _signed_keys(self) -> list[set[tuple[bool, bytes]]]:
+        return [_signed(version.hunks) for version in self.weave.versions]
+
+    def landings(self, changes: list[Logged]) -> dict[int, list[int]]:
+        """Return the versions that each change, by its row, is part of."""
+        hunks = {change.row: parse_hunks(change.diff or b"") for change in changes}
+        added = [key for each in hunks.values() for hunk in each for key in hunk.added]
+        found: dict[int, set[int]] = {}
+        for change, version in self.credits(added).values():
+            found.setdefault(change.row, set()).add(version)
+        return {
+            change.row: sorted(found.get(change.row, ())) or self._landing(change, hunks[change.row])
+            for change in changes
+        }
+
+    def _landing(self, change: Logged, hunks: list[Hunk]) -> list[int]:
+        """Place a change that wrote no line of its own: it removed or moved some, or has no diff."""
+        weave, own = self.weave, _signed(hunks)
+        later = range(bisect_left(weave.committed, change.began), len(weave.versions))
+        if not own:
+            # Only its time can tell. A rebase makes older commits look new, but not their authoring.
+            if change.moved_from:
+                return [n for n in later if weave.versions[n].renamed_from == change.moved_from][:1]
+            return [n for n in later if weave.authored[n] >= change.began][:1]
+        own = {each for each in own if is_telling(each[1])} or own
+        return [n for n in later if 2 * len(own & self._signed_keys[n]) > len(own)][:1]
+
+
+def _signed(hunks: list[Hunk]) -> set[tuple[bool, bytes]]:
+    removed = {(False, key) for hunk in hunks for key in hunk.removed}
+    return removed | {(True, key) for hunk in hunks for key in hunk.added}

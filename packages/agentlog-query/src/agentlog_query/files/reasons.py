@@ -1,0 +1,114 @@
+"""What was asked for, and what the agent said, around a change."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentlog_query.warehouse import Warehouse
+
+# A prompt of only these words, with at least one of the first kind, asks for nothing of its own.
+_ASSENT = frozenset(
+    """y yes yeah yep yup ok okay k sure go do continue proceed carry keep resume retry again lgtm
+    approve approved agreed good great fine perfect right correct alright apply implement ship try
+    please both option 1 2 3 4 👍 ja oui si sí да 好 好的 是 继续 はい""".split()
+)
+_PADDING = frozenset(
+    """on ahead it that this so the plan with for sounds looks thanks thank you now and then going
+    let lets s us all them those change changes make to me a b c is""".split()
+)
+_LONGEST_ASSENT = 80
+
+_PLACE = """
+    SELECT c.session_id, coalesce(
+        (SELECT m.seq FROM tool_call t JOIN message m ON m.id = t.message_id
+            WHERE t.id = c.tool_call_id),
+        (SELECT max(seq) FROM message WHERE session_id = c.session_id AND created_at <= c.at), -1)
+    FROM file_change c WHERE c.rowid = ?
+"""
+# A command such as /model is no request: the model does not answer it.
+_REQUESTS = """
+    SELECT id, seq, parts, actor FROM message m WHERE session_id = ?1 AND seq <= ?2 AND (
+        actor = 'user' OR kind = 'command' AND 'assistant' = (
+            SELECT actor FROM message WHERE session_id = ?1 AND seq > m.seq
+                AND (actor IN ('user', 'assistant') OR kind = 'command') ORDER BY seq LIMIT 1))
+    ORDER BY seq DESC
+"""
+_TEXT = "SELECT text FROM part WHERE session_id = ? AND message_id = ? ORDER BY rowid LIMIT ?"
+_SAID = """
+    SELECT m.seq, p.text FROM part p JOIN message m ON m.id = p.message_id
+    WHERE p.session_id = ? AND p.kind = 'text' AND m.actor = 'assistant' AND m.seq > ? AND m.seq < ?
+    ORDER BY p.rowid
+"""
+_PARENT = """
+    SELECT s.spawned_by_session_id, coalesce(
+        (SELECT m.seq FROM tool_call t JOIN message m ON m.id = t.message_id
+            WHERE t.id = s.spawned_by_tool_call_id),
+        (SELECT max(seq) FROM message
+            WHERE session_id = s.spawned_by_session_id AND created_at <= s.started_at), -1)
+    FROM session s WHERE s.id = ? AND s.spawned_by_session_id NOTNULL
+"""
+_NEXT_PROMPT = """
+    SELECT min(seq) FROM message WHERE session_id = ? AND seq > ?
+        AND (actor = 'user' OR kind = 'command')
+"""
+_LAST = 1 << 62
+
+
+class Request(NamedTuple):
+    """`go_ahead` is the turn's own prompt, where that only agreed to go on with `prompt`."""
+
+    prompt: str | None
+    go_ahead: str | None
+    seq: int
+
+
+def is_assent(prompt: str) -> bool:
+    """Tell a bare "yes, go on" from a prompt that asks for something."""
+    words = set(re.findall(r"\w+|👍", prompt.lower())) if len(prompt) <= _LONGEST_ASSENT else set()
+    return bool(words & _ASSENT) and words <= _ASSENT | _PADDING
+
+
+class Reasons:
+    """Looks up the words around changes, each given by its row in `file_change`."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse, self._db = warehouse, warehouse.db
+        self._texts: dict[str, str] = {}
+
+    def request(self, row: int) -> Request:
+        return self._request(*self._db.execute(_PLACE, (row,)).fetchone())
+
+    def user_prompt(self, session: str) -> str | None:
+        """Return the prompt at the top of a subagent's chain; None for any other session."""
+        seen, place = {session}, None
+        while (parent := self._db.execute(_PARENT, (session,)).fetchone()) and parent[0] not in seen:
+            place, session = parent, parent[0]
+            seen.add(session)
+        return self._request(*place).prompt if place else None
+
+    def words(self, row: int, request: Request) -> tuple[str | None, str | None]:
+        """Return the agent's last words before a change, and its last of the turn after it."""
+        session, seq = self._db.execute(_PLACE, (row,)).fetchone()
+        end = self._warehouse.value(_NEXT_PROMPT, (session, seq)) or _LAST
+        said = self._db.execute(_SAID, (session, request.seq, end)).fetchall()
+        before = [text for place, text in said if place <= seq]
+        after = [text for place, text in said if place > seq]
+        return before[-1] if before else None, after[-1] if after else None
+
+    def _request(self, session: str, seq: int) -> Request:
+        latest = None
+        for text, place in self._prompts(session, seq):
+            if not is_assent(text):
+                return Request(text or None, latest.prompt if latest else None, place)
+            latest = latest or Request(text, None, place)
+        return latest or Request(None, None, -1)
+
+    def _prompts(self, session: str, seq: int) -> Iterator[tuple[str, int]]:
+        for message, place, parts, actor in self._db.execute(_REQUESTS, (session, seq)):
+            if message not in self._texts:
+                rows = self._db.execute(_TEXT, (session, message, parts))
+                self._texts[message] = "\n".join(text for (text,) in rows)
+            if actor == "user" or not self._texts[message].startswith("!"):
+                yield self._texts[message], place
