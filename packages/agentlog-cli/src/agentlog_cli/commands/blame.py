@@ -37,7 +37,11 @@ def command(file: str, as_json: bool) -> None:
 
 def _annotated(lines: list[BlamedLine]) -> Iterator[str]:
     notes = {
-        origin: (one_line(origin[0] or "", 12), minute(origin[1])[:10], one_line(origin[2] or "", _PROMPT_WIDTH))
+        origin: (
+            one_line(origin[0] or "", 12),
+            minute(origin[1])[:10],
+            one_line(origin[2] or "", _PROMPT_WIDTH),
+        )
         for origin in {(line.short_id, line.at, line.prompt) for line in lines}
         if origin[1] is not None
     }

@@ -6,6 +6,7 @@ from datetime import date
 import click
 
 from agentlog_cli import output
+from agentlog_cli.commit_option import commit_option, within_commits
 from agentlog_cli.filter_command import (
     FilterCommand,
     filter_argument,
@@ -33,6 +34,7 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
     help="Only those active in the last N days.",
 )
 @file_option
+@commit_option
 @global_option
 @limit_option(50)
 @json_option
@@ -41,6 +43,7 @@ def command(
     today: bool,
     days: int | None,
     files: tuple[str, ...],
+    commits: tuple[str, ...],
     everywhere: bool,
     limit: int,
     as_json: bool,
@@ -50,16 +53,18 @@ def command(
     \b
         agentlog log --days 3
         agentlog log --file src/auth.ts
+        agentlog log --commit main..HEAD
         agentlog log jwt harness:codex has:failures
     """
     root = current_root(everywhere)
     since = day_start(date.today()) if today else days_ago(days) if days else None
     selection = typed_selection(root, terms, files)._replace(since=since)
     with open_warehouse(root) as warehouse:
+        selection = within_commits(warehouse, selection, commits)
         page = list_sessions(warehouse, selection, limit)
         if not page.rows:
             note_nothing_found(
-                warehouse, selection, _NOTHING if selection.terms() or since else _EMPTY
+                warehouse, selection, _NOTHING if selection.terms() or since or commits else _EMPTY
             )
     if as_json:
         output.print_json(map(output.as_json, page.rows))

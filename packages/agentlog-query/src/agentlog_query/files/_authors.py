@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from agentlog_query.files._changes import Logged
-from agentlog_query.files._git import Commit
+from agentlog_query.files._git import Version
 from agentlog_query.files._hunks import is_telling
 from agentlog_query.files._trace import Trace
 from agentlog_query.files.paths import Location
@@ -16,10 +16,10 @@ _REACH = 4
 
 
 class Author(NamedTuple):
-    """`commit` brought the line in; there is none before it is committed."""
+    """`version` brought the line into the file."""
 
     change: Logged
-    commit: Commit | None
+    version: Version
 
 
 def line_authors(warehouse: Warehouse, location: Location, content: bytes) -> list[Author | None]:
@@ -27,11 +27,13 @@ def line_authors(warehouse: Warehouse, location: Location, content: bytes) -> li
     keys = trace.weave.keys[: trace.length]
     credits = trace.credits(keys)
     authors = [
-        Author(credit.change, trace.commit_of(credit.version)) if credit else None
+        Author(credit.change, trace.weave.versions[credit.version]) if credit else None
         for credit in map(credits.get, range(trace.length))
     ]
     telling = [a.change.session if a and is_telling(k) else None for a, k in zip(authors, keys)]
     return [
-        author if author and author.change.session in telling[max(n - _REACH, 0) : n + _REACH + 1] else None
+        author
+        if author and author.change.session in telling[max(n - _REACH, 0) : n + _REACH + 1]
+        else None
         for n, author in enumerate(authors)
     ]

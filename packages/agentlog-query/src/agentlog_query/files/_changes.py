@@ -33,7 +33,8 @@ class Logged(NamedTuple):
 _CHANGES = """
     SELECT c.rowid, c.session_id, c.at, min(c.at, coalesce(CASE WHEN c.via != 'tool' THEN coalesce(
             (SELECT started_at FROM tool_call WHERE id = c.tool_call_id),
-            (SELECT max(started_at) FROM turn WHERE session_id = c.session_id AND started_at <= c.at)
+            (SELECT max(started_at) FROM turn
+                WHERE session_id = c.session_id AND started_at <= c.at)
         ) END, c.at)), c.op, c.moved_from, CASE WHEN ?4 THEN CAST(c.diff AS BLOB) END, ?3
     FROM file_change c WHERE c.path = ?1
         AND (?2 ISNULL OR c.session_id IN (SELECT id FROM session WHERE repo_root = ?2))
@@ -95,5 +96,7 @@ def follow_back(
 def first_session_at(warehouse: Warehouse, root: str) -> int:
     """Return when logging began, in or above a repository. Older commits hold no logged line."""
     query = "SELECT min(started_at) FROM session WHERE repo_root = substr(?, 1, length(repo_root))"
-    first = warehouse.value(query, (root,)) or warehouse.value("SELECT min(started_at) FROM session")
+    first = warehouse.value(query, (root,)) or warehouse.value(
+        "SELECT min(started_at) FROM session"
+    )
     return int(first or 0)

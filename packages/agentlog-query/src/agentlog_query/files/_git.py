@@ -11,7 +11,10 @@ from agentlog_writer.checkouts import run_git
 
 # A partial clone would otherwise fetch what it lacks, a file at a time.
 _SETTINGS = ("core.fsmonitor=", "protocol.allow=never", "log.diffMerges=separate")
-_LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--root", "-M")
+# Git asks for half, which a squash of a rename and its edits often lacks.
+_LEAST_SHARED = 0.3
+_RENAMES = f"-M{_LEAST_SHARED:.0%}"
+_LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--root", _RENAMES)
 # The user's settings must not change what is parsed.
 _PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--no-ext-diff", "--no-textconv")
 _HEADING = "--format=%x01%H%x00%at%x00%ct%x00%P%x00%s"
@@ -88,7 +91,7 @@ def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[byte
     own = set(filter(is_telling, keys))
     options = ("--diff-filter=D", "--ignore-submodules", "--no-prefix")
     patches = git(top, "diff-index", *_PATCH, *options, "HEAD") if own else None
-    best: tuple[float, str | None, list[bytes]] = (0.5, None, [])
+    best: tuple[float, str | None, list[bytes]] = (_LEAST_SHARED, None, [])
     for path, hunks in split_patch(patches or b""):
         theirs = set(filter(is_telling, hunks[0].removed))
         share = len(own & theirs) / max(len(own), len(theirs))
@@ -104,10 +107,12 @@ def split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
             yield _unquoted(name[1]), parse_hunks(patch)
 
 
-def git_renames(top: str, since: int, path: str | None = None, revision: str = "HEAD") -> list[Rename]:
+def git_renames(
+    top: str, since: int, path: str | None = None, revision: str = "HEAD"
+) -> list[Rename]:
     """Return the renames of all files, or of the one now at `path`, newest first."""
     listing = ("--name-status", "--diff-filter=R")
-    staged = git(top, "diff-index", "--cached", "-M", *listing, "HEAD") or b""
+    staged = git(top, "diff-index", "--cached", _RENAMES, *listing, "HEAD") or b""
     renames = list(_renames(staged, None))
     path = next((old for old, new, _ in renames if new == path), path)
     walk = ("--follow", "--first-parent", "-m", revision, "--", path) if path else (revision, "--")

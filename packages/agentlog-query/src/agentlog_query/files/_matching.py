@@ -112,12 +112,16 @@ class Matching:
                 for each in range(start or 0, (start or 0) + len(added))
             }
         replaced = self._replaced[version].get(place)
-        return bool(replaced) and any(map(is_telling, set(writing.hunk.removed) & {*(replaced or ())}))
+        return bool(replaced) and any(
+            map(is_telling, set(writing.hunk.removed) & {*(replaced or ())})
+        )
 
     def _settle(self, run: _Run) -> bool:
         """Credit a run's free lines if that is safe. Return False if more evidence could help."""
         lines, keys = self._weave.lines[run.version], self._writings.keys
-        pairs = zip(range(run.entry, run.entry + run.length), lines[run.place : run.place + run.length])
+        pairs = zip(
+            range(run.entry, run.entry + run.length), lines[run.place : run.place + run.length]
+        )
         free = [(entry, line) for entry, line in pairs if self._is_free(entry, line, run.version)]
         born = self._weave.born
         telling = [e for e, line in free if is_telling(keys[e]) and born.get(line) == run.version]
@@ -127,13 +131,13 @@ class Matching:
         if not self._is_convincing(run, telling, len(telling) + context):
             return False
         credit = Credit(self._writings.hunks[run.hunk].change, run.version)
+        # Git may pair a new `}` with an old one. Beside an old telling line, though, it is old.
+        covered = lines[run.place : run.place + run.length]
+        is_all_new = not any(
+            born.get(line) != run.version and is_telling(self._weave.keys[line]) for line in covered
+        )
         for entry, line in free:
-            # Git may pair a new `}` with an old one, but only close to the new lines.
-            is_near = born.get(line) == run.version or any(
-                born.get(each) == run.version
-                for each in lines[max(run.place + entry - run.entry - 2, 0) :][:5]
-            )
-            if is_near:
+            if is_all_new or born.get(line) == run.version:
                 self.credits[line] = credit
                 self._used.add(entry)
         self._settled.setdefault(run.hunk, []).append(run)
@@ -172,7 +176,7 @@ class Matching:
         return distance == 0 or (lateness < 1 and (is_rare or distance < drift))
 
     def _spread(self, run: _Run, entry: int, place: int, step: int) -> None:
-        """Go on from a run, past lines that were put in or changed later, to the rest of its hunk."""
+        """Go on from a run to the rest of its hunk, past lines put in or changed later."""
         writings, weave = self._writings, self._weave
         lines, change = weave.lines[run.version], writings.hunks[run.hunk].change
         doubts = 0

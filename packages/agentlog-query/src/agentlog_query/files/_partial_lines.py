@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from agentlog_query.files._hunks import MOST_REPEATS, Hunk, is_telling
+from agentlog_query.files._hunks import MOST_REPEATS, Hunk, is_telling, parse_hunks
+from agentlog_query.files._weave import Weave
 
 MARKER = b"[REDACTED:"
 
@@ -32,33 +34,44 @@ def _around_markers(logged: bytes) -> list[bytes]:
 class PartialLines:
     """Finds the one line, among all that the file has held, that a partial line stands for."""
 
-    def __init__(self, keys: list[bytes]) -> None:
-        self._keys = keys
+    def __init__(self, weave: Weave) -> None:
+        self._weave = weave
 
     @cached_property
-    def _known(self) -> dict[bytes, None]:
-        return dict.fromkeys(self._keys)
+    def _known(self) -> dict[bytes, int]:
+        """Each key, with the newest version in which it appeared."""
+        keys = self._weave.keys
+        return {
+            **dict.fromkeys(keys, -1),
+            **{keys[line]: n for line, n in self._weave.born.items()},
+        }
 
     @cached_property
     def _text(self) -> bytes:
         return b"\n".join((b"", *self._known, b""))
 
-    def completed(self, hunks: list[Hunk], has_markers: bool) -> list[Hunk]:
+    def hunks_of(self, diff: bytes, at: int) -> list[Hunk]:
+        hunks, has_markers = parse_hunks(diff), MARKER in diff
         for start, removed, added in hunks:
             if has_markers:
-                lines = [self._unredacted(key) for key in added]
+                earliest = bisect_left(self._weave.committed, at)
                 # Where both sides read alike, it is the secret that changed.
-                removed[:] = [key if key in added else self._unredacted(key) for key in removed]
-                added[:] = lines
+                removed[:] = [k if k in added else self._unredacted(k, earliest) for k in removed]
+                added[:] = [self._unredacted(key, earliest) for key in added]
             if start is None and removed and added:
                 self._complete_ends(removed, added)
         return hunks
 
-    def _unredacted(self, logged: bytes) -> bytes:
+    def _unredacted(self, logged: bytes, earliest: int) -> bytes:
         if MARKER not in logged or not is_telling(piece := max(_around_markers(logged), key=len)):
             return logged
-        fitting = [key for key in self._holding(piece) if fits_redacted(logged, key)]
-        return fitting[0] if len(fitting) == 1 else logged
+        fitting = sorted(
+            (self._known[key], key)
+            for key in self._holding(piece)
+            if self._known[key] >= earliest and fits_redacted(logged, key)
+        )
+        is_clear = len(fitting) == 1 or (len(fitting) > 1 and fitting[0][0] < fitting[1][0])
+        return fitting[0][1] if is_clear else logged
 
     def _complete_ends(self, removed: list[bytes], added: list[bytes]) -> None:
         """A hunk made from a call's input may begin and end in the middle of a line."""

@@ -25,7 +25,9 @@ def matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) 
     location = locate(typed, cwd)
     known = [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
     rows = list(_in_checkout(warehouse, location, known))
-    is_anchored = os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
+    is_anchored = (
+        os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
+    )
     from_top = Location(location.checkout, posixpath.normpath(typed.replace(os.sep, "/")))
     if not (rows or is_anchored or os.path.exists(location.absolute) or from_top == location):
         rows += _in_checkout(warehouse, from_top, known)

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from agentlog_query.files._changes import Logged, first_session_at, follow_back
 from agentlog_query.files._git import (
-    Commit,
     Rename,
     Version,
     committed_versions,
@@ -59,16 +58,13 @@ class Trace:
     def credits(self, keys: list[bytes]) -> dict[int, Credit]:
         """Return who wrote the weave's lines. Only hunks with one of `keys` are considered."""
         wanted = set(filter(is_telling, set(keys)))
-        writings = Writings(self.changes, self.path, wanted, PartialLines(self.weave.keys))
+        writings = Writings(self.changes, self.path, wanted, PartialLines(self.weave))
         credits = Matching(self.weave, writings, wanted).credits
         # Oldest first, so that a credit passes along a chain.
         for line, former in reversed(self.weave.resembles.items()):
             if line not in credits and former in credits:
                 credits[line] = credits[former]
         return credits
-
-    def commit_of(self, version: int | None) -> Commit | None:
-        return None if version is None else self.weave.versions[version].commit
 
     @cached_property
     def _signed_keys(self) -> list[set[tuple[bool, bytes]]]:
@@ -82,16 +78,17 @@ class Trace:
         for change, version in self.credits(added).values():
             found.setdefault(change.row, set()).add(version)
         return {
-            change.row: sorted(found.get(change.row, ())) or self._landing(change, hunks[change.row])
+            change.row: sorted(found.get(change.row, ()))
+            or self._landing(change, hunks[change.row])
             for change in changes
         }
 
     def _landing(self, change: Logged, hunks: list[Hunk]) -> list[int]:
-        """Place a change that wrote no line of its own: it removed or moved some, or has no diff."""
+        """Place a change with no line of its own: it removed or moved some, or has no diff."""
         weave, own = self.weave, _signed(hunks)
         later = range(bisect_left(weave.committed, change.began), len(weave.versions))
         if not own:
-            # Only its time can tell. A rebase makes older commits look new, but not their authoring.
+            # Only its time can tell, and a rebase keeps only the time of authoring.
             if change.moved_from:
                 return [n for n in later if weave.versions[n].renamed_from == change.moved_from][:1]
             return [n for n in later if weave.authored[n] >= change.began][:1]

@@ -15,7 +15,6 @@ from agentlog_query.files._hunks import (
     flatten,
     is_telling,
     kept_in_place,
-    parse_hunks,
 )
 from agentlog_query.files._partial_lines import MARKER, PartialLines
 
@@ -48,8 +47,10 @@ class Writings:
         self._cut: dict[str, list[tuple[list[bytes], dict[int, int]]]] = defaultdict(list)
         for change in changes:
             if change.diff:
-                hunks = partial.completed(parse_hunks(change.diff), MARKER in change.diff)
-                if not all(wanted.isdisjoint(h.added) and wanted.isdisjoint(h.removed) for h in hunks):
+                hunks = partial.hunks_of(change.diff, change.began)
+                if not all(
+                    wanted.isdisjoint(h.added) and wanted.isdisjoint(h.removed) for h in hunks
+                ):
                     self._add(change, hunks)
             elif change.op == "deleted" and change.name == path:
                 for entries in self._entries.values():
@@ -87,7 +88,9 @@ class Writings:
         for old, entries in self._cut[session][-_REMEMBERED_HUNKS:]:
             for weight, length, source, target in list(find_moves(old, new)):
                 is_whole = new[target - 1] == new[target + length] == BREAK
-                if (weight > 2 or is_whole) and MARKER not in b"".join(new[target : target + length]):
+                if (weight > 2 or is_whole) and MARKER not in b"".join(
+                    new[target : target + length]
+                ):
                     for step in range(length):
                         old[source + step] = BREAK
                         entry = entries.get(source + step)

@@ -41,12 +41,18 @@ def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
         if author is None:
             rows.append(BlamedLine(number, text))
             continue
-        change, commit = author
+        change, commit = author.change, author.version.commit
         if change.row not in facts:
             short_id, agent = warehouse.db.execute(
                 "SELECT short_id, harness FROM session WHERE id = ?", (change.session,)
             ).fetchone()
             prompt = reasons.request(change.row).prompt
-            facts[change.row] = (change.session, short_id, agent, change.at, prompt and prompt[:PROMPT_CHARS])
+            facts[change.row] = (
+                change.session,
+                short_id,
+                agent,
+                change.at,
+                prompt and prompt[:PROMPT_CHARS],
+            )
         rows.append(BlamedLine(number, text, *facts[change.row], commit.id if commit else None))
     return rows

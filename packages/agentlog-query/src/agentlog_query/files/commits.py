@@ -39,7 +39,7 @@ def _commits(top: str, revision: str) -> dict[str, list[str]]:
     # `--no-walk` has no effect on a range.
     listing = ("rev-list", "--parents", "--no-walk", revision, "--")
     listed = None if revision.startswith("-") else git(top, *listing)
-    if listed is None:
+    if listed is None or not (listed or ".." in revision):
         raise NotFoundError(f"git knows no commit or range {revision!r}; try HEAD or main..HEAD")
     return {commit: parents for commit, *parents in map(str.split, listed.decode().splitlines())}
 
@@ -56,7 +56,9 @@ def _sessions_in(warehouse: Warehouse, checkout: Checkout, chain: list[str]) -> 
         if sessions.issuperset(change.session for change in changes):
             continue
         trace = Trace(warehouse, checkout, path, commit=tip)
-        inside = {n for n, v in enumerate(trace.weave.versions) if v.commit and v.commit.id in commits}
+        inside = {
+            n for n, v in enumerate(trace.weave.versions) if v.commit and v.commit.id in commits
+        }
         undecided = [change for change in trace.changes if change.session not in sessions]
         landings = trace.landings(undecided)
         sessions.update(c.session for c in undecided if not inside.isdisjoint(landings[c.row]))

@@ -9,15 +9,11 @@ from typing import NamedTuple
 from agentlog_query.warehouse import Warehouse
 
 # A prompt of only these words, with at least one of the first kind, asks for nothing of its own.
-_ASSENT = frozenset(
-    """y yes yeah yep yup ok okay k sure go do continue proceed carry keep resume retry again lgtm
-    approve approved agreed good great fine perfect right correct alright apply implement ship try
-    please both option 1 2 3 4 👍 ja oui si sí да 好 好的 是 继续 はい""".split()
-)
-_PADDING = frozenset(
-    """on ahead it that this so the plan with for sounds looks thanks thank you now and then going
-    let lets s us all them those change changes make to me a b c is""".split()
-)
+_ASSENT = """y yes yeah yep yup ok okay k sure go do continue proceed carry keep resume retry again
+    lgtm approve approved agreed good great fine perfect right correct alright apply implement ship
+    try please both option 1 2 3 4 👍 ja oui si sí да 好 好的 是 继续 はい"""
+_PADDING = """on ahead it that this so the plan with for sounds looks thanks thank you now and then
+    going let lets s us all them those change changes make to me a b c is"""
 _LONGEST_ASSENT = 80
 
 _PLACE = """
@@ -66,8 +62,10 @@ class Request(NamedTuple):
 
 def is_assent(prompt: str) -> bool:
     """Tell a bare "yes, go on" from a prompt that asks for something."""
-    words = set(re.findall(r"\w+|👍", prompt.lower())) if len(prompt) <= _LONGEST_ASSENT else set()
-    return bool(words & _ASSENT) and words <= _ASSENT | _PADDING
+    if len(prompt) > _LONGEST_ASSENT:
+        return False
+    words, assent = set(re.findall(r"\w+|👍", prompt.lower())), set(_ASSENT.split())
+    return bool(words & assent) and words <= assent.union(_PADDING.split())
 
 
 class Reasons:
@@ -83,7 +81,9 @@ class Reasons:
     def user_prompt(self, session: str) -> str | None:
         """Return the prompt at the top of a subagent's chain; None for any other session."""
         seen, place = {session}, None
-        while (parent := self._db.execute(_PARENT, (session,)).fetchone()) and parent[0] not in seen:
+        while (parent := self._db.execute(_PARENT, (session,)).fetchone()) and parent[
+            0
+        ] not in seen:
             place, session = parent, parent[0]
             seen.add(session)
         return self._request(*place).prompt if place else None

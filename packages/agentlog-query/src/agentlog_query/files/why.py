@@ -9,9 +9,9 @@ from typing import NamedTuple
 from agentlog_query.errors import QueryError
 from agentlog_query.files._authors import line_authors
 from agentlog_query.files._changes import Logged
-from agentlog_query.files._git import Commit, commit_patches
-from agentlog_query.files._hunks import is_telling, parse_hunks
-from agentlog_query.files._reading import no_such_file, read_text, split_text, text_or_none
+from agentlog_query.files._git import Commit, Version, commit_patches
+from agentlog_query.files._hunks import is_telling, keys_of, parse_hunks
+from agentlog_query.files._reading import no_such_file, read_text, text_or_none
 from agentlog_query.files._trace import Trace
 from agentlog_query.files.paths import Location, locate
 from agentlog_query.files.reasons import Reasons
@@ -55,6 +55,8 @@ class Explanation(NamedTuple):
     commit_subject: str | None
     # Those of the lines asked about that it wrote.
     lines: list[int]
+    # Where the first of them is in `diff`, from 0.
+    diff_line: int | None
 
 
 class Target(NamedTuple):
@@ -87,14 +89,21 @@ def explain_lines(
 ) -> Page[Explanation]:
     """Return the changes that wrote any of the lines, in the order of the lines."""
     content = read_text(warehouse, location)
-    if lines.start > (length := len(split_text(content))):
-        raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {length}")
-    found: dict[int, tuple[Logged, Commit | None, list[int]]] = {}
+    keys = keys_of(content)
+    if lines.start > len(keys):
+        raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {len(keys)}")
+    found: dict[int, tuple[Logged, Version | None, list[int]]] = {}
     for number, author in enumerate(line_authors(warehouse, location, content), 1):
         if author and number in lines:
             found.setdefault(author.change.row, (*author, []))[2].append(number)
     chosen = list(found.values())[: limit or None]
-    return _page(warehouse, location, chosen, has_more=len(found) > len(chosen))
+    page = _page(warehouse, location, chosen, has_more=len(found) > len(chosen))
+    for index, (change, _, numbers) in enumerate(chosen):
+        own, diff = [b"+" + keys[number - 1] for number in numbers], keys_of(change.diff or b"")
+        sought = next(filter(is_telling, own), own[0])
+        if sought in diff:
+            page.rows[index] = page.rows[index]._replace(diff_line=diff.index(sought))
+    return page
 
 
 def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Page[Explanation]:
@@ -110,9 +119,10 @@ def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Pa
     if not changes and not os.path.exists(location.absolute):
         raise no_such_file(warehouse, location)
     shown = changes[: limit or None]
-    versions = trace.landings(shown)
-    chosen: list[tuple[Logged, Commit | None, list[int]]] = [
-        (change, trace.commit_of(min(versions[change.row], default=None)), []) for change in shown
+    landed, versions = trace.landings(shown), trace.weave.versions
+    chosen: list[tuple[Logged, Version | None, list[int]]] = [
+        (change, versions[landed[change.row][0]] if landed[change.row] else None, [])
+        for change in shown
     ]
     return _page(warehouse, location, chosen, has_more=len(changes) > len(shown))
 
@@ -120,15 +130,14 @@ def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Pa
 def _page(
     warehouse: Warehouse,
     location: Location,
-    chosen: list[tuple[Logged, Commit | None, list[int]]],
+    chosen: list[tuple[Logged, Version | None, list[int]]],
     *,
     has_more: bool,
 ) -> Page[Explanation]:
     reasons, rows = Reasons(warehouse), []
-    for change, commit, lines in chosen:
+    for change, version, lines in chosen:
         request = reasons.request(change.row)
-        if commit and commit.is_merge:
-            commit = _merged_commit(location.checkout.top, commit, change)
+        commit = _own_commit(location.checkout.top, version, change) if version else None
         facts = (
             *warehouse.db.execute(_FACTS, (change.row,)).fetchone(),
             request.prompt,
@@ -137,6 +146,7 @@ def _page(
             *reasons.words(change.row, request),
             *((commit.id, commit.subject) if commit else (None, None)),
             lines,
+            None,
         )
         rows.append(Explanation._make(facts))
     page = Page(rows, 0)
@@ -144,11 +154,15 @@ def _page(
     return page
 
 
-def _merged_commit(top: str, merge: Commit, change: Logged) -> Commit:
-    """Return the commit on a merged branch that has most of a change's lines, or else the merge."""
+def _own_commit(top: str, version: Version, change: Logged) -> Commit | None:
+    """Return a version's commit, or for a merge the merged one with most of a change's lines."""
+    merge = version.commit
+    if not (merge and merge.is_merge):
+        return merge
     own = {key for hunk in parse_hunks(change.diff or b"") for key in hunk.added if is_telling(key)}
     best, most = merge, 0
-    branch = ("--reverse", "--no-merges", f"{merge.id}^..{merge.id}", "--", change.name)
+    paths = (version.path, version.renamed_from or version.path)
+    branch = ("--reverse", "--no-merges", f"{merge.id}^..{merge.id}", "--", *paths)
     for commit, patch in commit_patches(top, *branch) if own else ():
         shared = len(own.intersection(key for hunk in parse_hunks(patch) for key in hunk.added))
         if shared > most and commit.committed_at >= change.began:
