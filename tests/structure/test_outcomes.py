@@ -36,6 +36,7 @@ TOOL_WORDINGS = {
         "Model tried to call unavailable tool 'no_such_tool'. Available tools: bash, edit",
         "params must have required property 'file_path'",
         "unsupported call: update_plan",
+        'No tool named "nope" is currently available.',
     ],
     "missing target": [
         "File not found: /p/src/authentication/invalid_429.py",

@@ -55,9 +55,10 @@ _TOOL_CAUSES = (
     ("environment", rf"{_ENVIRONMENT}|not installed|not in workspace"),
     (
         "invalid call",
-        r"validation|\binvalid\b|no such tool|unavailable tool|unknown tool|unsupported (?:call"
-        r"|custom tool)|tool +(?:not found|does not exist)|required (?:param|property|argument)"
-        r"|is not a function|params must|failed to parse|missing field|eisdir|is a directory",
+        r"validation|\binvalid\b|no such tool|no tool named|(?:unavailable|unknown) tool"
+        r"|unsupported (?:call|custom tool)|tool +(?:not found|does not exist)|is not a function"
+        r"|required (?:param|property|argument)|params must|failed to parse|missing field"
+        r"|eisdir|is a directory",
     ),
     (
         "missing target",
