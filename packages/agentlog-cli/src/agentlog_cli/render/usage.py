@@ -52,10 +52,11 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
 
 def _figures(usage: Usage, columns: Sequence[str], is_rounded: bool) -> list[str]:
     counts = (getattr(usage, column) for column in columns)
-    return [*(_rounded(n) if is_rounded else f"{n:,}" for n in counts), cost_text(usage)]
+    return [*(rounded(n) if is_rounded else f"{n:,}" for n in counts), cost_text(usage)]
 
 
-def _rounded(count: float) -> str:
+def rounded(count: float) -> str:
+    """Return a count as 999, 1.0k or 12.3M."""
     if count < 1000:
         return str(count)
     for unit in "kMB":
