@@ -52,6 +52,11 @@ def log_name(started: datetime, agent: str, short_id: str) -> str:
     return f"{started.strftime(_STAMP)}_{agent}_{short_id}{SUFFIX}"
 
 
+def is_log_name(name: str) -> bool:
+    """Tell whether a file name has either form."""
+    return bool(re.fullmatch(_NAME, name))
+
+
 def parse_log_name(name: str) -> LogName | None:
     """Read either form of file name; return None for any other name."""
     match = re.fullmatch(_NAME, name)

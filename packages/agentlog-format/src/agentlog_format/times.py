@@ -5,6 +5,15 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+# No agent ran outside these years, and not every system can show a time that is.
+FIRST_YEAR, LAST_YEAR = 1971, 2999
+
+
+def plausible(moment: datetime) -> datetime:
+    """Return a time with its zone, UTC if it had none. Raise ValueError if its year is absurd."""
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise ValueError(f"a time must be in the years {FIRST_YEAR} to {LAST_YEAR}")
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
 def now() -> datetime:
