@@ -57,6 +57,21 @@ def test_an_agent_can_search_list_read_and_count(sandbox):
     assert rows(there)[0]["n"] == 1
 
 
+def test_an_agent_can_ask_why_but_only_of_this_repository(sandbox):
+    source = "timeout = retry_budget * 2\n"
+    other = sandbox.folder / "other"
+    other.mkdir()
+    for folder, prompt in ((sandbox.repo, "double the timeout"), (other, "private")):
+        Transcript(sandbox, cwd=folder).prompt(prompt).write_file("a.py", source)
+        (folder / "a.py").write_text(source)
+    sandbox.run("sync")
+    here, outside = ask(
+        sandbox, ("why", {"target": "a.py:1"}), ("why", {"target": "../other/a.py"})
+    )
+    assert [(row["prompt"], row["lines"]) for row in rows(here)] == [("double the timeout", "1")]
+    assert outside[0] and "private" not in outside[1]
+
+
 def test_answers_are_bounded_and_paged(sandbox):
     session = Transcript(sandbox)
     for number in range(40):

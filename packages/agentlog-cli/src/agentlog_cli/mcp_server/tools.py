@@ -5,11 +5,14 @@ from itertools import islice
 from typing import Any, Literal, Optional
 
 from agentlog_cli.mcp_server.answers import clip, quoted
+from agentlog_cli.operations.file_reading import open_warehouse_for
 from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.render.explanation import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query import sessions
 from agentlog_query.conversation import Entry, read_conversation
 from agentlog_query.errors import NotFoundError
+from agentlog_query.files.why import Explanation, explain, parse_target
 from agentlog_query.search import search
 from agentlog_query.selection import Selection
 from agentlog_query.usage.totals import usage_by
@@ -29,7 +32,7 @@ class History:
         self._root, self._scope = root, Selection(root, cwd=cwd)
 
     def tools(self) -> list[Callable[..., str]]:
-        return [self.search, self.list_sessions, self.read_session, self.usage]
+        return [self.search, self.list_sessions, self.read_session, self.why, self.usage]
 
     def search(self, query: str, limit: int = 10, offset: int = 0) -> str:
         """Search earlier sessions' prompts, replies, reasoning and tool inputs; best match first.
@@ -99,6 +102,19 @@ class History:
         rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(entries[:limit], offset))
         return quoted(rows, offset, has_more=len(entries) > limit)
 
+    def why(self, target: str, limit: int = 5, offset: int = 0) -> str:
+        """Why code is as it is: the session, prompt, explanation, diff and commit behind it.
+
+        target: FILE for its history, newest first; or FILE:LINE or FILE:LINE-LINE.
+        """
+        limit, offset = _bounded(limit, offset)
+        parsed = parse_target(target, self._scope.cwd)
+        if self._root not in (None, parsed.location.checkout.root):
+            raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
+        with open_warehouse_for(parsed.location) as warehouse:
+            page = explain(warehouse, parsed, offset + limit)
+        return quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
+
     def usage(
         self,
         by: Literal[
@@ -129,6 +145,21 @@ class History:
 
 def _bounded(limit: int, offset: int) -> tuple[int, int]:
     return max(1, min(limit, _MAX_ROWS)), max(0, min(offset, _MAX_OFFSET))
+
+
+def _explanation_row(change: Explanation) -> dict[str, Any]:
+    texts = ("prompt", "user_prompt", "explanation", "conclusion")
+    # From a little before the first line that was asked about.
+    diff = "\n".join((change.diff or "").split("\n")[max((change.diff_line or 0) - 3, 0) :])
+    return {
+        "session": change.session,
+        "at": change.at,
+        "op": change.op,
+        "lines": line_ranges(change.lines) if change.lines else None,
+        **{name: clip(getattr(change, name) or "", _ENTRY_CHARS // 2) for name in texts},
+        "diff": clip(diff, _ENTRY_CHARS),
+        "commit": change.commit,
+    }
 
 
 def _entry_row(entry: Entry, chars: int) -> dict[str, Any]:
