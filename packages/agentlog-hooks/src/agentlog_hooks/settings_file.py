@@ -10,6 +10,7 @@ from typing import Any
 from agentlog_hooks._json_text import rewrite
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.hook_command import is_hook_command
+from agentlog_writer.checkouts import run_git
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json, write_atomically
 
@@ -60,7 +61,20 @@ class SettingsFile:
         return True
 
     def _content(self) -> bytes:
-        return self._path.read_bytes() if self._path.exists() else b""
+        return self._path.read_bytes() if self._path.is_file() else b""
+
+    def _refuse_committed_link(self) -> None:
+        """The user's own link may lead anywhere. One that came through git may not."""
+        if self._path.resolve().is_relative_to(Path(self._root).resolve()):
+            return
+        name = Path(self.name)
+        links = [
+            part.as_posix() for part in (name, *name.parents) if (self._root / part).is_symlink()
+        ]
+        if links and run_git(self._root, "ls-files", "--", *links):
+            raise ConfigError(
+                f"{self._path} leads out of the repository through a committed link; replace that"
+            )
 
     def _hooks(self) -> dict[str, list[Any]]:
         hooks = self.read().get("hooks", {})
@@ -69,6 +83,7 @@ class SettingsFile:
         return hooks
 
     def _write(self, hooks: dict[str, list[Any]]) -> None:
+        self._refuse_committed_link()
         content, old = self._content(), self.read()
         new = {
             key: value for key, value in {**old, "hooks": hooks}.items() if hooks or key != "hooks"

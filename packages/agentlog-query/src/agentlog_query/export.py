@@ -9,12 +9,17 @@ from agentlog_format.layout import home_folder
 from agentlog_query.errors import NotFoundError
 from agentlog_query.warehouse import Warehouse
 
+# The home folder's first, as its records are the older. Then those of the session's own
+# repository: of two records with one id the first counts, and another's log can claim any.
+LOGS_OF_SESSION = """
+    SELECT path FROM log_file WHERE session_id = ?1 ORDER BY repo_root NOTNULL,
+        repo_root IS NOT (SELECT repo_root FROM session WHERE id = ?1), repo_root, path
+"""
+
 
 def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[dict[str, object]]:
     """Yield the objects in a session's logs, merged by id. Damaged lines are mended or left out."""
-    rows = warehouse.db.execute(
-        "SELECT path FROM log_file WHERE session_id = ? ORDER BY repo_root, path", (session_id,)
-    )
+    rows = warehouse.db.execute(LOGS_OF_SESSION, (session_id,))
     paths = [path for (stored,) in rows if (path := home_folder() / stored).is_file()]
     if not paths:
         raise NotFoundError(f"the log of {session_id} was deleted; export it with --format text")

@@ -66,6 +66,9 @@ def load_config(root: str | None = None) -> Config:
 
 def read_settings(path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
     """Return the checked values that a config file gives for `keys`; None if there is no file."""
+    # A commit could aim a link at any file, or at a device that never ends.
+    if path != global_config_path() and (os.path.islink(path) or os.path.islink(path.parent)):
+        raise ConfigError(f"{path} is a link, or in one; replace that with the real thing")
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_CONFIG_BYTES + 1)
