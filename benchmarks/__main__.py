@@ -19,12 +19,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import against_peers, hooks, programs, writer
+from benchmarks import against_peers, features, hooks, programs, writer
 from benchmarks.history import SIZES
 from benchmarks.rounds import progress
 from benchmarks.workspace import RunFailedError
 
-ROWS = [*against_peers.ROWS, "hooks", "writer"]
+ROWS = [*against_peers.ROWS, "features", "hooks", "writer"]
 
 
 def rows_named(word):
@@ -81,6 +81,8 @@ def main():
         commands = programs.install_agentlog(Path(folder))
         if options.rows & set(against_peers.ROWS):
             against_peers.report(commands, options)
+        if "features" in options.rows:
+            features.report(commands, options)
         if "hooks" in options.rows:
             hooks.report(commands, options)
         if "writer" in options.rows:

@@ -13,7 +13,7 @@ CODING_AGENT_LOG = "coding-agent-log==0.2.2"
 
 def install_agentlog(folder):
     """Install this checkout from its wheel, as a user would, and return its folder of commands."""
-    return make_environment(folder / "venv", build_wheel(ROOT, folder / "dist"))
+    return make_environment(folder / "venv", f"{build_wheel(ROOT, folder / 'dist')}[mcp]")
 
 
 def agentsview():
