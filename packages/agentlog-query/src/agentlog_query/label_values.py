@@ -63,3 +63,32 @@ OUTCOMES = (
     "no task",
     "unclear",
 )
+ACTS = ("task", "continue", "question", "answer", "report", "other")
+REACTIONS = ("correction", "pushback", "clarification", "redirect", "praise", "teaching")
+REACTION_SUBJECTS = ("last turn", "earlier turn")
+REACTION_TARGETS = (
+    "design",
+    "scope",
+    "style",
+    "process",
+    "verification",
+    "tools",
+    "communication",
+    "other",
+)
+REACTION_REACHES = ("once", "project", "everywhere")
+REPLY_TRAITS = (
+    "none",
+    "pushback",
+    "corrects",
+    "holds",
+    "reverses",
+    "caves",
+    "asks",
+    "permission",
+    "verified",
+    "unverified",
+    "admits",
+    "options",
+    "discloses",
+)

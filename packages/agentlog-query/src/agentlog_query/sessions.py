@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
 from agentlog_query.filters.syntax import Term
+from agentlog_query.schema.labels import label_value
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
 from agentlog_query.spelling import did_you_mean, near_spellings
 from agentlog_query.warehouse import Warehouse
@@ -33,6 +34,8 @@ class SessionInfo(NamedTuple):
     tool_calls: int
     subagents: int
     files: list[str]
+    # Model-labelled, and there only after `agentlog labels run`.
+    model_summary: str | None = None
 
 
 _CHAIN = "SELECT id FROM session WHERE root_session_id = s.id UNION SELECT s.id"
@@ -41,7 +44,8 @@ _INFO = f"""
         s.spawned_by_session_id, s.agent, s.started_at, s.ended_at,
         (SELECT count(*) FROM message WHERE session_id = s.id AND actor = 'user'),
         (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
-        (SELECT count(*) - 1 FROM ({_CHAIN}))
+        (SELECT count(*) - 1 FROM ({_CHAIN})),
+        {label_value("s.id", "summary")}
     FROM session s WHERE s.id = ?
 """
 _FILES = f"""
@@ -56,7 +60,7 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
     if row is None:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
     files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
-    return SessionInfo._make((*row, files))
+    return SessionInfo._make((*row[:-1], files, row[-1]))
 
 
 def session_ids(
