@@ -16,7 +16,7 @@ _LEAST_SHARED = 0.3
 _RENAMES = f"-M{_LEAST_SHARED:.0%}"
 _LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--root", _RENAMES)
 # The user's settings must not change what is parsed.
-_PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--no-ext-diff", "--no-textconv")
+_PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--no-ext-diff", "--no-textconv")
 _HEADING = "--format=%x01%H%x00%at%x00%ct%x00%P%x00%s"
 
 
@@ -59,7 +59,7 @@ def content_at(top: str, revision: str, path: str) -> bytes | None:
 
 def committed_versions(top: str, path: str, revision: str, since: int) -> list[Version]:
     """Return a file's versions along first parents, newest first. A merge counts as a squash."""
-    walk = ("--follow", "--first-parent", "-m", "--histogram", _since(since), revision)
+    walk = ("--follow", "--first-parent", "-m", "--text", "--histogram", _since(since), revision)
     versions = []
     for commit, patch in _commits(git(top, *_LOG, *_PATCH, _HEADING, *walk, "--", path)):
         header = patch.partition(b"\n@@")[0]
@@ -82,7 +82,7 @@ def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:
     before = keys_of(committed)
     if before == keys:
         return Version(None, [], path)
-    patch = git(top, "diff-index", *_PATCH, "--histogram", "HEAD", "--", path)
+    patch = git(top, "diff-index", *_PATCH, "--text", "--histogram", "HEAD", "--", path)
     return Version(None, parse_hunks(patch or b"") or [Hunk(0, before, keys)], path)
 
 
@@ -103,8 +103,9 @@ def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[byte
 def split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
     """Yield the former path and the hunks of each file in a patch made with `--no-prefix`."""
     for patch in patches.split(b"\ndiff --git "):
-        if name := re.search(rb"^--- ([^\t\n]*)", patch, re.MULTILINE):
-            yield _unquoted(name[1]), parse_hunks(patch)
+        name = re.search(rb"^--- ([^\t\n]*)", patch, re.MULTILINE)
+        if name and (hunks := parse_hunks(patch)):
+            yield _unquoted(name[1]), hunks
 
 
 def git_renames(
@@ -124,6 +125,22 @@ def git_renames(
 def commit_patches(top: str, *revisions: str) -> Iterator[tuple[Commit, bytes]]:
     """Yield commits with their patches, for `split_patch`."""
     return _commits(git(top, *_LOG, *_PATCH, "--no-prefix", _HEADING, *revisions))
+
+
+def removals(
+    top: str, commits: list[Commit | None]
+) -> Iterator[tuple[Commit | None, str, list[Hunk]]]:
+    """Yield the hunks of each file that the commits, or for None the working tree, cut down."""
+    options = ("--no-renames", "--diff-filter=MD", "--ignore-submodules")
+    patches: list[tuple[Commit | None, bytes]] = []
+    if ids := [commit.id for commit in commits if commit]:
+        patches += commit_patches(top, *options, "--no-walk", "--first-parent", "-m", *ids, "--")
+    if None in commits:
+        patches.append(
+            (None, git(top, "diff-index", *_PATCH, "--no-prefix", *options, "HEAD") or b"")
+        )
+    for commit, patch in patches:
+        yield from ((commit, path, hunks) for path, hunks in split_patch(patch))
 
 
 def _renames(listed: bytes, at: int | None) -> Iterator[Rename]:

@@ -12,11 +12,7 @@ from typing import NamedTuple
 BREAK = b"\n"
 _SPACE = b" \t\r\f\v"
 _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_FILLERS = frozenset(
-    b"else end endif fi done do then esac try finally pass break continue return default div"
-    b" returnNone returnnull returnnil returnerr returntrue returnfalse returnTrue returnFalse"
-    b" iferrnil".split()
-)
+_FILLERS = frozenset(b"else end endif fi done do then esac try finally div iferrnil".split())
 # A line that recurs more often is found through its neighbours. This keeps the work linear.
 MOST_REPEATS = 8
 
@@ -51,6 +47,11 @@ def is_telling(key: bytes) -> bool:
     """Tell a line that says something from one that any block has, such as `}` or `else:`."""
     words = key.translate(None, _PUNCTUATION)
     return bool(words) and words not in _FILLERS
+
+
+def opening_fillers(block: list[bytes]) -> list[bytes]:
+    """Return the lines before a block's first telling one; none if it has no such line."""
+    return block[: next((index for index, key in enumerate(block) if is_telling(key)), 0)]
 
 
 def parse_hunks(diff: bytes) -> list[Hunk]:
@@ -113,14 +114,16 @@ def _stretch(old: Sequence[bytes], new: Sequence[bytes], place: int, index: int)
     return Move(sum(map(is_telling, new[index : index + length])), length, place, index)
 
 
-def kept_in_place(hunks: Sequence[Hunk], pairs: dict[int, int]) -> dict[int, int]:
+def kept_in_place(
+    removals: list[list[bytes]], additions: list[list[bytes]], pairs: dict[int, int]
+) -> dict[int, int]:
     """Pair the lines that a hunk both removes and adds, apart from those in `pairs`.
 
     Both map a place among the flattened added lines to one among the removed.
     """
     kept, taken = {}, set(pairs.values())
     old = new = 0
-    for _, removed, added in hunks:
+    for removed, added in zip(removals, additions):
         if removed and not set(removed).isdisjoint(added):
             free = defaultdict(list)
             for place in reversed(range(old, old + len(removed))):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentlog_query.files._changes import Logged
 from agentlog_query.files._hunks import BREAK, MOST_REPEATS, is_telling
-from agentlog_query.files._partial_lines import fits_redacted
+from agentlog_query.files._partial_lines import PartialLines, fits_redacted
 from agentlog_query.files._weave import Weave
 from agentlog_query.files._writings import Writing, Writings
 
@@ -38,7 +38,21 @@ class _Run(NamedTuple):
     length: int
 
 
-class Matching:
+def credit_lines(
+    weave: Weave, changes: list[Logged], path: str, keys: list[bytes]
+) -> dict[int, Credit]:
+    """Return who wrote the weave's lines. Only changes with one of `keys` are considered."""
+    wanted = set(filter(is_telling, set(keys)))
+    writings = Writings(changes, path, wanted, PartialLines(weave))
+    credits = _Matching(weave, writings, wanted).credits
+    # Oldest first, so that a credit passes along a chain.
+    for line, former in reversed(weave.resembles.items()):
+        if line not in credits and former in credits:
+            credits[line] = credits[former]
+    return credits
+
+
+class _Matching:
     """`credits` is by line. The longest runs of equal lines are settled first."""
 
     def __init__(self, weave: Weave, writings: Writings, wanted: set[bytes]) -> None:
@@ -47,9 +61,10 @@ class Matching:
         self._appearances = weave.appearances(wanted)
         self._used: set[int] = set()
         self._settled: dict[int, list[_Run]] = {}
-        self._replaced: dict[int, dict[int, list[bytes]]] = {}
+        self._replaced: dict[int, dict[int, frozenset[bytes]]] = {}
         runs = [run for number in range(len(writings.hunks)) for run in self._runs(number)]
         runs.sort()
+        self._slide(runs)
         doubtful = [run for run in runs if not self._settle(run)]
         for run in doubtful:
             if run.hunk in self._settled:
@@ -58,6 +73,11 @@ class Matching:
             for run in settled:
                 self._spread(run, run.entry + run.length, run.place + run.length, 1)
                 self._spread(run, run.entry - 1, run.place - 1, -1)
+        for number, settled in self._settled.items():
+            change = writings.hunks[number].change
+            for beside in {number - 1, number + 1} - self._settled.keys():
+                if 0 <= beside < len(writings.hunks) and writings.hunks[beside].change is change:
+                    self._place_beside(beside, settled[0])
 
     def _runs(self, number: int) -> Iterator[_Run]:
         writing, keys = self._writings.hunks[number], self._writings.keys
@@ -95,6 +115,21 @@ class Matching:
         )
         return _Run(rank, number, version, entry, place, length)
 
+    def _slide(self, runs: list[_Run]) -> None:
+        """Where the file repeats a hunk's opening after its end, take that for the hunk's own."""
+        weave, writings, done = self._weave, self._writings, set()
+        for run in runs:
+            writing = writings.hunks[run.hunk]
+            by = run.entry + run.length - writing.end
+            if by <= 0 or run.hunk in done:
+                continue
+            done.add(run.hunk)
+            # A block may well open with blank lines, and so may the next.
+            is_old = weave.born.get(weave.lines[run.version][run.place]) != run.version
+            if any(writings.keys[writing.end : writing.end + by]) or is_old:
+                writings.carried.update(range(writing.first, writing.first + by))
+                writings.carried.difference_update(range(writing.end, writing.end + by))
+
     def _lateness(self, writing: Writing, version: int, earliest: int) -> float:
         """Count the commits that the change missed. Being newer than its own counts half."""
         authored, began = self._weave.authored, writing.change.began
@@ -102,19 +137,24 @@ class Matching:
         return missed + (authored[version] < began) / 2
 
     def _replaces_the_same(self, writing: Writing, version: int, place: int) -> bool:
+        """Tell whether a hunk's removed lines stood at a place, by git or by earlier hunks."""
         if not writing.hunk.removed:
             return False
-        if version not in self._replaced:
-            self._replaced[version] = {
-                each: removed
-                for start, removed, added in self._weave.versions[version].hunks
-                if removed
-                for each in range(start or 0, (start or 0) + len(added))
-            }
-        replaced = self._replaced[version].get(place)
-        return bool(replaced) and any(
-            map(is_telling, set(writing.hunk.removed) & {*(replaced or ())})
+        lines, keys = self._weave.lines[version], self._weave.keys
+        after = place + writing.end - writing.first
+        beside = (
+            keys[lines[place - 1]] if place else None,
+            keys[lines[after]] if after < len(lines) else None,
         )
+        if any(key == known and is_telling(known) for key, known in zip(beside, writing.between)):
+            return True
+        if version not in self._replaced:
+            self._replaced[version] = {}
+            for start, removed, added in self._weave.versions[version].hunks:
+                places = range(start or 0, (start or 0) + len(added)) if removed else ()
+                self._replaced[version].update(dict.fromkeys(places, frozenset(removed)))
+        replaced = self._replaced[version].get(place, frozenset())
+        return any(map(is_telling, replaced.intersection(writing.hunk.removed)))
 
     def _settle(self, run: _Run) -> bool:
         """Credit a run's free lines if that is safe. Return False if more evidence could help."""
@@ -138,8 +178,7 @@ class Matching:
         )
         for entry, line in free:
             if is_all_new or born.get(line) == run.version:
-                self.credits[line] = credit
-                self._used.add(entry)
+                self._credit(entry, line, credit)
         self._settled.setdefault(run.hunk, []).append(run)
         return True
 
@@ -168,12 +207,44 @@ class Matching:
             return False
         if replaces:
             return True
-        hunks = self._weave.versions[run.version].hunks
-        drift = sum(len(h.added) + len(h.removed) for h in hunks if (h.start or 0) <= run.place)
         distance = _distance(writing, run.entry, run.place)
+        is_near = distance < self._drift(writing, run)
         if live > weight:
-            return is_rare and lateness < 1 and writing.hunk.start is not None and distance < drift
-        return distance == 0 or (lateness < 1 and (is_rare or distance < drift))
+            return is_rare and lateness < 1 and writing.hunk.start is not None and is_near
+        if lateness < 1:
+            return is_near or is_rare
+        return distance == 0 or (is_near and (is_rare or lateness < 2))
+
+    def _drift(self, writing: Writing, run: _Run) -> int:
+        """Return how far other edits since a change can have pushed a line of it, and one more."""
+        earliest = bisect_left(self._weave.committed, writing.change.began)
+        return sum(
+            len(added) + len(removed)
+            for version in self._weave.versions[
+                max(earliest, run.version - MOST_REPEATS) : run.version + 1
+            ]
+            for start, removed, added in version.hunks
+            if (start or 0) <= run.place
+        )
+
+    def _place_beside(self, number: int, sibling: _Run) -> None:
+        """Settle a hunk that lies exactly where another hunk of its change says that it should."""
+        writing, other = self._writings.hunks[number], self._writings.hunks[sibling.hunk]
+        if writing.hunk.start is None or other.hunk.start is None:
+            return
+        place = (
+            sibling.place - (sibling.entry - other.first) + writing.hunk.start - other.hunk.start
+        )
+        lines = self._weave.lines[sibling.version][max(place, 0) : place + len(writing.hunk.added)]
+        if [self._weave.keys[line] for line in lines] == writing.hunk.added:
+            for entry, line in enumerate(lines, writing.first):
+                is_new = self._weave.born.get(line) == sibling.version
+                if is_new and self._is_free(entry, line, sibling.version):
+                    self._credit(entry, line, Credit(writing.change, sibling.version))
+
+    def _credit(self, entry: int, line: int, credit: Credit) -> None:
+        self.credits[line] = credit
+        self._used.add(entry)
 
     def _spread(self, run: _Run, entry: int, place: int, step: int) -> None:
         """Go on from a run to the rest of its hunk, past lines put in or changed later."""
@@ -189,8 +260,7 @@ class Matching:
                 place += step
             elif logged == key or fits_redacted(logged, key):
                 if self._is_free(entry, line, run.version):
-                    self.credits[line] = Credit(change, run.version)
-                    self._used.add(entry)
+                    self._credit(entry, line, Credit(change, run.version))
                 entry, place = entry + step, place + step
             elif entry in writings.removed_at:
                 entry += step
@@ -212,9 +282,10 @@ def _nearest(found: list[tuple[int, int]], earliest: int, place: int) -> Iterato
         first = end
 
 
-def _distance(writing: Writing, entry: int, place: int) -> int:
+def _distance(writing: Writing, entry: int, place: int) -> float:
+    """An unknown place is no obstacle, but no exact hit either."""
     start = writing.hunk.start
-    return 1 if start is None else abs(start + entry - writing.first - place)
+    return 0.5 if start is None else abs(start + entry - writing.first - place)
 
 
 def _continues(run: _Run, other: _Run) -> bool:

@@ -14,10 +14,8 @@ from agentlog_query.files._git import (
     uncommitted_version,
 )
 from agentlog_query.files._hunks import Hunk, is_telling, keys_of, parse_hunks
-from agentlog_query.files._matching import Credit, Matching
-from agentlog_query.files._partial_lines import PartialLines
+from agentlog_query.files._matching import Credit, credit_lines
 from agentlog_query.files._weave import Weave
-from agentlog_query.files._writings import Writings
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import Checkout
 
@@ -56,15 +54,7 @@ class Trace:
         self.weave = Weave(keys, versions)
 
     def credits(self, keys: list[bytes]) -> dict[int, Credit]:
-        """Return who wrote the weave's lines. Only hunks with one of `keys` are considered."""
-        wanted = set(filter(is_telling, set(keys)))
-        writings = Writings(self.changes, self.path, wanted, PartialLines(self.weave))
-        credits = Matching(self.weave, writings, wanted).credits
-        # Oldest first, so that a credit passes along a chain.
-        for line, former in reversed(self.weave.resembles.items()):
-            if line not in credits and former in credits:
-                credits[line] = credits[former]
-        return credits
+        return credit_lines(self.weave, self.changes, self.path, keys)
 
     @cached_property
     def _signed_keys(self) -> list[set[tuple[bool, bytes]]]:

@@ -6,7 +6,14 @@ from collections import defaultdict
 from itertools import accumulate
 
 from agentlog_query.files._git import Version
-from agentlog_query.files._hunks import BREAK, find_moves, flatten, kept_in_place
+from agentlog_query.files._hunks import (
+    BREAK,
+    Hunk,
+    find_moves,
+    flatten,
+    kept_in_place,
+    opening_fillers,
+)
 
 NOW = 1 << 62
 
@@ -53,6 +60,12 @@ class Weave:
                     found[key].append((number, place))
         return found
 
+    def first_version(self, line: int) -> int | None:
+        """Return the version that brought a line in; None if it is older than all of them."""
+        while line in self.resembles:
+            line = self.resembles[line]
+        return self.born.get(line)
+
     def _fits(self, version: Version, lines: list[int]) -> bool:
         """A patch does not fit a file that git stores filtered, encrypted for example."""
         key = self.keys.__getitem__
@@ -61,9 +74,27 @@ class Weave:
             for start, _, added in version.hunks
         )
 
+    def _slid(self, hunks: list[Hunk], lines: list[int]) -> list[Hunk]:
+        """A diff may open a new or removed block with the `}` of the one before. Mend that."""
+        slid = []
+        for hunk, end in zip(hunks, [*(hunk.start or 0 for hunk in hunks[1:]), len(lines)]):
+            start, removed, added = hunk.start or 0, hunk.removed, hunk.added
+            if not (removed and added):
+                by = 0
+                for key, place in zip(
+                    opening_fillers(removed or added), range(start + len(added), end)
+                ):
+                    if key != self.keys[lines[place]]:
+                        break
+                    by += 1
+                hunk = Hunk(start + by, removed[by:] + removed[:by], added[by:] + added[:by])
+            slid.append(hunk)
+        return slid
+
     def _undo(self, version: Version, lines: list[int]) -> list[int]:
-        hunks = version.hunks
-        old, new = flatten([h.removed for h in hunks]), flatten([h.added for h in hunks])
+        hunks = self._slid(version.hunks, lines)
+        removals, additions = [h.removed for h in hunks], [h.added for h in hunks]
+        old, new = flatten(removals), flatten(additions)
         places: list[int] = []
         for start, _, added in hunks:
             places += [*range(start or 0, (start or 0) + len(added)), -1]
@@ -79,7 +110,7 @@ class Weave:
                     former[source + step], places[target + step] = line, -1
                 else:
                     self.resembles[line] = former[source + step]
-        for target, source in kept_in_place(hunks, pairs).items():
+        for target, source in kept_in_place(removals, additions, pairs).items():
             self.resembles[lines[places[target]]] = former[source]
         self.new_places.append([place for place in places if place >= 0])
         before: list[int] = []

@@ -15,6 +15,7 @@ from agentlog_query.files._hunks import (
     flatten,
     is_telling,
     kept_in_place,
+    opening_fillers,
 )
 from agentlog_query.files._partial_lines import MARKER, PartialLines
 
@@ -23,12 +24,18 @@ _REMEMBERED_HUNKS = 20
 
 
 class Writing(NamedTuple):
-    """A hunk, whose added lines are `Writings.keys[first:end]`."""
+    """A hunk, whose added lines are `Writings.keys[first:end]`.
+
+    A diff may open a new block with the `}` of the one before, and leave out its own. Such an
+    opening is repeated after `end`, as carried entries, until the file shows which is new.
+    """
 
     change: Logged
     hunk: Hunk
     first: int
     end: int
+    # The lines before and after those that it removed, if an earlier hunk wrote them.
+    between: tuple[bytes, bytes]
 
 
 class Writings:
@@ -58,7 +65,9 @@ class Writings:
                 self._entries.clear()
 
     def _add(self, change: Logged, hunks: list[Hunk]) -> None:
-        old, new = flatten([h.removed for h in hunks]), flatten([h.added for h in hunks])
+        spares = [[] if hunk.removed else opening_fillers(hunk.added) for hunk in hunks]
+        blocks = [hunk.added + spare for hunk, spare in zip(hunks, spares)]
+        old, new = flatten([hunk.removed for hunk in hunks]), flatten(blocks)
         base = first = len(self.keys)
         self.keys += new
         pairs = {
@@ -66,19 +75,27 @@ class Writings:
             for move in find_moves(old, new)
             for step in range(move.length)
         }
-        pairs.update(kept_in_place(hunks, pairs))
+        pairs.update(kept_in_place([h.removed for h in hunks], blocks, pairs))
         # Two secrets have one marker.
         pairs = {target: source for target, source in pairs.items() if MARKER not in new[target]}
         self.carried.update(base + target for target in pairs)
         self._put_back(change.session, new, base)
         for source in pairs.values():
             old[source] = BREAK
+        removed = self._remove(change, old)
         if len(old) > len(hunks):
-            self._cut[change.session].append((old, self._remove(change, old)))
-        for hunk in hunks:
+            self._cut[change.session].append((old, removed))
+        place = 0
+        for hunk, spare in zip(hunks, spares):
+            end = first + len(hunk.added)
+            opening, closing = removed.get(place), removed.get(place + len(hunk.removed) - 1)
+            place += len(hunk.removed) + 1
             if hunk.added:
-                self.hunks.append(Writing(change, hunk, first, first + len(hunk.added)))
-            first += len(hunk.added) + 1
+                before = self.keys[opening - 1] if opening else BREAK
+                after = self.keys[closing + 1] if closing else BREAK
+                self.hunks.append(Writing(change, hunk, first, end, (before, after)))
+                self.carried.update(range(end, end + len(spare)))
+            first = end + len(spare) + 1
         for entry, key in enumerate(new, base):
             if key in self._wanted and entry not in self.carried:
                 self._entries[key].append((entry, change.session))

@@ -1,0 +1,121 @@
+"""Measure `agentlog blame`: how often it is right, and how long it takes.
+
+examples:
+  python -m benchmarks.blame accuracy --seeds 1000 1029
+  python -m benchmarks.blame speed --history 2GB
+"""
+
+import argparse
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+
+from benchmarks.blame_simulation.project import Project
+from benchmarks.history import SIZES, History
+from benchmarks.tables import duration, print_table, verdict
+from support.sandbox import Sandbox
+
+LINES = 2000
+_HOTTEST = """
+    SELECT repo_root, path FROM file_change JOIN session ON id = session_id
+    GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1
+"""
+
+
+def simulate(folder, seed, rounds=25):
+    """Return the counts of one seeded project: what happened, and how blame did."""
+    project = Project(Sandbox(folder), seed)
+    project.run(rounds)
+    return project.counts + project.score()
+
+
+def rates(counts):
+    """Return precision and recall."""
+    return counts["right"] / counts["named"], counts["right"] / counts["by agents"]
+
+
+def accuracy(options):
+    first, last = options.seeds
+    projects = []
+    for seed in range(first, last + 1):
+        with tempfile.TemporaryDirectory() as folder:
+            projects.append(simulate(folder, seed))
+    total = sum(projects, Counter())
+    rows = [
+        [name, f"{pooled:.2%}", f"{min(each):.2%}", verdict(f"{target:.0%}", pooled >= target)]
+        for name, target, pooled, each in zip(
+            ("Precision", "Recall"), (0.99, 0.95), rates(total), zip(*map(rates, projects))
+        )
+    ]
+    print_table(f"Seeds {first} to {last}", ["", "All lines", "Worst seed", "Target"], rows)
+    print("\n" + ", ".join(f"{name} {count:,}" for name, count in sorted(total.items())))
+
+
+def speed(options):
+    with tempfile.TemporaryDirectory() as folder:
+        sandbox = Sandbox(folder)
+        History(sandbox.home, options.history, seed=1)
+        sandbox.run("sync")
+        time_commands(sandbox, options.runs)
+
+
+def time_commands(sandbox, runs):
+    project = Project(sandbox, seed=1, files=1, longest=2 * LINES)
+    project.longest = LINES
+    project.run(40)
+    (path,) = project.bodies
+    sandbox.run("log")
+    counts = f"{project.counts['logged changes']} changes, {project.counts['commits']} commits"
+    rows = [_timed(sandbox, path, counts, runs), _timed(sandbox, *_hot_file(sandbox), runs)]
+    print_table("Whole process, median", ["File", "blame", "why FILE:LINE", "why FILE"], rows)
+
+
+def _hot_file(sandbox):
+    """Make the history's most edited file one of ours, with the lines of 300 of its changes."""
+    with closing(sqlite3.connect(sandbox.agentlog_home / "warehouse.db")) as db, db:
+        root, path = db.execute(_HOTTEST).fetchone()
+        db.execute(
+            "UPDATE session SET repo_root = ? WHERE repo_root = ?", (str(sandbox.repo), root)
+        )
+        query = "SELECT diff FROM file_change WHERE path = ? AND diff NOTNULL ORDER BY at"
+        diffs = [diff for (diff,) in db.execute(query, (path,))]
+    kept = "\n".join(diffs[:: max(len(diffs) // 300, 1)]).split("\n")
+    lines = [line[1:] + "\n" for line in kept if line.startswith("+")][-LINES:]
+    (sandbox.repo / path).parent.mkdir(parents=True)
+    (sandbox.repo / path).write_text("".join(lines), encoding="utf-8")
+    return path, f"{len(diffs):,} changes, not committed"
+
+
+def _timed(sandbox, path, about, runs):
+    rows = sandbox.rows("blame", path)
+    named = [row["line"] for row in rows if row["session"]]
+    cells = [f"{len(rows):,} lines ({len(named):,} named), {about}"]
+    for arguments in (["blame", path], ["why", f"{path}:{named[len(named) // 2]}"], ["why", path]):
+        seconds = []
+        for _ in range(runs):
+            start = time.perf_counter()
+            sandbox.run(*arguments)
+            seconds.append(time.perf_counter() - start)
+        cells.append(duration(statistics.median(seconds)))
+    return cells
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.blame",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("what", choices=["accuracy", "speed"])
+    parser.add_argument("--seeds", nargs=2, type=int, default=[1000, 1029], metavar="N")
+    parser.add_argument("--history", choices=SIZES, default="2GB")
+    parser.add_argument("--runs", type=int, default=9)
+    options = parser.parse_args()
+    {"accuracy": accuracy, "speed": speed}[options.what](options)
+
+
+if __name__ == "__main__":
+    main()
