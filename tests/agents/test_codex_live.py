@@ -175,9 +175,11 @@ def test_the_hook_definition_never_changes(sandbox):
         return {"hooks": [{"type": "command", **commands, **options}]}
 
     background = group(**{"async": True})
+    gated = line.replace('PATH="', 'PATH="${AGENTLOG_HOME:-$HOME/.agentlog}/bin/gate:')
+    per_call = group(command=f"{gated} || true", **{"async": True})
     assert json.loads((sandbox.repo / ".codex/hooks.json").read_text())["hooks"] == {
         **{name: [background] for name in ("SessionStart", "SubagentStart", "Stop", "Interrupt")},
-        "PostToolUse": [{"matcher": "Bash|apply_patch", **background}],
+        "PostToolUse": [{"matcher": "Bash|apply_patch", **per_call}],
         "UserPromptSubmit": [group(timeout=10)],
         "SubagentStop": [group(timeout=3)],
         "SessionEnd": [group(timeout=3)],

@@ -1,5 +1,7 @@
 """What real clients change through the shell is logged as `git diff --numstat` counts it."""
 
+import json
+
 import pytest
 
 from agentlog_format import Event, FileChange, SessionEnd, ToolCall
@@ -15,6 +17,7 @@ COMMANDS = [
     "mkdir gen && for n in 1 2 3 4 5 6 7; do seq $n > gen/$n.txt; done; echo x > ignored.log",
     "echo more >> drafted.txt",
 ]
+COMMIT = "git -c user.name=test -c user.email=test@example.com commit -qm Tool"
 
 
 def shell_call(client, command):
@@ -24,6 +27,20 @@ def shell_call(client, command):
         return {"tool": "exec_command", "input": {"cmd": command}}
     tool = "run_shell_command" if client is Gemini else "bash"
     return {"tool": tool, "input": {"command": command, "description": "Change files"}}
+
+
+def write_call(client, sandbox):
+    """Create tool.txt, of two lines, with the client's editing tool."""
+    if client in (Codex, Copilot):
+        patch = "*** Begin Patch\n*** Add File: tool.txt\n+a\n+\tb\n*** End Patch\n"
+        return {"tool": "apply_patch", "input": patch}
+    given = {"file_path": str(sandbox.repo / "tool.txt"), "content": "a\n\tb\n"}
+    return {"tool": "write_file" if client is Gemini else "Write", "input": given}
+
+
+def all_calls(client, sandbox):
+    commands = [*COMMANDS, "echo c >> tool.txt; git add tool.txt; " + COMMIT]
+    return [write_call(client, sandbox), *(shell_call(client, each) for each in commands)]
 
 
 def prepare(sandbox):
@@ -66,24 +83,33 @@ def totals(sandbox):
 
 @pytest.mark.parametrize("client", [ClaudeCode, OldClaudeCode, Codex, Gemini, Copilot])
 def test_shell_changes_match_git(sandbox, client):
-    options = {"model": "gpt-5.5"} if client is Codex else {}
-    expected = record(sandbox, client, [shell_call(client, c) for c in COMMANDS], **options)
-    assert len(expected) == 13
+    expected = record(sandbox, client, all_calls(client, sandbox))
+    assert len(expected) == 14
+    assert totals(sandbox) == expected
+
+
+def test_commands_that_codex_runs_from_a_script_match_git(sandbox):
+    scripts = (
+        f"await tools.{call['tool']}({json.dumps(call['input'])});"
+        for call in all_calls(Codex, sandbox)
+    )
+    blocks = [{"tool": "exec", "input": script} for script in scripts]
+    expected = record(sandbox, Codex, blocks, model="gpt-6.3-astra")
+    assert len(expected) == 14
     assert totals(sandbox) == expected
 
 
 def test_what_claude_reports_itself_is_completed_and_not_counted_twice(sandbox):
-    write = {"file_path": str(sandbox.repo / "tabs.go"), "content": "a\n\tb\n\tc\n"}
-    blocks = [{"tool": "Write", "input": write}, *(shell_call(ClaudeCode, c) for c in COMMANDS)]
-    blocks.append(shell_call(ClaudeCode, "printf '\\td\\n' >> tabs.go"))
+    blocks = all_calls(ClaudeCode, sandbox)
     expected = record(sandbox, ClaudeCode, blocks, env={"CLAUDE_CODE_BASH_EDIT_DIFF": 1})
     changes = [each for each in sandbox.records() if isinstance(each, FileChange)]
     assert {change.via for change in changes} == {"client", "snapshot"}
     assert totals(sandbox) == expected
 
 
-def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox):
-    record(sandbox, ClaudeCode, [shell_call(ClaudeCode, c) for c in COMMANDS[:3]], delay=3)
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini, Copilot])
+def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox, client):
+    record(sandbox, client, [shell_call(client, c) for c in COMMANDS[:3]], delay=3)
     records = sandbox.records()
     commands = {each.id: each.input["command"] for each in records if isinstance(each, ToolCall)}
     assert {c.file: commands.get(c.call) for c in records if isinstance(c, FileChange)} == {

@@ -20,6 +20,7 @@ def _groups() -> HookGroups:
     # There the line goes to PowerShell or cmd, and this much means the same in both.
     handler["commandWindows"] = "agentlog hook codex"
     background: dict[str, Any] = {"hooks": [{**handler, "async": True}]}
+    per_call = {**handler, "command": hook_command("codex", per_call=True), "async": True}
     # A headless client kills background hooks when it exits, so a thread's last one is awaited.
     # It allows SessionEnd no more than this; the hook detaches long before.
     awaited: dict[str, Any] = {"hooks": [{**handler, "timeout": 3}]}
@@ -28,7 +29,7 @@ def _groups() -> HookGroups:
         # Awaited, so that the working tree is looked at before the turn changes it.
         "UserPromptSubmit": {"hooks": [{**handler, "timeout": 10}]},
         # Any later hook reads the other calls from the transcript.
-        "PostToolUse": {"matcher": "Bash|apply_patch", **background},
+        "PostToolUse": {"matcher": "Bash|apply_patch", "hooks": [per_call]},
         # So that a subagent which is cut short is still caught up with.
         "SubagentStart": background,
         "SubagentStop": awaited,
