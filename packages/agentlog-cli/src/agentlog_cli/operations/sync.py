@@ -65,6 +65,11 @@ def sync(
     return reports
 
 
+def has_news(warehouse: Warehouse) -> bool:
+    """Tell whether an agent's store holds anything that `sync` has not read."""
+    return any(_Store(agent, None, warehouse).changed for agent in AGENTS)
+
+
 def _import(
     warehouse: Warehouse,
     stores: dict[str, _Store],
