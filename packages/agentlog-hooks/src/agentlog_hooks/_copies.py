@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
-from agentlog_format import Record, Request, read_log
+from agentlog_format import Record, Request, SessionStart, read_log
 from agentlog_format.times import to_ms
 from agentlog_hooks._cursor import peek_cursor
 from agentlog_hooks._new_records import find_logs, ids_held_by
@@ -20,7 +20,7 @@ class OriginNotLogged(Exception):
 class Copies:
     """Knows, for one pass over a source, what the logs of its origins hold."""
 
-    def __init__(self, place_of: Callable[[str | None], Place], *, wait_for_origin: bool) -> None:
+    def __init__(self, place_of: Callable[[SessionStart], Place], *, wait_for_origin: bool) -> None:
         self._place_of, self._wait_for_origin = place_of, wait_for_origin
         self._logged: dict[str, dict[str | None, datetime]] = {}
 
@@ -51,6 +51,6 @@ class Copies:
     def _load(self, origin: str, place: Place) -> dict[str | None, datetime]:
         cursor = peek_cursor(origin)
         if start := cursor.starts.get(origin):
-            place = self._place_of(start.root or start.cwd)
+            place = self._place_of(start)
         records = (r for path in find_logs(place, cursor.log_names(origin)) for r in read_log(path))
         return {key: record.t for record in records for key in ids_held_by(record)}

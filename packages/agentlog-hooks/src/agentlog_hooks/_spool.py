@@ -8,9 +8,9 @@ from pathlib import Path
 from agentlog_format import FileChange, Record, ToolCall, read_log
 from agentlog_format.layout import home_folder
 from agentlog_writer.files import file_key
-from agentlog_writer.locks import append_lines
+from agentlog_writer.locks import append_locked, folder_lock
 from agentlog_writer.places import Place
-from agentlog_writer.removals import find_removal
+from agentlog_writer.removals import is_forgotten
 
 
 def spool_path(session_id: str) -> Path:
@@ -18,9 +18,12 @@ def spool_path(session_id: str) -> Path:
 
 
 def spool(session_id: str, changes: list[FileChange], place: Place) -> None:
-    removal = find_removal(session_id)
-    if not (removal and removal.is_forgotten) and (lines := place.policy.lines(changes)):
-        append_lines(spool_path(session_id), b"".join(lines))
+    if lines := place.policy.lines(changes):
+        path = spool_path(session_id)
+        # Under the lock, so that `forget` either sees these lines or is seen here.
+        with folder_lock(path.parent):
+            if not is_forgotten(session_id):
+                append_locked(path, b"".join(lines))
 
 
 def with_spooled(session_id: str, records: list[Record]) -> list[Record]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
 from agentlog_format.layout import home_folder
 from agentlog_format.times import to_ms
 from agentlog_writer.config import Config
-from agentlog_writer.files import file_key, read_state, write_state
+from agentlog_writer.files import DamagedStateError, expect, file_key, load_state, write_state
 
 # A message that is switched off leaves an empty record, whose id does this job. These leave none.
 _SWITCHES: dict[type, str] = {
@@ -23,20 +24,39 @@ def note_withheld(session_id: str, records: list[Record], config: Config) -> Non
     """Widen, for each switch that is off, the span of time in which it withheld something."""
     for switch in {switch for switch in _SWITCHES.values() if not getattr(config, switch)}:
         if times := [to_ms(r.t) for r in records if _SWITCHES.get(type(r)) == switch]:
-            spans = read_state(_path(session_id)) or {}
+            spans = _spans(session_id)
             times += spans.get(switch, ())
-            write_state(_path(session_id), {**spans, switch: [min(times), max(times)]})
+            write_state(withheld_path(session_id), {**spans, switch: [min(times), max(times)]})
 
 
 def without_withheld(session_id: str, records: list[Record]) -> list[Record]:
-    spans = read_state(_path(session_id))
+    spans = _spans(session_id)
 
     def was_withheld(record: Record) -> bool:
-        span = spans.get(_SWITCHES.get(type(record)))
+        span = spans.get(_SWITCHES.get(type(record), ""))
         return bool(span and span[0] <= to_ms(record.t) <= span[1])
 
     return [record for record in records if not was_withheld(record)] if spans else records
 
 
-def _path(session_id: str) -> Path:
+def _spans(session_id: str) -> dict[str, list[int]]:
+    path = withheld_path(session_id)
+    try:
+        return load_state(path, _checked) or {}
+    except DamagedStateError:
+        # Anything up to the file's last change may have been withheld.
+        return {switch: [0, path.stat().st_mtime_ns // 1_000_000] for switch in _SWITCHES.values()}
+
+
+def _checked(spans: Any) -> dict[str, list[int]]:
+    expect(spans, dict)
+    if not spans or not spans.keys() <= set(_SWITCHES.values()):
+        raise ValueError
+    for first, last in spans.values():
+        expect(first, int)
+        expect(last, int)
+    return dict(spans)
+
+
+def withheld_path(session_id: str) -> Path:
     return home_folder() / "withheld" / f"{file_key(session_id)}.json"

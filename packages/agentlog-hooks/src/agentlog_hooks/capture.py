@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from io import FileIO
 from typing import NamedTuple
@@ -19,12 +18,14 @@ from agentlog_hooks._spool import spool_path, with_spooled
 from agentlog_hooks._withheld import note_withheld, without_withheld
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.contracts import Source
+from agentlog_hooks.health import note_success
 from agentlog_hooks.reading import Batch, Reading, StartOver
-from agentlog_writer.checkouts import find_checkout
 from agentlog_writer.locks import FileLock
-from agentlog_writer.places import Place
+from agentlog_writer.moves import all_moves, moved_path
+from agentlog_writer.places import Place, locate
 from agentlog_writer.recorder import Recorder
-from agentlog_writer.repositories import Repository, find_repository
+from agentlog_writer.removals import is_forgotten
+from agentlog_writer.repositories import Repository
 
 __all__ = ["Captured", "Capturer", "OriginNotLogged", "discard_spool"]
 
@@ -44,18 +45,22 @@ class Capturer:
     """Captures sources, reading each repository's config once."""
 
     def __init__(self) -> None:
-        self._places: dict[str | None, Place] = {}
+        self._moves = all_moves()
+        self._places: dict[tuple[str | None, str | None], Place] = {}
         self._repositories: dict[str, Repository | None] = {}
+        self._working: set[str | None] = set()
 
-    def place(self, folder: str | None) -> Place:
-        if folder not in self._places:
-            self._places[folder] = Place(folder)
-        return self._places[folder]
+    def place(self, start: SessionStart) -> Place:
+        folder, at = start.root or start.cwd, to_ms(start.t)
+        key = folder, folder and moved_path(folder, at, self._moves)
+        if key not in self._places:
+            self._places[key] = Place(folder, at)
+        return self._places[key]
 
-    def repository(self, folder: str) -> Repository | None:
+    def repository(self, folder: str, at: int) -> Repository | None:
+        folder = moved_path(folder, at, self._moves)
         if folder not in self._repositories:
-            checkout = find_checkout(folder) if os.path.isabs(folder) else None
-            self._repositories[folder] = find_repository(checkout.root) if checkout else None
+            self._repositories[folder] = locate(folder)[1]
         return self._repositories[folder]
 
     def capture(
@@ -67,11 +72,19 @@ class Capturer:
         wait_for_origin: bool = False,
     ) -> Captured:
         """Append what is new in a source, then `observed`: what only a live hook saw of it."""
-        with FileLock(cursor_path(full_id(source.agent, source.key))) as file:
+        session_id = full_id(source.agent, source.key)
+        with FileLock(cursor_path(session_id)) as file:
+            # Under the lock, which `forget` takes to clear what an earlier pass kept.
+            if is_forgotten(session_id):
+                return Captured([], 0, 0, 1, 0, None)
             run = _Pass(self, source, file, wait_for_origin)
             run.read(final)
             run.append_observed(observed)
-            return run.finish()
+            captured = run.finish()
+        for root in run.roots - self._working:
+            self._working.add(root)
+            note_success(root)
+        return captured
 
 
 def discard_spool(session_id: str) -> None:
@@ -92,6 +105,7 @@ class _Pass:
         self._sessions: dict[str, tuple[Recorder, Logged]] = {}
         self._grown: dict[str, int] = {}
         self._records = self._unknown = 0
+        self.roots: set[str | None] = set()
 
     def read(self, final: bool) -> None:
         cursor = self._cursor
@@ -101,7 +115,8 @@ class _Pass:
             return
         try:
             self._read_once(final)
-        except StartOver:
+        # The second is an adapter's state in a damaged cursor.
+        except (StartOver, msgspec.ValidationError):
             self._start_over()
             self._read_once(final)
 
@@ -145,7 +160,8 @@ class _Pass:
 
     def _append(self, batch: Batch) -> None:
         start = batch.start
-        place = self._capturer.place(start.root or start.cwd)
+        place = self._capturer.place(start)
+        self.roots.add(place.root)
         recorder, logged = self._session(start, place)
         records = with_spooled(self._session_id, self._outside_stopped_repositories(batch))
         localise(records, place, start.cwd)
@@ -183,8 +199,8 @@ class _Pass:
         """A session can be resumed in, or wander into, a repository that has stopped recording."""
         records, end = batch.records, len(batch.records)
         for index, folder in reversed(batch.moves):
-            if folder != batch.start.cwd and (visited := self._capturer.repository(folder)):
-                there = records[index:end]
+            there = records[index:end] if folder != batch.start.cwd else []
+            if there and (visited := self._capturer.repository(folder, to_ms(there[0].t))):
                 records[index:end] = [r for r in there if not _was_stopped(visited, to_ms(r.t))]
             end = min(index, end)
         return records

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.files import file_key, read_state, write_state
+from agentlog_writer.files import expect, file_key, load_state, open_private, write_state
 
 _MAX_ERROR_CHARS = 300
+_NO_ROOM = "the disk was full; `agentlog sync` catches up"
 
 
 class Note(NamedTuple):
@@ -30,10 +32,20 @@ def last_event(root: str, agent: str) -> Note | None:
     return _load(_path(root, f"{agent}-event"))
 
 
-def last_error(root: str | None) -> Note | None:
-    """Return the last failure in a repository, or before the repository was known."""
-    notes = (_load(_path(where, "error")) for where in (root, None))
+def last_error(root: str | None, *, past: bool = False) -> Note | None:
+    """Return the last failure in a repository, or before the repository was known.
+
+    That is one since the last capture that worked, or with `past`, one from before it.
+    """
+    notes = (_load(_path(where, "past-error" if past else "error")) for where in (root, None))
     return max(filter(None, notes), default=None)
+
+
+def note_success(root: str | None) -> None:
+    """Put the last failure in the past, now that a capture has worked."""
+    for where in {root, None}:
+        with suppress(OSError):
+            _path(where, "error").replace(_path(where, "past-error"))
 
 
 @contextmanager
@@ -42,8 +54,12 @@ def noting_errors(root: str | None, agent: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        with suppress(OSError):
+        try:
             _save(_path(root, "error"), agent, describe_error(error))
+        except OSError:
+            # An empty file needs no room, and stands for that failure.
+            with suppress(OSError):
+                os.close(open_private(_path(root, "error"), os.O_TRUNC))
 
 
 def describe_error(error: Exception) -> str:
@@ -66,7 +82,16 @@ def _save(path: Path, agent: str, text: str) -> None:
 
 
 def _load(path: Path) -> Note | None:
-    with suppress(AgentlogError):
-        if fields := read_state(path):
-            return Note(*fields)
+    with suppress(AgentlogError, OSError):
+        status = path.stat()
+        if not status.st_size and path.name.endswith("error.json"):
+            return Note(status.st_mtime_ns // 1_000_000, "hook", _NO_ROOM)
+        return load_state(path, _checked)
     return None
+
+
+def _checked(fields: Any) -> Note:
+    note = Note(*fields)
+    for value, kind in zip(note, (int, str, str)):
+        expect(value, kind)
+    return note

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_format.layout import APPENDED, SESSIONS, home_folder, list_logs, repository_sessions
 from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.files import DamagedStateError
 from agentlog_writer.log_folder import is_linked
-from agentlog_writer.removals import removals_folder
+from agentlog_writer.moves import moves_path
 from agentlog_writer.repositories import Repository, all_repositories, find_repository
 
 if TYPE_CHECKING:
     from agentlog_query.warehouse import Warehouse
 
-REMOVALS_STATE = "removals"
 # Up to here each log is looked at, which also finds appends by tools that skip the lock protocol.
 _MAX_LOGS_CHECKED = 500
 
@@ -40,8 +40,24 @@ class LogFolder(NamedTuple):
         """Where the indexer reads them."""
         return self.repository.copies_folder if self.repository else self.written
 
+    @property
+    def state_name(self) -> str:
+        return f"folder {self.repository.key if self.repository else SESSIONS}"
+
+    @property
+    def is_usable(self) -> bool:
+        """Tell whether `written` is ours to read and change."""
+        repository = self.repository
+        return not (repository and (repository.is_displaced or is_linked(repository.root)))
+
     def written_logs(self) -> list[os.DirEntry[str]]:
-        return [] if self.root and is_linked(self.root) else list_logs(self.written)
+        try:
+            return list_logs(self.written) if self.is_usable else []
+        except OSError:
+            # A repository that is out of reach must not hold up the others. `status` names it.
+            if not self.repository:
+                raise
+            return []
 
     def digest(self) -> str:
         """Return a text that differs once any log here has changed."""
@@ -64,7 +80,7 @@ class LogFolder(NamedTuple):
 
     def clear_appended_flag(self) -> None:
         """Call before the digest is taken: an append that raised the flag has then finished."""
-        if (flag := self.written / APPENDED).exists() and not (self.root and is_linked(self.root)):
+        if os.path.exists(flag := self.written / APPENDED) and self.is_usable:
             from agentlog_writer.locks import folder_lock
 
             # A flag that stays only costs time.
@@ -77,27 +93,31 @@ class LogFolder(NamedTuple):
             modified = self.written.stat().st_mtime_ns
         except OSError:
             return "-"
-        return f"{modified}{APPENDED if (self.written / APPENDED).exists() else ''}"
+        return f"{modified}{APPENDED if os.path.exists(self.written / APPENDED) else ''}"
 
 
 def log_folders(root: str | None = None) -> list[LogFolder]:
     """Return the home folder first, as its records are the older, then the repositories."""
-    repositories = filter(None, [find_repository(root)]) if root else all_repositories()
-    return [LogFolder(None), *map(LogFolder, repositories)]
+    folders = [LogFolder(None)]
+    with suppress(DamagedStateError):
+        repositories = filter(None, [find_repository(root)]) if root else all_repositories()
+        folders += map(LogFolder, repositories)
+    return folders
 
 
 def changed_folders(warehouse: Warehouse, root: str | None) -> list[LogFolder]:
     """Return each folder that differs from when it was indexed."""
-    return [f for f in log_folders(root) if f.has_changed(warehouse.state(str(f.written)))]
+    return [f for f in log_folders(root) if f.has_changed(warehouse.state(f.state_name))]
 
 
-def removals_digest() -> str | None:
+def index_again(warehouse: Warehouse) -> None:
+    """Have the next refresh look at every log, whatever the digests say."""
+    warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")
+
+
+def moves_digest() -> str | None:
+    """The list of moves only grows."""
     try:
-        status = removals_folder().stat()
+        return str(moves_path().stat().st_size)
     except FileNotFoundError:
         return None
-    return f"{status.st_size}:{status.st_mtime_ns}"
-
-
-def removals_changed(warehouse: Warehouse) -> bool:
-    return bool(warehouse.state(REMOVALS_STATE) != removals_digest())

@@ -74,6 +74,14 @@ def harness_problems(warehouse: Warehouse) -> dict[str, str]:
     return dict(warehouse.db.execute("SELECT id, problem FROM harness WHERE problem NOTNULL"))
 
 
+def unfinished_run(warehouse: Warehouse) -> tuple[int, str | None] | None:
+    """Return the start and error of the last sync, if it failed, was killed or is still running."""
+    row = warehouse.db.execute(
+        "SELECT started_at, error, outcome FROM sync_run ORDER BY id DESC LIMIT 1"
+    ).fetchone()
+    return (row[0], row[1]) if row and row[2] not in ("ok", "partial") else None
+
+
 def start_run(warehouse: Warehouse) -> int:
     run = warehouse.db.execute(
         "INSERT INTO sync_run (started_at) VALUES (?)", (now_ms(),)

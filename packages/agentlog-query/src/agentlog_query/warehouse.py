@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from agentlog_format.layout import home_folder
+from agentlog_query import states
 from agentlog_query.errors import WarehouseError
-from agentlog_query.log_folders import changed_folders, removals_changed
-from agentlog_writer.files import open_private
+from agentlog_query.log_folders import changed_folders, moves_digest
+from agentlog_writer.files import PRIVATE_FILE, open_private
+from agentlog_writer.removals import removals_digest
 
 SCHEMA_VERSION = 1
 BUSY_SECONDS = 60
@@ -20,6 +22,14 @@ BUSY_SECONDS = 60
 
 def warehouse_path() -> Path:
     return home_folder() / "warehouse.db"
+
+
+def file_identity(path: Path) -> int | None:
+    """Return what tells a warehouse from one that takes its name after it is set aside."""
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 class Warehouse:
@@ -32,10 +42,7 @@ class Warehouse:
 
     def __init__(self) -> None:
         self.path = warehouse_path()
-        # Only if it is missing: closing any descriptor drops this process's locks on the file.
-        if not self.path.exists():
-            os.close(open_private(self.path))
-        self.db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+        self._connect()
         try:
             if self._version() != SCHEMA_VERSION:
                 self._migrate()
@@ -71,13 +78,42 @@ class Warehouse:
     def set_state(self, name: str, value: str | None) -> None:
         self.db.execute("INSERT OR REPLACE INTO index_state VALUES (?, ?)", (name, value))
 
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """Within the block, wait this long for another process's transaction."""
+        before = self.value("PRAGMA busy_timeout")
+        self.db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.db.execute(f"PRAGMA busy_timeout = {before}")
+
+    def has_new_removals(self) -> bool:
+        return bool(self.state(states.REMOVALS) != removals_digest())
+
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        return removals_changed(self) or bool(changed_folders(self, root))
+        return (
+            bool(changed_folders(self, root))
+            or self._has_new_moves()
+            or self.has_new_removals()
+            or any(map(self.state, states.UNFINISHED))
+        )
 
     def refresh(self, root: str | None = None) -> None:
-        """Index what is new in the home folder's logs and in a repository's, or in all of them."""
-        if removals_changed(self):
+        """Index what is new in the home folder's logs and in a repository's, or in all of them.
+
+        This also finishes any prune, forget or redact that was cut short.
+        """
+        if self._has_new_moves():
+            from agentlog_query.index.moves import apply_moves
+
+            apply_moves(self)
+        if self.state(states.REDACTING):
+            from agentlog_query.index.redact import finish_redaction
+
+            finish_redaction(self)
+        if self.has_new_removals() or self.state(states.UNERASED):
             from agentlog_query.index.erase import apply_removals
 
             apply_removals(self)
@@ -85,6 +121,40 @@ class Warehouse:
             from agentlog_query.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
+        if self.state(states.PURGE):
+            from agentlog_query.index.rewriting import purge_deleted_bytes
+
+            purge_deleted_bytes(self)
+
+    def _has_new_moves(self) -> bool:
+        return bool(self.state(states.MOVES) != moves_digest())
+
+    def _connect(self) -> None:
+        # Again if it was set aside meanwhile, or we would pair it with the next one's WAL.
+        while True:
+            # Only if it is missing: closing any descriptor drops this process's locks on the file.
+            if not self.path.exists():
+                os.close(open_private(self.path))
+            self.identity, self.address = file_identity(self.path), f"{self.path.as_uri()}?mode=ro"
+            self.db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+            try:
+                self._version()
+            except sqlite3.DatabaseError as error:
+                self.db.close()
+                if not self._can_read_alone(error):
+                    raise
+                self.address += "&immutable=1"
+                self.db = sqlite3.connect(self.address, uri=True, isolation_level=None)
+            if file_identity(self.path) == self.identity:
+                return
+            self.db.close()
+
+    def _can_read_alone(self, error: sqlite3.DatabaseError) -> bool:
+        """A full or read-only disk denies SQLite its side files. With no WAL, none is needed."""
+        is_denied = any(words in str(error) for words in ("I/O", "full", "readonly", "unable to"))
+        with suppress(FileNotFoundError):
+            return is_denied and not os.path.getsize(f"{self.path}-wal")
+        return is_denied
 
     def _version(self) -> int:
         return int(self.value("PRAGMA user_version"))
@@ -92,20 +162,26 @@ class Warehouse:
     def _migrate(self) -> None:
         from agentlog_query._migrations import STEPS
 
+        self._refuse_if_newer()
+        self._use_write_ahead_log()
+        with self.writing() as db:
+            # Another release may have been quicker.
+            self._refuse_if_newer()
+            for step in STEPS[self._version() :]:
+                step(db)
+            db.execute(f"PRAGMA user_version = {len(STEPS)}")
+
+    def _refuse_if_newer(self) -> None:
         if self._version() > SCHEMA_VERSION:
             raise WarehouseError(
                 f"{self.path} is from a newer agentlog; upgrade agentlog to use it"
             )
-        self._use_write_ahead_log()
-        with self.writing() as db:
-            for step in STEPS[self._version() :]:
-                step(db)
-            db.execute(f"PRAGMA user_version = {len(STEPS)}")
 
     def _use_write_ahead_log(self) -> None:
         from agentlog_writer.locks import FileLock
 
         # SQLite does not wait for a rival when it changes the journal mode.
         with FileLock(self.path.with_name("warehouse.lock")):
+            self.path.chmod(PRIVATE_FILE)
             self.db.execute("PRAGMA page_size = 8192")
             self.db.execute("PRAGMA journal_mode = WAL")

@@ -27,7 +27,7 @@ def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
         if os.path.isdir(dot_git):
             return Checkout(current, current, dot_git)
         if os.path.isfile(dot_git):
-            return _linked_checkout(current, dot_git)
+            return _linked_checkout(current)
         ours = os.path.join(current, FOLDER)
         if os.path.isdir(ours) and not is_home_folder(ours):
             return Checkout(current, current)
@@ -42,9 +42,16 @@ def is_home_folder(folder: str) -> bool:
     return os.path.realpath(folder) in map(os.path.realpath, homes)
 
 
-def _linked_checkout(top: str, dot_git: str) -> Checkout:
+def own_git_dir(top: str) -> str:
+    """Return where git keeps what belongs to one working tree alone, if it has such a folder."""
+    dot_git = os.path.join(top, ".git")
+    named = _read(dot_git).removeprefix("gitdir:").strip()
+    return os.path.join(top, named) if named else dot_git
+
+
+def _linked_checkout(top: str) -> Checkout:
     """A linked worktree or a submodule: `.git` is a file that names the real folder."""
-    git_dir = os.path.join(top, _read(dot_git).removeprefix("gitdir:").strip())
+    git_dir = own_git_dir(top)
     common = os.path.realpath(
         os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
     )

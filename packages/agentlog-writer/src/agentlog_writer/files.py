@@ -5,17 +5,23 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from agentlog_writer.errors import ConfigError
+
+T = TypeVar("T")
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 # A link that arrived through git must not lead a write elsewhere.
 _OPEN_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+
+
+class DamagedStateError(ConfigError):
+    """Raised when one of our own files cannot be read. What it governs waits until it can."""
 
 
 def file_key(name: str) -> str:
@@ -47,18 +53,27 @@ def open_private(path: str | Path, flags: int = 0) -> int:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = PRIVATE_FILE) -> Iterator[IO[bytes]]:
-    """Yield a stream whose content replaces a file in one step. An existing file keeps its mode."""
+def replacing(
+    path: Path, mode: int = PRIVATE_FILE, *, durable: bool = False
+) -> Iterator[IO[bytes]]:
+    """Yield a stream whose content replaces a file in one step. An existing file keeps its mode.
+
+    `durable` is for what has no other copy: a power cut could otherwise leave the file empty.
+    """
     if path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(open_private(draft, os.O_EXCL), "wb") as stream:
             yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         draft.chmod(mode)
         draft.replace(path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise
 
 
@@ -68,28 +83,50 @@ def write_atomically(path: Path, content: bytes, mode: int = PRIVATE_FILE) -> No
         stream.write(content)
 
 
-def write_state(path: Path, value: object) -> None:
+def write_state(path: Path, value: object, *, durable: bool = False) -> None:
     """Save one of our own JSON files."""
-    write_atomically(path, json.dumps(value).encode() + b"\n")
+    with replacing(path, durable=durable) as stream:
+        stream.write(json.dumps(value).encode() + b"\n")
 
 
 def read_state(path: str | Path) -> Any:
     """Return one of our own JSON files, or None if it does not exist."""
+    return load_state(path, lambda value: value)
+
+
+def load_state(
+    path: str | Path, build: Callable[[Any], T], remedy: str = "restore or delete it"
+) -> T | None:
+    """Return what `build` makes of one of our own JSON files, or None if it does not exist.
+
+    `build` raises TypeError or ValueError for a value that we did not write.
+    """
     try:
         with open(path, "rb") as stream:
-            return json.load(stream)
+            return build(json.load(stream))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except ValueError as error:
-        raise ConfigError(f"{path} is damaged ({error}); restore or delete it") from None
+    except (TypeError, ValueError, RecursionError):
+        raise DamagedStateError(f"{abbreviate_home(str(path))} is damaged; {remedy}") from None
 
 
-def read_states(folder: Path) -> list[Any]:
-    """Return all of our own JSON files in a folder."""
-    names = os.listdir(folder) if folder.is_dir() else []
-    return list(
-        filter(None, (read_state(folder / name) for name in names if name.endswith(".json")))
-    )
+def load_states(folder: Path, build: Callable[[Any], T]) -> dict[Path, T | None]:
+    """Return all of our own JSON files in a folder, with None for each that is damaged."""
+    states: dict[Path, T | None] = {}
+    for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
+        if name.endswith(".json"):
+            try:
+                if (state := load_state(folder / name, build)) is not None:
+                    states[folder / name] = state
+            except DamagedStateError:
+                states[folder / name] = None
+    return states
+
+
+def expect(value: object, *kinds: type) -> None:
+    """Raise TypeError, for `load_state`, unless a value is of one of these types."""
+    if type(value) not in kinds:
+        raise TypeError
 
 
 def parse_typed_json(content: bytes, name: object) -> dict[str, Any]:

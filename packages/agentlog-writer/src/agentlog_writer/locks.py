@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
@@ -13,8 +14,9 @@ import portalocker
 from agentlog_format.layout import APPENDED, LOCK
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.files import open_private
+from agentlog_writer.patience import lock_wait
 
-LOCK_WAIT_SECONDS = 10.0
+_MAX_TORN_BYTES = 1 << 20
 _TRY_EXCLUSIVE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 
 if sys.platform == "win32":
@@ -27,8 +29,8 @@ else:
 class FileLock:
     """Holds a file exclusively inside a `with` block, which gets the open file."""
 
-    def __init__(self, path: str | Path, wait: float = LOCK_WAIT_SECONDS) -> None:
-        self._path, self._wait = path, wait
+    def __init__(self, path: str | Path, wait: float | None = None) -> None:
+        self._path, self._wait = path, lock_wait.get() if wait is None else wait
 
     def __enter__(self) -> FileIO:
         self._file = FileIO(open_private(self._path), "r+")
@@ -61,7 +63,7 @@ class FileLock:
             pause = min(pause * 2, 0.005)
 
 
-def folder_lock(folder: str | Path, wait: float = LOCK_WAIT_SECONDS) -> FileLock:
+def folder_lock(folder: str | Path, wait: float | None = None) -> FileLock:
     """Return the lock that guards every log in a folder."""
     return FileLock(f"{folder}{os.sep}{LOCK}", wait)
 
@@ -85,10 +87,27 @@ def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
         else:
             os.lseek(descriptor, -1, os.SEEK_END)
             if os.read(descriptor, 1) != b"\n":
-                lines = b"\n" + lines
+                lines = _after_torn_line(descriptor, size, lines, header)
         written = 0
-        while written < len(lines):
-            written += os.write(descriptor, lines[written:])
+        try:
+            while written < len(lines):
+                written += os.write(descriptor, lines[written:])
+        except OSError as error:
+            # A full disk takes part of a write. Half a record must not stay.
+            with suppress(OSError):
+                os.ftruncate(descriptor, size)
+            raise OSError(error.errno, error.strerror, str(path)) from None
         return size + written
     finally:
         os.close(descriptor)
+
+
+def _after_torn_line(descriptor: int, size: int, lines: bytes, header: bytes) -> bytes:
+    """Finish the line if a killed writer left the start of ours; else begin a new one."""
+    os.lseek(descriptor, max(0, size - _MAX_TORN_BYTES), os.SEEK_SET)
+    torn = os.read(descriptor, _MAX_TORN_BYTES).rpartition(b"\n")[2]
+    if len(torn) == size and torn + b"\n" != header:
+        lines = header + lines
+    if lines.startswith(torn) and lines[len(torn) : len(torn) + 1] != b"\n":
+        return lines[len(torn) :]
+    return b"\n" + lines

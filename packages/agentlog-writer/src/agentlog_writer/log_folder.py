@@ -8,9 +8,12 @@ from pathlib import Path
 from agentlog_format.layout import APPENDED, LOCK, repository_sessions
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import make_private_folder, write_atomically
+from agentlog_writer.marks import MARK
 
 _IGNORE_ALL = "# Written by agentlog, from the gitignore setting in config.json.\n*\n"
-_IGNORE_LOCKS = f"# Written by agentlog: these belong to one machine.\n{LOCK}\n{APPENDED}\n*.tmp\n"
+_IGNORE_LOCKS = (
+    f"# Written by agentlog: these belong to one machine.\n{LOCK}\n{APPENDED}\n{MARK}\n*.tmp\n"
+)
 # Two branches that append to one log both keep their lines; readers drop repeats by id.
 _ATTRIBUTES = "sessions/*.jsonl merge=union -text\n"
 

@@ -14,21 +14,40 @@ from agentlog_format.times import to_ms
 from agentlog_writer.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.config import load_config
 from agentlog_writer.log_folder import prepare_log_folder
+from agentlog_writer.moves import all_moves, moves_of
 from agentlog_writer.policy import Policy
-from agentlog_writer.repositories import find_repository
+from agentlog_writer.repositories import Repository, find_repository
+
+
+def locate(folder: str | None) -> tuple[Checkout | None, Repository | None]:
+    """Return the checkout around a folder, and what is known of its repository."""
+    # A path from another system, or none at all, must not resolve against our own folder.
+    if not (folder and os.path.isabs(folder)):
+        return None, None
+    # The rules of a repository that is gone still hold for what was done in its sub-folders.
+    for missing in map(str, (Path(folder), *Path(folder).parents)):
+        if os.path.lexists(missing):
+            break
+        if repository := find_repository(missing):
+            return None, repository
+    found = find_checkout(folder)
+    return found, find_repository(found.root if found else folder)
 
 
 class Place:
-    """The repository around a folder, as it stood when this object was made."""
+    """The repository around a folder, as it stood when this object was made.
 
-    def __init__(self, folder: str | None) -> None:
-        # A path from another system, or none at all, must not resolve against our own folder.
-        found = find_checkout(folder) if folder and os.path.isabs(folder) else None
-        self.root = found.root if found else folder
+    With `at`, the folder is as it was named at that epoch ms, and is followed where it has moved.
+    """
+
+    def __init__(self, folder: str | None, at: int | None = None) -> None:
+        self._moves = moves_of(folder, at, all_moves()) if folder and at is not None else []
+        found, self.repository = locate(folder and self._moved(folder))
+        known = found or self.repository
+        self.root = known.root if known else folder and self._moved(folder)
         self.worktree = found.top if found and found.top != found.root else None
         self.remote = remote_of(found) if found else None
-        self.repository = find_repository(self.root) if self.root else None
-        self.policy = Policy(load_config(self.root if found or self.repository else None))
+        self.policy = Policy(load_config(self.root if known else None))
         self._home_sessions = str(home_folder() / SESSIONS)
         self._relative_folders: dict[str, str] = {}
 
@@ -36,11 +55,13 @@ class Place:
         """Return where a record from that moment goes; None if recording was stopped then."""
         if not (self.repository and self.repository.had_started(at := to_ms(moment))):
             return self._home_sessions
-        return self._own_sessions if self.repository.was_recording(at) else None
+        if not self.repository.was_recording(at):
+            return None
+        return self._own_sessions if at >= self.repository.since else self._home_sessions
 
     @cached_property
     def _own_sessions(self) -> str:
-        if not (self.root and os.path.isdir(self.root)):
+        if not (self.root and self.repository and self.repository.is_in_place):
             return self._home_sessions
         return str(prepare_log_folder(self.root, gitignore=self.policy.config.gitignore))
 
@@ -60,7 +81,14 @@ class Place:
             self._relative_folders[folder] = self._relative_folder(posixpath.normpath(folder))
         return posixpath.join(self._relative_folders[folder], name)
 
+    def _moved(self, path: str) -> str:
+        for move in self._moves:
+            path = move.carried(path)
+        return path
+
     def _relative_folder(self, folder: str) -> str:
+        if self._moves:
+            folder = _slashes(self._moved(os.path.normpath(folder)))
         if not self.root:
             return "" if folder == "." else folder
         checkout: Checkout | None = find_checkout(folder) if os.path.isabs(folder) else None

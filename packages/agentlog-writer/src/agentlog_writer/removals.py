@@ -5,10 +5,21 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
-from agentlog_writer.files import file_key, read_state, read_states, write_state
+from agentlog_writer.files import (
+    expect,
+    file_key,
+    load_state,
+    load_states,
+    open_private,
+    write_state,
+)
+
+# Grows by a byte around each change: a folder's time is too coarse to tell two changes apart.
+_COUNTER = "changes"
+_REMEDY = "restore it, or delete it to let that pruned or forgotten session be logged again"
 
 
 class Removal(NamedTuple):
@@ -26,11 +37,25 @@ class Removal(NamedTuple):
         return self.through is None or at <= self.through
 
     def save(self) -> None:
-        write_state(_entry_path(self.session_id, home_folder()), self._asdict())
+        with open(open_private(removals_folder() / _COUNTER, os.O_APPEND), "ab", 0) as counter:
+            counter.write(b".")
+            path = _entry_path(self.session_id, home_folder())
+            write_state(path, self._asdict(), durable=self.is_forgotten)
+            counter.write(b".")
 
 
 def removals_folder() -> Path:
     return home_folder() / "removed"
+
+
+def removals_digest() -> str | None:
+    """Return a text that differs once a removal is added, or its file restored or deleted."""
+    try:
+        modified = removals_folder().stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+    counter = removals_folder() / _COUNTER
+    return f"{modified}:{counter.stat().st_size if counter.exists() else 0}"
 
 
 @lru_cache(maxsize=64)
@@ -42,18 +67,38 @@ def _entry_path(session_id: str, home: Path) -> Path:
 def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
     """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
     path = _entry_path(session_id, home_folder())
-    entry = read_state(path) if os.access(path, os.F_OK) else None
-    if entry and entry["through"] is None:
-        return Removal(**entry)
+    own = load_state(path, _checked, _REMEDY) if os.access(path, os.F_OK) else None
+    if own and own.is_forgotten:
+        return own
     inherited = find_removal(parent) if parent else None
     if inherited and inherited.is_forgotten:
         # Saved, so that its own subagents are barred in turn.
         removal = inherited._replace(session_id=session_id)
         removal.save()
         return removal
-    return Removal(**entry) if entry else None
+    return own
+
+
+def is_forgotten(session_id: str) -> bool:
+    removal = find_removal(session_id)
+    return bool(removal and removal.is_forgotten)
 
 
 def all_removals() -> list[Removal]:
-    """Return every pruned or forgotten session."""
-    return [Removal(**entry) for entry in read_states(removals_folder())]
+    """Return every pruned or forgotten session, but for those whose entry is damaged."""
+    return list(filter(None, load_states(removals_folder(), _checked).values()))
+
+
+def damaged_removals() -> list[Path]:
+    return [path for path, entry in load_states(removals_folder(), _checked).items() if not entry]
+
+
+def _checked(fields: Any) -> Removal:
+    removal = Removal(**fields)
+    expect(removal.session_id, str)
+    expect(removal.removed_at, int)
+    expect(removal.through, int, type(None))
+    # A pruned session must not turn into a forgotten one.
+    if len(fields) != len(removal):
+        raise ValueError
+    return removal

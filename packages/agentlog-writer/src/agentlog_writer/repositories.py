@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
-from agentlog_writer.files import file_key, read_state, read_states, write_state
+from agentlog_writer.files import (
+    DamagedStateError,
+    expect,
+    file_key,
+    load_state,
+    load_states,
+    write_state,
+)
+from agentlog_writer.marks import Mark, leave_marks, read_marks
+from agentlog_writer.moves import Move, all_moves
+
+_REMEDY = "restore it, or run `agentlog init` in its repository to record from now on"
 
 
 class Repository(NamedTuple):
@@ -16,10 +29,28 @@ class Repository(NamedTuple):
     root: str
     periods: list[list[Any]]
     config: dict[str, Any]
+    # Names its copies, wherever it moves.
+    key: str
+    marks: Sequence[Mark] = ()
+    # When this checkout took the place of an earlier one, such as a clone that was deleted.
+    since: int = 0
+    # True once another repository has moved to `root`.
+    is_displaced: bool = False
+
+    @property
+    def is_started(self) -> bool:
+        return bool(self.periods) and self.periods[-1][1] is None
+
+    @property
+    def is_in_place(self) -> bool:
+        """Tell whether the folder at `root` is still the one that `init` ran in."""
+        if not self.marks:
+            return os.path.isdir(self.root)
+        return any(own.is_like(mark) for mark in read_marks(self.root) for own in self.marks)
 
     @property
     def is_recording(self) -> bool:
-        return bool(self.periods) and self.periods[-1][1] is None
+        return self.is_started and self.is_in_place
 
     def had_started(self, at: int) -> bool:
         """Tell whether `init` had ever run by then."""
@@ -31,39 +62,55 @@ class Repository(NamedTuple):
     @property
     def copies_folder(self) -> Path:
         """Where the private copies of its logs are kept."""
-        return home_folder() / "copies" / file_key(self.root)
+        return home_folder() / "copies" / self.key
 
     def save(self) -> None:
-        write_state(_entry_path(self.root), self._asdict())
-
-
-def _entry_path(root: str) -> Path:
-    return home_folder() / "repositories" / f"{file_key(root)}.json"
+        write_state(_entry_path(self.root), self._asdict(), durable=True)
 
 
 def find_repository(root: str) -> Repository | None:
-    """Return the repository whose main checkout is `root`, if it is known."""
-    entry = read_state(_entry_path(root))
-    return Repository(**entry) if entry else None
+    """Return the repository whose main checkout is `root`, if it is known, or has moved there."""
+    known = _load(root)
+    if known and known.root == root and known.is_in_place:
+        return known
+    if _arrival(root):
+        return _follow_arrival(root)
+    return known and known._replace(root=root)
 
 
 def all_repositories() -> list[Repository]:
-    """Return every known repository."""
-    return sorted(Repository(**entry) for entry in read_states(home_folder() / "repositories"))
+    """Return every known repository, but for those whose entry is damaged."""
+    return sorted(filter(None, _entries().values()), key=lambda repository: repository.root)
+
+
+def damaged_entries() -> list[Path]:
+    return [path for path, repository in _entries().items() if not repository]
 
 
 def note_repository(root: str) -> None:
     """Make a repository's logs known, without recording there or trusting its config."""
-    Repository(root, [], {}).save()
+    Repository(root, [], {}, _key_for(root)).save()
+
+
+def mend_repository(root: str) -> Repository | None:
+    """Return what `find_repository` does, after replacing an entry that is damaged."""
+    try:
+        _load(root)
+    except DamagedStateError:
+        # Nothing says any more when it was stopped, so it counts as stopped until now.
+        Repository(root, [[0, 0]], {}, _key_for(root)).save()
+    return find_repository(root)
 
 
 def start_recording(root: str, config: dict[str, Any]) -> Repository:
     """Record from now on, and accept `config` as the repository's."""
-    known = find_repository(root)
-    periods = known.periods if known else []
-    if not (known and known.is_recording):
-        periods = [*periods, [_now_ms(), None]]
-    repository = Repository(root, periods, config)
+    known = mend_repository(root)
+    repository = known or Repository(root, [], {}, _key_for(root))
+    if not repository.is_in_place:
+        repository = repository._replace(since=_now_ms())
+    if not repository.is_started:
+        repository = repository._replace(periods=[*repository.periods, [_now_ms(), None]])
+    repository = repository._replace(config=config, marks=leave_marks(root))
     if repository != known:
         repository.save()
     return repository
@@ -71,10 +118,88 @@ def start_recording(root: str, config: dict[str, Any]) -> Repository:
 
 def stop_recording(root: str) -> None:
     """Record nothing that happens from now on."""
-    repository = find_repository(root)
-    if repository and repository.is_recording:
+    repository = mend_repository(root)
+    if repository and repository.is_started:
         repository.periods[-1][1] = _now_ms()
         repository.save()
+
+
+def _arrival(root: str) -> tuple[Path, Repository] | None:
+    """Return the entry of a repository that has left its place and is now at `root`."""
+    marks = read_marks(root)
+    entries = _entries().items() if marks else ()
+    known = [(path, entry) for path, entry in entries if entry and entry.root != root]
+    for has_come in (_was_renamed, _changed_disk):
+        for path, entry in known:
+            if any(has_come(entry, own, mark) for own in entry.marks for mark in marks):
+                return path, entry
+    return None
+
+
+def _was_renamed(entry: Repository, own: Mark, found: Mark) -> bool:
+    # A bind mount or a copy made of hard links has the same file, while the old place has it too.
+    return own.is_same_file(found) and not any(map(own.is_same_file, read_marks(entry.root)))
+
+
+def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
+    """Between file systems, `mv` copies and deletes. A disk that is unplugged takes the parent."""
+    is_gone = os.path.isdir(os.path.dirname(entry.root)) and not os.path.lexists(entry.root)
+    return own.is_like(found) and own.device != found.device and is_gone
+
+
+def _follow_arrival(root: str) -> Repository | None:
+    """Each step can be made again, so the next command finishes a move that was killed."""
+    from agentlog_writer.locks import folder_lock
+
+    path = _entry_path(root)
+    with folder_lock(path.parent):
+        if arrival := _arrival(root):
+            old_path, entry = arrival
+            # A rename sets the folder's change time, and so does any later change to its list.
+            move = Move(entry.key, entry.root, root, _changed_ms(root))
+            if move[:3] not in [last[:3] for last in all_moves()[-1:]]:
+                move.save()
+            if old_path != path and (former := _load(root)):
+                displaced = former._replace(is_displaced=True)._asdict()
+                write_state(path.with_name(f"displaced-{former.key}.json"), displaced, durable=True)
+            old_path.replace(path)
+            entry._replace(root=root, marks=read_marks(root), is_displaced=False).save()
+    return _load(root)
+
+
+def _changed_ms(folder: str) -> int:
+    # File times lag the clock by up to 10 ms. On Windows this one is the time of creation.
+    return _now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
+
+
+def _key_for(root: str) -> str:
+    """The same each time, so that an entry which is made again finds its copies."""
+    moves = all_moves()
+    here = [move for move in {move.key: move for move in moves}.values() if move.target == root]
+    departures = sum(move.source == root for move in moves)
+    return here[-1].key if here else file_key(root + "\0" * departures)
+
+
+def _entry_path(root: str) -> Path:
+    return home_folder() / "repositories" / f"{file_key(root)}.json"
+
+
+def _load(root: str) -> Repository | None:
+    return load_state(_entry_path(root), _checked, _REMEDY)
+
+
+def _entries() -> dict[Path, Repository | None]:
+    return load_states(home_folder() / "repositories", _checked)
+
+
+def _checked(fields: Any) -> Repository:
+    entry = Repository(**fields)
+    for value, kind in zip(entry, (str, list, dict, str, list, int, bool)):
+        expect(value, kind)
+    for start, end in entry.periods:
+        expect(start, int)
+        expect(end, int, type(None))
+    return entry._replace(marks=[Mark(*mark) for mark in entry.marks])
 
 
 def _now_ms() -> int:

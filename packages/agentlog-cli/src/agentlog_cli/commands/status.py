@@ -32,6 +32,8 @@ def _lines(status: Status) -> Iterator[str]:
         yield "agentlog initialized: yes"
     else:
         yield "agentlog initialized: yes, but stopped (`agentlog init` starts again)"
+    if status.moved_from:
+        yield one_line(f"moved here from: {status.moved_from}")
     yield "hooks active:" if status.hooks and status.recording else "hooks active: none"
     for hooks in status.hooks if status.recording else ():
         event = hooks.last_event
@@ -48,4 +50,7 @@ def _lines(status: Status) -> Iterator[str]:
     yield f"gitignore: {'yes' if status.gitignore else 'no'}"
     if error := status.last_error:
         yield one_line(f"last error: {minute(error.at)}, {error.agent}: {error.text}")
+    elif error := status.past_error:
+        when = minute(error.at)
+        yield one_line(f"capture works again, after this on {when}: {error.agent}: {error.text}")
     yield from (one_line(f"problem: {problem}") for problem in status.problems)

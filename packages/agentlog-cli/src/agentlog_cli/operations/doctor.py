@@ -6,15 +6,24 @@ import os
 import platform
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
 
-from agentlog_cli.operations.reading import current_root, is_damage, open_warehouse
+from agentlog_cli.operations.leftovers import unfinished_removal
+from agentlog_cli.operations.reading import current_root, open_warehouse, refresh
+from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import home_folder
-from agentlog_query.maintenance import integrity_faults, salvage_labels, set_aside, set_aside_files
+from agentlog_query.damage import is_damage
+from agentlog_query.maintenance import (
+    count_model_labels,
+    integrity_faults,
+    set_aside,
+    set_aside_files,
+)
 from agentlog_query.storage import storage_stats
 from agentlog_query.sync_records import harness_problems
-from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, warehouse_path
+from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, file_identity, warehouse_path
 from agentlog_writer.config import load_config
 from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.files import abbreviate_home
@@ -38,11 +47,14 @@ def run_checks() -> Iterator[Check]:
     yield _config()
     try:
         yield from _warehouse()
-    except sqlite3.DatabaseError as error:
-        yield Check("warehouse", False, f"{error}; {_REBUILD}" if is_damage(error) else str(error))
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        way_back = _REBUILD if is_damage(error) else f"unless that passes, {_REBUILD}"
+        yield Check("warehouse", False, f"{error}; {way_back}")
     except (AgentlogError, OSError) as error:
         yield Check("warehouse", False, abbreviate_home(str(error)))
     yield _home()
+    yield from (Check("disk", False, trouble) for trouble in disk_troubles(home_folder()))
+    yield from (Check("state", False, trouble) for trouble in state_troubles())
     roots = [repository.root for repository in all_repositories()]
     gone = sum(not os.path.isdir(root) for root in roots)
     yield Check("repositories", True, f"{len(roots)} known, {gone} no longer there")
@@ -54,16 +66,14 @@ def run_checks() -> Iterator[Check]:
 
 def rebuild() -> int:
     """Set the warehouse aside and build another. Return the number of model labels carried over."""
-    if warehouse_path().exists():
-        try:
-            # Opening it refuses one from a newer release, which must stay as it is.
+    if identity := file_identity(warehouse_path()):
+        # Opening it refuses one from a newer release, which must stay as it is.
+        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
             Warehouse().close()
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-        set_aside()
+        set_aside(identity)
     with open_warehouse(None) as warehouse:
-        return sum(salvage_labels(warehouse, aside) for aside in set_aside_files())
+        refresh(warehouse)
+        return count_model_labels(warehouse)
 
 
 def _config() -> Check:
@@ -87,7 +97,9 @@ def _warehouse() -> Iterator[Check]:
         if faults := integrity_faults(warehouse):
             yield Check("warehouse", False, f"damaged ({faults[0]}); {_REBUILD}")
             return
-        warehouse.refresh()
+        refresh(warehouse)
+        if unfinished_removal(warehouse):
+            yield Check("removal", False, "not finished; `agentlog status` says why")
         stats, problems = storage_stats(warehouse), harness_problems(warehouse)
     facts = f"schema {SCHEMA_VERSION}, {stats.warehouse_bytes:,} bytes, {stats.sessions:,} sessions"
     yield Check("warehouse", True, f"{facts}; SQLite's and FTS5's integrity checks pass")

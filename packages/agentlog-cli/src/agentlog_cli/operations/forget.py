@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from agentlog_cli.operations.leftovers import discard_leftovers
+from agentlog_cli.operations.leftovers import finish_removal
+from agentlog_cli.operations.reading import refresh
 from agentlog_query.dates import now_ms
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import sessions_in_folder, with_subagents
@@ -16,6 +17,8 @@ from agentlog_writer.removals import Removal
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:
     """Return the sessions that ran in a folder or below it, which need not exist any more."""
     folder = os.path.abspath(os.path.expanduser(folder))
+    # A read would make do with what is indexed.
+    refresh(warehouse)
     if found := sessions_in_folder(warehouse, {folder, os.path.realpath(folder)}):
         return found
     raise NotFoundError(f"no session ran in {folder}; `agentlog log --global` lists them")
@@ -28,6 +31,5 @@ def forget(warehouse: Warehouse, session_ids: Sequence[str]) -> list[str]:
     )
     for session_id in ids:
         Removal(session_id, now_ms()).save()
-        discard_leftovers(session_id)
-    warehouse.refresh()
+    finish_removal(warehouse)
     return ids

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_cli.operations.leftovers import discard_leftovers
+from agentlog_cli.operations.leftovers import finish_removal
+from agentlog_cli.operations.reading import refresh
+from agentlog_hooks.traces import discard_pending_changes
 from agentlog_query.dates import now_ms
 from agentlog_query.pruning import OldSession, old_sessions
 from agentlog_query.sessions import with_subagents
@@ -20,7 +22,7 @@ class PrunePlan(NamedTuple):
 
 def plan_prune(warehouse: Warehouse, root: str | None, before: int) -> PrunePlan:
     """Return what pruning one repository, or all, at epoch ms `before` would do."""
-    warehouse.refresh(root)
+    refresh(warehouse, root)
     old = old_sessions(warehouse, root, before)
     return PrunePlan(
         [session for session in old if session.last_record_at < before],
@@ -31,8 +33,8 @@ def plan_prune(warehouse: Warehouse, root: str | None, before: int) -> PrunePlan
 def prune(warehouse: Warehouse, plan: PrunePlan) -> None:
     """Delete the doomed sessions and their subagents everywhere, and bar what they held."""
     for old in plan.doomed:
+        discard_pending_changes(old.session)
         # The parent last: a run that is killed here must leave it to be found again.
         for session_id in reversed(with_subagents(warehouse, old.session)):
             Removal(session_id, now_ms(), old.last_record_at).save()
-        discard_leftovers(old.session)
-    warehouse.refresh()
+    finish_removal(warehouse)

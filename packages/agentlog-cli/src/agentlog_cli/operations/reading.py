@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
-from agentlog_hooks.health import noting_errors
+from agentlog_hooks.health import describe_error, noting_errors
 from agentlog_hooks.open_sessions import catch_up
-from agentlog_query.warehouse import Warehouse
+from agentlog_query import states
+from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
 from agentlog_writer.checkouts import find_checkout, is_home_folder
-from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.errors import AgentlogError, LockTimeoutError
+from agentlog_writer.files import DamagedStateError
+from agentlog_writer.patience import waiting_at_most
 from agentlog_writer.repositories import find_repository, note_repository
+
+# How long a read waits for another process, before it answers from what is indexed.
+_READ_WAIT_SECONDS = 3.0
 
 
 def current_root(everywhere: bool = False) -> str | None:
@@ -20,32 +27,39 @@ def current_root(everywhere: bool = False) -> str | None:
     checkout = None if everywhere else find_checkout(os.getcwd())
     if not checkout:
         return None
-    if not find_repository(checkout.root):
-        folder = os.path.join(checkout.root, FOLDER)
-        if not os.path.isdir(folder) or is_home_folder(folder):
-            return None
-        # A clone with a team's logs: they can be read, though nothing is recorded until `init`.
-        note_repository(checkout.root)
+    with suppress(DamagedStateError):
+        if not find_repository(checkout.root):
+            folder = os.path.join(checkout.root, FOLDER)
+            if not os.path.isdir(folder) or is_home_folder(folder):
+                return None
+            # A clone with a team's logs: they can be read, but nothing is recorded until `init`.
+            note_repository(checkout.root)
     return checkout.root
+
+
+class _Watched(Warehouse):
+    """Replaces itself if the `with` block runs into damage."""
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        if isinstance(error := exception[1], Exception) and _set_aside(error, self.identity):
+            open_warehouse(None).close()
+            raise AgentlogError("the warehouse was damaged and is now rebuilt; run this again")
 
 
 def open_warehouse(root: str | None) -> Warehouse:
     """Return the warehouse, up to date for one repository or for all."""
+    identity = file_identity(warehouse_path())
     try:
         return _open_and_update(root)
-    except sqlite3.DatabaseError as error:
-        if not is_damage(error):
+    except Exception as error:
+        if not _set_aside(error, identity):
             raise
-    return _replace_damaged_warehouse()
-
-
-def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """A busy file, a full disk or a bad query raises a subclass."""
-    return type(error) is sqlite3.DatabaseError
+    return _open_and_update(None)
 
 
 def _open_and_update(root: str | None) -> Warehouse:
-    warehouse = Warehouse()
+    warehouse = _Watched()
     try:
         bring_up_to_date(warehouse, root)
     except BaseException:
@@ -54,39 +68,72 @@ def _open_and_update(root: str | None) -> Warehouse:
     return warehouse
 
 
-def _replace_damaged_warehouse() -> Warehouse:
-    import logging
+def _set_aside(error: Exception, identity: int | None) -> bool:
+    """Set the warehouse aside if an error says that it is damaged, and tell whether it did."""
+    from agentlog_query.damage import is_damage
 
-    from agentlog_query.maintenance import salvage_labels, set_aside
+    if not is_damage(error):
+        return False
+    from agentlog_query.maintenance import set_aside
 
-    aside = set_aside()
-    logging.getLogger("agentlog").warning(
-        "The warehouse was damaged. It is kept as %s, and rebuilt from the logs.", aside
-    )
-    warehouse = _open_and_update(None)
-    salvage_labels(warehouse, aside)
-    return warehouse
+    if aside := set_aside(identity):
+        _warn(f"The warehouse was damaged. It is kept as {aside}, and rebuilt from the logs.")
+    return True
 
 
 def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
-    catch_up(root)
-    # A running sync indexes everything itself, and a read should not wait for that.
-    if warehouse.is_behind(root) and not _sync_is_running():
-        warehouse.refresh(root)
+    """Do what can be done soon. A busy, full or read-only disk still leaves a read its answer."""
+    with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
+        catch_up(root)
+        if warehouse.state(states.SALVAGED) and not warehouse.is_behind(root):
+            return
+        # A running sync indexes everything itself, and a read should not wait for that.
+        if sync_is_running():
+            _warn("A sync is running, so the newest records may be missing.")
+            return
+        try:
+            refresh(warehouse, root)
+        except (sqlite3.OperationalError, OSError, LockTimeoutError, DamagedStateError) as error:
+            from agentlog_query.damage import is_damage
+
+            if is_damage(error):
+                raise
+            cause = str(error) if isinstance(error, sqlite3.Error) else describe_error(error)
+            _warn(f"The newest records may be missing: {cause}")
+
+
+def refresh(warehouse: Warehouse, root: str | None = None) -> None:
+    """Index what is new, and finish whatever a killed command left undone."""
+    if not warehouse.state(states.SALVAGED):
+        from agentlog_query.maintenance import salvage_labels
+
+        salvage_labels(warehouse)
+    if warehouse.has_new_removals():
+        from agentlog_cli.operations.leftovers import discard_forgotten_traces
+
+        discard_forgotten_traces()
+    warehouse.refresh(root)
 
 
 def sync_lock_path() -> Path:
     return home_folder() / "sync.lock"
 
 
-def _sync_is_running() -> bool:
+def sync_is_running() -> bool:
     from agentlog_writer.locks import FileLock
 
     try:
-        with FileLock(sync_lock_path(), wait=0.1):
-            return False
+        with suppress(OSError), FileLock(sync_lock_path(), wait=0.1):
+            pass
     except LockTimeoutError:
         return True
+    return False
+
+
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("agentlog").warning("%s", message)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from agentlog_cli.operations.leftovers import finish_removal
+from agentlog_cli.operations.reading import refresh
 from agentlog_format.layout import home_folder
 from agentlog_query.index.redact import Redacted, redact_file, redact_stored
 from agentlog_query.warehouse import Warehouse
@@ -18,7 +20,9 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
             redactor.remember(secret)
         except ValueError as error:
             raise AgentlogError(str(error)) from None
-    warehouse.refresh()
+    refresh(warehouse)
     for spool in (home_folder() / "spool").glob("*.jsonl"):
         redact_file(spool, redactor)
-    return redact_stored(warehouse, redactor, root if secret is None else None)
+    redacted = redact_stored(warehouse, redactor, root if secret is None else None)
+    finish_removal(warehouse)
+    return redacted

@@ -25,7 +25,7 @@ from agentlog_writer.config import (
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import write_atomically
 from agentlog_writer.log_folder import prepare_log_folder
-from agentlog_writer.repositories import find_repository, start_recording, stop_recording
+from agentlog_writer.repositories import mend_repository, start_recording, stop_recording
 
 _IGNORE_RULE = f"{FOLDER}/".encode()
 
@@ -60,7 +60,7 @@ def initialise(folder: str, agent_ids: Sequence[str] = (), *, shared: bool = Fal
     if is_home_folder(os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog init` in a project")
     agents = [find_agent(name) for name in agent_ids] or [a for a in AGENTS if a.is_present(root)]
-    defaults, known = load_config(), find_repository(root)
+    defaults, known = load_config(), mend_repository(root)
     settings = read_settings(repository_config_path(root), REPOSITORY_KEYS)
     is_new_config = settings is None
     if settings is None:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.leftovers import unfinished_removal
+from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.setup import checkout_at, is_ignored
-from agentlog_format.layout import CONFIG, FOLDER
+from agentlog_cli.operations.troubles import disk_troubles, state_troubles
+from agentlog_format.layout import CONFIG, FOLDER, home_folder, repository_sessions
 from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.health import Note, last_error, last_event
 from agentlog_hooks.hook_command import hooks_can_run
 from agentlog_query.storage import Stats, storage_stats
-from agentlog_query.sync_records import harness_problems
+from agentlog_query.sync_records import harness_problems, unfinished_run
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.config import (
     REPOSITORY_KEYS,
@@ -22,6 +27,8 @@ from agentlog_writer.config import (
     repository_config_path,
 )
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.files import DamagedStateError
+from agentlog_writer.moves import all_moves
 from agentlog_writer.policy import make_redactor
 from agentlog_writer.repositories import find_repository
 
@@ -42,6 +49,9 @@ class Status(NamedTuple):
     config: str | None
     gitignore: bool
     last_error: Note | None
+    # The last failure before a capture that worked.
+    past_error: Note | None
+    moved_from: str | None
     problems: list[str]
 
 
@@ -50,7 +60,16 @@ def read_status() -> Status:
     cwd = os.path.realpath(os.getcwd())
     checkout, scope = checkout_at(cwd), current_root()
     root, problems = checkout.root, []
-    repository = find_repository(root)
+    repository = moved_from = None
+    with suppress(DamagedStateError):
+        repository = find_repository(root)
+        moves = [move for move in all_moves() if repository and move.key == repository.key]
+        moved_from = moves[-1].source if moves else None
+    if repository and repository.periods and not repository.is_in_place:
+        problems.append(
+            "this is not the checkout that `agentlog init` ran in; run it here to record"
+        )
+        repository = None
     recording = bool(repository and repository.is_recording)
     hooks = []
     for agent in AGENTS:
@@ -65,11 +84,12 @@ def read_status() -> Status:
     elif recording and not hooks_can_run():
         problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
     problems += _config_problems(scope)
+    problems += [*disk_troubles(home_folder(), repository_sessions(root)), *state_troubles()]
     stats = None
     try:
         with open_warehouse(scope) as warehouse:
             stats = storage_stats(warehouse, root)
-            problems += [f"sync of {a}: {text}" for a, text in harness_problems(warehouse).items()]
+            problems += _warehouse_problems(warehouse)
     except (AgentlogError, OSError, sqlite3.DatabaseError) as error:
         problems.append(f"the warehouse cannot be used ({error}); run `agentlog doctor`")
     return Status(
@@ -81,8 +101,17 @@ def read_status() -> Status:
         config=f"{FOLDER}/{CONFIG}" if scope and repository_config_path(root).exists() else None,
         gitignore=is_ignored(root),
         last_error=last_error(root),
+        past_error=last_error(root, past=True),
+        moved_from=moved_from,
         problems=problems,
     )
+
+
+def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
+    yield from (f"sync of {agent}: {text}" for agent, text in harness_problems(warehouse).items())
+    if (run := unfinished_run(warehouse)) and not sync_is_running():
+        yield f"the last sync did not finish ({run[1] or 'it was stopped'}); run `agentlog sync`"
+    yield from filter(None, [unfinished_removal(warehouse)])
 
 
 def _agent_status(agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_cli.operations.reading import sync_lock_path
+from agentlog_cli.operations.reading import refresh, sync_lock_path
+from agentlog_format.ids import full_id
 from agentlog_format.layout import SESSIONS, home_folder
 from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.contracts import Source
@@ -17,7 +20,8 @@ from agentlog_query import sync_records
 from agentlog_query.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.files import abbreviate_home
+from agentlog_writer.files import DamagedStateError, abbreviate_home
+from agentlog_writer.removals import is_forgotten
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture import Captured
@@ -47,17 +51,29 @@ def sync(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[AgentReport]:
     """Capture and index all in the agents' stores, which are under `home` if that is given."""
+    with warehouse.waiting_at_most(_LOCK_WAIT_SECONDS):
+        return _run(warehouse, home, on_progress)
+
+
+def _run(
+    warehouse: Warehouse, home: Path | None, on_progress: Callable[[int, int], None]
+) -> list[AgentReport]:
     run = sync_records.start_run(warehouse)
     try:
         stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
         if changed := [source for store in stores.values() for source in store.changed]:
             _import(warehouse, stores, changed, on_progress)
+        elif warehouse.is_behind():
+            refresh(warehouse)
         sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
     except KeyboardInterrupt:
         sync_records.end_run(warehouse, run, "stopped", None)
         raise
     except Exception as error:
-        sync_records.end_run(warehouse, run, "failed", describe_error(error))
+        cause = str(error) if isinstance(error, sqlite3.OperationalError) else describe_error(error)
+        # What failed may well keep this from being written too.
+        with suppress(sqlite3.DatabaseError):
+            sync_records.end_run(warehouse, run, "failed", cause)
         raise
     reports = [store.report() for store in stores.values()]
     problem = next((problem for report in reports for problem in report.problems), None)
@@ -95,14 +111,14 @@ def _import(
                 states.append(store.note(source, result))
                 grown = [path for path in result.logs if os.path.dirname(path) == home_logs]
                 logs += grown
-                unindexed += sum(map(os.path.getsize, grown))
+                unindexed += sum(map(_size, grown))
             # Indexing here, and not afterwards, keeps both cores busy.
             if unindexed > TRANSACTION_BYTES // 2 or done == len(sources):
                 indexer.index_logs(logs)
                 logs, unindexed = [], 0
             on_progress(done, len(sources))
         # A source counts as imported only once a repository's log of it has its private copy.
-        warehouse.refresh()
+        refresh(warehouse)
         sync_records.save_sources(warehouse, states)
 
 
@@ -123,7 +139,7 @@ class _Store:
                 state = known.get(locator := _locator(source))
                 if state and state[2:4] == (source.fingerprint, self._parser_version):
                     self._states[locator] = state
-                else:
+                elif not _is_forgotten(source):
                     self.changed.append(source)
         except (AgentlogError, OSError) as error:
             self.problems.append(describe_error(error))
@@ -184,6 +200,20 @@ class _Store:
             if _numbers(newest)[:2] > _numbers(tested)[:2]:
                 return f"{self._agent.name} {newest} is newer than {tested}, the last one tested"
         return None
+
+
+def _size(path: str) -> int:
+    """`forget` can take a log away as soon as it is written."""
+    with suppress(FileNotFoundError):
+        return os.path.getsize(path)
+    return 0
+
+
+def _is_forgotten(source: Source) -> bool:
+    # Its capture reports the damage.
+    with suppress(DamagedStateError):
+        return is_forgotten(full_id(source.agent, source.key))
+    return False
 
 
 def _numbers(version: str) -> list[int]:

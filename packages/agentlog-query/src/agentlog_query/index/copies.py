@@ -15,7 +15,7 @@ from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
 from agentlog_query.index.log_header import read_header
 from agentlog_query.log_folders import LogFolder
-from agentlog_writer.files import open_private
+from agentlog_writer.files import DamagedStateError, open_private
 from agentlog_writer.removals import Removal, find_removal
 
 
@@ -23,8 +23,8 @@ def update_copies(folder: LogFolder) -> None:
     """Bring the copy of each of a repository's logs up to date."""
     copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
     for entry in folder.written_logs():
-        # A checkout can take a log away at any moment.
-        with suppress(FileNotFoundError):
+        # A checkout can take a log away at any moment. One whose removal cannot be read waits.
+        with suppress(FileNotFoundError, DamagedStateError):
             status, copy = entry.stat(), copies.get(entry.name)
             if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
                 _update_copy(Path(entry.path), folder.indexed / entry.name, status.st_mtime_ns)
@@ -37,7 +37,8 @@ def _update_copy(original: Path, path: Path, modified_ns: int) -> None:
         return
     with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
         size = copy.seek(0, os.SEEK_END)
-        if size and not removal and checksum_before(source, size) == checksum_before(copy, size):
+        has_grown = size and checksum_before(source, size) == checksum_before(copy, size)
+        if has_grown and not removal and _ends_a_line(copy):
             lines: Iterator[bytes] = (line for line, _ in complete_lines(source))
         else:
             lines = _lines_lacking(source, copy)
@@ -48,11 +49,21 @@ def _update_copy(original: Path, path: Path, modified_ns: int) -> None:
     os.utime(path, ns=(modified_ns, modified_ns))
 
 
+def _ends_a_line(stream: IO[bytes]) -> bool:
+    stream.seek(-1, os.SEEK_END)
+    return stream.read(1) == b"\n"
+
+
 def _lines_lacking(source: IO[bytes], copy: IO[bytes]) -> Iterator[bytes]:
     """The original was rewritten, by a merge or a checkout: compare line by line."""
     copy.seek(0)
-    held = Counter(hash(line.strip()) for line, _ in complete_lines(copy))
-    if copy.tell() and copy.seek(-1, os.SEEK_END) and copy.read(1) != b"\n":
+    held: Counter[int] = Counter()
+    line, end = b"\n", 0
+    for line, end in complete_lines(copy):  # noqa: B007
+        held[hash(line.strip())] += 1
+    # A run that was killed leaves half a line, which the original has whole.
+    copy.truncate(end)
+    if not line.endswith(b"\n"):
         yield b"\n"
     source.seek(0)
     for line, _ in complete_lines(source):

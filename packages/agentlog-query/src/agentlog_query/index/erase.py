@@ -5,21 +5,27 @@ The list is written first and this follows from it, so a run that is killed is f
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from agentlog_format import LogReader
-from agentlog_format.layout import home_folder
+from agentlog_format.ids import native_id
+from agentlog_format.layout import home_folder, list_logs
 from agentlog_format.times import to_ms
+from agentlog_query import states
 from agentlog_query.index.copies import is_barred, is_wholly_barred
 from agentlog_query.index.indexer import Indexer
 from agentlog_query.index.log_header import read_header
-from agentlog_query.index.rewriting import files_of, purge_deleted_bytes, reindex_later, rewrite_log
-from agentlog_query.log_folders import REMOVALS_STATE, log_folders, removals_digest
+from agentlog_query.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
+from agentlog_query.log_folders import index_again, log_folders
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.files import DamagedStateError
 from agentlog_writer.locks import folder_lock
-from agentlog_writer.removals import Removal, all_removals, find_removal
+from agentlog_writer.removals import Removal, all_removals, find_removal, removals_digest
 
 # The range finds ids within the session quickly, but may hold its subagents' too.
 _DELETE_LABELS = """
@@ -28,75 +34,116 @@ _DELETE_LABELS = """
         OR CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')
             ELSE record_id END IN (SELECT id FROM message WHERE session_id = ?1))
 """
+# Labels can outlast their rows, in a warehouse that was rebuilt. Subagents go with their parent.
+_DELETE_FORGOTTEN_LABELS = """
+    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0'
+"""
 
 
 def apply_removals(warehouse: Warehouse) -> None:
     """Remove whatever is barred and still here."""
-    digest, indexer = removals_digest(), Indexer(warehouse)
+    indexer = Indexer(warehouse)
     with indexer.transaction():
+        digest = removals_digest()
+        _Eraser(warehouse, indexer).run()
+        # A log may have been passed over for its damaged entry.
+        index_again(warehouse)
+        warehouse.set_state(states.REMOVALS, digest)
+
+
+def sweep_again(warehouse: Warehouse) -> None:
+    """Have `refresh` apply the removals once more."""
+    warehouse.set_state(states.REMOVALS, None)
+
+
+class _Eraser:
+    def __init__(self, warehouse: Warehouse, indexer: Indexer) -> None:
+        self._warehouse, self._db, self._indexer = warehouse, warehouse.db, indexer
+        self._unerased: set[str] = set()
+
+    def run(self) -> None:
+        for path in json.loads(self._warehouse.state(states.UNERASED) or "[]"):
+            self._erase_if_barred(Path(path))
         waiting, erased, forks = all_removals(), set(), set()
+        has_removals = bool(waiting)
         while waiting:
             removal = waiting.pop()
             if removal.is_forgotten:
-                warehouse.db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2])
-            if removal.session_id not in erased and _is_present(warehouse, removal):
+                self._note_forgotten(removal)
+            if removal.session_id not in erased and self._is_present(removal):
                 erased.add(removal.session_id)
-                waiting += _forgotten_subagents(warehouse, removal)
-                _erase(warehouse, indexer, removal)
-                forks.update(_erase_from_forks(warehouse, indexer, removal))
+                waiting += self._forgotten_subagents(removal)
+                for path in files_of(self._indexer.logs_of(removal.session_id)):
+                    self._erase_from_log(path, removal)
+                self._db.execute(_DELETE_LABELS, (removal.session_id,))
+                forks.update(self._erase_from_forks(removal))
+        if has_removals:
+            self._erase_unindexed_logs()
         if erased:
-            _erase_unindexed_logs(warehouse)
-            reindex_later(warehouse, indexer, erased | forks)
-    purge_deleted_bytes(warehouse)
-    warehouse.set_state(REMOVALS_STATE, digest)
+            reindex_later(self._warehouse, self._indexer, erased | forks)
+        unerased = json.dumps(sorted(self._unerased)) if self._unerased else None
+        self._warehouse.set_state(states.UNERASED, unerased)
 
+    def _note_forgotten(self, removal: Removal) -> None:
+        db, (agent, _, _) = self._db, removal.session_id.partition(":")
+        db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
+        if db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2]).rowcount:
+            # A transcript's path names its project.
+            db.execute(
+                "DELETE FROM source_state WHERE harness = ? AND instr(locator, ?)",
+                (agent, native_id(removal.session_id)),
+            )
 
-def _is_present(warehouse: Warehouse, removal: Removal) -> bool:
-    started = warehouse.value("SELECT started_at FROM session WHERE id = ?", (removal.session_id,))
-    return started is not None and removal.bars(started)
+    def _is_present(self, removal: Removal) -> bool:
+        query = "SELECT started_at FROM session WHERE id = ?"
+        started = self._warehouse.value(query, (removal.session_id,))
+        return started is not None and removal.bars(started)
 
+    def _forgotten_subagents(self, removal: Removal) -> list[Removal]:
+        if not removal.is_forgotten:
+            return []
+        children = self._db.execute(
+            "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
+        )
+        inherited = (find_removal(child, removal.session_id) for (child,) in children.fetchall())
+        return list(filter(None, inherited))
 
-def _forgotten_subagents(warehouse: Warehouse, removal: Removal) -> list[Removal]:
-    children = warehouse.db.execute(
-        "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
-    )
-    inherited = (find_removal(child, removal.session_id) for (child,) in children.fetchall())
-    return list(filter(None, inherited)) if removal.is_forgotten else []
+    def _erase_from_log(self, path: Path, removal: Removal) -> None:
+        try:
+            with folder_lock(path.parent):
+                if is_wholly_barred(path, removal):
+                    path.unlink()
+                    return
+            if any(is_barred(line, removal) for line in lines_of(path)):
+                rewrite_log(path, lambda lines: (x for x in lines if not is_barred(x, removal)))
+        except (OSError, LockTimeoutError):
+            # One read-only repository must not keep the session in every other place.
+            self._unerased.add(str(path))
 
+    def _erase_if_barred(self, path: Path) -> None:
+        with suppress(FileNotFoundError, DamagedStateError):
+            header = read_header(path)
+            if header and (removal := find_removal(str(header.session_id), header.parent)):
+                self._erase_from_log(path, removal)
 
-def _erase(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> None:
-    for path in files_of(indexer.logs_of(removal.session_id)):
-        _erase_from_log(path, removal)
-    warehouse.db.execute(_DELETE_LABELS, (removal.session_id,))
+    def _erase_unindexed_logs(self) -> None:
+        """A hook may have begun a log, say a new subagent's, just before its session was barred."""
+        indexed = {home_folder() / row[0] for row in self._db.execute("SELECT path FROM log_file")}
+        for folder in log_folders():
+            copies = list_logs(folder.indexed) if folder.repository else []
+            # By name, so that a subagent comes before its own subagents.
+            for entry in sorted([*folder.written_logs(), *copies], key=lambda entry: entry.name):
+                if folder.indexed / entry.name not in indexed:
+                    self._erase_if_barred(Path(entry.path))
 
-
-def _erase_from_log(path: Path, removal: Removal) -> None:
-    with folder_lock(path.parent):
-        if is_wholly_barred(path, removal):
-            path.unlink()
-            return
-    rewrite_log(path, lambda lines: (line for line in lines if not is_barred(line, removal)))
-
-
-def _erase_unindexed_logs(warehouse: Warehouse) -> None:
-    """A hook may have begun a log, say a new subagent's, just before its session was barred."""
-    indexed = {home_folder() / row[0] for row in warehouse.db.execute("SELECT path FROM log_file")}
-    for folder in log_folders():
-        for entry in folder.written_logs():
-            if folder.indexed / entry.name not in indexed:
-                header = read_header(Path(entry.path))
-                if header and (removal := find_removal(str(header.session_id), header.parent)):
-                    _erase_from_log(Path(entry.path), removal)
-
-
-def _erase_from_forks(warehouse: Warehouse, indexer: Indexer, removal: Removal) -> list[str]:
-    rows = warehouse.db.execute(
-        "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
-    )
-    forks = [row[0] for row in rows]
-    for path in (path for fork in forks for path in files_of(indexer.logs_of(fork))):
-        rewrite_log(path, partial(_without_copies, removal))
-    return forks
+    def _erase_from_forks(self, removal: Removal) -> list[str]:
+        rows = self._db.execute(
+            "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
+        )
+        forks = [row[0] for row in rows]
+        for path in (path for fork in forks for path in files_of(self._indexer.logs_of(fork))):
+            rewrite_log(path, partial(_without_copies, removal))
+        return forks
 
 
 def _without_copies(removal: Removal, lines: Iterator[bytes]) -> Iterator[bytes]:

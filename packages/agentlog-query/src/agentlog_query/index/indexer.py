@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentlog_format import LogReader, SessionStart
@@ -22,6 +22,8 @@ from agentlog_query.index.session_builder import SessionBuilder
 from agentlog_query.log_folders import LogFolder
 from agentlog_query.schema import TABLES
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.files import DamagedStateError
+from agentlog_writer.moves import all_moves, moved_path
 from agentlog_writer.removals import Removal, find_removal
 
 # Short enough that another writer waits for well under a second.
@@ -34,6 +36,7 @@ class Indexer:
         self._home = home_folder()
         self._changed: set[str] = set()
         self._last_searchable = 0
+        self._moves = all_moves()
         self._db.execute("PRAGMA cache_size = -16000")
 
     def index_folders(self, folders: Iterable[LogFolder]) -> None:
@@ -45,7 +48,7 @@ class Indexer:
                 with self._warehouse.writing():
                     update_copies(folder)
             self.index_logs(self._changed_logs(folder), folder.root)
-            self._warehouse.set_state(str(folder.written), digest)
+            self._warehouse.set_state(folder.state_name, digest)
 
     def index_logs(self, paths: Sequence[str], root: str | None = None) -> None:
         """Index logs of the home folder, or the copies from the repository at `root`."""
@@ -124,11 +127,14 @@ class Indexer:
             "SELECT path, size, modified_ns FROM log_file WHERE repo_root IS ?", (folder.root,)
         )
         known = {path: (size, modified) for path, size, modified in rows}
-        return [
-            entry.path
-            for entry in list_logs(folder.indexed)
-            if known.get(prefix + entry.name) != (entry.stat().st_size, entry.stat().st_mtime_ns)
-        ]
+        changed = []
+        for entry in list_logs(folder.indexed):
+            # Another process may be removing it.
+            with suppress(FileNotFoundError):
+                status = entry.stat()
+                if known.get(prefix + entry.name) != (status.st_size, status.st_mtime_ns):
+                    changed.append(entry.path)
+        return changed
 
     def _stored_path(self, path: Path) -> str:
         return path.relative_to(self._home).as_posix()
@@ -152,7 +158,10 @@ class Indexer:
         header = read_header(path)
         if header is None:
             return self._note_unreadable(log, path)
-        removal = find_removal(str(header.session_id), header.parent)
+        try:
+            removal = find_removal(str(header.session_id), header.parent)
+        except DamagedStateError:
+            return 0
         if removal and removal.is_forgotten:
             return 0
         log.session_id = str(header.session_id)
@@ -223,6 +232,8 @@ class Indexer:
         session_id = str(header.session_id)
         known = SessionRow.load(self._db, session_id)
         session = known or _new_session(session_id, header)
+        if not known and session.repo_root:
+            session.repo_root = moved_path(session.repo_root, to_ms(header.t), self._moves)
         # A teammate's log belongs to the repository it is in, wherever they keep theirs.
         session.repo_root = root or session.repo_root
         return SessionBuilder(self._db, session, is_new=known is None)

@@ -5,24 +5,25 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from agentlog_query import states
 from agentlog_query.index.indexer import TRANSACTION_BYTES, Indexer
 from agentlog_query.index.rewriting import (
     files_of,
     lines_of,
-    purge_deleted_bytes,
     reindex_later,
     rewrite_log,
 )
 from agentlog_query.index.rows import LogFileRow
 from agentlog_query.warehouse import Warehouse
 from agentlog_query.words import spaced
+from agentlog_writer.config import load_config
+from agentlog_writer.policy import make_redactor
 from agentlog_writer.secrets import Redactor
 
-# The sessions of a run that has not finished: their logs may be clean while their rows are not.
-_UNFINISHED_STATE = "redacting"
 _TEXT_COLUMNS = (
     ("session", "id", "title"),
     ("part", "session_id", "text"),
@@ -41,7 +42,6 @@ class Redacted(NamedTuple):
 
 def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) -> Redacted:
     """Redact the logs, copies and rows of one repository's sessions, or of all."""
-    indexer = Indexer(warehouse)
     logs = _logs_in_scope(warehouse, root)
     # Twice: a secret that one log gives away by its context may stand bare in an earlier one.
     for _ in range(2):
@@ -52,24 +52,32 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
             break
     dirty = [log for log, count in zip(logs, counts) if count]
     sessions = {log.session_id for log in dirty}
-    sessions.update(json.loads(warehouse.state(_UNFINISHED_STATE) or "[]"))
-    warehouse.set_state(_UNFINISHED_STATE, json.dumps(sorted(sessions)))
     without_log = {log.session_id for log in logs if not any(files_of([log]))}
-    with indexer.transaction():
-        for path in files_of(dirty):
-            rewrite_log(path, partial(_redacted, redactor))
-        _redact_labels(warehouse, redactor)
-        reindex_later(warehouse, indexer, sessions - without_log)
-        warehouse.set_state(_UNFINISHED_STATE, None)
-    if without_log:
-        _redact_rows(warehouse, redactor, without_log)
-    warehouse.refresh()
-    purge_deleted_bytes(warehouse)
+    # Listed first: a run that is killed leaves a log, its copy and its rows at odds.
+    with warehouse.writing():
+        listed = json.loads(warehouse.state(states.REDACTING) or "[]")
+        warehouse.set_state(states.REDACTING, json.dumps([*listed, *sessions, *without_log]))
+    finish_redaction(warehouse, redactor)
     return Redacted(len(sessions), sum(counts), sum(bool(log.repo_root) for log in dirty))
 
 
+def finish_redaction(warehouse: Warehouse, redactor: Redactor | None = None) -> None:
+    """Redact the sessions that are listed for it, and leave them for `refresh` to index."""
+    indexer, redactor = Indexer(warehouse), redactor or make_redactor(load_config())
+    with indexer.transaction():
+        sessions = set(json.loads(warehouse.state(states.REDACTING) or "[]"))
+        files = {session: list(files_of(indexer.logs_of(session))) for session in sessions}
+        for path in chain.from_iterable(files.values()):
+            redact_file(path, redactor)
+        _redact_labels(warehouse, redactor)
+        if without_log := {session for session in sessions if not files[session]}:
+            _redact_rows(warehouse, redactor, without_log)
+        reindex_later(warehouse, indexer, sessions - without_log)
+        warehouse.set_state(states.REDACTING, None)
+
+
 def redact_file(path: Path, redactor: Redactor) -> None:
-    """Redact a file of log lines that the warehouse does not index."""
+    """Redact a file of log lines."""
     rewrite_log(path, partial(_redacted, redactor))
 
 
@@ -116,8 +124,8 @@ def _redact_rows(warehouse: Warehouse, redactor: Redactor, session_ids: set[str]
     warehouse.db.create_function("redacted", 1, lambda text: text and redactor.redact(text))
     warehouse.db.create_function("spaced", 1, spaced)
     ids = [(session_id,) for session_id in session_ids]
-    with warehouse.writing() as db:
-        for table, key, column in _TEXT_COLUMNS:
-            db.executemany(f"UPDATE {table} SET {column} = redacted({column}) WHERE {key} = ?", ids)
-        db.executemany("UPDATE part SET spaced_text = spaced(text) WHERE session_id = ?", ids)
-        db.execute("INSERT INTO part_fts (part_fts) VALUES ('rebuild')")
+    db = warehouse.db
+    for table, key, column in _TEXT_COLUMNS:
+        db.executemany(f"UPDATE {table} SET {column} = redacted({column}) WHERE {key} = ?", ids)
+    db.executemany("UPDATE part SET spaced_text = spaced(text) WHERE session_id = ?", ids)
+    db.execute("INSERT INTO part_fts (part_fts) VALUES ('rebuild')")

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import home_folder, repository_sessions
+from agentlog_query import states
 from agentlog_query.index.indexer import Indexer
 from agentlog_query.index.rows import LogFileRow
-from agentlog_query.log_folders import log_folders
-from agentlog_query.maintenance import compact, delete_set_aside
+from agentlog_query.log_folders import index_again, log_folders
+from agentlog_query.maintenance import compact, delete_set_aside, empty_write_ahead_log
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.files import replacing
 from agentlog_writer.locks import folder_lock
 from agentlog_writer.log_folder import is_linked
 
-_DELETED_BYTES_STATE = "deleted bytes"
+_COMPACT, _CHECKPOINT = "compact", "checkpoint"
 
 
 def lines_of(path: Path) -> Iterator[bytes]:
@@ -26,7 +28,7 @@ def lines_of(path: Path) -> Iterator[bytes]:
 
 def rewrite_log(path: Path, change: Callable[[Iterator[bytes]], Iterable[bytes]]) -> None:
     """Replace a log's lines by what `change` makes of them, while no writer can append."""
-    with folder_lock(path.parent), replacing(path) as draft:
+    with folder_lock(path.parent), replacing(path, durable=True) as draft:
         draft.writelines(change(lines_of(path)))
 
 
@@ -43,21 +45,37 @@ def files_of(logs: Iterable[LogFileRow]) -> Iterator[Path]:
 def reindex_later(warehouse: Warehouse, indexer: Indexer, session_ids: Iterable[str]) -> None:
     """Drop sessions' rows, for `refresh` to read from what their logs hold now."""
     indexer.delete(session_ids)
-    warehouse.set_state(_DELETED_BYTES_STATE, "yes")
-    for folder in log_folders():
-        warehouse.set_state(str(folder.written), None)
+    warehouse.set_state(states.PURGE, f"{_COMPACT} {os.urandom(8).hex()}")
+    index_again(warehouse)
 
 
 def purge_deleted_bytes(warehouse: Warehouse) -> None:
-    """Clear what deleted rows, and rewrites that were killed, have left on disk."""
-    if not warehouse.state(_DELETED_BYTES_STATE):
-        return
-    for folder in log_folders():
-        for place in {folder.written, folder.indexed}:
-            if drafts := list(place.glob(".*.jsonl.*.tmp")):
-                with folder_lock(place):
-                    for draft in drafts:
-                        draft.unlink(missing_ok=True)
-    delete_set_aside()
-    compact(warehouse)
-    warehouse.set_state(_DELETED_BYTES_STATE, None)
+    """Clear what deleted rows, and rewrites that were killed, have left on disk.
+
+    A reader that is still in a transaction keeps the old pages alive. The state then stays set.
+    """
+    # The state's random part tells it from that of a removal which commits meanwhile.
+    advance = "UPDATE index_state SET value = ? WHERE name = ? AND value = ?"
+    if (owed := warehouse.state(states.PURGE) or "").startswith(_COMPACT):
+        _delete_drafts()
+        delete_set_aside()
+        compact(warehouse)
+        compacted = owed.replace(_COMPACT, _CHECKPOINT)
+        warehouse.db.execute(advance, (compacted, states.PURGE, owed))
+        owed = compacted
+    if empty_write_ahead_log(warehouse):
+        warehouse.db.execute(advance, (None, states.PURGE, owed))
+
+
+def _delete_drafts() -> None:
+    places = {
+        place
+        for folder in log_folders()
+        if folder.is_usable
+        for place in (folder.written, folder.indexed)
+    }
+    for place in (*places, home_folder() / "spool"):
+        if drafts := list(place.glob(".*.jsonl.*.tmp")):
+            with folder_lock(place):
+                for draft in drafts:
+                    draft.unlink(missing_ok=True)

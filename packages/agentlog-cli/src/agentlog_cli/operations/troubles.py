@@ -1,0 +1,45 @@
+"""What `status` and `doctor` look for themselves, since a hook may have been unable to note it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentlog_writer.files import DamagedStateError, abbreviate_home
+from agentlog_writer.moves import all_moves
+from agentlog_writer.removals import damaged_removals
+from agentlog_writer.repositories import damaged_entries
+
+_LEAST_FREE_BYTES = 64 * 1024
+_CATCH_UP = "mend that, and `agentlog sync` catches up"
+
+
+def disk_troubles(*folders: Path) -> Iterator[str]:
+    """Yield a line for each folder that cannot be written to."""
+    for folder in filter(os.path.isdir, folders):
+        shown = abbreviate_home(str(folder))
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            yield f"{shown} is read-only or out of reach; {_CATCH_UP}"
+        # Some network and virtual file systems report no size at all.
+        elif (usage := shutil.disk_usage(folder)).total and usage.free < _LEAST_FREE_BYTES:
+            yield f"the disk of {shown} is full; {_CATCH_UP}"
+
+
+def state_troubles() -> Iterator[str]:
+    """Yield a line for each damaged file that says what may be logged."""
+    for path in damaged_entries():
+        yield (
+            f"{abbreviate_home(str(path))} is damaged, so its repository is not logged;"
+            " restore it, or run `agentlog init` there to record from now on"
+        )
+    for path in damaged_removals():
+        yield (
+            f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
+            " logged; restore it, or delete it to let that session back"
+        )
+    try:
+        all_moves()
+    except DamagedStateError as error:
+        yield str(error)
