@@ -17,6 +17,21 @@ LABEL = Table(
     key="record_id, name, labeller, version, record_type",
 )
 
+# Not `per_session`: like the labels, it outlives a rebuild of its session's rows.
+LABEL_INPUT = Table(
+    "label_input",
+    "What a model was shown of a record, as a hash, so that no input is paid for twice.",
+    """
+    record_id   TEXT
+    task        TEXT
+    labeller    TEXT
+    session_id  TEXT
+    digest      TEXT  covers the task's version and the redacted text
+    """,
+    key="record_id, task, labeller",
+    indexes=("(digest)",),
+)
+
 LABEL_RUN = Table(
     "label_run",
     "One run of model labelling.",
@@ -89,4 +104,4 @@ LABELLED_CALL = Table(
     ),
 )
 
-TABLES = (LABEL, LABELLED_CALL, LABEL_RUN, LABEL_RUN_TASK)
+TABLES = (LABEL, LABELLED_CALL, LABEL_INPUT, LABEL_RUN, LABEL_RUN_TASK)

@@ -1,0 +1,78 @@
+"""Plans, runs and comparisons of model labelling, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from agentlog_cli.output import count, one_line, paint, print_lines, print_table
+from agentlog_query.labelling.compare import Agreement
+from agentlog_query.labelling.model import Model
+from agentlog_query.labelling.plan import TaskPlan, cost_of
+from agentlog_query.labelling.protocol import Question
+from agentlog_query.labelling.run import Run
+from agentlog_query.usage.prices import Prices
+
+_COUNTS = ("labelled", "pending", "to_send", "requests", "tokens_input", "tokens_output")
+
+
+def target(model: Model) -> str:
+    return one_line(f"{model.name} {model.route}")
+
+
+def print_plan(plans: Sequence[TaskPlan], model: Model) -> None:
+    counts = [[getattr(plan, name) for name in _COUNTS] for plan in plans]
+    costs = [plan.cost for plan in plans if plan.cost is not None]
+    rows = [[plan.task, *row, _cost(plan.cost)] for plan, row in zip(plans, counts)]
+    total = ["total", *map(sum, zip(*counts)), _cost(sum(costs) if costs else None)]
+    headings = ["task", *(name.replace("_", " ") for name in _COUNTS), "est. cost"]
+    print_table(headings, [*rows, total])
+    print_lines([f"Model: {target(model)}. Tokens and cost are estimates."])
+
+
+def held_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
+    for plan in plans:
+        if plan.no_output:
+            yield (
+                f"{plan.task}: {count(plan.no_output, 'failure')} cannot be explained, as tool"
+                ' output was not logged; set "log_tool_results" to log it from now on.'
+            )
+        if plan.no_text:
+            yield f"{plan.task}: {count(plan.no_text, 'record')} left out, with no logged prompt."
+        if plan.active:
+            yield f"{plan.task}: waiting for {count(plan.active, 'session')} to be quiet an hour."
+
+
+def print_question(question: Question, title: str) -> None:
+    for role, text in (("system", question.instructions), ("user", question.records)):
+        print_lines([paint(f"--- {title}: {role} ---", dim=True), text])
+
+
+def run_lines(run: Run, model: Model) -> Iterator[str]:
+    for tally in run.tallies:
+        if tally.planned:
+            yield f"{tally.task}: labelled {tally.done:,} of {tally.planned:,}"
+    if tokens := run.tokens_input + run.tokens_output:
+        cost = cost_of(Prices.load(), model.name, run.tokens_input, run.tokens_output)
+        yield f"Used {count(tokens, 'token')} ({_cost(cost)})."
+    left = sum(tally.planned - tally.done for tally in run.tallies)
+    if run.outcome != "ok":
+        if any(tally.done for tally in run.tallies):
+            yield "These labels are kept. The same command goes on from here."
+    elif left:
+        yield f"{count(left, 'record')} got no valid answer; the next run tries again."
+    elif not any(tally.planned for tally in run.tallies):
+        yield "Nothing to label."
+
+
+def print_agreements(rows: Sequence[Agreement]) -> None:
+    print_table(Agreement._fields[:-1], [row[:-1] for row in rows])
+    for row in rows:
+        if row.disagreements:
+            print_lines(["", paint(f"{row.task} {row.field}", "yellow")])
+            print_table((row.first, row.second, "records"), row.disagreements)
+
+
+def _cost(cost: float | None) -> str:
+    if cost is None:
+        return "unpriced"
+    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"

@@ -1,0 +1,76 @@
+"""What labelling needs of a model, and the ways in which asking one goes wrong."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+from agentlog_query.labelling.protocol import Question
+from agentlog_writer.errors import AgentlogError
+
+Outcome = Literal["ok", "stopped", "limit", "unreachable", "failed"]
+
+ERROR_CHARS = 300
+_TOO_LONG = r"(?i)too (?:long|large)|context.(?:length|size|window)|maximum context"
+_SPENT = r"(?i)insufficient_quota|usage limit|hit your .{0,20}limit|credit balance"
+
+
+class ModelError(AgentlogError):
+    """Raised when no further request would fare better. It ends the run with `outcome`."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+class TooLongError(Exception):
+    """Raised when a batch does not fit in the model's context. A smaller one may."""
+
+
+class TooSlowError(Exception):
+    """Raised when a batch has no answer in time."""
+
+
+class Completion(NamedTuple):
+    text: str
+    tokens_input: int = 0
+    tokens_output: int = 0
+
+
+class Limits(NamedTuple):
+    # The records of one request; a single longer one is still sent.
+    batch_chars: int
+    parallel: int = 4
+    timeout_seconds: int = 600
+
+
+class Model(ABC):
+    """`name` is stored as the labeller. `route` tells the user where their text goes."""
+
+    def __init__(self, name: str, route: str, limits: Limits) -> None:
+        self.name, self.route, self.limits = name, route, limits
+
+    @abstractmethod
+    def ask(self, question: Question) -> Completion:
+        """Return the answer, or raise one of this module's errors. Threads call it at once."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Give up the requests under way, and start no more."""
+
+
+def is_spent(status: int | None, message: str) -> bool:
+    """Tell a used-up quota, which no retry mends, from a passing rate limit."""
+    return status == 402 or bool(re.search(_SPENT, message))
+
+
+def is_too_long(status: int | None, message: str) -> bool:
+    return status == 413 or bool(re.search(_TOO_LONG, message))
+
+
+def outcome_of(status: int | None, message: str) -> Outcome:
+    """Return how a run ends whose request was refused with this HTTP status."""
+    if status == 429 or is_spent(status, message):
+        return "limit"
+    return "unreachable" if status in (408, 502, 503, 504, 529) else "failed"

@@ -1,0 +1,142 @@
+"""Which records a task has yet to label, and which of those need a request."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agentlog_query.labelling.excerpts import Session, SessionText
+from agentlog_query.labelling.items import Held, Item
+from agentlog_query.labelling.model import Model
+from agentlog_query.labelling.protocol import record_line
+from agentlog_query.labelling.tasks import Task, named_tasks
+from agentlog_query.selection import EVERYTHING, Selection, session_condition
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.config import load_config
+from agentlog_writer.policy import make_redactor
+
+_SESSIONS = """
+    WITH chosen AS (SELECT id FROM session s WHERE {})
+    SELECT id, root_session_id = id, origin = 'interactive' FROM session
+    WHERE id IN chosen OR root_session_id IN chosen ORDER BY started_at DESC, id
+"""
+
+
+class Scope(NamedTuple):
+    """With `tasks` named, only this model's labels count as done; without, any model's do."""
+
+    selection: Selection = EVERYTHING
+    tasks: tuple[str, ...] = ()
+    # The most inputs to send for each task, newest sessions first; 0 for all.
+    limit: int = 0
+    # Only this many records of each task, the same ones for every model; 0 for all.
+    sample: int = 0
+
+
+class Record(NamedTuple):
+    id: str
+    session_id: str
+    digest: str
+
+
+class Input(NamedTuple):
+    """One thing to ask, and every record that would show the model just that."""
+
+    item: Item
+    records: list[Record]
+
+
+class Reuse(NamedTuple):
+    """A record whose input a model has answered already, for another."""
+
+    record: Record
+    donor_id: str
+    labeller: str
+
+
+@dataclass
+class Work:
+    task: Task
+    inputs: list[Input] = field(default_factory=list)
+    reuses: list[Reuse] = field(default_factory=list)
+    labelled: int = 0
+    held: Counter[Held] = field(default_factory=Counter)
+
+    @property
+    def records(self) -> int:
+        return len(self.reuses) + sum(len(one.records) for one in self.inputs)
+
+
+class Job:
+    """The sessions in a scope, and the model that is to label them."""
+
+    def __init__(self, warehouse: Warehouse, model: Model, scope: Scope) -> None:
+        self.warehouse, self.model, self._scope = warehouse, model, scope
+        self.tasks = named_tasks(scope.tasks)
+        config = load_config()
+        # Whatever `redact` says: that setting is about the user's own disk.
+        self.redactor = make_redactor(config)
+        where = session_condition(warehouse, scope.selection).inside(_SESSIONS)
+        self.sessions = [Session(*row) for row in warehouse.db.execute(*where)]
+        if not config.redact:
+            for session in self.sessions:
+                SessionText(warehouse, self.redactor, session).learn_secrets()
+
+    def work(self, task: Task) -> Work:
+        """Return what the task has to do as things stand."""
+        work, inputs = Work(task), dict[str, Input]()
+        done, donors = self._answered(task)
+        for record, item in self._sampled(self._candidates(task, work.held)):
+            if (record.id, record.digest) in done:
+                work.labelled += 1
+            elif record.digest in donors:
+                work.reuses.append(Reuse(record, *donors[record.digest]))
+            else:
+                inputs.setdefault(record.digest, Input(item, [])).records.append(record)
+        work.inputs = list(inputs.values())[: self._scope.limit or None]
+        return work
+
+    def batches(self, inputs: Sequence[Input], size: int) -> Iterator[list[Input]]:
+        batch: list[Input] = []
+        chars = 0
+        for one in inputs:
+            length = len(record_line(one.item, size))
+            if batch and (len(batch) == size or chars + length > self.model.limits.batch_chars):
+                yield batch
+                batch, chars = [], 0
+            batch.append(one)
+            chars += length
+        if batch:
+            yield batch
+
+    def _answered(self, task: Task) -> tuple[set[tuple[str, str]], dict[str, tuple[str, str]]]:
+        rows = self.warehouse.db.execute(
+            "SELECT record_id, digest, labeller FROM label_input"
+            " WHERE task = ?1 AND (?2 ISNULL OR labeller = ?2) ORDER BY labeller = ?3",
+            (task.name, self.model.name if self._scope.tasks else None, self.model.name),
+        ).fetchall()
+        donors = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
+        return {(record_id, digest) for record_id, digest, _ in rows}, donors
+
+    def _candidates(self, task: Task, held: Counter[Held]) -> Iterator[tuple[Record, Item]]:
+        for session in self.sessions:
+            for found in task.find(SessionText(self.warehouse, self.redactor, session)):
+                if isinstance(found, Held):
+                    held[found] += 1
+                    continue
+                # An answer can name steps, so it suits only a record that has the very same.
+                content = [task.name, task.version, found.shown, found.unasked, found.step_ids]
+                yield Record(found.record_id, session.id, _hash(json.dumps(content))[:32]), found
+
+    def _sampled(self, found: Iterator[tuple[Record, Item]]) -> Iterator[tuple[Record, Item]]:
+        if not self._scope.sample:
+            return found
+        return iter(sorted(found, key=lambda pair: _hash(pair[0].id))[: self._scope.sample])
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,209 @@
+"""A labelling run. Each answer is stored as it comes, so the next run goes on from there."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_query.dates import now_ms
+from agentlog_query.labelling import store
+from agentlog_query.labelling.in_flight import InFlight
+from agentlog_query.labelling.model import (
+    Completion,
+    ModelError,
+    Outcome,
+    TooLongError,
+    TooSlowError,
+)
+from agentlog_query.labelling.pending import Input, Job
+from agentlog_query.labelling.plan import TaskPlan
+from agentlog_query.labelling.protocol import question_for, read_answers
+from agentlog_query.labelling.tasks import Task
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.locks import FileLock
+
+# The size of the batches in which bad items are tried again. Alone, one cannot spoil another.
+_RETRY_SIZES = (5, 1)
+# A model that fails on this many inputs in a row would only waste money on the rest.
+_MOST_GIVEN_UP = 30
+
+
+@dataclass
+class Tally:
+    """Records, for one task."""
+
+    task: str
+    planned: int
+    done: int = 0
+
+
+class _Batch(NamedTuple):
+    task: Task
+    inputs: list[Input]
+    retries: int = 0
+
+
+class Run:
+    """Call `perform` once; the attributes then tell how it went.
+
+    It sends no more than `plans` said, though the sessions may have gone on since.
+    """
+
+    def __init__(
+        self, job: Job, plans: Sequence[TaskPlan], on_progress: Callable[[Tally], None]
+    ) -> None:
+        self._agreed = {plan.task: plan.to_send for plan in plans}
+        self.outcome: Outcome = "failed"
+        self.error: str | None = None
+        self.tallies: list[Tally] = []
+        self.tokens_input = self.tokens_output = 0
+        self._job, self._warehouse, self._on_progress = job, job.warehouse, on_progress
+        self._in_flight = InFlight[_Batch](job.model)
+        self._waiting: deque[_Batch] = deque()
+        self._has_answered = False
+        self._given_up = self._id = 0
+
+    def perform(self) -> None:
+        """Label what is pending. A KeyboardInterrupt ends it as `stopped`."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(home_folder() / "labels.lock", wait=0))
+            except LockTimeoutError:
+                raise LockTimeoutError("another labelling run is under way; let it end") from None
+            self._open()
+            try:
+                for task in self._job.tasks:
+                    self._label(task)
+                self.outcome = "ok"
+            except KeyboardInterrupt:
+                self.outcome = "stopped"
+            except ModelError as error:
+                self.outcome, self.error = error.outcome, self._job.redactor.redact(str(error))
+            except Exception as error:
+                self.error = self._job.redactor.redact(str(error))
+                raise
+            finally:
+                self._close()
+
+    def _open(self) -> None:
+        with self._warehouse.writing() as db:
+            # We hold the lock, so a run with no outcome was killed.
+            db.execute(
+                "UPDATE label_run SET outcome = 'stopped', error = 'interrupted'"
+                " WHERE outcome ISNULL"
+            )
+            inserted = db.execute(
+                "INSERT INTO label_run (pid, started_at, model) VALUES (?, ?, ?)",
+                (os.getpid(), now_ms(), self._job.model.name),
+            )
+        self._id = inserted.lastrowid or 0
+
+    def _close(self) -> None:
+        # An interruption can fall between a transaction's start and its guard.
+        self._warehouse.db.rollback()
+        for batch, completion in self._in_flight.abandon():
+            self._save(batch, completion)
+        self._warehouse.db.execute(
+            "UPDATE label_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
+            (now_ms(), self.outcome, self.error, self._id),
+        )
+
+    def _label(self, task: Task) -> None:
+        work = self._job.work(task)
+        del work.inputs[self._agreed[task.name] :]
+        self.tallies.append(Tally(task.name, work.records))
+        with self._warehouse.writing() as db:
+            row = self._id, task.name, task.version, work.records
+            db.execute("INSERT INTO label_run_task VALUES (?, ?, ?, ?, 0)", row)
+            self._count(store.save_reuses(self._warehouse, task, work.reuses))
+        self._waiting += (_Batch(task, b) for b in self._job.batches(work.inputs, task.batch_size))
+        self._given_up = 0
+        ending: ModelError | None = None
+        while self._in_flight or (self._waiting and not ending):
+            self._on_progress(self.tallies[-1])
+            # One request finds a missing model or a bad key as well as four would.
+            room = self._job.model.limits.parallel if self._has_answered else 1
+            if self._waiting and not ending and len(self._in_flight) < room:
+                self._send(self._waiting.popleft())
+                continue
+            try:
+                self._receive(*self._in_flight.next_result())
+            except ModelError as error:
+                # The others are paid for, so they are waited for.
+                ending = ending or error
+        if ending:
+            raise ending
+
+    def _send(self, batch: _Batch) -> None:
+        inputs = [
+            one
+            for one in batch.inputs
+            if any(store.exists(self._warehouse, batch.task, record) for record in one.records)
+        ]
+        if inputs:
+            question = question_for(batch.task, [one.item for one in inputs])
+            self._in_flight.start(batch._replace(inputs=inputs), question)
+
+    def _receive(self, batch: _Batch, result: Completion | Exception) -> None:
+        model = self._job.model
+        if isinstance(result, Completion):
+            self._has_answered = True
+            self._retry(batch, self._save(batch, result))
+        elif isinstance(result, TooLongError):
+            self._retry(batch, batch.inputs if len(batch.inputs) > 1 else [])
+            self._given_up += len(batch.inputs) == 1
+        elif isinstance(result, TooSlowError):
+            self._given_up += len(batch.inputs)
+            if not self._has_answered or self._given_up >= _MOST_GIVEN_UP:
+                raise ModelError(
+                    "unreachable",
+                    f"{model.name} gave no answer in {model.limits.timeout_seconds} s; for a slow"
+                    ' model, raise "timeout_seconds" or lower "parallel" in the config\'s "labels"',
+                )
+        elif isinstance(result, OSError):
+            raise ModelError("failed", f"cannot ask {model.name} {model.route}: {result}")
+        else:
+            raise result
+        if self._given_up >= _MOST_GIVEN_UP:
+            raise ModelError(
+                "failed",
+                f"{model.name} gave no valid answer for {self._given_up} records in a row;"
+                " try another model, or give it a larger context",
+            )
+
+    def _save(self, batch: _Batch, completion: Completion) -> list[Input]:
+        """Store the valid answers, and return the inputs that got none."""
+        task, job = batch.task, self._job
+        self.tokens_input += completion.tokens_input
+        self.tokens_output += completion.tokens_output
+        answers = read_answers(task, completion.text, len(batch.inputs))
+        with self._warehouse.writing():
+            saved = 0
+            for one, answer in zip(batch.inputs, answers):
+                if answer:
+                    self._given_up = 0
+                    labels = store.labels_of(task, one.item, answer, job.redactor.redact)
+                    for record in one.records:
+                        saved += store.save(self._warehouse, task, job.model.name, record, labels)
+            self._count(saved)
+        return [one for one, answer in zip(batch.inputs, answers) if not answer]
+
+    def _retry(self, batch: _Batch, inputs: list[Input]) -> None:
+        if batch.retries == len(_RETRY_SIZES):
+            self._given_up += len(inputs)
+            return
+        smaller = self._job.batches(inputs, _RETRY_SIZES[batch.retries])
+        self._waiting.extendleft(_Batch(batch.task, b, batch.retries + 1) for b in smaller)
+
+    def _count(self, records: int) -> None:
+        tally = self.tallies[-1]
+        self._warehouse.db.execute(
+            "UPDATE label_run_task SET done = done + ? WHERE run_id = ? AND task = ?",
+            (records, self._id, tally.task),
+        )
+        tally.done += records

@@ -1,0 +1,146 @@
+"""Writing and removing model labels. A record has one answer from each model for each task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from agentlog_query.dates import now_ms
+from agentlog_query.errors import QueryError
+from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
+from agentlog_query.labelling.items import Item
+from agentlog_query.labelling.pending import Record, Reuse
+from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
+from agentlog_query.selection import Selection, session_condition
+from agentlog_query.sql_parts import ALWAYS, Sql, all_of
+from agentlog_query.warehouse import Warehouse
+
+# On `label`: the id of the session, call or message, which for a reaction is its prompt's.
+OWNER_ID = (
+    "CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')"
+    " ELSE record_id END"
+)
+# The range lets SQLite seek to a record and its reactions.
+_OF_RECORD = f"record_id >= ? AND record_id < ? || '$' AND {OWNER_ID} = ? AND labeller = ?"
+
+
+class Label(NamedTuple):
+    # `#<n>` for a reaction, else empty.
+    suffix: str
+    name: str
+    value: str
+
+
+def labels_of(task: Task, item: Item, answer: Answer, redact: Callable[[str], str]) -> list[Label]:
+    """Return what to store of a valid answer. Made-up quotes and steps are left out."""
+    own = {name: value for name, value in answer.items() if name not in item.unasked}
+    if "replyQuote" in own and own["replyQuote"] not in " ".join(item.shown["reply"].split()):
+        del own["replyQuote"]
+    groups: list[tuple[str, Fields, Answer]] = [("", task.fields, own)]
+    for number, reaction in enumerate(own.pop("reactions", ()), 1):
+        steps = (item.step_ids[n - 1] for n in reaction["steps"] if 0 < n <= len(item.step_ids))
+        groups.append((f"#{number}", REACTION_FIELDS, {**reaction, "steps": ",".join(steps)}))
+    return [
+        Label(suffix, name, redact(value)[:TEXT_CHARS] if isinstance(fields[name], Text) else value)
+        for suffix, fields, values in groups
+        for name, value in values.items()
+        if value
+    ]
+
+
+def exists(warehouse: Warehouse, task: Task, record: Record) -> bool:
+    """A session can be forgotten or pruned while a run is under way."""
+    return bool(warehouse.value(f"SELECT 1 FROM {task.table} WHERE id = ?", (record.id,)))
+
+
+def save(
+    warehouse: Warehouse, task: Task, labeller: str, record: Record, labels: Sequence[Label]
+) -> bool:
+    """Replace a model's answer for a record, within a transaction. Tell whether it was stored."""
+    if not (labels and exists(warehouse, task, record)):
+        return False
+    db, now = warehouse.db, now_ms()
+    db.execute(*_of_record(task, record.id, labeller).inside("DELETE FROM label WHERE {}"))
+    for suffix, name, value in labels:
+        kind = "reaction" if suffix else task.table
+        row = kind, record.id + suffix, labeller, task.version, name, value, now
+        db.execute("INSERT INTO label VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    db.execute(
+        "INSERT OR REPLACE INTO label_input VALUES (?, ?, ?, ?, ?)",
+        (record.id, task.name, labeller, record.session_id, record.digest),
+    )
+    return True
+
+
+def save_reuses(warehouse: Warehouse, task: Task, reuses: Sequence[Reuse]) -> int:
+    """Copy answers to the records with the same input, within a transaction; return how many."""
+    # All are read first: a donor that has changed since may itself be among the records.
+    answers = [_stored(warehouse, task, reuse.donor_id, reuse.labeller) for reuse in reuses]
+    return sum(
+        save(warehouse, task, reuse.labeller, reuse.record, labels)
+        for reuse, labels in zip(reuses, answers)
+    )
+
+
+def selected_labels(warehouse: Warehouse, task: Task, selection: Selection) -> Sql:
+    """Return the condition on `label` for the models' labels of a task in the selected sessions."""
+    conditions = [_of_task(task), Sql("labeller != 'rules'")]
+    if (sessions := session_condition(warehouse, selection)) != ALWAYS:
+        ids = sessions.inside("SELECT id FROM session s WHERE {}")
+        if task.table != "session":
+            ids = ids.inside(f"SELECT id FROM {task.table} WHERE session_id IN ({{}})")
+        conditions.append(ids.inside(f"{OWNER_ID} IN ({{}})"))
+    return all_of(conditions)
+
+
+def labellers(warehouse: Warehouse) -> list[str]:
+    query = "SELECT DISTINCT labeller FROM label WHERE labeller != 'rules' ORDER BY 1"
+    return [name for (name,) in warehouse.db.execute(query)]
+
+
+def check_labeller(warehouse: Warehouse, model: str) -> None:
+    """Raise QueryError unless this model has given labels."""
+    if model == "rules":
+        raise QueryError("the rules' labels are worked out from the logs; name a model")
+    if model not in (known := labellers(warehouse)):
+        others = f"there are labels from {', '.join(known)}" if known else "no model has given any"
+        raise QueryError(f"no labels from {model!r}; {others}")
+
+
+def labelled_by(
+    warehouse: Warehouse, model: str, tasks: Iterable[Task], selection: Selection
+) -> list[tuple[Task, str]]:
+    """Return each answer that a model has given, as its task and its record's id."""
+    check_labeller(warehouse, model)
+    answers: list[tuple[Task, str]] = []
+    for task in tasks:
+        where = all_of([Sql("labeller = ?", (model,)), selected_labels(warehouse, task, selection)])
+        query = where.inside(f"SELECT DISTINCT {OWNER_ID} FROM label WHERE {{}}")
+        answers += ((task, record_id) for (record_id,) in warehouse.db.execute(*query))
+    return answers
+
+
+def drop(warehouse: Warehouse, model: str, answers: Iterable[tuple[Task, str]]) -> None:
+    """Remove a model's answers, which makes their records pending again. Runs stay on record."""
+    with warehouse.writing() as db:
+        for task, record_id in answers:
+            db.execute(*_of_record(task, record_id, model).inside("DELETE FROM label WHERE {}"))
+            db.execute(
+                "DELETE FROM label_input WHERE record_id = ? AND task = ? AND labeller = ?",
+                (record_id, task.name, model),
+            )
+
+
+def _stored(warehouse: Warehouse, task: Task, record_id: str, labeller: str) -> list[Label]:
+    where = _of_record(task, record_id, labeller)
+    rows = warehouse.db.execute(*where.inside("SELECT record_id, name, value FROM label WHERE {}"))
+    return [Label(full_id[len(record_id) :], name, value) for full_id, name, value in rows]
+
+
+def _of_record(task: Task, record_id: str, labeller: str) -> Sql:
+    return all_of([Sql(_OF_RECORD, (record_id, record_id, record_id, labeller)), _of_task(task)])
+
+
+def _of_task(task: Task) -> Sql:
+    names = tuple(task.label_names())
+    return Sql(f"name IN ({', '.join('?' * len(names))})", names)
