@@ -114,12 +114,15 @@ def sessions_in_folder(warehouse: Warehouse, folders: Iterable[str]) -> list[str
     """Return the sessions, without their subagents, that ran in one of the folders or below."""
     prefixes = tuple(os.path.join(folder, "") for folder in folders)
     rows = warehouse.db.execute(
-        "SELECT root_session_id, project_dir, repo_root FROM session ORDER BY started_at DESC"
+        "SELECT id, root_session_id, project_dir, repo_root FROM session ORDER BY started_at DESC"
     )
-    inside = (
-        top for top, *dirs in rows if any(d and (d + os.sep).startswith(prefixes) for d in dirs)
-    )
-    return list(dict.fromkeys(inside))
+    inside = {
+        own: top
+        for own, top, *dirs in rows
+        if any(d and (d + os.sep).startswith(prefixes) for d in dirs)
+    }
+    # Not a parent from elsewhere: any log here can name any session as its parent.
+    return [own for own, top in inside.items() if own == top or top not in inside]
 
 
 def short_ids(
