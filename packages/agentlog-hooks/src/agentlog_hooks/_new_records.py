@@ -60,7 +60,7 @@ class Logged:
 def find_logs(place: Place, log_names: Iterable[str]) -> list[str]:
     """Return the paths of a session's logs, wherever they are kept."""
     paths = (os.path.join(folder, name) for name in log_names for folder in place.log_folders())
-    return list(filter(os.path.isfile, paths))
+    return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
 def ids_held_by(record: Record) -> tuple[str | None, ...]:

@@ -91,14 +91,15 @@ class Warehouse:
     def has_new_removals(self) -> bool:
         return bool(self.state(states.REMOVALS) != removals_digest())
 
+    def has_unfinished_work(self) -> bool:
+        """Tell whether a move, removal or redaction has yet to be carried through."""
+        lists_changed = self._has_new_moves() or self.has_new_removals()
+        return lists_changed or any(map(self.state, states.UNFINISHED))
+
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        return (
-            bool(changed_folders(self, root))
-            or self._has_new_moves()
-            or self.has_new_removals()
-            or any(map(self.state, states.UNFINISHED))
-        )
+        # First, since looking up a repository is what notices its move.
+        return bool(changed_folders(self, root)) or self.has_unfinished_work()
 
     def refresh(self, root: str | None = None) -> None:
         """Index what is new in the home folder's logs and in a repository's, or in all of them.

@@ -21,6 +21,8 @@ class Checkout(NamedTuple):
 
 def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
     """Return the nearest git checkout, or folder with `.agentlog/`, at or above `folder`."""
+    if "\0" in os.fspath(folder):
+        return None
     current = os.path.realpath(folder)
     while True:
         dot_git = os.path.join(current, ".git")

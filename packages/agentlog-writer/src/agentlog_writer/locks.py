@@ -33,7 +33,7 @@ class FileLock:
         self._path, self._wait = path, lock_wait.get() if wait is None else wait
 
     def __enter__(self) -> FileIO:
-        self._file = FileIO(open_private(self._path), "r+")
+        self._file = FileIO(_open_marker(self._path), "r+")
         try:
             self._acquire()
         except BaseException:
@@ -68,6 +68,17 @@ def folder_lock(folder: str | Path, wait: float | None = None) -> FileLock:
     return FileLock(f"{folder}{os.sep}{LOCK}", wait)
 
 
+def _open_marker(path: str | Path) -> int:
+    """A commit can put a link in the place of a marker, which no write may follow or wait on."""
+    # Elsewhere, opening refuses a link, which spares each append the look.
+    if os.name != "nt":
+        with suppress(OSError):
+            return open_private(path)
+    if os.path.islink(path):
+        os.unlink(path)
+    return open_private(path)
+
+
 def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
     """Append whole lines, which have passed the policy, and return the file's new size."""
     with folder_lock(os.path.dirname(path)):
@@ -78,7 +89,7 @@ def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
     """Append while holding the folder's lock. A new or empty file gets `header` first."""
     flag = f"{str(path).rpartition(os.sep)[0]}{os.sep}{APPENDED}"
     if not os.access(flag, os.F_OK):
-        os.close(open_private(flag))
+        os.close(_open_marker(flag))
     descriptor = open_private(path, os.O_APPEND)
     try:
         size = os.lseek(descriptor, 0, os.SEEK_END)

@@ -39,6 +39,7 @@ def prepare_log_folder(root: str, *, gitignore: bool, refresh: bool = False) -> 
     }
     for name, text in rules.items():
         path = sessions.parent / name
-        if not path.exists() or (refresh and path.read_bytes() != text.encode()):
+        is_missing = path.is_symlink() or not path.exists()
+        if is_missing or (refresh and path.read_bytes() != text.encode()):
             write_atomically(path, text.encode())
     return sessions

@@ -22,7 +22,7 @@ from agentlog_writer.repositories import Repository, find_repository
 def locate(folder: str | None) -> tuple[Checkout | None, Repository | None]:
     """Return the checkout around a folder, and what is known of its repository."""
     # A path from another system, or none at all, must not resolve against our own folder.
-    if not (folder and os.path.isabs(folder)):
+    if not (folder and os.path.isabs(folder)) or "\0" in folder:
         return None, None
     # The rules of a repository that is gone still hold for what was done in its sub-folders.
     for missing in map(str, (Path(folder), *Path(folder).parents)):
@@ -89,7 +89,7 @@ class Place:
     def _relative_folder(self, folder: str) -> str:
         if self._moves:
             folder = _slashes(self._moved(os.path.normpath(folder)))
-        if not self.root:
+        if not self.root or "\0" in folder:
             return "" if folder == "." else folder
         checkout: Checkout | None = find_checkout(folder) if os.path.isabs(folder) else None
         top = _slashes(checkout.top if checkout and checkout.root == self.root else self.root)

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.operations.sync import AgentReport, sync
+from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.sync import AgentReport, open_and_sync
 from agentlog_cli.options import json_option
 from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
@@ -32,8 +32,8 @@ def command(home: Path | None, as_json: bool) -> None:
         agentlog sync --from /mnt/old-laptop/home/me
     """
     current_root()
-    with open_warehouse(None) as warehouse, progress_bar("Importing") as on_progress:
-        reports = sync(warehouse, home, on_progress)
+    with progress_bar("Importing") as on_progress:
+        reports = open_and_sync(home, on_progress)
     found = [report for report in reports if report.is_found or report.problems]
     if as_json:
         output.print_json(map(output.as_json, reports))

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import gc
-import multiprocessing
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 from agentlog_hooks.capture import Captured, Capturer, OriginNotLogged
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import describe_error
 from agentlog_writer.errors import AgentlogError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 # A source, with what its capture did or why it failed.
 Result = tuple[Source, Union[Captured, str]]
@@ -26,6 +26,8 @@ def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
     if len(sources) < _MIN_SOURCES_FOR_A_PROCESS:
         yield from _capture_each(sources)
         return
+    import multiprocessing
+
     receiver, sender = multiprocessing.Pipe(duplex=False)
     worker = multiprocessing.Process(target=_work, args=(sources, sender, receiver), daemon=True)
     worker.start()
@@ -44,6 +46,8 @@ def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
 
 
 def _work(sources: Sequence[Source], sender: Connection, receiver: Connection) -> None:
+    import signal
+
     # With this end closed, the worker stops at its next result if its parent is killed.
     receiver.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -37,6 +37,10 @@ def current_root(everywhere: bool = False) -> str | None:
     return checkout.root
 
 
+class ReplacedError(AgentlogError):
+    """Raised when a command ran into damage. The warehouse has been rebuilt since."""
+
+
 class _Watched(Warehouse):
     """Replaces itself if the `with` block runs into damage."""
 
@@ -44,14 +48,17 @@ class _Watched(Warehouse):
         self.close()
         if isinstance(error := exception[1], Exception) and _set_aside(error, self.identity):
             open_warehouse(None).close()
-            raise AgentlogError("the warehouse was damaged and is now rebuilt; run this again")
+            raise ReplacedError("the warehouse was damaged and is now rebuilt; run this again")
 
 
-def open_warehouse(root: str | None) -> Warehouse:
-    """Return the warehouse, up to date for one repository or for all."""
+def open_warehouse(root: str | None, *, update: bool = True) -> Warehouse:
+    """Return the warehouse, up to date for one repository or for all.
+
+    Turn `update` off only for `sync`, which sees to that itself.
+    """
     identity = file_identity(warehouse_path())
     try:
-        return _open_and_update(root)
+        return _open_and_update(root) if update else _Watched()
     except Exception as error:
         if not _set_aside(error, identity):
             raise

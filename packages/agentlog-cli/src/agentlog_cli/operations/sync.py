@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_cli.operations.reading import refresh, sync_lock_path
+from agentlog_cli.operations.reading import ReplacedError, open_warehouse, refresh, sync_lock_path
 from agentlog_format.ids import full_id
 from agentlog_format.layout import SESSIONS, home_folder
 from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import describe_error
+from agentlog_hooks.open_sessions import catch_up
 from agentlog_query import sync_records
 from agentlog_query.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
@@ -45,6 +46,15 @@ class AgentReport(NamedTuple):
     problems: list[str]
 
 
+def open_and_sync(home: Path | None, on_progress: Callable[[int, int], None]) -> list[AgentReport]:
+    """Run `sync` on the warehouse, and on its successor if it turns out to be damaged."""
+    catch_up()
+    with suppress(ReplacedError), open_warehouse(None, update=False) as warehouse:
+        return sync(warehouse, home, on_progress)
+    with open_warehouse(None) as warehouse:
+        return sync(warehouse, home, on_progress)
+
+
 def sync(
     warehouse: Warehouse,
     home: Path | None = None,
@@ -63,7 +73,7 @@ def _run(
         stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
         if changed := [source for store in stores.values() for source in store.changed]:
             _import(warehouse, stores, changed, on_progress)
-        elif warehouse.is_behind():
+        else:
             refresh(warehouse)
         sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
     except KeyboardInterrupt:
@@ -103,6 +113,8 @@ def _import(
     states: list[SourceState] = []
     unindexed = 0
     with FileLock(sync_lock_path(), wait=_LOCK_WAIT_SECONDS):
+        if warehouse.has_unfinished_work():
+            refresh(warehouse)
         for done, (source, result) in enumerate(capture_all(sources), 1):
             store = stores[source.agent]
             if isinstance(result, str):

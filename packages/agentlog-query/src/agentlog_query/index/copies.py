@@ -19,10 +19,12 @@ from agentlog_writer.files import DamagedStateError, open_private
 from agentlog_writer.removals import Removal, find_removal
 
 
-def update_copies(folder: LogFolder) -> None:
+def update_copies(folder: LogFolder, archives: set[str]) -> None:
     """Bring the copy of each of a repository's logs up to date."""
     copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
     for entry in folder.written_logs():
+        if entry.name in archives:
+            continue
         # A checkout can take a log away at any moment. One whose removal cannot be read waits.
         with suppress(FileNotFoundError, DamagedStateError):
             status, copy = entry.stat(), copies.get(entry.name)

@@ -16,6 +16,7 @@ from agentlog_format.ids import native_id
 from agentlog_format.layout import home_folder, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query import states
+from agentlog_query.index.archives import is_archive
 from agentlog_query.index.copies import is_barred, is_wholly_barred
 from agentlog_query.index.indexer import Indexer
 from agentlog_query.index.log_header import read_header
@@ -122,7 +123,7 @@ class _Eraser:
 
     def _erase_if_barred(self, path: Path) -> None:
         with suppress(FileNotFoundError, DamagedStateError):
-            header = read_header(path)
+            header = None if is_archive(path) else read_header(path)
             if header and (removal := find_removal(str(header.session_id), header.parent)):
                 self._erase_from_log(path, removal)
 

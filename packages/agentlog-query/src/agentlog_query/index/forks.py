@@ -7,7 +7,7 @@ import sqlite3
 # A fork opens with the same record as its origin, or names it.
 _RELATIVES = """
     SELECT other.id FROM session own JOIN session other ON other.opening = own.opening
-    WHERE own.id = ?1 AND other.id != ?1
+    WHERE own.id = ?1 AND other.id != ?1 AND other.repo_root IS own.repo_root
     UNION SELECT origin_id FROM copied_history WHERE session_id = ?1
     UNION SELECT session_id FROM copied_history WHERE origin_id = ?1
         OR origin_id IN (SELECT origin_id FROM copied_history WHERE session_id = ?1)

@@ -8,15 +8,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from agentlog_format import LogReader, SessionStart
 from agentlog_format.ids import native_id
 from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import home_folder, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query import derived
+from agentlog_query.export import LOGS_OF_SESSION
+from agentlog_query.index.archives import unpack_archives
 from agentlog_query.index.copies import update_copies
 from agentlog_query.index.forks import overlapping_family
-from agentlog_query.index.log_header import read_header
+from agentlog_query.index.log_header import owning_repository, read_header
 from agentlog_query.index.rows import LogFileRow, SessionRow
 from agentlog_query.index.session_builder import SessionBuilder
 from agentlog_query.log_folders import LogFolder
@@ -44,10 +48,11 @@ class Indexer:
         for folder in folders:
             folder.clear_appended_flag()
             digest = folder.digest()
+            archives = unpack_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
-                    update_copies(folder)
-            self.index_logs(self._changed_logs(folder), folder.root)
+                    update_copies(folder, archives)
+            self.index_logs(self._changed_logs(folder, archives), folder.root)
             self._warehouse.set_state(folder.state_name, digest)
 
     def index_logs(self, paths: Sequence[str], root: str | None = None) -> None:
@@ -101,10 +106,8 @@ class Indexer:
         self._last_searchable = self._last_part()
 
     def logs_of(self, session_id: str) -> list[LogFileRow]:
-        """Return a session's logs: the home folder's first, as its records are the older."""
-        paths = self._db.execute(
-            "SELECT path FROM log_file WHERE session_id = ? ORDER BY repo_root, path", (session_id,)
-        ).fetchall()
+        """Return a session's logs, in the order in which their records count."""
+        paths = self._db.execute(LOGS_OF_SESSION, (session_id,)).fetchall()
         return [log for (path,) in paths if (log := LogFileRow.load(self._db, path))]
 
     def _is_whole(self, log: LogFileRow) -> bool:
@@ -121,7 +124,7 @@ class Indexer:
         )
         self._last_searchable = self._last_part()
 
-    def _changed_logs(self, folder: LogFolder) -> list[str]:
+    def _changed_logs(self, folder: LogFolder, archives: set[str]) -> list[str]:
         prefix = self._stored_path(folder.indexed) + "/"
         rows = self._db.execute(
             "SELECT path, size, modified_ns FROM log_file WHERE repo_root IS ?", (folder.root,)
@@ -129,6 +132,8 @@ class Indexer:
         known = {path: (size, modified) for path, size, modified in rows}
         changed = []
         for entry in list_logs(folder.indexed):
+            if entry.name in archives:
+                continue
             # Another process may be removing it.
             with suppress(FileNotFoundError):
                 status = entry.stat()
@@ -231,11 +236,11 @@ class Indexer:
     def _builder(self, header: SessionStart, root: str | None) -> SessionBuilder:
         session_id = str(header.session_id)
         known = SessionRow.load(self._db, session_id)
+        if self._moves and (recorded_in := header.root or header.cwd):
+            now_in = moved_path(recorded_in, to_ms(header.t), self._moves)
+            header = msgspec.structs.replace(header, root=now_in)
         session = known or _new_session(session_id, header)
-        if not known and session.repo_root:
-            session.repo_root = moved_path(session.repo_root, to_ms(header.t), self._moves)
-        # A teammate's log belongs to the repository it is in, wherever they keep theirs.
-        session.repo_root = root or session.repo_root
+        session.repo_root = owning_repository(self._db, session, header, root)
         return SessionBuilder(self._db, session, is_new=known is None)
 
 
