@@ -9,9 +9,11 @@ _CHILDREN = """
     SELECT id FROM session WHERE spawned_by_session_id = ?1
     UNION SELECT child_session_id FROM tool_call WHERE session_id = ?1 AND child_session_id NOTNULL
 """
+# Any log can name any child, and `forget` and `prune` take a session's subagents with it.
 _FIRST_CALL = """
-    SELECT session_id, id FROM tool_call WHERE child_session_id = ?1 AND session_id != ?1
-    ORDER BY started_at, id LIMIT 1
+    SELECT c.session_id, c.id FROM tool_call c JOIN session caller ON caller.id = c.session_id
+        JOIN session child ON child.id = ?1 AND child.repo_root IS caller.repo_root
+    WHERE child_session_id = ?1 AND c.session_id != ?1 ORDER BY c.started_at, c.id LIMIT 1
 """
 _PARENT = "SELECT spawned_by_session_id, spawned_by_tool_call_id FROM session WHERE id = ?"
 _STATED = "SELECT parent_session_id, parent_tool_call_id FROM stated_parent WHERE session_id = ?"
@@ -51,7 +53,7 @@ def _settle_parent(db: sqlite3.Connection, session_id: str) -> None:
     if current is None:
         return
     stated = db.execute(_STATED, own).fetchone() or current
-    wanted = db.execute(_FIRST_CALL, own).fetchone() or stated
+    wanted = (stated[0] and db.execute(_FIRST_CALL, own).fetchone()) or stated
     if wanted == current:
         return
     db.execute("DELETE FROM stated_parent WHERE session_id = ?", own)
