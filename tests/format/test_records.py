@@ -80,7 +80,10 @@ def test_every_public_name_loads():
     assert all(getattr(agentlog_format, name) for name in agentlog_format.__all__)
 
 
-@given(st.text(), st.datetimes(datetime(1970, 1, 2), timezones=st.just(timezone.utc)))
+@given(
+    st.text(),
+    st.datetimes(datetime(1971, 1, 1), datetime(2999, 12, 31), timezones=st.just(timezone.utc)),
+)
 def test_a_record_survives_a_round_trip_as_one_line(text, moment):
     record = UserMsg(t=moment, content=text)
     line = encode_record(record)
@@ -110,11 +113,13 @@ def test_no_damage_makes_the_decoder_raise_or_go_uncounted(noise, at, cut):
         (GOOD.replace(b"hello", "a\u2028b".encode()) + b"\n", ["a\u2028b"], []),
         (GOOD.replace(b'"hello"', b"[" * 100_000) + b"\n" + GOOD + b"\n", ["hello"], [1]),
         (GOOD.replace(b'"v":1', b'"v":1,"chars":' + b"9" * 30) + b"\n", [], [1]),
+        (GOOD.replace(b"2025", b"0001") + b"\n" + GOOD.replace(b"2025", b"9999"), [], [1, 2]),
+        (GOOD.replace(b"45Z", b"45") + b"\n", ["hello"], []),
         (GOOD.replace(b"user_msg", b"from_the_future") + b"\n", [], []),
         (GOOD.replace(b'"v":1', b'"v":2') + b"\n", [], []),
         (GOOD.replace(b'"v":1', b'"v":1,"new_field":[1]') + b"\n", ["hello"], []),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_bad_line_costs_that_line_at_most(tmp_path, data, texts, bad_lines):
     assert contents(tmp_path, data) == (texts, bad_lines)

@@ -12,9 +12,11 @@ __version__ = "0.1.0"
 __all__ = [
     "AssistantMsg",
     "Command",
+    "Count",
     "Event",
     "FileChange",
     "HarnessMsg",
+    "Integer",
     "LogReader",
     "Problem",
     "Reasoning",
@@ -37,9 +39,11 @@ if TYPE_CHECKING:
     from agentlog_format._records import (
         AssistantMsg,
         Command,
+        Count,
         Event,
         FileChange,
         HarnessMsg,
+        Integer,
         Reasoning,
         Record,
         Request,

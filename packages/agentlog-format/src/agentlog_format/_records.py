@@ -5,10 +5,13 @@ from typing import Annotated, Any, Literal, Optional, Union
 
 import msgspec
 
-# The largest integer that every JSON reader, and SQLite, holds exactly.
-_LARGEST = 2**53
+from agentlog_format.times import plausible
+
+# Above any real count, and so far below SQLite's largest integer that no sum overflows.
+_LARGEST = 2**40
 Count = Annotated[int, msgspec.Meta(ge=0, le=_LARGEST)]
 Integer = Annotated[int, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=_LARGEST)]
 Op = Literal["created", "modified", "deleted"]
 Status = Literal["completed", "error"]
 
@@ -19,6 +22,9 @@ class _Base(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     t: datetime
     id: Optional[str] = None
     origin: Optional[str] = None
+
+    def __post_init__(self) -> None:
+        self.t = plausible(self.t)
 
 
 class SessionStart(_Base, kw_only=True, tag="session_start"):
@@ -105,7 +111,12 @@ class Request(_Base, kw_only=True, tag="request"):
     tokens_cache_read: Optional[Count] = None
     tokens_cache_write: Optional[Count] = None
     tokens_cache_write_1h: Optional[Count] = None
-    cost: Optional[float] = None
+    cost: Optional[Dollars] = None
+
+    def __post_init__(self) -> None:
+        self.t = plausible(self.t)
+        self.started = self.started and plausible(self.started)
+        self.ended = self.ended and plausible(self.ended)
 
 
 class _Outcome(_Base, kw_only=True):
@@ -117,6 +128,10 @@ class _Outcome(_Base, kw_only=True):
     result_chars: Optional[Count] = None
     child: Optional[str] = None
     sessions: Optional[list[str]] = None
+
+    def __post_init__(self) -> None:
+        self.t = plausible(self.t)
+        self.ended = self.ended and plausible(self.ended)
 
 
 class ToolCall(_Outcome, kw_only=True, tag="tool_call"):

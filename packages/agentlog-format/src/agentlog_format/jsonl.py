@@ -15,7 +15,10 @@ T = TypeVar("T")
 
 # Transcripts have lines of over 50 MB. A longer line than this is skipped and counted as damaged.
 MAX_LINE_BYTES = 128 * 1024 * 1024
-DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+# Real tool inputs nest under 20 deep. Python's own encoders and walks give up at a few hundred.
+MAX_DEPTH = 100
+TOO_DEEP = "(nested too deeply)"
+DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 _OVERSIZED = b"(line too long)\n"
 # An object that is no value of another can only be a record glued to a torn one.
@@ -45,6 +48,25 @@ def checksum_before(stream: IO[bytes], offset: int) -> int:
     length = min(offset, _CHECKED_BYTES)
     stream.seek(offset - length)
     return zlib.crc32(stream.read(length))
+
+
+def within_depth(value: T, levels: int = MAX_DEPTH) -> T:
+    """Return a JSON value, in which whatever lay over `levels` deep is now a placeholder."""
+    holders: list[Any] = [value]
+    while holders and (levels := levels - 1):
+        # By identity, since a caller's own value can hold itself.
+        inner = {
+            id(item): item
+            for holder in holders
+            for item in (holder.values() if type(holder) is dict else holder)
+            if type(item) is dict or type(item) is list
+        }
+        holders = list(inner.values())
+    for holder in holders:
+        for key in holder if type(holder) is dict else range(len(holder)):
+            if type(holder[key]) in (dict, list):
+                holder[key] = TOO_DEEP
+    return value
 
 
 def _is_whole(line: bytes) -> bool:

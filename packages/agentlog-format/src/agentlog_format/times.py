@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # No agent ran outside these years, and not every system can show a time that is.
 FIRST_YEAR, LAST_YEAR = 1971, 2999
+FIRST_MS, LAST_MS = 31_536_000_000, 32_503_679_999_999
 
 
 def plausible(moment: datetime) -> datetime:

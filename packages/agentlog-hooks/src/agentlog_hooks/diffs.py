@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
 
 from agentlog_format import FileChange, ToolCall
 
@@ -12,6 +14,8 @@ Op = Literal["created", "modified", "deleted"]
 Hunk = tuple[int, int, Iterable[str]]
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+# difflib's time grows with the product of the two lengths: about a second at this size.
+_MOST_PAIRS_OF_LINES = 4_000_000
 
 
 class Diff(NamedTuple):
@@ -66,9 +70,48 @@ def diff_of_texts(old: str, new: str, *, placed: bool = True) -> Diff:
     if not (before and after):
         lines = [f"-{line}" for line in before] + [f"+{line}" for line in after]
         return diff_of_hunks([(int(bool(before)), int(bool(after)), lines)], placed=placed)
+    if len(before) * len(after) > _MOST_PAIRS_OF_LINES:
+        return diff_of_hunks([(1, 1, _marked_lines(before, after))], placed=placed)
     from difflib import unified_diff
 
     return diff_of_patch("\n".join(unified_diff(before, after, n=0, lineterm="")), placed=placed)
+
+
+def _marked_lines(before: list[str], after: list[str]) -> Iterator[str]:
+    """Compare long texts: what lies between two anchors has changed, but for its equal ends."""
+    old = new = 0
+    for old_anchor, new_anchor in (*_anchors(before, after), (len(before), len(after))):
+        old_end, new_end = old_anchor, new_anchor
+        while old < old_end and new < new_end and before[old] == after[new]:
+            old, new = old + 1, new + 1
+            yield " "
+        while old < old_end and new < new_end and before[old_end - 1] == after[new_end - 1]:
+            old_end, new_end = old_end - 1, new_end - 1
+        yield from (f"-{line}" for line in before[old:old_end])
+        yield from (f"+{line}" for line in after[new:new_end])
+        yield from " " * (old_anchor - old_end + 1)
+        old, new = old_anchor + 1, new_anchor + 1
+
+
+def _anchors(before: list[str], after: list[str]) -> list[tuple[int, int]]:
+    """Return the places of the most lines that stand once in each text, in the same order."""
+    in_before, in_after = Counter(before), Counter(after)
+    places = {
+        line: old for old, line in enumerate(before) if in_before[line] == in_after[line] == 1
+    }
+    # For each length, the rising chain that ends lowest: its end, and its links back to front.
+    ends: list[int] = []
+    chains: list[Any] = [None]
+    for new, line in enumerate(after):
+        if (old := places.get(line)) is not None:
+            length = bisect_left(ends, old)
+            ends[length : length + 1] = [old]
+            chains[length + 1 : length + 2] = [(old, new, chains[length])]
+    anchors, chain = [], chains[-1]
+    while chain:
+        anchors.append(chain[:2])
+        chain = chain[2]
+    return anchors[::-1]
 
 
 def diff_of_replacement(old: str, new: str) -> Diff:

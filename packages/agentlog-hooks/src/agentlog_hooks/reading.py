@@ -17,7 +17,15 @@ State = TypeVar("State")
 # Adapters yield a batch after about this much transcript, which bounds memory.
 BATCH_BYTES = 8 * 1024 * 1024
 # What a line of an unforeseen shape raises. It costs that line only.
-SHAPE_ERRORS = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
+SHAPE_ERRORS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    msgspec.DecodeError,
+)
 _MAX_RAW_CHARS = 10_000
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from agentlog_format.jsonl import LineDecoder, complete_lines
+from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, complete_lines, within_depth
 from agentlog_format.layout import home_folder
 from agentlog_query.errors import NotFoundError
 from agentlog_query.warehouse import Warehouse
@@ -31,4 +31,4 @@ def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[dict[str, 
                     record_id = record.get("id")
                     if not isinstance(record_id, str) or record_id not in seen:
                         seen.add(str(record_id))
-                        yield record
+                        yield within_depth(record, MAX_DEPTH + 1)

@@ -19,7 +19,7 @@ from agentlog_query.selection import (
 from agentlog_query.spelling import near_spellings
 from agentlog_query.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
-from agentlog_query.words import SEPARATOR, has_words, match_expression
+from agentlog_query.words import SEPARATOR, TOKENIZER, has_words, match_expression
 
 _TIME_FIELDS = ("since", "until")
 _WORD = r"[^\W_]{3,}"
@@ -27,6 +27,9 @@ _MAX_RESPELLED_WORDS = 8
 _SNIPPET_WORDS = 24
 _SNIPPET_CHARS = 240
 _MARK = "\uffff"
+# FTS5 takes the square of the number of matches to choose a snippet, so it gets no more at once.
+_PIECE_CHARS = 8_000
+_OVERLAP_CHARS = 1_000
 # Listing every word reads the whole index; past this size only words with the same initial are.
 _MAX_PARTS_FOR_ALL_WORDS = 100_000
 
@@ -53,6 +56,13 @@ _HIT = """
     FROM part p JOIN session s ON s.id = p.session_id JOIN message m ON m.id = p.message_id
     WHERE p.rowid = ?
 """
+_MARKED = (
+    f"SELECT snippet({{0}}, 0, '{_MARK}', '{_MARK}', '…', {_SNIPPET_WORDS}) FROM {{0}}"
+    " WHERE {0} MATCH ? AND rowid = ?"
+)
+_LONG_TEXT = (
+    f"SELECT text FROM part_words WHERE rowid = ? AND length(CAST(text AS BLOB)) > {_PIECE_CHARS}"
+)
 
 
 def search(
@@ -130,16 +140,29 @@ def _matching_parts(
 
 def _hit(warehouse: Warehouse, part: int, terms: list[str]) -> Hit:
     if words := [term for term in terms if has_words(term)]:
-        marked = warehouse.value(
-            f"SELECT snippet(part_fts, 0, ?1, ?1, '…', {_SNIPPET_WORDS}) FROM part_fts"
-            " WHERE part_fts MATCH ?2 AND rowid = ?3",
-            (_MARK, match_expression(words), part),
+        long_text = warehouse.value(_LONG_TEXT, (part,))
+        marked = (
+            _marked_in_pieces(warehouse, long_text, words)
+            if long_text
+            else warehouse.value(_MARKED.format("part_fts"), (match_expression(words), part))
         )
     else:
         text = warehouse.value("SELECT text FROM part WHERE rowid = ?", (part,))
         marked = text.replace(terms[0], f"{_MARK}{terms[0]}{_MARK}")
     facts = warehouse.db.execute(_HIT, (part,)).fetchone()
     return Hit._make((*facts, *_snippet(marked)))
+
+
+def _marked_in_pieces(warehouse: Warehouse, text: str, words: list[str]) -> str:
+    """Mark the first piece of a long text that has one of the words."""
+    db, any_word = warehouse.db, " OR ".join(match_expression([word]) for word in words)
+    db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.piece USING fts5(text, {TOKENIZER})")
+    for start in range(0, len(text), _PIECE_CHARS):
+        piece = text[max(start - _OVERLAP_CHARS, 0) : start + _PIECE_CHARS]
+        db.execute("INSERT OR REPLACE INTO piece (rowid, text) VALUES (1, ?)", (piece,))
+        if marked := warehouse.value(_MARKED.format("piece"), (any_word, 1)):
+            return str(marked)
+    return text[:_SNIPPET_CHARS]
 
 
 def _snippet(marked: str) -> tuple[str, list[tuple[int, int]]]:

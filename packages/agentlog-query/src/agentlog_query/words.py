@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+TOKENIZER = "tokenize='unicode61 remove_diacritics 2'"
 # The tokenizer ends a word here, and a terminal shows nothing.
 SEPARATOR = "\u200b"
 # Scripts written without spaces: Thai, Lao, kana, Han and, for its particles, Hangul.
@@ -11,14 +12,21 @@ _UNSPACED = (
     "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U0003ffff]"
 )
+_PIECE_CHARS = 1 << 16
 
 
 def spaced(text: str) -> str | None:
     """Return the text with each character of such a script as a word; None if it has none."""
     if text.isascii():
         return None
-    changed, count = re.subn(_UNSPACED, f"{SEPARATOR}\\g<0>{SEPARATOR}", text)
-    return changed if count else None
+    # In pieces, since a substitution holds a string for each of its matches.
+    pieces = (text[start : start + _PIECE_CHARS] for start in range(0, len(text), _PIECE_CHARS))
+    changed = "".join(re.sub(f"{_UNSPACED}+", _spaced_run, piece) for piece in pieces)
+    return changed if len(changed) > len(text) else None
+
+
+def _spaced_run(run: re.Match[str]) -> str:
+    return SEPARATOR + (2 * SEPARATOR).join(run[0]) + SEPARATOR
 
 
 def has_words(term: str) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from agentlog_format import Record
+from agentlog_format.jsonl import MAX_DEPTH, within_depth
 from agentlog_format.layout import home_folder
 from agentlog_format.times import now
 from agentlog_writer.checkouts import find_checkout
@@ -74,6 +75,8 @@ def _admitted_line(given: Record | Mapping[str, Any], policy: Policy) -> bytes |
             dropped += _OUTPUT_FIELDS
         extra = {name: value for name, value in fields.items() if name not in dropped}
         fields = {**_fields_of(record), **extra}
+    if kind not in _SHAPES or len(extra) > 1:
+        fields = within_depth(_fields_of(fields), MAX_DEPTH + 1)
     try:
         return msgspec.json.encode(fields) + b"\n"
     except UnicodeEncodeError:
@@ -82,7 +85,7 @@ def _admitted_line(given: Record | Mapping[str, Any], policy: Policy) -> bytes |
         raise InvalidRecordError(f"a {kind} record must hold only JSON values: {error}") from None
 
 
-def _fields_of(record: Record) -> dict[str, Any]:
+def _fields_of(record: object) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = msgspec.to_builtins(record)
     except (TypeError, RecursionError) as error:

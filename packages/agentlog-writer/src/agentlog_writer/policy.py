@@ -19,7 +19,9 @@ from agentlog_format import (
     ToolResult,
     UserMsg,
 )
+from agentlog_format.jsonl import within_depth
 from agentlog_format.layout import home_folder
+from agentlog_writer._bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
 from agentlog_writer.config import Config, global_config_path
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.outcomes import summarise_result
@@ -68,7 +70,10 @@ class Policy:
         """
         config = self.config
         if isinstance(record, ToolCall):
+            record.input = record.input and within_depth(record.input)
             summarise_result(record)
+        elif isinstance(record, Event):
+            within_depth(record.data)
         self._secret_files.withhold(record)
         if isinstance(record, (ToolCall, ToolResult)):
             if not config.log_tool_results:
@@ -97,12 +102,14 @@ class Policy:
 
     def clean(self, lines: list[bytes]) -> list[bytes]:
         """Redact encoded lines, and only then cut them: half a secret would match no pattern."""
+        has_long_line = max(map(len, lines), default=0) > MIN_BASE64_CHARS
+        if has_long_line:
+            lines = [without_base64(ln) if len(ln) > MIN_BASE64_CHARS else ln for ln in lines]
         if self._redactor:
             lines = self._redactor.redact_lines(lines)
-        cap = self.config.content_max_chars
-        return (
-            [_cut(line, cap) if len(line) > cap else line for line in lines] if cap > 0 else lines
-        )
+        if (cap := self.config.content_max_chars) > 0:
+            lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
+        return list(map(within_line_limit, lines)) if has_long_line else lines
 
 
 def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:

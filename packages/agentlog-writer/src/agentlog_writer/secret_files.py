@@ -78,11 +78,7 @@ def _withhold_from_call(call: ToolCall) -> list[str | None]:
     withheld: list[str | None] = []
     is_about_one = bool(call.file and is_secret_file(call.file))
     if call.input:
-        try:
-            call.input = _without_content(call.input, withheld)
-        except RecursionError:
-            # Nested hundreds deep: what cannot be checked is not kept.
-            call.input = None
+        call.input = _without_content(call.input, withheld)
     if is_about_one:
         # With nothing withheld yet, the input names its file in a way that is new to us.
         if call.input and not withheld:

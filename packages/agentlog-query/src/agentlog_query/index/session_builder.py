@@ -22,6 +22,7 @@ from agentlog_format import (
     UserMsg,
 )
 from agentlog_format.ids import change_id
+from agentlog_format.jsonl import within_depth
 from agentlog_format.times import to_ms
 from agentlog_query.index.rows import CallRow, ChangeRow, MessageRow, PartRow, SessionRow
 from agentlog_query.index.texts import call_text, title_from_prompt
@@ -201,7 +202,7 @@ class SessionBuilder:
             record.server,
             record.family or ("edit" if record.op else "other"),
             record.file,
-            None if record.input is None else _encode(record.input).decode(),
+            None if record.input is None else _encode(within_depth(record.input)).decode(),
             at,
         )
         self._part(message, "tool_call", at, call_text(record), call.id, None)
@@ -281,7 +282,13 @@ class SessionBuilder:
                 data[name] = self._prefix + data[name]
         self._db.execute(
             "INSERT OR IGNORE INTO event VALUES (?, ?, ?, ?, ?)",
-            (self._prefix + record_id, self.session.id, record.kind, at, _encode(data).decode()),
+            (
+                self._prefix + record_id,
+                self.session.id,
+                record.kind,
+                at,
+                _encode(within_depth(data)).decode(),
+            ),
         )
 
     def _title(self, record: Title, record_id: str, at: int) -> None:

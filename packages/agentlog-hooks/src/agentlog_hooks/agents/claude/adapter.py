@@ -69,7 +69,7 @@ class _Transcript:
         self._open: dict[str, Conversation] = {}
         self._side_requests: deque[Request] = deque()
         # Lines from before the conversation's first, which gives them their time.
-        self._early: list[tuple[_Undated, int]] = []
+        self._early: deque[tuple[_Undated, int]] = deque()
         self._summaries: dict[Optional[str], tuple[str, int]] = {}
 
     def read(self, side_requests_path: Optional[str] = None) -> Iterator[Batch]:
@@ -174,7 +174,7 @@ class _Transcript:
                 task = self._subagents.meta(name).description or ""
                 conversation.title(task, line.timestamp, 0, custom=False)
             while name == self._name and self._early:
-                self._take_undated(*self._early.pop(0))
+                self._take_undated(*self._early.popleft())
         return self._open[name]
 
     def _resume(self, name: str, start: SessionStart) -> Conversation:

@@ -1,12 +1,14 @@
 """The lines of a Claude Code transcript. Fields that are not listed stay undecoded, for speed."""
 
 from datetime import datetime
-from typing import Annotated, Any, Optional, Union
+from typing import Any, Optional, Union
 
 import msgspec
 from msgspec import Raw, field
 
+from agentlog_format import Count
 from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder
+from agentlog_format.times import plausible
 
 # Bookkeeping that says nothing about the conversation, or repeats it.
 _IGNORED_TYPES = """
@@ -15,9 +17,6 @@ _IGNORED_TYPES = """
     file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
     queue-operation relocated tag tools-used worktree-state
 """
-
-
-_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class _Wire(msgspec.Struct, kw_only=True, gc=False):
@@ -37,18 +36,18 @@ class Block(_Wire):
 
 
 class CacheTiers(_Wire):
-    ephemeral_1h_input_tokens: Optional[_Count] = None
+    ephemeral_1h_input_tokens: Optional[Count] = None
 
 
 class OutputDetails(_Wire):
-    thinking_tokens: Optional[_Count] = None
+    thinking_tokens: Optional[Count] = None
 
 
 class Usage(_Wire):
-    input_tokens: Optional[_Count] = None
-    output_tokens: Optional[_Count] = None
-    cache_read_input_tokens: Optional[_Count] = None
-    cache_creation_input_tokens: Optional[_Count] = None
+    input_tokens: Optional[Count] = None
+    output_tokens: Optional[Count] = None
+    cache_read_input_tokens: Optional[Count] = None
+    cache_creation_input_tokens: Optional[Count] = None
     cache_creation: Optional[CacheTiers] = None
     output_tokens_details: Optional[OutputDetails] = None
 
@@ -96,6 +95,9 @@ class Spoken(_Wire, kw_only=True, rename="camel"):
     entrypoint: Optional[str] = None
     request_session_id: Optional[str] = None
     forked_from: Optional[ForkedFrom] = None
+
+    def __post_init__(self) -> None:
+        self.timestamp = plausible(self.timestamp)
 
 
 class UserLine(Spoken, kw_only=True, tag="user"):

@@ -119,7 +119,7 @@ def _new_start(reading: Reading, memory: Memory, records: list[Record]) -> Sessi
     thread = reading.source.key
     meta = memory.meta or wire.Meta(id=thread, timestamp=records[0].t)
     started_by = meta.subagent if isinstance(meta.subagent, dict) else {"other": meta.subagent}
-    spawn = started_by.get("thread_spawn") or {}
+    spawn = _texts_in(started_by.get("thread_spawn"))
     parent = meta.parent_thread_id or spawn.get("parent_thread_id")
     by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
     return SessionStart(
@@ -131,9 +131,14 @@ def _new_start(reading: Reading, memory: Memory, records: list[Record]) -> Sessi
         cwd=meta.cwd or memory.calls.cwd,
         version=meta.cli_version,
         scripted=not parent and (by_program or bool(meta.subagent)),
-        agent_name=meta.agent_role or spawn.get("agent_role") or started_by.get("other"),
+        agent_name=meta.agent_role or spawn.get("agent_role") or _texts_in(started_by).get("other"),
         parent=full_id("codex", parent) if parent else None,
     )
+
+
+def _texts_in(fields: object) -> dict[str, str]:
+    items = fields.items() if isinstance(fields, dict) else ()
+    return {name: value for name, value in items if isinstance(value, str)}
 
 
 def _task_name(meta: wire.Meta) -> list[Record]:

@@ -9,7 +9,7 @@ from msgspec import field
 
 from agentlog_format import AssistantMsg, Event, Reasoning, Record, Request, Title
 from agentlog_format.ids import full_id
-from agentlog_format.times import from_ms
+from agentlog_format.times import from_ms, plausible
 from agentlog_hooks.agents.codex import user_text, wire
 from agentlog_hooks.agents.codex.calls import CallMemory, Calls, Open
 from agentlog_hooks.agents.codex.lineage import Lineage
@@ -172,7 +172,7 @@ class Conversation:
         elif isinstance(item, wire.PromptItem):
             self._prompt(user_text.text_of(item.content), at)
         elif isinstance(item, wire.Streamed) and event.started_at_ms:
-            self._responses.began = self._responses.began or from_ms(event.started_at_ms)
+            self._responses.began = self._responses.began or plausible(from_ms(event.started_at_ms))
 
     def _report(self, report: wire.Report, at: datetime) -> None:
         self._calls.take_report(report, at, None)

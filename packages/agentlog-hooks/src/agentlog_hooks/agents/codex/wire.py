@@ -6,7 +6,9 @@ from typing import Any, Optional, Union
 import msgspec
 from msgspec import Raw
 
+from agentlog_format import Count, Integer
 from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder
+from agentlog_format.times import plausible
 
 # Bookkeeping that says nothing about the conversation, or repeats it.
 _IGNORED_LINES = "inter_agent_communication_metadata world_state"
@@ -54,6 +56,9 @@ class Meta(_Wire):
     # Set when the earlier history stays in another file, and so is not copied.
     history_base: Any = None
 
+    def __post_init__(self) -> None:
+        self.timestamp = plausible(self.timestamp)
+
     @property
     def subagent(self) -> Any:
         """A word such as `review`, or an object that says what started it."""
@@ -66,12 +71,12 @@ class TurnContext(_Wire):
 
 
 class Usage(_Wire):
-    input_tokens: int = 0
-    cached_input_tokens: Optional[int] = None
-    cache_write_input_tokens: Optional[int] = None
-    output_tokens: int = 0
-    reasoning_output_tokens: Optional[int] = None
-    total_tokens: int = 0
+    input_tokens: Count = 0
+    cached_input_tokens: Optional[Count] = None
+    cache_write_input_tokens: Optional[Count] = None
+    output_tokens: Count = 0
+    reasoning_output_tokens: Optional[Count] = None
+    total_tokens: Count = 0
 
 
 class UsageRecord(_Wire):
@@ -145,7 +150,7 @@ class Report(_Wire):
 
 class CommandReport(Report):
     command: list[str] = []
-    exit_code: Optional[int] = None
+    exit_code: Optional[Integer] = None
     aggregated_output: Optional[str] = None
 
 
@@ -244,6 +249,9 @@ class Line(_Wire):
     payload: Any = None
     timestamp: Optional[datetime] = None
     metadata: Optional[Metadata] = None
+
+    def __post_init__(self) -> None:
+        self.timestamp = self.timestamp and plausible(self.timestamp)
 
 
 def _tagged(base: type, tags: str, *fields: tuple[str, Any]) -> tuple[Any, ...]:

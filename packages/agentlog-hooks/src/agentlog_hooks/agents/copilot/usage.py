@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 
 from agentlog_format import Request
+from agentlog_format.times import plausible
 from agentlog_hooks.agents.copilot.wire import Data, Line, Usage
 
 
@@ -15,7 +16,7 @@ def request_of(line: Line, usage: Usage, message: str, purpose: str | None = Non
     )
     if usage.duration is not None:
         request.ended = line.timestamp
-        request.started = line.timestamp - timedelta(milliseconds=usage.duration)
+        request.started = plausible(line.timestamp - timedelta(milliseconds=usage.duration))
         waited = min(usage.time_to_first_token_ms or usage.duration, usage.duration)
         request.t = request.started + timedelta(milliseconds=round(waited))
     request.tokens_input = _less(

@@ -1,10 +1,13 @@
 """The lines of a Copilot CLI transcript. Fields that are not listed stay undecoded, for speed."""
 
 from datetime import datetime
-from typing import Any, Optional
+from typing import Annotated, Any, Optional
 
 import msgspec
 from msgspec import Raw
+
+from agentlog_format import Count, Integer
+from agentlog_format.times import plausible
 
 # Bookkeeping that says nothing about the conversation, or repeats it.
 _IGNORED_TYPES = """
@@ -31,6 +34,9 @@ IGNORED_PREFIXES = (
     "skill.context_",
 )
 
+# The client writes some counts and durations with a fraction.
+_Amount = Annotated[float, msgspec.Meta(ge=0, le=2**38)]
+
 
 class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
     pass
@@ -43,6 +49,9 @@ class Line(_Wire, kw_only=True):
     agent_id: Optional[str] = None
     data: Raw = Raw(b"{}")
 
+    def __post_init__(self) -> None:
+        self.timestamp = plausible(self.timestamp)
+
 
 class Context(_Wire):
     cwd: Optional[str] = None
@@ -53,13 +62,13 @@ class Usage(_Wire):
     model: Optional[str] = None
     api_call_id: Optional[str] = None
     interaction_type: Optional[str] = None
-    input_tokens: Optional[float] = None
-    output_tokens: Optional[float] = None
-    reasoning_tokens: Optional[float] = None
-    cache_read_tokens: Optional[float] = None
-    cache_write_tokens: Optional[float] = None
-    duration: Optional[float] = None
-    time_to_first_token_ms: Optional[float] = None
+    input_tokens: Optional[_Amount] = None
+    output_tokens: Optional[_Amount] = None
+    reasoning_tokens: Optional[_Amount] = None
+    cache_read_tokens: Optional[_Amount] = None
+    cache_write_tokens: Optional[_Amount] = None
+    duration: Optional[_Amount] = None
+    time_to_first_token_ms: Optional[_Amount] = None
 
 
 class ModelMetrics(_Wire):
@@ -89,7 +98,7 @@ class FileEdit(_Wire):
 
 
 class ShellExecution(_Wire):
-    exit_code: Optional[int] = None
+    exit_code: Optional[Integer] = None
 
 
 class Attachment(_Wire):
@@ -114,7 +123,7 @@ class Data(_Wire):
     selected_model: Optional[str] = None
     model_metrics: Optional[dict[str, ModelMetrics]] = None
     api_call_id: Optional[str] = None
-    output_tokens: Optional[float] = None
+    output_tokens: Optional[_Amount] = None
     reasoning_text: Optional[str] = None
     tool_requests: Optional[list[ToolRequest]] = None
 
@@ -129,7 +138,7 @@ class Data(_Wire):
     file_edits: Optional[list[FileEdit]] = None
 
     name: Optional[str] = None
-    content_length: Optional[int] = None
+    content_length: Optional[Count] = None
     agent_name: Optional[str] = None
     agent_type: Optional[str] = None
     agent_description: Optional[str] = None
@@ -140,6 +149,9 @@ class Data(_Wire):
 
     trigger: Optional[str] = None
     summary_content: Optional[str] = None
-    pre_compaction_tokens: Optional[float] = None
-    post_compaction_tokens: Optional[float] = None
+    pre_compaction_tokens: Optional[_Amount] = None
+    post_compaction_tokens: Optional[_Amount] = None
     compaction_tokens_used: Optional[Usage] = None
+
+    def __post_init__(self) -> None:
+        self.start_time = self.start_time and plausible(self.start_time)

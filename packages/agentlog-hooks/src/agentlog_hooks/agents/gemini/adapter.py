@@ -81,6 +81,7 @@ def _read_file(
         for _ in take(reading, path, file, conversation):
             if (records := conversation.flush()) and file.memory.start_time:
                 yield file.memory.start_time, records
+        reading.damaged += conversation.decoder.damaged
     except FileNotFoundError:
         return  # The client deletes the stub of a resume, and a chat with nothing in it.
 
@@ -106,7 +107,6 @@ def _take_document(
     if not file.stamp:
         file.stamp = now
         conversation.take(Path(path).read_bytes(), "document")
-        reading.damaged += conversation.decoder.damaged
         yield
 
 

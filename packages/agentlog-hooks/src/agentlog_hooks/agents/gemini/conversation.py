@@ -18,7 +18,7 @@ from agentlog_hooks.agents.gemini import user_text
 from agentlog_hooks.agents.gemini.project import IMPORTED, Import
 from agentlog_hooks.agents.gemini.replies import is_reply, reply_records
 from agentlog_hooks.agents.gemini.wire import Line, text_of
-from agentlog_hooks.reading import StartOver, unknown_event
+from agentlog_hooks.reading import SHAPE_ERRORS, StartOver, unknown_event
 
 # The message that describes the environment has this id in every session.
 _ENVIRONMENT_ID = "d04923d38bb0f6017037e74183378ef4"
@@ -65,30 +65,41 @@ class Conversation:
     def take(self, text: bytes, place: str) -> None:
         """Translate a line, or a whole document. `place` names it, should it have no id."""
         for line in self.decoder.decode(text):
-            if line.id and line.type and line.timestamp:
-                self._message(line, line.id, line.timestamp, text)
-            elif line.session_id:
-                self._memory.start_time = self._memory.start_time or line.start_time
-                for index, message in enumerate(line.messages):
-                    self.take(bytes(message), f"{place}:{index}")
-                self._title(line.summary)
-            elif line.settings:
-                self._replaced_history(line.settings.messages)
-                self._title(line.settings.summary)
-            elif line.patch or line.rewind_to:
-                self._memory.copying = False
-                # A subagent is compacted by rewording its first message.
-                if self._is_subagent and line.patch and line.patch.updates:
-                    first = text_of(line.patch.updates[0].content)
-                    self._summary_if_new(first, None, self._memory.last_at)
-            else:
-                self._unknown(place, line.type or "operation", text)
+            try:
+                self._line(line, text, place)
+            except SHAPE_ERRORS:
+                self.decoder.damaged += 1
+
+    def _line(self, line: Line, text: bytes, place: str) -> None:
+        if line.id and line.type and line.timestamp:
+            self._message(line, line.id, line.timestamp, text)
+        elif line.session_id:
+            self._memory.start_time = self._memory.start_time or line.start_time
+            for index, message in enumerate(line.messages):
+                self.take(bytes(message), f"{place}:{index}")
+            self._title(line.summary)
+        elif line.settings:
+            self._replaced_history(line.settings.messages)
+            self._title(line.settings.summary)
+        elif line.patch or line.rewind_to:
+            self._memory.copying = False
+            # A subagent is compacted by rewording its first message.
+            if self._is_subagent and line.patch and line.patch.updates:
+                first = text_of(line.patch.updates[0].content)
+                self._summary_if_new(first, None, self._memory.last_at)
+        elif line.id and line.type in ("user", "gemini"):
+            self.decoder.damaged += 1
+        else:
+            self._unknown(place, line.type or "operation", text)
 
     def flush(self) -> list[Record]:
         """Return the records so far, and remember what they leave open."""
         records: list[Record] = []
         for entry in self._entries.values():
-            records += self._new_in(entry) if isinstance(entry, _Reply) else entry
+            try:
+                records += self._new_in(entry) if isinstance(entry, _Reply) else entry
+            except SHAPE_ERRORS:
+                self.decoder.damaged += 1
         self._entries = {}
         for imported in self._memory.imports:
             for record in records:

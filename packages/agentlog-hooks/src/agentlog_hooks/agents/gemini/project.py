@@ -15,6 +15,7 @@ from typing import NamedTuple
 from agentlog_format import SessionStart, read_log
 from agentlog_format.ids import SHORT_ID_LENGTH, full_id
 from agentlog_format.jsonl import LineDecoder, complete_lines
+from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
 from agentlog_hooks.agents.gemini.store import PROJECT_ROOT, session_of
 from agentlog_hooks.agents.gemini.wire import Line, text_of
@@ -88,8 +89,8 @@ def _logged_as(path: str, cwd: str | None) -> str | None:
     """The client may have deleted the file since, but its name ends as our log's does."""
     ending = f"_gemini_{Path(path).stem[-SHORT_ID_LENGTH:]}.jsonl"
     for folder in Place(cwd).log_folders():
-        for log in Path(folder).glob("*.jsonl"):
-            start = next(iter(read_log(log)), None) if log.name.endswith(ending) else None
+        for log in list_logs(folder):
+            start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
             if isinstance(start, SessionStart):
                 return start.session_id
     return None

@@ -6,6 +6,9 @@ from typing import Any, Optional, Union
 import msgspec
 from msgspec import Raw, field
 
+from agentlog_format import Count
+from agentlog_format.times import plausible
+
 
 class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
     pass
@@ -50,19 +53,21 @@ class Call(_Wire):
     result_display: Union[str, Display, list[Raw], None] = None
     agent_id: Optional[str] = None
 
+    def __post_init__(self) -> None:
+        self.timestamp = self.timestamp and plausible(self.timestamp)
+
 
 class Thought(_Wire):
     subject: Optional[str] = None
     description: Optional[str] = None
-    timestamp: Optional[datetime] = None
 
 
 class Tokens(_Wire):
-    input: int = 0
-    output: int = 0
-    cached: int = 0
-    thoughts: int = 0
-    tool: int = 0
+    input: Count = 0
+    output: Count = 0
+    cached: Count = 0
+    thoughts: Count = 0
+    tool: Count = 0
 
 
 class Update(_Wire):
@@ -96,6 +101,10 @@ class Line(_Wire):
     settings: Optional["Line"] = field(default=None, name="$set")
     patch: Optional[Patch] = field(default=None, name="$patch")
     rewind_to: Optional[str] = field(default=None, name="$rewindTo")
+
+    def __post_init__(self) -> None:
+        self.start_time = self.start_time and plausible(self.start_time)
+        self.timestamp = self.timestamp and plausible(self.timestamp)
 
 
 def parts_of(content: Content) -> list[Part]:

@@ -23,7 +23,7 @@ from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.agents.opencode.templates import Templates
-from agentlog_hooks.reading import BATCH_BYTES, Batch, Reading, StartOver
+from agentlog_hooks.reading import BATCH_BYTES, SHAPE_ERRORS, Batch, Reading, StartOver
 
 TESTED_VERSION = "2.2.5"
 
@@ -107,7 +107,12 @@ class _Family:
             if not entry or not (is_over or self._reading.final):
                 progress.yielded |= known
                 return
-            records = list(translator.records(entry, is_over))
+            records: list[Record] = []
+            try:
+                for record in translator.records(entry, is_over):
+                    records.append(record)
+            except SHAPE_ERRORS:
+                entry.damaged += 1
             own_mark = _checksum([entry.key])
             self._reading.damaged += 0 if own_mark in known else entry.damaged
             # The last message stays open: its parts are stored after it.

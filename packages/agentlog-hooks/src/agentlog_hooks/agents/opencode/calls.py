@@ -9,7 +9,7 @@ from typing import Any
 
 from agentlog_format import FileChange, ToolCall
 from agentlog_format.ids import full_id
-from agentlog_format.times import from_ms
+from agentlog_format.times import from_ms, plausible
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.conversation import Entry
 from agentlog_hooks.diffs import Diff, Op, diff_of_patch, diff_of_texts, file_change
@@ -110,7 +110,7 @@ def _call(
     )
     if state.status in ("completed", "error"):
         ended = state.time.end or part.time.completed
-        call.ended = from_ms(ended) if ended else None
+        call.ended = plausible(from_ms(ended)) if ended else None
         _finish(call, state, metadata)
         if is_invalid:
             call.status, call.cause = "error", "invalid call"

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from agentlog_hooks.agents.opencode.rows import Head, Session, Shelf
+from agentlog_hooks.agents.opencode.rows import Head, Session, Shelf, checked_session, dated_heads
 from agentlog_writer.errors import AgentlogError
 
 LOG_SUFFIX = "-wal"
@@ -95,8 +95,7 @@ class _Tables:
         return self._path, self._path + LOG_SUFFIX
 
     def heads(self, session_id: str) -> list[Head]:
-        rows = self._execute(self._HEADS, (session_id,))
-        return [Head(name, created, kind, self) for name, created, kind in rows]
+        return dated_heads(self._execute(self._HEADS, (session_id,)), self)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         # The message first: once that says it is complete, so are the parts read after it.
@@ -109,10 +108,13 @@ class _Tables:
 
     def _sessions(self, condition: str, *values: Any) -> list[Session]:
         rows = self._execute(f"{self._select} WHERE {condition}", values)
-        return [Session(*row) for row in rows]
+        return [session for row in rows if (session := checked_session(*row))]
 
 
 class _TablesV2(_Tables):
     SESSIONS, MESSAGES, PARTS = "session_v2", "session_message", "session_part"
-    _HEADS = "SELECT id, time_created, type FROM session_message WHERE session_id = ? ORDER BY seq"
+    _HEADS = (
+        "SELECT id, time_created, CAST(type AS TEXT) FROM session_message"
+        " WHERE session_id = ? ORDER BY seq"
+    )
     _PARTS = "SELECT CAST(data AS BLOB) FROM session_part WHERE message_id = ? ORDER BY ordinal"

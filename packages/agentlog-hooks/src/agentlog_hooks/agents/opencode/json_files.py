@@ -7,7 +7,7 @@ import os
 from functools import lru_cache
 from typing import Any
 
-from agentlog_hooks.agents.opencode.rows import Head, Session
+from agentlog_hooks.agents.opencode.rows import Head, Session, checked_session, dated_heads
 from agentlog_hooks.stamps import listing, stamp
 
 _SUFFIX = ".json"
@@ -51,12 +51,9 @@ class JsonFiles:
         return folder, *self._session_files(session.id), *self._messages(session.id)[-1:]
 
     def heads(self, session_id: str) -> list[Head]:
-        heads: list[Head] = []
-        for path in self._messages(session_id):
-            # A damaged file keeps its place, to be counted when it is decoded.
-            created = _created(path) or (heads[-1].created if heads else 0)
-            heads.append(Head(_id_of(path), created, None, self))
-        return sorted(heads, key=lambda head: head.created)
+        # A damaged file keeps its place, to be counted when it is decoded.
+        rows = ((_id_of(path), _created(path), None) for path in self._messages(session_id))
+        return sorted(dated_heads(rows, self), key=lambda head: head.created)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         path = os.path.join(self.folder, "message", session_id, message_id + _SUFFIX)
@@ -97,33 +94,37 @@ def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[s
 def _session(path: str) -> Session | None:
     try:
         fields = _load(path)
-        return Session(
+        session = Session(
             id=_id_of(path),
             parent=fields.get("parentID"),
             project=fields.get("projectID"),
             directory=fields.get("directory"),
             subfolder=None,
-            title=str(fields.get("title") or "").encode("utf-8", "replace").decode(),
+            title=fields.get("title"),
             version=fields.get("version"),
             agent=None,
             permission=json.dumps(fields.get("permission")),
             forked_from=None,
-            created=int(fields["time"]["created"]),
-            updated=int(fields["time"].get("updated", 0)),
+            created=fields["time"].get("created"),
+            updated=fields["time"].get("updated"),
         )
+        return checked_session(*session)
     except _FILE_ERRORS:
         return None
 
 
-def _created(message_path: str) -> int | None:
+def _created(message_path: str) -> object:
     try:
-        return int(_load(message_path)["time"]["created"])
+        return _load(message_path)["time"]["created"]
     except _FILE_ERRORS:
         return None
 
 
 def _load(path: str) -> Any:
-    return json.loads(_bytes(path).decode("utf-8-sig", "replace"))
+    # Here, since a hook that only looks for the store should not load msgspec.
+    from agentlog_format.jsonl import LineDecoder
+
+    return LineDecoder[Any](dict).decode(_bytes(path))[0]
 
 
 def _bytes(path: str) -> bytes:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
+from agentlog_format.times import FIRST_MS, LAST_MS
+
 
 class Session(NamedTuple):
     """Times are epoch milliseconds."""
@@ -64,6 +66,30 @@ class Shelf(Protocol):
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         """Return the JSON of a message and of its parts, or None if it was just deleted."""
+
+
+def checked_session(*values: object) -> Session | None:
+    """Return a session without its values of the wrong kind; None if it has no id or no time."""
+    session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
+    times = list(filter(None, map(checked_time, values[-2:])))
+    return (
+        Session._make((session_id, *texts, times[0], times[-1])) if session_id and times else None
+    )
+
+
+def checked_time(value: object) -> int | None:
+    return int(value) if isinstance(value, (int, float)) and FIRST_MS <= value <= LAST_MS else None
+
+
+def dated_heads(rows: Iterable[tuple[str, object, str | None]], shelf: Shelf) -> list[Head]:
+    """Return a head for each (id, time, type). One with a damaged time takes its neighbour's."""
+    listed = [(name, checked_time(created), kind) for name, created, kind in rows]
+    last = next((created for _, created, _ in listed if created), None)
+    heads = []
+    for name, created, kind in listed:
+        if last := created or last:
+            heads.append(Head(name, last, kind, shelf))
+    return heads
 
 
 def find_session(shelves: Iterable[Shelf], session_id: str) -> Session | None:

@@ -4,10 +4,12 @@ from typing import Annotated, Any, Optional
 
 import msgspec
 
+from agentlog_format.times import LAST_MS
+
 # What the client derives from an odd report of usage can be null, or negative.
 Count = Optional[Annotated[int, msgspec.Meta(le=2**40)]]
-# Epoch milliseconds, up to the year 9999.
-Time = Annotated[float, msgspec.Meta(ge=0, le=2.5e14)]
+# Epoch milliseconds. The client writes 0 for a time that it lacks.
+Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_MS)]
 
 
 class _Wire(msgspec.Struct, gc=False):
@@ -121,7 +123,7 @@ class Message(_Wire):
     agent: Optional[str] = None
     model: Any = None
     tokens: Optional[Tokens] = None
-    cost: Optional[float] = None
+    cost: Optional[Annotated[float, msgspec.Meta(ge=0, le=2**40)]] = None
     error: Any = None
     # 1.x: true on a compaction's reply, and a `TurnSummary` on a prompt. 2.x: a compaction's text.
     summary: msgspec.Raw = msgspec.Raw(b"null")
