@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import merge
+from math import inf
 from typing import Any, NamedTuple
 
 from agentlog_query.warehouse import Warehouse
@@ -66,31 +67,72 @@ class Entry(NamedTuple):
     changes: tuple[Change, ...] = ()
 
 
-_PARTS = """
+class Stretch(NamedTuple):
+    """Part of a conversation. Each text and call has a place, counted from 0, which it keeps.
+
+    Events and changes that belong to no call have none: they fall between, by their time.
+    """
+
+    entries: list[tuple[int | None, Entry]]
+    start: int
+    stop: int
+    total: int
+
+
+_SHOWN_PARTS = "p.session_id = ?1 AND p.kind != 'tool_result'"
+_PARTS = f"""
     SELECT p.kind, p.at, p.message_id, CASE WHEN c.id ISNULL THEN p.text ELSE '' END,
         m.actor, m.model, c.id, c.name, c.family, c.file, c.status, c.exit_code, c.logged_cause,
         c.ended_at, c.child_session_id, c.input_json
     FROM part p JOIN message m ON m.id = p.message_id LEFT JOIN tool_call c ON c.id = p.tool_call_id
-    WHERE p.session_id = ? AND p.kind != 'tool_result' ORDER BY p.rowid
+    WHERE {_SHOWN_PARTS} AND p.rowid BETWEEN ?2 AND ?3 ORDER BY p.rowid
 """
 _CHANGES = """
     SELECT tool_call_id, at, path, op, lines_delta, lines_added, lines_removed, moved_from, via,
         diff
-    FROM file_change WHERE session_id = ? ORDER BY at, rowid
+    FROM file_change WHERE session_id = ?1 AND {} ORDER BY at, rowid
+"""
+_RESULTS = """
+    SELECT tool_call_id, text FROM part WHERE session_id = ?1 AND kind = 'tool_result' AND {}
+"""
+_OF_ANY_CALL = "tool_call_id NOTNULL"
+_OF_CALLS_BETWEEN = """tool_call_id IN (
+    SELECT tool_call_id FROM part WHERE session_id = ?1 AND rowid BETWEEN ?2 AND ?3)"""
+_PLACES = f"""
+    SELECT (SELECT count(*) FROM part p WHERE {_SHOWN_PARTS} AND p.rowid < found.rowid)
+    FROM part found WHERE session_id = ?1 AND kind != 'tool_result' AND (
+        ?2 IN (message_id, tool_call_id) OR tool_call_id IN (
+            SELECT tool_call_id FROM part WHERE session_id = ?1 AND message_id = ?2))
+    ORDER BY rowid LIMIT 20
 """
 
 
 def read_conversation(warehouse: Warehouse, session_id: str) -> Iterator[Entry]:
     """Yield the entries of one session, without those of its subagents."""
-    by_call: defaultdict[str, list[Change]] = defaultdict(list)
-    aside = list(_events(warehouse, session_id))
-    for call_id, at, *change in warehouse.db.execute(_CHANGES, (session_id,)):
-        if call_id:
-            by_call[call_id].append(Change(*change))
-        else:
-            aside.append(Entry(session_id, "change", at, changes=(Change(*change),)))
-    aside.sort(key=_time)
-    return merge(_parts(warehouse, session_id, by_call), aside, key=_time)
+    return merge(_parts(warehouse, session_id), _asides(warehouse, session_id), key=_time)
+
+
+def read_stretch(warehouse: Warehouse, session_id: str, start: int, length: int) -> Stretch:
+    """Return `length` places of a conversation. Stretches in a row add up to the whole of it."""
+    outline = warehouse.db.execute(
+        f"SELECT at, rowid FROM part p WHERE {_SHOWN_PARTS} ORDER BY rowid", (session_id,)
+    ).fetchall()
+    total = len(outline)
+    if start and start >= total:
+        return Stretch([], total, total, total)
+    stop = min(start + length, total)
+    # An aside stands before the first part that is later than it.
+    earliest = max(outline[:start])[0] if start else -inf
+    latest = max(outline[:stop])[0] if stop < total else inf
+    asides = [(None, e) for e in _asides(warehouse, session_id) if earliest <= e.at < latest]
+    rowids = (outline[start][1], outline[stop - 1][1]) if outline else (0, 0)
+    parts = enumerate(_parts(warehouse, session_id, rowids), start)
+    return Stretch(list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total)
+
+
+def find_places(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
+    """Return the first places of a message or call. A tool's output is at its call."""
+    return [row[0] for row in warehouse.db.execute(_PLACES, (session_id, record_id))]
 
 
 def _time(entry: Entry) -> int:
@@ -98,15 +140,16 @@ def _time(entry: Entry) -> int:
 
 
 def _parts(
-    warehouse: Warehouse, session_id: str, changes: dict[str, list[Change]]
+    warehouse: Warehouse, session_id: str, rowids: tuple[int, int] | None = None
 ) -> Iterator[Entry]:
-    db, own = warehouse.db, (session_id,)
-    results = dict(
-        db.execute(
-            "SELECT tool_call_id, text FROM part WHERE session_id = ? AND kind = 'tool_result'", own
-        )
-    )
-    for kind, at, message, text, actor, model, *fields in db.execute(_PARTS, own):
+    db, own = warehouse.db, (session_id, *(rowids or ()))
+    calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
+    results = dict(db.execute(_RESULTS.format(calls), own))
+    changes: defaultdict[str, list[Change]] = defaultdict(list)
+    for call_id, _, *change in db.execute(_CHANGES.format(calls), own):
+        changes[call_id].append(Change(*change))
+    rows = db.execute(_PARTS, own if rowids else (session_id, -inf, inf))
+    for kind, at, message, text, actor, model, *fields in rows:
         if call_id := fields[0]:
             call = Call._make((*fields, results.get(call_id)))
             yield Entry(
@@ -114,6 +157,12 @@ def _parts(
             )
         else:
             yield Entry(session_id, actor if kind == "text" else kind, at, message, text, model)
+
+
+def _asides(warehouse: Warehouse, session_id: str) -> list[Entry]:
+    rows = warehouse.db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
+    changes = (Entry(session_id, "change", at, changes=(Change(*c),)) for _, at, *c in rows)
+    return sorted((*_events(warehouse, session_id), *changes), key=_time)
 
 
 def _events(warehouse: Warehouse, session_id: str) -> Iterator[Entry]:

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
 from agentlog_cli import output
+from agentlog_cli.commit_option import commit_option, within_commits
 from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import complete_session, global_option
@@ -33,14 +35,15 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", *_RENDERERS]),
+    type=click.Choice(["json", *_RENDERERS, "html"]),
     default="json",
-    help="json, the default, gives the log's own records.",
+    help="json, the default, gives the log's own records; html, one self-contained page.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
     "--share", is_flag=True, help="Mask home folders and e-mail addresses, and list them."
 )
+@commit_option
 @global_option
 def command(
     sessions: tuple[str, ...],
@@ -48,22 +51,26 @@ def command(
     form: str,
     as_json: bool,
     share: bool,
+    commits: tuple[str, ...],
     everywhere: bool,
 ) -> None:
     """Write sessions, with their subagents, to standard output.
 
     \b
         agentlog export def456ab --format markdown --share
+        agentlog export def456ab --format html > session.html
+        agentlog export --commit main..HEAD --format markdown
         agentlog export --all --format json > archive.jsonl
         agentlog export branch:fix-login --format text
     """
-    if not (sessions or everything):
-        raise click.UsageError("give session ids, a filter or --all")
+    if not (sessions or everything or commits):
+        raise click.UsageError("give session ids, a filter, --commit or --all")
     root = current_root(everywhere)
     selection = typed_selection(root, sessions)
     masker = Masker() if share else None
     with open_warehouse(None) as warehouse:
-        if everything or any(term.field for term in selection.terms()):
+        selection = within_commits(warehouse, selection, commits)
+        if everything or commits or any(term.field for term in selection.terms()):
             chosen = session_ids(warehouse, selection).rows[::-1]
             if not chosen:
                 note_nothing_found(warehouse, selection, "No sessions match.")
@@ -71,7 +78,12 @@ def command(
             chosen = [find_session(warehouse, typed, root) for typed in sessions]
         ids = list(dict.fromkeys(each for top in chosen for each in with_subagents(warehouse, top)))
         mask = masker.mask if masker else lambda value: value
-        output.print_lines(_lines(warehouse, ids, "json" if as_json else form, mask))
+        if form == "html" and not as_json:
+            from agentlog_cli.render.html.document import document
+
+            sys.stdout.writelines(document(warehouse, ids, mask))
+        else:
+            output.print_lines(_lines(warehouse, ids, "json" if as_json else form, mask))
     if masker:
         for masked, times in masker.masked.most_common():
             output.note(f"Masked {masked} ({output.count(times, 'time')})")

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import click
+
+from agentlog_cli import output
+from agentlog_cli.operations.reading import current_root
+from agentlog_cli.options import global_option
+
+
+@click.command("serve")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="Listen on this port; 0 for any.  [default: 7411, or any if that is taken]",
+)
+@click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
+@global_option
+def command(port: int | None, no_open: bool, everywhere: bool) -> None:
+    """Browse sessions, costs and files on a web page that only you can read.
+
+    \b
+        agentlog serve
+        agentlog serve --global --port 8000 --no-open
+    """
+    from agentlog_cli.web.server import Server
+
+    server = Server(current_root(everywhere), port)
+    output.print_lines([server.address])
+    output.note(f"Serving {server.root or 'all repositories'}. Press Ctrl+C to stop.")
+    server.run(open_browser=not no_open)

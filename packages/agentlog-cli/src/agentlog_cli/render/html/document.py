@@ -1,0 +1,63 @@
+"""Sessions as one page that needs no other file, no script and no network."""
+
+from __future__ import annotations
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from agentlog_cli.render.html.templating import LOADER, prepare
+from agentlog_query.conversation import Entry, read_conversation
+from agentlog_query.session_outline import Setting, session_setting
+from agentlog_query.sessions import SessionInfo, describe_session
+from agentlog_query.usage.totals import Usage, session_usage
+from agentlog_query.warehouse import Warehouse
+
+# Each level nests several elements, and browsers flatten a page that is too deep.
+_MAX_DEPTH = 12
+
+
+class Thread(NamedTuple):
+    """Each entry comes with the subagent to show inside it, if there is one."""
+
+    anchor: str
+    session: SessionInfo
+    setting: Setting
+    usage: Usage
+    entries: Iterator[tuple[Entry, Thread | None]]
+
+
+def document(
+    warehouse: Warehouse, session_ids: Sequence[str], mask: Callable[[Any], Any]
+) -> Iterator[str]:
+    """Yield the page in pieces. A subagent is shown in the call that started it, else after."""
+    waiting = {session_id: f"s{number}" for number, session_id in enumerate(session_ids, 1)}
+
+    def thread(session_id: str, depth: int) -> Thread:
+        facts = (
+            describe_session(warehouse, session_id),
+            session_setting(warehouse, session_id),
+            session_usage(warehouse, [session_id])[session_id],
+        )
+        return Thread._make((waiting.pop(session_id), *mask(facts), entries(session_id, depth)))
+
+    def entries(session_id: str, depth: int) -> Iterator[tuple[Entry, Thread | None]]:
+        for entry in read_conversation(warehouse, session_id):
+            child = entry.call.child if entry.call and depth < _MAX_DEPTH else None
+            yield mask(entry), thread(child, depth + 1) if child and child in waiting else None
+
+    threads = (thread(session_id, 0) for session_id in session_ids if session_id in waiting)
+    static = files(__package__) / "static"
+    style = "".join((static / name).read_text("utf-8") for name in ("base.css", "thread.css"))
+    template = prepare(Environment(loader=LOADER)).get_template("document.html")
+    return template.generate(
+        first=next(threads, None),
+        others=threads,
+        style=Markup(style),
+        style_hash=b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+    )

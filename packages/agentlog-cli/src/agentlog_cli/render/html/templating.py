@@ -1,0 +1,79 @@
+"""What every template can use."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader
+
+from agentlog_cli.output import clean, count, minute, one_line
+from agentlog_cli.render.durations import duration
+from agentlog_cli.render.html.code import diff_lines, highlight
+from agentlog_cli.render.html.prose import prose
+from agentlog_cli.render.text import describe_outcome
+from agentlog_cli.render.usage import cost_text, rounded
+from agentlog_query.conversation import Entry
+from agentlog_query.dates import local_time
+
+LOADER = PackageLoader("agentlog_cli.render.html")
+
+
+class Argument(NamedTuple):
+    name: str
+    text: str
+    language: str
+
+
+def prepare(environment: Environment) -> Environment:
+    """Give an environment our filters, and have it escape and clean whatever it prints."""
+    environment.autoescape = environment.trim_blocks = environment.lstrip_blocks = True
+    environment.finalize = _cleaned
+    environment.filters.update(
+        arguments=_arguments,
+        characters=_characters,
+        clock=lambda at: local_time(at).strftime("%H:%M:%S"),
+        cost=cost_text,
+        counted=count,
+        diff_lines=diff_lines,
+        duration=duration,
+        folder_name=lambda path: re.split(r"[/\\]", path.rstrip("/\\"))[-1] or path,
+        highlight=highlight,
+        minute=minute,
+        number="{:,}".format,
+        one_line=one_line,
+        outcome=describe_outcome,
+        prose=prose,
+        rounded=rounded,
+    )
+    return environment
+
+
+def _cleaned(value: object) -> object:
+    if value is None:
+        return ""
+    # Markup, a subclass, is made of text that was cleaned already.
+    return clean(value) if type(value) is str else value
+
+
+def _arguments(entry: Entry) -> Iterator[Argument]:
+    """Yield a call's input, unless its diff says the same."""
+    call = entry.call
+    if not call or (call.family == "edit" and any(change.diff for change in entry.changes)):
+        return
+    given: dict[str, Any] = call.input
+    for name, value in given.items():
+        if not isinstance(value, str):
+            yield Argument(name, json.dumps(value, indent=2, ensure_ascii=False), "json")
+        elif name == "command" and call.family == "shell":
+            yield Argument(name, value, "bash")
+        else:
+            yield Argument(name, value, (call.file or "") if "\n" in value else "")
+
+
+def _characters(entry: Entry) -> int:
+    call = entry.call
+    texts = (call.input_json, call.result) if call else (entry.text,)
+    return sum(len(text or "") for text in (*texts, *(change.diff for change in entry.changes)))

@@ -1,0 +1,1 @@
+"""The web page of `agentlog serve`. No other command imports it."""

@@ -1,0 +1,97 @@
+"""The Flask application: its pages, and what holds for every request."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+import time
+from pathlib import Path
+
+from flask import Blueprint, Flask, abort, g, render_template
+from flask.typing import ResponseReturnValue
+from jinja2 import ChoiceLoader, PackageLoader
+from markupsafe import Markup, escape
+from werkzeug.exceptions import HTTPException
+
+from agentlog_cli.output import clean
+from agentlog_cli.render.html import templating
+from agentlog_cli.web.asked import address, session_address
+from agentlog_cli.web.guard import Guard
+from agentlog_cli.web.pages import calls, dashboard, files, labels, reports, session, sessions
+from agentlog_cli.web.panels import PANELS, Panels, current_asked
+from agentlog_cli.web.upkeep import Upkeep
+from agentlog_query.errors import NotFoundError, QueryError
+from agentlog_query.watching import GivenUpError
+from agentlog_writer.errors import AgentlogError
+
+
+def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
+    app, panels = Flask(__name__), Panels()
+    app.config["ROOT"] = root
+    shared = Path(templating.__file__).with_name("static")
+    app.register_blueprint(
+        Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")
+    )
+    for section in (dashboard, sessions, session, calls, reports, labels, files):
+        app.register_blueprint(section.routes)
+    _prepare_templates(app, root, panels)
+
+    @app.before_request
+    def begin() -> None:
+        g.started = time.monotonic()
+        guard.check_request()
+
+    app.after_request(guard.finish_response)
+
+    @app.teardown_request
+    def end(error: BaseException | None) -> None:
+        if warehouse := g.pop("warehouse", None):
+            warehouse.close()
+
+    @app.get("/panels/<name>")
+    def one_panel(name: str) -> ResponseReturnValue:
+        return panels.content(name, current_asked()) if name in PANELS else abort(404)
+
+    @app.get("/revision")
+    def revision() -> ResponseReturnValue:
+        upkeep.wake()
+        return {"revision": panels.revision(), "problem": upkeep.problem}
+
+    for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, GivenUpError):
+        app.register_error_handler(kind, _error_page)
+    return app
+
+
+def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
+    environment = templating.prepare(app.jinja_env)
+    environment.loader = ChoiceLoader([PackageLoader(__package__), templating.LOADER])
+    environment.filters["sentence"] = _sentence
+    environment.globals.update(
+        address=address,
+        panel=panels.place,
+        revision=panels.revision,
+        root=root,
+        session_address=session_address,
+    )
+    # Compiled now, so that no page is slow the first time.
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
+def _sentence(message: str) -> Markup:
+    """Our messages are written for a terminal: in lower case, with commands in backticks."""
+    text = str(escape(clean(message)))
+    text = re.sub(r"^[a-z]+(?= )", lambda word: word[0].capitalize(), text)
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", text) + "." * (text[-1:] not in ".?"))
+
+
+def _error_page(error: Exception) -> ResponseReturnValue:
+    status, message = 500, str(error)
+    if isinstance(error, HTTPException):
+        status = error.code or status
+        message = "There is no page at this address" if status == 404 else str(error.description)
+    elif isinstance(error, (NotFoundError, QueryError)):
+        status = 404 if isinstance(error, NotFoundError) else 400
+    elif isinstance(error, sqlite3.DatabaseError):
+        message = f"the warehouse cannot be used ({error}); run `agentlog doctor`"
+    return render_template("error.html", status=status, message=message), status

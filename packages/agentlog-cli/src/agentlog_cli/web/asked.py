@@ -1,0 +1,117 @@
+"""What an address asks for, and the addresses that follow from it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Mapping
+from datetime import date
+from functools import cached_property
+from urllib.parse import quote, urlencode
+
+from agentlog_query.dates import parse_span
+from agentlog_query.errors import QueryError
+from agentlog_query.filters import syntax
+from agentlog_query.periods import NAMED_RANGES, named_range, typed_bounds
+from agentlog_query.selection import Selection
+
+PAGE_ROWS = 50
+
+_SCOPE = ("range", "since", "until", "q")
+_NEVER_REPEATED = ("token", "ticket")
+_LARGEST_NUMBER = 10**15
+
+
+class Asked:
+    """`range` names a range, or `since` and `until` give its days. `q` is a filter."""
+
+    def __init__(self, root: str | None, arguments: Mapping[str, str]) -> None:
+        self.root = root
+        self.arguments = {k: v for k, v in arguments.items() if v and k not in _NEVER_REPEATED}
+        if self["range"] in NAMED_RANGES:
+            self.range = self["range"]
+            self.since, self.until = named_range(self.range)
+            self.arguments.pop("since", None)
+            self.arguments.pop("until", None)
+        else:
+            self.since, self.until = self["since"], self["until"]
+            self.range = "custom" if self.since or self.until else "all"
+
+    def __getitem__(self, name: str) -> str:
+        return self.arguments.get(name, "")
+
+    def but(self, **changes: object) -> Asked:
+        texts = {name: "" if value is None else str(value) for name, value in changes.items()}
+        return Asked(self.root, {**self.arguments, **texts})
+
+    def number(self, name: str, default: int = 0) -> int:
+        text = self[name] or str(default)
+        if not (text.isdecimal() and len(text) < 20 and int(text) < _LARGEST_NUMBER):
+            raise QueryError(f"{name} must be a whole number, not {text[:40]!r}")
+        return int(text)
+
+    @property
+    def page(self) -> int:
+        return max(self.number("page"), 1)
+
+    @property
+    def offset(self) -> int:
+        return (self.page - 1) * PAGE_ROWS
+
+    @cached_property
+    def selection(self) -> Selection:
+        since = parse_span(self.since)[0] if self.since else None
+        until = parse_span(self.until)[1] if self.until else None
+        if since is not None and until is not None and since >= until:
+            raise QueryError("the range ends before it begins; swap its dates")
+        return Selection(self.root, since, until, cwd=os.getcwd(), query=self["q"])
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for two requests that one state of the warehouse answers alike."""
+        dated = (term for term in self.selection.terms() if term.field in ("since", "until"))
+        # An age such as `since:7d` means another moment each time.
+        moments = tuple(parse_span(typed) for term in dated for typed in term.values)
+        return tuple(sorted(self.arguments.items())), self.selection, moments, date.today()
+
+    @property
+    def as_filter(self) -> str:
+        """The same selection for the command line."""
+        bounds = {"since": self.since, "until": self.until}
+        terms = (f"{name}:{syntax.quote(typed)}" for name, typed in bounds.items() if typed)
+        return " ".join((*terms, self["q"])).strip()
+
+    def link(self, path: str, **more: object) -> str:
+        """Return the address of another page, for the same range and filter."""
+        return address(path, **{**{name: self[name] for name in _SCOPE}, **more})
+
+    def again(self, path: str, **changes: object) -> str:
+        """Return an address with everything that was asked, but for the changes."""
+        return address(path, **self.but(**changes).arguments)
+
+    def during(self, since: int, until: int) -> Asked:
+        first, last = typed_bounds(since, until)
+        return self.but(range=None, since=first, until=last)
+
+    def only(self, field: str, *values: str) -> Asked:
+        """Return this with a field's values replaced: a second term would only add to them."""
+        kept = [term for term in self.selection.terms() if term.field != field or term.negated]
+        return self.but(q=" ".join(map(_written, (*kept, syntax.Term(field, values)))))
+
+
+def address(path: str, /, **arguments: object) -> str:
+    given = {name: value for name, value in arguments.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, safe=':/,')}" if given else path
+
+
+def session_address(session_id: str, record: str | None = None, **arguments: object) -> str:
+    """Return the address of a session, or of a message or call in it."""
+    at = record and record.removeprefix(f"{session_id}/")
+    return address(f"/sessions/{quote(session_id, safe=':/')}", at=at, **arguments)
+
+
+def _written(term: syntax.Term) -> str:
+    minus = "-" * term.negated
+    if term.field:
+        return f"{minus}{term.field}:{','.join(map(syntax.quote, term.values))}"
+    text = term.values[0]
+    return minus + text if text.removesuffix("*").isalnum() and len(text) > 2 else f'{minus}"{text}"'

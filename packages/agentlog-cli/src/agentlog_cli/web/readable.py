@@ -1,0 +1,41 @@
+"""Which files on disk the page may read. An address or a log can name any path."""
+
+from __future__ import annotations
+
+import os
+
+from agentlog_format.layout import FOLDER
+from agentlog_query.files.paths import Location
+from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.repositories import all_repositories
+from agentlog_writer.secrets import is_secret_file
+
+
+class NotReadableError(AgentlogError):
+    """Raised for a file that the page does not open. Its logged changes can still be shown."""
+
+
+def readable_location(root: str, path: str) -> Location:
+    """Return a file of a repository that the user has used agentlog in, or is serving from."""
+    checkout = find_checkout(os.getcwd())
+    if not (checkout and checkout.root == root):
+        is_known = any(repository.root == root for repository in all_repositories())
+        checkout = find_checkout(root) if is_known else None
+    if not (checkout and checkout.root == root):
+        raise NotReadableError(
+            "the page opens files only in repositories that it knows; run `agentlog init` or"
+            " `agentlog serve` in this one"
+        )
+    # Checked before the disk is touched: merely looking at a Windows share signs in to it.
+    if os.path.isabs(path) or os.path.splitdrive(path)[0] or not path.isprintable():
+        raise NotReadableError("this file is outside its repository, so the page does not open it")
+    real = os.path.realpath(os.path.join(checkout.top, path))
+    top = os.path.join(checkout.top, "")
+    if not real.startswith(top):
+        raise NotReadableError("this file is outside its repository, so the page does not open it")
+    inside = real.removeprefix(top).replace(os.sep, "/")
+    is_internal = {".git", FOLDER} & set(inside.lower().split("/"))
+    if is_internal or is_secret_file(inside) or is_secret_file(path):
+        raise NotReadableError("this file may hold secrets, so the page does not open it")
+    return Location(checkout, inside)

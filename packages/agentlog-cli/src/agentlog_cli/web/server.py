@@ -1,0 +1,67 @@
+"""Listening on the loopback address until the user stops it."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+
+from waitress.server import create_server
+
+from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.web.app import create_app
+from agentlog_cli.web.guard import LOOPBACK, Guard
+from agentlog_cli.web.upkeep import Upkeep
+from agentlog_writer.errors import AgentlogError
+
+DEFAULT_PORT = 7411
+# A browser asks for six panels at a time; the rest keep other tabs answered meanwhile.
+_THREADS = 10
+
+
+class Server:
+    """`root` is the repository to show, or None for all. With no `port`, the default or any."""
+
+    def __init__(self, root: str | None, port: int | None) -> None:
+        self.root = root
+        listener = _listen(port)
+        open_warehouse(root).close()
+        self._guard, self._upkeep = Guard(listener.getsockname()[1]), Upkeep(root)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._server = create_server(
+            create_app(root, self._guard, self._upkeep),
+            sockets=[listener],
+            threads=_THREADS,
+            ident="agentlog",
+            max_request_body_size=1,
+            # Lets a query notice that the browser no longer waits for it.
+            channel_request_lookahead=1,
+        )
+
+    @property
+    def address(self) -> str:
+        return self._guard.address
+
+    def run(self, *, open_browser: bool) -> None:
+        self._upkeep.start()
+        if open_browser:
+            # A browser that runs in the terminal does not return.
+            launch = (self._guard.address_for_browser,)
+            threading.Thread(target=webbrowser.open, args=launch, daemon=True).start()
+        self._server.run()
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((LOOPBACK, DEFAULT_PORT))
+    try:
+        return socket.create_server((LOOPBACK, port or 0))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise AgentlogError(
+            f"cannot listen on port {port} ({reason}); give another --port, or none"
+        ) from None

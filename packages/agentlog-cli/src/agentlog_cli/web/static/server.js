@@ -1,0 +1,49 @@
+// Talking to `agentlog serve`.
+const POLL_MS = 1000;
+// While an agent keeps writing, refreshing takes at most one part in this many of the time.
+const REST_PER_REFRESH = 8;
+
+export function showNotice(text) {
+  const notice = document.getElementById("notice");
+  notice.textContent = text ?? "";
+  notice.hidden = !text;
+}
+
+async function ask(address, signal) {
+  try {
+    const response = await fetch(address, { signal });
+    if (response.ok) return await response.text();
+    showNotice(
+      response.status === 403
+        ? "agentlog serve was started again. Open the address that it printed."
+        : `Part of this page could not be loaded (error ${response.status}).`,
+    );
+  } catch (error) {
+    if (error.name !== "AbortError") showNotice("agentlog serve is not answering.");
+  }
+  return null;
+}
+
+// Resolves to the server's HTML as a fragment, or to null after showing why there is none.
+export async function fetchFragment(address, signal) {
+  const html = await ask(address, signal);
+  if (html === null) return null;
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content;
+}
+
+export async function whenChanged(refresh) {
+  let seen = document.body.dataset.revision;
+  while (seen) {
+    const answer = document.hidden ? null : JSON.parse(await ask("/revision"));
+    const started = performance.now();
+    if (answer) showNotice(answer.problem && `This page may be behind: ${answer.problem}`);
+    if (answer && answer.revision !== seen) {
+      seen = answer.revision;
+      await refresh();
+    }
+    const rest = Math.max(POLL_MS, REST_PER_REFRESH * (performance.now() - started));
+    await new Promise((resolve) => setTimeout(resolve, rest));
+  }
+}

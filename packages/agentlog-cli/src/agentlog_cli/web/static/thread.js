@@ -1,0 +1,118 @@
+// A conversation is a row of stretches. More are fetched on the way down, and the last ones grow.
+import { fetchFragment } from "./server.js";
+
+const NEAR_THE_END_PX = 160;
+// What the server sent for each entry, to tell later whether it has changed.
+const sent = new WeakMap();
+const nearing = new IntersectionObserver(
+  (sightings) => sightings.forEach(({ isIntersecting, target }) => isIntersecting && extend(target)),
+  { rootMargin: "1200px" },
+);
+
+function adopt(stretch) {
+  for (const entry of stretch.children) if (!sent.has(entry)) sent.set(entry, entry.outerHTML);
+  const further = stretch.querySelector(":scope > .further");
+  if (further) nearing.observe(further);
+}
+
+async function extend(link) {
+  if (link.ariaBusy) return;
+  link.ariaBusy = "true";
+  const fresh = (await fetchFragment(link.dataset.stretch))?.firstElementChild;
+  link.ariaBusy = null;
+  if (!fresh || !link.isConnected) return;
+  const [stretch, isEarlier] = [link.parentElement, link.matches(".earlier")];
+  const top = stretch.lastElementChild.getBoundingClientRect().top;
+  fresh.querySelector(isEarlier ? ":scope > .further" : ":scope > .earlier")?.remove();
+  nearing.unobserve(link);
+  link.remove();
+  if (isEarlier) {
+    stretch.before(fresh);
+    scrollBy(0, stretch.lastElementChild.getBoundingClientRect().top - top);
+  } else stretch.after(fresh);
+  adopt(fresh);
+}
+
+async function fetchInPlace(link, replaced = link) {
+  if (link.ariaBusy) return;
+  link.ariaBusy = "true";
+  const fragment = await fetchFragment(link.dataset.src ?? link.href);
+  link.ariaBusy = null;
+  if (!fragment) return;
+  const stretch = fragment.querySelector(".stretch");
+  replaced.replaceWith(fragment);
+  if (stretch) adopt(stretch);
+}
+
+function fillIn(details) {
+  if (!details.open) return;
+  details.querySelectorAll(":scope > .later, :scope > .inside > .later").forEach((link) => fetchInPlace(link));
+}
+
+async function grow(stretch) {
+  const fresh = (await fetchFragment(stretch.dataset.src))?.querySelector(".stretch");
+  if (!fresh) return;
+  if (stretch.previousElementSibling?.matches(".stretch")) fresh.querySelector(":scope > .earlier")?.remove();
+  if (stretch.nextElementSibling) fresh.querySelector(":scope > .further")?.remove();
+  const [olds, entries] = [[...stretch.children], [...fresh.children]];
+  entries.forEach((entry, index) => {
+    const old = olds[index];
+    if (old && sent.get(old) === entry.outerHTML) return;
+    sent.set(entry, entry.outerHTML);
+    if (old?.id === entry.id && old.querySelector(":scope > details[open]")) entry.firstElementChild.open = true;
+    if (old) old.replaceWith(entry);
+    else stretch.append(entry);
+  });
+  olds.slice(entries.length).forEach((old) => old.remove());
+  stretch.toggleAttribute("data-last", "last" in fresh.dataset);
+  adopt(stretch);
+}
+
+export async function growThread() {
+  const page = document.documentElement;
+  const isFollowing = scrollY > 0 && page.scrollHeight - scrollY - innerHeight < NEAR_THE_END_PX;
+  const unsettled = [...document.querySelectorAll(".stretch:is([data-last], :has(.pending))")];
+  await Promise.all(unsettled.map(grow));
+  if (isFollowing && unsettled.length) scrollTo(0, page.scrollHeight);
+}
+
+function reveal(entry) {
+  entry.scrollIntoView({ block: "start" });
+  (entry.querySelector("summary") ?? entry).focus({ preventScroll: true });
+}
+
+// A turn that is on the page already needs no new page.
+function jump(link) {
+  const shown = document.querySelectorAll(`.thread .time[href="${CSS.escape(link.getAttribute("href"))}"]`);
+  if (!shown.length) return false;
+  history.replaceState(null, "", link.href);
+  reveal(shown[0].closest(".entry"));
+  return true;
+}
+
+async function explainLines(run) {
+  if (run.nextElementSibling?.matches(".why")) return run.nextElementSibling.remove();
+  const why = Object.assign(document.createElement("div"), { className: "why" });
+  run.after(why);
+  why.append((await fetchFragment(run.dataset.why)) ?? "");
+}
+
+function onClick(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.matches("[data-stretch]")) extend(link);
+  else if (link.matches("[data-whole]")) fetchInPlace(link, link.parentElement);
+  else if (link.matches(".later")) fetchInPlace(link);
+  else if (link.matches("[data-why] .lines a")) explainLines(link.closest(".run"));
+  else if (!(link.matches("[data-jump]") && jump(link))) return;
+  event.preventDefault();
+}
+
+export function startThread() {
+  document.addEventListener("click", onClick);
+  document.addEventListener("toggle", ({ target }) => fillIn(target), true);
+  document.querySelectorAll(".stretch").forEach(adopt);
+  document.querySelectorAll(".thread details[open]").forEach(fillIn);
+  const focus = document.querySelector(".entry.focus");
+  if (focus) reveal(focus);
+}

@@ -1,0 +1,66 @@
+"""Keeping the warehouse level with the agents while the page is open."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import threading
+import time
+
+from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.operations.sync import has_news
+from agentlog_hooks.health import describe_error
+from agentlog_query.watching import has_synced
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_SYNCS = 3.0
+_SECONDS_UNWATCHED = 300
+# However large the history, syncing takes at most one part in this many of the time.
+_REST_PER_SYNC = 15
+
+
+class Upkeep(threading.Thread):
+    """Indexes new records and, for a user who has run `sync` before, imports new history."""
+
+    def __init__(self, root: str | None) -> None:
+        super().__init__(daemon=True)
+        # Why the last attempt failed, for the page to show.
+        self.problem: str | None = None
+        self._root, self._wanted, self._next_sync = root, threading.Event(), 0.0
+
+    def wake(self) -> None:
+        """Say that someone is looking."""
+        self._wanted.set()
+
+    def run(self) -> None:
+        while True:
+            self._wanted.clear()
+            try:
+                self._update()
+                self.problem = None
+            except Exception as error:
+                self.problem = describe_error(error)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            self._wanted.wait(_SECONDS_UNWATCHED)
+
+    def _update(self) -> None:
+        with open_warehouse(self._root) as warehouse:
+            started = time.monotonic()
+            if started < self._next_sync or not has_synced(warehouse):
+                return
+            is_behind = has_news(warehouse)
+        if is_behind:
+            _sync_apart()
+        rest = min(_REST_PER_SYNC * (time.monotonic() - started), _SECONDS_UNWATCHED)
+        self._next_sync = time.monotonic() + max(rest, _SECONDS_BETWEEN_SYNCS)
+
+
+def _sync_apart() -> None:
+    """A process of its own leaves this one free to answer. `status` shows what it runs into."""
+    subprocess.run(
+        [sys.executable, "-m", "agentlog_cli", "sync"],
+        # `-m` imports from the current folder first, which must not be someone's repository.
+        cwd=sys.prefix,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )

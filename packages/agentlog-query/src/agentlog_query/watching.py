@@ -1,0 +1,66 @@
+"""For a program that stays up: noticing changes, and reads that can be given up."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from agentlog_query.warehouse import Warehouse, warehouse_path
+
+# About a millisecond of SQLite's work.
+_STEPS_BETWEEN_CHECKS = 20_000
+
+
+class GivenUpError(Exception):
+    """Raised by a read that was told to give up."""
+
+
+class Revisions:
+    """Tells, from any thread, whether some process has written to the warehouse."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+        self._file = 0
+
+    def current(self) -> tuple[int, int]:
+        """Return a value that changes with every write. The warehouse must exist."""
+        with self._lock:
+            # A damaged warehouse is replaced by a new file.
+            file = os.stat(warehouse_path()).st_ino
+            if self._db is None or file != self._file:
+                self.close()
+                self._db = sqlite3.connect(warehouse_path(), check_same_thread=False)
+                self._file = file
+            return file, self._db.execute("PRAGMA data_version").fetchall()[0][0]
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+
+@contextmanager
+def reading_until(warehouse: Warehouse, should_give_up: Callable[[], bool]) -> Iterator[None]:
+    """Run a block's queries on one state of the warehouse, for as long as they are wanted."""
+    if should_give_up():
+        raise GivenUpError
+    db = warehouse.db
+    db.execute("BEGIN")
+    db.set_progress_handler(should_give_up, _STEPS_BETWEEN_CHECKS)
+    try:
+        yield
+    except sqlite3.OperationalError:
+        if should_give_up():
+            raise GivenUpError from None
+        raise
+    finally:
+        db.set_progress_handler(None, 0)
+        db.rollback()
+
+
+def has_synced(warehouse: Warehouse) -> bool:
+    """Tell whether the user has ever asked for their agents' history to be imported."""
+    return bool(warehouse.value("SELECT 1 FROM sync_run LIMIT 1"))
