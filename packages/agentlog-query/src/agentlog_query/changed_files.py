@@ -52,7 +52,11 @@ _CHANGES = """
 
 
 def list_changed_files(
-    warehouse: Warehouse, selection: Selection, containing: str = "", limit: int = 0, offset: int = 0
+    warehouse: Warehouse,
+    selection: Selection,
+    containing: str = "",
+    limit: int = 0,
+    offset: int = 0,
 ) -> Page[ChangedFile]:
     """Return the files whose path contains a text, the most recently changed first."""
     query = scoped(warehouse, _FILES, selection)
@@ -60,7 +64,9 @@ def list_changed_files(
     return Page(list(map(ChangedFile._make, rows)), limit)
 
 
-def logged_changes(warehouse: Warehouse, root: str, path: str, limit: int = 0) -> Page[LoggedChange]:
+def logged_changes(
+    warehouse: Warehouse, root: str, path: str, limit: int = 0
+) -> Page[LoggedChange]:
     """Return the changes logged under one name, newest first. No file is opened."""
     rows = warehouse.db.execute(_CHANGES, (path, root, fetch_limit(limit))).fetchall()
     reasons = Reasons(warehouse)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 from urllib.parse import quote, urlencode
@@ -66,7 +66,7 @@ class Asked:
         return Selection(self.root, since, until, cwd=os.getcwd(), query=self["q"])
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[object, ...]:
         """Equal for two requests that one state of the warehouse answers alike."""
         dated = (term for term in self.selection.terms() if term.field in ("since", "until"))
         # An age such as `since:7d` means another moment each time.
@@ -114,4 +114,6 @@ def _written(term: syntax.Term) -> str:
     if term.field:
         return f"{minus}{term.field}:{','.join(map(syntax.quote, term.values))}"
     text = term.values[0]
-    return minus + text if text.removesuffix("*").isalnum() and len(text) > 2 else f'{minus}"{text}"'
+    return (
+        minus + text if text.removesuffix("*").isalnum() and len(text) > 2 else f'{minus}"{text}"'
+    )

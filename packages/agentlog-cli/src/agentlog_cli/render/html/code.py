@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from html import escape
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ def _language_names() -> dict[str, str]:
     return {key: name for key, name in names.items() if name != "raw"}
 
 
-@lru_cache(maxsize=None)
+@cache
 def _lexer(name: str) -> Lexer:
     return find_lexer_class_by_name(name)(stripnl=False, ensurenl=False)
 
@@ -114,6 +114,6 @@ def _spans(lexer: Lexer, code: str) -> Iterator[str]:
             yield escape(text)
 
 
-@lru_cache(maxsize=None)
+@cache
 def _class_of(token: _TokenType) -> str | None:
-    return next((name for family, name in _CLASSES if token in family), None)
+    return next((name for family, name in _CLASSES if token[: len(family)] == family), None)

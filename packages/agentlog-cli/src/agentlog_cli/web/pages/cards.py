@@ -172,7 +172,9 @@ def _outcomes(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
 
 @_ranking("unfinished", "No session is labelled blocked, failed or abandoned.")
 def _unfinished(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for session in list_sessions(warehouse, asked.only("outcome", *UNFINISHED).selection, ROWS).rows:
+    for session in list_sessions(
+        warehouse, asked.only("outcome", *UNFINISHED).selection, ROWS
+    ).rows:
         outcome = session_labels(warehouse, session.session).outcome or ""
         link = session_address(session.session)
         yield Bar(session.title or session.short_id, link, "", {}, tag=outcome)

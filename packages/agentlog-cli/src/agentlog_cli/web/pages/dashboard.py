@@ -101,7 +101,9 @@ def _active_time(warehouse: Warehouse, selection: Selection) -> tuple[float, str
     return active, duration(active)
 
 
-@_figure("problem-share", lambda asked: asked.link("/calls", only="problem"), better=-1, is_share=True)
+@_figure(
+    "problem-share", lambda asked: asked.link("/calls", only="problem"), better=-1, is_share=True
+)
 def _problem_share(warehouse: Warehouse, selection: Selection) -> tuple[float | None, str]:
     return _percent(dashboard.problem_share(warehouse, selection))
 
