@@ -16,14 +16,13 @@ from agentlog_writer.locks import FileLock
 
 _ASIDE = "warehouse-set-aside-"
 _COMPANIONS = ("-wal", "-shm")
-_READER_WAIT_SECONDS = 3
 
 
 def compact(warehouse: Warehouse) -> None:
     """Rewrite the warehouse, so that it shrinks and holds no byte of what was deleted."""
     warehouse.db.execute("INSERT INTO part_fts (part_fts) VALUES ('optimize')")
     warehouse.db.execute("VACUUM")
-    empty_write_ahead_log(warehouse, _READER_WAIT_SECONDS)
+    empty_write_ahead_log(warehouse)
 
 
 def empty_write_ahead_log(warehouse: Warehouse, wait: float = 0) -> bool:

@@ -3,7 +3,8 @@
 # The digests of the home folder's lists, as of when the warehouse last followed them.
 REMOVALS = "removals"
 MOVES = "moves"
-# The sessions that are being redacted, and the logs that could not be changed, as JSON.
+# As JSON: the sessions being forgotten or redacted, and the logs that could not be changed.
+FORGETTING = "forgetting"
 REDACTING = "redacting"
 UNERASED = "unerased"
 # What it still takes to clear deleted rows from the disk.
@@ -11,4 +12,4 @@ PURGE = "purge"
 # Set once model labels were looked for in the warehouses that were set aside.
 SALVAGED = "salvaged"
 
-UNFINISHED = (REDACTING, UNERASED, PURGE)
+UNFINISHED = (FORGETTING, REDACTING, UNERASED, PURGE)

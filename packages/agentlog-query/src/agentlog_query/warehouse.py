@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,14 @@ class Warehouse:
     def set_state(self, name: str, value: str | None) -> None:
         self.db.execute("INSERT OR REPLACE INTO index_state VALUES (?, ?)", (name, value))
 
+    def listed(self, name: str) -> list[str]:
+        """Return a state that is a list."""
+        return list(json.loads(self.state(name) or "[]"))
+
+    def add_to_list(self, name: str, items: Iterable[str]) -> None:
+        with self.writing():
+            self.set_state(name, json.dumps([*self.listed(name), *items]))
+
     @contextmanager
     def waiting_at_most(self, seconds: float) -> Iterator[None]:
         """Within the block, wait this long for another process's transaction."""
@@ -106,6 +115,10 @@ class Warehouse:
 
         This also finishes any prune, forget or redact that was cut short.
         """
+        if self.state(states.FORGETTING):
+            from agentlog_query.index.erase import list_as_forgotten
+
+            list_as_forgotten(self)
         if self._has_new_moves():
             from agentlog_query.index.moves import apply_moves
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.layout import FOLDER
 from agentlog_writer.checkouts import own_git_dir
-from agentlog_writer.files import write_atomically
+from agentlog_writer.files import PRIVATE_FILE, write_atomically
 
 MARK = ".agentlog-mark"
 _TOKEN_CHARS = 32
@@ -47,9 +48,10 @@ def leave_marks(root: str) -> list[Mark]:
     """Mark a repository. Marks that are there stay: another user or a container may know them."""
     for in_git, path in _paths(root).items():
         if path.parent.is_dir() and not path.parent.is_symlink() and not _read(path, in_git):
-            write_atomically(
-                path, os.urandom(_TOKEN_CHARS // 2).hex().encode(), 0o644 if in_git else 0o600
-            )
+            token = os.urandom(_TOKEN_CHARS // 2).hex().encode()
+            # Git's folder may be another user's, or read-only in a sandbox. One mark will do.
+            with suppress(OSError):
+                write_atomically(path, token, 0o644 if in_git else PRIVATE_FILE)
     return read_marks(root)
 
 

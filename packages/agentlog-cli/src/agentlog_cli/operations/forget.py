@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
-from agentlog_query.dates import now_ms
+from agentlog_query import states
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import sessions_in_folder, with_subagents
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.removals import Removal
 
 
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:
@@ -29,7 +28,6 @@ def forget(warehouse: Warehouse, session_ids: Sequence[str]) -> list[str]:
     ids = list(
         dict.fromkeys(each for top in session_ids for each in with_subagents(warehouse, top))
     )
-    for session_id in ids:
-        Removal(session_id, now_ms()).save()
+    warehouse.add_to_list(states.FORGETTING, ids)
     finish_removal(warehouse)
     return ids

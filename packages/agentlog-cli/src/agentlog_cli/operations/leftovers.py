@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-import json
+import sqlite3
 
 from agentlog_cli.operations.reading import open_warehouse, refresh
 from agentlog_hooks.traces import discard_traces
 from agentlog_query import states
 from agentlog_query.damage import is_damage
+from agentlog_query.index.erase import list_as_forgotten
+from agentlog_query.index.rewriting import purge_deleted_bytes
 from agentlog_query.maintenance import delete_set_aside, set_aside
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.removals import all_removals
 
+_READER_WAIT_SECONDS = 3
+_LATER = "the first command after that is mended clears it"
 
-def discard_forgotten_traces() -> None:
+
+def discard_forgotten_traces(warehouse: Warehouse) -> None:
+    """Clear what capture kept, before the erasing: once that is done, nothing would remind us."""
+    if warehouse.state(states.FORGETTING):
+        list_as_forgotten(warehouse)
     discard_traces([removal.session_id for removal in all_removals() if removal.is_forgotten])
 
 
 def finish_removal(warehouse: Warehouse) -> None:
     """Carry out what has been listed for removal, and raise if any byte of it may be left."""
-    discard_forgotten_traces()
     try:
-        refresh(warehouse)
-        left = unfinished_removal(warehouse)
+        left = _carry_out(warehouse)
     except Exception as error:
         if not is_damage(error):
             raise
@@ -31,23 +37,31 @@ def finish_removal(warehouse: Warehouse) -> None:
         warehouse.close()
         set_aside(warehouse.identity)
         with open_warehouse(None) as rebuilt:
-            refresh(rebuilt)
-            left = unfinished_removal(rebuilt)
+            left = _carry_out(rebuilt)
         delete_set_aside()
     if left:
         raise AgentlogError(left)
 
 
+def _carry_out(warehouse: Warehouse) -> str | None:
+    try:
+        discard_forgotten_traces(warehouse)
+        refresh(warehouse)
+        purge_deleted_bytes(warehouse, _READER_WAIT_SECONDS)
+    except sqlite3.OperationalError as error:
+        if is_damage(error):
+            raise
+        return f"removed text is still on disk ({error}); {_LATER}"
+    return unfinished_removal(warehouse)
+
+
 def unfinished_removal(warehouse: Warehouse) -> str | None:
     """Return what keeps removed text on disk, if anything does."""
-    if paths := json.loads(warehouse.state(states.UNERASED) or "[]"):
-        return (
-            f"removed text is still in {paths[0]}, which is read-only or locked;"
-            " the first command after that is mended removes it"
-        )
-    if warehouse.state(states.PURGE) or warehouse.state(states.REDACTING):
-        return (
-            "removed text is still on disk, since another program is reading the warehouse or the"
-            " disk is full; the first command after that ends clears it"
-        )
+    if paths := warehouse.listed(states.UNERASED):
+        return f"removed text is still in {paths[0]}, which is read-only or locked; {_LATER}"
+    if sessions := warehouse.listed(states.REDACTING):
+        return f"a secret is still in {sessions[0]}, whose log is read-only or locked; {_LATER}"
+    if warehouse.state(states.PURGE):
+        cause = "another program is reading the warehouse, or the disk is full"
+        return f"removed text is still on disk ({cause}); {_LATER}"
     return None

@@ -27,7 +27,7 @@ def current_root(everywhere: bool = False) -> str | None:
     checkout = None if everywhere else find_checkout(os.getcwd())
     if not checkout:
         return None
-    with suppress(DamagedStateError):
+    with suppress(DamagedStateError, OSError):
         if not find_repository(checkout.root):
             folder = os.path.join(checkout.root, FOLDER)
             if not os.path.isdir(folder) or is_home_folder(folder):
@@ -100,7 +100,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
             return
         try:
             refresh(warehouse, root)
-        except (sqlite3.OperationalError, OSError, LockTimeoutError, DamagedStateError) as error:
+        except (sqlite3.OperationalError, OSError, AgentlogError) as error:
             from agentlog_query.damage import is_damage
 
             if is_damage(error):
@@ -115,10 +115,10 @@ def refresh(warehouse: Warehouse, root: str | None = None) -> None:
         from agentlog_query.maintenance import salvage_labels
 
         salvage_labels(warehouse)
-    if warehouse.has_new_removals():
+    if warehouse.has_new_removals() or warehouse.state(states.FORGETTING):
         from agentlog_cli.operations.leftovers import discard_forgotten_traces
 
-        discard_forgotten_traces()
+        discard_forgotten_traces(warehouse)
     warehouse.refresh(root)
 
 

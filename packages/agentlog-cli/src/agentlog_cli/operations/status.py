@@ -108,7 +108,9 @@ def read_status() -> Status:
 
 
 def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
-    yield from (f"sync of {agent}: {text}" for agent, text in harness_problems(warehouse).items())
+    yield from (
+        f"last sync of {agent}: {text}" for agent, text in harness_problems(warehouse).items()
+    )
     if (run := unfinished_run(warehouse)) and not sync_is_running():
         yield f"the last sync did not finish ({run[1] or 'it was stopped'}); run `agentlog sync`"
     yield from filter(None, [unfinished_removal(warehouse)])

@@ -16,6 +16,7 @@ from agentlog_format.ids import native_id
 from agentlog_format.layout import home_folder, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query import states
+from agentlog_query.dates import now_ms
 from agentlog_query.index.archives import is_archive
 from agentlog_query.index.copies import is_barred, is_wholly_barred
 from agentlog_query.index.indexer import Indexer
@@ -41,6 +42,14 @@ _DELETE_FORGOTTEN_LABELS = """
 """
 
 
+def list_as_forgotten(warehouse: Warehouse) -> None:
+    """Bar the sessions that `forget` has named, which it does in one step for all of them."""
+    with warehouse.writing():
+        for session_id in warehouse.listed(states.FORGETTING):
+            Removal(session_id, now_ms()).save()
+        warehouse.set_state(states.FORGETTING, None)
+
+
 def apply_removals(warehouse: Warehouse) -> None:
     """Remove whatever is barred and still here."""
     indexer = Indexer(warehouse)
@@ -63,7 +72,7 @@ class _Eraser:
         self._unerased: set[str] = set()
 
     def run(self) -> None:
-        for path in json.loads(self._warehouse.state(states.UNERASED) or "[]"):
+        for path in self._warehouse.listed(states.UNERASED):
             self._erase_if_barred(Path(path))
         waiting, erased, forks = all_removals(), set(), set()
         has_removals = bool(waiting)

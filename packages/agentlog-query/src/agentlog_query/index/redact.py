@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from agentlog_query.index.rows import LogFileRow
 from agentlog_query.warehouse import Warehouse
 from agentlog_query.words import spaced
 from agentlog_writer.config import load_config
+from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.policy import make_redactor
 from agentlog_writer.secrets import Redactor
 
@@ -54,9 +54,7 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
     sessions = {log.session_id for log in dirty}
     without_log = {log.session_id for log in logs if not any(files_of([log]))}
     # Listed first: a run that is killed leaves a log, its copy and its rows at odds.
-    with warehouse.writing():
-        listed = json.loads(warehouse.state(states.REDACTING) or "[]")
-        warehouse.set_state(states.REDACTING, json.dumps([*listed, *sessions, *without_log]))
+    warehouse.add_to_list(states.REDACTING, sessions | without_log)
     finish_redaction(warehouse, redactor)
     return Redacted(len(sessions), sum(counts), sum(bool(log.repo_root) for log in dirty))
 
@@ -65,15 +63,27 @@ def finish_redaction(warehouse: Warehouse, redactor: Redactor | None = None) -> 
     """Redact the sessions that are listed for it, and leave them for `refresh` to index."""
     indexer, redactor = Indexer(warehouse), redactor or make_redactor(load_config())
     with indexer.transaction():
-        sessions = set(json.loads(warehouse.state(states.REDACTING) or "[]"))
+        sessions = set(warehouse.listed(states.REDACTING))
         files = {session: list(files_of(indexer.logs_of(session))) for session in sessions}
-        for path in chain.from_iterable(files.values()):
-            redact_file(path, redactor)
+        # One read-only repository must not keep the secret in every other place.
+        waiting = {session for session in sessions if not _redact_files(files[session], redactor)}
+        warehouse.set_state(states.REDACTING, json.dumps(sorted(waiting)) if waiting else None)
+        if waiting and waiting == sessions:
+            return
         _redact_labels(warehouse, redactor)
         if without_log := {session for session in sessions if not files[session]}:
             _redact_rows(warehouse, redactor, without_log)
-        reindex_later(warehouse, indexer, sessions - without_log)
-        warehouse.set_state(states.REDACTING, None)
+        reindex_later(warehouse, indexer, sessions - without_log - waiting)
+
+
+def _redact_files(paths: list[Path], redactor: Redactor) -> bool:
+    """Stop at the first that cannot be changed: an original would undo its copy's redaction."""
+    try:
+        for path in paths:
+            redact_file(path, redactor)
+    except (OSError, LockTimeoutError):
+        return False
+    return True
 
 
 def redact_file(path: Path, redactor: Redactor) -> None:

@@ -49,10 +49,10 @@ def reindex_later(warehouse: Warehouse, indexer: Indexer, session_ids: Iterable[
     index_again(warehouse)
 
 
-def purge_deleted_bytes(warehouse: Warehouse) -> None:
+def purge_deleted_bytes(warehouse: Warehouse, wait: float = 0) -> None:
     """Clear what deleted rows, and rewrites that were killed, have left on disk.
 
-    A reader that is still in a transaction keeps the old pages alive. The state then stays set.
+    A reader whose transaction outlasts `wait` seconds keeps old pages alive, and the state set.
     """
     # The state's random part tells it from that of a removal which commits meanwhile.
     advance = "UPDATE index_state SET value = ? WHERE name = ? AND value = ?"
@@ -63,7 +63,7 @@ def purge_deleted_bytes(warehouse: Warehouse) -> None:
         compacted = owed.replace(_COMPACT, _CHECKPOINT)
         warehouse.db.execute(advance, (compacted, states.PURGE, owed))
         owed = compacted
-    if empty_write_ahead_log(warehouse):
+    if owed and empty_write_ahead_log(warehouse, wait):
         warehouse.db.execute(advance, (None, states.PURGE, owed))
 
 

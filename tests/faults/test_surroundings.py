@@ -1,0 +1,161 @@
+"""The agent notices nothing, `status` says what happened, and the next run catches up."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from agentlog_hooks._cursor import cursor_path
+from agentlog_hooks.agents.claude import store
+from agentlog_hooks.capture import Capturer
+from agentlog_writer.locks import folder_lock
+from faults.agent import listed, logged_prompts, shown_prompts, status
+from support.transcripts import Transcript, days_ago
+
+DAMAGE = {"empty": b"", "torn": b'{"root": "/a', "zeros": b"\0" * 99, "shape": b'{"a": [1]}'}
+each_damage = pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+two_damages = pytest.mark.parametrize("damage", [b"", DAMAGE["shape"]], ids=["empty", "shape"])
+
+
+def overwrite(sandbox, folder, content):
+    paths = list(sandbox.agentlog_home.glob(f"{folder}/*.json"))
+    assert paths
+    before = {path: path.read_bytes() for path in paths}
+    for path in paths:
+        path.write_bytes(content)
+    return before
+
+
+def test_a_held_lock_is_reported_until_capture_works_again(sandbox, agent):
+    agent.say("one")
+    agent.transcript.prompt("two")
+    with folder_lock(sandbox.repo / ".agentlog" / "sessions"):
+        assert "has held" in status(sandbox)["last_error"]["text"]
+        assert logged_prompts(sandbox) == ["one"]
+    found = status(sandbox)
+    assert found["last_error"] is None and "has held" in found["past_error"]["text"]
+    assert "capture works again" in sandbox.run("status").stdout
+    assert logged_prompts(sandbox) == ["one", "two"]
+
+
+def test_a_deleted_install_is_a_quiet_no_op_and_sync_catches_up(sandbox, agent):
+    launcher = sandbox.agentlog_home / "bin" / "agentlog"
+    launcher.unlink()
+    launcher.symlink_to(sandbox.folder / "deleted" / "agentlog")
+    bare = {"PATH": os.defpath}
+    agent.say("one", env=bare)
+    assert logged_prompts(sandbox) == []
+    assert "cannot find the agentlog command" in status(sandbox, env=bare)["problems"][0]
+    sandbox.run("sync")
+    sandbox.run("init", "--agent", "claude")
+    agent.say("two", env=bare)
+    assert logged_prompts(sandbox) == ["one", "two"]
+
+
+def test_git_clean_loses_and_doubles_nothing(sandbox, agent):
+    agent.say("indexed")
+    sandbox.run("log")
+    agent.say("only logged")
+    sandbox.git("clean", "-qfdx")
+    found = status(sandbox)
+    assert found["recording"] and "no hooks are installed" in found["problems"][0]
+    sandbox.run("sync")
+    assert shown_prompts(sandbox, agent) == ["indexed", "only logged"]
+    agent.say("afterwards")
+    assert sandbox.git("status", "--porcelain") == ""
+    sandbox.git("clean", "-qfdx")
+    sandbox.run("sync")
+    assert shown_prompts(sandbox, agent) == ["indexed", "only logged", "afterwards"]
+
+
+@pytest.mark.parametrize("kept", [slice(0, 2), slice(2, None), slice(0, 0)])
+def test_a_shortened_or_replaced_transcript_loses_and_doubles_nothing(sandbox, agent, kept):
+    agent.transcript.prompt("one").reply("done")
+    agent.say("two")
+    path = agent.transcript.path
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.unlink()
+    path.write_bytes(b"".join(lines[kept]))
+    agent.say("three")
+    assert logged_prompts(sandbox) == shown_prompts(sandbox, agent) == ["one", "two", "three"]
+    assert status(sandbox)["last_error"] is None
+
+
+@two_damages
+def test_damaged_notes_of_hooks_cost_nothing(sandbox, agent, damage):
+    agent.say("one")
+    for folder in ("open", "health"):
+        overwrite(sandbox, folder, damage)
+    assert status(sandbox)["recording"] and listed(sandbox) == {agent.id}
+    agent.say("two")
+    assert logged_prompts(sandbox) == ["one", "two"]
+    assert status(sandbox)["last_error"] is None
+
+
+def test_a_damaged_cursor_costs_only_time(sandbox, agent):
+    agent.say("one")
+    cursor = json.loads(cursor_path(agent.id).read_bytes())
+    cursor_path(agent.id).write_text(json.dumps({**cursor, "state": "damaged"}))
+    agent.say("two")
+    assert logged_prompts(sandbox) == ["one", "two"]
+
+
+@two_damages
+def test_a_damaged_repository_entry_pauses_it_and_never_logs_more(sandbox, agent, damage):
+    agent.say("one")
+    sandbox.run("stop")
+    agent.transcript.prompt("zqprivate")
+    elsewhere = Transcript(sandbox, cwd=sandbox.folder / "other").prompt("elsewhere")
+    sandbox.run("log")
+    overwrite(sandbox, "repositories", damage)
+    agent.say("zqprivate")
+    assert "is damaged" in sandbox.run("sync", code=1).stderr
+    assert any("agentlog init" in problem for problem in status(sandbox)["problems"])
+    assert listed(sandbox, cwd=sandbox.folder) == {agent.id, elsewhere.id}
+    sandbox.run("init", "--agent", "claude")
+    agent.say("two")
+    sandbox.run("sync")
+    sandbox.run("doctor", "--rebuild")
+    assert shown_prompts(sandbox, agent) == ["one", "two"]
+    assert sandbox.files_holding("zqprivate") == []
+
+
+@two_damages
+def test_a_damaged_removal_neither_lets_its_session_back_nor_removes_more(sandbox, damage):
+    old = Transcript(sandbox, at=days_ago(100)).prompt("zqpruned")
+    sandbox.run("sync")
+    sandbox.run("prune", "--days", 90, "--global")
+    old.at = None
+    old.prompt("resumed")
+    sandbox.run("sync")
+    before = overwrite(sandbox, "removed", damage)
+    shutil.rmtree(sandbox.agentlog_home / "cursors")
+    old.prompt("waiting")
+    other = Transcript(sandbox).prompt("other")
+    assert "is damaged" in sandbox.run("sync", code=1).stderr
+    assert "is damaged" in sandbox.run("doctor", "--rebuild", code=1).stderr
+    assert other.id in listed(sandbox)
+    assert sandbox.files_holding("zqpruned") == []
+    for path, content in before.items():
+        path.write_bytes(content)
+    sandbox.run("sync")
+    assert shown_prompts(sandbox, old) == ["resumed", "waiting"]
+
+
+@each_damage
+def test_a_damaged_note_of_what_was_withheld_fills_nothing_in(sandbox, damage):
+    def capture():
+        for source in store.sources(None):
+            Capturer().capture(source)
+
+    sandbox.configure(log_tool_calls=False)
+    session = Transcript(sandbox, at=days_ago(1)).prompt("one").call("Bash", {"command": "zqoff"})
+    capture()
+    sandbox.configure()
+    overwrite(sandbox, "withheld", damage)
+    shutil.rmtree(sandbox.agentlog_home / "cursors")
+    session.prompt("two")
+    capture()
+    assert logged_prompts(sandbox) == ["one", "two"]
+    assert sandbox.files_holding("zqoff") == []
