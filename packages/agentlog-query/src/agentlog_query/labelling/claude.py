@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Optional, Union
 
@@ -92,7 +95,7 @@ class ClaudeCode(Model):
                 except subprocess.TimeoutExpired:
                     raise TooSlowError from None
                 finally:
-                    process.kill()
+                    _end(process)
                     with self._lock:
                         self._running.discard(process)
         return _completion(printed, complaint)
@@ -101,7 +104,7 @@ class ClaudeCode(Model):
         with self._lock:
             self._is_cancelled = True
             for process in self._running:
-                process.kill()
+                _end(process)
 
     def _start(self, folder: str) -> subprocess.Popen[bytes]:
         named = os.environ.get("CLAUDE_BIN") or "claude"
@@ -128,6 +131,15 @@ class ClaudeCode(Model):
             )
             self._running.add(process)
         return process
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End its whole group, since `claude` may be a script that starts the real one."""
+    if sys.platform == "win32":
+        process.kill()
+    elif process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _completion(printed: bytes, complaint: bytes) -> Completion:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 TEXT_CHARS = 200
+_WORD_CHARS = 12
 _MOST_ENTRIES = 4
 
 Answer = dict[str, Any]
@@ -72,7 +73,8 @@ class Text(NamedTuple):
         return f"at most {self.words} words" + (', or ""' if self.is_optional else "")
 
     def schema(self) -> dict[str, Any]:
-        return {"type": "string", "maxLength": TEXT_CHARS}
+        # A small model fills whatever room it is given.
+        return {"type": "string", "maxLength": self.words * _WORD_CHARS}
 
     def read(self, given: object) -> str:
         if not isinstance(given, (str, type(None))):

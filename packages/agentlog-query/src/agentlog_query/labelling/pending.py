@@ -24,6 +24,14 @@ _SESSIONS = """
     SELECT id, root_session_id = id, origin = 'interactive' FROM session
     WHERE id IN chosen OR root_session_id IN chosen ORDER BY started_at DESC, id
 """
+# The rescue of a damaged warehouse can keep an input's hash and lose its labels.
+_ANSWERED = """
+    SELECT record_id, digest, labeller FROM label_input i
+    WHERE task = ?1 AND (?2 ISNULL OR labeller = ?2) AND EXISTS (
+        SELECT 1 FROM label WHERE record_id = i.record_id AND labeller = i.labeller
+            AND name IN (SELECT value FROM json_each(?4)))
+    ORDER BY labeller = ?3
+"""
 
 
 class Scope(NamedTuple):
@@ -114,11 +122,9 @@ class Job:
             yield batch
 
     def _answered(self, task: Task) -> tuple[set[tuple[str, str]], dict[str, tuple[str, str]]]:
-        rows = self.warehouse.db.execute(
-            "SELECT record_id, digest, labeller FROM label_input"
-            " WHERE task = ?1 AND (?2 ISNULL OR labeller = ?2) ORDER BY labeller = ?3",
-            (task.name, self.model.name if self._scope.tasks else None, self.model.name),
-        ).fetchall()
+        name, fields = self.model.name, json.dumps(list(task.fields))
+        parameters = task.name, name if self._scope.tasks else None, name, fields
+        rows = self.warehouse.db.execute(_ANSWERED, parameters).fetchall()
         donors = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
         return {(record_id, digest) for record_id, digest, _ in rows}, donors
 
