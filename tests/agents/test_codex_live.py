@@ -180,6 +180,7 @@ def test_the_hook_definition_never_changes(sandbox):
     assert json.loads((sandbox.repo / ".codex/hooks.json").read_text())["hooks"] == {
         **{name: [background] for name in ("SessionStart", "SubagentStart", "Stop", "Interrupt")},
         "PostToolUse": [{"matcher": "Bash|apply_patch", **per_call}],
+        "PermissionRequest": [background],
         "UserPromptSubmit": [group(timeout=10)],
         "SubagentStop": [group(timeout=3)],
         "SessionEnd": [group(timeout=3)],

@@ -49,6 +49,8 @@ class Trigger(NamedTuple):
     compares_tree: bool = True
     # The id of the shell call that has ended, and for how many ms its command really ran.
     ran: tuple[str, int] | None = None
+    # True if a call now waits for the user's approval, in a client that will not give `ran`.
+    asks_approval: bool = False
     # Where the agent works now, if that may be a linked worktree of `folder`'s repository.
     cwd: str | None = None
 

@@ -75,6 +75,11 @@ class _Hook:
         )
 
     def run(self, payload: dict[str, Any]) -> None:
+        if self._trigger.asks_approval:
+            from agentlog_hooks.worktree.snapshots import note_approval_request
+
+            note_approval_request(self._session_id)
+            return
         if self._trigger.has_changes:
             from agentlog_hooks._payload_changes import record_changes
 

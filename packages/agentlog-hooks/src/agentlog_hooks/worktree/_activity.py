@@ -25,7 +25,7 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import list_logs, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_hooks.diffs import Op
-from agentlog_hooks.worktree.snapshots import run_times
+from agentlog_hooks.worktree.snapshots import approval_requests, run_times
 
 # A session that has logged nothing for this long is taken to run no command.
 _SILENT_MS = 15 * 60_000
@@ -49,6 +49,8 @@ class Call(NamedTuple):
     ended: float
     # False if it may have died long before `ended`, when its client was killed.
     is_timed: bool = True
+    # True if it spent an unknown part of that time waiting for the user's approval.
+    has_waited: bool = False
 
 
 class Edit(NamedTuple):
@@ -67,6 +69,7 @@ class Activity:
     def __init__(self, session_id: str, root: str, top: str, since: int) -> None:
         self.session_id = session_id
         self._run_times = run_times(session_id)
+        self._approval_requests = approval_requests(session_id)
         self.starts: dict[str, SessionStart] = {}
         self.calls: list[Call] = []
         self.edits: defaultdict[str, list[Edit]] = defaultdict(list)
@@ -117,6 +120,8 @@ class Activity:
             self.ends = [to_ms(r.t) for r in records if isinstance(r, SessionEnd)]
         calls: dict[str | None, Call] = {}
         for record, call in _calls(session, is_own, records, self._run_times):
+            if is_own and any(call.started <= at <= call.ended for at in self._approval_requests):
+                call = call._replace(has_waited=True)
             calls[call.id] = call
             if record.file and (record.op or call.ended == math.inf):
                 self._add_edit(record.file, call, record)

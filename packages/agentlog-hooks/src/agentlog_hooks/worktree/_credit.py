@@ -17,10 +17,13 @@ from agentlog_hooks.worktree.snapshots import Snapshot
 
 # The kernel stamps files from a clock that lags by a tick, and clients round their times.
 _SLACK_MS = 25
+# A command that was approved is taken to have been running for this long before it ended.
+_SURELY_RUNNING_MS = 1500
 _EXISTENCE = {"created": 1, "deleted": -1}
 
 MIXED_WITH_GIT = "git and a command may both have changed these files"
 CONTESTED = "another session ran a command when these files changed"
+AWAITING = "these files may have changed while a command waited for approval"
 UNTIMED = "these files changed while no command is known to have run"
 
 
@@ -158,7 +161,11 @@ class Interval:
         if found.is_newly_seen and not found.moved_from:
             return Doubt(found.path, UNTIMED)
         if running:
-            return credit
+            is_sure = _names(running, found) or any(
+                not call.has_waited or call.ended - found.changed_at < _SURELY_RUNNING_MS
+                for call in running
+            )
+            return credit if is_sure else Doubt(found.path, AWAITING)
         if any(edit.call.is_own and _covers(edit.call, found) for edit in edits):
             # A client may say "created" of a file that it overwrote.
             is_plausible = credit.op != "deleted" or _names(credit.calls, found)

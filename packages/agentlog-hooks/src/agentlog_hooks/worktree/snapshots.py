@@ -17,6 +17,7 @@ from agentlog_writer.removals import find_removal
 
 _MANIFEST = "snapshot.json"
 _RUN_TIMES = ".run-times"
+_APPROVALS = ".approval-requests"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
 _LARGE_INDEX_BYTES = 2 * 1024 * 1024
 # After a scan, a tool call causes no other for this many times as long as that one took.
@@ -137,19 +138,22 @@ def take_missed_snapshot(session_id: str) -> None:
 
 def note_run_time(session_id: str, call: str, milliseconds: int) -> None:
     """Keep how long a command ran, without the time that it waited for the user's approval."""
-    with suppress(FileNotFoundError):
-        path = _folder(session_id) / _RUN_TIMES
-        path.touch(PRIVATE_FILE)
-        with path.open("a", encoding="utf-8") as stream:
-            stream.write(f"{call} {milliseconds}\n")
+    _note(_folder(session_id) / _RUN_TIMES, f"{call} {milliseconds}")
 
 
 def run_times(session_id: str) -> dict[str, int]:
     """Return the noted run times by call id."""
-    with suppress(FileNotFoundError):
-        noted = (_folder(session_id) / _RUN_TIMES).read_text("utf-8")
-        return {call: int(time) for call, time in re.findall(r"(\S+) (\d+)\n", noted)}
-    return {}
+    noted = re.findall(r"(\S+) (\d+)\n", _notes(_folder(session_id) / _RUN_TIMES))
+    return {call: int(milliseconds) for call, milliseconds in noted}
+
+
+def note_approval_request(session_id: str) -> None:
+    """Keep that the user is being asked, now, to approve a call."""
+    _note(_folder(session_id) / _APPROVALS, str(now_ms()))
+
+
+def approval_requests(session_id: str) -> list[int]:
+    return [int(at) for at in re.findall(r"(\d+)\n", _notes(_folder(session_id) / _APPROVALS))]
 
 
 def discard_snapshots(session_id: str) -> None:
@@ -199,3 +203,16 @@ def _write(path: Path, value: object) -> None:
     """Unlike our other writes, this must not bring back a folder that was removed."""
     path.touch(PRIVATE_FILE)
     path.write_text(json.dumps(value), "ascii")
+
+
+def _note(path: Path, line: str) -> None:
+    with suppress(FileNotFoundError):
+        path.touch(PRIVATE_FILE)
+        with path.open("a", encoding="utf-8") as stream:
+            stream.write(f"{line}\n")
+
+
+def _notes(path: Path) -> str:
+    with suppress(FileNotFoundError):
+        return path.read_text("utf-8")
+    return ""

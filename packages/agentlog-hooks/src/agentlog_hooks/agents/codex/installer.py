@@ -28,6 +28,8 @@ def _groups() -> HookGroups:
         "SessionStart": background,
         # Awaited, so that the working tree is looked at before the turn changes it.
         "UserPromptSubmit": {"hooks": [{**handler, "timeout": 10}]},
+        # A call's times include its wait for approval, during which the user may edit.
+        "PermissionRequest": background,
         # Any later hook reads the other calls from the transcript.
         "PostToolUse": {"matcher": "Bash|apply_patch", "hooks": [per_call]},
         # So that a subagent which is cut short is still caught up with.

@@ -30,6 +30,7 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         locator=transcript,
         session=payload["session_id"],
         reason=payload.get("reason"),
+        asks_approval=event == "PermissionRequest",
         # The client waits for some hooks, and kills the others when it exits.
         detach=True,
     )

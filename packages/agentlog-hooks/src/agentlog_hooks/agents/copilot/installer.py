@@ -23,7 +23,7 @@ _TIMEOUT_SECONDS = 10
 
 def _entry(event: str) -> dict[str, object]:
     # The client awaits every hook. Any later one reads the other calls from the transcript.
-    follows_call = PHASES[event] == "tool"
+    follows_call = event == "postToolUse"
     return {
         "type": "command",
         **({"matcher": "bash|powershell"} if follows_call else {}),

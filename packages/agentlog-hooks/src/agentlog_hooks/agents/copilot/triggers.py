@@ -11,6 +11,7 @@ from agentlog_hooks.contracts import Trigger
 PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
     "sessionStart": "start",
     "userPromptSubmitted": "prompt",
+    "notification": "tool",
     "postToolUse": "tool",
     "agentStop": "stop",
     "sessionEnd": "end",
@@ -22,6 +23,8 @@ _LATE_SECONDS = 1.5
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     event, session = arguments[0] if arguments else "", payload.get("sessionId")
     if event not in PHASES or not session:
+        return None
+    if event == "notification" and payload.get("notification_type") != "permission_prompt":
         return None
     # A subagent's events come under its own id. Its prompt and stop are no turn of the session's.
     if payload.get("agentId"):
@@ -36,5 +39,6 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         session=session,
         reason=payload.get("reason"),
         detach=True,
+        asks_approval=event == "notification",
         late=_LATE_SECONDS,
     )

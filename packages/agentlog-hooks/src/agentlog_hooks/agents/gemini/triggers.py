@@ -11,6 +11,8 @@ from agentlog_hooks.contracts import Trigger
 PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
+    # Its only kind is the request to approve a call.
+    "Notification": "tool",
     "AfterTool": "tool",
     "AfterAgent": "stop",
     "SessionEnd": "end",
@@ -29,6 +31,7 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         locator=os.path.join(os.path.dirname(transcript), payload["session_id"]),
         session=payload["session_id"],
         reason=payload.get("reason"),
+        asks_approval=event == "Notification",
         # The end is awaited: a container that ran the client may not outlive it.
         detach=event != "SessionEnd",
     )
