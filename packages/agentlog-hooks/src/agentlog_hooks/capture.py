@@ -81,7 +81,7 @@ class Capturer:
             run.read(final)
             run.append_observed(observed)
             captured = run.finish()
-        for root in run.roots - self._working:
+        for root in {self.place(start).root for start in run.starts()} - self._working:
             self._working.add(root)
             note_success(root)
         return captured
@@ -105,7 +105,6 @@ class _Pass:
         self._sessions: dict[str, tuple[Recorder, Logged]] = {}
         self._grown: dict[str, int] = {}
         self._records = self._unknown = 0
-        self.roots: set[str | None] = set()
 
     def read(self, final: bool) -> None:
         cursor = self._cursor
@@ -139,6 +138,9 @@ class _Pass:
             client_version=next(versions, None),
         )
 
+    def starts(self) -> list[SessionStart]:
+        return list(self._cursor.starts.values())
+
     def _start_over(self) -> None:
         logs = {
             session: {path: size_of(path) for path in paths}
@@ -161,7 +163,6 @@ class _Pass:
     def _append(self, batch: Batch) -> None:
         start = batch.start
         place = self._capturer.place(start)
-        self.roots.add(place.root)
         recorder, logged = self._session(start, place)
         records = with_spooled(self._session_id, self._outside_stopped_repositories(batch))
         localise(records, place, start.cwd)

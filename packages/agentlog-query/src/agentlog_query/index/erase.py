@@ -36,6 +36,7 @@ _DELETE_LABELS = """
         OR CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')
             ELSE record_id END IN (SELECT id FROM message WHERE session_id = ?1))
 """
+_DELETE_LABEL_INPUTS = "DELETE FROM label_input WHERE session_id = ?"
 # Labels can outlast their rows, in a warehouse that was rebuilt. Subagents go with their parent.
 _DELETE_FORGOTTEN_LABELS = """
     DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0'
@@ -72,8 +73,8 @@ class _Eraser:
         self._unerased: set[str] = set()
 
     def run(self) -> None:
-        for path in self._warehouse.listed(states.UNERASED):
-            self._erase_if_barred(Path(path))
+        for path in map(Path, self._warehouse.listed(states.UNERASED)):
+            self._erase_if_barred(path)
         waiting, erased, forks = all_removals(), set(), set()
         has_removals = bool(waiting)
         while waiting:
@@ -86,6 +87,7 @@ class _Eraser:
                 for path in files_of(self._indexer.logs_of(removal.session_id)):
                     self._erase_from_log(path, removal)
                 self._db.execute(_DELETE_LABELS, (removal.session_id,))
+                self._db.execute(_DELETE_LABEL_INPUTS, (removal.session_id,))
                 forks.update(self._erase_from_forks(removal))
         if has_removals:
             self._erase_unindexed_logs()
@@ -96,8 +98,9 @@ class _Eraser:
 
     def _note_forgotten(self, removal: Removal) -> None:
         db, (agent, _, _) = self._db, removal.session_id.partition(":")
-        db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
         if db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2]).rowcount:
+            db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
+            db.execute(_DELETE_LABEL_INPUTS, (removal.session_id,))
             # A transcript's path names its project.
             db.execute(
                 "DELETE FROM source_state WHERE harness = ? AND instr(locator, ?)",
