@@ -143,6 +143,17 @@ def test_a_damaged_removal_neither_lets_its_session_back_nor_removes_more(sandbo
     assert shown_prompts(sandbox, old) == ["resumed", "waiting"]
 
 
+def test_doctor_mends_the_damaged_entry_of_a_forgotten_session(sandbox):
+    session = Transcript(sandbox).prompt("zqprivate")
+    sandbox.run("sync")
+    sandbox.run("forget", session.short, "--yes")
+    overwrite(sandbox, "removed", b"")
+    sandbox.run("sync", code=1)
+    for command in ("doctor", "sync"):
+        sandbox.run(command)
+    assert sandbox.files_holding("zqprivate") == []
+
+
 @each_damage
 def test_a_damaged_note_of_what_was_withheld_fills_nothing_in(sandbox, damage):
     def capture():

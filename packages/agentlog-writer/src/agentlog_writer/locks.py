@@ -71,11 +71,13 @@ def folder_lock(folder: str | Path, wait: float | None = None) -> FileLock:
 def _open_marker(path: str | Path) -> int:
     """A commit can put a link in the place of a marker, which no write may follow or wait on."""
     # Elsewhere, opening refuses a link, which spares each append the look.
-    if os.name != "nt":
-        with suppress(OSError):
+    if not (os.name == "nt" and os.path.islink(path)):
+        try:
             return open_private(path)
-    if os.path.islink(path):
-        os.unlink(path)
+        except OSError:
+            if not os.path.islink(path):
+                raise
+    os.unlink(path)
     return open_private(path)
 
 

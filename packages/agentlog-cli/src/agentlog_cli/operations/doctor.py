@@ -15,6 +15,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse, refres
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import home_folder
 from agentlog_query.damage import is_damage
+from agentlog_query.index.erase import restore_forgotten
 from agentlog_query.maintenance import (
     count_model_labels,
     integrity_faults,
@@ -97,6 +98,7 @@ def _warehouse() -> Iterator[Check]:
         if faults := integrity_faults(warehouse):
             yield Check("warehouse", False, f"damaged ({faults[0]}); {_REBUILD}")
             return
+        restore_forgotten(warehouse)
         refresh(warehouse)
         if unfinished_removal(warehouse):
             yield Check("removal", False, "not finished; `agentlog status` says why")

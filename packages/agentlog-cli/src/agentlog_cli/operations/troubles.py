@@ -37,7 +37,8 @@ def state_troubles() -> Iterator[str]:
     for path in damaged_removals():
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
-            " logged; restore it, or delete it to let that session back"
+            " logged; `agentlog doctor` mends a forgotten one's; else restore it, or delete it"
+            " to let that session back"
         )
     try:
         all_moves()

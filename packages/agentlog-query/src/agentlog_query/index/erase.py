@@ -36,7 +36,10 @@ _DELETE_LABELS = """
         OR CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')
             ELSE record_id END IN (SELECT id FROM message WHERE session_id = ?1))
 """
-_DELETE_LABEL_INPUTS = "DELETE FROM label_input WHERE session_id = ?"
+_DELETE_LABEL_INPUTS = """
+    DELETE FROM label_input WHERE session_id IN
+        (SELECT value FROM json_each(?) UNION SELECT session_id FROM forgotten)
+"""
 # Labels can outlast their rows, in a warehouse that was rebuilt. Subagents go with their parent.
 _DELETE_FORGOTTEN_LABELS = """
     DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0'
@@ -49,6 +52,15 @@ def list_as_forgotten(warehouse: Warehouse) -> None:
         for session_id in warehouse.listed(states.FORGETTING):
             Removal(session_id, now_ms()).save()
         warehouse.set_state(states.FORGETTING, None)
+
+
+def restore_forgotten(warehouse: Warehouse) -> None:
+    """Write again, from the warehouse's mirror, each forgotten session's entry that is damaged."""
+    for session_id, at in warehouse.db.execute("SELECT * FROM forgotten").fetchall():
+        try:
+            find_removal(session_id)
+        except DamagedStateError:
+            Removal(session_id, at).save()
 
 
 def apply_removals(warehouse: Warehouse) -> None:
@@ -87,10 +99,10 @@ class _Eraser:
                 for path in files_of(self._indexer.logs_of(removal.session_id)):
                     self._erase_from_log(path, removal)
                 self._db.execute(_DELETE_LABELS, (removal.session_id,))
-                self._db.execute(_DELETE_LABEL_INPUTS, (removal.session_id,))
                 forks.update(self._erase_from_forks(removal))
         if has_removals:
             self._erase_unindexed_logs()
+            self._db.execute(_DELETE_LABEL_INPUTS, (json.dumps(list(erased)),))
         if erased:
             reindex_later(self._warehouse, self._indexer, erased | forks)
         unerased = json.dumps(sorted(self._unerased)) if self._unerased else None
@@ -100,7 +112,6 @@ class _Eraser:
         db, (agent, _, _) = self._db, removal.session_id.partition(":")
         if db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2]).rowcount:
             db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
-            db.execute(_DELETE_LABEL_INPUTS, (removal.session_id,))
             # A transcript's path names its project.
             db.execute(
                 "DELETE FROM source_state WHERE harness = ? AND instr(locator, ?)",

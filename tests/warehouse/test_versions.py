@@ -1,0 +1,65 @@
+"""What earlier releases stored still opens, and a migration is all or nothing."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agentlog_query import _migrations
+from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, warehouse_path
+from warehouse.stored import LABEL, STORED, unpack
+
+each_version = pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
+COUNTS = """
+    SELECT count(*), count(DISTINCT harness), (SELECT count(*) FROM tool_call),
+        (SELECT sum(tokens_output) FROM message) FROM session
+"""
+LABELS = "SELECT labeller, version, name, value FROM label WHERE labeller != 'rules'"
+
+
+def schema():
+    with Warehouse() as opened:
+        return {
+            name: [row[1:] for row in opened.db.execute(f"PRAGMA table_info({name})")]
+            for (name,) in opened.db.execute("SELECT name FROM sqlite_master").fetchall()
+        }
+
+
+@each_version
+def test_a_stored_warehouse_and_its_logs_give_the_same_answers(sandbox, version):
+    unpack(STORED / f"v{version}", sandbox)
+    with closing(sqlite3.connect(warehouse_path())) as db:
+        counts = db.execute(COUNTS).fetchall()
+    assert counts[0][1] == 5
+    for command in (["doctor"], ["doctor", "--rebuild"]):
+        assert "0 damaged lines, 0 unknown records" in sandbox.run(*command).stdout
+        assert sandbox.sql(COUNTS) == counts
+        assert sandbox.sql(LABELS) == [tuple(LABEL.values())]
+        assert sandbox.rows("search", "exercise the tools")
+
+
+@each_version
+def test_a_stored_warehouse_migrates_to_the_schema_of_a_new_one(sandbox, version):
+    unpack(STORED / f"v{version}", sandbox)
+    migrated = schema()
+    warehouse_path().unlink()
+    assert migrated == schema(), "a changed schema needs a step in _migrations; see stored.py"
+
+
+def test_a_step_that_fails_changes_nothing_and_one_that_works_runs_once(sandbox, monkeypatch):
+    unpack(STORED / f"v{SCHEMA_VERSION}", sandbox)
+    failures = [OSError]
+
+    def step(db):
+        db.execute("UPDATE label SET version = version + 1")
+        db.execute("CREATE TABLE added (id)")
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(_migrations, "STEPS", (*_migrations.STEPS, step))
+    monkeypatch.setattr("agentlog_query.warehouse.SCHEMA_VERSION", SCHEMA_VERSION + 1)
+    with pytest.raises(OSError):
+        Warehouse()
+    for _ in range(2):
+        with Warehouse() as opened:
+            assert opened.db.execute(LABELS).fetchone()[1] == LABEL["version"] + 1
