@@ -2,11 +2,22 @@
 
 import json
 import os
+import re
 
 # AGENTLOG_FUZZ=20 runs twenty times as many rounds.
 EFFORT = int(os.environ.get("AGENTLOG_FUZZ", 1))
 CONTROLS = "a\x1b]0;title\x07\x1b[2J\x9b31m\r\x08\u202eb"
 
+_SHAPING = re.compile(
+    r"type|role|status|op|t|started|ended|timestamp|startTime|lastUpdated|\$rewindTo"
+    r"|(\w+_)?(id|uuid)s?|\w+(Id|ID|Uuid|UUID)"
+)
+# Changing one of these makes a record another, so it is done only now and then.
+_NAMING = re.compile("name|tool|kind|family|subtype|source|namespace")
+_SURROUNDINGS = re.compile(
+    r"(?i)cwd|directory|\w*(version|model|branch)|originator|source"
+    r"|agent(_?(path|nickname|name|type|role))?|subagent_type"
+)
 _MISSING, _HOLE = object(), "\0hole\0"
 _ANY = [
     *(_MISSING, "null", "true", "[]", "{}", "[null]", "[[]]", '{"a":{}}', '["a"]', '""', '"text"'),
@@ -39,6 +50,36 @@ def mutated(text, random):
         return json.dumps(document)
     holder[key] = _HOLE
     return json.dumps(document).replace(json.dumps(_HOLE), new)
+
+
+def with_text_added(text, addition, random, to_names=None):
+    """Return JSON text with `addition` after its strings, but for those that give it its shape.
+
+    The names of folders, branches, models and the like get `to_names` instead, if that is given.
+    """
+    document = json.loads(text)
+    for holder, key in list(_places(document)):
+        old = holder[key]
+        if not isinstance(old, str) or _SHAPING.fullmatch(str(key)):
+            continue
+        if old.startswith('{"') and _is_json(old):
+            holder[key] = with_text_added(old, addition, random, to_names)
+        elif not _NAMING.fullmatch(str(key)) or random.random() < 0.3:
+            is_name = to_names and _SURROUNDINGS.fullmatch(str(key))
+            holder[key] = f"{old} {to_names if is_name else addition}"
+    return json.dumps(document)
+
+
+def damage_files(folder, change):
+    """Pass each JSON line and document in a folder through `change`."""
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in (".jsonl", ".record"):
+            texts = path.read_bytes().decode().split("\n")[:-1]
+        elif path.suffix == ".json":
+            texts = [path.read_text("utf-8")]
+        else:
+            continue
+        path.write_bytes("".join(change(text) + "\n" for text in texts).encode())
 
 
 def _places(value):

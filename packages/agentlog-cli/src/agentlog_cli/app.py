@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sqlite3
@@ -17,6 +18,7 @@ from agentlog_query.errors import QueryError
 from agentlog_writer.errors import AgentlogError
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+_WHOLE = 1000
 
 
 class _Commands(click.Group):
@@ -32,11 +34,20 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Give each command its whole first sentence, which click would cut to one line."""
+        named = ((name, self.get_command(ctx, name)) for name in self.list_commands(ctx))
+        rows = [(name, c.get_short_help_str(_WHOLE)) for name, c in named if c and not c.hidden]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:
+        except OSError as error:
+            if not _is_closed_pipe(error):
+                raise
             # click would exit 1, but `agentlog log | head` has not failed.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
@@ -74,7 +85,7 @@ def cli(context: click.Context) -> None:
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     # Bytes that are not UTF-8 arrive as surrogates, which SQLite refuses.
     arguments = [os.fsencode(argument).decode("utf-8", "replace") for argument in sys.argv[1:]]
     try:
@@ -97,6 +108,12 @@ def run() -> None:
             f"{error.filename or 'a file'}: {error.strerror}; mend that and run it again", FAILURE
         )
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to one as an invalid argument, of no file."""
+    on_windows = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def _fail(message: str, code: int) -> NoReturn:

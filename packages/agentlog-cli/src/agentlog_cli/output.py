@@ -17,6 +17,7 @@ from agentlog_query.dates import local_time
 # Controls, and the marks that reorder text on screen.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _COLOUR_OR_CONTROL = f"\x1b\\[[0-9;]*m|[{_CONTROLS}]"
+_VIRTUAL_TERMINAL_PROCESSING = 4
 
 
 def clean(text: str) -> str:
@@ -34,7 +35,22 @@ def one_line(text: str, width: int = 0) -> str:
 
 @cache
 def uses_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and _takes_escapes()
+
+
+def _takes_escapes() -> bool:
+    """A Windows console prints colour codes as they are, until it is asked to act on them."""
+    if sys.platform != "win32":
+        return True
+    import ctypes
+    import msvcrt
+
+    console, mode = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdout.fileno())), ctypes.c_ulong()
+    system = ctypes.windll.kernel32
+    return bool(
+        system.GetConsoleMode(console, ctypes.byref(mode))
+        and system.SetConsoleMode(console, mode.value | _VIRTUAL_TERMINAL_PROCESSING)
+    )
 
 
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:

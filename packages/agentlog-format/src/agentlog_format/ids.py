@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+
 SHORT_ID_LENGTH = 8
 
 
@@ -22,4 +24,5 @@ def short_id(native: str, *, from_end: bool = False) -> str:
 
 def change_id(call_id: str, file: str) -> str:
     """Return the id of a call's change to a file, whichever record holds it."""
-    return f"{call_id}:{file}"
+    # Not the path itself: ids are never redacted, and a file's name can hold a secret.
+    return f"{call_id}:{zlib.crc32(file.encode('utf-8', 'replace')):08x}"

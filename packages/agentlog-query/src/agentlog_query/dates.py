@@ -6,6 +6,7 @@ import re
 import time
 from datetime import date, datetime, timedelta
 
+from agentlog_format.times import FIRST_MS, LAST_MS, from_ms
 from agentlog_query.errors import QueryError
 
 DAY_MS = 86_400_000
@@ -22,7 +23,10 @@ def now_ms() -> int:
 
 def local_time(at: int) -> datetime:
     """Return epoch milliseconds in the user's time zone."""
-    return datetime.fromtimestamp(at / 1000).astimezone()
+    if FIRST_MS <= at <= LAST_MS:
+        return datetime.fromtimestamp(at / 1000).astimezone()
+    # Windows knows no zone for a time before 1970, such as the cut-off of `--days 99999`.
+    return from_ms(at).astimezone(datetime.now().astimezone().tzinfo)
 
 
 def day_start(day: date) -> int:

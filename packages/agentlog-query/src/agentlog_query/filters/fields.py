@@ -26,9 +26,6 @@ _BY = {
 }
 _HAS = {
     "failures": "SELECT session_id FROM tool_call WHERE status = 'error'",
-    "correction": """SELECT session_id FROM message WHERE id IN (
-        SELECT substr(rtrim(record_id, '0123456789'), 1, length(rtrim(record_id, '0123456789')) - 1)
-        FROM label WHERE name = 'reaction' AND value = 'correction')""",
     "spawned": "SELECT parent_session_id FROM link",
     "changes": "SELECT session_id FROM file_change",
 }
@@ -95,6 +92,12 @@ def _project(typed: str, cwd: str) -> Sql:
 def _has(typed: str) -> Sql:
     if (value := choice("has", typed)) in _HAS:
         return Sql(_HAS[value]).inside(_IN_CHAIN)
+    if value == "correction":
+        from agentlog_query.reports.topics.interaction import REACTIONS
+
+        corrected = f"""WITH messages AS (SELECT * FROM message), {REACTIONS}
+            SELECT session_id FROM reactions WHERE reaction = 'correction'"""
+        return Sql(corrected).inside(_IN_CHAIN)
     from agentlog_query.reports.calls import retry_loops
 
     return Sql(f"SELECT session_id FROM ({retry_loops('tool_call')})").inside(_IN_CHAIN)

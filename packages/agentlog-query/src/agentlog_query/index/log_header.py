@@ -12,7 +12,9 @@ import msgspec
 from agentlog_format import SessionStart, read_log
 from agentlog_format.ids import full_id
 from agentlog_format.layout import home_folder, parse_log_name
+from agentlog_format.times import to_ms
 from agentlog_query.index.rows import SessionRow
+from agentlog_writer.moves import all_moves, moved_path
 
 # A header is the first record, unless a merge or an editor has put something before it.
 _RECORDS_SEARCHED = 20
@@ -56,5 +58,5 @@ def owning_repository(
     rows = db.execute("SELECT path FROM log_file WHERE session_id = ?", (session.id,))
     paths = (home_folder() / stored for (stored,) in rows.fetchall())
     earlier = filter(None, (read_header(path) for path in paths if path.is_file()))
-    stays = any((other.root or other.cwd) == held for other in earlier) and os.path.isdir(held)
-    return held if stays else root
+    homes = (moved_path(h.root or h.cwd or "", to_ms(h.t), all_moves()) for h in earlier)
+    return held if held in homes and os.path.isdir(held) else root

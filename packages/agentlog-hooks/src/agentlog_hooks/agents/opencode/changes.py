@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from agentlog_format import Event, FileChange, Record
+from agentlog_format.ids import change_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.agents.opencode import wire
@@ -103,8 +104,8 @@ class Step:
                 change = file_change(self._runners[-1], path, rest.op, rest.diff, via="client")
                 # Snapshots are per step, so of several commands none can be named.
                 call = change.call if len(self._runners) == 1 else None
-                change_id = None if call else f"{self._entry.key}:{path}"
-                yield msgspec.structs.replace(change, call=call, id=change_id)
+                own_id = None if call else change_id(self._entry.key, path)
+                yield msgspec.structs.replace(change, call=call, id=own_id)
 
     def _credited_elsewhere(
         self, mine: dict[str, Difference], began: float, ended: float
