@@ -54,6 +54,7 @@ def test_labels_outlive_a_sync_and_a_rebuild(sandbox, server, label):
     asked, goals = len(server.requests), stored(sandbox, "goal")
     log.path.write_text(log.path.read_text().replace('"v": 1', '"v":1'))
     sandbox.run("sync")
+    sandbox.agentlog_home.chmod(0o700)
     sandbox.run("doctor", "--rebuild")
     assert "Nothing to label" in label().stdout
     assert (len(server.requests), stored(sandbox, "goal")) == (asked, goals)

@@ -47,6 +47,7 @@ def test_every_task_stores_its_fields_under_the_models_name(sandbox, server, lab
     assert [row["reply"] for row in sandbox.rows("report", "replies")] == ["admits", "unverified"]
     (listed,) = sandbox.rows("log", "goal:bug", "outcome:done", "has:correction")
     assert listed["model_summary"] == "Mend the login form"
+    assert "model-labelled: Mend the login form" in sandbox.run("log").stdout
 
 
 def test_every_outcome_reaches_its_filter_and_report(sandbox, server, label):
