@@ -25,7 +25,7 @@ _HOTTEST = """
 """
 
 
-def simulate(folder, seed, rounds=25):
+def simulate(folder, seed, rounds):
     """Return the counts of one seeded project: what happened, and how blame did."""
     project = Project(Sandbox(folder), seed)
     project.run(rounds)
@@ -42,7 +42,7 @@ def accuracy(options):
     projects = []
     for seed in range(first, last + 1):
         with tempfile.TemporaryDirectory() as folder:
-            projects.append(simulate(folder, seed))
+            projects.append(simulate(folder, seed, options.rounds))
     total = sum(projects, Counter())
     rows = [
         [name, f"{pooled:.2%}", f"{min(each):.2%}", verdict(f"{target:.0%}", pooled >= target)]
@@ -64,12 +64,14 @@ def speed(options):
 
 def time_commands(sandbox, runs):
     project = Project(sandbox, seed=1, files=1, longest=2 * LINES)
-    project.longest = LINES
-    project.run(40)
-    (path,) = project.bodies
-    sandbox.run("log")
-    counts = f"{project.counts['logged changes']} changes, {project.counts['commits']} commits"
-    rows = [_timed(sandbox, path, counts, runs), _timed(sandbox, *_hot_file(sandbox), runs)]
+    project.longest, rows = LINES, []
+    for rounds in (40, 210):
+        project.run(rounds)
+        (path,) = project.bodies
+        sandbox.git("gc", "-q")
+        counts = f"{project.counts['logged changes']:,} changes, {project.counts['commits']} commits"
+        rows.append(_timed(sandbox, path, counts, runs))
+    rows.append(_timed(sandbox, *_hot_file(sandbox), runs))
     print_table("Whole process, median", ["File", "blame", "why FILE:LINE", "why FILE"], rows)
 
 
@@ -84,7 +86,7 @@ def _hot_file(sandbox):
         diffs = [diff for (diff,) in db.execute(query, (path,))]
     kept = "\n".join(diffs[:: max(len(diffs) // 300, 1)]).split("\n")
     lines = [line[1:] + "\n" for line in kept if line.startswith("+")][-LINES:]
-    (sandbox.repo / path).parent.mkdir(parents=True)
+    (sandbox.repo / path).parent.mkdir(parents=True, exist_ok=True)
     (sandbox.repo / path).write_text("".join(lines), encoding="utf-8")
     return path, f"{len(diffs):,} changes, not committed"
 
@@ -111,6 +113,7 @@ def main():
     )
     parser.add_argument("what", choices=["accuracy", "speed"])
     parser.add_argument("--seeds", nargs=2, type=int, default=[1000, 1029], metavar="N")
+    parser.add_argument("--rounds", type=int, default=25, help="of work that lands on main")
     parser.add_argument("--history", choices=SIZES, default="2GB")
     parser.add_argument("--runs", type=int, default=9)
     options = parser.parse_args()

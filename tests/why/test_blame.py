@@ -187,3 +187,41 @@ def test_a_file_that_cannot_be_blamed_gets_its_cause(repo, sandbox):
     assert "did you mean app.js" in sandbox.run("blame", "apk.js", code=1).stderr
     repo.write("empty", "")
     assert sandbox.rows("blame", "empty") == []
+
+
+@pytest.mark.parametrize("commits", [False, True])
+@pytest.mark.parametrize("by_agent", [False, True])
+def test_code_moved_to_another_file_keeps_its_author(repo, commits, by_agent):
+    repo.write("app.js", START + "stop(server);\n" * 9)
+    repo.write("auth.js", "import sign from './sign';\n")
+    repo.session("a").append("app.js", LOGIN)
+    repo.commit()
+    mover = repo.session("b") if by_agent else repo
+    mover.write("auth.js", repo.read("auth.js") + LOGIN + START)
+    mover.write("app.js", "stop(server);\n" * 9)
+    if commits:
+        repo.commit()
+    assert repo.authors("auth.js") == ".aaaaa..."
+
+
+def test_a_persons_copy_in_another_file_is_blank(repo):
+    repo.session("a").append("app.js", LOGIN)
+    repo.commit()
+    repo.write("copy.js", START + LOGIN)
+    repo.commit()
+    assert repo.authors("copy.js") == "........"
+
+
+def test_a_diff_that_opens_with_the_brace_before_it_is_mended(repo):
+    diff = "@@ -3,0 +3,3 @@\n+}\n+function logout(user) {\n+  revoke(user.token);"
+    repo.session("a").write("app.js", START + LOGOUT, diff)
+    assert repo.authors("app.js") == "...aaa"
+
+
+def test_a_long_file_of_equal_lines_is_traced(repo):
+    session = repo.session("a").change("rows.csv", "@@ -0,0 +1,20000 @@" + "\n+0,0" * 20_000)
+    repo.write("rows.csv", "0,0\n" * 20_000)
+    repo.commit()
+    session.change("rows.csv", "@@" + "\n-0,0" * 20_000 + "\n+0, 0" * 20_000)
+    repo.write("rows.csv", "0, 0\n" * 20_000)
+    assert repo.authors("rows.csv") == "a" * 20_000

@@ -92,3 +92,23 @@ def test_a_command_that_edits_and_commits_is_behind_its_commit(repo):
 @pytest.mark.parametrize("revision", ["nothing", "--all", "app.js", "HEAD:app.js"])
 def test_what_is_no_commit_is_refused(repo, sandbox, revision):
     assert "no commit" in sandbox.run("log", f"--commit={revision}", code=1).stderr
+
+
+def test_a_session_in_a_worktree_that_is_gone_counts(sandbox):
+    session = Transcript(sandbox, cwd=sandbox.repo / ".claude" / "worktrees" / "topic")
+    session.prompt("add it").write_file("src/a.js", code("a"))
+    (sandbox.repo / "src").mkdir()
+    (sandbox.repo / "src" / "a.js").write_text(code("a"))
+    sandbox.run("sync")
+    for arguments in (["blame", "src/a.js"], ["log", "--file", "src"]):
+        assert {row["session"] for row in sandbox.rows(*arguments)} == {session.id}
+
+
+def test_a_pull_requests_context_is_one_export(repo, sandbox):
+    repo.session("a").append("app.js", code("a"))
+    repo.commit()
+    repo.git("checkout", "-qb", "topic")
+    repo.session("b").append("app.js", code("b"))
+    repo.commit()
+    exported = sandbox.run("export", "--commit", "main..topic", "--format", "markdown").stdout
+    assert "the prompt of b" in exported and "the prompt of a" not in exported

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.edited_repository import Session
 from support.transcripts import Transcript, add_log
 
 LOGIN = "function login(user) {\n  const token = sign(user);\n  return token;\n}\n"
@@ -134,3 +135,10 @@ def test_logged_paths_and_text_stay_text(repo, sandbox):
         shown = sandbox.run(*arguments).stdout
         assert "red" in shown and "\x1b" not in shown
     assert not list(sandbox.folder.rglob("written"))
+
+
+def test_a_forks_bare_yes_answers_the_request_that_it_copied(repo, sandbox):
+    repo.session("a", "add a login").say("Shall I?")
+    fork = Session(repo, "b", {}).log("user_msg", id="claude:a-1", origin="claude:a", content="add a login")
+    fork.prompt("yes").append("app.js", LOGIN)
+    assert sandbox.rows("why", "app.js:5")[0]["prompt"] == "add a login"

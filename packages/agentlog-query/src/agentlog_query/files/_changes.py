@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -37,29 +37,29 @@ _CHANGES = """
                 WHERE session_id = c.session_id AND started_at <= c.at)
         ) END, c.at)), c.op, c.moved_from, CASE WHEN ?4 THEN CAST(c.diff AS BLOB) END, ?3
     FROM file_change c WHERE c.path = ?1
-        AND (?2 ISNULL OR c.session_id IN (SELECT id FROM session WHERE repo_root = ?2))
+        AND (?2 ISNULL OR ?2 = (SELECT repo_root FROM session WHERE id = c.session_id))
+"""
+_INNER_WORKTREES = """
+    SELECT DISTINCT substr(project_dir, length(?1) + 2) FROM session WHERE repo_root = ?1
+        AND worktree ISNULL AND substr(project_dir, 1, length(?1)) = ?1 AND instr(project_dir, 'worktrees')
 """
 
 
-def changes_named(
-    warehouse: Warehouse, checkout: Checkout, name: str, *, with_diffs: bool = True
-) -> list[Logged]:
-    return [
-        Logged._make(row)
-        for root, path in _spellings(checkout, name)
-        for row in warehouse.db.execute(_CHANGES, (path, root, name, with_diffs))
-    ]
+def path_prefixes(warehouse: Warehouse, checkout: Checkout) -> list[tuple[str | None, str]]:
+    """Return what a log may have before a path from the checkout's top, and under which root.
 
-
-def _spellings(checkout: Checkout, name: str) -> Iterator[tuple[str | None, str]]:
-    """A session that started above the repository, or elsewhere, logs a longer path."""
-    yield checkout.root, name
-    for top in dict.fromkeys((checkout.root, checkout.top)):
-        yield None, posixpath.join(top.replace(os.sep, "/"), name)
-    folder, path = checkout.top, name
+    A session may have started above the repository, elsewhere, or in a worktree that is gone.
+    """
+    prefixes: list[tuple[str | None, str]] = [(checkout.root, "")]
+    prefixes += ((None, top.replace(os.sep, "/") + "/") for top in {checkout.root, checkout.top})
+    folder, prefix = checkout.top, ""
     while part := os.path.basename(folder):
-        folder, path = os.path.dirname(folder), f"{part}/{path}"
-        yield folder, path
+        folder, prefix = os.path.dirname(folder), f"{part}/{prefix}"
+        prefixes.append((folder, prefix))
+    for (started_in,) in warehouse.db.execute(_INNER_WORKTREES, (checkout.root,)):
+        if worktree := re.match(r"(.*worktrees/[^/]+)", started_in.replace(os.sep, "/")):
+            prefixes.append((checkout.root, worktree[1] + "/"))
+    return prefixes
 
 
 def follow_back(
@@ -74,6 +74,7 @@ def follow_back(
     sources: dict[str, list[tuple[str, int]]] = {}
     for old, new, at in renames:
         sources.setdefault(new, []).append((old, at or NOW))
+    prefixes = path_prefixes(warehouse, checkout)
     names: Names = {}
     changes: dict[str, list[Logged]] = {}
     waiting = [(path, NOW) for path in paths]
@@ -83,7 +84,11 @@ def follow_back(
             continue
         names[name] = until
         if name not in changes:
-            changes[name] = changes_named(warehouse, checkout, name, with_diffs=with_diffs)
+            changes[name] = [
+                Logged._make(row)
+                for root, prefix in prefixes
+                for row in warehouse.db.execute(_CHANGES, (prefix + name, root, name, with_diffs))
+            ]
         logged = [(c.moved_from, c.at) for c in changes[name] if c.moved_from and c.at <= until]
         # The log knows the moment of a rename, and git only that of its commit.
         known = {old for old, _ in logged}

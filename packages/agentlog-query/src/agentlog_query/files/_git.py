@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentlog_query.errors import NotFoundError
 from agentlog_query.files._hunks import Hunk, is_telling, keys_of, parse_hunks
 from agentlog_writer.checkouts import run_git
 
@@ -61,7 +62,13 @@ def committed_versions(top: str, path: str, revision: str, since: int) -> list[V
     """Return a file's versions along first parents, newest first. A merge counts as a squash."""
     walk = ("--follow", "--first-parent", "-m", "--text", "--histogram", _since(since), revision)
     versions = []
-    for commit, patch in _commits(git(top, *_LOG, *_PATCH, _HEADING, *walk, "--", path)):
+    log = git(top, *_LOG, *_PATCH, _HEADING, *walk, "--", path)
+    if log is None and git(top, "rev-parse", "--verify", revision):
+        raise NotFoundError(
+            f"git could not read the history of {path}; `git log -p --follow` on it says why, and"
+            " fetches what a partial clone lacks"
+        )
+    for commit, patch in _commits(log):
         header = patch.partition(b"\n@@")[0]
         former = re.search(rb"^rename from (.*)", header, re.MULTILINE)
         is_copy = b"\ncopy from " in header
@@ -92,7 +99,7 @@ def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[byte
     options = ("--diff-filter=D", "--ignore-submodules", "--no-prefix")
     patches = git(top, "diff-index", *_PATCH, *options, "HEAD") if own else None
     best: tuple[float, str | None, list[bytes]] = (_LEAST_SHARED, None, [])
-    for path, hunks in split_patch(patches or b""):
+    for path, hunks in _split_patch(patches or b""):
         theirs = set(filter(is_telling, hunks[0].removed))
         share = len(own & theirs) / max(len(own), len(theirs))
         if share >= best[0]:
@@ -100,7 +107,7 @@ def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[byte
     return best[1:]
 
 
-def split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
+def _split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
     """Yield the former path and the hunks of each file in a patch made with `--no-prefix`."""
     for patch in patches.split(b"\ndiff --git "):
         name = re.search(rb"^--- ([^\t\n]*)", patch, re.MULTILINE)
@@ -123,24 +130,24 @@ def git_renames(
 
 
 def commit_patches(top: str, *revisions: str) -> Iterator[tuple[Commit, bytes]]:
-    """Yield commits with their patches, for `split_patch`."""
-    return _commits(git(top, *_LOG, *_PATCH, "--no-prefix", _HEADING, *revisions))
+    return _commits(git(top, *_LOG, *_PATCH, _HEADING, *revisions))
 
 
 def removals(
-    top: str, commits: list[Commit | None]
+    top: str, commits: list[Commit | None], besides: set[str]
 ) -> Iterator[tuple[Commit | None, str, list[Hunk]]]:
-    """Yield the hunks of each file that the commits, or for None the working tree, cut down."""
-    options = ("--no-renames", "--diff-filter=MD", "--ignore-submodules")
+    """Yield the hunks of the other files that the commits, or for None the working tree, cut."""
+    options = (*_PATCH, "--no-prefix", "--no-renames", "--diff-filter=MD", "--ignore-submodules")
+    others = ("--", ".", *(f":(exclude,literal){path}" for path in besides))
     patches: list[tuple[Commit | None, bytes]] = []
     if ids := [commit.id for commit in commits if commit]:
-        patches += commit_patches(top, *options, "--no-walk", "--first-parent", "-m", *ids, "--")
+        walk = ("--no-walk", "--first-parent", "-m", *ids)
+        patches += _commits(git(top, "--no-literal-pathspecs", *_LOG, *options, _HEADING, *walk, *others))
     if None in commits:
-        patches.append(
-            (None, git(top, "diff-index", *_PATCH, "--no-prefix", *options, "HEAD") or b"")
-        )
+        patch = git(top, "--no-literal-pathspecs", "diff-index", *options, "HEAD", *others)
+        patches.append((None, patch or b""))
     for commit, patch in patches:
-        yield from ((commit, path, hunks) for path, hunks in split_patch(patch))
+        yield from ((commit, path, hunks) for path, hunks in _split_patch(patch))
 
 
 def _renames(listed: bytes, at: int | None) -> Iterator[Rename]:

@@ -87,11 +87,16 @@ def find_moves(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Move]:
             places[key].append(index)
     moves: list[Move] = []
     reached: dict[int, int] = {}
+    covered = 0
     for index, key in enumerate(new):
-        for place in places[key][:MOST_REPEATS] if key in shared else ():
+        if key not in shared or (index < covered and len(places[key]) > 1):
+            continue
+        for place in places[key][:MOST_REPEATS]:
             if reached.get(place - index, 0) <= index:
                 moves.append(move := _stretch(old, new, place, index))
                 reached[place - index] = move.new + move.length
+                if move.length > MOST_REPEATS:
+                    covered = max(covered, move.new + move.length)
     old_taken, new_taken = bytearray(len(old)), bytearray(len(new))
     for _, length, place, index in sorted(moves, key=lambda move: (-move.weight, -move.length)):
         first = 0

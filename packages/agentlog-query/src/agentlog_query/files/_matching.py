@@ -9,13 +9,15 @@ from typing import NamedTuple
 from agentlog_query.files._changes import Logged
 from agentlog_query.files._hunks import BREAK, MOST_REPEATS, is_telling
 from agentlog_query.files._partial_lines import PartialLines, fits_redacted
-from agentlog_query.files._weave import Weave
+from agentlog_query.files._weave import NOW, Weave
 from agentlog_query.files._writings import Writing, Writings
 
 # How many of the versions in which a line appears after a change may be the one it landed in.
 _VERSIONS_TRIED = 3
 # A line this long is seldom written twice by chance.
 _LONG_LINE = 16
+# After missing this many commits to its file, a change was most likely discarded.
+_STALE = 3
 # How far apart two pieces of one hunk may lie.
 _GAP = 40
 
@@ -62,6 +64,8 @@ class _Matching:
         self._used: set[int] = set()
         self._settled: dict[int, list[_Run]] = {}
         self._replaced: dict[int, dict[int, frozenset[bytes]]] = {}
+        self._coverages: dict[tuple[int, int], tuple[int, int]] = {}
+        self._new_keys: dict[int, set[bytes]] = {}
         runs = [run for number in range(len(writings.hunks)) for run in self._runs(number)]
         runs.sort()
         self._slide(runs)
@@ -195,10 +199,13 @@ class _Matching:
 
     def _is_convincing(self, run: _Run, telling: list[int], weight: int) -> bool:
         writing = self._writings.hunks[run.hunk]
-        if weight > 2 or any(_continues(run, other) for other in self._settled.get(run.hunk, ())):
-            return True
         _, replaces, lateness, *_ = run.rank
-        live = self._writings.live_weight(writing, self._weave.authored[run.version])
+        live, found = self._coverage(run.hunk, run.version)
+        # Only a branch lands this late, and it brings its hunks whole.
+        if lateness >= _STALE and 4 * found < 3 * live:
+            return False
+        if weight > 2 or any(_continues(run, other) for other in self._settled.get(run.hunk, [])[:_GAP]):
+            return True
         keys = [self._writings.keys[entry] for entry in telling]
         is_rare = any(len(k) >= _LONG_LINE and len(self._appearances.get(k, ())) == 1 for k in keys)
         if weight == 2 and (is_rare or live <= 3):
@@ -214,6 +221,23 @@ class _Matching:
         if lateness < 1:
             return is_near or is_rare
         return distance == 0 or (is_near and (is_rare or lateness < 2))
+
+    def _coverage(self, number: int, version: int) -> tuple[int, int]:
+        """Count a hunk's telling lines that were not removed by a version, and those new in it."""
+        if (number, version) not in self._coverages:
+            writings, weave = self._writings, self._weave
+            writing, lines = writings.hunks[number], weave.lines[version]
+            if version not in self._new_keys:
+                self._new_keys[version] = {weave.keys[lines[p]] for p in weave.new_places[version]}
+            live = [
+                key
+                for entry, key in enumerate(writings.keys[writing.first : writing.end], writing.first)
+                if is_telling(key) and writings.removed_at.get(entry, NOW) >= weave.committed[version]
+                and entry not in writings.carried
+            ]
+            found = sum(key in self._new_keys[version] for key in live)
+            self._coverages[number, version] = (len(live), found)
+        return self._coverages[number, version]
 
     def _drift(self, writing: Writing, run: _Run) -> int:
         """Return how far other edits since a change can have pushed a line of it, and one more."""

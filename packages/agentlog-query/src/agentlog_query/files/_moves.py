@@ -80,12 +80,11 @@ class Moves:
         sizes = {v: sum(is_telling(keys[n]) for n in numbers) for v, numbers in unexplained.items()}
         largest = sorted((v for v in sizes if sizes[v] > 1), key=lambda v: -sizes[v])
         chosen = {weave.versions[v].commit: v for v in largest[:_COMMITS_READ]}
-        for commit, path, hunks in removals(self._checkout.top, list(chosen)):
-            version = weave.versions[chosen[commit]]
-            if path not in (version.path, version.renamed_from):
-                cut = _Cut(path, hunks, commit.committed_at if commit else NOW)
-                numbers = unexplained[chosen[commit]]
-                self._reassign(keys, authors, numbers, version.hunks, cut, _MOST_HOPS)
+        names = {name for v in weave.versions for name in (v.path, v.renamed_from) if name}
+        for commit, path, hunks in removals(self._checkout.top, list(chosen), names):
+            cut, number = _Cut(path, hunks, commit.committed_at if commit else NOW), chosen[commit]
+            pasted = weave.versions[number].hunks
+            self._reassign(keys, authors, unexplained[number], pasted, cut, _MOST_HOPS)
 
     def _logged_cuts(self, change: Logged, keys: list[bytes]) -> Iterator[_Cut]:
         sought = {b"-" + key for key in keys if is_telling(key)}

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import translate
 
-from agentlog_query.files._changes import first_session_at, follow_back
+from agentlog_query.files._changes import first_session_at, follow_back, path_prefixes
 from agentlog_query.files._git import Rename, content_at, deleted_original, git_renames
 from agentlog_query.files._hunks import keys_of
 from agentlog_query.files.paths import Location, locate
@@ -41,7 +41,9 @@ def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> 
     is_file, exists = os.path.isfile(location.absolute), os.path.exists(location.absolute)
     matches = _matcher(pattern, is_literal=exists)
     renames = _renames(warehouse, location, is_file=is_file)
-    paths = set(filter(matches, (*known, pattern, *(rename.new for rename in renames))))
+    prefixes = {prefix for _, prefix in path_prefixes(warehouse, checkout)}
+    inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
+    paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
     if not exists:
         logged = map(Rename._make, warehouse.db.execute(_LOGGED_RENAMES, (checkout.root,)))
         # A name that is gone stands for the file that it became.

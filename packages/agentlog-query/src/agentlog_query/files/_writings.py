@@ -152,8 +152,3 @@ class Writings:
         for entry in found.values():
             self.removed_at.setdefault(entry, change.at)
         return found
-
-    def live_weight(self, writing: Writing, at: int) -> int:
-        """Return how many telling lines of a hunk no logged change had removed by then."""
-        entries = range(writing.first, writing.end)
-        return sum(is_telling(self.keys[e]) and self.removed_at.get(e, at) >= at for e in entries)

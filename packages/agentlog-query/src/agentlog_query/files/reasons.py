@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from agentlog_query.warehouse import Warehouse
@@ -44,6 +45,11 @@ _PARENT = """
         (SELECT max(seq) FROM message
             WHERE session_id = s.spawned_by_session_id AND created_at <= s.started_at), -1)
     FROM session s WHERE s.id = ? AND s.spawned_by_session_id NOTNULL
+"""
+_FORKED_AT = """
+    SELECT origin_id, max(seq) FROM copied_history h JOIN message m ON m.session_id = h.origin_id
+    WHERE h.session_id = ?1 AND created_at < (SELECT started_at FROM session WHERE id = ?1)
+    GROUP BY origin_id ORDER BY max(created_at) DESC
 """
 _NEXT_PROMPT = """
     SELECT min(seq) FROM message WHERE session_id = ? AND seq > ?
@@ -99,7 +105,10 @@ class Reasons:
 
     def _request(self, session: str, seq: int) -> Request:
         latest = None
-        for text, place in self._prompts(session, seq):
+        # What a fork copied is kept once, with its origin.
+        origins = self._db.execute(_FORKED_AT, (session,))
+        copied = ((text, -1) for origin in origins for text, _ in self._prompts(*origin))
+        for text, place in chain(self._prompts(session, seq), copied):
             if not is_assent(text):
                 return Request(text or None, latest.prompt if latest else None, place)
             latest = latest or Request(text, None, place)
