@@ -69,7 +69,9 @@ def time_commands(sandbox, runs):
         project.run(rounds)
         (path,) = project.bodies
         sandbox.git("gc", "-q")
-        counts = f"{project.counts['logged changes']:,} changes, {project.counts['commits']} commits"
+        counts = (
+            f"{project.counts['logged changes']:,} changes, {project.counts['commits']} commits"
+        )
         rows.append(_timed(sandbox, path, counts, runs))
     rows.append(_timed(sandbox, *_hot_file(sandbox), runs))
     print_table("Whole process, median", ["File", "blame", "why FILE:LINE", "why FILE"], rows)

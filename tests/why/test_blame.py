@@ -225,3 +225,19 @@ def test_a_long_file_of_equal_lines_is_traced(repo):
     session.change("rows.csv", "@@" + "\n-0,0" * 20_000 + "\n+0, 0" * 20_000)
     repo.write("rows.csv", "0, 0\n" * 20_000)
     assert repo.authors("rows.csv") == "a" * 20_000
+
+
+def test_a_persons_new_code_may_hold_a_line_that_they_removed_elsewhere(repo):
+    repo.session("a").append("app.js", LOGIN)
+    repo.commit()
+    repo.replace("app.js", "  return token;\n", "")
+    repo.write("app.js", "function same(token) {\n  return token;\n}\n" + repo.read("app.js"))
+    assert repo.authors("app.js") == "......aaaa"
+
+
+def test_a_history_that_git_cannot_read_is_an_error_and_not_a_blank(repo, sandbox):
+    repo.session("a").append("app.js", LOGIN)
+    repo.commit()
+    blob = repo.git("rev-parse", "HEAD~:app.js")
+    (repo.folder / ".git" / "objects" / blob[:2] / blob[2:]).rename(sandbox.folder / "lost")
+    assert "could not read the history" in sandbox.run("blame", "app.js", code=1).stderr

@@ -1,4 +1,4 @@
-"""What the real Claude Code edits, with its tools and through the shell, is traced to its prompt."""
+"""What the real Claude Code edits, by tool and through the shell, is traced to its prompt."""
 
 import pytest
 

@@ -139,6 +139,8 @@ def test_logged_paths_and_text_stay_text(repo, sandbox):
 
 def test_a_forks_bare_yes_answers_the_request_that_it_copied(repo, sandbox):
     repo.session("a", "add a login").say("Shall I?")
-    fork = Session(repo, "b", {}).log("user_msg", id="claude:a-1", origin="claude:a", content="add a login")
+    fork = Session(repo, "b", {}).log(
+        "user_msg", id="claude:a-1", origin="claude:a", content="add a login"
+    )
     fork.prompt("yes").append("app.js", LOGIN)
     assert sandbox.rows("why", "app.js:5")[0]["prompt"] == "add a login"

@@ -86,6 +86,8 @@ def session_line(session: SessionInfo, *, with_project: bool) -> str:
         paint(one_line(" ".join(files)), "cyan"),
         paint(one_line(f"[{project}]"), dim=True) if project else "",
         paint(f'"{one_line(session.title, 70)}"', dim=True) if session.title else "",
-        paint(f"model-labelled: {one_line(session.model_summary)}", dim=True) if session.model_summary else "",
+        paint(f"model-labelled: {one_line(session.model_summary)}", dim=True)
+        if session.model_summary
+        else "",
     )
     return "  ".join(filter(None, columns))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentlog_query.files._git import Rename
@@ -41,7 +41,8 @@ _CHANGES = """
 """
 _INNER_WORKTREES = """
     SELECT DISTINCT substr(project_dir, length(?1) + 2) FROM session WHERE repo_root = ?1
-        AND worktree ISNULL AND substr(project_dir, 1, length(?1)) = ?1 AND instr(project_dir, 'worktrees')
+        AND worktree ISNULL AND substr(project_dir, 1, length(?1)) = ?1
+        AND instr(project_dir, 'worktrees')
 """
 
 

@@ -142,7 +142,9 @@ def removals(
     patches: list[tuple[Commit | None, bytes]] = []
     if ids := [commit.id for commit in commits if commit]:
         walk = ("--no-walk", "--first-parent", "-m", *ids)
-        patches += _commits(git(top, "--no-literal-pathspecs", *_LOG, *options, _HEADING, *walk, *others))
+        patches += _commits(
+            git(top, "--no-literal-pathspecs", *_LOG, *options, _HEADING, *walk, *others)
+        )
     if None in commits:
         patch = git(top, "--no-literal-pathspecs", "diff-index", *options, "HEAD", *others)
         patches.append((None, patch or b""))

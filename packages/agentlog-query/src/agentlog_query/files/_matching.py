@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentlog_query.files._changes import Logged
 from agentlog_query.files._hunks import BREAK, MOST_REPEATS, is_telling
 from agentlog_query.files._partial_lines import PartialLines, fits_redacted
+from agentlog_query.files._runs import Run, RunFinder
 from agentlog_query.files._weave import NOW, Weave
 from agentlog_query.files._writings import Writing, Writings
 
-# How many of the versions in which a line appears after a change may be the one it landed in.
-_VERSIONS_TRIED = 3
 # A line this long is seldom written twice by chance.
 _LONG_LINE = 16
 # After missing this many commits to its file, a change was most likely discarded.
@@ -27,17 +25,6 @@ class Credit(NamedTuple):
 
     change: Logged
     version: int
-
-
-class _Run(NamedTuple):
-    """Entries from `entry` that equal a version's lines from `place`."""
-
-    rank: tuple[float, ...]
-    hunk: int
-    version: int
-    entry: int
-    place: int
-    length: int
 
 
 def credit_lines(
@@ -62,12 +49,10 @@ class _Matching:
         self._weave, self._writings = weave, writings
         self._appearances = weave.appearances(wanted)
         self._used: set[int] = set()
-        self._settled: dict[int, list[_Run]] = {}
-        self._replaced: dict[int, dict[int, frozenset[bytes]]] = {}
+        self._settled: dict[int, list[Run]] = {}
         self._coverages: dict[tuple[int, int], tuple[int, int]] = {}
         self._new_keys: dict[int, set[bytes]] = {}
-        runs = [run for number in range(len(writings.hunks)) for run in self._runs(number)]
-        runs.sort()
+        runs = RunFinder(weave, writings, self._appearances).best_first()
         self._slide(runs)
         doubtful = [run for run in runs if not self._settle(run)]
         for run in doubtful:
@@ -83,43 +68,7 @@ class _Matching:
                 if 0 <= beside < len(writings.hunks) and writings.hunks[beside].change is change:
                     self._place_beside(beside, settled[0])
 
-    def _runs(self, number: int) -> Iterator[_Run]:
-        writing, keys = self._writings.hunks[number], self._writings.keys
-        earliest = bisect_left(self._weave.committed, writing.change.began)
-        reached: dict[tuple[int, int], int] = {}
-        covered = 0
-        for entry in range(writing.first, writing.end):
-            found = self._appearances.get(keys[entry])
-            if not found or entry in self._writings.carried or (entry < covered and len(found) > 2):
-                continue
-            expected = (writing.hunk.start or 0) + entry - writing.first
-            for version, place in _nearest(found, earliest, expected):
-                if reached.get((version, place - entry), 0) <= entry:
-                    run = self._run(number, version, entry, place, earliest)
-                    reached[version, place - entry] = run.entry + run.length
-                    if run.rank[0] <= -3:
-                        covered = max(covered, run.entry + run.length)
-                    yield run
-
-    def _run(self, number: int, version: int, entry: int, place: int, earliest: int) -> _Run:
-        writing, logged = self._writings.hunks[number], self._writings.keys
-        keys, lines = self._weave.keys, self._weave.lines[version]
-        while place and logged[entry - 1] == keys[lines[place - 1]]:
-            entry, place = entry - 1, place - 1
-        length, most = 1, len(lines) - place
-        while length < most and logged[entry + length] == keys[lines[place + length]]:
-            length += 1
-        rank = (
-            -sum(map(is_telling, logged[entry : entry + length])),
-            -self._replaces_the_same(writing, version, place),
-            self._lateness(writing, version, earliest),
-            -length,
-            -writing.change.at,
-            _distance(writing, entry, place),
-        )
-        return _Run(rank, number, version, entry, place, length)
-
-    def _slide(self, runs: list[_Run]) -> None:
+    def _slide(self, runs: list[Run]) -> None:
         """Where the file repeats a hunk's opening after its end, take that for the hunk's own."""
         weave, writings, done = self._weave, self._writings, set()
         for run in runs:
@@ -134,33 +83,7 @@ class _Matching:
                 writings.carried.update(range(writing.first, writing.first + by))
                 writings.carried.difference_update(range(writing.end, writing.end + by))
 
-    def _lateness(self, writing: Writing, version: int, earliest: int) -> float:
-        """Count the commits that the change missed. Being newer than its own counts half."""
-        authored, began = self._weave.authored, writing.change.began
-        missed = sum(at >= began for at in authored[earliest:version][:MOST_REPEATS])
-        return missed + (authored[version] < began) / 2
-
-    def _replaces_the_same(self, writing: Writing, version: int, place: int) -> bool:
-        """Tell whether a hunk's removed lines stood at a place, by git or by earlier hunks."""
-        if not writing.hunk.removed:
-            return False
-        lines, keys = self._weave.lines[version], self._weave.keys
-        after = place + writing.end - writing.first
-        beside = (
-            keys[lines[place - 1]] if place else None,
-            keys[lines[after]] if after < len(lines) else None,
-        )
-        if any(key == known and is_telling(known) for key, known in zip(beside, writing.between)):
-            return True
-        if version not in self._replaced:
-            self._replaced[version] = {}
-            for start, removed, added in self._weave.versions[version].hunks:
-                places = range(start or 0, (start or 0) + len(added)) if removed else ()
-                self._replaced[version].update(dict.fromkeys(places, frozenset(removed)))
-        replaced = self._replaced[version].get(place, frozenset())
-        return any(map(is_telling, replaced.intersection(writing.hunk.removed)))
-
-    def _settle(self, run: _Run) -> bool:
+    def _settle(self, run: Run) -> bool:
         """Credit a run's free lines if that is safe. Return False if more evidence could help."""
         lines, keys = self._weave.lines[run.version], self._writings.keys
         pairs = zip(
@@ -197,14 +120,16 @@ class _Matching:
         credit = self.credits.get(line)
         return not is_telling(weave.keys[line]) and (not credit or credit.version < version)
 
-    def _is_convincing(self, run: _Run, telling: list[int], weight: int) -> bool:
+    def _is_convincing(self, run: Run, telling: list[int], weight: int) -> bool:
         writing = self._writings.hunks[run.hunk]
-        _, replaces, lateness, *_ = run.rank
+        lateness, distance = run.rank.lateness, run.rank.distance
         live, found = self._coverage(run.hunk, run.version)
         # Only a branch lands this late, and it brings its hunks whole.
         if lateness >= _STALE and 4 * found < 3 * live:
             return False
-        if weight > 2 or any(_continues(run, other) for other in self._settled.get(run.hunk, [])[:_GAP]):
+        if weight > 2 or any(
+            _continues(run, other) for other in self._settled.get(run.hunk, [])[:_GAP]
+        ):
             return True
         keys = [self._writings.keys[entry] for entry in telling]
         is_rare = any(len(k) >= _LONG_LINE and len(self._appearances.get(k, ())) == 1 for k in keys)
@@ -212,9 +137,8 @@ class _Matching:
             return True
         if run.hunk in self._settled:
             return False
-        if replaces:
+        if not run.rank.replaces_other_lines:
             return True
-        distance = _distance(writing, run.entry, run.place)
         is_near = distance < self._drift(writing, run)
         if live > weight:
             return is_rare and lateness < 1 and writing.hunk.start is not None and is_near
@@ -231,15 +155,18 @@ class _Matching:
                 self._new_keys[version] = {weave.keys[lines[p]] for p in weave.new_places[version]}
             live = [
                 key
-                for entry, key in enumerate(writings.keys[writing.first : writing.end], writing.first)
-                if is_telling(key) and writings.removed_at.get(entry, NOW) >= weave.committed[version]
+                for entry, key in enumerate(
+                    writings.keys[writing.first : writing.end], writing.first
+                )
+                if is_telling(key)
+                and writings.removed_at.get(entry, NOW) >= weave.committed[version]
                 and entry not in writings.carried
             ]
             found = sum(key in self._new_keys[version] for key in live)
             self._coverages[number, version] = (len(live), found)
         return self._coverages[number, version]
 
-    def _drift(self, writing: Writing, run: _Run) -> int:
+    def _drift(self, writing: Writing, run: Run) -> int:
         """Return how far other edits since a change can have pushed a line of it, and one more."""
         earliest = bisect_left(self._weave.committed, writing.change.began)
         return sum(
@@ -251,7 +178,7 @@ class _Matching:
             if (start or 0) <= run.place
         )
 
-    def _place_beside(self, number: int, sibling: _Run) -> None:
+    def _place_beside(self, number: int, sibling: Run) -> None:
         """Settle a hunk that lies exactly where another hunk of its change says that it should."""
         writing, other = self._writings.hunks[number], self._writings.hunks[sibling.hunk]
         if writing.hunk.start is None or other.hunk.start is None:
@@ -270,7 +197,7 @@ class _Matching:
         self.credits[line] = credit
         self._used.add(entry)
 
-    def _spread(self, run: _Run, entry: int, place: int, step: int) -> None:
+    def _spread(self, run: Run, entry: int, place: int, step: int) -> None:
         """Go on from a run to the rest of its hunk, past lines put in or changed later."""
         writings, weave = self._writings, self._weave
         lines, change = weave.lines[run.version], writings.hunks[run.hunk].change
@@ -294,24 +221,6 @@ class _Matching:
                 return
 
 
-def _nearest(found: list[tuple[int, int]], earliest: int, place: int) -> Iterator[tuple[int, int]]:
-    """Yield the appearances closest to a place, in the first versions that have any."""
-    first = bisect_left(found, (earliest, 0))
-    for _ in range(_VERSIONS_TRIED):
-        if first == len(found):
-            return
-        version = found[first][0]
-        middle, end = bisect_left(found, (version, place)), bisect_left(found, (version + 1, 0))
-        yield from found[max(first, middle - MOST_REPEATS) : min(end, middle + MOST_REPEATS)]
-        first = end
-
-
-def _distance(writing: Writing, entry: int, place: int) -> float:
-    """An unknown place is no obstacle, but no exact hit either."""
-    start = writing.hunk.start
-    return 0.5 if start is None else abs(start + entry - writing.first - place)
-
-
-def _continues(run: _Run, other: _Run) -> bool:
+def _continues(run: Run, other: Run) -> bool:
     first, second = (run, other) if run.entry < other.entry else (other, run)
     return run.version == other.version and 0 <= second.place - first.place - first.length <= _GAP

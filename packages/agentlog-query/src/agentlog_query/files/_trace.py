@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from functools import cached_property
 
 from agentlog_query.files._changes import Logged, first_session_at, follow_back
 from agentlog_query.files._git import (
@@ -18,6 +17,9 @@ from agentlog_query.files._matching import Credit, credit_lines
 from agentlog_query.files._weave import Weave
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import Checkout
+
+# Keys, each with True if it was added and False if it was removed.
+_Signed = set[tuple[bool, bytes]]
 
 
 class Trace:
@@ -56,36 +58,34 @@ class Trace:
     def credits(self, keys: list[bytes]) -> dict[int, Credit]:
         return credit_lines(self.weave, self.changes, self.path, keys)
 
-    @cached_property
-    def _signed_keys(self) -> list[set[tuple[bool, bytes]]]:
-        return [_signed(version.hunks) for version in self.weave.versions]
-
     def landings(self, changes: list[Logged]) -> dict[int, list[int]]:
         """Return the versions that each change, by its row, is part of."""
         hunks = {change.row: parse_hunks(change.diff or b"") for change in changes}
         added = [key for each in hunks.values() for hunk in each for key in hunk.added]
         found: dict[int, set[int]] = {}
-        for change, version in self.credits(added).values():
+        unclaimed = [_signed(version.hunks) for version in self.weave.versions]
+        for line, (change, version) in self.credits(added).items():
             found.setdefault(change.row, set()).add(version)
+            unclaimed[version].discard((True, self.weave.keys[line]))
         return {
             change.row: sorted(found.get(change.row, ()))
-            or self._landing(change, hunks[change.row])
+            or self._landing(change, _signed(hunks[change.row]), unclaimed)
             for change in changes
         }
 
-    def _landing(self, change: Logged, hunks: list[Hunk]) -> list[int]:
+    def _landing(self, change: Logged, own: _Signed, unclaimed: list[_Signed]) -> list[int]:
         """Place a change with no line of its own: it removed or moved some, or has no diff."""
-        weave, own = self.weave, _signed(hunks)
+        weave = self.weave
         later = range(bisect_left(weave.committed, change.began), len(weave.versions))
-        if not own:
-            # Only its time can tell, and a rebase keeps only the time of authoring.
-            if change.moved_from:
-                return [n for n in later if weave.versions[n].renamed_from == change.moved_from][:1]
-            return [n for n in later if weave.authored[n] >= change.began][:1]
-        own = {each for each in own if is_telling(each[1])} or own
-        return [n for n in later if 2 * len(own & self._signed_keys[n]) > len(own)][:1]
+        if own:
+            own = {each for each in own if is_telling(each[1])} or own
+            return [n for n in later if 2 * len(own & unclaimed[n]) > len(own)][:1]
+        if change.moved_from:
+            return [n for n in later if weave.versions[n].renamed_from == change.moved_from][:1]
+        # Only its time can tell, and a rebase keeps only the time of authoring.
+        return [n for n in later if weave.authored[n] >= change.began][:1]
 
 
-def _signed(hunks: list[Hunk]) -> set[tuple[bool, bytes]]:
+def _signed(hunks: list[Hunk]) -> _Signed:
     removed = {(False, key) for hunk in hunks for key in hunk.removed}
     return removed | {(True, key) for hunk in hunks for key in hunk.added}

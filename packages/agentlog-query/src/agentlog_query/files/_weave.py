@@ -102,8 +102,11 @@ class Weave:
         self.keys += old
         pairs: dict[int, int] = {}
         for weight, length, source, target in find_moves(old, new):
-            pairs.update(zip(range(target, target + length), range(source, source + length)))
             is_whole = new[target - 1] == new[target + length] == BREAK
+            if weight == 1 and not is_whole:
+                # One line amid new code was written with it, though an equal one went elsewhere.
+                continue
+            pairs.update(zip(range(target, target + length), range(source, source + length)))
             for step in range(length):
                 line = lines[places[target + step]]
                 if weight > 2 or (is_whole and old[source - 1] == old[source + length] == BREAK):

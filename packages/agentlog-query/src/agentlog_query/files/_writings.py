@@ -13,7 +13,6 @@ from agentlog_query.files._hunks import (
     Hunk,
     find_moves,
     flatten,
-    is_telling,
     kept_in_place,
     opening_fillers,
 )
