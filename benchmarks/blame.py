@@ -6,6 +6,7 @@ examples:
 """
 
 import argparse
+import os
 import sqlite3
 import statistics
 import tempfile
@@ -74,7 +75,11 @@ def time_commands(sandbox, runs):
         )
         rows.append(_timed(sandbox, path, counts, runs))
     rows.append(_timed(sandbox, *_hot_file(sandbox), runs))
-    print_table("Whole process, median", ["File", "blame", "why FILE:LINE", "why FILE"], rows)
+    print_table(
+        "Whole process, median (CPU time, with git's)",
+        ["File", "blame", "why FILE:LINE", "why FILE"],
+        rows,
+    )
 
 
 def _hot_file(sandbox):
@@ -98,13 +103,19 @@ def _timed(sandbox, path, about, runs):
     named = [row["line"] for row in rows if row["session"]]
     cells = [f"{len(rows):,} lines ({len(named):,} named), {about}"]
     for arguments in (["blame", path], ["why", f"{path}:{named[len(named) // 2]}"], ["why", path]):
-        seconds = []
-        for _ in range(runs):
-            start = time.perf_counter()
-            sandbox.run(*arguments)
-            seconds.append(time.perf_counter() - start)
-        cells.append(duration(statistics.median(seconds)))
+        wall, cpu = zip(*(_stopwatch(sandbox, arguments) for _ in range(runs)))
+        cells.append(f"{duration(statistics.median(wall))} ({duration(statistics.median(cpu))})")
     return cells
+
+
+def _stopwatch(sandbox, arguments):
+    def clocks():
+        times = os.times()
+        return time.perf_counter(), times.children_user + times.children_system
+
+    before = clocks()
+    sandbox.run(*arguments)
+    return [end - start for start, end in zip(before, clocks())]
 
 
 def main():
