@@ -149,8 +149,8 @@ def test_doctor_mends_the_damaged_entry_of_a_forgotten_session(sandbox):
     sandbox.run("forget", session.short, "--yes")
     overwrite(sandbox, "removed", b"")
     sandbox.run("sync", code=1)
-    for command in ("doctor", "sync"):
-        sandbox.run(command)
+    assert "is damaged" not in sandbox.run("doctor", code=None).stdout
+    sandbox.run("sync")
     assert sandbox.files_holding("zqprivate") == []
 
 

@@ -108,4 +108,6 @@ def _warehouse() -> Iterator[Check]:
     skipped = f"{stats.damaged_lines:,} damaged lines, {stats.unknown_records:,} unknown records"
     yield Check("logs", True, f"{stats.log_files:,} files, {skipped}")
     for agent in problems:
-        yield Check("sync", False, f"not all of {agent} could be read; `agentlog sync` says why")
+        yield Check(
+            "sync", False, f"the last one could not read all of {agent}; run `agentlog sync`"
+        )
