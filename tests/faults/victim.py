@@ -99,7 +99,9 @@ def _watch(counts, kill):
 
     def watched_write(descriptor, data):
         step("file", lambda: write(descriptor, data[: int(len(data) * kill.share)]))
-        return write(descriptor, data)
+        written = write(descriptor, data)
+        step("file")
+        return written
 
     def watched_connect(*arguments, **options):
         db = connect(*arguments, **options)
