@@ -6,6 +6,9 @@ from pathlib import Path
 
 from agentlog_query.warehouse import Warehouse
 from agents.conformance import install, load_cases
+from labels.labeller import answering
+from support.models.chat import chat_server, refusal
+from support.timed_log import TimedLog
 
 OPENCODE_DB = ".local/share/opencode/opencode.db"
 PROMISED = {
@@ -28,9 +31,6 @@ PROMISED = {
     "turn": """session_id message_id seq is_prompt requests tool_calls started_at ended_at model_ms
         tool_ms idle_ms human_wait_ms parent_turn_id parent_tool_call_id""",
     "label": "record_type record_id labeller version name value labelled_at",
-}
-# No recording fills these: `agentlog labels` and `agentlog forget` do, and have their own tests.
-LEFT_OUT = {
     "label_run": "id pid started_at ended_at outcome error model",
     "label_run_task": "run_id task version planned done",
     "forgotten": "session_id forgotten_at",
@@ -45,7 +45,8 @@ VALUES = {
     "tool_call.status": "completed error",
     "link.kind": "subagent dispatch",
     "session_command.source": "typed template",
-    "label.name": "initiator purpose cause failure recovery",
+    "label.name": "initiator purpose cause failure recovery goal summary act reply",
+    "label_run.outcome": "ok failed",
 }
 
 
@@ -85,10 +86,20 @@ def sync_a_troubled_home(sandbox):
     sandbox.run("sync", code=None)
 
 
+def label_after_a_refusal(sandbox):
+    with chat_server(lambda request: refusal(404, "no such model")) as server:
+        run = ("labels", "run", "--yes", "--endpoint", server.url, "--model", "tiny")
+        sandbox.run(*run, code=1)
+        server.answer = answering()
+        assert "no valid answer" not in sandbox.run(*run).stdout
+
+
 def test_every_column_and_every_kind_of_event_is_filled(sandbox):
     sandbox.configure(log_tool_results=True)
     sync_every_recording(sandbox)
     sync_a_troubled_home(sandbox)
+    sandbox.run("forget", TimedLog(sandbox, "regretted").prompt(1).id, "--yes")
+    label_after_a_refusal(sandbox)
     with Warehouse() as warehouse:
         empty = [
             f"{table}.{column}"
@@ -100,6 +111,4 @@ def test_every_column_and_every_kind_of_event_is_filled(sandbox):
             table, column = place.split(".")
             found = {row[0] for row in warehouse.db.execute(f"SELECT {column} FROM {table}")}
             empty += [f"{place} = {value}" for value in values.split() if value not in found]
-        for table, columns in LEFT_OUT.items():
-            warehouse.db.execute(f"SELECT {', '.join(columns.split())} FROM {table}")
     assert not empty, ", ".join(empty)

@@ -21,6 +21,7 @@ from agentlog_query.reports import TOPICS, Report, all_reports, find_reports, re
 # A table shows the short id instead; --json has these too.
 _FULL_IDS = ("session", "call")
 _TEXT_WIDTH = 60
+_UNCUT = ("evidence", "rule")
 
 
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -128,7 +129,7 @@ class _Figure(float):
 
 def _cell(column: str, value: Any) -> object:
     if not isinstance(value, (int, float)):
-        return value and one_line(value, 0 if column == "evidence" else _TEXT_WIDTH)
+        return value and one_line(value, 0 if column in _UNCUT else _TEXT_WIDTH)
     if column.endswith("_at"):
         return minute(int(value))
     if column == "estimated_cost":
