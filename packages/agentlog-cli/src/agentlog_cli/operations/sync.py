@@ -72,10 +72,13 @@ def _run(
     try:
         stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
         if changed := [source for store in stores.values() for source in store.changed]:
-            _import(warehouse, stores, changed, on_progress)
+            states = _import(warehouse, stores, changed, on_progress)
         else:
+            states = []
             refresh(warehouse)
         sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
+        # Last, since a source that is saved is not read again for what it says of its client.
+        sync_records.save_sources(warehouse, states)
     except KeyboardInterrupt:
         sync_records.end_run(warehouse, run, "stopped", None)
         raise
@@ -101,7 +104,7 @@ def _import(
     stores: dict[str, _Store],
     sources: list[Source],
     on_progress: Callable[[int, int], None],
-) -> None:
+) -> list[SourceState]:
     from agentlog_cli.operations.capture_worker import capture_all
     from agentlog_query.index.indexer import TRANSACTION_BYTES, Indexer
     from agentlog_writer.config import load_config
@@ -131,7 +134,7 @@ def _import(
             on_progress(done, len(sources))
         # A source counts as imported only once a repository's log of it has its private copy.
         refresh(warehouse)
-        sync_records.save_sources(warehouse, states)
+    return states
 
 
 class _Store:
