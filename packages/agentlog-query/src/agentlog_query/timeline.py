@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -51,28 +52,32 @@ _TURNS = """
         model_ms, tool_ms, idle_ms, human_wait_ms, parent_turn_id, parent_tool_call_id
     FROM turn WHERE session_id = ? ORDER BY seq
 """
+# Every join is by a primary key: SQLite takes a session for small, and would scan it for each row.
 _STEPS = f"""
-    WITH placed AS (
-        SELECT *, sum(actor = 'user' OR seq = 0) OVER (ORDER BY seq) - 1 AS turn
-        FROM message WHERE session_id = ?1
-    ), said AS (
-        SELECT message_id, substr(text, 1, {TEXT_CHARS}) AS text, at, min(idx) FROM part
-        WHERE session_id = ?1 AND kind = 'text' GROUP BY message_id
+    WITH said AS (
+        SELECT message_id, text, at, min(idx) FROM (
+            SELECT message_id, substr(text, 1, {TEXT_CHARS}) AS text, at, idx FROM part
+            WHERE session_id = ?1 AND kind = 'text'
+            UNION ALL SELECT id, NULL, NULL, parts FROM message
+            WHERE session_id = ?1 AND actor = 'user'
+        ) GROUP BY message_id
     )
-    SELECT turn, CASE actor WHEN 'user' THEN 'prompt' ELSE 'reply' END, id,
+    SELECT NULL, CASE actor WHEN 'user' THEN 'prompt' ELSE 'reply' END, id,
         coalesce(at, created_at) AS at,
         CASE actor WHEN 'assistant' THEN completed_at - coalesce(requested_at, created_at) END,
         text, NULL, NULL, NULL, seq, 0 AS place
-    FROM placed LEFT JOIN said ON message_id = id
-    WHERE actor = 'user' OR (actor = 'assistant' AND text NOTNULL)
-    UNION ALL SELECT turn, 'call', c.id, started_at, ended_at - started_at, subject, name, status,
-        CASE status WHEN 'error' THEN nullif(nullif({WHY}, 'unknown'), 'none') END, seq, c.place
-    FROM placed JOIN (SELECT *, 1 AS place FROM labelled_call WHERE session_id = ?1) c
-        ON c.message_id = placed.id
+    FROM said CROSS JOIN message ON id = message_id WHERE actor IN ('user', 'assistant')
+    UNION ALL SELECT NULL, 'call', c.id, started_at, ended_at - started_at, subject, name, status,
+        CASE status WHEN 'error' THEN nullif(nullif({WHY}, 'unknown'), 'none') END,
+        (SELECT seq FROM message WHERE id = c.message_id), 1
+    FROM labelled_call c WHERE session_id = ?1
     UNION ALL SELECT (SELECT coalesce(max(seq), 0) FROM turn WHERE session_id = ?1
             AND started_at <= at), 'compaction', id, at, NULL, NULL, NULL, NULL, NULL, NULL, 0
     FROM event WHERE session_id = ?1 AND kind = 'compaction'
-    ORDER BY 1, 4, 10, 11, 3
+    ORDER BY 4, 10, 11, 3
+"""
+_TURN_STARTS = """
+    SELECT seq FROM message WHERE session_id = ? AND actor = 'user' AND seq > 0 ORDER BY seq
 """
 _CHILDREN = """
     SELECT parent_tool_call_id, child_session_id FROM link
@@ -87,8 +92,10 @@ def read_timeline(warehouse: Warehouse, session_id: str) -> Iterator[Turn | Step
     for call, child in db.execute(_CHILDREN, own):
         children[call].append(child)
     steps: defaultdict[int, list[Step]] = defaultdict(list)
-    for row in db.execute(_STEPS, own):
-        steps[row[0]].append(Step._make((session_id, *row[:-2], children[row[2]])))
+    starts = [seq for (seq,) in db.execute(_TURN_STARTS, own)]
+    for number, *facts, seq, _ in db.execute(_STEPS, own):
+        number = number if seq is None else bisect_right(starts, seq)
+        steps[number].append(Step._make((session_id, number, *facts, children[facts[1]])))
     for turn in map(Turn._make, db.execute(_TURNS, own).fetchall()):
         yield turn
         yield from steps[turn.turn]
