@@ -22,7 +22,7 @@ _STEPS_BETWEEN_SIGNAL_CHECKS = 10_000
 @contextmanager
 def run_sql(warehouse: Warehouse, query: str) -> Iterator[tuple[list[str], Iterator[Any]]]:
     """Yield the column names and the rows of one statement. Ctrl+C interrupts it."""
-    uri = f"{warehouse.path.as_uri()}?mode=ro"
+    uri = warehouse.address
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:
         add_cost_view(db)
         db.execute("PRAGMA query_only = ON")
