@@ -49,6 +49,8 @@ _CHANGES = """
     FROM file_change c JOIN session s ON s.id = c.session_id
     WHERE path = ? AND ifnull(repo_root, '') = ? ORDER BY at DESC, c.rowid DESC LIMIT ?
 """
+_CHANGE_ROW = "SELECT rowid FROM file_change WHERE session_id = ? AND at = ? AND tool_call_id IS ?"
+_MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"
 
 
 def list_changed_files(
@@ -74,12 +76,14 @@ def logged_changes(
     return Page(changes, limit)
 
 
-def prompt_before_change(warehouse: Warehouse, session_id: str, at: int) -> str | None:
-    """Return the id of the message that asked for the change which a session made at a time."""
-    own = "FROM {} WHERE session_id = ? AND {} = ?"
-    row = warehouse.value(f"SELECT rowid {own.format('file_change', 'at')}", (session_id, at))
-    seq = None if row is None else Reasons(warehouse).request(row).seq
+def prompt_before_change(
+    warehouse: Warehouse, session_id: str, at: int, call_id: str | None
+) -> str | None:
+    """Return the id of the message that asked for a change, given by its time and its call."""
+    row = warehouse.value(_CHANGE_ROW, (session_id, at, call_id))
+    if row is None:
+        return None
     message: str | None = warehouse.value(
-        f"SELECT id {own.format('message', 'seq')}", (session_id, seq)
+        _MESSAGE, (session_id, Reasons(warehouse).request(row).seq)
     )
     return message

@@ -130,6 +130,10 @@ def read_stretch(warehouse: Warehouse, session_id: str, start: int, length: int)
     return Stretch(list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total)
 
 
+def count_places(warehouse: Warehouse, session_id: str) -> int:
+    return int(warehouse.value(f"SELECT count(*) FROM part p WHERE {_SHOWN_PARTS}", (session_id,)))
+
+
 def find_places(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
     """Return the first places of a message or call. A tool's output is at its call."""
     return [row[0] for row in warehouse.db.execute(_PLACES, (session_id, record_id))]

@@ -21,6 +21,7 @@ UNFINISHED = ("blocked", "failed", "abandoned")
 _LEAST_RISE = 5
 
 _SPANS = "SELECT started_at, ended_at FROM session WHERE id IN (SELECT value FROM json_each(?))"
+_PROBLEMS = "SELECT ifnull(sum(is_problem), 0), count(*) FROM calls"
 _LONGEST_SESSIONS = """
     SELECT s.id AS session, s.short_id, s.title, count(*) AS turns,
         sum(model_ms + tool_ms) AS active_ms, sum(model_ms) AS model_ms, sum(tool_ms) AS tool_ms
@@ -56,8 +57,7 @@ def active_ms(warehouse: Warehouse, selection: Selection) -> int:
 
 def problem_share(warehouse: Warehouse, selection: Selection) -> Share:
     """Return how many of the calls went wrong."""
-    rows = report_rows(warehouse, "families", selection)
-    return Share(sum(row["problems"] for row in rows), sum(row["calls"] for row in rows))
+    return Share._make(warehouse.db.execute(scoped(warehouse, _PROBLEMS, selection)).fetchone())
 
 
 def finished_share(warehouse: Warehouse, selection: Selection) -> Share:

@@ -54,6 +54,10 @@ _RUNS = """
 """
 
 
+def has_model_labels(warehouse: Warehouse) -> bool:
+    return bool(warehouse.value("SELECT 1 FROM label WHERE labeller != 'rules' LIMIT 1"))
+
+
 def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:
     return SessionLabels._make(warehouse.db.execute(_SESSION_LABELS, (session_id,)).fetchone())
 

@@ -15,6 +15,7 @@ from werkzeug.exceptions import HTTPException
 
 from agentlog_cli.output import clean
 from agentlog_cli.render.html import templating
+from agentlog_cli.render.html.code import highlight
 from agentlog_cli.web.asked import address, session_address
 from agentlog_cli.web.guard import Guard
 from agentlog_cli.web.pages import calls, dashboard, files, labels, reports, session, sessions
@@ -76,6 +77,8 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
     # Compiled now, so that no page is slow the first time.
     for name in environment.list_templates():
         environment.get_template(name)
+    for language in ("bash", "json", "python", "typescript"):
+        highlight("", language)
 
 
 def _sentence(message: str) -> Markup:

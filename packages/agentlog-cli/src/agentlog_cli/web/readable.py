@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from agentlog_format.layout import FOLDER
+from agentlog_query.errors import NotFoundError
 from agentlog_query.files.paths import Location
 from agentlog_writer.checkouts import find_checkout
-from agentlog_writer.errors import AgentlogError
 from agentlog_writer.repositories import all_repositories
 from agentlog_writer.secrets import is_secret_file
 
 
-class NotReadableError(AgentlogError):
+class NotReadableError(NotFoundError):
     """Raised for a file that the page does not open. Its logged changes can still be shown."""
 
 
@@ -28,9 +28,8 @@ def readable_location(root: str, path: str) -> Location:
             " `agentlog serve` in this one"
         )
     # Checked before the disk is touched: merely looking at a Windows share signs in to it.
-    if os.path.isabs(path) or os.path.splitdrive(path)[0] or not path.isprintable():
-        raise NotReadableError("this file is outside its repository, so the page does not open it")
-    real = os.path.realpath(os.path.join(checkout.top, path))
+    is_relative = not (os.path.isabs(path) or os.path.splitdrive(path)[0] or "\0" in path)
+    real = os.path.realpath(os.path.join(checkout.top, path)) if is_relative else ""
     top = os.path.join(checkout.top, "")
     if not real.startswith(top):
         raise NotReadableError("this file is outside its repository, so the page does not open it")

@@ -16,6 +16,7 @@ from agentlog_cli.web.pages import cards  # noqa: F401 (it registers the other p
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
+from agentlog_query.labelled import has_model_labels
 from agentlog_query.periods import previous_range
 from agentlog_query.selection import Selection, session_condition
 from agentlog_query.sessions import session_ids
@@ -44,6 +45,7 @@ def page() -> str:
         asked=asked,
         problem=problem,
         is_empty=is_empty,
+        has_labels=has_model_labels(warehouse),
         unfinished=dashboard.UNFINISHED,
         has_history=not is_empty or _has_sessions(asked.but(q=None, range="all")),
     )

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from flask import Blueprint, render_template
+from flask import Blueprint, redirect, render_template
+from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from agentlog_cli.render.html.code import highlight_lines
-from agentlog_cli.web.asked import PAGE_ROWS, Asked
-from agentlog_cli.web.panels import current_asked, macro, panel
+from agentlog_cli.web.asked import PAGE_ROWS, Asked, session_address
+from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_cli.web.readable import NotReadableError, readable_location
 from agentlog_query.changed_files import list_changed_files, logged_changes
 from agentlog_query.errors import NotFoundError
 from agentlog_query.files.blame import blame
-from agentlog_query.files.why import explain_lines, file_history
+from agentlog_query.files.why import Explanation, explain_lines, file_history
 from agentlog_query.warehouse import Warehouse
 
 routes = Blueprint("files", __name__)
@@ -38,6 +39,13 @@ def file_page() -> str:
         refusal = str(error)
     view = "history" if refusal or asked["view"] == "history" else "blame"
     return render_template("file.html", asked=asked, view=view, refusal=refusal)
+
+
+@routes.get("/file/prompt")
+def prompt_behind_line() -> ResponseReturnValue:
+    for change in _changes_behind_line(current_warehouse(), current_asked()):
+        return redirect(session_address(change.session, change.call, behind=change.at))
+    raise NotFoundError("no logged change wrote this line; the file may have changed since")
 
 
 @panel("files")
@@ -66,7 +74,7 @@ def _blame(warehouse: Warehouse, asked: Asked) -> Markup:
         return macro("file_panels.html", "no_lines", asked, str(error))
     shown = lines[(asked.page - 1) * _LINES_A_PAGE : asked.page * _LINES_A_PAGE]
     code = highlight_lines([line.text for line in shown], location.path)
-    runs = groupby(zip(shown, code), key=lambda pair: (pair[0].session, pair[0].at))
+    runs = groupby(zip(shown, code), key=lambda pair: pair[0]._replace(line=0, text=""))
     return macro(
         "file_panels.html",
         "blame",
@@ -80,6 +88,9 @@ def _blame(warehouse: Warehouse, asked: Asked) -> Markup:
 
 @panel("line", is_kept=False)
 def _line(warehouse: Warehouse, asked: Asked) -> Markup:
+    return macro("file_panels.html", "reasons", _changes_behind_line(warehouse, asked))
+
+
+def _changes_behind_line(warehouse: Warehouse, asked: Asked) -> list[Explanation]:
     location, line = readable_location(asked["repository"], asked["path"]), asked.number("line")
-    found = explain_lines(warehouse, location, range(line, line + 1))
-    return macro("file_panels.html", "reasons", found.rows)
+    return explain_lines(warehouse, location, range(line, line + 1)).rows

@@ -14,7 +14,7 @@ from agentlog_cli.render.html.document import document
 from agentlog_cli.web.asked import Asked, address, session_address
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query.changed_files import prompt_before_change
-from agentlog_query.conversation import find_places, read_stretch
+from agentlog_query.conversation import count_places, find_places, read_stretch
 from agentlog_query.errors import NotFoundError
 from agentlog_query.labelled import session_labels
 from agentlog_query.session_outline import context_split, outline_turns, session_setting
@@ -66,12 +66,12 @@ def _focus(warehouse: Warehouse, session_id: str, asked: Asked) -> list[int]:
     """An address may name a message or call, a turn, the end, or the prompt behind a change."""
     record = f"{session_id}/{asked['at']}" if asked["at"] else None
     if asked["end"]:
-        return [max(read_stretch(warehouse, session_id, 0, 1).total - 1, 0)]
+        return [max(count_places(warehouse, session_id) - 1, 0)]
     if asked["turn"]:
         turns = {turn.turn: turn.message for turn in outline_turns(warehouse, session_id)}
         record = turns.get(asked.number("turn"))
     elif asked["behind"]:
-        record = prompt_before_change(warehouse, session_id, asked.number("behind"))
+        record = prompt_before_change(warehouse, session_id, asked.number("behind"), record)
     return find_places(warehouse, session_id, record) if record else []
 
 

@@ -3,10 +3,14 @@ import { fetchFragment } from "./server.js";
 
 const TYPING_PAUSE_MS = 90;
 const underway = new WeakMap();
+const drawn = new WeakMap();
 const field = document.querySelector(".field input");
 
 // Drawn again, a panel keeps what was unfolded and focused in it.
 function redraw(panel, fragment) {
+  const html = [...fragment.children].map((child) => child.outerHTML).join("");
+  if (drawn.get(panel) === html) return;
+  drawn.set(panel, html);
   const focused = panel.contains(document.activeElement) && document.activeElement.getAttribute("href");
   for (const old of panel.querySelectorAll("details[id]")) {
     const fresh = fragment.getElementById(old.id);

@@ -85,7 +85,7 @@ function reveal(entry) {
 function jump(link) {
   const shown = document.querySelectorAll(`.thread .time[href="${CSS.escape(link.getAttribute("href"))}"]`);
   if (!shown.length) return false;
-  history.replaceState(null, "", link.href);
+  history.replaceState(null, "", link.getAttribute("href"));
   reveal(shown[0].closest(".entry"));
   return true;
 }
@@ -112,6 +112,10 @@ export function startThread() {
   document.addEventListener("click", onClick);
   document.addEventListener("toggle", ({ target }) => fillIn(target), true);
   document.querySelectorAll(".stretch").forEach(adopt);
+  // In a narrow window the outline stands above the thread.
+  if (matchMedia("(max-width: 1000px)").matches) {
+    for (const card of document.querySelectorAll("aside .card")) card.open = false;
+  }
   document.querySelectorAll(".thread details[open]").forEach(fillIn);
   const focus = document.querySelector(".entry.focus");
   if (focus) reveal(focus);

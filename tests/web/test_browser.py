@@ -1,0 +1,189 @@
+"""The main paths in headless Chromium. Any line on its console fails a test."""
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+from support.timed_log import TimedLog
+from support.transcripts import Transcript
+from support.waiting import wait_until
+from web.hostile import write_hostile_session
+
+PAGES = ("/", "/sessions", "/files", "/usage", "/calls", "/reports", "/reports/slow", "/labels")
+
+
+def find(browser, selector):
+    """Return the first element that matches, once there is one."""
+    look = "return document.querySelector(arguments[0])"
+    return wait_until(lambda: browser.execute_script(look, selector), describe=lambda: selector)
+
+
+def texts(browser, selector):
+    read = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())"
+    return browser.execute_script(read, selector)
+
+
+def wait_for_text(browser, selector, text):
+    wait_until(
+        lambda: any(text in each for each in texts(browser, selector)), describe=lambda: text
+    )
+
+
+def visit(browser, site, path):
+    if not browser.current_url.startswith(site.origin):
+        browser.get(site.address)
+    browser.get(site.origin + path)
+    wait_until(lambda: not texts(browser, ".panel[aria-busy]"))
+
+
+def press(browser, *keys):
+    ActionChains(browser).send_keys(*keys).perform()
+
+
+def is_on_screen(browser, element):
+    top = browser.execute_script("return arguments[0].getBoundingClientRect().top", element)
+    return 0 <= top < browser.execute_script("return innerHeight")
+
+
+def test_from_the_dashboard_to_a_failed_call(team_site, browser):
+    browser.get(team_site.address)
+    assert "token" not in browser.current_url
+    find(browser, "button[value='30d']").click()
+    find(browser, "button[value='30d'][aria-pressed='true']")
+    column = find(browser, "[data-panel='spending'] a:not([tabindex])")
+    ActionChains(browser).move_to_element(column).perform()
+    wait_for_text(browser, "figcaption.pointed", "$")
+    find(browser, "[data-panel='failing-tools'] a").click()
+    find(browser, "[data-panel='calls'] [data-row]").send_keys(Keys.ENTER)
+    call = find(browser, ".focus:has(> details[open] .tag.bad)")
+    wait_until(lambda: is_on_screen(browser, call))
+
+
+def test_a_custom_range_keeps_the_filter(team_site, browser):
+    visit(browser, team_site, "/usage?by=model")
+    find(browser, ".field input").send_keys("harness:codex")
+    find(browser, ".menu summary").click()
+    browser.execute_script("arguments[0].value = '2020-01-02'", find(browser, "[type='date']"))
+    find(browser, ".menu button").click()
+    wait_for_text(browser, ".menu .chosen", "2020-01-02")
+    wait_until(lambda: texts(browser, "td.main") == ["gpt-5.1-codex"])
+
+
+def test_search_as_you_type_by_keyboard_alone(team_site, browser):
+    visit(browser, team_site, "/files")
+    press(browser, "g", "s")
+    find(browser, "table.sessions")
+    wait_until(lambda: browser.execute_script("return document.readyState") == "complete")
+    press(browser, "/", "harness:codex relea")
+    wait_for_text(browser, ".hits mark", "released")
+    assert set(texts(browser, ".agent")) == {"codex"} and "relea" in browser.current_url
+    press(browser, Keys.DOWN, "j", Keys.ENTER)
+    wait_for_text(browser, ".focus strong", "before")
+    assert texts(browser, ".focus .code .k") == ["with"]
+    wait_until(lambda: browser.switch_to.active_element == find(browser, ".focus"))
+    press(browser, "p")
+    assert "user" in browser.switch_to.active_element.get_attribute("class")
+    press(browser, "e", "?")
+    assert not texts(browser, ".folded > details:not([open])") and find(
+        browser, "#keys:popover-open"
+    )
+
+
+def test_the_theme_is_switched_and_remembered(team_site, browser):
+    def background():
+        return find(browser, "body").value_of_css_property("background-color")
+
+    visit(browser, team_site, "/reports")
+    light = background()
+    press(browser, "t")
+    browser.refresh()
+    assert background() != light
+    press(browser, "t")
+    assert background() == light
+
+
+def test_no_page_is_wider_than_a_narrow_window(team_site, browser):
+    visit(browser, team_site, "/sessions")
+    session = find(browser, "[data-row]").get_dom_attribute("href")
+    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        for path in (*PAGES, session):
+            visit(browser, team_site, path)
+            assert browser.execute_script("return document.body.scrollWidth") <= 360, path
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_with_no_history_pages_say_what_to_do_and_then_fill_in(sandbox, serve, browser):
+    site = serve()
+    for path in (*(page for page in PAGES[1:] if page != "/reports"), "/"):
+        visit(browser, site, path)
+        assert "agentlog " in find(browser, "main").text, path
+    Transcript(sandbox).prompt("first of all").reply("hello")
+    sandbox.run("sync")
+    wait_for_text(browser, "[data-panel='session-count']", "1")
+
+
+def test_a_running_session_grows_and_keeps_what_is_unfolded(sandbox, serve, browser):
+    log = TimedLog(sandbox, "running").prompt(0, "start").reply(1).shell(2, 3, "ls")
+    log.call(4, None, "Bash", input={"command": "sleep 9"})
+    visit(browser, serve(), f"/sessions/{log.id}")
+    find(browser, ".tool summary").click()
+    log.add("tool_result", 13, call="c2", status="completed")
+    for number in range(30):
+        log.prompt(20 + number, f"prompt {number}.").reply(20 + number)
+    wait_for_text(browser, "#turns h2", "31 turns")
+    wait_for_text(browser, ".thread", "prompt 20.")
+    assert len(texts(browser, ".thread details[open]")) == 1 and not texts(browser, ".pending")
+    browser.execute_script("scrollTo(0, document.body.scrollHeight)")
+    wait_for_text(browser, ".thread", "prompt 29.")
+    log.prompt(99, "the very last")
+    wait_for_text(browser, ".thread", "the very last")
+    assert len(texts(browser, "article.user")) == 32
+
+
+def test_a_long_session_is_read_from_its_end_backwards(sandbox, serve, browser):
+    log = TimedLog(sandbox, "long")
+    for number in range(120):
+        log.prompt(10 * number, f"prompt {number}.").reply(10 * number + 1)
+    visit(browser, serve(), f"/sessions/{log.id}")
+    find(browser, ".ends a:last-child").click()
+    wait_for_text(browser, ".thread", "prompt 119.")
+    find(browser, ".earlier").send_keys(Keys.ENTER)
+    wait_for_text(browser, ".thread", "prompt 75.")
+    assert texts(browser, ".user .prose") == [f"prompt {number}." for number in range(75, 120)]
+    find(browser, "#turn-0 summary").click()
+    wait_for_text(browser, ".turn", "Steps")
+
+
+def test_a_subagent_unfolds_and_a_changed_line_leads_to_its_prompt(sandbox, serve, browser):
+    content = "".join(f"value_{number} = {number}\n" for number in range(100))
+    session = Transcript(sandbox).prompt("delegate it")
+    session.subagent("a1234567890").prompt("write the values").write_file("a.py", content)
+    (sandbox.repo / "a.py").write_text(content)
+    sandbox.run("sync")
+    visit(browser, serve(), f"/sessions/{session.id}")
+    find(browser, ".tool summary").click()
+    find(browser, ".nested .tool summary").click()
+    wait_for_text(browser, ".diff .added", "value_99")
+    find(browser, ".change a").click()
+    find(browser, "#L2 a").click()
+    wait_for_text(browser, ".why", "delegate it")
+    find(browser, ".origin a").click()
+    wait_for_text(browser, ".focus", "write the values")
+
+
+@pytest.mark.parametrize("view", ["served", "exported"])
+def test_logged_markup_neither_runs_nor_loads(sandbox, serve, browser, view):
+    write_hostile_session(sandbox)
+    if view == "served":
+        visit(browser, serve(), "/sessions")
+        find(browser, "[data-row]").send_keys(Keys.ENTER)
+    else:
+        page = sandbox.folder / "session.html"
+        page.write_text(sandbox.run("export", "--all", "--format", "html").stdout, encoding="utf-8")
+        browser.get(page.as_uri())
+    wait_for_text(browser, ".prose", "<script>alert(1)</script>")
+    assert find(browser, "article").value_of_css_property("border-top-style") == "solid"
+    loaded = browser.execute_script("return performance.getEntriesByType('resource')")
+    assert all(resource["name"].startswith("http://127.0.0.1:") for resource in loaded)
