@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 # Imports and rows make many objects and hardly any garbage; the default is 700.
@@ -11,6 +12,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.platform == "win32":
+        # Windows would otherwise prefer a `git.exe` that came with the repository.
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     try:
         if sys.argv[1:2] == ["hook"]:
             from agentlog_cli.operations.hook import handle_hook
