@@ -3,7 +3,7 @@
 import pytest
 
 from support.sandbox import Sandbox
-from support.transcripts import Transcript, days_ago
+from support.transcripts import SIMPLEST_LOG, Transcript, add_log, days_ago
 
 SAVED_AS = {
     "plain": str.encode,
@@ -43,3 +43,20 @@ def test_forgetting_one_session_spares_the_archive_and_the_others(sandbox, expor
     archive.write_bytes(exported.encode() + b"\n")
     assert [row["session"] for row in sandbox.rows("log")] == ["claude:second"]
     assert sandbox.files_holding("first café") == [archive]
+
+
+def test_a_damaged_header_does_not_join_two_sessions(sandbox, exported):
+    (header,) = (
+        line
+        for line in exported.split("\n")
+        if '"session":"second","session_id":"claude:second",' in line
+    )
+    put_among_logs(sandbox.repo / ".agentlog", exported.replace(header, header[:-9]).encode())
+    assert [row["agent"] for row in sandbox.rows("search", "second café")] == ["unknown"]
+    assert sandbox.rows("stats")[0]["damaged_lines"] == 1
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_log_under_its_own_name_is_read_however_it_was_saved(sandbox, form):
+    add_log(sandbox, SAVED_AS[form](SIMPLEST_LOG.read_text("utf-8")))
+    assert [row["tool_calls"] for row in sandbox.rows("log")] == [2]

@@ -105,3 +105,9 @@ def test_a_bad_config_pauses_capture_and_loses_nothing(sandbox):
     write_config(sandbox.repo, {})
     sandbox.run("sync")
     assert len(sandbox.rows("search", "later")) == 1
+
+
+def test_a_config_that_a_failed_save_left_empty_does_not_log_more(sandbox):
+    sandbox.run("init", "--agent", "claude")
+    (sandbox.repo / ".agentlog/config.json").write_bytes(b"")
+    assert "is empty" in sandbox.rows("status")[0]["problems"][0]

@@ -17,6 +17,7 @@ APPENDED = ".appended"
 SUFFIX = ".jsonl"
 
 _USER_HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
+_MAX_NAME_BYTES = 200
 _STAMP = "%Y-%m-%d_%H%M%S%f"
 _NAME = r"(\d{4}-\d\d-\d\d_\d{12})_(?:([^_]+)_)?(.+)\.jsonl"
 
@@ -76,7 +77,12 @@ def list_logs(folder: str | Path) -> list[os.DirEntry[str]]:
             return [
                 entry
                 for entry in entries
-                if entry.name.endswith(SUFFIX) and entry.is_file(follow_symlinks=False)
+                if _is_usable(entry.name) and entry.is_file(follow_symlinks=False)
             ]
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def _is_usable(name: str) -> bool:
+    """A name must be text, to be stored and shown, and leave room for that of a draft beside it."""
+    return name.endswith(SUFFIX) and name.isprintable() and len(name.encode()) <= _MAX_NAME_BYTES

@@ -63,19 +63,6 @@ class SettingsFile:
     def _content(self) -> bytes:
         return self._path.read_bytes() if self._path.is_file() else b""
 
-    def _refuse_committed_link(self) -> None:
-        """The user's own link may lead anywhere. One that came through git may not."""
-        if self._path.resolve().is_relative_to(Path(self._root).resolve()):
-            return
-        name = Path(self.name)
-        links = [
-            part.as_posix() for part in (name, *name.parents) if (self._root / part).is_symlink()
-        ]
-        if links and run_git(self._root, "ls-files", "--", *links):
-            raise ConfigError(
-                f"{self._path} leads out of the repository through a committed link; replace that"
-            )
-
     def _hooks(self) -> dict[str, list[Any]]:
         hooks = self.read().get("hooks", {})
         if not (isinstance(hooks, dict) and all(isinstance(g, list) for g in hooks.values())):
@@ -83,7 +70,7 @@ class SettingsFile:
         return hooks
 
     def _write(self, hooks: dict[str, list[Any]]) -> None:
-        self._refuse_committed_link()
+        refuse_committed_link(self._root, self.name)
         content, old = self._content(), self.read()
         new = {
             key: value for key, value in {**old, "hooks": hooks}.items() if hooks or key != "hooks"
@@ -105,6 +92,17 @@ class SettingsFile:
         else:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path.resolve(), changed, 0o644)
+
+
+def refuse_committed_link(root: str, name: str) -> None:
+    """Raise ConfigError if a link from git leads a file out of its repository; the user's may."""
+    path = Path(root, name)
+    if path.resolve().is_relative_to(Path(root).resolve()):
+        return
+    steps = (Path(name), *Path(name).parents)
+    links = [step.as_posix() for step in steps if Path(root, step).is_symlink()]
+    if links and run_git(root, "ls-files", "--", *links):
+        raise ConfigError(f"{path} leads out of the repository by a committed link; replace that")
 
 
 def _handlers(group: Any) -> list[Any]:

@@ -78,6 +78,9 @@ def read_settings(path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
         raise ConfigError(f"{path} cannot be read ({error.strerror}); mend it") from None
     if len(content) > MAX_CONFIG_BYTES:
         raise ConfigError(f"{path} is over 1 MB, so it is no config; mend it")
+    if not content.strip():
+        # As a failed save leaves it. The defaults could log what the user had turned off.
+        raise ConfigError(f"{path} is empty; write {{}} in it for the defaults")
     settings = parse_typed_json(content, path)
     for key, value in settings.items():
         if key in keys:

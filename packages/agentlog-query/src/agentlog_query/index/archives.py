@@ -15,7 +15,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import IO
 
-from agentlog_format import LogReader, SessionStart
+from agentlog_format import LogReader, SessionStart, encode_record
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import is_log_name, log_name
 from agentlog_query.index.copies import is_barred
@@ -28,9 +28,12 @@ from agentlog_writer.removals import find_removal
 
 def unpack_archives(warehouse: Warehouse, folder: LogFolder) -> set[str]:
     """Give each session in a folder's new archives a log, and return the names of all archives."""
-    names = set()
+    indexed = warehouse.db.execute(
+        "SELECT path FROM log_file WHERE repo_root IS ? AND session_id != ''", (folder.root,)
+    )
+    logs, names = {path.rpartition("/")[2] for (path,) in indexed}, set()
     for entry in folder.written_logs():
-        if not is_log_name(entry.name):
+        if entry.name not in logs or not is_log_name(entry.name):
             with suppress(FileNotFoundError):
                 path, status = Path(entry.path), entry.stat()
                 state, stamp = f"archive {path.as_uri()}", f"{status.st_size} {status.st_mtime_ns}"
@@ -45,10 +48,11 @@ def unpack_archives(warehouse: Warehouse, folder: LogFolder) -> set[str]:
 
 def is_archive(path: Path) -> bool:
     """Tell whether a file among the logs cannot be read as one session's."""
-    if is_log_name(path.name):
-        return False
     with path.open("rb") as stream:
-        return _is_utf_16(stream) or len({start.session_id for start, _ in _lines(stream)}) > 1
+        if _is_utf_16(stream):
+            return True
+        headers = () if is_log_name(path.name) else _lines(stream)
+        return len({start.session_id for start, _ in headers}) > 1
 
 
 def _unpack(path: Path, folder: Path) -> None:
@@ -72,12 +76,22 @@ def _unpack(path: Path, folder: Path) -> None:
 
 def _lines(stream: IO[bytes]) -> Iterator[tuple[SessionStart, bytes]]:
     """Yield each line with the header that it follows."""
-    reader, start = LogReader(), None
+    reader, start, lost_header = LogReader(), None, b""
     for line, _ in complete_lines(stream):
-        for record in reader.decode(line) if b"session_start" in line else ():
-            if isinstance(record, SessionStart):
-                start = with_full_id(record)
-        if start and line.strip():
+        is_header = b'"session_start"' in line
+        records = reader.decode(line) if is_header or lost_header else []
+        if records and isinstance(records[0], SessionStart):
+            start, lost_header = with_full_id(records[0]), b""
+        elif records and lost_header:
+            # What follows a damaged header is no part of the session before it.
+            short = f"{zlib.crc32(lost_header + line):08x}"
+            start = with_full_id(SessionStart(t=records[0].t, agent="unknown", session=short))
+            yield start, encode_record(start)
+            yield start, lost_header
+            lost_header = b""
+        elif is_header and not records:
+            lost_header = line.strip() + b"\n"
+        if start and line.strip() and not lost_header:
             yield start, line.strip() + b"\n"
 
 
