@@ -19,12 +19,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import against_peers, features, hooks, programs, writer
+from benchmarks import against_peers, agents, features, hooks, programs, writer
 from benchmarks.history import SIZES
 from benchmarks.rounds import progress
 from benchmarks.workspace import RunFailedError
 
-ROWS = [*against_peers.ROWS, "features", "hooks", "writer"]
+ROWS = [*against_peers.ROWS, "features", "agents", "hooks", "writer"]
 
 
 def rows_named(word):
@@ -54,6 +54,7 @@ def parse_options():
     for option, default, meaning in [
         ("--runs", 9, "runs of each quick command"),
         ("--import-runs", 3, "runs of each first import"),
+        ("--agent-megabytes", 50, "size of each agent's history"),
         ("--hook-runs", 5, "sessions with each set of hooks"),
         ("--hook-calls", 100, "tool calls in each session"),
         ("--hook-files", 200, "files in the repository"),
@@ -83,6 +84,8 @@ def main():
             against_peers.report(commands, options)
         if "features" in options.rows:
             features.report(commands, options)
+        if "agents" in options.rows:
+            agents.report(commands, options)
         if "hooks" in options.rows:
             hooks.report(commands, options)
         if "writer" in options.rows:

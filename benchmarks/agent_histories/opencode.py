@@ -1,20 +1,16 @@
-"""Time the capture of a generated OpenCode history: python -m benchmarks.opencode_import"""
+"""A database with the tables of OpenCode 1.x or 2.x."""
 
 from __future__ import annotations
 
-import argparse
 import json
-import os
 import random
 import sqlite3
-import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.opencode import store
-from agentlog_hooks.capture import Capturer
+from benchmarks.agent_histories.work import FOLDER
 from benchmarks.corpus.text import Text
 
 Json = dict[str, Any]
@@ -61,7 +57,7 @@ class History:
             for _ in range(text.size(7, 0.9, 120)):
                 reply = {"type": "text", "text": text.prose(text.size(120, 1.1))}
                 self._add_message(session, "assistant", [reply, self._call()])
-        row = (session, "project", None, "/home/dev/project", text.prose(30), began, self._now)
+        row = (session, "project", None, FOLDER, text.prose(30), began, self._now)
         self._insert("session" if self._line == 1 else "session_v2", *row)
         self._insert("event_sequence", session, self._now)
 
@@ -121,7 +117,7 @@ class History:
         return self._now
 
 
-def write_history(home: Path, megabytes: float, line: int, seed: int = 1) -> int:
+def write_history(home: Path, megabytes: float, seed: int, line: int) -> int:
     """Write a store with about that much JSON in its messages, and return how many bytes."""
     store.location(home).mkdir(parents=True)
     with closing(sqlite3.connect(store.location(home) / "opencode.db")) as database, database:
@@ -129,21 +125,3 @@ def write_history(home: Path, megabytes: float, line: int, seed: int = 1) -> int
         while history.bytes < megabytes * 1e6:
             history.add_session()
     return history.bytes
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.opencode_import")
-    parser.add_argument("--megabytes", type=float, default=50)
-    megabytes = parser.parse_args().megabytes
-    for line in _TABLES:
-        with tempfile.TemporaryDirectory() as home:
-            os.environ.update(HOME=home, USERPROFILE=home, AGENTLOG_HOME=f"{home}/.agentlog")
-            size = write_history(Path(home), megabytes, line) / 1e6
-            began, capturer = time.process_time(), Capturer()
-            records = sum(capturer.capture(source).records for source in store.sources(Path(home)))
-            seconds = time.process_time() - began
-            print(f"{line}.x: {size:.0f} MB, {records} records, {seconds / size:.4f} CPU s per MB")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,27 +1,21 @@
-"""Time the import of a generated Codex history: `python -m benchmarks.codex_import [MEGABYTES]`.
-
-Lines have the fields of Codex CLI 0.177 in code mode; sizes are of the order seen in practice.
-"""
+"""Rollouts with the fields of Codex CLI 0.177 in code mode."""
 
 from __future__ import annotations
 
 import json
-import os
 import random
-import sys
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.agent_histories.work import FOLDER
 from benchmarks.corpus.text import Text
 
 Line = tuple[str, dict[str, Any]]
 
 _START_MS = 1_790_000_000_000
-_FOLDER = "/home/dev/project"
 
 
 class _Thread:
@@ -39,13 +33,13 @@ class _Thread:
 
     def lines(self) -> Iterator[Line]:
         instructions = {"text": self._text.prose(21_000)}
-        header = {"id": self.id, "timestamp": self.now, "cwd": _FOLDER, "source": "cli"}
+        header = {"id": self.id, "timestamp": self.now, "cwd": FOLDER, "source": "cli"}
         yield "session_meta", {**header, "base_instructions": instructions}
         yield self._message("developer", self._text.prose(8_000))
         for _ in range(self._text.size(5, 0.9)):
             self._turn, prompt = self._new_id(), self._text.prose(self._text.size(150, 1))
             yield "event_msg", {"type": "task_started", "turn_id": self._turn}
-            yield "turn_context", {"cwd": _FOLDER, "model": "gpt-5.5"}
+            yield "turn_context", {"cwd": FOLDER, "model": "gpt-5.5"}
             yield self._message("user", prompt)
             yield self._item("UserMessage", content=[{"type": "text", "text": prompt}])
             for _ in range(self._text.size(8, 0.9)):
@@ -66,7 +60,9 @@ class _Thread:
         yield self._response("custom_tool_call", call_id=call_id, name="exec", input=script)
         usage = {"input_tokens": 50_000, "cached_input_tokens": 48_000, "output_tokens": 300}
         usage.update(
-            reasoning_output_tokens=100, cache_write_input_tokens=0, total_tokens=self.clock
+            reasoning_output_tokens=100,
+            cache_write_input_tokens=0,
+            total_tokens=self.clock - _START_MS,
         )
         totals = {"turn_token_usage": usage, "thread_token_usage": usage}
         yield "token_usage_record", {"turn_id": self._turn, "usage": usage, **totals}
@@ -86,7 +82,7 @@ class _Thread:
         return script, self._item("CommandExecution", **ran, aggregated_output=output), output
 
     def _patch(self) -> tuple[str, Line, str]:
-        path = f"{_FOLDER}/src/{self._text.name()}.py"
+        path = f"{FOLDER}/src/{self._text.name()}.py"
         lines = self._text.code(self._text.size(900, 1))
         body = "".join(f"{self._rng.choice(' ++-')}{line}\n" for line in lines)
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n{body}*** End Patch"
@@ -107,7 +103,7 @@ class _Thread:
         return "event_msg", {"type": "item_completed", **place, "item": item}
 
 
-def write_history(home: Path, megabytes: float, seed: int = 1) -> int:
+def write_history(home: Path, megabytes: float, seed: int) -> int:
     """Write threads under `home/.codex` up to a size, and return the bytes written."""
     text, written, number = Text(random.Random(seed)), 0, 0
     while written < megabytes * 1_000_000:
@@ -121,20 +117,3 @@ def write_history(home: Path, megabytes: float, seed: int = 1) -> int:
                 line = {"timestamp": thread.now, "ordinal": ordinal, "type": kind}
                 written += stream.write(json.dumps({**line, "payload": payload}) + "\n")
     return written
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["AGENTLOG_HOME"] = os.path.join(scratch, ".agentlog")
-        from agentlog_hooks.agents.codex import store
-        from agentlog_hooks.capture import Capturer
-
-        megabytes = write_history(Path(scratch), float(sys.argv[1]) if sys.argv[1:] else 100) / 1e6
-        began, capturer = time.process_time(), Capturer()
-        records = sum(capturer.capture(source).records for source in store.sources(Path(scratch)))
-        seconds = time.process_time() - began
-    print(f"{megabytes:.0f} MB, {records} records: {seconds / megabytes:.4f} CPU seconds per MB")
-
-
-if __name__ == "__main__":
-    main()
