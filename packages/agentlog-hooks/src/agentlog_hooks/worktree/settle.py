@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agentlog_format import Event, FileChange, Record
+from agentlog_format.ids import change_id
 from agentlog_format.layout import home_folder
 from agentlog_format.times import from_ms
 from agentlog_hooks.worktree._activity import Activity, Call
@@ -166,7 +167,7 @@ class _Ledger:
         )
         return session, FileChange(
             t=from_ms(min(last.ended, after.started)),
-            id=f"snapshot:{after.started}:{_printable(found.path)}",
+            id=change_id(f"snapshot:{after.started}", found.path),
             file=_printable(found.path),
             op=credit.op,
             lines_delta=diff.added - diff.removed if diff else 0,

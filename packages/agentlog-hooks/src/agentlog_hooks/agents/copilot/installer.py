@@ -13,6 +13,7 @@ from agentlog_hooks.folder_trust import is_within, read_leniently
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.hook_command import hook_command, is_hook_command
 from agentlog_hooks.powershell_command import powershell_command
+from agentlog_hooks.settings_file import refuse_committed_link
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json, write_atomically
@@ -34,6 +35,7 @@ def _entry(event: str) -> dict[str, object]:
 
 
 def install(root: str, shared: bool) -> list[str]:
+    refuse_committed_link(root, _HOOKS)
     path = Path(root, _HOOKS)
     hooks = _others_hooks(path)
     for event in PHASES:
@@ -46,6 +48,7 @@ def install(root: str, shared: bool) -> list[str]:
 def uninstall(root: str) -> list[str]:
     if not installed(root):
         return []
+    refuse_committed_link(root, _HOOKS)
     path = Path(root, _HOOKS)
     if others := _others_hooks(path):
         _write(path, others)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.git_exclude import set_excluded
+from agentlog_hooks.settings_file import refuse_committed_link
 from agentlog_writer.checkouts import Checkout, run_git
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import write_atomically
@@ -24,6 +25,7 @@ _VERSION_SECONDS = 20
 
 
 def install(root: str, shared: bool) -> list[str]:
+    refuse_committed_link(root, _PLUGIN)
     path = Path(root, _PLUGIN)
     if path.exists() and not installed(root):
         raise ConfigError(f"{path} is not agentlog's own plugin; rename it")
