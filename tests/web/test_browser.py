@@ -68,6 +68,13 @@ def test_a_custom_range_keeps_the_filter(team_site, browser):
     wait_until(lambda: texts(browser, "td.main") == ["gpt-5.1-codex"])
 
 
+def test_a_project_is_chosen_from_a_list(team_site, browser):
+    visit(browser, team_site, "/usage?by=project&range=30d")
+    find(browser, "option[value$='/infra']").click()
+    wait_until(lambda: texts(browser, "td.main") == ["/home/dev/infra"])
+    assert texts(browser, "[aria-pressed='true']") == ["30 days"]
+
+
 def test_search_as_you_type_by_keyboard_alone(team_site, browser):
     visit(browser, team_site, "/files")
     press(browser, "g", "s")
@@ -152,8 +159,13 @@ def test_a_long_session_is_read_from_its_end_backwards(sandbox, serve, browser):
     find(browser, ".earlier").send_keys(Keys.ENTER)
     wait_for_text(browser, ".thread", "prompt 75.")
     assert texts(browser, ".user .prose") == [f"prompt {number}." for number in range(75, 120)]
-    find(browser, "#turn-0 summary").click()
+    find(browser, "#turn-0 summary").send_keys(Keys.ENTER)
     wait_for_text(browser, ".turn", "Steps")
+    press(browser, "/", "prompt 42")
+    wait_for_text(browser, "aside", "1 matching message")
+    find(browser, "aside [data-row]").click()
+    wait_for_text(browser, ".focus", "prompt 42.")
+    wait_for_text(browser, ".turns [aria-current]", "prompt 42.")
 
 
 def test_a_subagent_unfolds_and_a_changed_line_leads_to_its_prompt(sandbox, serve, browser):

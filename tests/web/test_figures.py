@@ -6,7 +6,11 @@ import pytest
 
 from agentlog_cli.render.durations import duration
 
-SCOPES = ["range=7d", "range=30d&q=harness:claude,codex+-project:docs", "range=all"]
+SCOPES = [
+    "range=7d",
+    "range=30d&q=harness:claude,codex+-project:docs",
+    "range=all&project=/home/dev/storefront",
+]
 
 
 class Dashboard:

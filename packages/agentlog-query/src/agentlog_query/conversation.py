@@ -88,12 +88,15 @@ _PARTS = f"""
     WHERE {_SHOWN_PARTS} AND p.rowid BETWEEN ?2 AND ?3 ORDER BY p.rowid
 """
 _CHANGES = """
-    SELECT tool_call_id, at, path, op, lines_delta, lines_added, lines_removed, moved_from, via,
-        diff
-    FROM file_change WHERE session_id = ?1 AND {} ORDER BY at, rowid
+    SELECT tool_call_id, at, rowid FROM file_change WHERE session_id = ?1 AND {} ORDER BY at, rowid
 """
+_CHANGE = """
+    SELECT path, op, lines_delta, lines_added, lines_removed, moved_from, via, diff
+    FROM file_change WHERE rowid = ?
+"""
+_TEXT = "SELECT text FROM part WHERE rowid = ?"
 _RESULTS = """
-    SELECT tool_call_id, text FROM part WHERE session_id = ?1 AND kind = 'tool_result' AND {}
+    SELECT tool_call_id, rowid FROM part WHERE session_id = ?1 AND kind = 'tool_result' AND {}
 """
 _OF_ANY_CALL = "tool_call_id NOTNULL"
 _OF_CALLS_BETWEEN = """tool_call_id IN (
@@ -148,16 +151,20 @@ def _parts(
 ) -> Iterator[Entry]:
     db, own = warehouse.db, (session_id, *(rowids or ()))
     calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
+    # Only where they are: the results and diffs of a long session can run to gigabytes.
     results = dict(db.execute(_RESULTS.format(calls), own))
-    changes: defaultdict[str, list[Change]] = defaultdict(list)
-    for call_id, _, *change in db.execute(_CHANGES.format(calls), own):
-        changes[call_id].append(Change(*change))
+    changes: defaultdict[str, list[tuple[int]]] = defaultdict(list)
+    for call_id, _, rowid in db.execute(_CHANGES.format(calls), own):
+        changes[call_id].append((rowid,))
     rows = db.execute(_PARTS, own if rowids else (session_id, -inf, inf))
     for kind, at, message, text, actor, model, *fields in rows:
         if call_id := fields[0]:
-            call = Call._make((*fields, results.get(call_id)))
+            result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
+            made = tuple(
+                Change(*db.execute(_CHANGE, c).fetchone()) for c in changes.get(call_id, ())
+            )
             yield Entry(
-                session_id, "tool", at, message, "", model, call, tuple(changes.get(call_id, ()))
+                session_id, "tool", at, message, "", model, Call._make((*fields, result)), made
             )
         else:
             yield Entry(session_id, actor if kind == "text" else kind, at, message, text, model)
@@ -165,7 +172,8 @@ def _parts(
 
 def _asides(warehouse: Warehouse, session_id: str) -> list[Entry]:
     rows = warehouse.db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
-    changes = (Entry(session_id, "change", at, changes=(Change(*c),)) for _, at, *c in rows)
+    found = ((at, warehouse.db.execute(_CHANGE, (rowid,)).fetchone()) for _, at, rowid in rows)
+    changes = (Entry(session_id, "change", at, changes=(Change(*c),)) for at, c in found)
     return sorted((*_events(warehouse, session_id), *changes), key=_time)
 
 

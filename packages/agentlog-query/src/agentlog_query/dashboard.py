@@ -21,6 +21,10 @@ UNFINISHED = ("blocked", "failed", "abandoned")
 _LEAST_RISE = 5
 
 _SPANS = "SELECT started_at, ended_at FROM session WHERE id IN (SELECT value FROM json_each(?))"
+_PROJECTS = """
+    SELECT repo_root FROM session WHERE repo_root NOTNULL
+    GROUP BY repo_root ORDER BY max(ended_at) DESC LIMIT ?
+"""
 _PROBLEMS = "SELECT ifnull(sum(is_problem), 0), count(*) FROM calls"
 _LONGEST_SESSIONS = """
     SELECT s.id AS session, s.short_id, s.title, count(*) AS turns,
@@ -43,6 +47,11 @@ def report_rows(
     warehouse: Warehouse, name: str, selection: Selection, limit: int = 0
 ) -> list[dict[str, Any]]:
     return run_report(warehouse, find_reports(name)[0], selection, limit).rows
+
+
+def recent_projects(warehouse: Warehouse, limit: int) -> list[str]:
+    """Return the folders of the projects that were worked on last, in order of name."""
+    return sorted(row[0] for row in warehouse.db.execute(_PROJECTS, (limit,)))
 
 
 def count_sessions(warehouse: Warehouse, selection: Selection) -> int:

@@ -14,7 +14,6 @@ from agentlog_query.warehouse import Warehouse
 class SessionLabels(NamedTuple):
     goal: str | None
     outcome: str | None
-    summary: str | None
 
 
 class LabelledMessage(NamedTuple):

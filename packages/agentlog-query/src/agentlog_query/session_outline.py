@@ -63,6 +63,12 @@ _CHARACTERS = """
 """
 
 
+def top_of_chain(warehouse: Warehouse, session_id: str) -> str:
+    """Return the id under which a selection finds a session or a subagent."""
+    top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
+    return str(top or session_id)
+
+
 def outline_turns(warehouse: Warehouse, session_id: str) -> list[TurnOutline]:
     prompts = dict(warehouse.db.execute(_PROMPTS, (session_id,)))
     rows = warehouse.db.execute(_TURNS, (session_id,))

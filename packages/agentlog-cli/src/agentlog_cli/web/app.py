@@ -19,11 +19,14 @@ from agentlog_cli.render.html.code import highlight
 from agentlog_cli.web.asked import address, session_address
 from agentlog_cli.web.guard import Guard
 from agentlog_cli.web.pages import calls, dashboard, files, labels, reports, session, sessions
-from agentlog_cli.web.panels import PANELS, Panels, current_asked
+from agentlog_cli.web.panels import PANELS, Panels, current_asked, current_warehouse
 from agentlog_cli.web.upkeep import Upkeep
+from agentlog_query.dashboard import recent_projects
 from agentlog_query.errors import NotFoundError, QueryError
 from agentlog_query.watching import GivenUpError
 from agentlog_writer.errors import AgentlogError
+
+_MOST_PROJECTS = 100
 
 
 def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
@@ -70,6 +73,7 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
     environment.globals.update(
         address=address,
         panel=panels.place,
+        projects=lambda: [] if root else recent_projects(current_warehouse(), _MOST_PROJECTS),
         revision=panels.revision,
         root=root,
         session_address=session_address,

@@ -16,7 +16,7 @@ from agentlog_query.selection import Selection
 
 PAGE_ROWS = 50
 
-_SCOPE = ("range", "since", "until", "q")
+_SCOPE = ("range", "since", "until", "project", "q")
 _NEVER_REPEATED = ("token", "ticket")
 _LARGEST_NUMBER = 10**15
 
@@ -63,7 +63,12 @@ class Asked:
         until = parse_span(self.until)[1] if self.until else None
         if since is not None and until is not None and since >= until:
             raise QueryError("the range ends before it begins; swap its dates")
-        return Selection(self.root, since, until, cwd=os.getcwd(), query=self["q"])
+        return Selection(self.root, since, until, cwd=os.getcwd(), query=self._query)
+
+    @property
+    def _query(self) -> str:
+        project = self["project"] and f"project:{syntax.quote(self['project'])}"
+        return f"{project} {self['q']}".strip()
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -78,7 +83,7 @@ class Asked:
         """The same selection for the command line."""
         bounds = {"since": self.since, "until": self.until}
         terms = (f"{name}:{syntax.quote(typed)}" for name, typed in bounds.items() if typed)
-        return " ".join((*terms, self["q"])).strip()
+        return " ".join((*terms, self._query)).strip()
 
     def link(self, path: str, **more: object) -> str:
         """Return the address of another page, for the same range and filter."""
@@ -94,8 +99,9 @@ class Asked:
 
     def only(self, field: str, *values: str) -> Asked:
         """Return this with a field's values replaced: a second term would only add to them."""
-        kept = [term for term in self.selection.terms() if term.field != field or term.negated]
-        return self.but(q=" ".join(map(_written, (*kept, syntax.Term(field, values)))))
+        kept = [t for t in syntax.parse_filter(self["q"]) if t.field != field or t.negated]
+        query = " ".join(map(_written, (*kept, syntax.Term(field, values))))
+        return self.but(q=query, project=None if field == "project" else self["project"])
 
 
 def address(path: str, /, **arguments: object) -> str:

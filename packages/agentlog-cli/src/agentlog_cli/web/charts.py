@@ -59,6 +59,8 @@ def column_chart(
     step = _round_step(max(largest / 4, least_step))
     lines = max(math.ceil(largest / step), 1)
     width, every = 100 / len(points), math.ceil(len(points) / _MOST_TICKS)
+    # Over more than a year, a day of the month says less than the year.
+    tick_format = _TICK_FORMATS["month" if unit == "week" and len(points) > 52 else unit]
     columns = []
     for index, point in enumerate(points):
         start = local_time(point.bucket.since)
@@ -69,7 +71,7 @@ def column_chart(
                 width=round(width, 3),
                 height=round(max(100 * point.value / (step * lines), point.value > 0), 2),
                 title=f"{start.strftime(_TITLE_FORMATS[unit])}: {point.text}",
-                tick=start.strftime(_TICK_FORMATS[unit]) if has_tick else "",
+                tick=start.strftime(tick_format) if has_tick else "",
                 link=point.link,
             )
         )

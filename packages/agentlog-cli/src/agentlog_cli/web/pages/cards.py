@@ -133,7 +133,7 @@ def _retry_loops(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
 def _slow_calls(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
     for row in report_rows(warehouse, "slow", asked.selection, ROWS):
         link, took = session_address(row["session"], row["call"]), row["duration_ms"]
-        usual = f"usually {duration(row['median_ms'])}"
+        usual = f"{row['tool']}, usually {duration(row['median_ms'])}"
         yield Bar(row["subject"] or row["tool"], link, duration(took), {"amber": took}, usual)
 
 

@@ -47,7 +47,7 @@ def page() -> str:
         is_empty=is_empty,
         has_labels=has_model_labels(warehouse),
         unfinished=dashboard.UNFINISHED,
-        has_history=not is_empty or _has_sessions(asked.but(q=None, range="all")),
+        has_history=not is_empty or _has_sessions(asked.but(q=None, project=None, range="all")),
     )
 
 

@@ -11,13 +11,19 @@ from markupsafe import Markup
 
 from agentlog_cli.operations.resume import resumption
 from agentlog_cli.render.html.document import document
-from agentlog_cli.web.asked import Asked, address, session_address
+from agentlog_cli.web.asked import PAGE_ROWS, Asked, address, session_address
+from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query.changed_files import prompt_before_change
 from agentlog_query.conversation import count_places, find_places, read_stretch
 from agentlog_query.errors import NotFoundError
 from agentlog_query.labelled import session_labels
-from agentlog_query.session_outline import context_split, outline_turns, session_setting
+from agentlog_query.session_outline import (
+    context_split,
+    outline_turns,
+    session_setting,
+    top_of_chain,
+)
 from agentlog_query.session_tree import session_tree
 from agentlog_query.sessions import SessionInfo, describe_session, find_session, with_subagents
 from agentlog_query.sharing import Masker
@@ -46,6 +52,7 @@ def page(typed: str) -> ResponseReturnValue:
         "session.html",
         session=session,
         asked=Asked(asked.root, {"session": session_id, "wait": asked["wait"]}),
+        query=asked["q"],
         head=_heading(warehouse, session),
         stretch=_stretch(warehouse, session, start - start % STRETCH, focus),
         has_many_turns=session.prompts > _MOST_TURNS_AT_ONCE,
@@ -133,6 +140,16 @@ def _entry(warehouse: Warehouse, asked: Asked) -> Markup:
         if place is not None:
             return macro("thread.html", "body", entry, partial(_file_link, session))
     raise NotFoundError("this part of the session is gone")
+
+
+@panel("matches")
+def _matches(warehouse: Warehouse, asked: Asked) -> Markup:
+    """The browser's own search sees only the stretches that have been fetched."""
+    if not asked["q"].strip():
+        return Markup()
+    top = top_of_chain(warehouse, asked["session"])
+    _, hits = search_as_typed(warehouse, asked, PAGE_ROWS, within=top)
+    return macro("session_list.html", "matches", hits)
 
 
 @panel("outline")

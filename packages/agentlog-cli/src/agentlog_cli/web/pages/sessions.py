@@ -11,8 +11,8 @@ from agentlog_cli.web.asked import PAGE_ROWS, Asked
 from agentlog_cli.web.panels import current_asked, macro, panel
 from agentlog_query.dashboard import count_sessions
 from agentlog_query.labelled import session_labels
-from agentlog_query.search import search, suggest_query
-from agentlog_query.selection import Selection, suggest_filter
+from agentlog_query.search import Hit, search, suggest_query
+from agentlog_query.selection import Page, Selection, suggest_filter
 from agentlog_query.sessions import list_sessions, session_ids
 from agentlog_query.usage.totals import session_usage
 from agentlog_query.warehouse import Warehouse
@@ -32,14 +32,10 @@ def _sessions(warehouse: Warehouse, asked: Asked) -> Markup:
     has_words = any(not (term.field or term.negated) for term in asked.selection.terms())
     wants_hits = has_words and asked["show"] == "messages"
     limit, offset = (PAGE_ROWS, asked.offset) if wants_hits else (_BEST_HITS, 0)
-    selection = asked.selection
-    hits = search(warehouse, "", selection, limit, offset) if has_words else None
-    if hits and not (hits.rows or offset) and re.search(r"(?:^|\s)\w{2,}$", selection.query):
-        # The last word may be half typed.
-        selection = selection._replace(query=f"{selection.query}*")
-        hits = search(warehouse, "", selection, limit)
-        selection = selection if hits.rows else asked.selection
-    completed = selection.query if selection != asked.selection else None
+    searched, hits = asked, None
+    if has_words:
+        searched, hits = search_as_typed(warehouse, asked, limit, offset)
+    selection, completed = searched.selection, searched["q"] if searched is not asked else None
     if wants_hits and hits and hits.rows:
         return macro("session_list.html", "all_hits", asked, hits, completed)
     page = list_sessions(warehouse, selection, PAGE_ROWS, asked.offset)
@@ -57,6 +53,23 @@ def _sessions(warehouse: Warehouse, asked: Asked) -> Markup:
         hits=hits if asked.page == 1 else None,
         completed=completed,
     )
+
+
+def search_as_typed(
+    warehouse: Warehouse, asked: Asked, limit: int, offset: int = 0, within: str | None = None
+) -> tuple[Asked, Page[Hit]]:
+    """Return what was searched for and its hits. A last word that finds nothing is half typed."""
+
+    def find(wanted: Asked) -> Page[Hit]:
+        selection = wanted.selection._replace(root=None, sessions=[within]) if within else None
+        return search(warehouse, "", selection or wanted.selection, limit, offset)
+
+    hits = find(asked)
+    if not (hits.rows or offset) and re.search(r"(?:^|\s)\w{2,}$", asked["q"]):
+        completed = asked.but(q=f"{asked['q']}*")
+        if (more := find(completed)).rows:
+            return completed, more
+    return asked, hits
 
 
 def _nothing_found(warehouse: Warehouse, asked: Asked, has_words: bool) -> Markup:

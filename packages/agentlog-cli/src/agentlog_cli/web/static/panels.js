@@ -20,6 +20,7 @@ function redraw(panel, fragment) {
   panel.replaceChildren(fragment);
   panel.querySelectorAll("ol").forEach((list, index) => (list.scrollTop = scrolled[index] ?? 0));
   if (focused) panel.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("redrawn"));
 }
 
 async function load(panel) {
@@ -55,7 +56,7 @@ function withFilter(address) {
 function applyFilter() {
   history.replaceState(null, "", withFilter(location.href));
   for (const link of document.querySelectorAll("[data-keeps-filter]")) link.href = withFilter(link.href);
-  for (const panel of document.querySelectorAll(".panel")) {
+  for (const panel of (document.querySelector("[data-filtered]") ?? document).querySelectorAll(".panel")) {
     panel.dataset.src = withFilter(panel.dataset.src);
     panel.setAttribute("aria-busy", "true");
     load(panel);
@@ -65,12 +66,13 @@ function applyFilter() {
 export function filterAsTyped() {
   let timer;
   field?.addEventListener("input", () => {
-    document.querySelector(`.menu [name="${field.name}"]`).value = field.value;
+    for (const copy of document.querySelectorAll(`.menu [name="${field.name}"]`)) copy.value = field.value;
     clearTimeout(timer);
     // A field's name with no value yet would be searched for as a word.
     const isHalfTyped = /(^|\s)-?\w+:$/.test(field.value);
     if ("live" in field.form.dataset && !isHalfTyped) timer = setTimeout(applyFilter, TYPING_PAUSE_MS);
   });
+  field?.form.project?.addEventListener("change", () => field.form.querySelector(".unseen").click());
   for (const button of document.querySelectorAll("[data-term]")) {
     button.addEventListener("click", () => {
       field.value = `${field.value} ${button.textContent}`.trim();

@@ -84,10 +84,22 @@ function reveal(entry) {
 // A turn that is on the page already needs no new page.
 function jump(link) {
   const shown = document.querySelectorAll(`.thread .time[href="${CSS.escape(link.getAttribute("href"))}"]`);
-  if (!shown.length) return false;
+  if (!shown[0]?.checkVisibility()) return false;
   history.replaceState(null, "", link.getAttribute("href"));
   reveal(shown[0].closest(".entry"));
   return true;
+}
+
+// The outline marks the turn that is being read.
+function markTurn() {
+  const prompts = [...document.querySelectorAll(".thread > .stretch > .user .time")];
+  const read = prompts.findLast((link) => link.getBoundingClientRect().top < innerHeight / 3) ?? prompts[0];
+  const turn = read && document.querySelector(`.turns li:has(> [href="${CSS.escape(read.getAttribute("href"))}"])`);
+  if (!turn || turn.ariaCurrent) return;
+  document.querySelector(".turns [aria-current]")?.removeAttribute("aria-current");
+  turn.ariaCurrent = "true";
+  const list = turn.parentElement;
+  if (!list.matches(":hover")) list.scrollTop = turn.offsetTop - list.clientHeight / 3;
 }
 
 async function explainLines(run) {
@@ -110,13 +122,16 @@ function onClick(event) {
 
 export function startThread() {
   document.addEventListener("click", onClick);
+  document.addEventListener("scroll", markTurn, { passive: true });
+  document.addEventListener("redrawn", markTurn);
   document.addEventListener("toggle", ({ target }) => fillIn(target), true);
   document.querySelectorAll(".stretch").forEach(adopt);
   // In a narrow window the outline stands above the thread.
   if (matchMedia("(max-width: 1000px)").matches) {
-    for (const card of document.querySelectorAll("aside .card")) card.open = false;
+    for (const card of document.querySelectorAll("aside details.card")) card.open = false;
   }
   document.querySelectorAll(".thread details[open]").forEach(fillIn);
   const focus = document.querySelector(".entry.focus");
   if (focus) reveal(focus);
+  markTurn();
 }
