@@ -20,6 +20,7 @@ MAX_DEPTH = 100
 TOO_DEEP = "(nested too deeply)"
 DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
+_HOLDERS = frozenset((dict, list))
 _OVERSIZED = b"(line too long)\n"
 # An object that is no value of another can only be a record glued to a torn one.
 _RECORD_START = re.compile(r'(?<![:,\[\\ ])\{\s*"')
@@ -53,18 +54,20 @@ def checksum_before(stream: IO[bytes], offset: int) -> int:
 def within_depth(value: T, levels: int = MAX_DEPTH) -> T:
     """Return a JSON value, in which whatever lay over `levels` deep is now a placeholder."""
     holders: list[Any] = [value]
+    if type(value) is dict and _HOLDERS.isdisjoint(map(type, holders[0].values())):
+        return value
     while holders and (levels := levels - 1):
         # By identity, since a caller's own value can hold itself.
         inner = {
             id(item): item
             for holder in holders
             for item in (holder.values() if type(holder) is dict else holder)
-            if type(item) is dict or type(item) is list
+            if type(item) in _HOLDERS
         }
         holders = list(inner.values())
     for holder in holders:
         for key in holder if type(holder) is dict else range(len(holder)):
-            if type(holder[key]) in (dict, list):
+            if type(holder[key]) in _HOLDERS:
                 holder[key] = TOO_DEEP
     return value
 
