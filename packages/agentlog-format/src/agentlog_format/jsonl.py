@@ -6,6 +6,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import IO, Any, Generic, TypeVar
 
@@ -81,11 +82,16 @@ def _is_whole(line: bytes) -> bool:
     return line.rstrip().endswith(b"}")
 
 
+@cache
+def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
+
+
 class LineDecoder(Generic[T]):
     """Decodes lines into `shape`, saves what it can of a bad one, and counts the rest."""
 
     def __init__(self, shape: Any) -> None:
-        self._decode = msgspec.json.Decoder(shape).decode
+        self._decode = _decoder(shape).decode
         self.damaged = 0
 
     def decode(self, line: bytes) -> list[T]:

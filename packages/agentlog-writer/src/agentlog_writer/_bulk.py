@@ -29,8 +29,13 @@ def without_base64(line: bytes) -> bytes:
     return msgspec.json.encode(fields) + b"\n"
 
 
-def within_line_limit(line: bytes) -> bytes:
-    """Return a log line, with its longest texts cut if it would be skipped as too long."""
+def within_line_limit(lines: list[bytes]) -> list[bytes]:
+    """Return log lines, with the longest texts cut in any that would be skipped as too long."""
+    limit = jsonl.MAX_LINE_BYTES
+    return [line if len(line) < limit else _shortened(line) for line in lines]
+
+
+def _shortened(line: bytes) -> bytes:
     longest = jsonl.MAX_LINE_BYTES // 4
 
     def cut(text: str) -> str:

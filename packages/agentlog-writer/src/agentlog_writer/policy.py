@@ -109,7 +109,7 @@ class Policy:
             lines = self._redactor.redact_lines(lines)
         if (cap := self.config.content_max_chars) > 0:
             lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
-        return list(map(within_line_limit, lines)) if has_long_line else lines
+        return within_line_limit(lines) if has_long_line else lines
 
 
 def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:
