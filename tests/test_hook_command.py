@@ -116,12 +116,12 @@ def imported_by_hook(sandbox, event):
     """Return the packages that a hook loads until it lets the client go, and in all."""
     program = f"""
 import atexit, os, sys
-import agentlog_hooks._background as background
+import agentlog_hooks.hook._handler as handler
 def note(name):
     with open({str(sandbox.folder)!r} + "/" + name, "a") as file:
         print(*sys.modules, file=file)
-release = background.release_client
-background.release_client = lambda: (note("awaited"), release())
+release = handler.release_client
+handler.release_client = lambda: (note("awaited"), release())
 first = os.getpid()
 atexit.register(lambda: os.getpid() != first and note("all"))
 from agentlog_cli.main import main

@@ -10,6 +10,7 @@ from agentlog_format.times import now
 from agentlog_hooks.diffs import diff_of_texts, file_change
 from agentlog_hooks.worktree.settle import settle
 from agentlog_hooks.worktree.snapshots import take_snapshot
+from agentlog_writer.log_folder import prepare_log_folder
 from agentlog_writer.places import Place
 from agentlog_writer.recorder import Recorder
 from agentlog_writer.repositories import start_recording
@@ -33,6 +34,7 @@ class StandIn:
         self.id = f"claude:{name}"
         self._hooked_id = parent.id if parent else self.id
         self._numbers = count()
+        prepare_log_folder(self._root, gitignore=True)
         start_recording(self._root, {})
         start = SessionStart(
             t=now(), agent="claude", session=name, session_id=self.id, parent=parent and parent.id

@@ -9,7 +9,7 @@ from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now, to_ms
 from agentlog_hooks._cursor import cursor_path
 from agentlog_hooks._spool import spool
-from agentlog_hooks.worktree._activity import Activity
+from agentlog_hooks.worktree.activity import Activity
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.locks import FileLock
 from agentlog_writer.places import Place

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from agentlog_hooks.reading import Batch, Reading
     from agentlog_writer.checkouts import Checkout
 
+Phase = Literal["start", "prompt", "tool", "stop", "end"]
+
 
 class Source(NamedTuple):
     """One conversation as its agent stores it, with any subagents stored along with it."""
@@ -31,7 +33,7 @@ class Trigger(NamedTuple):
     event: str
     # "stop" is the end of a turn; "end" is the client leaving the session. The client must await
     # "prompt", whose hook takes the baseline for shell changes and then detaches by itself.
-    phase: Literal["start", "prompt", "tool", "stop", "end"]
+    phase: Phase
     # A folder of the project that the agent runs in.
     folder: str
     # What `Store.find` takes.

@@ -40,7 +40,7 @@ class OpenSession(NamedTuple):
         return stamp(self.watch) != self.seen
 
     def save(self) -> None:
-        write_state(_folder() / f"{self.key}.json", self._asdict())
+        write_state(open_folder() / f"{self.key}.json", self._asdict())
 
     def capture(
         self,
@@ -98,6 +98,11 @@ class OpenSession(NamedTuple):
         settle(str(self.compared), self.root, logged_until)
 
 
+def open_folder() -> Path:
+    """Return where the open sessions are listed, beside the flags and locks of their hooks."""
+    return home_folder() / "open"
+
+
 def catch_up(root: str | None = None) -> None:
     """Capture what open sessions have written since their last hook: a repository's, or all."""
     for session in _open_sessions(root):
@@ -109,7 +114,7 @@ def catch_up(root: str | None = None) -> None:
                     take_missed_snapshot(session.compared)
                 session.capture(final=True)
             if time.time() - session.hooked_at > _WATCHED_SECONDS:
-                (_folder() / f"{session.key}.json").unlink(missing_ok=True)
+                (open_folder() / f"{session.key}.json").unlink(missing_ok=True)
     with noting_errors(root, "catch-up"):
         if listing(home_folder() / "snapshots"):
             from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
@@ -127,14 +132,10 @@ def discard_repository_snapshots(root: str) -> None:
 
 
 def _open_sessions(root: str | None) -> Iterator[OpenSession]:
-    for entry in listing(_folder()):
+    for entry in listing(open_folder()):
         session = None
         with noting_errors(root, "catch-up"):
             if entry.name.endswith(".json") and (fields := read_state(entry.path)):
                 session = OpenSession(**fields)
         if session and root in (None, session.root):
             yield session
-
-
-def _folder() -> Path:
-    return home_folder() / "open"

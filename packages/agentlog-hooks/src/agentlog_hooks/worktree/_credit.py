@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from agentlog_hooks.diffs import Diff, Op
 from agentlog_hooks.worktree import commands
-from agentlog_hooks.worktree._activity import Activity, Call, Edit
 from agentlog_hooks.worktree._comparison import Comparison, Difference
 from agentlog_hooks.worktree._history import has_step, stashed_paths
 from agentlog_hooks.worktree._lines import remainder
+from agentlog_hooks.worktree.activity import Activity, Call, Edit
 from agentlog_hooks.worktree.snapshots import Snapshot
 
 # The kernel stamps files from a clock that lags by a tick, and clients round their times.

@@ -1,4 +1,8 @@
-"""What a command line asks of git."""
+"""What a command line asks of git.
+
+Unlike `shell_steps`, this finds git anywhere in the line, as in a quoted script: a checkout that
+was missed would be credited to the agent.
+"""
 
 from __future__ import annotations
 

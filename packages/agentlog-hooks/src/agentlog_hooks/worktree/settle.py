@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from agentlog_format import Event, FileChange, Record
 from agentlog_format.ids import change_id
-from agentlog_format.layout import home_folder
 from agentlog_format.times import from_ms
-from agentlog_hooks.worktree._activity import Activity, Call
+from agentlog_hooks.open_sessions import open_folder
 from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
 from agentlog_hooks.worktree._git import GitError
+from agentlog_hooks.worktree.activity import Activity, Call
 from agentlog_hooks.worktree.snapshots import (
     Snapshot,
     discard_snapshots,
@@ -45,7 +45,7 @@ def settle(session_id: str, root: str, logged_until: float | None) -> None:
     session has ended.
     """
     # One session of a repository at a time, so that each sees what the others have claimed.
-    with FileLock(home_folder() / "open" / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
+    with FileLock(open_folder() / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
         snapshots = list_snapshots(session_id)
         phases = [snapshot.phase for snapshot in snapshots if snapshot.phase in ("prompt", "end")]
         has_ended = logged_until is None and phases[-2:] != ["end", "prompt"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +12,9 @@ from typing import NamedTuple
 from agentlog_format.layout import home_folder
 from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
-from agentlog_writer.removals import find_removal
+from agentlog_writer.removals import is_forgotten
 
 _MANIFEST = "snapshot.json"
-_RUN_TIMES = ".run-times"
-_APPROVALS = ".approval-requests"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
 _LARGE_INDEX_BYTES = 2 * 1024 * 1024
 # After a scan, a tool call causes no other for this many times as long as that one took.
@@ -79,6 +76,10 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def snapshots_folder(session_id: str) -> Path:
+    return home_folder() / "snapshots" / file_key(session_id)
+
+
 def is_large(checkout: Checkout) -> bool:
     """Tell whether a scan of a checkout would be felt by whoever waited for it."""
     index = os.path.join(checkout.common_git_dir or checkout.top, "index")
@@ -89,7 +90,7 @@ def list_snapshots(session_id: str) -> list[Snapshot]:
     """Return a session's finished snapshots, in the order in which they finished."""
     snapshots = []
     with suppress(FileNotFoundError):
-        for folder in sorted(_folder(session_id).iterdir()):
+        for folder in sorted(snapshots_folder(session_id).iterdir()):
             # Another hook may be removing it, or a crash have cut it short.
             with suppress(OSError, ValueError):
                 if not folder.name.startswith("."):
@@ -104,8 +105,8 @@ def take_snapshot(session_id: str, phase: str, top: str, *, follow: bool = False
     Tell whether one was added. Only a prompt starts a session's snapshots, so that a hook which
     outlives its session leaves nothing behind.
     """
-    started, folder = now_ms(), _folder(session_id)
-    if phase == "prompt" and not ((removal := find_removal(session_id)) and removal.is_forgotten):
+    started, folder = now_ms(), snapshots_folder(session_id)
+    if phase == "prompt" and not is_forgotten(session_id):
         make_private_folder(folder)
     previous = next(reversed(list_snapshots(session_id)), None)
     if phase == "tool" and (not previous or _is_resting(previous, started)):
@@ -136,29 +137,9 @@ def take_missed_snapshot(session_id: str) -> None:
             take_snapshot(session_id, "catch-up", last.top)
 
 
-def note_run_time(session_id: str, call: str, milliseconds: int) -> None:
-    """Keep how long a command ran, without the time that it waited for the user's approval."""
-    _note(_folder(session_id) / _RUN_TIMES, f"{call} {milliseconds}")
-
-
-def run_times(session_id: str) -> dict[str, int]:
-    """Return the noted run times by call id."""
-    noted = re.findall(r"(\S+) (\d+)\n", _notes(_folder(session_id) / _RUN_TIMES))
-    return {call: int(milliseconds) for call, milliseconds in noted}
-
-
-def note_approval_request(session_id: str) -> None:
-    """Keep that the user is being asked, now, to approve a call."""
-    _note(_folder(session_id) / _APPROVALS, str(now_ms()))
-
-
-def approval_requests(session_id: str) -> list[int]:
-    return [int(at) for at in re.findall(r"(\d+)\n", _notes(_folder(session_id) / _APPROVALS))]
-
-
 def discard_snapshots(session_id: str) -> None:
     """Remove every snapshot of a session, given its full id."""
-    remove_folder(_folder(session_id))
+    remove_folder(snapshots_folder(session_id))
 
 
 def discard_abandoned_snapshots() -> None:
@@ -180,10 +161,6 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _folder(session_id: str) -> Path:
-    return home_folder() / "snapshots" / file_key(session_id)
-
-
 def _is_resting(previous: Snapshot, at: int) -> bool:
     return at - previous.finished < _REST_FACTOR * (previous.finished - previous.started)
 
@@ -203,16 +180,3 @@ def _write(path: Path, value: object) -> None:
     """Unlike our other writes, this must not bring back a folder that was removed."""
     path.touch(PRIVATE_FILE)
     path.write_text(json.dumps(value), "ascii")
-
-
-def _note(path: Path, line: str) -> None:
-    with suppress(FileNotFoundError):
-        path.touch(PRIVATE_FILE)
-        with path.open("a", encoding="utf-8") as stream:
-            stream.write(f"{line}\n")
-
-
-def _notes(path: Path) -> str:
-    with suppress(FileNotFoundError):
-        return path.read_text("utf-8")
-    return ""

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.hook_command import hook_command
+from agentlog_hooks.installing.client_settings import (
+    ALL_HOOKS_DISABLED,
+    read_merged,
+    start_elsewhere,
+)
 from agentlog_hooks.settings_file import HookGroups, SettingsFile
 from agentlog_writer.checkouts import Checkout
-from agentlog_writer.errors import ConfigError
 
 _PERSONAL = ".claude/settings.local.json"
 _SHARED = ".claude/settings.json"
@@ -50,31 +55,17 @@ def installed(root: str) -> list[str]:
 
 
 def advice(checkout: Checkout, cwd: str) -> list[str]:
-    settings = _merged_settings(checkout.root)
+    own = store.location(None) / "settings.json"
+    settings = read_merged(own, Path(checkout.root, _SHARED), Path(checkout.root, _PERSONAL))
     lines = []
     if settings.get("disableAllHooks"):
-        lines.append('no hook runs while its settings have "disableAllHooks": true; remove that')
+        lines.append(ALL_HOOKS_DISABLED)
     loads_personal = _PERSONAL in installed(checkout.root) and checkout.common_git_dir
     if not loads_personal and (cwd != checkout.top or not installed(checkout.top)):
-        lines.append(f"it loads no hooks when started here; start it in {checkout.root}")
+        lines.append(start_elsewhere(checkout.root))
     if not settings.get("showThinkingSummaries"):
         lines.append(
             f'to record reasoning, add "showThinkingSummaries": true to {_PERSONAL}'
             " (claude -p needs --thinking-display summarized)"
         )
     return lines
-
-
-def _merged_settings(root: str) -> dict[str, Any]:
-    files = (
-        SettingsFile(str(store.location(None)), "settings.json"),
-        SettingsFile(root, _SHARED),
-        SettingsFile(root, _PERSONAL),
-    )
-    merged: dict[str, Any] = {}
-    for file in files:
-        try:
-            merged.update(file.read())
-        except ConfigError:
-            continue  # The client ignores such a file too.
-    return merged

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from agentlog_hooks.contracts import Trigger
+from agentlog_hooks.contracts import Phase, Trigger
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
 
-_PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+_PHASES: dict[str, Phase] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "stop",

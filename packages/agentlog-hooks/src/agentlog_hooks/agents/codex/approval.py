@@ -11,6 +11,7 @@ from typing import Any
 
 from agentlog_hooks.agents.codex import store
 from agentlog_hooks.hook_command import is_hook_command
+from agentlog_hooks.installing.client_settings import section
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 
@@ -35,23 +36,23 @@ class UserConfig:
             raise ConfigError(f"{self.path} cannot be read ({error}); mend it") from None
 
     def feature_switched_off(self) -> str | None:
-        features = _table(self._settings, "features")
+        features = section(self._settings, "features")
         return next((key for key in ("hooks", "codex_hooks") if features.get(key) is False), None)
 
     def trusts(self, checkout: Checkout) -> bool:
-        projects = _by_path(_table(self._settings, "projects"))
-        levels = (_table(projects, _plain(top)).get("trust_level") for top in checkout[:2])
+        projects = _by_path(section(self._settings, "projects"))
+        levels = (section(projects, _plain(top)).get("trust_level") for top in checkout[:2])
         return "trusted" in levels
 
     def hook_states(self, hooks_file: str, settings: dict[str, Any]) -> set[str]:
         """Return which of `approved`, `unapproved` and `disabled` our hooks in a file are."""
-        saved, states = _by_path(_table(_table(self._settings, "hooks"), "state")), set()
-        for name in _table(settings, "hooks"):
+        saved, states = _by_path(section(section(self._settings, "hooks"), "state")), set()
+        for name in section(settings, "hooks"):
             event = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
             for position, group in enumerate(_list(settings["hooks"], name)):
                 for index, handler in enumerate(_list(group, "hooks")):
                     if isinstance(handler, dict) and is_hook_command(handler.get("command")):
-                        state = _table(saved, _plain(f"{hooks_file}:{event}:{position}:{index}"))
+                        state = section(saved, _plain(f"{hooks_file}:{event}:{position}:{index}"))
                         states.add(_state(state, _hash(event, group, handler)))
         return states
 
@@ -70,11 +71,6 @@ def _hash(event: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
     hook = {**group, "event_name": event, "hooks": [handler]}
     text = json.dumps(hook, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
-
-
-def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    value = parent.get(key)
-    return value if isinstance(value, dict) else {}
 
 
 def _list(parent: Any, key: str) -> list[Any]:

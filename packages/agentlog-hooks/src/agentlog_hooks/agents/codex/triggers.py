@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
-from agentlog_hooks.contracts import Trigger
+from agentlog_hooks.contracts import Phase, Trigger
 
-_PHASES: dict[str, Literal["start", "prompt", "stop", "end"]] = {
+_PHASES: dict[str, Phase] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "stop",

@@ -9,10 +9,16 @@ from pathlib import Path
 
 from agentlog_hooks.agents.copilot import store
 from agentlog_hooks.agents.copilot.triggers import PHASES
-from agentlog_hooks.folder_trust import is_within, read_leniently
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.hook_command import hook_command, is_hook_command
-from agentlog_hooks.powershell_command import powershell_command
+from agentlog_hooks.installing.client_settings import (
+    ALL_HOOKS_DISABLED,
+    is_within,
+    read_leniently,
+    read_merged,
+    start_elsewhere,
+)
+from agentlog_hooks.installing.powershell_command import powershell_command
 from agentlog_hooks.settings_file import refuse_committed_link
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
@@ -68,18 +74,17 @@ def installed(root: str) -> list[str]:
 
 def advice(checkout: Checkout, cwd: str) -> list[str]:
     own = store.location(None)
-    files = (
+    settings = read_merged(
         own / "config.json",
         own / "settings.json",
         Path(checkout.top, ".github/copilot/settings.json"),
         Path(checkout.top, ".github/copilot/settings.local.json"),
     )
-    settings = {name: value for file in files for name, value in read_leniently(file).items()}
     lines = []
     if settings.get("disableAllHooks"):
-        lines.append('no hook runs while its settings have "disableAllHooks": true; remove that')
+        lines.append(ALL_HOOKS_DISABLED)
     if checkout.top != checkout.root and not installed(checkout.top):
-        lines.append(f"it loads no hooks when started here; start it in {checkout.root}")
+        lines.append(start_elsewhere(checkout.root))
     if not _is_trusted(cwd):
         lines.append(
             f"it runs no hooks until you trust {checkout.top}:"

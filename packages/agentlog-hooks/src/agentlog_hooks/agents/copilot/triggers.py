@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from agentlog_hooks.agents.copilot import store
-from agentlog_hooks.contracts import Trigger
+from agentlog_hooks.contracts import Phase, Trigger
 
-PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
+PHASES: dict[str, Phase] = {
     "sessionStart": "start",
     "userPromptSubmitted": "prompt",
     "notification": "tool",

@@ -9,9 +9,14 @@ from typing import Any
 
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.triggers import PHASES
-from agentlog_hooks.folder_trust import is_within, read_leniently
 from agentlog_hooks.hook_command import hook_command
-from agentlog_hooks.powershell_command import either_shell, powershell_command
+from agentlog_hooks.installing.client_settings import (
+    is_within,
+    read_leniently,
+    section,
+    start_elsewhere,
+)
+from agentlog_hooks.installing.powershell_command import either_shell, powershell_command
 from agentlog_hooks.settings_file import HookGroups, SettingsFile
 from agentlog_writer.checkouts import Checkout
 
@@ -52,7 +57,7 @@ def installed(root: str) -> list[str]:
 def advice(checkout: Checkout, cwd: str) -> list[str]:
     own = read_leniently(store.location(None) / "settings.json")
     project = read_leniently(Path(checkout.root, _SETTINGS))
-    switches = [_section(settings, "hooksConfig") for settings in (own, project)]
+    switches = [section(settings, "hooksConfig") for settings in (own, project)]
     lines = []
     if {**switches[0], **switches[1]}.get("enabled") is False:
         lines.append('no hook runs while "hooksConfig" in its settings has "enabled": false')
@@ -61,7 +66,7 @@ def advice(checkout: Checkout, cwd: str) -> list[str]:
     loads_here = bool(installed(cwd))
     folder = cwd if loads_here else checkout.root
     if not loads_here and cwd != checkout.root:
-        lines.append(f"it loads no hooks when started here; start it in {checkout.root}")
+        lines.append(start_elsewhere(checkout.root))
     if not _is_trusted(folder, own):
         lines.append(f"it runs no hooks until you trust {folder}: start it there and say yes")
     return lines
@@ -70,7 +75,7 @@ def advice(checkout: Checkout, cwd: str) -> list[str]:
 def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
     if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
         return forced == "true"
-    if _section(_section(settings, "security"), "folderTrust").get("enabled") is False:
+    if section(section(settings, "security"), "folderTrust").get("enabled") is False:
         return True
     moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
     rules = read_leniently(Path(moved) if moved else store.location(None) / "trustedFolders.json")
@@ -79,8 +84,3 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
         if is_within(folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path):
             return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
-
-
-def _section(settings: dict[str, Any], name: str) -> dict[str, Any]:
-    section = settings.get(name)
-    return section if isinstance(section, dict) else {}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
-from agentlog_hooks.contracts import Trigger
+from agentlog_hooks.contracts import Phase, Trigger
 
-PHASES: dict[str, Literal["start", "prompt", "tool", "stop", "end"]] = {
+PHASES: dict[str, Phase] = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
     # Its only kind is the request to approve a call.

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from agentlog_hooks.agents.opencode import store
-from agentlog_hooks.contracts import Trigger
+from agentlog_hooks.contracts import Phase, Trigger
 
-_PHASES: dict[str, Literal["stop", "end"]] = {"idle": "stop", "exit": "end"}
+_PHASES: dict[str, Phase] = {"idle": "stop", "exit": "end"}
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:

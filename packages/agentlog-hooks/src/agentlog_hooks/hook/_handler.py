@@ -1,4 +1,4 @@
-"""What a hook runs. It prints nothing and raises nothing: the agent must not notice it."""
+"""One hook event: what the client waits for, and what is done once it has gone on."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_format.ids import full_id
-from agentlog_format.layout import home_folder
-from agentlog_hooks._background import continue_in_background, release_client
-from agentlog_hooks._gate import Gate, reset_gate
+from agentlog_format.times import now, to_ms
 from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.contracts import Trigger
 from agentlog_hooks.health import note_event, noting_errors
-from agentlog_hooks.open_sessions import OpenSession, catch_up
+from agentlog_hooks.hook._background import continue_in_background, release_client
+from agentlog_hooks.hook._gate import Gate, reset_gate
+from agentlog_hooks.open_sessions import OpenSession, catch_up, open_folder
 from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import open_private
 from agentlog_writer.repositories import find_repository
@@ -63,20 +63,21 @@ class _Hook:
         visited = find_checkout(trigger.cwd) if trigger.cwd else None
         self._visited = visited if visited and visited.root == self._root else None
         self._checkout = self._visited or checkout
-        self._awaits_snapshot = bool(compared) and trigger.phase in ("prompt", "stop", "end")
+        is_turn_edge = trigger.phase in ("prompt", "stop", "end")
+        self._awaits_snapshot = bool(compared) and is_turn_edge
         if self._awaits_snapshot:
             from agentlog_hooks.worktree.snapshots import is_large
 
             self._awaits_snapshot = not is_large(checkout)
         self._awaits_capture = trigger.phase == "end" and not trigger.detach
-        self.detaches = trigger.detach or trigger.phase in ("prompt", "stop", "end")
+        self.detaches = trigger.detach or is_turn_edge
         self.wait = max(
             self._awaits_snapshot * _SNAPSHOT_WAIT_SECONDS, self._awaits_capture * _END_WAIT_SECONDS
         )
 
     def run(self, payload: dict[str, Any]) -> None:
         if self._trigger.asks_approval:
-            from agentlog_hooks.worktree.snapshots import note_approval_request
+            from agentlog_hooks.worktree.timings import note_approval_request
 
             note_approval_request(self._session_id)
             return
@@ -85,7 +86,7 @@ class _Hook:
 
             record_changes(self._session_id, self._agent.triggers.changes(payload), self._checkout)
         if self._trigger.ran:
-            from agentlog_hooks.worktree.snapshots import note_run_time
+            from agentlog_hooks.worktree.timings import note_run_time
 
             note_run_time(self._session_id, *self._trigger.ran)
         if self._trigger.phase in ("prompt", "end"):
@@ -102,7 +103,7 @@ class _Hook:
         if phase == "prompt":
             self._snapshot()
         self._step_back()
-        waiting = home_folder() / "open" / f"{self._session.key}.waiting"
+        waiting = open_folder() / f"{self._session.key}.waiting"
         # The read of a hook that is already waiting for the transcript will cover this event too.
         if not _claim(waiting):
             return
@@ -136,8 +137,6 @@ class _Hook:
             note_missing_baseline(self._session_id, self._root, self._checkout.top)
 
     def _end(self) -> None:
-        from agentlog_format.times import now, to_ms
-
         at = now()
         if self._awaits_snapshot:
             self._snapshot()

@@ -25,7 +25,7 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import list_logs, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_hooks.diffs import Op
-from agentlog_hooks.worktree.snapshots import approval_requests, run_times
+from agentlog_hooks.worktree.timings import approval_requests, run_times
 
 # A session that has logged nothing for this long is taken to run no command.
 _SILENT_MS = 15 * 60_000

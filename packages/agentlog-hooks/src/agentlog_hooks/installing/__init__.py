@@ -1,0 +1,1 @@
+"""What the agents' installers share: the hook's command, and the files that it goes in."""

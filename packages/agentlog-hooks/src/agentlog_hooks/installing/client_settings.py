@@ -1,0 +1,40 @@
+"""Reading a client's own settings, in order to say what keeps hooks from running."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.files import parse_typed_json
+
+ALL_HOOKS_DISABLED = 'no hook runs while its settings have "disableAllHooks": true; remove that'
+
+
+def start_elsewhere(root: str) -> str:
+    return f"it loads no hooks when started here; start it in {root}"
+
+
+def read_leniently(path: Path) -> dict[str, Any]:
+    """Return a client's settings, or none if they cannot be read: the client reports that."""
+    try:
+        return parse_typed_json(path.read_bytes(), path)
+    except (OSError, ConfigError):
+        return {}
+
+
+def read_merged(*paths: Path) -> dict[str, Any]:
+    """Return the settings of several files, of which a later one wins."""
+    return {key: value for path in paths for key, value in read_leniently(path).items()}
+
+
+def section(settings: dict[str, Any], name: str) -> dict[str, Any]:
+    """Return the object under a key; an empty one if anything else is there."""
+    found = settings.get(name)
+    return found if isinstance(found, dict) else {}
+
+
+def is_within(folder: str, other: str) -> bool:
+    """Tell whether a folder is `other` or lies under it, following links."""
+    return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(other))
