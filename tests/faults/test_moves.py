@@ -60,6 +60,26 @@ def test_what_was_stopped_or_switched_off_stays_so_after_a_move(sandbox, agent, 
     assert len(listed(sandbox)) == 1
 
 
+def test_a_link_that_is_left_at_the_old_place_changes_nothing(sandbox, agent):
+    agent.say("one")
+    move(sandbox, sandbox.folder / "moved").symlink_to(sandbox.repo)
+    agent.say("two")
+    assert logged_prompts(sandbox) == ["one", "two"]
+    assert listed(sandbox) == {agent.id}
+
+
+def test_a_worktree_that_git_has_lost_track_of_keeps_its_repository(sandbox, agent):
+    sandbox.git("commit", "-qm", "first", "--allow-empty")
+    sandbox.git("worktree", "add", "-q", "inside")
+    kept = Transcript(sandbox, cwd=sandbox.repo / "inside").prompt("kept")
+    sandbox.run("stop")
+    Transcript(sandbox, cwd=sandbox.repo / "inside").prompt("zqprivate")
+    move(sandbox, sandbox.folder / "moved")
+    sandbox.run("sync")
+    assert listed(sandbox) == {kept.id}
+    assert sandbox.files_holding("zqprivate") == []
+
+
 def test_a_move_to_another_file_system_is_followed(sandbox, agent):
     if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == sandbox.repo.stat().st_dev:
         pytest.skip("needs a second file system")

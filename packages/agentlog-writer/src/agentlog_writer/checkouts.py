@@ -7,8 +7,10 @@ import re
 from typing import NamedTuple
 
 from agentlog_format.layout import FOLDER, home_folder
+from agentlog_writer.moves import all_moves, moved_path
 
 GIT_TIMEOUT_SECONDS = 20
+_WORKTREES = os.sep.join(("", ".git", "worktrees", ""))
 
 
 class Checkout(NamedTuple):
@@ -54,6 +56,12 @@ def own_git_dir(top: str) -> str:
 def _linked_checkout(top: str) -> Checkout:
     """A linked worktree or a submodule: `.git` is a file that names the real folder."""
     git_dir = own_git_dir(top)
+    main, is_worktree, _ = git_dir.replace("/", os.sep).rpartition(_WORKTREES)
+    if is_worktree and not os.path.isdir(git_dir):
+        # The main checkout has moved or gone, and git has not been told. Its rules still hold.
+        linked_at = os.stat(os.path.join(top, ".git")).st_mtime_ns // 1_000_000
+        root = moved_path(os.path.realpath(main), linked_at, all_moves())
+        return Checkout(root, top, os.path.join(root, ".git"))
     common = os.path.realpath(
         os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
     )

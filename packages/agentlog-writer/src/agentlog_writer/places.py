@@ -14,18 +14,18 @@ from agentlog_format.times import to_ms
 from agentlog_writer.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.config import load_config
 from agentlog_writer.log_folder import prepare_log_folder
-from agentlog_writer.moves import all_moves, moves_of
+from agentlog_writer.moves import Move, all_moves, moves_of
 from agentlog_writer.policy import Policy
 from agentlog_writer.repositories import Repository, find_repository
 
 
 def locate(folder: str | None) -> tuple[Checkout | None, Repository | None]:
     """Return the checkout around a folder, and what is known of its repository."""
-    # A path from another system, or none at all, must not resolve against our own folder.
-    if not (folder and os.path.isabs(folder)) or "\0" in folder:
+    if not (folder and _is_local(folder)):
         return None, None
+    real = Path(os.path.realpath(folder))
     # The rules of a repository that is gone still hold for what was done in its sub-folders.
-    for missing in map(str, (Path(folder), *Path(folder).parents)):
+    for missing in map(str, (real, *real.parents)):
         if os.path.lexists(missing):
             break
         if repository := find_repository(missing):
@@ -41,7 +41,9 @@ class Place:
     """
 
     def __init__(self, folder: str | None, at: int | None = None) -> None:
-        self._moves = moves_of(folder, at, all_moves()) if folder and at is not None else []
+        self._moves: list[Move] = []
+        if folder and at is not None and _is_local(folder):
+            self._moves = moves_of(os.path.realpath(folder), at, all_moves())
         found, self.repository = locate(folder and self._moved(folder))
         known = found or self.repository
         self.root = known.root if known else folder and self._moved(folder)
@@ -82,13 +84,14 @@ class Place:
         return posixpath.join(self._relative_folders[folder], name)
 
     def _moved(self, path: str) -> str:
-        for move in self._moves:
-            path = move.carried(path)
+        if self._moves and _is_local(path):
+            path = os.path.realpath(path)
+            for move in self._moves:
+                path = move.carried(path)
         return path
 
     def _relative_folder(self, folder: str) -> str:
-        if self._moves:
-            folder = _slashes(self._moved(os.path.normpath(folder)))
+        folder = _slashes(self._moved(folder))
         if not self.root or "\0" in folder:
             return "" if folder == "." else folder
         checkout: Checkout | None = find_checkout(folder) if os.path.isabs(folder) else None
@@ -97,6 +100,11 @@ class Place:
             if (spelling + "/").startswith(top.rstrip("/") + "/"):
                 return spelling[len(top) :].lstrip("/")
         return folder
+
+
+def _is_local(path: str) -> bool:
+    """A path from another system must not resolve against our own folder."""
+    return os.path.isabs(path) and "\0" not in path
 
 
 def _is_absolute(path: str) -> bool:

@@ -138,13 +138,17 @@ def _arrival(root: str) -> tuple[Path, Repository] | None:
 
 def _was_renamed(entry: Repository, own: Mark, found: Mark) -> bool:
     # A bind mount or a copy made of hard links has the same file, while the old place has it too.
-    return own.is_same_file(found) and not any(map(own.is_same_file, read_marks(entry.root)))
+    is_link = os.path.realpath(entry.root) != entry.root
+    return own.is_same_file(found) and (
+        is_link or not any(map(own.is_same_file, read_marks(entry.root)))
+    )
 
 
 def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
     """Between file systems, `mv` copies and deletes. A disk that is unplugged takes the parent."""
     is_gone = os.path.isdir(os.path.dirname(entry.root)) and not os.path.lexists(entry.root)
-    return own.is_like(found) and own.device != found.device and is_gone
+    is_linked_here = os.path.realpath(entry.root) != entry.root and found in read_marks(entry.root)
+    return own.is_like(found) and own.device != found.device and (is_gone or is_linked_here)
 
 
 def _follow_arrival(root: str) -> Repository | None:
