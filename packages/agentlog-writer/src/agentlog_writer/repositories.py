@@ -17,6 +17,7 @@ from agentlog_writer.files import (
     load_states,
     write_state,
 )
+from agentlog_writer.log_folder import prepare_log_folder
 from agentlog_writer.marks import Mark, leave_marks, read_marks
 from agentlog_writer.moves import Move, all_moves
 
@@ -110,6 +111,9 @@ def start_recording(root: str, config: dict[str, Any]) -> Repository:
         repository = repository._replace(since=_now_ms())
     if not repository.is_started:
         repository = repository._replace(periods=[*repository.periods, [_now_ms(), None]])
+    if os.path.isdir(root):
+        # One of the marks is kept there.
+        prepare_log_folder(root, gitignore=config.get("gitignore", True))
     repository = repository._replace(config=config, marks=leave_marks(root))
     if repository != known:
         repository.save()

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Union
 
+from agentlog_format.layout import home_folder
 from agentlog_hooks.capture import Captured, Capturer, OriginNotLogged
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import describe_error
@@ -29,8 +31,15 @@ def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
     import multiprocessing
 
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    worker = multiprocessing.Process(target=_work, args=(sources, sender, receiver), daemon=True)
-    worker.start()
+    cwd = os.getcwd()
+    arguments = sources, cwd, sender, receiver
+    worker = multiprocessing.Process(target=_work, args=arguments, daemon=True)
+    # On macOS and Windows it starts as `python -c`, which imports from the current folder.
+    os.chdir(home_folder())
+    try:
+        worker.start()
+    finally:
+        os.chdir(cwd)
     sender.close()
     try:
         for _ in sources:
@@ -45,9 +54,10 @@ def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
         receiver.close()
 
 
-def _work(sources: Sequence[Source], sender: Connection, receiver: Connection) -> None:
+def _work(sources: Sequence[Source], cwd: str, sender: Connection, receiver: Connection) -> None:
     import signal
 
+    os.chdir(cwd)
     # With this end closed, the worker stops at its next result if its parent is killed.
     receiver.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
