@@ -42,12 +42,12 @@ def make_redactor(config: Config) -> Redactor:
 
 
 class Policy:
-    """Turns records into the lines that a config allows on disk."""
+    """Turns records into the lines that a config allows on disk, for the checkout at `top`."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, top: str | None = None) -> None:
         self.config = config
         self._redactor = make_redactor(config) if config.redact else None
-        self._secret_files = SecretFiles(self._redactor, keeps_results=config.log_tool_results)
+        self._secret_files = SecretFiles(self._redactor, config.log_tool_results, top)
         self._harness_text = {
             "notice": True,
             "command": config.log_user_messages,

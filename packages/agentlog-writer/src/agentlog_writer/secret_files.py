@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from agentlog_format import Event, FileChange, HarnessMsg, Record, ToolCall, ToolResult
@@ -31,25 +35,31 @@ _QUOTED_FILE = (
     r"""(?P<file>[^\n"<]{1,300}?)(?::\s|"|<| was modified)"""
 )
 _QUOTED_COMMAND = r"<command>(?P<command>[^<]*)</command>"
+_MOST_CHARS_COMPARED = 100_000
 
 
 class SecretFiles:
     """Takes the content of secret files out of records, which it must be shown in order.
 
     What it takes out is shown to `redactor`, which then knows those secrets if they recur.
+    With `top`, the checkout that paths start from, it also knows links to them and copies of them.
     """
 
-    def __init__(self, redactor: Redactor | None, keeps_results: bool) -> None:
+    def __init__(
+        self, redactor: Redactor | None, keeps_results: bool, top: str | None = None
+    ) -> None:
         self._redactor, self._keeps_results = redactor, keeps_results
         self._awaits_output = False
+        self._top = top if top and os.path.isabs(top) and os.path.isdir(top) else None
+        self._is_link: dict[str, bool] = {}
 
     def withhold(self, record: Record) -> None:
         """Change a record in place. Doing it again changes nothing."""
         withheld: list[str | None] = []
         if isinstance(record, ToolCall):
-            withheld += _withhold_from_call(record)
+            withheld += _withhold_from_call(record, self._is_secret(record.file))
         elif isinstance(record, FileChange):
-            withheld += _withhold_from_change(record)
+            withheld += self._withhold_from_change(record)
         elif isinstance(record, HarnessMsg):
             withheld += self._withhold_from_message(record)
         elif isinstance(record, Event) and record.raw and _start_of_quote(record.raw):
@@ -58,6 +68,41 @@ class SecretFiles:
             record.result = _without_secret_lines(record.result, withheld, found_lines=True)
         if withheld and self._redactor:
             self._redactor.redact("\n".join(filter(None, withheld)))
+
+    def _is_secret(self, file: str | None) -> bool:
+        """Tell whether a file is a secret one, by its own name or by where it leads."""
+        if not (file and self._top):
+            return bool(file and is_secret_file(file))
+        if file not in self._is_link:
+            path = os.path.join(self._top, file)
+            self._is_link[file] = os.path.islink(path) and is_secret_file(os.path.realpath(path))
+        return self._is_link[file] or is_secret_file(file)
+
+    def _withhold_from_change(self, change: FileChange) -> list[str | None]:
+        """Remove the changed lines of a secret file, and return them; their number stays."""
+        is_secret = self._is_secret(change.file) or self._is_secret(change.moved_from)
+        if is_secret or (change.via and change.diff and self._is_copy(change.diff)):
+            withheld, change.diff = change.diff, None
+            return [withheld]
+        return []
+
+    def _is_copy(self, diff: str) -> bool:
+        """A command that moves or deletes a backup of `.env` does not name the original."""
+        if not self._secret_lines:
+            return False
+        changed = _telling_lines(line[1:] for line in diff.split("\n") if line[:2] != "@@")
+        return 2 * len(changed & self._secret_lines) >= max(len(changed), 1)
+
+    @cached_property
+    def _secret_lines(self) -> set[str]:
+        """The lines of the secret files at the top of the checkout."""
+        lines: set[str] = set()
+        with suppress(OSError):
+            for name in filter(is_secret_file, os.listdir(self._top) if self._top else ()):
+                if os.path.isfile(path := os.path.join(str(self._top), name)):
+                    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+                        lines |= _telling_lines(file.read(_MOST_CHARS_COMPARED).split("\n"))
+        return lines
 
     def _withhold_from_message(self, message: HarnessMsg) -> list[str | None]:
         """A command typed with ! and its output arrive as two messages, one after the other."""
@@ -73,10 +118,14 @@ class SecretFiles:
         return [] if message.content == text else [text.replace("<bash-stdout>", "")]
 
 
-def _withhold_from_call(call: ToolCall) -> list[str | None]:
+def _telling_lines(lines: Iterable[str]) -> set[str]:
+    """Shorter ones, such as a closing bracket, stand in any file."""
+    return {line for line in map(str.strip, lines) if len(line) >= 8}
+
+
+def _withhold_from_call(call: ToolCall, is_about_one: bool) -> list[str | None]:
     """Remove what a call wrote to, or read from, a secret file, and return that text."""
     withheld: list[str | None] = []
-    is_about_one = bool(call.file and is_secret_file(call.file))
     if call.input:
         call.input = _without_content(call.input, withheld)
     if is_about_one:
@@ -90,14 +139,6 @@ def _withhold_from_call(call: ToolCall) -> list[str | None]:
         withheld.append(call.result)
         call.result = None
     return withheld
-
-
-def _withhold_from_change(change: FileChange) -> list[str | None]:
-    """Remove the changed lines of a secret file, and return them; their number stays."""
-    if is_secret_file(change.file) or (change.moved_from and is_secret_file(change.moved_from)):
-        withheld, change.diff = change.diff, None
-        return [withheld]
-    return []
 
 
 def _without_content(value: Any, withheld: list[str | None]) -> Any:

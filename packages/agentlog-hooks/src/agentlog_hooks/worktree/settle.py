@@ -26,6 +26,7 @@ from agentlog_writer.locks import FileLock
 from agentlog_writer.places import Place
 from agentlog_writer.policy import make_redactor
 from agentlog_writer.recorder import Recorder
+from agentlog_writer.secrets import names_secret_file
 
 NO_BASELINE = "no snapshot of the working tree was ready before the command ran"
 OTHER_TREE = "the session moved to another working tree"
@@ -161,6 +162,9 @@ class _Ledger:
         moved_from = found.moved_from if credit.op == "created" else None
         if moved_from and diff == found.diff:
             text = found.diff_from_former and found.diff_from_former.text
+        # As after `cp .env backup`.
+        if any(names_secret_file(call.command or "") for call in credit.calls):
+            text = None
         is_shared = any(call.session != last.session for call in credit.calls)
         session = (
             self._session_id if is_shared and self._session_id in activity.starts else last.session

@@ -21,6 +21,7 @@ from agentlog_hooks.diffs import (
 )
 from agentlog_hooks.tool_names import Family, classify
 from agentlog_hooks.worktree.commands import brings_content
+from agentlog_writer.secrets import names_secret_file
 
 _FAMILIES: dict[str, Family] = {
     "bash": "shell",
@@ -176,6 +177,7 @@ def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChang
     """The report names every changed file, and has hunks for the first few."""
     detailed = {file["filePath"]: file for file in report.get("files") or ()}
     created, deleted = set(report.get("createdFiles") or ()), set(report.get("deletedFiles") or ())
+    may_copy_secrets = names_secret_file(str((call.input or {}).get("command")))
     for path in dict.fromkeys((*detailed, *(report.get("changedFiles") or ()))):
         file = detailed.get(path, {})
         op: Op = "modified"
@@ -184,6 +186,8 @@ def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChang
         elif file.get("deleted") or path in deleted:
             op = "deleted"
         diff = _diff(file["hunks"]) if file.get("hunks") else None
+        if diff and may_copy_secrets:
+            diff = diff._replace(text="")
         yield file_change(call, in_main_checkout(path), op, diff, via="client")
 
 

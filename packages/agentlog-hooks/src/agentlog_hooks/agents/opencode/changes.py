@@ -21,6 +21,7 @@ from agentlog_hooks.agents.opencode.overlaps import as_difference, remainder, un
 from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
 from agentlog_hooks.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.worktree.commands import brings_content
+from agentlog_writer.secrets import names_secret_file
 
 # The id of an event that a session has once at most.
 NO_SNAPSHOT = "no-snapshot"
@@ -96,12 +97,15 @@ class Step:
         brought = self._workplace.head_moves.brought(self._top(), *span, differences)
         others = list(self._credited_elsewhere(differences, *span))
         moved = {path for edit in edits if edit.moved_from for path in (edit.file, edit.moved_from)}
+        commands = (str((call.input or {}).get("command")) for call in self._runners)
+        may_copy_secrets = any(map(names_secret_file, commands))
         for path, found in differences.items():
             own = [as_difference(edit) for edit in edits if edit.file == path]
             theirs = [other for file, other in others if file == path]
             rest = remainder(found, own, theirs) if own or theirs else found
             if rest and path not in moved and path not in brought:
                 change = file_change(self._runners[-1], path, rest.op, rest.diff, via="client")
+                change.diff = None if may_copy_secrets else change.diff
                 # Snapshots are per step, so of several commands none can be named.
                 call = change.call if len(self._runners) == 1 else None
                 own_id = None if call else change_id(self._entry.key, path)
