@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Generic, NamedTuple, TypeVar
 
 from agentlog_query.filters.fields import MESSAGE_FIELDS, message_term, session_term
@@ -12,6 +12,7 @@ from agentlog_query.sql_parts import Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Page(Generic[T]):
@@ -20,6 +21,12 @@ class Page(Generic[T]):
     def __init__(self, rows: list[T], limit: int) -> None:
         self.rows = rows[:limit] if limit else rows
         self.has_more = len(rows) > len(self.rows)
+
+    def map(self, convert: Callable[[T], U]) -> Page[U]:
+        """Return the same page with each row converted. Those left out cost nothing."""
+        page = Page([convert(row) for row in self.rows], 0)
+        page.has_more = self.has_more
+        return page
 
 
 def fetch_limit(limit: int) -> int:

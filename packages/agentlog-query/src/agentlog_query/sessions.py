@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
@@ -92,9 +93,13 @@ def list_sessions(
 ) -> Page[SessionInfo]:
     """Return the facts of the selected sessions, newest first."""
     ids = session_ids(warehouse, selection, limit, offset)
-    page = Page([describe_session(warehouse, session_id) for session_id in ids.rows], limit)
-    page.has_more = ids.has_more
-    return page
+    return ids.map(lambda session_id: describe_session(warehouse, session_id))
+
+
+def top_session(warehouse: Warehouse, session_id: str) -> str:
+    """Return the session at the top of a subagent's chain; any other session is its own."""
+    top: str = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
+    return top
 
 
 def with_subagents(warehouse: Warehouse, session_id: str) -> list[str]:
@@ -161,6 +166,15 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
         shown = ", ".join(sorted(row[0] for row in rows)[:_MAX_CANDIDATES])
         raise NotFoundError(f"{typed!r} fits {len(rows)} sessions; give one of {shown}")
     raise NotFoundError(f"no session {typed!r}{_suggestion(warehouse, typed)}")
+
+
+def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> str:
+    """Like `find_session`, but neither answer nor error tells of another repository's sessions."""
+    with suppress(NotFoundError):
+        session_id = find_session(warehouse, typed, root)
+        if root in (None, describe_session(warehouse, session_id).repo_root):
+            return session_id
+    raise NotFoundError(f"{typed!r} names no single session here")
 
 
 def _suggestion(warehouse: Warehouse, typed: str) -> str:

@@ -69,11 +69,11 @@ def command(
     if as_json:
         output.print_json(map(output.as_json, page.rows))
     else:
-        output.print_lines(session_line(session, with_project=not root) for session in page.rows)
+        output.print_lines(_session_line(session, with_project=not root) for session in page.rows)
     output.note_left_out(page.has_more, limit)
 
 
-def session_line(session: SessionInfo, *, with_project: bool) -> str:
+def _session_line(session: SessionInfo, *, with_project: bool) -> str:
     files = session.files[:_FILES_SHOWN]
     if hidden := len(session.files) - len(files):
         files.append(f"(+{hidden} more)")

@@ -31,6 +31,7 @@ def command(query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
+    # Though the scope is everything: this makes the committed logs of a fresh clone known.
     current_root()
     with open_warehouse(None) as warehouse, run_sql(warehouse, query) as (columns, cursor):
         rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))

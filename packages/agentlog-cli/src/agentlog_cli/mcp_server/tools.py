@@ -131,16 +131,10 @@ class History:
         return quoted([total, *report.json_rows()][offset:] if report.rows else [], offset)
 
     def _find(self, warehouse: Warehouse, typed: str) -> str:
-        """Neither an answer nor an error may tell of another repository's sessions."""
         try:
-            session_id = sessions.find_session(warehouse, typed, self._root)
-            if self._root in (None, sessions.describe_session(warehouse, session_id).repo_root):
-                return session_id
-        except NotFoundError:
-            pass
-        raise NotFoundError(
-            f"{typed!r} names no single session here; take an id from list_sessions"
-        )
+            return sessions.find_session_within(warehouse, typed, self._root)
+        except NotFoundError as error:
+            raise NotFoundError(f"{error}; take an id from list_sessions") from None
 
 
 def _bounded(limit: int, offset: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import shlex
 from typing import NamedTuple
 
 from agentlog_hooks.agents import find_agent
-from agentlog_query.sessions import describe_session
+from agentlog_query.sessions import describe_session, top_session
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 
@@ -29,8 +29,7 @@ class Resumption(NamedTuple):
 
 def resumption(warehouse: Warehouse, session_id: str) -> Resumption:
     """Return how to reopen a session, or the one that a subagent worked for."""
-    top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
-    session = describe_session(warehouse, top)
+    session = describe_session(warehouse, top_session(warehouse, session_id))
     # The agent may still have a parent that was never logged, or was pruned.
     session_id = session.parent or session.session
     agent_id, _, native = session_id.partition(":")

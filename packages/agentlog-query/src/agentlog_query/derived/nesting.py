@@ -50,7 +50,7 @@ def update_nesting(db: sqlite3.Connection, session_ids: Collection[str]) -> None
 
 def _nest(db: sqlite3.Connection, session_id: str) -> None:
     places = [_Place(*row) for row in db.execute(_PLACES, (session_id,))]
-    below = cache(lambda: with_all_below(db, LINKED_CHILDREN, [session_id])) if places else set
+    below = cache(lambda: with_all_below(db, LINKED_CHILDREN, [session_id]))
     for seq, turn, started, *current in db.execute(_TURNS, (session_id,)).fetchall():
         fitting = [
             place

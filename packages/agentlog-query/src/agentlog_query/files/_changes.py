@@ -101,8 +101,6 @@ def follow_back(
 
 def first_session_at(warehouse: Warehouse, root: str) -> int:
     """Return when logging began, in or above a repository. Older commits hold no logged line."""
-    query = "SELECT min(started_at) FROM session WHERE repo_root = substr(?, 1, length(repo_root))"
-    first = warehouse.value(query, (root,)) or warehouse.value(
-        "SELECT min(started_at) FROM session"
-    )
-    return int(first or 0)
+    anywhere = "SELECT min(started_at) FROM session"
+    here = f"{anywhere} WHERE repo_root = substr(?, 1, length(repo_root))"
+    return int(warehouse.value(here, (root,)) or warehouse.value(anywhere) or 0)

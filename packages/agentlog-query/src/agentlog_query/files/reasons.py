@@ -87,9 +87,9 @@ class Reasons:
     def user_prompt(self, session: str) -> str | None:
         """Return the prompt at the top of a subagent's chain; None for any other session."""
         seen, place = {session}, None
-        while (parent := self._db.execute(_PARENT, (session,)).fetchone()) and parent[
-            0
-        ] not in seen:
+        while parent := self._db.execute(_PARENT, (session,)).fetchone():
+            if parent[0] in seen:
+                break
             place, session = parent, parent[0]
             seen.add(session)
         return self._request(*place).prompt if place else None

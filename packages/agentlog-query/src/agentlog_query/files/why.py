@@ -66,6 +66,13 @@ class Target(NamedTuple):
     lines: range | None
 
 
+class _Traced(NamedTuple):
+    change: Logged
+    # None if it is in no version of the file.
+    version: Version | None
+    lines: list[int]
+
+
 def parse_target(typed: str, cwd: str) -> Target:
     """Read `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A compiler's `FILE:LINE:COLUMN` will do."""
     match = re.fullmatch(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?:?", typed, re.DOTALL)
@@ -92,18 +99,17 @@ def explain_lines(
     keys = keys_of(content)
     if lines.start > len(keys):
         raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {len(keys)}")
-    found: dict[int, tuple[Logged, Version | None, list[int]]] = {}
+    found: dict[int, _Traced] = {}
     for number, author in enumerate(line_authors(warehouse, location, content), 1):
         if author and number in lines:
-            found.setdefault(author.change.row, (*author, []))[2].append(number)
-    chosen = list(found.values())[: limit or None]
-    page = _page(warehouse, location, chosen, has_more=len(found) > len(chosen))
-    for index, (change, _, numbers) in enumerate(chosen):
-        own, diff = [b"+" + keys[number - 1] for number in numbers], keys_of(change.diff or b"")
-        sought = next(filter(is_telling, own), own[0])
-        if sought in diff:
-            page.rows[index] = page.rows[index]._replace(diff_line=diff.index(sought))
-    return page
+            found.setdefault(author.change.row, _Traced(*author, [])).lines.append(number)
+    reasons = Reasons(warehouse)
+
+    def explained(traced: _Traced) -> Explanation:
+        explanation = _explanation(warehouse, reasons, location, traced)
+        return explanation._replace(diff_line=_diff_line(traced, keys))
+
+    return Page(list(found.values()), limit).map(explained)
 
 
 def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Page[Explanation]:
@@ -118,40 +124,40 @@ def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Pa
     changes = [change for change in reversed(trace.changes) if change.row not in foreign]
     if not changes and not os.path.exists(location.absolute):
         raise no_such_file(warehouse, location)
-    shown = changes[: limit or None]
-    landed, versions = trace.landings(shown), trace.weave.versions
-    chosen: list[tuple[Logged, Version | None, list[int]]] = [
-        (change, versions[landed[change.row][0]] if landed[change.row] else None, [])
-        for change in shown
-    ]
-    return _page(warehouse, location, chosen, has_more=len(changes) > len(shown))
+    page, reasons = Page(changes, limit), Reasons(warehouse)
+    landings = trace.landings(page.rows)
+
+    def explained(change: Logged) -> Explanation:
+        version = next((trace.weave.versions[number] for number in landings[change.row]), None)
+        return _explanation(warehouse, reasons, location, _Traced(change, version, []))
+
+    return page.map(explained)
 
 
-def _page(
-    warehouse: Warehouse,
-    location: Location,
-    chosen: list[tuple[Logged, Version | None, list[int]]],
-    *,
-    has_more: bool,
-) -> Page[Explanation]:
-    reasons, rows = Reasons(warehouse), []
-    for change, version, lines in chosen:
-        request = reasons.request(change.row)
-        commit = _own_commit(location.checkout.top, version, change) if version else None
-        facts = (
-            *warehouse.db.execute(_FACTS, (change.row,)).fetchone(),
-            request.prompt,
-            request.go_ahead,
-            reasons.user_prompt(change.session),
-            *reasons.words(change.row, request),
-            *((commit.id, commit.subject) if commit else (None, None)),
-            lines,
-            None,
-        )
-        rows.append(Explanation._make(facts))
-    page = Page(rows, 0)
-    page.has_more = has_more
-    return page
+def _explanation(
+    warehouse: Warehouse, reasons: Reasons, location: Location, traced: _Traced
+) -> Explanation:
+    change, version, lines = traced
+    request = reasons.request(change.row)
+    commit = _own_commit(location.checkout.top, version, change) if version else None
+    facts = (
+        *warehouse.db.execute(_FACTS, (change.row,)).fetchone(),
+        request.prompt,
+        request.go_ahead,
+        reasons.user_prompt(change.session),
+        *reasons.words(change.row, request),
+        *((commit.id, commit.subject) if commit else (None, None)),
+        lines,
+        None,
+    )
+    return Explanation._make(facts)
+
+
+def _diff_line(traced: _Traced, keys: list[bytes]) -> int | None:
+    """Return where a change's diff adds the first of its lines that says something."""
+    own = [b"+" + keys[number - 1] for number in traced.lines]
+    sought, diff = next(filter(is_telling, own), own[0]), keys_of(traced.change.diff or b"")
+    return diff.index(sought) if sought in diff else None
 
 
 def _own_commit(top: str, version: Version, change: Logged) -> Commit | None:

@@ -18,6 +18,7 @@ import msgspec
 
 from agentlog_query.labelling.model import (
     ERROR_CHARS,
+    KEY_VARIABLE,
     Completion,
     Limits,
     Model,
@@ -48,7 +49,7 @@ _SWITCHES = {
 }
 _SETTINGS = msgspec.json.encode({"disableAllHooks": True, "env": _SWITCHES})
 # With CLAUDECODE set, some releases refuse to start inside another session.
-_WITHHELD_VARIABLES = ("CLAUDECODE", "AGENTLOG_LABEL_API_KEY")
+_WITHHELD_VARIABLES = ("CLAUDECODE", KEY_VARIABLE)
 _NO_CONNECTION = r"(?i)connection (?:error|refused|reset|closed)|unable to connect|timed out"
 
 

@@ -20,6 +20,7 @@ import msgspec
 
 from agentlog_query.labelling.model import (
     ERROR_CHARS,
+    KEY_VARIABLE,
     Completion,
     Limits,
     Model,
@@ -46,8 +47,8 @@ _OPTIONAL = {
     "max_tokens": r"max_tokens",
 }
 _HINTS = {
-    401: "set AGENTLOG_LABEL_API_KEY",
-    403: "check AGENTLOG_LABEL_API_KEY",
+    401: f"set {KEY_VARIABLE}",
+    403: f"check {KEY_VARIABLE}",
     404: "check --model and --endpoint",
 }
 

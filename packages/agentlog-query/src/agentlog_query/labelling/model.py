@@ -12,6 +12,7 @@ from agentlog_writer.errors import AgentlogError
 Outcome = Literal["ok", "stopped", "limit", "unreachable", "failed"]
 
 ERROR_CHARS = 300
+KEY_VARIABLE = "AGENTLOG_LABEL_API_KEY"
 _TOO_LONG = r"(?i)too (?:long|large)|context.(?:length|size|window)|maximum context"
 _SPENT = r"(?i)insufficient_quota|usage limit|hit your .{0,20}limit|credit balance"
 

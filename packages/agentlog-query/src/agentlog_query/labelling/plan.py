@@ -64,10 +64,20 @@ def _task_plan(job: Job, work: Work, prices: Prices) -> TaskPlan:
     lengths = [
         len((asked.instructions + asked.records).encode()) for asked in _questions(job, work)
     ]
-    tokens = sum(lengths) // CHARS_PER_TOKEN, len(work.inputs) * task.answer_tokens
+    tokens_input = sum(lengths) // CHARS_PER_TOKEN
+    tokens_output = len(work.inputs) * task.answer_tokens
     return TaskPlan(
-        *(task.name, task.version, model),
-        *(work.labelled, work.records, len(work.inputs), len(lengths)),
-        *(*tokens, cost_of(prices, model, *tokens)),
-        *(work.held[Held.NO_OUTPUT], work.held[Held.NO_TEXT], work.held[Held.ACTIVE]),
+        task=task.name,
+        version=task.version,
+        model=model,
+        labelled=work.labelled,
+        pending=work.records,
+        to_send=len(work.inputs),
+        requests=len(lengths),
+        tokens_input=tokens_input,
+        tokens_output=tokens_output,
+        cost=cost_of(prices, model, tokens_input, tokens_output),
+        no_output=work.held[Held.NO_OUTPUT],
+        no_text=work.held[Held.NO_TEXT],
+        active=work.held[Held.ACTIVE],
     )

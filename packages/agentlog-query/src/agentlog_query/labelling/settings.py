@@ -10,13 +10,12 @@ from urllib.parse import SplitResult, urlsplit
 from agentlog_query.errors import QueryError
 from agentlog_query.labelling.claude import ClaudeCode
 from agentlog_query.labelling.endpoint import Endpoint
-from agentlog_query.labelling.model import Limits, Model
+from agentlog_query.labelling.model import KEY_VARIABLE, Limits, Model
 from agentlog_writer.config import global_config_path, load_config
 from agentlog_writer.errors import AgentlogError, ConfigError
 
 CLAUDE = "claude"
 DEFAULT_MODEL = "claude-haiku-4-5"
-_KEY_VARIABLE = "AGENTLOG_LABEL_API_KEY"
 _CLAUDE_LIMITS = Limits(batch_chars=60_000)
 # Local servers often have a context of 4,096 tokens, and Ollama cuts a longer request silently.
 _ENDPOINT_LIMITS = Limits(batch_chars=7_000)
@@ -42,9 +41,9 @@ def choose_model(endpoint: str | None = None, name: str | None = None) -> Model:
     url = _completions_url(endpoint, endpoint_error)
     if name is None:
         raise ConfigError("an endpoint needs a model; give --model or set AGENTLOG_LABEL_MODEL")
-    key = os.environ.get(_KEY_VARIABLE, "").strip()
+    key = os.environ.get(KEY_VARIABLE, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError(f"{_KEY_VARIABLE} has characters that no key has; set it again")
+        raise ConfigError(f"{KEY_VARIABLE} has characters that no key has; set it again")
     return Endpoint(name, _ENDPOINT_LIMITS._replace(**limits), url, key)
 
 
@@ -65,7 +64,7 @@ def _checked(settings: dict[str, Any]) -> dict[str, Any]:
         elif key not in _MOST:
             raise ConfigError(
                 f"{where} is no setting; there are endpoint, model, {', '.join(_MOST)},"
-                f" and a key goes in {_KEY_VARIABLE}"
+                f" and a key goes in {KEY_VARIABLE}"
             )
         elif type(value) is not int or not 0 < value <= _MOST[key]:
             raise ConfigError(f"{where} is {value!r:.40}; set it to 1 to {_MOST[key]}")
@@ -74,7 +73,7 @@ def _checked(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _completions_url(base: str, error: type[AgentlogError]) -> SplitResult:
     if "@" in base.partition("//")[2].partition("/")[0]:
-        raise error(f"the endpoint has a user or password in it; put a key in {_KEY_VARIABLE}")
+        raise error(f"the endpoint has a user or password in it; put a key in {KEY_VARIABLE}")
     try:
         url = urlsplit(base)
         is_usable = url.scheme in ("http", "https") and url.port != 0

@@ -11,15 +11,11 @@ from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
 from agentlog_query.labelling.items import Item
 from agentlog_query.labelling.pending import Record, Reuse
 from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
+from agentlog_query.schema.labels import OWNER_ID
 from agentlog_query.selection import Selection, session_condition
 from agentlog_query.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
-# On `label`: the id of the session, call or message, which for a reaction is its prompt's.
-OWNER_ID = (
-    "CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')"
-    " ELSE record_id END"
-)
 # The range lets SQLite seek to a record and its reactions.
 _OF_RECORD = f"record_id >= ? AND record_id < ? || '$' AND {OWNER_ID} = ? AND labeller = ?"
 

@@ -1,6 +1,7 @@
 """The tables that hold what session logs say."""
 
 from agentlog_query.schema.table import Table
+from agentlog_query.words import TOKENIZER
 
 SESSION = Table(
     "session",
@@ -88,8 +89,7 @@ PART_FTS = Table(
     "text TEXT",
     definition=(
         "CREATE VIEW part_words AS SELECT rowid, coalesce(spaced_text, text) AS text FROM part",
-        "CREATE VIRTUAL TABLE part_fts USING fts5(text, content='part_words',"
-        " tokenize='unicode61 remove_diacritics 2')",
+        f"CREATE VIRTUAL TABLE part_fts USING fts5(text, content='part_words', {TOKENIZER})",
     ),
 )
 

@@ -60,6 +60,13 @@ LABEL_RUN_TASK = Table(
 )
 
 
+# On `label`: the id of the session, call or message, which for a reaction is its prompt's.
+OWNER_ID = (
+    "CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')"
+    " ELSE record_id END"
+)
+
+
 def label_value(record_id: str, name: str) -> str:
     """Return SQL for a record's label: the rules' value, else the newest model's, else NULL."""
     return (
