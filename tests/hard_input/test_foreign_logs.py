@@ -1,6 +1,9 @@
 """A committed log is other people's input. It reaches nothing of the user's own."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -125,12 +128,69 @@ def test_a_linked_config_is_not_read(sandbox):
 
 
 @needs_links
-@pytest.mark.parametrize("link", [".claude", ".claude/settings.local.json"])
-def test_a_committed_link_does_not_lead_init_out_of_the_repository(sandbox, link):
+@pytest.mark.parametrize(
+    ("agent", "link"),
+    [
+        ("claude", ".claude"),
+        ("claude", ".claude/settings.local.json"),
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("copilot", ".github/hooks/agentlog.json"),
+        ("opencode", ".opencode"),
+    ],
+)
+def test_a_committed_link_does_not_lead_init_out_of_the_repository(sandbox, agent, link):
     outside = sandbox.folder / "outside"
-    (outside / ".claude").mkdir(parents=True)
-    (sandbox.repo / link).parent.mkdir(exist_ok=True)
+    (outside / link if "/" not in link else (outside / link).parent).mkdir(parents=True)
+    (sandbox.repo / link).parent.mkdir(parents=True, exist_ok=True)
     (sandbox.repo / link).symlink_to(outside / link)
     sandbox.git("add", "-f", link)
-    assert "link" in sandbox.run("init", "--agent", "claude", code=1).stderr
-    assert list((outside / ".claude").iterdir()) == []
+    assert "committed link" in sandbox.run("init", "--agent", agent, code=1).stderr
+    assert [path for path in outside.rglob("*") if path.is_file()] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("name", ["caf\udce9", "\x1b[2J", "long" * 62])
+def test_a_file_name_that_cannot_be_stored_stops_nothing(sandbox, name):
+    add_log(sandbox)
+    add_log(sandbox, [header("odd"), prompt()], f"{name}.jsonl")
+    assert [row["short_id"] for row in sandbox.rows("log")] == ["def456ab"]
+
+
+_WATCHED = """
+import sys
+from hard_input.commands import agentlog, read_everything
+
+def watch(event, arguments):
+    if event == "open" or event.startswith(("os.", "subprocess.", "shutil.")):
+        if "/bait" in repr(arguments).replace("\\\\\\\\", "/"):
+            print(event, arguments, file=sys.__stderr__)
+
+sys.addaudithook(watch)
+read_everything(["a.py"])
+agentlog("redact")
+agentlog("doctor")
+sys.exit(agentlog("prune", "--days", "1")[0])
+"""
+
+
+def test_no_path_in_a_log_is_opened_listed_or_given_to_git(sandbox):
+    bait = sandbox.folder / "bait"
+    sandbox.git("init", "-q", bait)
+    (bait / "a.py").write_text("private words\n")
+    (sandbox.repo / "a.py").write_text("a line of their own\n")
+    change = {"type": "file_change", "op": "modified", "lines_delta": 1}
+    change["diff"] = "@@ -1,0 +1,1 @@\n+a line of their own"
+    for number, way in enumerate((str(bait), "../bait", "../../../bait")):
+        log = [
+            header(f"{way}/a.py", cwd=way, root=way, worktree=way, parent=way),
+            prompt(origin=way),
+            {**change, "file": f"{way}/a.py"},
+            {**change, "file": "a.py", "moved_from": f"{way}/a.py"},
+        ]
+        add_log(sandbox, log, f"{number}.jsonl")
+    env = {**sandbox.env, "PYTHONPATH": str(Path(__file__).parent.parent)}
+    done = subprocess.run(
+        [sys.executable, "-c", _WATCHED], cwd=sandbox.repo, env=env, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr, sandbox.logs()) == (0, "", [])
