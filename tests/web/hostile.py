@@ -30,5 +30,5 @@ def assert_inert(page):
         assert not any(name.startswith("on") or name == "style" for name in attributes), element
         if element.tag in ("script", "img"):
             assert attributes.get("src", "").startswith("/static/"), element
-        assert re.match(r"#|/(?!/)|https://", attributes.get("href", "#")), element
+        assert re.match(r"[#?]|/(?!/)|https://", attributes.get("href", "#")), element
     assert "\x1b" not in page.text and "\u202e" not in page.text

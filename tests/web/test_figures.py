@@ -141,6 +141,14 @@ def test_figures_are_compared_with_as_many_days_before(team, team_site):
     assert dollars(cost) in dashboard.page.find(data_panel="total-cost")[0].find("p")[0].text
 
 
+@pytest.mark.parametrize("asked", ["until=9999-12-30", "since=1900-01-01&until=9000-01-01"])
+def test_a_range_far_beyond_the_history_still_charts_all_of_it(team, team_site, asked):
+    costs = [text for text, _ in Dashboard(team, team_site, asked).columns("spending")]
+    shown = sum(float(text[1:]) for text in costs if text.startswith("$"))
+    total = sum(row["cost"] for row in team.rows("usage", cwd=team.home))
+    assert shown == pytest.approx(total, abs=0.2)
+
+
 def test_what_a_model_labelled_is_marked(team_site):
     labelled = {"finished-share", "goals", "outcomes", "unfinished", "reactions", "replies"}
     for card in team_site.page("/").find("section", kind="card"):

@@ -78,3 +78,11 @@ def test_a_deleted_file_offers_its_history(sandbox, serve):
     site = serve()
     (empty,) = site.page(file_address(sandbox.repo, "a.py")).find(kind="empty")
     assert "greet people" in site.page(empty.find("a")[0].attributes["href"]).text
+
+
+def test_a_file_that_no_session_changed_is_opened_only_if_git_tracks_it(sandbox, serve):
+    (sandbox.repo / "notes.txt").write_text(f"{PRIVATE}\n")
+    site, address = serve(), file_address(sandbox.repo, "notes.txt")
+    assert PRIVATE not in site.page(address).text
+    sandbox.git("add", "notes.txt")
+    assert PRIVATE in site.page(address).text

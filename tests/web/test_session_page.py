@@ -110,6 +110,17 @@ def test_a_huge_message_is_cut_until_it_is_asked_for(sandbox, serve):
     assert len(answer.text) < 20_000 and "the end" in site.ask(whole).text
 
 
+def test_a_long_change_outside_any_call_is_fetched_when_it_is_opened(sandbox, serve):
+    log = TimedLog(sandbox, "aside").prompt(0)
+    for name in ("first", "second"):
+        diff = "@@ -0,0 +1,999 @@\n" + f"+zq{name}\n" * 999
+        log.add("file_change", 1, file=name, op="created", lines_delta=999, diff=diff)
+    site = serve()
+    page = site.page(f"/sessions/{log.id}")
+    later = page.find(kind="thread")[0].find(kind="later")[1].attributes["href"]
+    assert "zq" not in page.text and site.ask(later).text.count("zqsecond") == 999
+
+
 def test_logged_text_is_only_text_on_every_page(sandbox, serve):
     log = write_hostile_session(sandbox)
     site, seen = serve(), set()

@@ -49,6 +49,9 @@ _CHANGES = """
     FROM file_change c JOIN session s ON s.id = c.session_id
     WHERE path = ? AND ifnull(repo_root, '') = ? ORDER BY at DESC, c.rowid DESC LIMIT ?
 """
+_ANY_CHANGE = """
+    SELECT 1 FROM file_change JOIN session s ON s.id = session_id WHERE path = ? AND repo_root = ?
+"""
 _CHANGE_ROW = "SELECT rowid FROM file_change WHERE session_id = ? AND at = ? AND tool_call_id IS ?"
 _MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"
 
@@ -74,6 +77,10 @@ def logged_changes(
     reasons = Reasons(warehouse)
     changes = [LoggedChange._make((*facts, reasons.request(row).prompt)) for row, *facts in rows]
     return Page(changes, limit)
+
+
+def has_logged_change(warehouse: Warehouse, root: str, path: str) -> bool:
+    return bool(warehouse.value(_ANY_CHANGE, (path, root)))
 
 
 def prompt_before_change(

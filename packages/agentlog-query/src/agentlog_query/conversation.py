@@ -127,7 +127,7 @@ def read_stretch(warehouse: Warehouse, session_id: str, start: int, length: int)
     # An aside stands before the first part that is later than it.
     earliest = max(outline[:start])[0] if start else -inf
     latest = max(outline[:stop])[0] if stop < total else inf
-    asides = [(None, e) for e in _asides(warehouse, session_id) if earliest <= e.at < latest]
+    asides = [(None, entry) for entry in _asides(warehouse, session_id, earliest, latest)]
     rowids = (outline[start][1], outline[stop - 1][1]) if outline else (0, 0)
     parts = enumerate(_parts(warehouse, session_id, rowids), start)
     return Stretch(list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total)
@@ -170,11 +170,17 @@ def _parts(
             yield Entry(session_id, actor if kind == "text" else kind, at, message, text, model)
 
 
-def _asides(warehouse: Warehouse, session_id: str) -> list[Entry]:
-    rows = warehouse.db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
-    found = ((at, warehouse.db.execute(_CHANGE, (rowid,)).fetchone()) for _, at, rowid in rows)
-    changes = (Entry(session_id, "change", at, changes=(Change(*c),)) for at, c in found)
-    return sorted((*_events(warehouse, session_id), *changes), key=_time)
+def _asides(
+    warehouse: Warehouse, session_id: str, earliest: float = -inf, latest: float = inf
+) -> list[Entry]:
+    db = warehouse.db
+    changes = (
+        Entry(session_id, "change", at, changes=(Change(*db.execute(_CHANGE, (row,)).fetchone()),))
+        for _, at, row in db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
+        if earliest <= at < latest
+    )
+    events = (event for event in _events(warehouse, session_id) if earliest <= event.at < latest)
+    return sorted((*events, *changes), key=_time)
 
 
 def _events(warehouse: Warehouse, session_id: str) -> Iterator[Entry]:

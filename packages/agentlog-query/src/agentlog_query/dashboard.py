@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from agentlog_query.dates import DAY_MS, day_start, local_time, now_ms
@@ -129,4 +129,5 @@ def _buckets(selection: Selection, spans: list[tuple[int, int]]) -> tuple[str, l
     first, last = (local_time(pick(moments, default=now)).date() for pick in (min, max))
     since = day_start(first) if selection.since is None else selection.since
     until = day_start(last + timedelta(1)) if selection.until is None else selection.until
+    until = min(until, day_start(max(last, date.today()) + timedelta(1)))
     return cut_into_buckets(max(since, until - LONGEST_CHART_MS), until)

@@ -44,6 +44,7 @@ def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
     def begin() -> None:
         g.started = time.monotonic()
         guard.check_request()
+        upkeep.wake()
 
     app.after_request(guard.finish_response)
 
@@ -58,7 +59,6 @@ def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
 
     @app.get("/revision")
     def revision() -> ResponseReturnValue:
-        upkeep.wake()
         return {"revision": panels.revision(), "problem": upkeep.problem}
 
     for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, GivenUpError):
@@ -72,6 +72,7 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
     environment.filters["sentence"] = _sentence
     environment.globals.update(
         address=address,
+        current_asked=current_asked,
         panel=panels.place,
         projects=lambda: [] if root else recent_projects(current_warehouse(), _MOST_PROJECTS),
         revision=panels.revision,

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 
 from agentlog_format.layout import FOLDER
+from agentlog_query.changed_files import has_logged_change
 from agentlog_query.errors import NotFoundError
 from agentlog_query.files.paths import Location
-from agentlog_writer.checkouts import find_checkout
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.checkouts import find_checkout, run_git
 from agentlog_writer.repositories import all_repositories
 from agentlog_writer.secrets import is_secret_file
 
@@ -16,7 +18,7 @@ class NotReadableError(NotFoundError):
     """Raised for a file that the page does not open. Its logged changes can still be shown."""
 
 
-def readable_location(root: str, path: str) -> Location:
+def readable_location(warehouse: Warehouse, root: str, path: str) -> Location:
     """Return a file of a repository that the user has used agentlog in, or is serving from."""
     checkout = find_checkout(os.getcwd())
     if not (checkout and checkout.root == root):
@@ -37,4 +39,10 @@ def readable_location(root: str, path: str) -> Location:
     is_internal = {".git", FOLDER} & set(inside.lower().split("/"))
     if is_internal or is_secret_file(inside) or is_secret_file(path):
         raise NotReadableError("this file may hold secrets, so the page does not open it")
+    if not (has_logged_change(warehouse, root, inside) or _is_tracked(checkout.top, inside)):
+        raise NotReadableError("the page opens only files that git tracks or a session changed")
     return Location(checkout, inside)
+
+
+def _is_tracked(top: str, path: str) -> bool:
+    return bool(run_git(top, "ls-files", "--", f":(literal){path}"))

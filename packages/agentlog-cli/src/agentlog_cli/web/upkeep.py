@@ -13,10 +13,10 @@ from agentlog_hooks.health import describe_error
 from agentlog_query.watching import has_synced
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_SECONDS_BETWEEN_SYNCS = 3.0
-_SECONDS_UNWATCHED = 300
-# However large the history, syncing takes at most one part in this many of the time.
-_REST_PER_SYNC = 15
+_SECONDS_UNWATCHED = 4.0
+_LEAST_REST, _MOST_REST = 2.0, 60.0
+# However large the history, each takes at most one part in this many of the time.
+_REST_PER_LOOK, _REST_PER_SYNC = 50, 10
 
 
 class Upkeep(threading.Thread):
@@ -45,22 +45,25 @@ class Upkeep(threading.Thread):
 
     def _update(self) -> None:
         with open_warehouse(self._root) as warehouse:
-            started = time.monotonic()
-            if started < self._next_sync or not has_synced(warehouse):
+            if time.monotonic() < self._next_sync or not has_synced(warehouse):
                 return
+            started = time.thread_time()
             is_behind = has_news(warehouse)
+            rest = _REST_PER_LOOK * (time.thread_time() - started)
         if is_behind:
-            _sync_apart()
-        rest = min(_REST_PER_SYNC * (time.monotonic() - started), _SECONDS_UNWATCHED)
-        self._next_sync = time.monotonic() + max(rest, _SECONDS_BETWEEN_SYNCS)
+            rest = max(rest, _sync_apart())
+        self._next_sync = time.monotonic() + min(max(rest, _LEAST_REST), _MOST_REST)
 
 
-def _sync_apart() -> None:
-    """A process of its own leaves this one free to answer. `status` shows what it runs into."""
-    subprocess.run(
+def _sync_apart() -> float:
+    """Sync in a process of its own, which leaves this one free; return how long to rest."""
+    started = time.monotonic()
+    done = subprocess.run(
         [sys.executable, "-m", "agentlog_cli", "sync"],
         # `-m` imports from the current folder first, which must not be someone's repository.
         cwd=sys.prefix,
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
+    # What it could not read shows in `status`, and will still be unreadable in a moment.
+    return _MOST_REST if done.returncode else _REST_PER_SYNC * (time.monotonic() - started)

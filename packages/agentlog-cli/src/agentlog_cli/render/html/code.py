@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from html import escape
+from time import thread_time
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -18,6 +19,8 @@ from agentlog_cli.output import clean
 # Beyond these, code is shown plain: some lexers take quadratic time on one long line.
 MAX_HIGHLIGHTED_CHARS = 150_000
 _MAX_LINE_CHARS = 1000
+# Several times what ordinary code takes. Whatever a lexer has not reached by then stays plain.
+_LEAST_SECONDS, _SECONDS_A_CHAR = 0.02, 1e-5
 
 _CLASSES = (
     (Token.Comment, "c"),
@@ -106,7 +109,12 @@ def _lexer(name: str) -> Lexer:
 
 
 def _spans(lexer: Lexer, code: str) -> Iterator[str]:
+    deadline, done = thread_time() + _LEAST_SECONDS + len(code) * _SECONDS_A_CHAR, 0
     for token, text in lexer.get_tokens(code + "\n"):
+        if thread_time() > deadline:
+            yield escape(f"{code}\n"[done:])
+            return
+        done += len(text)
         if name := _class_of(token):
             pieces = escape(text).split("\n")
             yield "\n".join(piece and f'<span class="{name}">{piece}</span>' for piece in pieces)

@@ -56,6 +56,8 @@ class _Renderer(RendererHTML):
     td_open = th_open
 
 
-_MARKDOWN = MarkdownIt(
-    "commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer
-).enable(["table", "strikethrough"])
+_OPTIONS = {"html": False, "breaks": True, "maxNesting": 50}
+_MARKDOWN = MarkdownIt("commonmark", _OPTIONS, renderer_cls=_Renderer)
+_MARKDOWN.enable(["table", "strikethrough"])
+# A link's definition would be hidden, and one long address could be repeated thousands of times.
+_MARKDOWN.disable("reference")

@@ -76,4 +76,5 @@ def _arguments(entry: Entry) -> Iterator[Argument]:
 def _characters(entry: Entry) -> int:
     call = entry.call
     texts = (call.input_json, call.result) if call else (entry.text,)
-    return sum(len(text or "") for text in (*texts, *(change.diff for change in entry.changes)))
+    changed = (text for change in entry.changes for text in (change.file, change.diff))
+    return sum(len(text or "") for text in (*texts, *changed))

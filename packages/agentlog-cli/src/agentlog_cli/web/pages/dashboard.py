@@ -116,7 +116,10 @@ def _finished_share(warehouse: Warehouse, selection: Selection) -> tuple[float |
 
 
 def _percent(share: dashboard.Share) -> tuple[float | None, str]:
-    return share.percent, "–" if share.percent is None else f"{share.percent:.1f}%"
+    if share.percent is None:
+        return None, "–"
+    # Rounded first, so that the change is the difference between the two figures shown.
+    return round(share.percent, 1), f"{share.percent:.1f}%"
 
 
 @panel("activity")

@@ -34,7 +34,7 @@ def file_page() -> str:
     asked, refusal = current_asked(), None
     asked = asked.but(repository=asked["repository"] or asked.root)
     try:
-        readable_location(asked["repository"], asked["path"])
+        readable_location(current_warehouse(), asked["repository"], asked["path"])
     except NotReadableError as error:
         refusal = str(error)
     view = "history" if refusal or asked["view"] == "history" else "blame"
@@ -59,7 +59,7 @@ def _files(warehouse: Warehouse, asked: Asked) -> Markup:
 def _history(warehouse: Warehouse, asked: Asked) -> Markup:
     root, path, limit = asked["repository"], asked["path"], asked.page * _CHANGES_A_PAGE
     try:
-        found: object = file_history(warehouse, readable_location(root, path), limit)
+        found: object = file_history(warehouse, readable_location(warehouse, root, path), limit)
     except NotReadableError:
         found = logged_changes(warehouse, root, path, limit)
     return macro("file_panels.html", "history", asked, found, _CHANGES_A_PAGE)
@@ -67,7 +67,7 @@ def _history(warehouse: Warehouse, asked: Asked) -> Markup:
 
 @panel("blame", is_kept=False)
 def _blame(warehouse: Warehouse, asked: Asked) -> Markup:
-    location = readable_location(asked["repository"], asked["path"])
+    location = readable_location(warehouse, asked["repository"], asked["path"])
     try:
         lines = blame(warehouse, location)
     except NotFoundError as error:
@@ -92,5 +92,6 @@ def _line(warehouse: Warehouse, asked: Asked) -> Markup:
 
 
 def _changes_behind_line(warehouse: Warehouse, asked: Asked) -> list[Explanation]:
-    location, line = readable_location(asked["repository"], asked["path"]), asked.number("line")
+    location = readable_location(warehouse, asked["repository"], asked["path"])
+    line = asked.number("line")
     return explain_lines(warehouse, location, range(line, line + 1)).rows

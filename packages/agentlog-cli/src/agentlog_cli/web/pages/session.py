@@ -15,7 +15,7 @@ from agentlog_cli.web.asked import PAGE_ROWS, Asked, address, session_address
 from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query.changed_files import prompt_before_change
-from agentlog_query.conversation import count_places, find_places, read_stretch
+from agentlog_query.conversation import Entry, count_places, find_places, read_stretch
 from agentlog_query.errors import NotFoundError
 from agentlog_query.labelled import session_labels
 from agentlog_query.session_outline import (
@@ -109,7 +109,14 @@ def _stretch(warehouse: Warehouse, session: SessionInfo, start: int, focus: list
         length=STRETCH,
         focus=focus,
         file_link=partial(_file_link, session),
+        entry_name=_entry_name,
     )
+
+
+def _entry_name(place: int | None, entry: Entry) -> str:
+    """Return what finds an entry in its stretch, even after others have come in before it."""
+    files = (change.file for change in entry.changes)
+    return ":".join((str(entry.at), *files)) if place is None else str(place)
 
 
 def _file_link(session: SessionInfo, path: str) -> str:
@@ -136,8 +143,9 @@ def _subagent(warehouse: Warehouse, asked: Asked) -> Markup:
 @panel("entry", is_kept=False)
 def _entry(warehouse: Warehouse, asked: Asked) -> Markup:
     session = describe_session(warehouse, asked["session"])
-    for place, entry in read_stretch(warehouse, session.session, asked.number("place"), 1).entries:
-        if place is not None:
+    stretch = read_stretch(warehouse, session.session, asked.number("start"), STRETCH)
+    for place, entry in stretch.entries:
+        if _entry_name(place, entry) == asked["name"]:
             return macro("thread.html", "body", entry, partial(_file_link, session))
     raise NotFoundError("this part of the session is gone")
 

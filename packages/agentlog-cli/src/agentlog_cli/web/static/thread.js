@@ -50,8 +50,10 @@ function fillIn(details) {
 }
 
 async function grow(stretch) {
-  const fresh = (await fetchFragment(stretch.dataset.src))?.querySelector(".stretch");
-  if (!fresh) return;
+  const fragment = await fetchFragment(stretch.dataset.src);
+  const fresh = fragment?.querySelector(".stretch");
+  // A session that was forgotten meanwhile gives a message instead.
+  if (!fresh) return fragment && stretch.parentElement?.replaceChildren(fragment);
   if (stretch.previousElementSibling?.matches(".stretch")) fresh.querySelector(":scope > .earlier")?.remove();
   if (stretch.nextElementSibling) fresh.querySelector(":scope > .further")?.remove();
   const [olds, entries] = [[...stretch.children], [...fresh.children]];
