@@ -109,6 +109,7 @@ def test_forget_leaves_nothing_that_tells_of_the_session_but_its_id(sandbox, age
         assert sandbox.sql("SELECT * FROM source_state") == []
         assert not list(sandbox.agentlog_home.glob("withheld/*"))
         agent.transcript.call("Bash", {"command": "true"})
+        agent.hook()
         sandbox.run("sync")
 
 

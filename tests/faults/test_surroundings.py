@@ -60,7 +60,6 @@ def test_git_clean_loses_and_doubles_nothing(sandbox, agent):
     sandbox.git("clean", "-qfdx")
     found = status(sandbox)
     assert found["recording"] and "no hooks are installed" in found["problems"][0]
-    sandbox.run("sync")
     assert shown_prompts(sandbox, agent) == ["indexed", "only logged"]
     agent.say("afterwards")
     assert sandbox.git("status", "--porcelain") == ""
@@ -87,7 +86,7 @@ def test_damaged_notes_of_hooks_cost_nothing(sandbox, agent, damage):
     agent.say("one")
     for folder in ("open", "health"):
         overwrite(sandbox, folder, damage)
-    assert status(sandbox)["recording"] and listed(sandbox) == {agent.id}
+    assert status(sandbox)["last_error"] is None and listed(sandbox) == {agent.id}
     agent.say("two")
     assert logged_prompts(sandbox) == ["one", "two"]
     assert status(sandbox)["last_error"] is None

@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentlog_format.layout import home_folder
+from agentlog_format.layout import LOCK, home_folder, repository_sessions
 from agentlog_hooks.health import noting_errors
 from agentlog_hooks.stamps import listing, stamp
-from agentlog_writer.files import file_key, read_state, write_state
+from agentlog_writer.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.moves import all_moves, moved_path
 
 if TYPE_CHECKING:
     from agentlog_format import Record
@@ -73,7 +74,8 @@ class OpenSession(NamedTuple):
 
         store = find_agent(self.agent).store
         watch = sorted({path for source in store.find(self.locator) for path in source.watch})
-        watch = watch or [self.locator]
+        # The lock's file goes with the logs in a `git clean`, which must be made up for too.
+        watch = [*(watch or [self.locator]), str(repository_sessions(self.root) / LOCK)]
         # Stamped before the sources are looked up for reading, so that no write falls between.
         seen, capturer = stamp(watch), Capturer()
         for source in store.find(self.locator):
@@ -135,7 +137,19 @@ def _open_sessions(root: str | None) -> Iterator[OpenSession]:
     for entry in listing(open_folder()):
         session = None
         with noting_errors(root, "catch-up"):
-            if entry.name.endswith(".json") and (fields := read_state(entry.path)):
-                session = OpenSession(**fields)
+            try:
+                session = load_state(entry.path, _checked) if entry.name.endswith(".json") else None
+            except DamagedStateError:
+                # The session's next hook writes it again, and `sync` needs none.
+                Path(entry.path).unlink(missing_ok=True)
         if session and root in (None, session.root):
             yield session
+
+
+def _checked(fields: Any) -> OpenSession:
+    session = OpenSession(**fields)
+    expect(session.root, str)
+    expect(session.hooked_at, int, float)
+    return session._replace(
+        root=moved_path(session.root, int(session.hooked_at * 1000), all_moves())
+    )

@@ -20,6 +20,7 @@ from agentlog_hooks.hook._gate import Gate, reset_gate
 from agentlog_hooks.open_sessions import OpenSession, catch_up, open_folder
 from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import open_private
+from agentlog_writer.removals import is_forgotten
 from agentlog_writer.repositories import find_repository
 
 # Clients write their transcripts in batches, up to 150 ms after the hook fires.
@@ -44,6 +45,8 @@ def run_hook(arguments: Sequence[str], payload: bytes) -> bool:
         repository = find_repository(checkout.root) if checkout else None
         if trigger and checkout and repository and repository.is_recording:
             with noting_errors(repository.root, agent.id):
+                if trigger.session and is_forgotten(full_id(agent.id, trigger.session)):
+                    return False
                 hook = _Hook(agent, trigger, checkout)
                 if hook.detaches and not continue_in_background(arguments, payload, hook.wait):
                     return False
