@@ -108,14 +108,19 @@ def test_the_theme_is_switched_and_remembered(team_site, browser):
     assert background() == light
 
 
-def test_no_page_is_wider_than_a_narrow_window(team_site, browser):
-    visit(browser, team_site, "/sessions")
+def test_no_page_is_wider_than_a_narrow_window(sandbox, serve, browser):
+    long_name = "word" * 40
+    for root in ("/short", f"/{long_name}"):
+        log = TimedLog(sandbox, root[1:9], root=root).prompt(0, long_name).reply(1, model=long_name)
+        log.call(2, 3, long_name, file=long_name, op="created", lines_delta=1)
+    site = serve()
+    visit(browser, site, "/sessions")
     session = find(browser, "[data-row]").get_dom_attribute("href")
     phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
         for path in (*PAGES, session):
-            visit(browser, team_site, path)
+            visit(browser, site, path)
             assert browser.execute_script("return document.body.scrollWidth") <= 360, path
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

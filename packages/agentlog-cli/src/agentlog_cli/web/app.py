@@ -31,7 +31,7 @@ _MOST_PROJECTS = 100
 
 def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
     app, panels = Flask(__name__), Panels()
-    app.config["ROOT"] = root
+    app.config["ROOT"], app.url_map.strict_slashes = root, False
     shared = Path(templating.__file__).with_name("static")
     app.register_blueprint(
         Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")
