@@ -49,7 +49,7 @@ class Place:
         self.root = known.root if known else folder and self._moved(folder)
         self.worktree = found.top if found and found.top != found.root else None
         self.remote = remote_of(found) if found else None
-        self.policy = Policy(load_config(self.root if known else None))
+        self.policy = Policy(load_config(self.root if known else None), self.worktree or self.root)
         self._home_sessions = str(home_folder() / SESSIONS)
         self._relative_folders: dict[str, str] = {}
 

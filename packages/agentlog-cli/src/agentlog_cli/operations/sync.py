@@ -237,4 +237,6 @@ def _numbers(version: str) -> list[int]:
 
 def _locator(source: Source) -> str:
     path = abbreviate_home(source.path)
-    return path if source.key in path else f"{path}#{source.key}"
+    named = path if source.key in path else f"{path}#{source.key}"
+    # A file's name can hold bytes that are no text, which SQLite refuses.
+    return named.encode("utf-8", "backslashreplace").decode()
