@@ -38,10 +38,13 @@ SLOW_CALLS = f"""timed AS (
 
 def retry_loops(source: str) -> str:
     """Return a SELECT of the inputs that a session sent three times or more, failing twice."""
+    # Few sessions fail twice alike, and only their inputs need to be compared.
     return f"""SELECT session_id, name, file, min(started_at) AS started_at,
                 count(*) AS tries, sum(status = 'error') AS failed,
                 {_SAME_INPUT} AS same_input
-            FROM {source} WHERE same_input NOTNULL
+            FROM {source} WHERE same_input NOTNULL AND session_id IN (
+                SELECT session_id FROM tool_call WHERE status = 'error'
+                GROUP BY session_id, name, {_SAME_INPUT} HAVING count(*) >= 2)
             GROUP BY session_id, name, same_input HAVING tries >= 3 AND failed >= 2"""
 
 

@@ -18,10 +18,12 @@ REPORTS = (
         )
         SELECT name AS tool, sum(n) AS calls, sum(failed) AS failed,
             sum(n * (why NOTNULL)) AS problems,
-            {percent("sum(n * (why NOTNULL))", "sum(n)")} AS problem_percent,
-            (SELECT why FROM counted o WHERE o.name = counted.name AND why NOTNULL
-                ORDER BY why = 'unknown', n DESC, why LIMIT 1) AS main_cause
-        FROM counted GROUP BY name HAVING sum(failed) ORDER BY problems DESC, failed DESC, tool
+            {percent("sum(n * (why NOTNULL))", "sum(n)")} AS problem_percent, main_cause
+        FROM (
+            SELECT *, first_value(why) OVER (
+                PARTITION BY name ORDER BY why ISNULL, why = 'unknown', n DESC, why) AS main_cause
+            FROM counted
+        ) GROUP BY name HAVING sum(failed) ORDER BY problems DESC, failed DESC, tool
         """,
     ),
     Report(
