@@ -119,3 +119,29 @@ def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox, client):
         "new näme.txt": COMMANDS[1],
         "failed.txt": COMMANDS[2],
     }
+
+
+def test_an_agent_that_a_command_starts_keeps_its_changes_to_itself(sandbox):
+    """Claude Code's report on the outer command lists them too."""
+    prepare(sandbox)
+    start_child = shell_call(
+        ClaudeCode, 'claude -p "inner job" --permission-mode bypassPermissions'
+    )
+    inner = [write_call(ClaudeCode, sandbox), shell_call(ClaudeCode, "echo made > shell.txt")]
+    turns = [
+        {"when": prompt, "steps": [{"blocks": [block]} for block in (*blocks, {"text": "Done."})]}
+        for prompt, blocks in (("outer job", [start_child]), ("inner job", inner))
+    ]
+    reporting = {**sandbox.env, "CLAUDE_CODE_BASH_EDIT_DIFF": "1", "IS_SANDBOX": "1"}
+    with ClaudeCode(sandbox.home, sandbox.repo, {"turns": turns}, env=reporting) as claude:
+        claude.trust_folder()
+        claude.execute("agentlog", "init", "--agent", "claude")
+        claude.run("outer job")
+    assert any(isinstance(r, FileChange) and r.file == "tool.txt" for r in sandbox.records())
+    changes = (
+        "SELECT title, path, op FROM file_change JOIN session ON id = session_id ORDER BY path"
+    )
+    expected = [("inner job", "shell.txt", "created"), ("inner job", "tool.txt", "created")]
+    assert sandbox.sql(changes) == expected
+    sandbox.run("doctor", "--rebuild")
+    assert sandbox.sql(changes) == expected

@@ -61,6 +61,8 @@ class Edit(NamedTuple):
     added: int | None
     removed: int | None
     diff: str | None
+    # True if a client reported it of a command, as it does all that changed in that time.
+    is_reported: bool = False
 
 
 class Activity:
@@ -90,6 +92,8 @@ class Activity:
             # A log names the tree that its session started in; ours may have moved since.
             if where == top or (is_own and own and where == _tree_of(own)):
                 self._add(session, is_own, [r for path in paths for r in _tail(path, since)])
+        for file, edits in self.edits.items():
+            self.edits[file] = [edit for edit in edits if not _is_echo(edit, edits)]
 
     def own_calls(self, after: float, before: float) -> list[Call]:
         """Return the session's calls that ran at some time between two others."""
@@ -134,10 +138,21 @@ class Activity:
                 self._add_edit(change.file, made_by, change)
 
     def _add_edit(self, file: str, call: Call, record: ToolCall | FileChange) -> None:
-        edit = Edit(call, record.op, record.lines_added, record.lines_removed, record.diff)
+        is_reported = isinstance(record, FileChange) and record.via == "client"
+        counts = record.lines_added, record.lines_removed
+        edit = Edit(call, record.op, *counts, record.diff, is_reported)
         # A later record of the same call supplies the lines that an earlier one lacks.
         others = (e for e in self.edits[file] if e.call.id != call.id or e.added is not None)
         self.edits[file] = [*others, edit]
+
+
+def _is_echo(edit: Edit, edits: list[Edit]) -> bool:
+    """Tell whether a client's report repeats what another session did while its command ran."""
+    call = edit.call
+    return edit.is_reported and any(
+        other.call.session != call.session and call.started <= other.call.ended < call.ended
+        for other in edits
+    )
 
 
 def _tree_of(start: SessionStart) -> str | None:

@@ -137,7 +137,7 @@ FILE_CHANGE = Table(
     via            TEXT     tool | client (its report on a command) | snapshot
     diff           TEXT     the changed lines, as unified hunks with no context
     """,
-    indexes=("(session_id)", "(path)", "(moved_from) WHERE moved_from IS NOT NULL"),
+    indexes=("(session_id)", "(path, at)", "(moved_from) WHERE moved_from IS NOT NULL"),
     per_session=True,
 )
 
