@@ -2,14 +2,17 @@
 
 import os
 import re
+import signal
 import socket
+import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
 
 from support.waiting import wait_until
-from web.served import serving
+from web.served import Site, serving
 
 PATHS = ("/", "/sessions", "/panels/sessions", "/revision", "/export/x", "/files", "/nowhere")
 
@@ -88,3 +91,18 @@ def test_the_browsers_ticket_is_worthless_on_another_users_connection(monkeypatc
         assert _is_own_connection(*ports)
         monkeypatch.setattr(os, "getuid", lambda: own + 1)
         assert not _is_own_connection(*ports)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_stops_it_quietly(sandbox):
+    command = ["agentlog", "serve", "--no-open", "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run in the background inherits an ignored SIGINT.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=sandbox.repo, env=sandbox.env, preexec_fn=restore, **pipes
+    ) as server:
+        Site(server.stdout.readline().strip())
+        server.send_signal(signal.SIGINT)
+        output, errors = server.communicate(timeout=30)
+    assert (server.returncode, output, errors.count("\n")) == (0, "", 1)

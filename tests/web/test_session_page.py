@@ -144,6 +144,7 @@ def test_forgotten_text_leaves_the_page_at_once(sandbox, serve):
     assert "zqprivate" in site.page("/sessions").text
     sandbox.run("forget", session.short, "--yes")
     assert "zqprivate" not in site.page("/sessions").text
+    assert not sandbox.files_holding("zqprivate")
 
 
 def test_new_prices_show_at_once(sandbox, serve):

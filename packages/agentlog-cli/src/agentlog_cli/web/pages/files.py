@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from itertools import groupby
 
 from flask import Blueprint, redirect, render_template
@@ -22,6 +23,8 @@ routes = Blueprint("files", __name__)
 
 _CHANGES_A_PAGE = 20
 _LINES_A_PAGE = 2000
+# Tracing and colouring a larger file would hold up the page.
+_MOST_BYTES_AT_ONCE = 15_000
 
 
 @routes.get("/files")
@@ -31,14 +34,16 @@ def list_page() -> str:
 
 @routes.get("/file")
 def file_page() -> str:
-    asked, refusal = current_asked(), None
+    asked, refusal, size = current_asked(), None, 0
     asked = asked.but(repository=asked["repository"] or asked.root)
     try:
-        readable_location(current_warehouse(), asked["repository"], asked["path"])
+        location = readable_location(current_warehouse(), asked["repository"], asked["path"])
+        size = os.path.getsize(location.absolute) if os.path.isfile(location.absolute) else 0
     except NotReadableError as error:
         refusal = str(error)
     view = "history" if refusal or asked["view"] == "history" else "blame"
-    return render_template("file.html", asked=asked, view=view, refusal=refusal)
+    is_slow = size > _MOST_BYTES_AT_ONCE
+    return render_template("file.html", asked=asked, view=view, refusal=refusal, is_slow=is_slow)
 
 
 @routes.get("/file/prompt")
