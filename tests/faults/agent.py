@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 from agentlog_format import UserMsg
+from agentlog_hooks.agents.claude import store
+from agentlog_hooks.capture import Capturer
 from agentlog_hooks.hook_command import hook_command
 from support.sandbox import SCRIPTS
 from support.transcripts import Transcript
@@ -21,6 +23,13 @@ class Agent:
         """Take one turn, and wait until its hook has finished."""
         self.transcript.prompt(text).reply("done")
         self.hook(**options)
+        return self
+
+    def said(self, text):
+        """Take a turn that only sets the scene: it is captured at once, with no hook to await."""
+        self.transcript.prompt(text).reply("done")
+        for source in store.find(str(self.transcript.path)):
+            Capturer().capture(source)
         return self
 
     def hook(self, *, cwd=None, env=None):

@@ -22,7 +22,7 @@ def move(sandbox, target):
 def test_recording_copies_and_sessions_follow_a_move(sandbox, agent):
     earlier = Transcript(sandbox, cwd=sandbox.repo / "src", at=days_ago(3)).prompt("before init")
     (sandbox.repo / "src").mkdir()
-    agent.say("one")
+    agent.said("one")
     sandbox.run("sync")
     old = move(sandbox, sandbox.folder / "new name")
     # The client that ran through the move goes on naming the old folder.
@@ -61,7 +61,7 @@ def test_what_was_stopped_or_switched_off_stays_so_after_a_move(sandbox, agent, 
 
 
 def test_a_link_that_is_left_at_the_old_place_changes_nothing(sandbox, agent):
-    agent.say("one")
+    agent.said("one")
     move(sandbox, sandbox.folder / "moved").symlink_to(sandbox.repo)
     agent.say("two")
     assert logged_prompts(sandbox) == ["one", "two"]
@@ -83,7 +83,7 @@ def test_a_worktree_that_git_has_lost_track_of_keeps_its_repository(sandbox, age
 def test_a_move_to_another_file_system_is_followed(sandbox, agent):
     if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == sandbox.repo.stat().st_dev:
         pytest.skip("needs a second file system")
-    agent.say("one")
+    agent.said("one")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
         move(sandbox, Path(other).resolve() / "repo")
         assert status(sandbox)["recording"]
@@ -92,7 +92,7 @@ def test_a_move_to_another_file_system_is_followed(sandbox, agent):
 
 @pytest.mark.parametrize("original_stays", [True, False])
 def test_a_copy_and_a_clone_do_not_record(sandbox, agent, original_stays):
-    agent.say("one")
+    agent.said("one")
     # Even if all that could be committed is.
     sandbox.git("add", "--force", ".")
     sandbox.git("commit", "-qm", "everything")
@@ -111,7 +111,7 @@ def test_a_copy_and_a_clone_do_not_record(sandbox, agent, original_stays):
 
 
 def test_a_clone_that_takes_the_old_place_does_not_record(sandbox, agent):
-    agent.say("one")
+    agent.said("one")
     sandbox.git("commit", "-qm", "first", "--allow-empty")
     old = move(sandbox, sandbox.folder / "moved")
     sandbox.git("clone", "-q", sandbox.repo, old)
@@ -131,8 +131,8 @@ def test_a_repository_that_moves_onto_a_deleted_one_loses_neither_history(sandbo
     other = sandbox.folder / "other"
     sandbox.git("init", "-q", other)
     sandbox.run("init", "--agent", "claude", cwd=other)
-    deleted = Agent(sandbox, other).say("deleted")
-    agent.say("moved")
+    deleted = Agent(sandbox, other).said("deleted")
+    agent.said("moved")
     sandbox.run("log", "--global")
     shutil.rmtree(other)
     move(sandbox, other)
@@ -142,7 +142,7 @@ def test_a_repository_that_moves_onto_a_deleted_one_loses_neither_history(sandbo
 
 
 def test_what_was_forgotten_while_it_was_away_goes_once_it_is_found(sandbox, agent):
-    agent.say("zqprivate")
+    agent.said("zqprivate")
     sandbox.run("log")
     move(sandbox, sandbox.folder / "moved")
     sandbox.run("forget", agent.short, "--yes", cwd=sandbox.folder)

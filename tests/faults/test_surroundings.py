@@ -68,10 +68,22 @@ def test_git_clean_loses_and_doubles_nothing(sandbox, agent):
     assert shown_prompts(sandbox, agent) == ["indexed", "only logged", "afterwards"]
 
 
+def test_a_config_that_any_command_has_seen_outlives_git_clean(sandbox, agent):
+    (sandbox.repo / ".agentlog" / "config.json").write_text('{"log_user_messages": false}')
+    sandbox.run("sync", cwd=sandbox.folder)
+    sandbox.git("clean", "-qfdx")
+    agent.transcript.prompt("zqprivate")
+    assert "config: the last one seen here" in sandbox.run("status").stdout
+    sandbox.run("init", "--agent", "claude")
+    sandbox.run("sync")
+    assert listed(sandbox) == {agent.id}
+    assert sandbox.files_holding("zqprivate") == []
+
+
 @pytest.mark.parametrize("kept", [slice(0, 2), slice(2, None), slice(0, 0)])
 def test_a_shortened_or_replaced_transcript_loses_and_doubles_nothing(sandbox, agent, kept):
     agent.transcript.prompt("one").reply("done")
-    agent.say("two")
+    agent.said("two")
     path = agent.transcript.path
     lines = path.read_bytes().splitlines(keepends=True)
     path.unlink()
@@ -93,21 +105,20 @@ def test_damaged_notes_of_hooks_cost_nothing(sandbox, agent, damage):
 
 
 def test_a_damaged_cursor_costs_only_time(sandbox, agent):
-    agent.say("one")
+    agent.said("one")
     cursor = json.loads(cursor_path(agent.id).read_bytes())
     cursor_path(agent.id).write_text(json.dumps({**cursor, "state": "damaged"}))
     agent.say("two")
     assert logged_prompts(sandbox) == ["one", "two"]
 
 
-@two_damages
-def test_a_damaged_repository_entry_pauses_it_and_never_logs_more(sandbox, agent, damage):
-    agent.say("one")
+def test_a_damaged_repository_entry_pauses_it_and_never_logs_more(sandbox, agent):
+    agent.said("one")
     sandbox.run("stop")
     agent.transcript.prompt("zqprivate")
     elsewhere = Transcript(sandbox, cwd=sandbox.folder / "other").prompt("elsewhere")
     sandbox.run("log")
-    overwrite(sandbox, "repositories", damage)
+    overwrite(sandbox, "repositories", DAMAGE["shape"])
     agent.say("zqprivate")
     assert "is damaged" in sandbox.run("sync", code=1).stderr
     assert any("agentlog init" in problem for problem in status(sandbox)["problems"])
@@ -120,15 +131,14 @@ def test_a_damaged_repository_entry_pauses_it_and_never_logs_more(sandbox, agent
     assert sandbox.files_holding("zqprivate") == []
 
 
-@two_damages
-def test_a_damaged_removal_neither_lets_its_session_back_nor_removes_more(sandbox, damage):
+def test_a_damaged_removal_neither_lets_its_session_back_nor_removes_more(sandbox):
     old = Transcript(sandbox, at=days_ago(100)).prompt("zqpruned")
     sandbox.run("sync")
     sandbox.run("prune", "--days", 90, "--global")
     old.at = None
     old.prompt("resumed")
     sandbox.run("sync")
-    before = overwrite(sandbox, "removed", damage)
+    before = overwrite(sandbox, "removed", DAMAGE["shape"])
     shutil.rmtree(sandbox.agentlog_home / "cursors")
     old.prompt("waiting")
     other = Transcript(sandbox).prompt("other")

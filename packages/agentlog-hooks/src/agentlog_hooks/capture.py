@@ -24,7 +24,7 @@ from agentlog_writer.locks import FileLock
 from agentlog_writer.moves import all_moves, moved_path
 from agentlog_writer.places import Place, locate
 from agentlog_writer.recorder import Recorder
-from agentlog_writer.removals import is_forgotten
+from agentlog_writer.removals import forget_if_in_folder, is_forgotten
 from agentlog_writer.repositories import Repository
 
 __all__ = ["Captured", "Capturer", "OriginNotLogged", "discard_spool"]
@@ -185,6 +185,7 @@ class _Pass:
     def _session(self, start: SessionStart, place: Place) -> tuple[Recorder, Logged]:
         session_id = str(start.session_id)
         if session_id not in self._sessions:
+            forget_if_in_folder(session_id, (start.cwd, place.root), to_ms(start.t))
             recorder = Recorder(start, place)
             logged = Logged(self._cursor.running.setdefault(session_id, set()))
             if self._from_start or session_id not in self._cursor.logs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import NamedTuple
 
 from agentlog_query.selection import Selection, session_condition
@@ -24,7 +25,7 @@ def old_sessions(warehouse: Warehouse, root: str | None, before: int) -> list[Ol
     """Return the sessions that began before epoch ms `before`, oldest first."""
     where = session_condition(warehouse, Selection(root, until=before))
     rows = warehouse.db.execute(
-        f"""SELECT s.id, s.short_id, s.harness, s.started_at,
+        f"""SELECT s.repo_root, s.id, s.short_id, s.harness, s.started_at,
             (SELECT min(path) FROM log_file WHERE session_id = s.id),
             (SELECT max(last_record_at) FROM session WHERE root_session_id = s.id),
             (SELECT coalesce(sum(size), 0) FROM session o JOIN log_file ON session_id = o.id
@@ -32,5 +33,10 @@ def old_sessions(warehouse: Warehouse, root: str | None, before: int) -> list[Ol
         FROM session s WHERE s.root_session_id = s.id AND {where.text} ORDER BY s.started_at""",
         where.parameters,
     )
-    sessions = map(OldSession._make, rows)
+    # A clone may hold a committed log of a session that is another checkout's to prune.
+    sessions = (
+        OldSession._make(row)
+        for owner, *row in rows
+        if root in (None, owner) or not os.path.isdir(owner or "")
+    )
     return [old._replace(log=old.log and old.log.rpartition("/")[2]) for old in sessions]

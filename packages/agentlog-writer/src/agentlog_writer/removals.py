@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,6 +78,28 @@ def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
         removal.save()
         return removal
     return own
+
+
+def forget_folder(folder: str, at: int) -> None:
+    """Bar the sessions not yet logged that began in a folder, or below it, by epoch ms `at`."""
+    Removal(_folder_id(folder), at, at).save()
+
+
+def forget_if_in_folder(session_id: str, folders: Iterable[str | None], started: int) -> None:
+    """Forget a session on sight if it began in a folder before that was forgotten."""
+    if not os.access(removals_folder(), os.F_OK):
+        return
+    paths = [Path(folder) for folder in folders if folder]
+    for folder in {above for path in paths for above in (path, *path.parents)}:
+        if (removal := find_removal(_folder_id(str(folder)))) and removal.bars(started):
+            if not is_forgotten(session_id):
+                Removal(session_id, removal.removed_at).save()
+            return
+
+
+def _folder_id(folder: str) -> str:
+    # A hash, since the name of a forgotten project is not ours to keep.
+    return f"folder:{file_key(folder)}"
 
 
 def is_forgotten(session_id: str) -> bool:

@@ -65,6 +65,10 @@ class Repository(NamedTuple):
         """Where the private copies of its logs are kept."""
         return home_folder() / "copies" / self.key
 
+    @property
+    def entry_path(self) -> Path:
+        return _entry_path(self.root)
+
     def save(self) -> None:
         write_state(_entry_path(self.root), self._asdict(), durable=True)
 

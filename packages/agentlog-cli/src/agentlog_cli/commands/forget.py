@@ -32,6 +32,6 @@ def command(sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
             for session in (describe_session(warehouse, each) for each in ids[:_SESSIONS_SHOWN]):
                 note(f"{minute(session.started_at)} {session.short_id} {session.title or ''}")
             confirm(f"Forget {count(len(ids), 'session')}? This cannot be undone")
-        subagents = len(forget(warehouse, ids)) - len(ids)
+        subagents = len(forget(warehouse, ids, project)) - len(ids)
     click.echo(f"Forgot {count(len(ids), 'session')} and {count(subagents, 'subagent')}.")
     click.echo("The agent's own transcripts, and any log in a git commit, are not changed.")

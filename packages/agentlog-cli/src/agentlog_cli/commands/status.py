@@ -46,7 +46,8 @@ def _lines(status: Status) -> Iterator[str]:
         if stats.damaged_lines or stats.unknown_records:
             damaged = count(stats.damaged_lines, "damaged line")
             yield f"skipped: {damaged}, {count(stats.unknown_records, 'unknown record')}"
-    yield f"config: {status.config or 'the global defaults'}"
+    fallback = "the last one seen here" if status.initialized else "the global defaults"
+    yield f"config: {status.config or fallback}"
     yield f"gitignore: {'yes' if status.gitignore else 'no'}"
     if error := status.last_error:
         yield one_line(f"last error: {minute(error.at)}, {error.agent}: {error.text}")

@@ -8,23 +8,39 @@ from collections.abc import Sequence
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_query import states
+from agentlog_query.dates import now_ms
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import sessions_in_folder, with_subagents
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.removals import forget_folder
 
 
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:
     """Return the sessions that ran in a folder or below it, which need not exist any more."""
-    folder = os.path.abspath(os.path.expanduser(folder))
     # A read would make do with what is indexed.
     refresh(warehouse)
-    if found := sessions_in_folder(warehouse, {folder, os.path.realpath(folder)}):
+    if found := sessions_in_folder(warehouse, _spellings(folder)):
         return found
-    raise NotFoundError(f"no session ran in {folder}; `agentlog log --global` lists them")
+    raise NotFoundError(
+        f"no logged session ran in {os.path.abspath(os.path.expanduser(folder))};"
+        " `agentlog sync` imports the rest, and `agentlog log --global` lists them"
+    )
 
 
-def forget(warehouse: Warehouse, session_ids: Sequence[str]) -> list[str]:
-    """Remove sessions and their subagents from every file of ours, and return all their ids."""
+def _spellings(folder: str) -> set[str]:
+    folder = os.path.abspath(os.path.expanduser(folder))
+    return {folder, os.path.realpath(folder)}
+
+
+def forget(
+    warehouse: Warehouse, session_ids: Sequence[str], project: str | None = None
+) -> list[str]:
+    """Remove sessions and their subagents from every file of ours, and return all their ids.
+
+    A `project` folder's sessions up to now that only the agents have are never imported.
+    """
+    for folder in _spellings(project) if project else ():
+        forget_folder(folder, now_ms())
     ids = list(
         dict.fromkeys(each for top in session_ids for each in with_subagents(warehouse, top))
     )

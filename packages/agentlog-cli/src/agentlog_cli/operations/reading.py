@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_format.layout import FOLDER, home_folder
+from agentlog_format.layout import CONFIG, FOLDER, home_folder
 from agentlog_hooks.health import describe_error, noting_errors
 from agentlog_hooks.open_sessions import catch_up
 from agentlog_query import states
@@ -16,7 +16,7 @@ from agentlog_writer.checkouts import find_checkout, is_home_folder
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.files import DamagedStateError
 from agentlog_writer.patience import waiting_at_most
-from agentlog_writer.repositories import find_repository, note_repository
+from agentlog_writer.repositories import Repository, find_repository, note_repository
 
 # How long a read waits for another process, before it answers from what is indexed.
 _READ_WAIT_SECONDS = 3.0
@@ -28,13 +28,27 @@ def current_root(everywhere: bool = False) -> str | None:
     if not checkout:
         return None
     with suppress(DamagedStateError, OSError):
-        if not find_repository(checkout.root):
+        if repository := find_repository(checkout.root):
+            remember_config(repository)
+        else:
             folder = os.path.join(checkout.root, FOLDER)
             if not os.path.isdir(folder) or is_home_folder(folder):
                 return None
             # A clone with a team's logs: they can be read, but nothing is recorded until `init`.
             note_repository(checkout.root)
     return checkout.root
+
+
+def remember_config(repository: Repository) -> None:
+    """Take in an edit of a repository's config now: a `git clean` may come before the next hook."""
+    with suppress(AgentlogError, OSError):
+        edited = os.stat(os.path.join(repository.root, FOLDER, CONFIG)).st_mtime_ns
+        if repository.periods and edited > repository.entry_path.stat().st_mtime_ns:
+            from agentlog_writer.config import load_config
+
+            load_config(repository.root)
+            # The same time, so that only another edit is newer.
+            os.utime(repository.entry_path, ns=(edited, edited))
 
 
 class ReplacedError(AgentlogError):

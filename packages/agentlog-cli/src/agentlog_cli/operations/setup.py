@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentlog_cli.operations.reading import remember_config
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.hook_command import link_launcher
@@ -84,6 +85,8 @@ def initialise(folder: str, agent_ids: Sequence[str] = (), *, shared: bool = Fal
 def stop(folder: str) -> dict[str, list[str]]:
     """Stop recording, and remove our hooks. Return the files they were in, by agent id."""
     root = checkout_at(folder).root
+    if repository := mend_repository(root):
+        remember_config(repository)
     stop_recording(root)
     catch_up(root)
     discard_repository_snapshots(root)

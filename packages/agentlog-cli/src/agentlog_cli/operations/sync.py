@@ -10,7 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_cli.operations.reading import ReplacedError, open_warehouse, refresh, sync_lock_path
+from agentlog_cli.operations.reading import (
+    ReplacedError,
+    open_warehouse,
+    refresh,
+    remember_config,
+    sync_lock_path,
+)
 from agentlog_format.ids import full_id
 from agentlog_format.layout import SESSIONS, home_folder
 from agentlog_hooks.agents import AGENTS, Agent
@@ -23,6 +29,7 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import DamagedStateError, abbreviate_home
 from agentlog_writer.removals import is_forgotten
+from agentlog_writer.repositories import all_repositories
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture import Captured
@@ -48,6 +55,8 @@ class AgentReport(NamedTuple):
 
 def open_and_sync(home: Path | None, on_progress: Callable[[int, int], None]) -> list[AgentReport]:
     """Run `sync` on the warehouse, and on its successor if it turns out to be damaged."""
+    for repository in all_repositories():
+        remember_config(repository)
     catch_up()
     with suppress(ReplacedError), open_warehouse(None, update=False) as warehouse:
         return sync(warehouse, home, on_progress)
@@ -122,7 +131,7 @@ def _import(
             store = stores[source.agent]
             if isinstance(result, str):
                 store.problems.append(f"{_locator(source)}: {result}")
-            else:
+            elif not _is_forgotten(source):
                 states.append(store.note(source, result))
                 grown = [path for path in result.logs if os.path.dirname(path) == home_logs]
                 logs += grown
