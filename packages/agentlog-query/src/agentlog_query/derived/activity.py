@@ -34,10 +34,12 @@ class Message(NamedTuple):
 
 Turn = list[Message]
 
-_CALLS = """
+# Commands are parsed again whenever their session grows. What is longer is data, not steps.
+_COMMAND_CHARS = 100_000
+_CALLS = f"""
     SELECT message_id, id, name, family, status, started_at, ended_at, exit_code, logged_cause,
         CASE WHEN family = 'shell' AND json_valid(input_json) THEN
-            CAST(json_extract(input_json, '$.command') AS TEXT) END
+            substr(json_extract(input_json, '$.command'), 1, {_COMMAND_CHARS}) END
     FROM tool_call WHERE session_id = ?
 """
 _MESSAGES = """
