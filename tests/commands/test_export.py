@@ -67,3 +67,11 @@ def test_share_masks_home_folders_and_addresses_and_lists_them(sandbox, form):
     assert "zq" not in done.stdout and str(sandbox.home) not in done.stdout
     assert ordinary in done.stdout and "~/a" in done.stdout
     assert "Masked zqname@example.org" in done.stderr and "Masked /home/zqname" in done.stderr
+
+
+def test_share_leaves_no_part_of_an_address_in_a_title_that_was_cut(sandbox):
+    session = Transcript(sandbox).prompt("word " * 15 + "jonathan.smithers@example.com thanks")
+    sandbox.run("sync")
+    assert (
+        "jonath" not in sandbox.run("export", session.id, "--share", "--format", "markdown").stdout
+    )

@@ -82,3 +82,8 @@ def test_no_query_is_a_syntax_error(sandbox, query):
             assert search(warehouse, query).rows == []
         except QueryError as error:
             assert "nothing to search" in str(error) or "filter" in str(error)
+
+
+def test_a_flag_can_be_searched_for_as_the_error_says(history):
+    assert """write '"--dry-run"'""" in history.run("search", "--dry-run", code=2).stderr
+    assert [hit["kind"] for hit in history.rows("search", '"--dry-run"')] == ["tool_call"]

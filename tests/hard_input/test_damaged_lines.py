@@ -76,7 +76,7 @@ def test_a_line_that_can_be_mended_loses_nothing(sandbox, agent, oddity):
 def test_an_opencode_row_with_an_absurd_time_takes_its_neighbours(sandbox, time):
     install("opencode-tools", sandbox.home)
     with database(sandbox.home) as db:
-        db.execute("UPDATE session SET time_updated = ?", [time])
+        db.execute("UPDATE session SET time_created = ?1, time_updated = ?1", [time])
         db.execute("UPDATE message SET time_created = ? WHERE rowid = 3", [time])
     capture_all("opencode")
     truth = CASES["opencode"].TRUTHS["opencode-tools"]

@@ -92,7 +92,10 @@ def run() -> None:
         code = cli.main(arguments, "agentlog", standalone_mode=False, windows_expand_args=False)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "agentlog"
-        _fail(f"{error.format_message().rstrip('.')} (see `{command} --help`)", WRONG_USAGE)
+        message = error.format_message()
+        if isinstance(error, click.NoSuchOption) and command.endswith(" search"):
+            message += f" To search for it, write '\"{error.option_name}\"'"
+        _fail(f"{message.rstrip('.')} (see `{command} --help`)", WRONG_USAGE)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except (click.Abort, KeyboardInterrupt):

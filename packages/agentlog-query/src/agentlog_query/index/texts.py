@@ -32,4 +32,8 @@ def title_from_prompt(prompt: str) -> str:
     if plan := _PLAN_OPENING.match(opening):
         opening = opening[plan.end() :].strip().partition("\n")[0] or opening
     title = " ".join(opening.split())
-    return title if len(title) <= _TITLE_CHARS else title[: _TITLE_CHARS - 1].rstrip() + "…"
+    if len(title) <= _TITLE_CHARS:
+        return title
+    # Between words: `export --share` would not know half an e-mail address or home folder.
+    cut = re.sub(r"\S*$", "", title[:_TITLE_CHARS]) or title
+    return cut[: _TITLE_CHARS - 1].rstrip() + "…"

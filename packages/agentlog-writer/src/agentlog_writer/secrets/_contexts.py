@@ -10,6 +10,7 @@ _URL_PART = r"""[^\x00-\x20/"`\\<>"""
 _ARGUMENTS = r"(?:[^\n|;&\\]|\\{1,8}[^n\\]|\\{2,16}n){0,300}?"
 _HEADER_COLON = rf"(?:{QUOTE}\]?)?{SPACE}{{0,8}}[:=,]{SPACE}{{0,8}}\[?(?:{QUOTE})?"
 _CREDENTIAL = r"(?P<secret>[\w+/=.~:|%-]{6,})"
+_READS_A_SECRET = ("--password-stdin", "--with-token", "gh secret set", "sudo -S")
 
 
 def _is_credential(value: bytes) -> bool:
@@ -146,5 +147,16 @@ CONTEXTS = (
         "docker login,podman login,registry login,az login,oc login",
         "-p ",
         "docker login -u ci -p «{a14}» registry.example.com",
+    ),
+    _argument("gh secret set", "(?:-b|--body)[ =]", "gh secret set DEPLOY --body «{a18}»"),
+    Rule(
+        "password",
+        [reader.lower() for reader in _READS_A_SECRET],
+        rf"(?:echo(?: -n)?|printf(?: (?:{QUOTE})?%s(?:{QUOTE})?)?) {VALUE}(?<!\|) ?\|"
+        rf"{_ARGUMENTS}(?:{'|'.join(_READS_A_SECRET)})",
+        "echo «{a14}» | docker login -u ci --password-stdin",
+        "printf '%s' '«{a7} {a7}»' | sudo -S ls",
+        accepts=is_password,
+        before=400,
     ),
 )

@@ -94,6 +94,7 @@ def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[s
 def _session(path: str) -> Session | None:
     try:
         fields = _load(path)
+        times = fields["time"] if isinstance(fields.get("time"), dict) else {}
         session = Session(
             id=_id_of(path),
             parent=fields.get("parentID"),
@@ -105,8 +106,8 @@ def _session(path: str) -> Session | None:
             agent=None,
             permission=json.dumps(fields.get("permission")),
             forked_from=None,
-            created=fields["time"].get("created"),
-            updated=fields["time"].get("updated"),
+            created=times.get("created", 0),
+            updated=times.get("updated", 0),
         )
         return checked_session(*session)
     except _FILE_ERRORS:

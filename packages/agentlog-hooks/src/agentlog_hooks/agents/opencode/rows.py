@@ -69,12 +69,11 @@ class Shelf(Protocol):
 
 
 def checked_session(*values: object) -> Session | None:
-    """Return a session without its values of the wrong kind; None if it has no id or no time."""
+    """Return a session without its values of the wrong kind; None if it has no id."""
     session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
-    times = list(filter(None, map(checked_time, values[-2:])))
-    return (
-        Session._make((session_id, *texts, times[0], times[-1])) if session_id and times else None
-    )
+    # Its messages have times of their own, and the earliest will date it.
+    times = list(filter(None, map(checked_time, values[-2:]))) or [FIRST_MS]
+    return Session._make((session_id, *texts, times[0], times[-1])) if session_id else None
 
 
 def checked_time(value: object) -> int | None:
