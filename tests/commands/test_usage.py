@@ -323,6 +323,13 @@ def test_a_terminal_gets_bars_that_fit_and_clean_text(sandbox):
     assert "\x1b" not in "".join(in_terminal(sandbox, "usage"))
 
 
+def test_in_a_pipe_a_long_name_is_whole_and_widens_no_other_row(sandbox):
+    write_session(sandbox, "a", request(), request("m" * 500))
+    heading, priced, long, total, _ = sandbox.run("usage", "--by", "model").stdout.splitlines()
+    assert long.startswith("m" * 500 + " ")
+    assert len(heading) == len(priced) == len(total) < 130
+
+
 def test_it_imports_nothing_heavy(sandbox):
     write_session(sandbox, "a", request())
     sandbox.configure(prices={"own": HAIKU})

@@ -66,7 +66,7 @@ class Session:
         self.id, self._repository, self._ids = f"claude:{name}", repository, count()
         self._path = repository.logs / f"2025-06-15_150640000000_claude_{name}.jsonl"
         elsewhere = {"cwd": "/Users/teammate/app", "root": "/Users/teammate/app"}
-        self.log("session_start", agent="claude", session=name, **elsewhere, **header)
+        self.log("session_start", agent="claude", session=name, **{**elsewhere, **header})
 
     def log(self, kind, /, **fields):
         at = from_ms(self._repository.tick() * 1000).isoformat()

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agentlog_query.filters.fields import MESSAGE_FIELDS, message_term, session_term
 from agentlog_query.filters.syntax import Term, parse_filter
 from agentlog_query.filters.values import respellings
-from agentlog_query.sql_parts import Sql, all_of
+from agentlog_query.sql_parts import Sql, all_of, in_repository
 from agentlog_query.warehouse import Warehouse
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def session_condition(
         if term.field not in without
     ]
     if root:
-        conditions.append(Sql("s.repo_root = ?", (root,)))
+        conditions.append(Sql(in_repository("?"), (root, root)))
     if selection.since is not None:
         conditions.append(Sql("s.ended_at >= ?", (selection.since,)))
     if selection.until is not None:

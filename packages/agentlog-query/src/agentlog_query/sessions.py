@@ -12,6 +12,7 @@ from agentlog_query.filters.syntax import Term
 from agentlog_query.schema.labels import label_value
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
 from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8
@@ -135,8 +136,8 @@ def short_ids(
 ) -> list[tuple[str, str | None]]:
     """Return the newest short ids that begin with `prefix`, each with its session's title."""
     return warehouse.db.execute(
-        "SELECT short_id, title FROM session WHERE substr(short_id, 1, length(?1)) = ?1"
-        " AND (?2 ISNULL OR repo_root = ?2) ORDER BY started_at DESC LIMIT ?3",
+        "SELECT short_id, title FROM session s WHERE substr(short_id, 1, length(?1)) = ?1"
+        f" AND (?2 ISNULL OR {in_repository('?2')}) ORDER BY started_at DESC LIMIT ?3",
         (prefix, root, limit),
     ).fetchall()
 
@@ -150,8 +151,8 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
     if warehouse.value("SELECT 1 FROM session WHERE id = ?", (typed,)):
         return typed
     rows = warehouse.db.execute(
-        """SELECT id, ?1 IN (id, source_id), repo_root = ?2, short_id = ?1
-        FROM session WHERE ?1 != ''
+        f"""SELECT id, ?1 IN (id, source_id), {in_repository("?2")}, short_id = ?1
+        FROM session s WHERE ?1 != ''
             AND ?1 IN (substr(id, 1, ?3), substr(source_id, 1, ?3), substr(short_id, 1, ?3))""",
         (typed, root, len(typed)),
     ).fetchall()
@@ -172,7 +173,8 @@ def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> s
     """Like `find_session`, but neither answer nor error tells of another repository's sessions."""
     with suppress(NotFoundError):
         session_id = find_session(warehouse, typed, root)
-        if root in (None, describe_session(warehouse, session_id).repo_root):
+        is_here = f"SELECT {in_repository('?2')} FROM session s WHERE id = ?1"
+        if root is None or warehouse.value(is_here, (session_id, root)):
             return session_id
     raise NotFoundError(f"{typed!r} names no single session here")
 

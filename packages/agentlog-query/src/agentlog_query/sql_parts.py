@@ -20,6 +20,15 @@ class Sql(NamedTuple):
 ALWAYS = Sql("1")
 
 
+def in_repository(root: str) -> str:
+    """Return the condition on `session s` for the repository that the parameter `root` names.
+
+    A session belongs to one repository, and is also read in each clone that has a log of it.
+    """
+    in_clone = f"s.id IN (SELECT session_id FROM log_file WHERE repo_root = {root})"
+    return f"(s.repo_root = {root} OR {in_clone})"
+
+
 def all_of(conditions: Iterable[Sql]) -> Sql:
     return _joined(" AND ", [c for c in conditions if c != ALWAYS] or [ALWAYS])
 

@@ -13,6 +13,8 @@ from agentlog_query.usage.totals import Usage, UsageReport
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
+# In a pipe a longer name stays whole, and pushes only its own figures aside.
+_MOST_PADDING = 60
 _LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
 
 
@@ -39,9 +41,11 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
         room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
         width = min(width, max(room - _LEAST_BAR, _LEAST_NAME))
         bars = _bars(report, min(room - width, _MOST_BAR))
+        labels = [_shortened(label, width, keep_end=report.by != "session") for label in labels]
+    else:
+        width = min(width, _MOST_PADDING)
     heading, *rows, last = (
-        _fitted(label, width, keep_end=report.by != "session") + _GAP + line
-        for label, line in zip(labels, figures)
+        label + " " * (width - _width(label)) + _GAP + line for label, line in zip(labels, figures)
     )
     yield paint(heading, bold=True)
     for row, bar in zip(rows, bars):
@@ -85,11 +89,11 @@ def _width(text: str) -> int:
     return sum(2 if east_asian_width(c) in "WF" else not combining(c) for c in text)
 
 
-def _fitted(label: str, width: int, *, keep_end: bool) -> str:
+def _shortened(label: str, width: int, *, keep_end: bool) -> str:
     """Paths and model names differ at their end; a session's id is at the start."""
     if _width(label) > width:
         label = label[-width:] if keep_end else label[:width]
         while _width(label) >= width:
             label = label[1:] if keep_end else label[:-1]
         label = f"…{label}" if keep_end else f"{label}…"
-    return label + " " * (width - _width(label))
+    return label

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from agentlog_query.files._git import Rename
 from agentlog_query.files._weave import NOW
+from agentlog_query.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import Checkout
 
@@ -30,14 +31,14 @@ class Logged(NamedTuple):
 
 
 # A command may edit, commit and run on. Its change is only logged when it ends.
-_CHANGES = """
+_CHANGES = f"""
     SELECT c.rowid, c.session_id, c.at, min(c.at, coalesce(CASE WHEN c.via != 'tool' THEN coalesce(
             (SELECT started_at FROM tool_call WHERE id = c.tool_call_id),
             (SELECT max(started_at) FROM turn
                 WHERE session_id = c.session_id AND started_at <= c.at)
         ) END, c.at)), c.op, c.moved_from, CASE WHEN ?4 THEN CAST(c.diff AS BLOB) END, ?3
     FROM file_change c WHERE c.path = ?1
-        AND (?2 ISNULL OR ?2 = (SELECT repo_root FROM session WHERE id = c.session_id))
+        AND (?2 ISNULL OR (SELECT {in_repository("?2")} FROM session s WHERE id = c.session_id))
 """
 _INNER_WORKTREES = """
     SELECT DISTINCT substr(project_dir, length(?1) + 2) FROM session WHERE repo_root = ?1
@@ -101,6 +102,6 @@ def follow_back(
 
 def first_session_at(warehouse: Warehouse, root: str) -> int:
     """Return when logging began, in or above a repository. Older commits hold no logged line."""
-    anywhere = "SELECT min(started_at) FROM session"
-    here = f"{anywhere} WHERE repo_root = substr(?, 1, length(repo_root))"
+    anywhere = "SELECT min(started_at) FROM session s"
+    here = f"{anywhere} WHERE repo_root = substr(?1, 1, length(repo_root)) OR {in_repository('?1')}"
     return int(warehouse.value(here, (root,)) or warehouse.value(anywhere) or 0)

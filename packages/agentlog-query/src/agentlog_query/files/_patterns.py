@@ -12,11 +12,12 @@ from agentlog_query.files._changes import first_session_at, follow_back, path_pr
 from agentlog_query.files._git import Rename, content_at, deleted_original, git_renames
 from agentlog_query.files._hunks import keys_of
 from agentlog_query.files.paths import Location, locate
+from agentlog_query.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
-_LOGGED_RENAMES = """
+_LOGGED_RENAMES = f"""
     SELECT moved_from, path, at FROM file_change WHERE moved_from NOTNULL
-        AND +session_id IN (SELECT id FROM session WHERE repo_root = ?)
+        AND +session_id IN (SELECT id FROM session s WHERE {in_repository("?1")})
 """
 
 

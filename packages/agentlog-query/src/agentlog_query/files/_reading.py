@@ -8,14 +8,15 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.files._git import git
 from agentlog_query.files.paths import Location
 from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
 LARGEST_FILE = 20_000_000
 # Git takes a file for binary if its opening has a NUL.
 _OPENING = 8000
-_LOGGED_PATHS = """
+_LOGGED_PATHS = f"""
     SELECT DISTINCT path FROM file_change
-    WHERE session_id IN (SELECT id FROM session WHERE repo_root = ?)
+    WHERE session_id IN (SELECT id FROM session s WHERE {in_repository("?1")})
 """
 
 
