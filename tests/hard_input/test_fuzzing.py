@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from agentlog_format import validate_log
+from agentlog_format.jsonl import LineDecoder
 from agentlog_query.warehouse import Warehouse
 from agents.case_opencode import DATA, database
 from agents.conformance import capture_all, install, load_cases
@@ -55,6 +56,10 @@ def test_no_value_in_a_transcript_stops_its_import(tmp_path, monkeypatch, fixtur
         home, random = new_home(tmp_path, monkeypatch), Random(f"{fixture} {seed}")
         install(fixture, home)
         damage_files(home, now_and_then(random, 0.4))
+        for path in home.glob(f"{DATA}/storage/session/*/*.json"):
+            # `sync` names a session file that cannot be decoded at all, and goes on without it.
+            if not LineDecoder(dict).decode(path.read_bytes()):
+                path.unlink()
         if (home / DATA / "opencode.db").exists():
             damage_tables(home, random, share=0.4)
         (home / ".agentlog/config.json").write_text(json.dumps({"log_tool_results": seed % 2 == 0}))
