@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from io import FileIO
 from pathlib import Path
+from typing import Optional
 
 import msgspec
 
@@ -29,6 +30,9 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     running: dict[str, set[str]] = {}
     # The sessions that this one copied history from, until it makes a request of its own.
     origins: set[str] = set()
+    # By session id, once the source was read again from its start: the epoch ms up to which the
+    # logs may be ahead of it, as they are of an older backup. None until they have been read.
+    logged_until: dict[str, Optional[int]] = {}
     damaged: int = 0
 
     def logs_are_whole(self) -> bool:

@@ -8,6 +8,7 @@ from itertools import chain
 
 from agentlog_format import FileChange, Record, ToolCall, ToolResult, read_log
 from agentlog_format.ids import change_id
+from agentlog_format.times import to_ms
 from agentlog_writer.places import Place
 
 _OUTCOME_FIELDS = [name for name in ToolResult.__struct_fields__ if name not in ("t", "id", "call")]
@@ -20,16 +21,20 @@ class Logged:
     def __init__(self, running: set[str]) -> None:
         self.ids: set[str | None] = set()
         self.running = running
+        # The time of the latest record that was loaded, in epoch ms.
+        self.until: int | None = None
 
     def load(self, paths: Iterable[str]) -> None:
-        finished = set()
+        finished, latest = set(), 0
         for record in chain.from_iterable(map(read_log, paths)):
             self.ids.update(ids_held_by(record))
+            latest = max(latest, to_ms(record.t))
             if isinstance(record, ToolResult):
                 finished.add(record.call)
             elif isinstance(record, ToolCall) and record.id and record.status is None:
                 self.running.add(record.id)
         self.running -= finished
+        self.until = latest
 
     def missing(self, records: Iterable[Record], place: Place) -> list[Record]:
         """Return the records to append, and count them as logged."""

@@ -146,7 +146,7 @@ class _Pass:
             session: {path: size_of(path) for path in paths}
             for session, paths in self._cursor.logs.items()
         }
-        self._cursor, self._from_start = Cursor(logs=logs), True
+        self._cursor, self._from_start = Cursor(logs=logs, logged_until=dict.fromkeys(logs)), True
         self._sessions.clear()
 
     def _read_once(self, final: bool) -> None:
@@ -167,8 +167,10 @@ class _Pass:
         records = with_spooled(self._session_id, self._outside_stopped_repositories(batch))
         localise(records, place, start.cwd)
         records = self._copies.without_logged(records, self._cursor.origins, place)
+        if logged.until is None and self._may_be_logged(recorder.session_id, records):
+            self._load_logs(recorder, logged, place)
         records = logged.missing(records, place)
-        if self._from_start:
+        if self._from_start or recorder.session_id in self._cursor.logged_until:
             records = without_withheld(recorder.session_id, records)
         if not records:
             return
@@ -189,13 +191,26 @@ class _Pass:
             recorder = Recorder(start, place)
             logged = Logged(self._cursor.running.setdefault(session_id, set()))
             if self._from_start or session_id not in self._cursor.logs:
-                names = {recorder.log_name, *self._cursor.log_names(session_id)}
-                if paths := find_logs(place, names):
-                    logged.load(paths)
-                    # A fork finds its origin's logs here, even if this pass adds nothing to them.
-                    self._cursor.logs[session_id] = {path: size_of(path) for path in paths}
+                self._load_logs(recorder, logged, place)
             self._sessions[session_id] = recorder, logged
         return self._sessions[session_id]
+
+    def _may_be_logged(self, session_id: str, records: list[Record]) -> bool:
+        """A live session's new records are later than all that is logged, and cost no reading."""
+        if session_id not in self._cursor.logged_until:
+            return False
+        until = self._cursor.logged_until[session_id]
+        return until is None or any(to_ms(record.t) <= until for record in records)
+
+    def _load_logs(self, recorder: Recorder, logged: Logged, place: Place) -> None:
+        cursor, session_id = self._cursor, recorder.session_id
+        paths = find_logs(place, {recorder.log_name, *cursor.log_names(session_id)})
+        logged.load(paths)
+        if paths:
+            # A fork finds its origin's logs here, even if this pass adds nothing to them.
+            cursor.logs[session_id] = {path: size_of(path) for path in paths}
+        if cursor.logged_until.get(session_id) is None and (paths or session_id in cursor.logs):
+            cursor.logged_until[session_id] = logged.until
 
     def _outside_stopped_repositories(self, batch: Batch) -> list[Record]:
         """A session can be resumed in, or wander into, a repository that has stopped recording."""
