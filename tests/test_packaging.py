@@ -36,7 +36,8 @@ IMPORT_EVERY_MODULE = """
 import importlib, pkgutil, sys
 package = importlib.import_module(sys.argv[1])
 for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-    if not module.name.endswith(".__main__"):
+    # The one module that needs the mcp extra.
+    if not module.name.endswith((".__main__", ".mcp_server.server")):
         importlib.import_module(module.name)
         print(module.name)
 """
