@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from agentlog_cli.render.durations import duration
+from agentlog_cli.render.figures import duration
 
 SCOPES = [
     "range=7d",

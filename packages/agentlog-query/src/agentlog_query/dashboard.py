@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from agentlog_query.dates import DAY_MS, day_start, local_time, now_ms
 from agentlog_query.periods import LONGEST_CHART_MS, Bucket, cut_into_buckets, previous_range
-from agentlog_query.reports import find_reports, run_report
+from agentlog_query.reports import Report, find_reports, run_report
 from agentlog_query.reports.scope import scoped
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import session_ids
@@ -26,12 +26,17 @@ _PROJECTS = """
     GROUP BY repo_root ORDER BY max(ended_at) DESC LIMIT ?
 """
 _PROBLEMS = "SELECT ifnull(sum(is_problem), 0), count(*) FROM calls"
-_LONGEST_SESSIONS = """
+_LONGEST_SESSIONS = Report(
+    "longest-sessions",
+    "performance",
+    "The sessions with the most active time.",
+    """
     SELECT s.id AS session, s.short_id, s.title, count(*) AS turns,
         sum(model_ms + tool_ms) AS active_ms, sum(model_ms) AS model_ms, sum(tool_ms) AS tool_ms
     FROM turns t JOIN session s ON s.id = t.session_id WHERE s.root_session_id = s.id AND requests
-    GROUP BY s.id ORDER BY active_ms DESC, s.id LIMIT ?
-"""
+    GROUP BY s.id ORDER BY active_ms DESC, s.id
+    """,
+)
 
 
 class Share(NamedTuple):
@@ -80,8 +85,7 @@ def longest_sessions(
     warehouse: Warehouse, selection: Selection, limit: int
 ) -> list[dict[str, Any]]:
     """Return the sessions with the most active time, as rows like a report's."""
-    cursor = warehouse.db.execute(scoped(warehouse, _LONGEST_SESSIONS, selection), (limit,))
-    return [dict(zip((column[0] for column in cursor.description), row)) for row in cursor]
+    return run_report(warehouse, _LONGEST_SESSIONS, selection, limit).rows
 
 
 def problem_causes(warehouse: Warehouse, selection: Selection) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import json
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from agentlog_query.reports.report import CHARS_PER_TOKEN, CONTEXT_TOKENS
+from agentlog_query.reports.expressions import CHARS_PER_TOKEN, CONTEXT_TOKENS
 from agentlog_query.timeline import TEXT_CHARS
 from agentlog_query.warehouse import Warehouse
 
@@ -61,12 +61,6 @@ _CHARACTERS = """
         ifnull(length(input_json), 0) + ifnull(result_chars, 0)
     FROM tool_call WHERE session_id = ?1
 """
-
-
-def top_of_chain(warehouse: Warehouse, session_id: str) -> str:
-    """Return the id under which a selection finds a session or a subagent."""
-    top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
-    return str(top or session_id)
 
 
 def outline_turns(warehouse: Warehouse, session_id: str) -> list[TurnOutline]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agentlog_query.reports.report import ALL_TOKENS
+from agentlog_query.reports.expressions import ALL_TOKENS
 from agentlog_query.warehouse import Warehouse
 
 

@@ -15,7 +15,7 @@ from agentlog_cli.filter_command import (
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_cli.output import minute, one_line, paint
-from agentlog_cli.render.durations import duration
+from agentlog_cli.render.figures import duration
 from agentlog_query.reports import TOPICS, Report, all_reports, find_reports, report_sql, run_report
 
 # A table shows the short id instead; --json has these too.

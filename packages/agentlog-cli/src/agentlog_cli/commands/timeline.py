@@ -9,7 +9,7 @@ from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option, session_argument
 from agentlog_cli.output import minute, one_line, paint
-from agentlog_cli.render.durations import duration
+from agentlog_cli.render.figures import duration
 from agentlog_query.dates import local_time
 from agentlog_query.sessions import find_session
 from agentlog_query.timeline import Step, Turn, read_timeline

@@ -9,7 +9,7 @@ from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option, session_argument
 from agentlog_cli.output import count, minute, one_line, paint
-from agentlog_cli.render.durations import duration
+from agentlog_cli.render.figures import duration
 from agentlog_query.session_tree import Node, session_tree, tree_root
 from agentlog_query.sessions import find_session
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from agentlog_cli.output import count, one_line, paint, print_lines, print_table
+from agentlog_cli.render.figures import money
 from agentlog_query.labelling.compare import Agreement
 from agentlog_query.labelling.model import Model
 from agentlog_query.labelling.plan import TaskPlan, cost_of
@@ -22,8 +23,8 @@ def target(model: Model) -> str:
 def print_plan(plans: Sequence[TaskPlan], model: Model) -> None:
     counts = [[getattr(plan, name) for name in _COUNTS] for plan in plans]
     costs = [plan.cost for plan in plans if plan.cost is not None]
-    rows = [[plan.task, *row, _cost(plan.cost)] for plan, row in zip(plans, counts)]
-    total = ["total", *map(sum, zip(*counts)), _cost(sum(costs) if costs else None)]
+    rows = [[plan.task, *row, money(plan.cost)] for plan, row in zip(plans, counts)]
+    total = ["total", *map(sum, zip(*counts)), money(sum(costs) if costs else None)]
     headings = ["task", *(name.replace("_", " ") for name in _COUNTS), "est. cost"]
     print_table(headings, [*rows, total])
     print_lines([f"Model: {target(model)}. Tokens and cost are estimates."])
@@ -53,7 +54,7 @@ def run_lines(run: Run, model: Model) -> Iterator[str]:
             yield f"{tally.task}: labelled {tally.done:,} of {tally.planned:,}"
     if tokens := run.tokens_input + run.tokens_output:
         cost = cost_of(Prices.load(), model.name, run.tokens_input, run.tokens_output)
-        yield f"Used {count(tokens, 'token')} ({_cost(cost)})."
+        yield f"Used {count(tokens, 'token')} ({money(cost)})."
     left = sum(tally.planned - tally.done for tally in run.tallies)
     if run.outcome != "ok":
         if any(tally.done for tally in run.tallies):
@@ -70,9 +71,3 @@ def print_agreements(rows: Sequence[Agreement]) -> None:
         if row.disagreements:
             print_lines(["", paint(f"{row.task} {row.field}", "yellow")])
             print_table((row.first, row.second, "records"), row.disagreements)
-
-
-def _cost(cost: float | None) -> str:
-    if cost is None:
-        return "unpriced"
-    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"

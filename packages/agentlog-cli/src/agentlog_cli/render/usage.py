@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from unicodedata import combining, east_asian_width
 
 from agentlog_cli.output import one_line, paint
+from agentlog_cli.render.figures import money, rounded
 from agentlog_query.usage.slots import TOKEN_COLUMNS
 from agentlog_query.usage.totals import Usage, UsageReport
 
@@ -20,10 +21,8 @@ _LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
 
 def cost_text(usage: Usage) -> str:
     """Return a cost, with `+` if it leaves out unpriced models."""
-    if usage.cost is None:
-        return "unpriced"
-    amount = "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
-    return amount + "+" if usage.unpriced_models else amount
+    is_partial = usage.cost is not None and usage.unpriced_models
+    return money(usage.cost) + ("+" if is_partial else "")
 
 
 def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterator[str]:
@@ -57,17 +56,6 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
 def _figures(usage: Usage, columns: Sequence[str], is_rounded: bool) -> list[str]:
     counts = (getattr(usage, column) for column in columns)
     return [*(rounded(n) if is_rounded else f"{n:,}" for n in counts), cost_text(usage)]
-
-
-def rounded(count: float) -> str:
-    """Return a count as 999, 1.0k or 12.3M."""
-    if count < 1000:
-        return str(count)
-    for unit in "kMB":
-        count /= 1000
-        if count < 999.95:
-            return f"{count:.1f}{unit}"
-    return f"{count / 1000:,.1f}T"
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

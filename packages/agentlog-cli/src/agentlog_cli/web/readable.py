@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from agentlog_format.layout import FOLDER
-from agentlog_query.changed_files import has_logged_change
 from agentlog_query.errors import NotFoundError
+from agentlog_query.files.logged import has_logged_change
 from agentlog_query.files.paths import Location
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.checkouts import find_checkout, run_git

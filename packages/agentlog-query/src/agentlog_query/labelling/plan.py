@@ -10,7 +10,7 @@ from agentlog_query.labelling.items import Held
 from agentlog_query.labelling.pending import Job, Work
 from agentlog_query.labelling.protocol import Question, question_for
 from agentlog_query.labelling.tasks import Task
-from agentlog_query.reports.report import CHARS_PER_TOKEN
+from agentlog_query.reports.expressions import CHARS_PER_TOKEN
 from agentlog_query.usage.prices import Prices, dollars
 
 

@@ -46,8 +46,7 @@ def run_report(
 ) -> Page[dict[str, Any]]:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
     add_cost_view(warehouse.db)
-    cursor = warehouse.db.execute(
-        f"{report_sql(warehouse, report, selection)} LIMIT {fetch_limit(limit)}"
-    )
+    query = report_sql(warehouse, report, selection)
+    cursor = warehouse.db.execute(f"{query} LIMIT {fetch_limit(limit)}")
     columns = [column[0] for column in cursor.description]
     return Page([dict(zip(columns, row)) for row in cursor], limit)

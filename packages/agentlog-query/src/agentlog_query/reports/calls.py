@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from agentlog_query.label_values import WAIT
-from agentlog_query.reports.report import percentile, rank_columns
+from agentlog_query.reports.expressions import percentile, rank_columns
 from agentlog_query.reports.scope import scoped
 from agentlog_query.schema.labels import call_argument
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit

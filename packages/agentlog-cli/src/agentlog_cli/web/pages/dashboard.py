@@ -8,7 +8,7 @@ from flask import Blueprint, render_template
 from markupsafe import Markup
 
 from agentlog_cli.output import count
-from agentlog_cli.render.durations import duration
+from agentlog_cli.render.figures import duration
 from agentlog_cli.render.usage import cost_text
 from agentlog_cli.web.asked import Asked
 from agentlog_cli.web.charts import Point, column_chart
@@ -16,7 +16,7 @@ from agentlog_cli.web.pages import cards  # noqa: F401 (it registers the other p
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
-from agentlog_query.labelled import has_model_labels
+from agentlog_query.labelling.results import has_model_labels
 from agentlog_query.periods import previous_range
 from agentlog_query.selection import Selection, session_condition
 from agentlog_query.sessions import session_ids

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from agentlog_cli.web.asked import PAGE_ROWS, Asked
 from agentlog_cli.web.panels import current_asked, macro, panel
-from agentlog_query.labelled import label_runs, prompts_with_reaction, replies_with_code
+from agentlog_query.labelling.results import label_runs, prompts_with_reaction, replies_with_code
 from agentlog_query.warehouse import Warehouse
 
 routes = Blueprint("labels", __name__)

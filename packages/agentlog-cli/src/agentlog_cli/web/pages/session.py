@@ -14,18 +14,19 @@ from agentlog_cli.render.html.document import document
 from agentlog_cli.web.asked import PAGE_ROWS, Asked, address, session_address
 from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
-from agentlog_query.changed_files import prompt_before_change
 from agentlog_query.conversation import Entry, count_places, find_places, read_stretch
 from agentlog_query.errors import NotFoundError
-from agentlog_query.labelled import session_labels
-from agentlog_query.session_outline import (
-    context_split,
-    outline_turns,
-    session_setting,
-    top_of_chain,
-)
+from agentlog_query.files.logged import prompt_before_change
+from agentlog_query.labelling.results import session_labels
+from agentlog_query.session_outline import context_split, outline_turns, session_setting
 from agentlog_query.session_tree import session_tree
-from agentlog_query.sessions import SessionInfo, describe_session, find_session, with_subagents
+from agentlog_query.sessions import (
+    SessionInfo,
+    describe_session,
+    find_session,
+    top_session,
+    with_subagents,
+)
 from agentlog_query.sharing import Masker
 from agentlog_query.timeline import Turn, read_timeline
 from agentlog_query.usage.totals import session_usage
@@ -155,7 +156,7 @@ def _matches(warehouse: Warehouse, asked: Asked) -> Markup:
     """The browser's own search sees only the stretches that have been fetched."""
     if not asked["q"].strip():
         return Markup()
-    top = top_of_chain(warehouse, asked["session"])
+    top = top_session(warehouse, asked["session"])
     _, hits = search_as_typed(warehouse, asked, PAGE_ROWS, within=top)
     return macro("session_list.html", "matches", hits)
 

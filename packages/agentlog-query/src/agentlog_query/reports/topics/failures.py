@@ -1,7 +1,8 @@
 """What went wrong."""
 
 from agentlog_query.reports.calls import WHY, retry_loops
-from agentlog_query.reports.report import Report, percent
+from agentlog_query.reports.expressions import percent
+from agentlog_query.reports.report import Report
 
 TOPIC = "failures"
 

@@ -1,6 +1,7 @@
 """How you and the agents responded to each other."""
 
-from agentlog_query.reports.report import Report, percent
+from agentlog_query.reports.expressions import percent
+from agentlog_query.reports.report import Report
 from agentlog_query.schema.labels import label_value
 
 TOPIC = "interaction"

@@ -1,16 +1,16 @@
 """Where time and context went."""
 
 from agentlog_query.reports.calls import SLOW_CALLS, TIMED
-from agentlog_query.reports.report import (
+from agentlog_query.reports.expressions import (
     ALL_TOKENS,
     CHARS_PER_TOKEN,
     CONTEXT_TOKENS,
     COST,
-    Report,
     percent,
     percentile,
     rank_columns,
 )
+from agentlog_query.reports.report import Report
 
 TOPIC = "performance"
 

@@ -1,6 +1,7 @@
 """What sessions did, and how they hang together."""
 
-from agentlog_query.reports.report import ALL_TOKENS, COST, Report, percent
+from agentlog_query.reports.expressions import ALL_TOKENS, COST, percent
+from agentlog_query.reports.report import Report
 from agentlog_query.schema.labels import label_value
 
 TOPIC = "sessions"

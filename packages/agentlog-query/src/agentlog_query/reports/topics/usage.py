@@ -1,6 +1,7 @@
 """What was used, and how much."""
 
-from agentlog_query.reports.report import CHARS_PER_TOKEN, COST, Report, percent
+from agentlog_query.reports.expressions import CHARS_PER_TOKEN, COST, percent
+from agentlog_query.reports.report import Report
 
 TOPIC = "usage"
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agentlog_query.files.reasons import Reasons
 from agentlog_query.reports.scope import scoped
 from agentlog_query.selection import Page, Selection, fetch_limit
+from agentlog_query.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
 
@@ -43,14 +44,16 @@ _FILES = """
     FROM changes c JOIN session s ON s.id = c.session_id WHERE instr(lower(path), lower(?))
     GROUP BY path, s.repo_root ORDER BY max(at) DESC, path LIMIT ? OFFSET ?
 """
-_CHANGES = """
+_CHANGES = f"""
     SELECT c.rowid, s.id, short_id, harness, at, path, op, lines_added, lines_removed, moved_from,
         diff, tool_call_id
     FROM file_change c JOIN session s ON s.id = c.session_id
-    WHERE path = ? AND ifnull(repo_root, '') = ? ORDER BY at DESC, c.rowid DESC LIMIT ?
+    WHERE path = ?1 AND ({in_repository("?2")} OR ifnull(repo_root, '') = ?2)
+    ORDER BY at DESC, c.rowid DESC LIMIT ?3
 """
-_ANY_CHANGE = """
-    SELECT 1 FROM file_change JOIN session s ON s.id = session_id WHERE path = ? AND repo_root = ?
+_ANY_CHANGE = f"""
+    SELECT 1 FROM file_change JOIN session s ON s.id = session_id
+    WHERE path = ?1 AND {in_repository("?2")}
 """
 _CHANGE_ROW = "SELECT rowid FROM file_change WHERE session_id = ? AND at = ? AND tool_call_id IS ?"
 _MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"

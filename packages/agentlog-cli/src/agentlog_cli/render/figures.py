@@ -1,0 +1,31 @@
+"""Lengths of time, counts and money, as people say them."""
+
+from __future__ import annotations
+
+
+def duration(milliseconds: float) -> str:
+    """Return `340ms`, `4.2s`, `3m 05s` or `2h 10m`."""
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f}ms"
+    if milliseconds < 59_950:
+        return f"{milliseconds / 1000:.1f}s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes}m {seconds:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def rounded(count: float) -> str:
+    """Return a count as 999, 1.0k or 12.3M."""
+    if count < 1000:
+        return str(count)
+    for unit in "kMB":
+        count /= 1000
+        if count < 999.95:
+            return f"{count:.1f}{unit}"
+    return f"{count / 1000:,.1f}T"
+
+
+def money(dollars: float | None) -> str:
+    """Return `$1,234.50`, `<$0.01` or, for None, `unpriced`."""
+    if dollars is None:
+        return "unpriced"
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
