@@ -21,6 +21,7 @@ from agentlog_hooks.diffs import (
 )
 from agentlog_hooks.tool_names import Family, classify
 from agentlog_hooks.worktree.commands import brings_content
+from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_writer.secrets import names_secret_file
 
 _FAMILIES: dict[str, Family] = {
@@ -126,9 +127,11 @@ def changes_of(call: ToolCall, detail: Detail | None) -> Iterator[FileChange]:
             yield file_change(call, call.file, op, diff)
         return
     report = detail and detail.bash_edit_diff
-    # What a checkout or a pull wrote is not the agent's work.
-    if isinstance(report, dict) and not brings_content(str((call.input or {}).get("command"))):
-        yield from _shell_changes(call, report)
+    if isinstance(report, dict):
+        command = str((call.input or {}).get("command"))
+        # The report also has what a checkout or a pull wrote, and what the user saved meanwhile.
+        if not (brings_content(command) or changes_nothing(command)):
+            yield from _shell_changes(call, report)
 
 
 def _edit(call: ToolCall, given: dict[str, Any], detail: Detail | None) -> tuple[Op, Diff | None]:
