@@ -99,8 +99,8 @@ def list_sessions(
 
 def top_session(warehouse: Warehouse, session_id: str) -> str:
     """Return the session at the top of a subagent's chain; any other session is its own."""
-    top: str = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
-    return top
+    top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
+    return str(top or session_id)
 
 
 def with_subagents(warehouse: Warehouse, session_id: str) -> list[str]:
