@@ -148,3 +148,12 @@ def test_stop_keeps_what_the_client_has_added_since(sandbox):
     sandbox.run("stop")
     assert json.loads(path.read_bytes()) == {"model": "opus"}
     assert untracked(sandbox) == []
+
+
+def test_stop_keeps_a_tracked_file_that_held_nothing(sandbox):
+    (path := sandbox.repo / ".codex/hooks.json").parent.mkdir()
+    path.write_bytes(b"{}\n")
+    sandbox.git("add", ".")
+    sandbox.run("init", "--agent", "codex")
+    sandbox.run("stop")
+    assert path.read_bytes() == b"{}\n"

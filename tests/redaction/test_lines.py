@@ -87,3 +87,11 @@ def test_a_private_key_given_as_a_list_of_lines_goes():
     lines = ["+-----BEGIN PRIVATE " + "KEY-----", *("+" + part for part in body)]
     (record,) = redacted(line(input={"lines": lines}))
     assert record["input"]["lines"] == [lines[0], *["+[REDACTED:private-key]"] * 2]
+
+
+def test_a_named_secret_leaves_the_names_that_sessions_are_counted_by():
+    redactor, names = Redactor(), {"agent": "claude", "model": "claude-haiku", "tool": "claude"}
+    redactor.remember("claude")
+    record = json.loads(redactor.redact_lines([line(content="ask claude", **names)])[0])
+    assert "claude" not in record["content"]
+    assert record.items() >= names.items()

@@ -51,7 +51,7 @@ class SettingsFile:
             set_excluded(self._root, self.name, not shared)
 
     def remove_hooks(self) -> bool:
-        """Remove our hooks, and the file if nothing else is in it. Tell whether there were any."""
+        """Remove our hooks, and an untracked file that held no more. Tell if there were any."""
         if not self.has_hooks():
             return False
         self._write(_without_ours(self._hooks(), keep={}))
@@ -85,7 +85,8 @@ class SettingsFile:
             is_right = False
         if not is_right:
             raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
-        if text.strip() == "{}" and not self._path.is_symlink():
+        is_ours_alone = text.strip() == "{}" and not self._path.is_symlink()
+        if is_ours_alone and not run_git(self._root, "ls-files", "--", self.name):
             self._path.unlink()
             with suppress(OSError):
                 self._path.parent.rmdir()

@@ -15,6 +15,8 @@ _STRUCTURAL = frozenset(
     | {"parent", "parent_call", "origin", "child"}
 )
 _PATHS = frozenset({"file", "cwd", "root", "moved_from"})
+# Sessions are counted and priced by these, and `op` and `status` must stay words of the format.
+_LABELS = frozenset({"agent", "model", "tool", "family", "status", "op", "kind"})
 _LONGEST_NAME = 100
 
 AUTHORIZATION = Name("authorization", certain=False, is_environment=False)
@@ -27,6 +29,8 @@ class Field(NamedTuple):
     text: bytes
     name: Name | None = None
     is_path: bool = False
+    # Only a token of a known form is taken out of one.
+    is_label: bool = False
 
 
 def decode_record(line: bytes) -> tuple[dict[str, Any] | None, list[Field]]:
@@ -76,6 +80,8 @@ class _Walk:
         for key, value in record.items():
             if key in _PATHS and isinstance(value, str):
                 value = self._text(value, None, is_path=True)
+            elif key in _LABELS and isinstance(value, str):
+                value = self._text(value, None, is_path=True, is_label=True)
             elif key not in _STRUCTURAL or isinstance(value, (dict, list)):
                 value = self._value(value, _name(key))
             # The format's own keys are lower-case words, and no secret may rename them.
@@ -114,8 +120,10 @@ class _Walk:
         clean = self._text(key, None)
         return f"{clean}#{len(taken)}" if clean in taken else clean
 
-    def _text(self, text: str, name: Name | None, is_path: bool = False) -> str:
-        field = Field(text.encode(), name, is_path)
+    def _text(
+        self, text: str, name: Name | None, is_path: bool = False, is_label: bool = False
+    ) -> str:
+        field = Field(text.encode(), name, is_path, is_label)
         self._fields.append(field)
         changed = self._changes.get(field)
         return text if changed is None else changed.decode("utf-8", "replace")

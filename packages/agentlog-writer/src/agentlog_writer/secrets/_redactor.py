@@ -128,6 +128,9 @@ class Redactor:
 
     def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
         text, spans = field.text, found.get(field, [])
+        if field.is_label:
+            spans = _find_by_rule(field)[0]
+            return replace_spans(text, spans) if spans else text
         for _ in range(_MOST_PASSES):
             known = self._memory.find(text)
             # A password is often the project's name too, and a path must go on naming its file.
@@ -144,7 +147,7 @@ class Redactor:
 
 
 def _find_by_rule(field: Field) -> tuple[list[Span], list[Span]]:
-    text, name, is_path = field
+    text, name, is_path, _ = field
     if name is AUTHORIZATION:
         header = b"authorization:"
         by_form, by_context = (
