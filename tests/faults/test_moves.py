@@ -107,7 +107,9 @@ def test_a_copy_and_a_clone_do_not_record(sandbox, agent, original_stays):
         assert len(list(folder.glob(".agentlog/sessions/*.jsonl"))) == 1
     assert sandbox.files_holding("zqelsewhere") == []
     if original_stays:
-        assert status(sandbox)["recording"] and listed(sandbox) == {agent.id}
+        sandbox.run("prune", "--before", "2100-01-01", cwd=clone)
+        assert status(sandbox)["recording"]
+        assert listed(sandbox) == listed(sandbox, cwd=clone) == {agent.id}
 
 
 def test_a_clone_that_takes_the_old_place_does_not_record(sandbox, agent):
