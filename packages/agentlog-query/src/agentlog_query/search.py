@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.fields import text_condition
-from agentlog_query.filters.syntax import Term, parse_filter
+from agentlog_query.filters.syntax import DATE_FIELDS, Term, parse_filter
 from agentlog_query.selection import (
     EVERYTHING,
     Page,
@@ -21,7 +21,6 @@ from agentlog_query.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
 from agentlog_query.words import SEPARATOR, TOKENIZER, has_words, match_expression
 
-_TIME_FIELDS = ("since", "until")
 _WORD = r"[^\W_]{3,}"
 _MAX_RESPELLED_WORDS = 8
 _SNIPPET_WORDS = 24
@@ -79,9 +78,7 @@ def search(
     selection = selection._replace(query=f"{selection.query} {query}")
     found = Page(_matching_parts(warehouse, selection, fetch_limit(limit), offset), limit)
     texts = _wanted_texts(selection.terms())
-    page = Page([_hit(warehouse, part, texts) for part in found.rows], limit)
-    page.has_more = found.has_more
-    return page
+    return found.map(lambda part: _hit(warehouse, part, texts))
 
 
 def suggest_query(
@@ -122,9 +119,9 @@ def _matching_parts(
         if term.negated and not term.field
     )
     # The unary plus keeps SQLite from starting with the sessions' parts instead of the matches.
-    if (sessions := session_condition(warehouse, selection, (None, *_TIME_FIELDS))) != ALWAYS:
+    if (sessions := session_condition(warehouse, selection, (None, *DATE_FIELDS))) != ALWAYS:
         conditions.append(sessions.inside("+p.session_id IN (SELECT id FROM session s WHERE {})"))
-    if (in_range := message_condition(selection, _TIME_FIELDS)) != ALWAYS:
+    if (in_range := message_condition(selection, DATE_FIELDS)) != ALWAYS:
         conditions.append(in_range.inside("(SELECT {} FROM message m WHERE m.id = p.message_id)"))
     where = all_of(conditions)
     if words:

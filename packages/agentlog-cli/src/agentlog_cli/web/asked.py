@@ -73,7 +73,7 @@ class Asked:
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for two requests that one state of the warehouse answers alike."""
-        dated = (term for term in self.selection.terms() if term.field in ("since", "until"))
+        dated = (term for term in self.selection.terms() if term.field in syntax.DATE_FIELDS)
         # An age such as `since:7d` means another moment each time.
         moments = tuple(parse_span(typed) for term in dated for typed in term.values)
         return tuple(sorted(self.arguments.items())), self.selection, moments, date.today()

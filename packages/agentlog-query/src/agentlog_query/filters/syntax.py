@@ -24,6 +24,7 @@ FIELDS = (
     "since",
     "until",
 )
+DATE_FIELDS = ("since", "until")
 MAX_FILTER_CHARS = 2000
 MAX_TERMS = 100
 

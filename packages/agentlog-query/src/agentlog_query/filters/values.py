@@ -6,7 +6,7 @@ import re
 
 from agentlog_query.dates import parse_span
 from agentlog_query.errors import QueryError
-from agentlog_query.filters.syntax import Term, quote
+from agentlog_query.filters.syntax import DATE_FIELDS, Term, quote
 from agentlog_query.label_values import CAUSES, GOALS, OUTCOMES, SHELL_FAILURES
 from agentlog_query.spelling import did_you_mean, near_spellings
 from agentlog_query.warehouse import Warehouse
@@ -45,7 +45,7 @@ def choice(field: str, typed: str) -> str:
 def is_one_value(field: str, typed: str) -> bool:
     """Tell whether several words are together a date, or a value of a fixed list."""
     try:
-        if field in ("since", "until"):
+        if field in DATE_FIELDS:
             return bool(parse_span(typed))
         return field in CHOICES and bool(choice(field, typed))
     except QueryError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from agentlog_query.filters.syntax import DATE_FIELDS
 from agentlog_query.selection import Selection, message_condition, session_condition
 from agentlog_query.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
@@ -22,7 +23,6 @@ _SCOPED = {
 # A request and its calls have a model and a branch of their own; other rows have their session's.
 _REQUEST_COLUMN = {"calls": "message_id", "costs": "message_id", "requests": "id"}
 _REQUEST_FIELDS = ("model", "branch")
-_DATE_FIELDS = ("since", "until")
 _IS_REQUEST = Sql("actor = 'assistant'")
 _STRING_OR_PARAMETER = r"'[^']*'|\?"
 
@@ -54,9 +54,9 @@ def scoped(warehouse: Warehouse, query: str, selection: Selection) -> str:
 def _rows(warehouse: Warehouse, name: str, selection: Selection) -> Sql:
     undated = selection._replace(since=None, until=None)
     own_fields = _REQUEST_FIELDS if name in _REQUEST_COLUMN else ()
-    sessions = session_condition(warehouse, undated, without=(*own_fields, *_DATE_FIELDS))
+    sessions = session_condition(warehouse, undated, without=(*own_fields, *DATE_FIELDS))
     requests = message_condition(undated, own_fields)
-    dates = message_condition(selection, _DATE_FIELDS)
+    dates = message_condition(selection, DATE_FIELDS)
     conditions = [Sql(dates.text.replace("m.created_at", _SCOPED[name][1]), dates.parameters)]
     if sessions != ALWAYS:
         conditions.append(sessions.inside("session_id IN (SELECT id FROM session s WHERE {})"))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agentlog_query.dates import parse_span
+from agentlog_query.filters.syntax import DATE_FIELDS
 from agentlog_query.selection import Selection, message_condition
 from agentlog_query.sql_parts import Sql
 from agentlog_query.usage.prices import Prices
@@ -61,6 +62,6 @@ def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -
 def _slots_cut_by_range(selection: Selection) -> set[int]:
     moments = [selection.since, selection.until]
     for term in selection.terms():
-        if term.field in ("since", "until"):
+        if term.field in DATE_FIELDS:
             moments += [moment for typed in term.values for moment in parse_span(typed)]
     return {moment // SLOT_MS for moment in moments if moment is not None}

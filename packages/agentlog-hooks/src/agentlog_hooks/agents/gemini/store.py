@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agentlog_hooks.contracts import Source
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.stamps import listing, stamp
 
 PARSER_VERSION = 1
 
@@ -33,7 +33,7 @@ def sources(home: Path | None) -> Iterator[Source]:
     folder = location(home)
     # The client writes under `.cache` while macOS sandboxes it.
     roots = (folder / "tmp", folder.parent / ".cache" / ".gemini" / "tmp")
-    projects = [project for root in roots for project in _listing(str(root))]
+    projects = [entry.path for root in roots for entry in listing(root)]
     # Moving from hashed folder names to readable ones, the client left a stale copy behind.
     projects.sort(key=lambda project: not os.path.exists(os.path.join(project, PROJECT_ROOT)))
     seen: set[str] = set()
@@ -84,11 +84,4 @@ def _by_session(files: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _chat_files(folder: str) -> list[str]:
-    return [path for path in _listing(folder) if path.endswith((".json", ".jsonl"))]
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+    return [entry.path for entry in listing(folder) if entry.name.endswith((".json", ".jsonl"))]
