@@ -132,3 +132,19 @@ def test_logged_text_sends_no_control_sequence_to_a_terminal(sandbox):
     for command in [*commands, ["prune", "--preview"]]:
         printed = sandbox.run(*command).stdout
         assert printed and not set(printed) & set("\x1b\x07\x9b\u202e"), command
+
+
+def test_a_session_from_outside_is_found_by_the_file_and_commit_it_changed(sandbox):
+    sandbox.run("init")
+    source = "retry_budget = 3\n"
+    outsider = (
+        Transcript(sandbox, cwd=sandbox.folder).prompt("work").write_file("repo/p.py", source)
+    )
+    Transcript(sandbox, cwd=sandbox.folder / "other").prompt("work").write_file("p.py", source)
+    (sandbox.repo / "p.py").write_text(source)
+    sandbox.git("add", ".")
+    sandbox.git("commit", "-qm", "Add a budget")
+    sandbox.run("sync")
+    assert sandbox.rows("log") == sandbox.rows("log", "-file:p.py") == []
+    for selection in (["--file", "p.py"], ["--commit", "HEAD"]):
+        assert [row["session"] for row in sandbox.rows("log", *selection)] == [outsider.id]

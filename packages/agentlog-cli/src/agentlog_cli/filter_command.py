@@ -50,7 +50,7 @@ class FilterCommand(click.Command):
 def typed_selection(root: str | None, terms: Sequence[str], files: Sequence[str] = ()) -> Selection:
     """Return the selection for a command's arguments."""
     query = " ".join(_requoted(term.strip(), is_alone=len(terms) == 1) for term in terms)
-    return Selection(root, files=tuple(files), cwd=os.getcwd(), query=query)
+    return Selection(root, files=tuple(files), cwd=os.getcwd(), query=query, reaches_outside=True)
 
 
 def _requoted(term: str, *, is_alone: bool) -> str:

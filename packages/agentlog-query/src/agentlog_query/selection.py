@@ -47,6 +47,8 @@ class Selection(NamedTuple):
     query: str = ""
     # If given, only these sessions and their subagents.
     sessions: Collection[str] | None = None
+    # If true, naming files or sessions also finds those that worked on `root` from outside it.
+    reaches_outside: bool = False
 
     def terms(self) -> list[Term]:
         terms = parse_filter(self.query) if self.query else []
@@ -69,7 +71,9 @@ def session_condition(
         for term in selection.terms()
         if term.field not in without
     ]
-    if root:
+    names_files = any(term.field == "file" and not term.negated for term in selection.terms())
+    is_named = selection.sessions is not None or (names_files and "file" not in without)
+    if root and not (selection.reaches_outside and is_named):
         conditions.append(Sql(in_repository("?"), (root, root)))
     if selection.since is not None:
         conditions.append(Sql("s.ended_at >= ?", (selection.since,)))
