@@ -13,6 +13,7 @@ from agentlog_hooks.worktree._comparison import Comparison, Difference
 from agentlog_hooks.worktree._history import has_step, stashed_paths
 from agentlog_hooks.worktree._lines import remainder
 from agentlog_hooks.worktree.activity import Activity, Call, Edit
+from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.snapshots import Snapshot
 
 # The kernel stamps files from a clock that lags by a tick, and clients round their times.
@@ -49,9 +50,9 @@ class Interval:
     ) -> None:
         self._before, self._after, self._redact = before, after, redact
         self._activity = activity
-        self._commands = sorted(
-            activity.commands(before.started, after.started), key=lambda call: call.started
-        )
+        ran = activity.commands(before.started, after.started)
+        writers = (call for call in ran if not changes_nothing(call.command or ""))
+        self._commands = sorted(writers, key=lambda call: call.started)
         self._comparison = Comparison(before, after)
         lines = [call.command or "" for call in self._commands]
         self._brings = any(map(commands.brings_content, lines))

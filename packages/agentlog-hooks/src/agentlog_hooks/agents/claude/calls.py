@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import Any
 import msgspec
 
 from agentlog_format import FileChange, ToolCall, ToolResult
+from agentlog_format.times import to_ms
 from agentlog_hooks.agents.claude.wire import Block, Detail, UserLine
 from agentlog_hooks.diffs import (
     Diff,
@@ -22,6 +24,7 @@ from agentlog_hooks.diffs import (
 from agentlog_hooks.tool_names import Family, classify
 from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
+from agentlog_writer.checkouts import find_checkout
 from agentlog_writer.secrets import names_secret_file
 
 _FAMILIES: dict[str, Family] = {
@@ -181,7 +184,9 @@ def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChang
     detailed = {file["filePath"]: file for file in report.get("files") or ()}
     created, deleted = set(report.get("createdFiles") or ()), set(report.get("deletedFiles") or ())
     may_copy_secrets = names_secret_file(str((call.input or {}).get("command")))
-    for path in dict.fromkeys((*detailed, *(report.get("changedFiles") or ()))):
+    for path in _not_brought(
+        call, [*dict.fromkeys((*detailed, *(report.get("changedFiles") or ())))]
+    ):
         file = detailed.get(path, {})
         op: Op = "modified"
         if file.get("created") or path in created:
@@ -192,6 +197,18 @@ def _shell_changes(call: ToolCall, report: dict[str, Any]) -> Iterator[FileChang
         if diff and may_copy_secrets:
             diff = diff._replace(text="")
         yield file_change(call, in_main_checkout(path), op, diff, via="client")
+
+
+def _not_brought(call: ToolCall, paths: list[str]) -> list[str]:
+    """A script, a git alias or the user may move HEAD, which only the reflog shows."""
+    checkout = find_checkout(os.path.dirname(paths[0])) if paths else None
+    if not checkout:
+        return paths
+    from agentlog_hooks.worktree.head_moves import brought_files
+
+    files = brought_files(checkout.top, to_ms(call.t), to_ms(call.ended or call.t))
+    brought = {os.path.normpath(os.path.join(checkout.top, file.name)) for file in files}
+    return [path for path in paths if not brought or os.path.realpath(path) not in brought]
 
 
 def _diff(hunks: list[dict[str, Any]]) -> Diff:

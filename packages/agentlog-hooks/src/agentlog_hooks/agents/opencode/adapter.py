@@ -18,7 +18,6 @@ from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
 from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
-from agentlog_hooks.agents.opencode.head_moves import HeadMoves
 from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
@@ -67,7 +66,7 @@ class _Family:
 
     def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
         self._reading, self.members = reading, members
-        self._workplace = Workplace(members, snapshots, HeadMoves())
+        self._workplace = Workplace(members, snapshots)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starters: dict[str, Optional[str]] = {}

@@ -5,28 +5,36 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 
-from agentlog_format import Event, FileChange, Record
+from agentlog_format import Event, FileChange, Record, ToolCall
 from agentlog_format.ids import change_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.agents.opencode import wire
+from agentlog_hooks.agents.opencode.approvals import approvals
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
+from agentlog_hooks.agents.opencode.change_times import Span, changed_outside
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
-from agentlog_hooks.agents.opencode.head_moves import HeadMoves
 from agentlog_hooks.agents.opencode.overlaps import as_difference, remainder, unindented
 from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
 from agentlog_hooks.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.worktree.commands import brings_content
+from agentlog_hooks.worktree.harmless import changes_nothing
+from agentlog_hooks.worktree.head_moves import Brought, brought_files
 from agentlog_writer.secrets import names_secret_file
 
 # The id of an event that a session has once at most.
 NO_SNAPSHOT = "no-snapshot"
 
+_UNTIMED = "these files last changed while no command is known to have run"
 _NEVER_RAN = ("rejected", "invalid call")
+# The plugin may hear of an approval only after the command has begun.
+_APPROVAL_LAG_MS = 250
+_FILES_PER_EVENT = 20
 _UNKNOWN_LINES = Difference("modified", None)
 _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 
@@ -36,7 +44,6 @@ class Workplace(NamedTuple):
 
     family: list[Conversation]
     snapshots: Snapshots
-    head_moves: HeadMoves
 
 
 class Step:
@@ -46,12 +53,34 @@ class Step:
         self._entry, self._conversation, self._workplace = entry, conversation, workplace
         self.calls = calls_of(entry, conversation.session.directory)
         self.edits = edits_of(entry, self.calls, conversation.session.directory)
-        # Without one of these, whatever else differs is the user's doing, or a subagent's.
-        self._runners = [
-            call
-            for call in self.calls.values()
-            if (call.family in ("shell", "other") or call.server) and call.cause not in _NEVER_RAN
+        self._span = entry.created, entry.message.time.completed or entry.created
+
+    @cached_property
+    def _runners(self) -> list[ToolCall]:
+        """Without one of these, whatever else differs is the user's doing, or a subagent's."""
+        snapshot = self._entry.message.snapshot
+        if snapshot and snapshot.start and snapshot.start == snapshot.end:
+            return []
+        return [call for call in self.calls.values() if _may_write(call)]
+
+    @cached_property
+    def _runs(self) -> list[Span]:
+        """When the runners ran, without their wait for approval."""
+        noted = approvals(self._workplace.family[0].session.id, self._conversation.session.id)
+        return [
+            (max([began, *(at - _APPROVAL_LAG_MS for at in noted if at <= ended)]), ended)
+            for began, ended in map(self._span_of, self._runners)
         ]
+
+    def _span_of(self, call: ToolCall) -> Span:
+        return to_ms(call.t), to_ms(call.ended) if call.ended else self._span[1]
+
+    def _is_anothers(self, path: str, found: Difference, *, is_shared: bool) -> bool:
+        """Tell whether the file changed while none of the step's commands ran."""
+        editors = {edit.call for edit in self.edits if edit.file == path}
+        edits = [self._span_of(call) for call in self.calls.values() if call.id in editors]
+        edits += [self._span] if is_shared else []
+        return changed_outside(path, found.op, self._span, self._runs, edits)
 
     def changes(self) -> list[Record]:
         """Return all that a finished step changed, each line once."""
@@ -89,13 +118,17 @@ class Step:
 
     def _by_commands(
         self, differences: dict[str, Difference], edits: list[FileChange]
-    ) -> Iterator[FileChange]:
+    ) -> Iterator[Record]:
         if not differences:
             return
-        entry = self._entry
-        span = entry.created, entry.message.time.completed or entry.created
-        brought = self._workplace.head_moves.brought(self._top(), *span, differences)
-        others = list(self._credited_elsewhere(differences, *span))
+        brought = {
+            path
+            for file in brought_files(self._top(), *self._span)
+            if _explains(file, differences.get(path := absolute(file.name, self._top())))
+        }
+        others = list(self._credited_elsewhere(differences, *self._span))
+        last = max(self._runners, key=lambda call: call.ended or call.t)
+        doubtful = []
         moved = {path for edit in edits if edit.moved_from for path in (edit.file, edit.moved_from)}
         commands = (str((call.input or {}).get("command")) for call in self._runners)
         may_copy_secrets = any(map(names_secret_file, commands))
@@ -103,13 +136,27 @@ class Step:
             own = [as_difference(edit) for edit in edits if edit.file == path]
             theirs = [other for file, other in others if file == path]
             rest = remainder(found, own, theirs) if own or theirs else found
-            if rest and path not in moved and path not in brought:
-                change = file_change(self._runners[-1], path, rest.op, rest.diff, via="client")
+            if not rest or path in moved or path in brought:
+                continue
+            if self._is_anothers(path, found, is_shared=bool(theirs)):
+                doubtful.append(path)
+            else:
+                change = file_change(last, path, rest.op, rest.diff, via="client")
                 change.diff = None if may_copy_secrets else change.diff
                 # Snapshots are per step, so of several commands none can be named.
                 call = change.call if len(self._runners) == 1 else None
                 own_id = None if call else change_id(self._entry.key, path)
                 yield msgspec.structs.replace(change, call=call, id=own_id)
+        yield from self._doubts(doubtful)
+
+    def _doubts(self, paths: list[str]) -> Iterator[Event]:
+        """Name every file: an undo or a fork has the step read again, when their times are lost."""
+        key, top = self._entry.key, absolute("", self._top()) + "/"
+        for first in range(0, len(paths), _FILES_PER_EVENT):
+            files = [path.removeprefix(top) for path in paths[first : first + _FILES_PER_EVENT]]
+            event = self._unknown(f"{key}:changes-{first}", _UNTIMED)
+            event.data.update(files=files, messageId=key)
+            yield event
 
     def _credited_elsewhere(
         self, mine: dict[str, Difference], began: float, ended: float
@@ -126,7 +173,9 @@ class Step:
             is_first = began <= their_end and (their_end, their_id) < (ended, my_id)
             if step._runners and is_first:
                 for path, found in (step._differences() or {}).items():
-                    if path in mine and (not found.after or found.after != mine[path].before):
+                    if path not in mine or step._is_anothers(path, found, is_shared=False):
+                        continue
+                    if not found.after or found.after != mine[path].before:
                         yield path, found
 
     def _steps_elsewhere(self, began: float, ended: float) -> Iterator[Step]:
@@ -176,6 +225,22 @@ class Step:
         entry = self._entry
         at = from_ms(entry.message.time.completed or entry.created)
         return Event(t=at, id=event_id, kind="changes-unknown", data={"reason": reason})
+
+
+def _may_write(call: ToolCall) -> bool:
+    if call.cause in _NEVER_RAN:
+        return False
+    if call.family == "shell":
+        return not changes_nothing((call.input or {})["command"])
+    return call.family == "other" or bool(call.server)
+
+
+def _explains(file: Brought, found: Difference | None) -> bool:
+    if not (found and found.before and found.after):
+        return True
+    before, after = (blob if blob.strip("0") else "" for blob in (found.before, found.after))
+    # The reflog counts whole seconds, so the move may have come just before or after the step.
+    return after == file.new if file.is_reset else before != file.new and after != file.old
 
 
 def _names(entry: Entry, top: str) -> list[str]:

@@ -45,6 +45,10 @@ function recorder(directory) {
       lastSent.set(session, Date.now())
       start(event, directory, session)
     },
+    // The store does not say when a command's wait for permission ended.
+    approval(session) {
+      if (session) start("approval", directory, session, String(Date.now()))
+    },
     close() {
       for (const session of [...lastSent.keys()].slice(-MAX_OPEN_SESSIONS))
         start("exit", directory, session)
@@ -55,13 +59,14 @@ function recorder(directory) {
 
 // OpenCode 1.x.
 async function server({ directory }) {
-  const { send, close } = recorder(directory)
+  const { send, approval, close } = recorder(directory)
   const titles = new Map()
   return {
     "chat.message": async (input) => send("prompt", input?.sessionID),
     event: async ({ event }) => {
       const { info, sessionID } = event?.properties ?? {}
       if (event?.type === "session.idle") send("idle", sessionID)
+      if (event?.type === "permission.replied") approval(sessionID)
       if (event?.type === "message.updated" && Date.now() - info?.time?.completed < COPIED_MS)
         send("step", info.sessionID)
       if (event?.type === "session.updated" && info) {
@@ -77,13 +82,14 @@ async function server({ directory }) {
 async function setup(context) {
   if (!context?.event?.subscribe) return
   const { directory } = context.location
-  const { send, close } = recorder(directory)
+  const { send, approval, close } = recorder(directory)
   const stop = new AbortController()
   // Events of every project arrive here, and some do not say which they are from.
   const ours = new Set()
   const listen = async () => {
     for await (const { type, data, location } of context.event.subscribe({ signal: stop.signal })) {
       if (location?.directory === directory) ours.add(data?.sessionID)
+      if (type === "permission.replied" && ours.has(data?.sessionID)) approval(data.sessionID)
       if (V2_EVENTS.has(type) && ours.has(data?.sessionID)) send(V2_EVENTS.get(type), data.sessionID)
     }
   }

@@ -1,4 +1,4 @@
-"""What our plugin says: `agentlog hook opencode EVENT DIRECTORY [SESSION]`, with no payload."""
+"""What our plugin says: `agentlog hook opencode EVENT DIRECTORY [SESSION [MS]]`. No payload."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentlog_hooks.agents.opencode import store
+from agentlog_hooks.agents.opencode.approvals import note_approval
 from agentlog_hooks.contracts import Phase, Trigger
 
 _PHASES: dict[str, Phase] = {"idle": "stop", "exit": "end"}
@@ -17,6 +18,9 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         return Trigger(event, "start", directory, store.locator(""), compares_tree=False)
     root = store.root_session(named[0])
     if not (root and root.directory):
+        return None
+    if event == "approval":
+        note_approval(root.id, named[0], int(named[1]))
         return None
     return Trigger(
         event=event,
