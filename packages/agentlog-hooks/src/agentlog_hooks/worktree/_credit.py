@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -189,8 +187,7 @@ def _covers(call: Call, found: Difference) -> bool:
 
 
 def _names(calls: list[Call], found: Difference) -> bool:
-    name = re.compile(rf"(?<![\w.-]){re.escape(posixpath.basename(found.path))}(?![\w.-])")
-    return any(name.search(call.command or "") for call in calls)
+    return any(call.names(found.path) for call in calls)
 
 
 def _has_lines(edit: Edit) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import posixpath
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,6 +27,7 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import list_logs, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_hooks.diffs import Op
+from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.timings import approval_requests, run_times
 
 # A session that has logged nothing for this long is taken to run no command.
@@ -51,6 +54,11 @@ class Call(NamedTuple):
     is_timed: bool = True
     # True if it spent an unknown part of that time waiting for the user's approval.
     has_waited: bool = False
+
+    def names(self, path: str) -> bool:
+        """Tell whether it is a command whose words name a file."""
+        name = re.escape(posixpath.basename(path))
+        return bool(re.search(rf"(?<![\w.-]){name}(?![\w.-])", self.command or ""))
 
 
 class Edit(NamedTuple):
@@ -93,7 +101,8 @@ class Activity:
             if where == top or (is_own and own and where == _tree_of(own)):
                 self._add(session, is_own, [r for path in paths for r in _tail(path, since)])
         for file, edits in self.edits.items():
-            self.edits[file] = [edit for edit in edits if not _is_echo(edit, edits)]
+            rest = [edit for edit in edits if not self._echoes_own_command(file, edit, edits)]
+            self.edits[file] = [edit for edit in rest if not _is_echo(edit, rest)]
 
     def own_calls(self, after: float, before: float) -> list[Call]:
         """Return the session's calls that ran at some time between two others."""
@@ -109,6 +118,20 @@ class Activity:
             for call in self.calls
             if call.command is not None and call.started < before and call.ended > after
         ]
+
+    def _echoes_own_command(self, file: str, edit: Edit, edits: list[Edit]) -> bool:
+        """Tell whether another session's report repeats what one of our commands did."""
+        if edit.call.is_own or not edit.is_reported:
+            return False
+        reporters = [other.call for other in edits if other.is_reported]
+        return any(
+            call in reporters
+            or (
+                call.names(file)
+                and not (edit.call.names(file) or changes_nothing(call.command or ""))
+            )
+            for call in self.own_commands(edit.call.started, edit.call.ended)
+        )
 
     def _is_own(self, session: str | None) -> bool:
         for _ in self.starts:

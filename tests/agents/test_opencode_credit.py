@@ -1,0 +1,139 @@
+"""The real OpenCode is not credited with what the user or another session changed in its step."""
+
+import time
+
+import pytest
+
+from agents.test_opencode_live import (
+    Steps,
+    account_once,
+    client,
+    each_line,
+    has_ended,
+    project,  # noqa: F401
+    turn,
+)
+from support.clients import ClaudeCode, OpenCodeV2, wait_until
+
+pytestmark = [pytest.mark.client, pytest.mark.usefixtures("project")]
+
+# It may write files, for all that its words tell.
+BUILD = "touch ../running; until [ -e ../go ]; do sleep 0.05; done"
+THINKING = {"text": "Let me think about that.", "pause": 3}
+
+
+def credited(sandbox):
+    return sandbox.sql(
+        "SELECT harness, path FROM file_change JOIN session ON id = session_id ORDER BY path"
+    )
+
+
+def save(sandbox, name):
+    with open(sandbox.repo / name, "a") as file:
+        file.write("the user's line\n")
+
+
+def await_file(sandbox, name):
+    wait_until((sandbox.folder / name).exists, 60)
+
+
+@each_line
+def test_what_the_user_saves_while_the_model_answers_is_not_a_commands(sandbox, line):
+    do = Steps(line)
+    work = turn(
+        "work",
+        [do.shell("touch .git/begun")],
+        [THINKING, do.shell("echo a > docs/made.txt; mv lib moved")],
+        [do.shell("ls; sleep 3")],
+    )
+    for name in ("docs/kept.txt", "lib/code.txt", "notes/gone.txt"):
+        (sandbox.repo / name).parent.mkdir()
+        (sandbox.repo / name).write_text(f"{name}\n")
+    with client(line, sandbox, work, turn("again")) as opencode:
+        opencode.execute("agentlog", "init")
+        process = opencode.start("work")
+        await_file(sandbox, "repo/.git/begun")
+        time.sleep(1.5)
+        save(sandbox, "app.py")
+        save(sandbox, "new.txt")
+        (sandbox.repo / "notes/gone.txt").unlink()
+        wait_until((sandbox.repo / "moved").exists)
+        time.sleep(2)
+        save(sandbox, "old.txt")
+        process.wait()
+        account_once(sandbox, has_ended(1))
+        expected = [("opencode", p) for p in ("docs/made.txt", "lib/code.txt", "moved/code.txt")]
+        assert credited(sandbox) == expected
+
+        # A fork has the step read again, and by then the file has another time.
+        save(sandbox, "app.py")
+        opencode.run("again", "--continue", "--fork")
+        account_once(sandbox, has_ended(2))
+    assert credited(sandbox) == expected
+    sandbox.run("doctor", "--rebuild")
+    assert credited(sandbox) == expected
+
+
+@each_line
+def test_what_the_user_saves_before_approving_a_command_is_not_the_commands(sandbox, line):
+    work = turn("work", [Steps(line).shell("echo a > made.txt")])
+    with client(line, sandbox, work, approve_tools=False) as opencode:
+        opencode.execute("agentlog", "init")
+        with opencode.terminal() as terminal:
+            terminal.submit("work")
+            wait_until(lambda: opencode.script.served or terminal.press("Enter"), 60)
+            terminal.wait_for("Allow once")
+            save(sandbox, "app.py")
+            time.sleep(1)
+            terminal.press("Enter")
+            terminal.wait_for("Did WORK")
+            account_once(sandbox, lambda account: len(account.requests) == 2)
+    assert credited(sandbox) == [("opencode", "made.txt")]
+
+
+def test_another_sessions_edit_while_the_model_answers_stays_its_own(sandbox):
+    """The command then rewrites the file, so its time does not tell."""
+    do = Steps(OpenCodeV2)
+    rewrite = do.shell("touch *.txt")
+    work = turn("work", [do.shell("touch ../begun")], [{**THINKING, "pause": 6}, rewrite])
+    write = {"tool": "Write", "input": {"file_path": f"{sandbox.repo}/tool.txt", "content": "t\n"}}
+    with (
+        client(OpenCodeV2, sandbox, work) as opencode,
+        ClaudeCode(sandbox.home, sandbox.repo, {"turns": [turn("help", [write])]}) as claude,
+    ):
+        claude.trust_folder()
+        opencode.execute("agentlog", "init", "--agent", "opencode", "--agent", "claude")
+        process = opencode.start("work")
+        await_file(sandbox, "begun")
+        claude.run("help")
+        process.wait()
+        account_once(sandbox, has_ended(2))
+    assert credited(sandbox) == [("claude", "tool.txt")]
+
+
+@pytest.mark.parametrize(("calls", "reports"), [(1, "1"), (2, "1"), (1, "0")])
+def test_another_sessions_work_during_a_command_stays_its_own(sandbox, calls, reports):
+    """Each client may report the other's commands. With two calls, a change is the turn's."""
+    commands = [f"echo o > ours.txt; {BUILD}", "touch ../other"][:calls]
+    work = turn("work", [Steps(OpenCodeV2).shell(command) for command in commands])
+    theirs = turn(
+        "help",
+        [{"tool": "Write", "input": {"file_path": f"{sandbox.repo}/tool.txt", "content": "t\n"}}],
+        [{"tool": "Bash", "input": {"command": "echo s > shell.txt; touch ../go; sleep 2"}}],
+    )
+    reporting = {"CLAUDE_CODE_BASH_EDIT_DIFF": reports}
+    with (
+        client(OpenCodeV2, sandbox, work) as opencode,
+        ClaudeCode(sandbox.home, sandbox.repo, {"turns": [theirs]}, env=reporting) as claude,
+    ):
+        claude.trust_folder()
+        opencode.execute("agentlog", "init", "--agent", "opencode", "--agent", "claude")
+        process = opencode.start("work")
+        await_file(sandbox, "running")
+        claude.run("help")
+        process.wait()
+        account_once(sandbox, has_ended(2))
+    expected = [("opencode", "ours.txt"), ("claude", "shell.txt"), ("claude", "tool.txt")]
+    assert credited(sandbox) == expected
+    sandbox.run("doctor", "--rebuild")
+    assert credited(sandbox) == expected
