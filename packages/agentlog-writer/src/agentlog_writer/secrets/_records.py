@@ -18,6 +18,7 @@ _PATHS = frozenset({"file", "cwd", "root", "moved_from"})
 # Sessions are counted and priced by these, and `op` and `status` must stay words of the format.
 _LABELS = frozenset({"agent", "model", "tool", "family", "status", "op", "kind"})
 _LONGEST_NAME = 100
+FORM_FIELD_KEYS = ("element", "selector", "locator")
 
 AUTHORIZATION = Name("authorization", certain=False, is_environment=False)
 """Stands for the header, whose value only the rules for a whole header can judge."""
@@ -69,6 +70,17 @@ def _name(key: object) -> Name | None:
     return read_name(str(key).encode()) if is_name else None
 
 
+def _label(key: str, members: dict[str, Any]) -> object:
+    """Return what names a member's value: its key, or a neighbour that says where it goes."""
+    if key not in ("value", "text"):
+        return key
+    # A browser tool typing into a form: {"element": "Password box", "text": ...}
+    if any("password" in str(members.get(field, "")).lower() for field in FORM_FIELD_KEYS):
+        return "password"
+    # {"name": "DB_PASSWORD", "value": ...}
+    return members.get("name", members.get("key")) if key == "value" else key
+
+
 class _Walk:
     """Lists a record's fields, and builds a copy with the changed ones."""
 
@@ -95,9 +107,7 @@ class _Walk:
         if isinstance(value, dict):
             copy: dict[str, Any] = {}
             for key, item in value.items():
-                # {"name": "DB_PASSWORD", "value": ...}
-                label = value.get("name", value.get("key")) if key == "value" else key
-                copy[self._key(key, copy)] = self._value(item, _name(label))
+                copy[self._key(key, copy)] = self._value(item, _name(_label(key, value)))
             return copy
         if isinstance(value, list):
             return self._list(value, name)

@@ -10,6 +10,7 @@ from agentlog_writer.secrets._contexts import CONTEXTS
 from agentlog_writer.secrets._formats import FORMATS
 from agentlog_writer.secrets._literals import Literals
 from agentlog_writer.secrets._private_keys import PRIVATE_KEY
+from agentlog_writer.secrets._records import FORM_FIELD_KEYS
 from agentlog_writer.secrets._rule import Rule, Span
 
 
@@ -26,7 +27,8 @@ class _Doubt(Rule):
 
 # Where two rules find the same text, the earlier one names its kind.
 RULES = (*FORMATS, PRIVATE_KEY, *CONTEXTS, *ASSIGNMENTS)
-_ALL = (*RULES, _Doubt("doubt", ["\\u", "\\/", 'authorization"', 'pw"', 'pat"'], ""))
+_DOUBTFUL = ("\\u", "\\/", 'authorization"', 'pw"', 'pat"', *(f'"{k}":' for k in FORM_FIELD_KEYS))
+_ALL = (*RULES, _Doubt("doubt", _DOUBTFUL, ""))
 _RULE_OF_LITERAL = [number for number, rule in enumerate(_ALL) for _ in rule.literals]
 
 
