@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from datetime import datetime, timedelta, timezone
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -20,6 +21,11 @@ def plausible(moment: datetime) -> datetime:
 def now() -> datetime:
     """Return the current time in UTC."""
     return datetime.now(timezone.utc)
+
+
+def now_ms() -> int:
+    """Return the current time in epoch milliseconds."""
+    return time.time_ns() // 1_000_000
 
 
 def to_ms(moment: datetime) -> int:

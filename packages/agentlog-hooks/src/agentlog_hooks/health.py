@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
+from agentlog_format.times import now_ms
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import expect, file_key, load_state, open_private, write_state
 
@@ -78,7 +78,7 @@ def _path(root: str | None, name: str) -> Path:
 
 
 def _save(path: Path, agent: str, text: str) -> None:
-    write_state(path, Note(time.time_ns() // 1_000_000, agent, text))
+    write_state(path, Note(now_ms(), agent, text))
 
 
 def _load(path: Path) -> Note | None:

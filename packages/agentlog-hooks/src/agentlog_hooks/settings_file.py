@@ -10,9 +10,9 @@ from typing import Any
 from agentlog_hooks._json_text import rewrite
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.hook_command import is_hook_command
-from agentlog_writer.checkouts import run_git
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json, write_atomically
+from agentlog_writer.git import try_git
 
 # An event's name, and the `{"matcher": ..., "hooks": [...]}` group that we add to it.
 HookGroups = dict[str, dict[str, Any]]
@@ -86,7 +86,7 @@ class SettingsFile:
         if not is_right:
             raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
         is_ours_alone = text.strip() == "{}" and not self._path.is_symlink()
-        if is_ours_alone and not run_git(self._root, "ls-files", "--", self.name):
+        if is_ours_alone and not try_git(self._root, "ls-files", "--", self.name):
             self._path.unlink()
             with suppress(OSError):
                 self._path.parent.rmdir()
@@ -102,7 +102,7 @@ def refuse_committed_link(root: str, name: str) -> None:
         return
     steps = (Path(name), *Path(name).parents)
     links = [step.as_posix() for step in steps if Path(root, step).is_symlink()]
-    if links and run_git(root, "ls-files", "--", *links):
+    if links and try_git(root, "ls-files", "--", *links):
         raise ConfigError(f"{path} leads out of the repository by a committed link; replace that")
 
 

@@ -7,7 +7,8 @@ from bisect import bisect_left
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from agentlog_query.dates import DAY_MS, day_start, local_time, now_ms
+from agentlog_format.times import now_ms
+from agentlog_query.dates import DAY_MS, day_start, local_time
 from agentlog_query.periods import LONGEST_CHART_MS, Bucket, cut_into_buckets, previous_range
 from agentlog_query.reports import Report, find_reports, run_report
 from agentlog_query.reports.scope import scoped

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import time
 from datetime import date, datetime, timedelta
 
-from agentlog_format.times import FIRST_MS, LAST_MS, from_ms
+from agentlog_format.times import FIRST_MS, LAST_MS, from_ms, now_ms
 from agentlog_query.errors import QueryError
 
 DAY_MS = 86_400_000
@@ -15,10 +14,6 @@ _AGE = r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|mo|months?|y|years?)(?: ago)?"
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 _MAX_DATE_CHARS = 64
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def local_time(at: int) -> datetime:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import sqlite3
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from agentlog_format.times import now_ms
 from agentlog_query import states
 from agentlog_query.damage import is_damage
 from agentlog_query.schema import labels
@@ -58,7 +58,7 @@ def set_aside(identity: int | None) -> Path | None:
     with FileLock(path.with_name("warehouse.lock")):
         if identity is None or file_identity(path) != identity:
             return None
-        aside = path.with_name(f"{_ASIDE}{time.time_ns() // 1_000_000}.db")
+        aside = path.with_name(f"{_ASIDE}{now_ms()}.db")
         # The file first, so that no process opens it without its WAL.
         for suffix in ("", *_COMPANIONS):
             with suppress(FileNotFoundError):

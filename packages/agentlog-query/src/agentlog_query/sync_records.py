@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from agentlog_query.dates import now_ms
+from agentlog_format.times import now_ms
 from agentlog_query.warehouse import Warehouse
 
 _KEPT_RUNS = 100

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from agentlog_format.layout import FOLDER, home_folder
 from agentlog_writer.moves import all_moves, moved_path
 
-GIT_TIMEOUT_SECONDS = 20
 _WORKTREES = os.sep.join(("", ".git", "worktrees", ""))
 
 
@@ -80,23 +79,6 @@ def remote_of(checkout: Checkout) -> str | None:
         r"(?:\w+://)?(?:[^/]*@)?(\w[\w.-]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*", url[1]
     )
     return f"{address[1].lower()}/{address[2]}" if address else None
-
-
-def run_git(folder: str, *arguments: str) -> bytes | None:
-    """Return what a git command prints, or None if it fails or git is missing."""
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, "--no-optional-locks", *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=GIT_TIMEOUT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout
 
 
 def _read(path: str) -> str:

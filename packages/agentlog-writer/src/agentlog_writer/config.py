@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_format.layout import CONFIG, FOLDER, home_folder
-from agentlog_writer.checkouts import run_git
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json
+from agentlog_writer.git import try_git
 from agentlog_writer.repositories import Repository, find_repository
 
 NO_CAP = -1
@@ -130,10 +130,10 @@ def _committed_settings(root: str, given: dict[str, Any]) -> dict[str, Any] | No
     name = f"{FOLDER}/{CONFIG}"
     if not os.path.exists(os.path.join(root, ".git")):
         return None
-    if run_git(root, "ls-files", name) == b"" and not os.path.islink(os.path.join(root, FOLDER)):
+    if try_git(root, "ls-files", name) == b"" and not os.path.islink(os.path.join(root, FOLDER)):
         return None
     try:
-        return parse_typed_json(run_git(root, "show", f":{name}") or b"", name) or given
+        return parse_typed_json(try_git(root, "show", f":{name}") or b"", name) or given
     except ConfigError:
         return given
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_format.layout import home_folder
+from agentlog_format.times import now_ms
 from agentlog_writer.files import (
     DamagedStateError,
     expect,
@@ -112,9 +112,9 @@ def start_recording(root: str, config: dict[str, Any]) -> Repository:
     known = mend_repository(root)
     repository = known or Repository(root, [], {}, _key_for(root))
     if not repository.is_in_place:
-        repository = repository._replace(since=_now_ms())
+        repository = repository._replace(since=now_ms())
     if not repository.is_started:
-        repository = repository._replace(periods=[*repository.periods, [_now_ms(), None]])
+        repository = repository._replace(periods=[*repository.periods, [now_ms(), None]])
     if os.path.isdir(root):
         # One of the marks is kept there.
         prepare_log_folder(root, gitignore=config.get("gitignore", True))
@@ -128,7 +128,7 @@ def stop_recording(root: str) -> None:
     """Record nothing that happens from now on."""
     repository = mend_repository(root)
     if repository and repository.is_started:
-        repository.periods[-1][1] = _now_ms()
+        repository.periods[-1][1] = now_ms()
         repository.save()
 
 
@@ -181,7 +181,7 @@ def _follow_arrival(root: str) -> Repository | None:
 
 def _changed_ms(folder: str) -> int:
     # File times lag the clock by up to 10 ms. On Windows this one is the time of creation.
-    return _now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
+    return now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
 
 
 def _key_for(root: str) -> str:
@@ -212,7 +212,3 @@ def _checked(fields: Any) -> Repository:
         expect(start, int)
         expect(end, int, type(None))
     return entry._replace(marks=[Mark(*mark) for mark in entry.marks])
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
+from agentlog_format.times import now_ms
 from agentlog_query import states
-from agentlog_query.dates import now_ms
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import sessions_in_folder, with_subagents
 from agentlog_query.warehouse import Warehouse

@@ -14,7 +14,7 @@ from agentlog_format.layout import FOLDER
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.hook_command import link_launcher
 from agentlog_hooks.open_sessions import catch_up, discard_repository_snapshots
-from agentlog_writer.checkouts import Checkout, find_checkout, is_home_folder, run_git
+from agentlog_writer.checkouts import Checkout, find_checkout, is_home_folder
 from agentlog_writer.config import (
     REPOSITORY_KEYS,
     Config,
@@ -25,6 +25,7 @@ from agentlog_writer.config import (
 )
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.files import write_atomically
+from agentlog_writer.git import try_git
 from agentlog_writer.log_folder import prepare_log_folder
 from agentlog_writer.repositories import mend_repository, start_recording, stop_recording
 
@@ -96,7 +97,7 @@ def stop(folder: str) -> dict[str, list[str]]:
 
 def is_ignored(root: str) -> bool:
     """Tell whether git would leave a new log out of a commit."""
-    return run_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None
+    return try_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None
 
 
 def _write_config(path: Path, settings: dict[str, Any]) -> None:

@@ -9,7 +9,8 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.files.logged import has_logged_change
 from agentlog_query.files.paths import Location
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.checkouts import find_checkout, run_git
+from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.git import try_git
 from agentlog_writer.repositories import all_repositories
 from agentlog_writer.secrets import is_secret_file
 
@@ -45,4 +46,4 @@ def readable_location(warehouse: Warehouse, root: str, path: str) -> Location:
 
 
 def _is_tracked(top: str, path: str) -> bool:
-    return bool(run_git(top, "ls-files", "--", f":(literal){path}"))
+    return bool(try_git(top, "ls-files", "--", f":(literal){path}"))

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_hooks.diffs import Diff
-from agentlog_hooks.worktree._git import Attributes, Git, object_id
 from agentlog_hooks.worktree._history import Step, has_step, steps_by_path
 from agentlog_hooks.worktree._lines import diff_all, find_renames
 from agentlog_hooks.worktree._scan import (
@@ -21,6 +20,7 @@ from agentlog_hooks.worktree._scan import (
     stamp_of,
     without_ours,
 )
+from agentlog_hooks.worktree.git import Attributes, Git, object_id
 from agentlog_hooks.worktree.snapshots import Snapshot, Stamp, Tree
 from agentlog_writer.secrets import is_secret_file
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from agentlog_hooks.worktree._git import Git, object_id
+from agentlog_hooks.worktree.git import Git, object_id
 from agentlog_hooks.worktree.snapshots import Tree
 
 # "committed" leaves the files alone and "brought" changes them as it does HEAD. An "unclear" move,

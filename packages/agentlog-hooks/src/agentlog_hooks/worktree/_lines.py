@@ -11,11 +11,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentlog_hooks.diffs import Diff, diff_of_patch, split_lines
-from agentlog_hooks.worktree._git import fields, run
+from agentlog_hooks.worktree.git import fields, run
 
 _FILE_HEADER = re.compile(rb"^diff --git a/old/(\d+) .*\n", re.MULTILINE)
 # Neither the user's settings nor a repository around our folder may affect the comparison.
-_ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": os.devnull}
+_ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+    "GIT_DIR": os.devnull,
+}
 
 
 def diff_all(pairs: Sequence[tuple[bytes, bytes]], scratch: Path) -> list[Diff]:

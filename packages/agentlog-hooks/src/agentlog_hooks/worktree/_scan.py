@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
-from agentlog_hooks.worktree._git import Dirty, Git, GitError
+from agentlog_hooks.worktree.git import Dirty, Git
 from agentlog_hooks.worktree.snapshots import Entry, Snapshot, Stamp, Tree
 from agentlog_writer.files import PRIVATE_FILE
+from agentlog_writer.git import GitError
 from agentlog_writer.secrets import is_secret_file
 
 # Past these, a changed file is reported without its lines.

@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from agentlog_hooks.worktree._git import Git, GitError
-from agentlog_writer.checkouts import own_git_dir, run_git
+from agentlog_hooks.worktree.git import Git
+from agentlog_writer.checkouts import own_git_dir
+from agentlog_writer.git import GitError, try_git
 
 _ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (.*)", re.MULTILINE)
 _MAX_ENTRIES = 5000
@@ -56,7 +57,7 @@ def _has_logs(git_folder: str) -> bool:
 @lru_cache(maxsize=16)
 def _read_moves(top: str, *_reflog_stamp: int) -> list[_Move]:
     options = ("--date=unix", "--format=%H %gd %gs", "--no-show-signature", f"-{_MAX_ENTRIES}")
-    printed = run_git(top, "log", "-g", *options, "HEAD", "--") or b""
+    printed = try_git(top, "log", "-g", *options, "HEAD", "--") or b""
     entries = _ENTRY.findall(printed.decode("utf-8", "replace"))
     return [
         _Move(int(second), old, new, reason.startswith("reset"))

@@ -9,19 +9,18 @@ from collections.abc import Iterator
 
 from agentlog_format import Event, FileChange, Record
 from agentlog_format.ids import change_id
-from agentlog_format.times import from_ms
+from agentlog_format.times import from_ms, now_ms
 from agentlog_hooks.open_sessions import open_folder
 from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
-from agentlog_hooks.worktree._git import GitError
 from agentlog_hooks.worktree.activity import Activity, Call
 from agentlog_hooks.worktree.snapshots import (
     Snapshot,
     discard_snapshots,
     list_snapshots,
-    now_ms,
     remove_folder,
 )
 from agentlog_writer.files import file_key
+from agentlog_writer.git import GitError
 from agentlog_writer.locks import FileLock
 from agentlog_writer.places import Place
 from agentlog_writer.policy import make_redactor

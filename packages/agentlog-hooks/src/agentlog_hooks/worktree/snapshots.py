@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.layout import home_folder
+from agentlog_format.times import now_ms
 from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
+from agentlog_writer.git import GitError
 from agentlog_writer.removals import is_forgotten
 
 _MANIFEST = "snapshot.json"
@@ -70,10 +72,6 @@ class Snapshot(NamedTuple):
         for path, (stamp, committed, staged) in entries.items():
             tree.entries[path] = Entry(stamp and Stamp(*stamp), committed, staged)
         return tree
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def snapshots_folder(session_id: str) -> Path:
@@ -166,7 +164,6 @@ def _is_resting(previous: Snapshot, at: int) -> bool:
 
 
 def _scan_into(draft: Path, top: str, previous: Snapshot | None) -> str | None:
-    from agentlog_hooks.worktree._git import GitError
     from agentlog_hooks.worktree._scan import scan
 
     try:

@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_hooks.worktree.snapshots import now_ms, snapshots_folder
+from agentlog_format.times import now_ms
+from agentlog_hooks.worktree.snapshots import snapshots_folder
 from agentlog_writer.files import PRIVATE_FILE
 
 _RUN_TIMES = ".run-times"

@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
 from agentlog_query.files._hunks import Hunk, is_telling, keys_of, parse_hunks
-from agentlog_writer.checkouts import run_git
+from agentlog_writer.git import try_git
 
-# A partial clone would otherwise fetch what it lacks, a file at a time.
-_SETTINGS = ("core.fsmonitor=", "protocol.allow=never", "log.diffMerges=separate")
 # Git asks for half, which a squash of a rename and its edits often lacks.
 _LEAST_SHARED = 0.3
 _RENAMES = f"-M{_LEAST_SHARED:.0%}"
@@ -50,8 +48,7 @@ class Rename(NamedTuple):
 
 
 def git(top: str, *arguments: str) -> bytes | None:
-    options = (word for setting in _SETTINGS for word in ("-c", setting))
-    return run_git(top, "--literal-pathspecs", *options, *arguments)
+    return try_git(top, "--literal-pathspecs", *arguments, settings=["log.diffMerges=separate"])
 
 
 def content_at(top: str, revision: str, path: str) -> bytes | None:

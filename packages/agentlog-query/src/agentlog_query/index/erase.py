@@ -14,9 +14,8 @@ from pathlib import Path
 from agentlog_format import LogReader
 from agentlog_format.ids import native_id
 from agentlog_format.layout import home_folder, list_logs
-from agentlog_format.times import to_ms
+from agentlog_format.times import now_ms, to_ms
 from agentlog_query import states
-from agentlog_query.dates import now_ms
 from agentlog_query.index.archives import is_archive
 from agentlog_query.index.copies import is_barred, is_wholly_barred
 from agentlog_query.index.indexer import Indexer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentlog_query.dates import now_ms
+from agentlog_format.times import now_ms
 from agentlog_query.warehouse import Warehouse
 
 if TYPE_CHECKING:

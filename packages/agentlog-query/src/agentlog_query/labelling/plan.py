@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentlog_query.dates import now_ms
+from agentlog_format.times import now_ms
 from agentlog_query.labelling.items import Held
 from agentlog_query.labelling.pending import Job, Work
 from agentlog_query.labelling.protocol import Question, question_for

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentlog_format.layout import home_folder
-from agentlog_query.dates import now_ms
+from agentlog_format.times import now_ms
 from agentlog_query.labelling import store
 from agentlog_query.labelling.in_flight import InFlight
 from agentlog_query.labelling.model import (

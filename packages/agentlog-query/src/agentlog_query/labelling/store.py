@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from agentlog_query.dates import now_ms
+from agentlog_format.times import now_ms
 from agentlog_query.errors import QueryError
 from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
 from agentlog_query.labelling.items import Item

@@ -11,9 +11,10 @@ from pathlib import Path
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.git_exclude import set_excluded
 from agentlog_hooks.settings_file import refuse_committed_link
-from agentlog_writer.checkouts import Checkout, run_git
+from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import write_atomically
+from agentlog_writer.git import try_git
 
 _PLUGIN = ".opencode/plugins/agentlog.js"
 _SIGNATURE = b"// Written by `agentlog init`"
@@ -88,9 +89,9 @@ def _untracking_worktrees(root: str) -> list[str]:
     """Return the linked worktrees in which git does not track the plugin."""
     if not Path(root, ".git", "worktrees").is_dir():
         return []
-    listing = os.fsdecode(run_git(root, "worktree", "list", "--porcelain") or b"")
+    listing = os.fsdecode(try_git(root, "worktree", "list", "--porcelain") or b"")
     tops = re.findall(r"^worktree (.+)$", listing, re.MULTILINE)[1:]
-    return [top for top in tops if run_git(top, "ls-files", _PLUGIN) == b""]
+    return [top for top in tops if try_git(top, "ls-files", _PLUGIN) == b""]
 
 
 def _client_version() -> tuple[int, ...] | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.diffs import Diff, Op, diff_of_patch
+from agentlog_writer.git import git_environment
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -71,7 +72,12 @@ class Snapshots:
         with suppress(OSError):
             if folder not in self._running:
                 self._running[folder] = Popen(
-                    _DIFF_TREES, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+                    _DIFF_TREES,
+                    cwd=folder,
+                    env=git_environment(),
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    stderr=DEVNULL,
                 )
             git = self._running[folder]
             assert git.stdin and git.stdout

@@ -1,27 +1,21 @@
-"""Asking git about a repository, without changing it or running any of its programs."""
+"""What git says of a working tree: its status, attributes and objects."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from agentlog_writer.checkouts import GIT_TIMEOUT_SECONDS
-from agentlog_writer.errors import AgentlogError
+from agentlog_writer.git import GitError, run_git
 
 _SUBMODULE = "160000"
-# An empty value, because a release before 2.35 would run a monitor named "false". A partial clone
-# would fetch the objects that it lacks.
-_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
-_CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _UNSET = ("unspecified", "unset")
 
 
-class GitError(AgentlogError):
-    """Git is missing, slow or refuses. The message is fit for the log."""
+# Exit code 1 only means "none" or "different" to the commands that are run here.
+run = partial(run_git, exit_codes=(0, 1))
 
 
 class Dirty(NamedTuple):
@@ -38,34 +32,6 @@ class Attributes(NamedTuple):
     is_filtered: bool
     is_binary: bool
     converts_newlines: bool
-
-
-def run(
-    folder: str,
-    *arguments: str,
-    settings: Iterable[str] = (),
-    stdin: bytes = b"",
-    variables: dict[str, str] | None = None,
-) -> bytes:
-    """Return what git prints. Exit code 1 only means "none" or "different" to our commands."""
-    # An agent started from a git hook inherits variables that name another index or repository.
-    inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k in _CONFIG_FILES}
-    options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, "--no-optional-locks", *options, *arguments],
-            input=stdin,
-            capture_output=True,
-            env={**inherited, "GIT_NO_LAZY_FETCH": "1", **(variables or {})},
-            timeout=GIT_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} took over {GIT_TIMEOUT_SECONDS} s") from None
-    except OSError:
-        raise GitError("git could not be run") from None
-    if done.returncode not in (0, 1):
-        raise GitError(f"git {arguments[0]} failed")
-    return done.stdout
 
 
 def fields(output: bytes) -> list[str]:

@@ -1,0 +1,64 @@
+"""Running git, without changing a repository or running any of its programs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterable, Mapping
+
+from agentlog_writer.errors import AgentlogError
+
+_TIMEOUT_SECONDS = 20
+# An empty value, because a release before 2.35 would run a monitor named "false". A partial clone
+# would fetch the objects that it lacks.
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
+
+
+class GitError(AgentlogError):
+    """Raised when git is missing, slow or refuses. The message is fit for the log."""
+
+
+def git_environment() -> dict[str, str]:
+    """Return ours, less what names another index or repository, as it does inside a git hook."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
+    return {**inherited, "GIT_NO_LAZY_FETCH": "1"}
+
+
+def run_git(
+    folder: str,
+    *arguments: str,
+    settings: Iterable[str] = (),
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    exit_codes: Container[int] = (0,),
+) -> bytes:
+    """Return what a git command prints. Raise GitError unless it ends with one of `exit_codes`."""
+    import subprocess
+
+    options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, "--no-optional-locks", *options, *arguments],
+            input=stdin,
+            capture_output=True,
+            env={**git_environment(), **(variables or {})},
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} took over {_TIMEOUT_SECONDS} s") from None
+    except OSError:
+        raise GitError("git could not be run") from None
+    if done.returncode not in exit_codes:
+        raise GitError(f"git {arguments[0]} failed")
+    return done.stdout
+
+
+def try_git(folder: str, *arguments: str, settings: Iterable[str] = ()) -> bytes | None:
+    """Return what a git command prints, or None if it fails or git is missing."""
+    try:
+        return run_git(folder, *arguments, settings=settings)
+    except GitError:
+        return None
