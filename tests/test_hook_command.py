@@ -10,7 +10,7 @@ import pytest
 from agentlog_format import SessionEnd, UserMsg
 from agentlog_format.times import now
 from agentlog_hooks.health import last_error, last_event
-from agentlog_hooks.hook_command import hook_command, is_hook_command
+from agentlog_hooks.installing.hook_command import hook_command, is_hook_command
 from support.waiting import wait_until
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")

@@ -309,7 +309,7 @@ def test_a_batch_may_end_after_any_line(sandbox, monkeypatch, fixture):
     at_once = imported(sandbox, fixture).facts()
     for folder in ("sessions", "cursors"):
         shutil.rmtree(sandbox.agentlog_home / folder)
-    monkeypatch.setattr("agentlog_hooks.tail.BATCH_BYTES", 1)
+    monkeypatch.setattr("agentlog_hooks.adapting.tail.BATCH_BYTES", 1)
     assert captured(sandbox).facts() == at_once
 
 

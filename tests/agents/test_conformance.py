@@ -23,8 +23,8 @@ from agentlog_format import (
     load_schema,
     read_log,
 )
+from agentlog_hooks.adapting.tool_names import Family
 from agentlog_hooks.agents import find_agent
-from agentlog_hooks.tool_names import Family
 from agents.account import Account, in_order, warehouse_truth
 from agents.conformance import UNKNOWN_TEXT, capture_all, install, load_cases
 from support.sandbox import FIXTURES

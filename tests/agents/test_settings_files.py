@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentlog_hooks._json_text import rewrite
-from agentlog_hooks.hook_command import hook_command
+from agentlog_hooks.installing._json_text import rewrite
+from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_writer.files import parse_typed_json
 
 PERSONAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentlog_format import UserMsg
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.capture import Capturer
-from agentlog_hooks.hook_command import hook_command
+from agentlog_hooks.installing.hook_command import hook_command
 from support.sandbox import SCRIPTS
 from support.transcripts import Transcript
 

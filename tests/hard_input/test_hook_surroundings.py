@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from agentlog_format import AssistantMsg, SessionEnd, UserMsg
-from agentlog_hooks.hook_command import hook_command
+from agentlog_hooks.installing.hook_command import hook_command
 from agents.conformance import capture_all, install, load_cases
 from support.sandbox import Sandbox
 from support.transcripts import Transcript

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
-    from agentlog_hooks.reading import Batch, Reading
+    from agentlog_hooks.adapting.reading import Batch, Reading
     from agentlog_writer.checkouts import Checkout
 
 Phase = Literal["start", "prompt", "tool", "stop", "end"]

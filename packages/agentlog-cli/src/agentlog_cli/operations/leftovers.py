@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 
 from agentlog_cli.operations.reading import open_warehouse, refresh
-from agentlog_hooks.traces import discard_traces
+from agentlog_hooks.capture.traces import discard_traces
 from agentlog_query import states
 from agentlog_query.damage import is_damage
 from agentlog_query.index.erase import list_as_forgotten

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_format.times import now_ms
-from agentlog_hooks.traces import discard_pending_changes
+from agentlog_hooks.capture.traces import discard_pending_changes
 from agentlog_query.pruning import OldSession, old_sessions
 from agentlog_query.sessions import with_subagents
 from agentlog_query.warehouse import Warehouse

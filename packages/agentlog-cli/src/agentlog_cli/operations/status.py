@@ -15,7 +15,7 @@ from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import CONFIG, FOLDER, home_folder, repository_sessions
 from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.health import Note, last_error, last_event
-from agentlog_hooks.hook_command import hooks_can_run
+from agentlog_hooks.installing.hook_command import hooks_can_run
 from agentlog_query.storage import Stats, storage_stats
 from agentlog_query.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse

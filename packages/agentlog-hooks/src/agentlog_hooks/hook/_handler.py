@@ -85,7 +85,7 @@ class _Hook:
             note_approval_request(self._session_id)
             return
         if self._trigger.has_changes:
-            from agentlog_hooks._payload_changes import record_changes
+            from agentlog_hooks.capture.payload_changes import record_changes
 
             record_changes(self._session_id, self._agent.triggers.changes(payload), self._checkout)
         if self._trigger.ran:

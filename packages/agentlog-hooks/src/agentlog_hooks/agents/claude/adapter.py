@@ -10,13 +10,7 @@ import msgspec
 
 from agentlog_format import Request, SessionStart
 from agentlog_format.ids import full_id, short_id
-from agentlog_hooks.agents.claude import wire
-from agentlog_hooks.agents.claude.calls import in_main_checkout
-from agentlog_hooks.agents.claude.conversation import Conversation, Memory, Surroundings
-from agentlog_hooks.agents.claude.side_requests import read_side_requests
-from agentlog_hooks.agents.claude.store import SIDE_REQUESTS, side_files
-from agentlog_hooks.agents.claude.subagents import PREFIX, Subagents
-from agentlog_hooks.reading import (
+from agentlog_hooks.adapting.reading import (
     BATCH_BYTES,
     SHAPE_ERRORS,
     Batch,
@@ -25,7 +19,13 @@ from agentlog_hooks.reading import (
     StartOver,
     unknown_event,
 )
-from agentlog_hooks.tail import Tail
+from agentlog_hooks.adapting.tail import Tail
+from agentlog_hooks.agents.claude import wire
+from agentlog_hooks.agents.claude.calls import in_main_checkout
+from agentlog_hooks.agents.claude.conversation import Conversation, Memory, Surroundings
+from agentlog_hooks.agents.claude.side_requests import read_side_requests
+from agentlog_hooks.agents.claude.store import SIDE_REQUESTS, side_files
+from agentlog_hooks.agents.claude.subagents import PREFIX, Subagents
 
 TESTED_VERSION = "2.1.358"
 

@@ -12,6 +12,7 @@ import msgspec
 
 from agentlog_format import FileChange, ToolCall, ToolResult
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.claude.wire import Block, Detail, UserLine
 from agentlog_hooks.diffs import (
     Diff,
@@ -21,7 +22,6 @@ from agentlog_hooks.diffs import (
     diff_of_texts,
     file_change,
 )
-from agentlog_hooks.tool_names import Family, classify
 from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_writer.checkouts import find_checkout

@@ -10,6 +10,7 @@ import msgspec
 
 from agentlog_format import AssistantMsg, Reasoning, Record, Request, SessionStart, Title, ToolCall
 from agentlog_format.ids import full_id, native_id
+from agentlog_hooks.adapting.reading import Batch, unknown_event
 from agentlog_hooks.agents.claude import calls, forks, user_text
 from agentlog_hooks.agents.claude.side_lines import attachment_records, system_records
 from agentlog_hooks.agents.claude.subagents import Subagents
@@ -23,7 +24,6 @@ from agentlog_hooks.agents.claude.wire import (
     SystemLine,
     UserLine,
 )
-from agentlog_hooks.reading import Batch, unknown_event
 
 
 class Memory(msgspec.Struct, omit_defaults=True):

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.claude import store
-from agentlog_hooks.hook_command import hook_command
 from agentlog_hooks.installing.client_settings import (
     ALL_HOOKS_DISABLED,
     read_merged,
     start_elsewhere,
 )
-from agentlog_hooks.settings_file import HookGroups, SettingsFile
+from agentlog_hooks.installing.hook_command import hook_command
+from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
 from agentlog_writer.checkouts import Checkout
 
 _PERSONAL = ".claude/settings.local.json"

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_format import Record
+from agentlog_hooks.adapting.reading import unknown_event
 from agentlog_hooks.agents.claude.calls import result_text
 from agentlog_hooks.agents.claude.user_text import event, is_human, text_records
 from agentlog_hooks.agents.claude.wire import AttachmentLine, SystemLine
-from agentlog_hooks.reading import unknown_event
 
 _IGNORED_SUBTYPES = """
     agents_killed away_summary bridge_status informational memory_saved microcompact_boundary

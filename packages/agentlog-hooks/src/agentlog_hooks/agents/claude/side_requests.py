@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from agentlog_format import Request
+from agentlog_hooks.adapting.reading import Position, Reading
+from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.agents.claude.usage import set_usage
 from agentlog_hooks.agents.claude.wire import AttachmentLine, TranscriptDecoder, Usage
-from agentlog_hooks.reading import Position, Reading
-from agentlog_hooks.tail import Tail
 
 
 def read_side_requests(path: str, position: Position, reading: Reading) -> list[Request]:

@@ -10,10 +10,10 @@ from msgspec import field
 from agentlog_format import Event, Record, SessionStart, Title
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.jsonl import LineDecoder
+from agentlog_hooks.adapting.reading import SHAPE_ERRORS, Batch, Position, Reading
+from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.agents.codex import store, wire
 from agentlog_hooks.agents.codex.conversation import Conversation, Memory, Moves
-from agentlog_hooks.reading import SHAPE_ERRORS, Batch, Position, Reading
-from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "0.177.4"
 

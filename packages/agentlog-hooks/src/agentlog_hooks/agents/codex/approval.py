@@ -10,8 +10,8 @@ import sys
 from typing import Any
 
 from agentlog_hooks.agents.codex import store
-from agentlog_hooks.hook_command import is_hook_command
 from agentlog_hooks.installing.client_settings import section
+from agentlog_hooks.installing.hook_command import is_hook_command
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 

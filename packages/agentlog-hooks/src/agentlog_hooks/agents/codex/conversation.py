@@ -10,11 +10,11 @@ from msgspec import field
 from agentlog_format import AssistantMsg, Event, Reasoning, Record, Request, Title
 from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms, plausible
+from agentlog_hooks.adapting.reading import unknown_event
 from agentlog_hooks.agents.codex import user_text, wire
 from agentlog_hooks.agents.codex.calls import CallMemory, Calls, Open
 from agentlog_hooks.agents.codex.lineage import Lineage
 from agentlog_hooks.agents.codex.responses import Responses
-from agentlog_hooks.reading import unknown_event
 
 Moves = list[tuple[int, str]]
 

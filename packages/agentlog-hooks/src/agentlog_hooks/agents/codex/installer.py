@@ -6,8 +6,8 @@ import os
 from typing import Any
 
 from agentlog_hooks.agents.codex.approval import UserConfig
-from agentlog_hooks.hook_command import hook_command
-from agentlog_hooks.settings_file import HookGroups, SettingsFile
+from agentlog_hooks.installing.hook_command import hook_command
+from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 

@@ -11,9 +11,9 @@ import msgspec
 
 from agentlog_format import ToolCall
 from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.adapting.patch_text import in_folder, main_file, patched_files
+from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.codex import patches, scripts, wire
-from agentlog_hooks.patch_text import in_folder, main_file, patched_files
-from agentlog_hooks.tool_names import Family, classify
 
 SHELL, PATCH = "exec_command", "apply_patch"
 

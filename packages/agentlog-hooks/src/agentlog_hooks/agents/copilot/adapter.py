@@ -9,13 +9,13 @@ import msgspec
 from agentlog_format import Request, SessionStart, Title
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.jsonl import LineDecoder
+from agentlog_hooks.adapting.reading import SHAPE_ERRORS, Batch, Position, Reading, unknown_event
+from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.agents.copilot.conversation import HANDLERS, Conversation, Memory
 from agentlog_hooks.agents.copilot.forks import Copied, copied_spans
 from agentlog_hooks.agents.copilot.titles import title_of
 from agentlog_hooks.agents.copilot.usage import run_totals, totals_of
 from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage
-from agentlog_hooks.reading import SHAPE_ERRORS, Batch, Position, Reading, unknown_event
-from agentlog_hooks.tail import Tail
 
 TESTED_VERSION = "1.0.102"
 

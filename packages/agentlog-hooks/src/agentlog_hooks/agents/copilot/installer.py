@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from agentlog_hooks.agents.copilot import store
 from agentlog_hooks.agents.copilot.triggers import PHASES
-from agentlog_hooks.git_exclude import set_excluded
-from agentlog_hooks.hook_command import hook_command, is_hook_command
 from agentlog_hooks.installing.client_settings import (
     ALL_HOOKS_DISABLED,
     is_within,
@@ -18,8 +15,13 @@ from agentlog_hooks.installing.client_settings import (
     read_merged,
     start_elsewhere,
 )
+from agentlog_hooks.installing.hook_command import hook_command, is_hook_command
+from agentlog_hooks.installing.hook_files import (
+    refuse_committed_link,
+    remove_hook_file,
+    set_excluded,
+)
 from agentlog_hooks.installing.powershell_command import powershell_command
-from agentlog_hooks.settings_file import refuse_committed_link
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json, write_atomically
@@ -59,10 +61,7 @@ def uninstall(root: str) -> list[str]:
     if others := _others_hooks(path):
         _write(path, others)
     else:
-        path.unlink()
-        with suppress(OSError):
-            path.parent.rmdir()
-            path.parent.parent.rmdir()
+        remove_hook_file(root, _HOOKS)
     set_excluded(root, _HOOKS, False)
     return [_HOOKS]
 

@@ -8,9 +8,9 @@ from datetime import datetime
 
 from agentlog_format import Event, Record, ToolCall
 from agentlog_format.ids import full_id
+from agentlog_hooks.adapting.tool_names import Family, ToolName, classify, mcp_tool
 from agentlog_hooks.agents.gemini.wire import Call, Display
 from agentlog_hooks.diffs import diff_of_patch, file_change
-from agentlog_hooks.tool_names import Family, ToolName, classify, mcp_tool
 
 _FAMILIES: dict[str, Family] = {
     "run_shell_command": "shell",

@@ -14,11 +14,11 @@ import msgspec
 from agentlog_format import Record, Title, ToolCall
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.reading import SHAPE_ERRORS, StartOver, unknown_event
 from agentlog_hooks.agents.gemini import user_text
 from agentlog_hooks.agents.gemini.project import IMPORTED, Import
 from agentlog_hooks.agents.gemini.replies import is_reply, reply_records
 from agentlog_hooks.agents.gemini.wire import Line, text_of
-from agentlog_hooks.reading import SHAPE_ERRORS, StartOver, unknown_event
 
 # The message that describes the environment has this id in every session.
 _ENVIRONMENT_ID = "d04923d38bb0f6017037e74183378ef4"

@@ -9,15 +9,15 @@ from typing import Any
 
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.triggers import PHASES
-from agentlog_hooks.hook_command import hook_command
 from agentlog_hooks.installing.client_settings import (
     is_within,
     read_leniently,
     section,
     start_elsewhere,
 )
+from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_hooks.installing.powershell_command import either_shell, powershell_command
-from agentlog_hooks.settings_file import HookGroups, SettingsFile
+from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
 from agentlog_writer.checkouts import Checkout
 
 # The client has no personal settings for a project.

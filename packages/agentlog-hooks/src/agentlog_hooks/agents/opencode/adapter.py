@@ -14,6 +14,7 @@ import msgspec
 from agentlog_format import Command, FileChange, Record, SessionStart, Title, ToolCall
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import from_ms
+from agentlog_hooks.adapting.reading import BATCH_BYTES, SHAPE_ERRORS, Batch, Reading, StartOver
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
 from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
@@ -22,7 +23,6 @@ from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.agents.opencode.templates import Templates
-from agentlog_hooks.reading import BATCH_BYTES, SHAPE_ERRORS, Batch, Reading, StartOver
 
 TESTED_VERSION = "2.2.5"
 

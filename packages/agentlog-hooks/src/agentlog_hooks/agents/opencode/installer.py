@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from agentlog_hooks.agents.opencode import store
-from agentlog_hooks.git_exclude import set_excluded
-from agentlog_hooks.settings_file import refuse_committed_link
+from agentlog_hooks.installing.hook_files import (
+    refuse_committed_link,
+    remove_hook_file,
+    set_excluded,
+)
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import write_atomically
@@ -46,11 +48,7 @@ def install(root: str, shared: bool) -> list[str]:
 def uninstall(root: str) -> list[str]:
     files = installed(root)
     for top in filter(installed, (root, *_untracking_worktrees(root))):
-        path = Path(top, _PLUGIN)
-        path.unlink()
-        with suppress(OSError):
-            path.parent.rmdir()
-            path.parent.parent.rmdir()
+        remove_hook_file(top, _PLUGIN)
     set_excluded(root, _PLUGIN, False)
     return files
 

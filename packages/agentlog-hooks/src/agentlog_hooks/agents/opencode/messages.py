@@ -20,12 +20,12 @@ from agentlog_format import (
 )
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms
+from agentlog_hooks.adapting.reading import unknown_event
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import was_refused
 from agentlog_hooks.agents.opencode.changes import Step
 from agentlog_hooks.agents.opencode.conversation import Entry
 from agentlog_hooks.agents.opencode.requests import model_name, request_of
-from agentlog_hooks.reading import unknown_event
 from agentlog_writer.secrets import names_secret_file
 
 _COMPACTIONS = LineDecoder[wire.Compaction](wire.Compaction)

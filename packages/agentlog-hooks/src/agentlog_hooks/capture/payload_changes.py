@@ -7,8 +7,8 @@ import msgspec
 from agentlog_format import FileChange
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now, to_ms
-from agentlog_hooks._cursor import cursor_path
-from agentlog_hooks._spool import spool
+from agentlog_hooks.capture._cursor import cursor_path
+from agentlog_hooks.capture._spool import spool
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_writer.checkouts import Checkout
 from agentlog_writer.locks import FileLock

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from agentlog_format.jsonl import LineDecoder, complete_lines
-from agentlog_hooks.reading import BATCH_BYTES, Position, Reading
+from agentlog_hooks.adapting.reading import BATCH_BYTES, Position, Reading
 
 _BUFFER_BYTES = 1 << 18
 

@@ -44,3 +44,8 @@ def with_spooled(session_id: str, records: list[Record]) -> list[Record]:
                 change.t = record.ended or record.t
                 merged.append(change)
     return merged
+
+
+def discard_spool(session_id: str) -> None:
+    """Remove what hooks spooled for a session."""
+    spool_path(session_id).unlink(missing_ok=True)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentlog_hooks._json_text import rewrite
-from agentlog_hooks.git_exclude import set_excluded
-from agentlog_hooks.hook_command import is_hook_command
+from agentlog_hooks.installing._json_text import rewrite
+from agentlog_hooks.installing.hook_command import is_hook_command
+from agentlog_hooks.installing.hook_files import (
+    refuse_committed_link,
+    remove_hook_file,
+    set_excluded,
+)
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.files import parse_typed_json, write_atomically
 from agentlog_writer.git import try_git
@@ -87,23 +90,10 @@ class SettingsFile:
             raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
         is_ours_alone = text.strip() == "{}" and not self._path.is_symlink()
         if is_ours_alone and not try_git(self._root, "ls-files", "--", self.name):
-            self._path.unlink()
-            with suppress(OSError):
-                self._path.parent.rmdir()
+            remove_hook_file(self._root, self.name)
         else:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path.resolve(), changed, 0o644)
-
-
-def refuse_committed_link(root: str, name: str) -> None:
-    """Raise ConfigError if a link from git leads a file out of its repository; the user's may."""
-    path = Path(root, name)
-    if path.resolve().is_relative_to(Path(root).resolve()):
-        return
-    steps = (Path(name), *Path(name).parents)
-    links = [step.as_posix() for step in steps if Path(root, step).is_symlink()]
-    if links and try_git(root, "ls-files", "--", *links):
-        raise ConfigError(f"{path} leads out of the repository by a committed link; replace that")
 
 
 def _handlers(group: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The capture loop: from a source, through its adapter and the policy, to session logs."""
+"""One pass over a source: its cursor, its adapter, and the records that its logs lack."""
 
 from __future__ import annotations
 
@@ -11,23 +11,21 @@ import msgspec
 from agentlog_format import Event, Record, SessionStart
 from agentlog_format.ids import full_id
 from agentlog_format.times import to_ms
-from agentlog_hooks._copies import Copies, OriginNotLogged
-from agentlog_hooks._cursor import Cursor, cursor_path, decode_cursor, size_of
-from agentlog_hooks._new_records import Logged, find_logs, localise
-from agentlog_hooks._spool import spool_path, with_spooled
-from agentlog_hooks._withheld import note_withheld, without_withheld
+from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.agents import find_agent
+from agentlog_hooks.capture._copies import Copies
+from agentlog_hooks.capture._cursor import Cursor, cursor_path, decode_cursor, size_of
+from agentlog_hooks.capture._new_records import Logged, find_logs, localise
+from agentlog_hooks.capture._spool import with_spooled
+from agentlog_hooks.capture._withheld import note_withheld, without_withheld
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import note_success
-from agentlog_hooks.reading import Batch, Reading, StartOver
 from agentlog_writer.locks import FileLock
 from agentlog_writer.moves import all_moves, moved_path
 from agentlog_writer.places import Place, locate
 from agentlog_writer.recorder import Recorder
 from agentlog_writer.removals import forget_if_in_folder, is_forgotten
 from agentlog_writer.repositories import Repository
-
-__all__ = ["Captured", "Capturer", "OriginNotLogged", "discard_spool"]
 
 
 class Captured(NamedTuple):
@@ -85,11 +83,6 @@ class Capturer:
             self._working.add(root)
             note_success(root)
         return captured
-
-
-def discard_spool(session_id: str) -> None:
-    """Remove what hooks spooled for a session."""
-    spool_path(session_id).unlink(missing_ok=True)
 
 
 class _Pass:

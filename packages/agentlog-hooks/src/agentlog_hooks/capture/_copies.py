@@ -7,8 +7,8 @@ from datetime import datetime
 
 from agentlog_format import Record, Request, SessionStart, read_log
 from agentlog_format.times import to_ms
-from agentlog_hooks._cursor import peek_cursor
-from agentlog_hooks._new_records import find_logs, ids_held_by
+from agentlog_hooks.capture._cursor import peek_cursor
+from agentlog_hooks.capture._new_records import find_logs, ids_held_by
 from agentlog_writer.places import Place
 from agentlog_writer.removals import find_removal
 

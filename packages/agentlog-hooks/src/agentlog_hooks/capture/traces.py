@@ -8,9 +8,9 @@ from pathlib import Path
 
 from agentlog_format.ids import native_id
 from agentlog_format.layout import home_folder
-from agentlog_hooks._cursor import cursor_path, size_of
-from agentlog_hooks._spool import spool_path
-from agentlog_hooks._withheld import withheld_path
+from agentlog_hooks.capture._cursor import cursor_path, size_of
+from agentlog_hooks.capture._spool import spool_path
+from agentlog_hooks.capture._withheld import withheld_path
 from agentlog_hooks.stamps import listing
 from agentlog_hooks.worktree.snapshots import discard_snapshots
 from agentlog_writer.locks import FileLock, folder_lock
