@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 FOLDER = ".agentlog"
 SESSIONS = "sessions"
+# In the home folder: log lines that wait for their place in a log.
+SPOOL = "spool"
 CONFIG = "config.json"
 LOCK = ".lock"
 APPENDED = ".appended"

@@ -6,11 +6,10 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from agentlog_format import FileChange, ToolCall
+from agentlog_format import FileChange, Op, ToolCall
 
-Op = Literal["created", "modified", "deleted"]
 Hunk = tuple[int, int, Iterable[str]]
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")

@@ -26,3 +26,11 @@ def _stamp_of(path: str) -> str:
     except OSError:
         return "-"
     return f"{status.st_size}@{status.st_mtime_ns}"
+
+
+def size_of(path: str) -> int:
+    """Return a file's size; 0 if it is gone, as a log is once `forget` has taken it."""
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0

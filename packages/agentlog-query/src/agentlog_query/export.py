@@ -7,14 +7,8 @@ from collections.abc import Iterator
 from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, complete_lines, within_depth
 from agentlog_format.layout import home_folder
 from agentlog_query.errors import NotFoundError
+from agentlog_query.log_folders import LOGS_OF_SESSION
 from agentlog_query.warehouse import Warehouse
-
-# The home folder's first, as its records are the older. Then those of the session's own
-# repository: of two records with one id the first counts, and another's log can claim any.
-LOGS_OF_SESSION = """
-    SELECT path FROM log_file WHERE session_id = ?1 ORDER BY repo_root NOTNULL,
-        repo_root IS NOT (SELECT repo_root FROM session WHERE id = ?1), repo_root, path
-"""
 
 
 def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[dict[str, object]]:

@@ -97,3 +97,8 @@ def end_run(warehouse: Warehouse, run: int, outcome: str, error: str | None) -> 
             (now_ms(), outcome, error, run),
         )
         db.execute("DELETE FROM sync_run WHERE id <= ?", (run - _KEPT_RUNS,))
+
+
+def has_synced(warehouse: Warehouse) -> bool:
+    """Tell whether the user has ever asked for their agents' history to be imported."""
+    return bool(warehouse.value("SELECT 1 FROM sync_run LIMIT 1"))

@@ -59,8 +59,3 @@ def reading_until(warehouse: Warehouse, should_give_up: Callable[[], bool]) -> I
     finally:
         db.set_progress_handler(None, 0)
         db.rollback()
-
-
-def has_synced(warehouse: Warehouse) -> bool:
-    """Tell whether the user has ever asked for their agents' history to be imported."""
-    return bool(warehouse.value("SELECT 1 FROM sync_run LIMIT 1"))

@@ -100,11 +100,6 @@ def write_state(path: Path, value: object, *, durable: bool = False) -> None:
         stream.write(json.dumps(value).encode() + b"\n")
 
 
-def read_state(path: str | Path) -> Any:
-    """Return one of our own JSON files, or None if it does not exist."""
-    return load_state(path, lambda value: value)
-
-
 def load_state(
     path: str | Path, build: Callable[[Any], T], remedy: str = "restore or delete it"
 ) -> T | None:

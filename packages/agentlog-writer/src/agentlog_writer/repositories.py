@@ -60,6 +60,10 @@ class Repository(NamedTuple):
     def was_recording(self, at: int) -> bool:
         return any(start <= at and (end is None or at <= end) for start, end in self.periods)
 
+    def was_stopped(self, at: int) -> bool:
+        """Tell whether `stop` was in force then, so that nothing of that time may be logged."""
+        return self.had_started(at) and not self.was_recording(at)
+
     @property
     def copies_folder(self) -> Path:
         """Where the private copies of its logs are kept."""

@@ -23,7 +23,7 @@ def _index_in_background() -> None:
     from agentlog_format.layout import home_folder
 
     subprocess.Popen(
-        [sys.executable, "-m", "agentlog_cli.operations.reading"],
+        [sys.executable, "-m", "agentlog_cli.operations.background_index"],
         # `-m` imports from the current folder, which must not be someone's repository.
         cwd=home_folder(),
         stdin=subprocess.DEVNULL,

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import CONFIG, FOLDER, home_folder
-from agentlog_hooks.health import describe_error, noting_errors
+from agentlog_hooks.health import describe_error
 from agentlog_hooks.open_sessions import catch_up
 from agentlog_query import states
 from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
@@ -155,8 +155,3 @@ def _warn(message: str) -> None:
     import logging
 
     logging.getLogger("agentlog").warning("%s", message)
-
-
-if __name__ == "__main__":
-    with noting_errors(None, "index"):
-        open_warehouse(None).close()

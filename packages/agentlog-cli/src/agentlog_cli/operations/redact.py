@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
-from agentlog_format.layout import home_folder
+from agentlog_format.layout import SPOOL, home_folder
 from agentlog_query.index.redact import Redacted, redact_file, redact_stored
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.config import load_config
@@ -21,7 +21,7 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
         except ValueError as error:
             raise AgentlogError(str(error)) from None
     refresh(warehouse)
-    for spool in (home_folder() / "spool").glob("*.jsonl"):
+    for spool in (home_folder() / SPOOL).glob("*.jsonl"):
         redact_file(spool, redactor)
     redacted = redact_stored(warehouse, redactor, root if secret is None else None)
     finish_removal(warehouse)

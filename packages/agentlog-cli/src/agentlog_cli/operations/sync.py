@@ -23,6 +23,7 @@ from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import describe_error
 from agentlog_hooks.open_sessions import catch_up
+from agentlog_hooks.stamps import size_of
 from agentlog_query import sync_records
 from agentlog_query.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
@@ -135,7 +136,7 @@ def _import(
                 states.append(store.note(source, result))
                 grown = [path for path in result.logs if os.path.dirname(path) == home_logs]
                 logs += grown
-                unindexed += sum(map(_size, grown))
+                unindexed += sum(map(size_of, grown))
             # Indexing here, and not afterwards, keeps both cores busy.
             if unindexed > TRANSACTION_BYTES // 2 or done == len(sources):
                 indexer.index_logs(logs)
@@ -224,13 +225,6 @@ class _Store:
             if _numbers(newest)[:2] > _numbers(tested)[:2]:
                 return f"{self._agent.name} {newest} is newer than {tested}, the last one tested"
         return None
-
-
-def _size(path: str) -> int:
-    """`forget` can take a log away as soon as it is written."""
-    with suppress(FileNotFoundError):
-        return os.path.getsize(path)
-    return 0
 
 
 def _is_forgotten(source: Source) -> bool:

@@ -14,12 +14,13 @@ from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._copies import Copies
-from agentlog_hooks.capture._cursor import Cursor, cursor_path, decode_cursor, size_of
+from agentlog_hooks.capture._cursor import Cursor, cursor_path, decode_cursor
 from agentlog_hooks.capture._new_records import Logged, find_logs, localise
 from agentlog_hooks.capture._spool import with_spooled
 from agentlog_hooks.capture._withheld import note_withheld, without_withheld
 from agentlog_hooks.contracts import Source
 from agentlog_hooks.health import note_success
+from agentlog_hooks.stamps import size_of
 from agentlog_writer.locks import FileLock
 from agentlog_writer.moves import all_moves, moved_path
 from agentlog_writer.places import Place, locate
@@ -211,10 +212,6 @@ class _Pass:
         for index, folder in reversed(batch.moves):
             there = records[index:end] if folder != batch.start.cwd else []
             if there and (visited := self._capturer.repository(folder, to_ms(there[0].t))):
-                records[index:end] = [r for r in there if not _was_stopped(visited, to_ms(r.t))]
+                records[index:end] = [r for r in there if not visited.was_stopped(to_ms(r.t))]
             end = min(index, end)
         return records
-
-
-def _was_stopped(repository: Repository, at: int) -> bool:
-    return repository.had_started(at) and not repository.was_recording(at)

@@ -12,6 +12,7 @@ import msgspec
 from agentlog_format import SessionStart
 from agentlog_format.jsonl import DECODE_ERRORS
 from agentlog_format.layout import home_folder
+from agentlog_hooks.stamps import size_of
 from agentlog_writer.files import file_key
 
 
@@ -67,10 +68,3 @@ def peek_cursor(session_id: str) -> Cursor:
         return decode_cursor(cursor_path(session_id).read_bytes())
     except OSError:
         return Cursor()
-
-
-def size_of(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from agentlog_format import FileChange, Record, ToolCall, read_log
-from agentlog_format.layout import home_folder
+from agentlog_format.layout import SPOOL, home_folder
 from agentlog_writer.files import file_key
 from agentlog_writer.locks import append_locked, folder_lock
 from agentlog_writer.places import Place
@@ -14,7 +14,7 @@ from agentlog_writer.removals import is_forgotten
 
 
 def spool_path(session_id: str) -> Path:
-    return home_folder() / "spool" / f"{file_key(session_id)}.jsonl"
+    return home_folder() / SPOOL / f"{file_key(session_id)}.jsonl"
 
 
 def spool(session_id: str, changes: list[FileChange], place: Place) -> None:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.ids import native_id
-from agentlog_format.layout import home_folder
-from agentlog_hooks.capture._cursor import cursor_path, size_of
+from agentlog_hooks.capture._cursor import cursor_path
 from agentlog_hooks.capture._spool import spool_path
 from agentlog_hooks.capture._withheld import withheld_path
-from agentlog_hooks.stamps import listing
+from agentlog_hooks.open_sessions import open_folder
+from agentlog_hooks.stamps import listing, size_of
 from agentlog_hooks.worktree.snapshots import discard_snapshots
 from agentlog_writer.locks import FileLock, folder_lock
 
@@ -36,7 +36,7 @@ def discard_traces(forgotten: Collection[str]) -> None:
         withheld_path(session_id).unlink(missing_ok=True)
         discard_pending_changes(session_id)
     natives = [native_id(session_id) for session_id in forgotten]
-    for entry in listing(home_folder() / "open"):
+    for entry in listing(open_folder()):
         with suppress(FileNotFoundError):
             path = Path(entry.path)
             text = path.name + (path.read_text("utf-8", "replace") if size_of(entry.path) else "")

@@ -14,6 +14,7 @@ from agentlog_format import (
     Event,
     FileChange,
     LogReader,
+    Op,
     Record,
     Request,
     SessionEnd,
@@ -26,7 +27,6 @@ from agentlog_format import (
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import list_logs, repository_sessions
 from agentlog_format.times import to_ms
-from agentlog_hooks.diffs import Op
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.timings import approval_requests, run_times
 

@@ -22,6 +22,7 @@ from agentlog_query.index.indexer import Indexer
 from agentlog_query.index.log_header import read_header
 from agentlog_query.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
 from agentlog_query.log_folders import index_again, log_folders
+from agentlog_query.schema.labels import OWNER_ID
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.files import DamagedStateError
@@ -29,11 +30,10 @@ from agentlog_writer.locks import folder_lock
 from agentlog_writer.removals import Removal, all_removals, find_removal, removals_digest
 
 # The range finds ids within the session quickly, but may hold its subagents' too.
-_DELETE_LABELS = """
+_DELETE_LABELS = f"""
     DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0' AND (
         record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
-        OR CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')
-            ELSE record_id END IN (SELECT id FROM message WHERE session_id = ?1))
+        OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
 """
 _DELETE_LABEL_INPUTS = """
     DELETE FROM label_input WHERE session_id IN

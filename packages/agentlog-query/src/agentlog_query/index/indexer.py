@@ -16,14 +16,13 @@ from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import home_folder, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query import derived
-from agentlog_query.export import LOGS_OF_SESSION
 from agentlog_query.index.archives import unpack_archives
 from agentlog_query.index.copies import update_copies
 from agentlog_query.index.forks import overlapping_family
 from agentlog_query.index.log_header import owning_repository, read_header
 from agentlog_query.index.rows import LogFileRow, SessionRow
 from agentlog_query.index.session_builder import SessionBuilder
-from agentlog_query.log_folders import LogFolder
+from agentlog_query.log_folders import LOGS_OF_SESSION, LogFolder
 from agentlog_query.schema import TABLES
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.files import DamagedStateError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from agentlog_format.jsonl import complete_lines
-from agentlog_format.layout import home_folder, repository_sessions
+from agentlog_format.layout import SPOOL, home_folder, repository_sessions
 from agentlog_query import states
 from agentlog_query.index.indexer import Indexer
 from agentlog_query.index.rows import LogFileRow
@@ -74,7 +74,7 @@ def _delete_drafts() -> None:
         if folder.is_usable
         for place in (folder.written, folder.indexed)
     }
-    for place in (*places, home_folder() / "spool"):
+    for place in (*places, home_folder() / SPOOL):
         if drafts := list(place.glob(".*.jsonl.*.tmp")):
             with folder_lock(place):
                 for draft in drafts:

@@ -10,13 +10,12 @@ from typing import Any
 
 import msgspec
 
-from agentlog_format import FileChange, ToolCall, ToolResult
+from agentlog_format import FileChange, Op, ToolCall, ToolResult
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.claude.wire import Block, Detail, UserLine
 from agentlog_hooks.diffs import (
     Diff,
-    Op,
     diff_of_hunks,
     diff_of_replacement,
     diff_of_texts,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from agentlog_hooks.diffs import Op
+from agentlog_format import Op
 from agentlog_hooks.worktree._scan import change_time
 
 # From when to when, in epoch ms.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.opencode.rows import Head, Session, checked_session, dated_heads
@@ -58,7 +59,7 @@ class JsonFiles:
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         path = os.path.join(self.folder, "message", session_id, message_id + _SUFFIX)
         try:
-            return _bytes(path), [_bytes(part) for part in self._parts(path)]
+            return Path(path).read_bytes(), [Path(part).read_bytes() for part in self._parts(path)]
         except FileNotFoundError:
             return None
 
@@ -125,12 +126,7 @@ def _load(path: str) -> Any:
     # Here, since a hook that only looks for the store should not load msgspec.
     from agentlog_format.jsonl import LineDecoder
 
-    return LineDecoder[Any](dict).decode(_bytes(path))[0]
-
-
-def _bytes(path: str) -> bytes:
-    with open(path, "rb") as stream:
-        return stream.read()
+    return LineDecoder[Any](dict).decode(Path(path).read_bytes())[0]
 
 
 def _id_of(path: str) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from agentlog_format import FileChange
+from agentlog_format import FileChange, Op
 from agentlog_hooks.agents.opencode.snapshots import Difference
-from agentlog_hooks.diffs import Diff, Op, diff_of_hunks
+from agentlog_hooks.diffs import Diff, diff_of_hunks
 
 
 def unindented(diff: str | None) -> list[str]:
