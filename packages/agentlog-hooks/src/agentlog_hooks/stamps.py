@@ -34,3 +34,8 @@ def size_of(path: str) -> int:
         return os.stat(path).st_size
     except OSError:
         return 0
+
+
+def change_time(status: os.stat_result) -> int:
+    """Return epoch ns. No program can set a ctime, but on Windows that is the time of creation."""
+    return max(status.st_ctime_ns, status.st_mtime_ns) if os.name == "nt" else status.st_ctime_ns

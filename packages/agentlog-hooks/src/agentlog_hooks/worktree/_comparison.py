@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_hooks.diffs import Diff
+from agentlog_hooks.stamps import change_time
 from agentlog_hooks.worktree._history import Step, has_step, steps_by_path
 from agentlog_hooks.worktree._lines import diff_all, find_renames
 from agentlog_hooks.worktree._scan import (
     MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
-    change_time,
     stamp_of,
     without_ours,
 )

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
+from agentlog_hooks.stamps import change_time
 from agentlog_hooks.worktree.git import Dirty, Git
 from agentlog_hooks.worktree.snapshots import Entry, Snapshot, Stamp, Tree
 from agentlog_writer.files import PRIVATE_FILE
@@ -70,11 +71,6 @@ def stamp_of(top: str, path: str) -> Stamp | None:
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
         return None
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ino, change_time(status))
-
-
-def change_time(status: os.stat_result) -> int:
-    """Return epoch ns. No program can set a ctime, but on Windows that is the time of creation."""
-    return max(status.st_ctime_ns, status.st_mtime_ns) if os.name == "nt" else status.st_ctime_ns
 
 
 def _entries(
