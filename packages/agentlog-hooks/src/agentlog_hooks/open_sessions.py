@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # This long after its last hook a session is no longer watched.
 _WATCHED_SECONDS = 24 * 3600
+# Clients write their transcripts in batches, up to 150 ms after a hook fires.
+TRANSCRIPT_LAG_SECONDS = 0.3
 
 
 class OpenSession(NamedTuple):
@@ -49,13 +51,9 @@ class OpenSession(NamedTuple):
         final: bool,
         session: str | None = None,
         observed: Sequence[Record] = (),
-        lag: float = 0,
     ) -> None:
-        """Capture it now, shell changes included. `observed` goes to the source keyed `session`.
-
-        The transcript may be `lag` seconds behind what the agent is doing.
-        """
-        logged_until = (time.time() - lag) * 1000
+        """Capture it now, shell changes included. `observed` goes to the source keyed `session`."""
+        logged_until = (time.time() - TRANSCRIPT_LAG_SECONDS) * 1000
         captured = self.read(final=final, session=session, observed=observed)
         if self.compared:
             from agentlog_hooks.worktree.snapshots import list_snapshots

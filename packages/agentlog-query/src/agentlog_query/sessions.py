@@ -44,7 +44,7 @@ _CHAIN = "SELECT id FROM session WHERE root_session_id = s.id UNION SELECT s.id"
 _INFO = f"""
     SELECT s.id, s.short_id, s.harness, s.title, s.origin, s.project_dir, s.repo_root,
         s.spawned_by_session_id, s.agent, s.started_at, s.ended_at,
-        (SELECT count(*) FROM message WHERE session_id = s.id AND actor = 'user'),
+        (SELECT count(*) FROM turn WHERE session_id = s.id AND is_prompt),
         (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
         (SELECT count(*) - 1 FROM ({_CHAIN})),
         {label_value("s.id", "summary")}

@@ -17,14 +17,12 @@ from agentlog_hooks.contracts import Trigger
 from agentlog_hooks.health import note_event, noting_errors
 from agentlog_hooks.hook._background import continue_in_background, release_client
 from agentlog_hooks.hook._gate import Gate, reset_gate
-from agentlog_hooks.open_sessions import OpenSession, catch_up, open_folder
+from agentlog_hooks.open_sessions import TRANSCRIPT_LAG_SECONDS, OpenSession, catch_up, open_folder
 from agentlog_writer.checkouts import Checkout, find_checkout
 from agentlog_writer.files import open_private
 from agentlog_writer.removals import is_forgotten
 from agentlog_writer.repositories import find_repository
 
-# Clients write their transcripts in batches, up to 150 ms after the hook fires.
-_SETTLE_SECONDS = 0.3
 # A hook that has been waiting for longer than this was killed.
 _ABANDONED_SECONDS = 2.0
 # The longest that a client is held up: for a snapshot, and for a session's last capture.
@@ -111,25 +109,25 @@ class _Hook:
         if not _claim(waiting):
             return
         with Gate() as gate:
-            time.sleep(_SETTLE_SECONDS)
+            time.sleep(TRANSCRIPT_LAG_SECONDS)
             waiting.unlink(missing_ok=True)
             while True:
                 # Amid a burst of calls, a snapshot would only show one of them half done.
                 if phase == "tool" and not gate.is_due and self._snapshot():
                     # The next call may have begun meanwhile, and the transcript must show that.
-                    time.sleep(_SETTLE_SECONDS)
-                self._session.capture(final=False, lag=_SETTLE_SECONDS)
+                    time.sleep(TRANSCRIPT_LAG_SECONDS)
+                self._session.capture(final=False)
                 if not gate.is_due:
                     break
                 gate.clear()
-                time.sleep(_SETTLE_SECONDS)
+                time.sleep(TRANSCRIPT_LAG_SECONDS)
         if phase == "start":
             catch_up(self._root)
 
     def _stop(self) -> None:
         has_snapshot = self._snapshot()
         self._step_back()
-        time.sleep(_SETTLE_SECONDS)
+        time.sleep(TRANSCRIPT_LAG_SECONDS)
         if self._trigger.late:
             self._session.read(final=False)
             time.sleep(self._trigger.late)
