@@ -76,7 +76,8 @@ def test_what_the_user_saves_while_the_model_answers_is_not_a_commands(sandbox, 
 
 @each_line
 def test_what_the_user_saves_before_approving_a_command_is_not_the_commands(sandbox, line):
-    work = turn("work", [Steps(line).shell("echo a > made.txt")])
+    # The pause lets a spare Enter, pressed to submit the prompt, pass before the question comes.
+    work = turn("work", [THINKING, Steps(line).shell("echo a > made.txt")])
     with client(line, sandbox, work, approve_tools=False) as opencode:
         opencode.execute("agentlog", "init")
         with opencode.terminal() as terminal:
