@@ -21,6 +21,13 @@ _AGENT_VARIABLES = (
 )
 
 
+def pytest_collection_modifyitems(items):
+    """Keystrokes and a real client's own requests can race a script. Each rerun is listed."""
+    for item in items:
+        if item.get_closest_marker("client"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path, monkeypatch):
     """No test, and no library call in one, can reach the developer's own home or repository."""

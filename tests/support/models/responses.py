@@ -13,13 +13,15 @@ def parse(path, body):
     texts = [_said(item) for item in items if _is_said_to_model(item)]
     # In code mode Codex sends its tools as an input item.
     has_tool_item = any(item.get("type") == "additional_tools" for item in items)
+    # Its request for a title has them too, and races the turn's; only it asks for a JSON answer.
+    is_for_itself = "format" in (body.get("text") or {})
     return Request(
         body=body,
         model=body["model"],
         system=body.get("instructions") or "",
         conversation="\n".join(texts),
         newest="".join(texts[-1:]),
-        offers_tools=bool(body.get("tools")) or has_tool_item,
+        offers_tools=(bool(body.get("tools")) or has_tool_item) and not is_for_itself,
     )
 
 
