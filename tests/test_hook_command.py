@@ -9,7 +9,7 @@ import pytest
 
 from agentlog_format import SessionEnd, UserMsg
 from agentlog_format.times import now
-from agentlog_hooks.health import last_error, last_event
+from agentlog_hooks.capture.health import last_error, last_event
 from agentlog_hooks.installing.hook_command import hook_command, is_hook_command
 from support.waiting import wait_until
 

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from agentlog_hooks.diffs import diff_of_texts
-from agentlog_writer.fingerprints import fingerprints_of
+from agentlog_format.fingerprints import fingerprints_of
+from agentlog_hooks.adapting.diffs import diff_of_texts
 from benchmarks.blame_simulation.edits import Editor, Line
 from support.edited_repository import EditedRepository
 

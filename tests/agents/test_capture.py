@@ -7,9 +7,9 @@ from datetime import datetime, timezone
 import pytest
 
 from agentlog_format import ToolCall, UserMsg
+from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.recorder import Recorder
-from agentlog_writer.repositories import start_recording, stop_recording
+from agentlog_writer.home.repositories import start_recording, stop_recording
 from agents.claude_transcript import Transcript
 from agents.conformance import capture_all
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from agentlog_format import ToolCall, ToolResult
 from agentlog_hooks.adapting import tail
+from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.agents.claude import adapter
-from agentlog_hooks.capture._spool import spool
-from agentlog_hooks.diffs import diff_of_texts, file_change
-from agentlog_writer.places import Place
+from agentlog_hooks.capture.spool import spool
+from agentlog_writer.appending.places import Place
 from agents.claude_transcript import Transcript
 
 FILE = "/srv/app/a.py"

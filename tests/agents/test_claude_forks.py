@@ -3,7 +3,7 @@
 import pytest
 
 from agentlog_format import AssistantMsg, HarnessMsg, UserMsg, read_log
-from agentlog_writer.removals import Removal
+from agentlog_writer.home.removals import Removal
 from agents.account import warehouse_truth
 from agents.claude_transcript import Transcript
 

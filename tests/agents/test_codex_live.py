@@ -7,7 +7,7 @@ import pytest
 
 from agentlog_format import SessionEnd, ToolCall, UserMsg
 from agentlog_hooks.agents.codex import installer
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 from agents.account import Account
 from support.clients import Codex
 from support.waiting import wait_until

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from agentlog_hooks.agents import find_agent
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 from support.needs import find_program
 
 FILES = {"gemini": ".gemini/settings.json", "copilot": ".github/hooks/agentlog.json"}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentlog_query.dates import parse_span
 from agentlog_query.errors import QueryError
+from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import FIELDS
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import session_ids

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from agentlog_query.schema import TABLES
+from agentlog_query.sqlite.schema import TABLES
 from support.transcripts import add_log
 
 

@@ -9,7 +9,7 @@ import click
 import pytest
 
 from agentlog_cli.app import cli
-from agentlog_writer.config import Config, load_config
+from agentlog_writer.home.config import Config, load_config
 from docs.generated import ROOT, pages
 from support.transcripts import Transcript, add_log
 

@@ -17,8 +17,9 @@ from typing import NamedTuple
 from unittest import mock
 
 from agentlog_cli.app import cli
-from agentlog_query import migrations, warehouse
-from agentlog_writer.repositories import find_repository
+from agentlog_query import warehouse
+from agentlog_query.sqlite import migrations
+from agentlog_writer.home.repositories import find_repository
 from faults import victim
 from faults.world import AGENTS, SECRET, World, differences
 from support.sandbox import Sandbox

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agentlog_writer.locks import append_lines
+from agentlog_writer.home.locks import append_lines
 
 WRITER = """
 import sys
@@ -66,7 +66,7 @@ def test_a_write_that_the_disk_takes_half_of_is_undone(tmp_path):
     log.write_bytes(HEADER)
     script = """
 import resource, sys
-from agentlog_writer.locks import append_lines
+from agentlog_writer.home.locks import append_lines
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 append_lines(sys.argv[1], b"x" * 200 + b"\\n")
 """

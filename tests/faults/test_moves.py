@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agentlog_writer.repositories import all_repositories, find_repository
+from agentlog_writer.home.repositories import all_repositories, find_repository
 from faults.agent import Agent, listed, logged_prompts, shown_prompts, status
 from support.transcripts import Transcript, days_ago
 

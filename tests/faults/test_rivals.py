@@ -9,11 +9,11 @@ import pytest
 from agentlog_cli.operations.reading import sync_lock_path
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.capture import Capturer
-from agentlog_query.maintenance import integrity_faults
+from agentlog_query.sqlite.maintenance import integrity_faults
 from agentlog_query.warehouse import Warehouse, warehouse_path
-from agentlog_writer.locks import FileLock
-from agentlog_writer.recorder import Recorder
-from agentlog_writer.removals import Removal, removals_folder
+from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home.locks import FileLock
+from agentlog_writer.home.removals import Removal, removals_folder
 from benchmarks.corpus import write_history
 from faults.agent import finish, listed, start
 from faults.world import World, differences

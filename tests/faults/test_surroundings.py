@@ -8,8 +8,8 @@ import pytest
 
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.capture import Capturer
-from agentlog_hooks.capture._cursor import cursor_path
-from agentlog_writer.locks import folder_lock
+from agentlog_hooks.capture.cursor import cursor_path
+from agentlog_writer.home.locks import folder_lock
 from faults.agent import listed, logged_prompts, shown_prompts, status
 from support.transcripts import Transcript, days_ago
 

@@ -6,7 +6,7 @@ import shutil
 from unittest import mock
 
 from agentlog_hooks.agents import find_agent
-from agentlog_query.maintenance import integrity_faults
+from agentlog_query.sqlite.maintenance import integrity_faults
 from agentlog_query.warehouse import Warehouse
 from agents import case_opencode, conformance
 from support.sandbox import FIXTURES

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agentlog_format import ToolCall, UserMsg, validate_log
 from agentlog_format.jsonl import MAX_DEPTH, TOO_DEEP
-from agentlog_hooks import diffs
+from agentlog_hooks.adapting import diffs
 from agentlog_query.warehouse import Warehouse
 from agents.case_opencode import DATA, database
 from agents.conformance import capture_all, install, load_cases
@@ -91,7 +91,7 @@ def test_a_transcripts_line_past_the_limit_is_counted(sandbox, monkeypatch):
 def test_memory_does_not_grow_with_a_transcript(sandbox, monkeypatch):
     for module in ("adapting.tail", "agents.claude.adapter"):
         monkeypatch.setattr(f"agentlog_hooks.{module}.BATCH_BYTES", 100_000)
-    monkeypatch.setattr("agentlog_query.index.indexer.TRANSACTION_BYTES", 100_000)
+    monkeypatch.setattr("agentlog_query.sqlite.index.indexer.TRANSACTION_BYTES", 100_000)
     text, peaks = lines_of_words(500), []
     for prompts in (1, 30, 240):
         transcript = Transcript(sandbox)

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
 from agents.account import warehouse_truth
 from agents.conformance import install, load_cases
 from support.sandbox import Sandbox

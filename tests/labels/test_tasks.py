@@ -1,6 +1,6 @@
 """What each task labels, and what then reads the labels."""
 
-from agentlog_query.label_values import OUTCOMES
+from agentlog_query.model.label_values import OUTCOMES
 from labels.labeller import CORRECTION, answering, full_session, sent, small_sessions, stored
 from support.timed_log import TimedLog
 from support.transcripts import Transcript

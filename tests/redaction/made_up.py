@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from agentlog_writer.secrets._rules import RULES
+from agentlog_writer.privacy.secrets._rules import RULES
 
 _ALPHANUMERIC = string.ascii_letters + string.digits
 _ALPHABETS = {

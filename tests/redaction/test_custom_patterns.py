@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agentlog_writer.secrets import Redactor
+from agentlog_writer.privacy.secrets import Redactor
 from redaction.made_up import through_a_line
 
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from agentlog_writer.secrets import Redactor, withhold_from_command
-from agentlog_writer.secrets._assignments import ASSIGNMENTS
-from agentlog_writer.secrets._rules import RULES
+from agentlog_writer.privacy.secrets import Redactor, withhold_from_command
+from agentlog_writer.privacy.secrets._assignments import ASSIGNMENTS
+from agentlog_writer.privacy.secrets._rules import RULES
 from redaction.made_up import through_a_line
 
 parser = getattr(re, "_parser", None) or __import__("sre_parse")
@@ -71,7 +71,7 @@ def test_a_command_with_a_huge_unclosed_quote_loses_its_content():
 
 def test_a_clean_line_compiles_no_pattern_and_loads_no_extra_library():
     script = (
-        "import sys; from agentlog_writer.secrets import Redactor, _rules, _values\n"
+        "import sys; from agentlog_writer.privacy.secrets import Redactor, _rules, _values\n"
         'Redactor().redact_lines([b\'{"content":"hello"}\'])\n'
         "assert not any('regex' in vars(rule) for rule in _rules.RULES)\n"
         "assert _values.compiled.cache_info().currsize == 0 and 're2' not in sys.modules"

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from agentlog_writer.secrets import Redactor
+from agentlog_writer.privacy.secrets import Redactor
 from redaction.made_up import fill, line
 
 TOKEN = fill("ghp_{a36}", Random(1))[0]

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from agentlog_writer.secrets import Redactor
-from agentlog_writer.secrets._memory import Memory
+from agentlog_writer.privacy.secrets import Redactor
+from agentlog_writer.privacy.secrets._memory import Memory
 from redaction.made_up import fill, leaks, through_a_line
 
 PASSWORD = fill("{a6}/{a6}7", Random(1))[0]
@@ -85,7 +85,7 @@ def test_thousands_are_known_in_short_and_long_texts(memory):
 
 def test_processes_that_begin_at_once_lose_nothing(memory):
     script = (
-        "import pathlib, sys; from agentlog_writer.secrets import Redactor\n"
+        "import pathlib, sys; from agentlog_writer.privacy.secrets import Redactor\n"
         "redactor = Redactor(pathlib.Path(sys.argv[1]))\n"
         "for secret in sys.argv[2:]: redactor.redact('PASSWORD=' + secret)"
     )

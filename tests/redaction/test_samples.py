@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from agentlog_writer.secrets import Redactor
-from agentlog_writer.secrets._rules import RULES
+from agentlog_writer.privacy.secrets import Redactor
+from agentlog_writer.privacy.secrets._rules import RULES
 from redaction.made_up import SAMPLES, SURROUNDINGS, fill, leaks, through_a_line
 
 each_sample = pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from agentlog_format import Command, Event, FileChange, HarnessMsg, ToolCall
-from agentlog_writer.config import Config
-from agentlog_writer.policy import Policy
-from agentlog_writer.secret_files import SecretFiles
-from agentlog_writer.secrets import Redactor, is_secret_file, names_secret_file
+from agentlog_writer.home.config import Config
+from agentlog_writer.privacy.policy import Policy
+from agentlog_writer.privacy.secret_files import SecretFiles
+from agentlog_writer.privacy.secrets import Redactor, is_secret_file, names_secret_file
 
 NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
 # No rule knows this for a secret: only the file it is in does.

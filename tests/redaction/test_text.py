@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentlog_writer.secrets import Redactor
+from agentlog_writer.privacy.secrets import Redactor
 from redaction.made_up import (
     PASSWORD_STYLES,
     SAMPLES,

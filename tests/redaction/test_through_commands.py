@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from agentlog_format import UserMsg
-from agentlog_writer.secrets._memory import Memory
+from agentlog_writer.privacy.secrets._memory import Memory
 from redaction.made_up import fill_form, read_forms
 from support.transcripts import Transcript
 

@@ -10,7 +10,7 @@ from agentlog_format.times import now
 from agentlog_hooks.agents.claude import store, triggers
 from agentlog_hooks.capture.payload_changes import record_changes
 from agentlog_hooks.worktree import reports
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 from agents.conformance import capture_all
 from support.transcripts import Transcript, days_ago
 

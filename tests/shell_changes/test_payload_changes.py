@@ -2,9 +2,9 @@
 
 from agentlog_format import FileChange, ToolCall
 from agentlog_format.times import now
+from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.capture.payload_changes import record_changes
-from agentlog_hooks.diffs import diff_of_texts, file_change
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 from support.stand_in import StandIn
 
 

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from agentlog_hooks.open_sessions import catch_up
+from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_hooks.worktree.snapshots import discard_snapshots, list_snapshots, take_snapshot
-from agentlog_writer.removals import Removal
+from agentlog_writer.home.removals import Removal
 
 
 def stored(sandbox):

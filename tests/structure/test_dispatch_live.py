@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from agentlog_format import ToolCall
-from agentlog_writer.outcomes import summarise_result
+from agentlog_writer.privacy.outcomes import summarise_result
 from support.clients import ClaudeCode, Codex, Copilot, Gemini, OpenCode
 
 pytestmark = pytest.mark.client

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from agentlog_query.index.indexer import Indexer
+from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.warehouse import Warehouse
 from support.timed_log import TimedLog, moment
 

@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 
 from agentlog_format import ToolCall
-from agentlog_query.label_values import CAUSES
-from agentlog_writer.outcomes import failure_cause, summarise_result
+from agentlog_query.model.label_values import CAUSES
+from agentlog_writer.privacy.outcomes import failure_cause, summarise_result
 from support.timed_log import TimedLog
 from support.transcripts import Transcript
 

@@ -4,7 +4,7 @@ import json
 from itertools import count
 
 from agentlog_format.times import from_ms
-from agentlog_hooks.diffs import diff_of_texts
+from agentlog_hooks.adapting.diffs import diff_of_texts
 
 START_SECONDS = 1_750_000_000
 

@@ -7,14 +7,14 @@ from itertools import count
 
 from agentlog_format import Event, FileChange, SessionStart, ToolCall, UserMsg, read_log
 from agentlog_format.times import now
-from agentlog_hooks.diffs import diff_of_texts, file_change
+from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.worktree.settle import settle
 from agentlog_hooks.worktree.snapshots import take_snapshot
 from agentlog_hooks.worktree.timings import note_run_time
-from agentlog_writer.log_folder import prepare_log_folder
-from agentlog_writer.places import Place
-from agentlog_writer.recorder import Recorder
-from agentlog_writer.repositories import start_recording
+from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.repositories import start_recording
 
 # Longer than the slack that is allowed around a call.
 _APART_SECONDS = 0.04

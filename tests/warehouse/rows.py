@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from agentlog_query.schema import derived, imported, labels, usage
+from agentlog_query.sqlite.schema import derived, imported, labels, usage
 
 
 def all_rows(sandbox):

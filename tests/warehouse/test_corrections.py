@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agentlog_format import UserMsg, apply_corrections, read_log, validate_log
-from agentlog_query import states
+from agentlog_query.sqlite import states
 from agentlog_query.warehouse import Warehouse
 from support.sandbox import Sandbox
 from support.transcripts import Transcript, add_log, days_ago

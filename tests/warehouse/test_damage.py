@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_query.maintenance import set_aside, set_aside_files
+from agentlog_query.sqlite.maintenance import set_aside, set_aside_files
 from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
 from support.transcripts import Transcript, add_log
 

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_query.migrations import read_steps
-from agentlog_query.schema import imported
+from agentlog_query.sqlite.migrations import read_steps
+from agentlog_query.sqlite.schema import imported
 from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse
 from agentlog_writer import append_record
 from benchmarks.corpus import write_history

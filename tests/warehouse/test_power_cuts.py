@@ -5,7 +5,7 @@ import os
 import pytest
 
 from agentlog_format import apply_corrections, read_log
-from agentlog_query import states
+from agentlog_query.sqlite import states
 from agentlog_query.warehouse import Warehouse
 from support.transcripts import Transcript
 from warehouse.rows import all_rows

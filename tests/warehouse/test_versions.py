@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_query import migrations
-from agentlog_query.schema import TABLES
+from agentlog_query.sqlite import migrations
+from agentlog_query.sqlite.schema import TABLES
 from agentlog_query.warehouse import Warehouse, warehouse_path
 from warehouse.stored import LABEL, STORED, unpack
 

@@ -8,7 +8,7 @@ import pytest
 from agentlog_format import ToolCall, UserMsg, read_log, validate_log
 from agentlog_format.times import now
 from agentlog_writer import InvalidRecordError, LockTimeoutError, Session, append_record
-from agentlog_writer.locks import FileLock, folder_lock
+from agentlog_writer.home.locks import FileLock, folder_lock
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 

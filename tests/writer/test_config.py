@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agentlog_writer import ConfigError
-from agentlog_writer.config import Config, load_config
+from agentlog_writer.home.config import Config, load_config
 from support.transcripts import Transcript
 
 TYPED = """// ~/.agentlog/config.json

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentlog_writer.git import GitError, run_git, try_git
+from agentlog_writer.home.git import GitError, run_git, try_git
 
 
 @pytest.mark.parametrize("variable", ["GIT_DIR", "GIT_INDEX_FILE"])

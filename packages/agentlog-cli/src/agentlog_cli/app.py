@@ -57,7 +57,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from agentlog_query.spelling import did_you_mean, near_spellings
+            from agentlog_query.filters.spelling import did_you_mean, near_spellings
 
             ctx.fail(f"no command {args[0]!r}{did_you_mean(near_spellings(args[0], names))}")
         return super().resolve_command(ctx, args)

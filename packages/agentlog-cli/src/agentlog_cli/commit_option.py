@@ -21,6 +21,6 @@ commit_option = click.option(
 def within_commits(warehouse: Warehouse, selection: Selection, commits: Sequence[str]) -> Selection:
     if not commits:
         return selection
-    from agentlog_query.files.commits import sessions_behind
+    from agentlog_query.provenance.commits import sessions_behind
 
     return selection._replace(sessions=sessions_behind(warehouse, commits, selection.cwd))

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
 
 # Controls, and the marks that reorder text on screen.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.fields import text_condition
+from agentlog_query.filters.spelling import near_spellings
 from agentlog_query.filters.syntax import DATE_FIELDS, Term, parse_filter
+from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression
 from agentlog_query.selection import (
     EVERYTHING,
     Page,
@@ -16,10 +18,8 @@ from agentlog_query.selection import (
     message_condition,
     session_condition,
 )
-from agentlog_query.spelling import near_spellings
-from agentlog_query.sql_parts import ALWAYS, Sql, all_of
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
-from agentlog_query.words import SEPARATOR, TOKENIZER, has_words, match_expression
 
 _WORD = r"[^\W_]{3,}"
 _MAX_RESPELLED_WORDS = 8

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agentlog_query.filters.fields import MESSAGE_FIELDS, message_term, session_term
 from agentlog_query.filters.syntax import Term, parse_filter
 from agentlog_query.filters.values import respellings
-from agentlog_query.sql_parts import Sql, all_of, in_repository
+from agentlog_query.sqlite.sql_parts import Sql, all_of, in_repository
 from agentlog_query.warehouse import Warehouse
 
 T = TypeVar("T")

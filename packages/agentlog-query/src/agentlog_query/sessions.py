@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
+from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.filters.syntax import Term
-from agentlog_query.schema.labels import label_value
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
-from agentlog_query.spelling import did_you_mean, near_spellings
-from agentlog_query.sql_parts import in_repository
+from agentlog_query.sqlite.schema.labels import label_value
+from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_format.layout import home_folder
-from agentlog_query import states
 from agentlog_query.errors import WarehouseError
-from agentlog_query.log_folders import changed_folders, moves_digest
-from agentlog_writer.files import PRIVATE_FILE, open_private
-from agentlog_writer.removals import removals_digest
+from agentlog_query.sqlite import states
+from agentlog_query.sqlite.log_folders import changed_folders, moves_digest
+from agentlog_writer.home.files import PRIVATE_FILE, open_private
+from agentlog_writer.home.removals import removals_digest
 
 SCHEMA_VERSION = 2
 BUSY_SECONDS = 60
@@ -119,31 +119,31 @@ class Warehouse:
         This also finishes any prune, forget or redact that was cut short.
         """
         if self.state(states.FORGETTING):
-            from agentlog_query.index.erase import list_as_forgotten
+            from agentlog_query.sqlite.index.erase import list_as_forgotten
 
             list_as_forgotten(self)
         if self._has_new_moves():
-            from agentlog_query.index.moves import apply_moves
+            from agentlog_query.sqlite.index.moves import apply_moves
 
             apply_moves(self)
         if self.state(states.REDACTING):
-            from agentlog_query.index.redact import finish_redaction
+            from agentlog_query.sqlite.index.redact import finish_redaction
 
             finish_redaction(self)
         if self.has_new_removals() or self.state(states.UNERASED):
-            from agentlog_query.index.erase import apply_removals
+            from agentlog_query.sqlite.index.erase import apply_removals
 
             apply_removals(self)
         if self.has_outdated_rows():
-            from agentlog_query.index.upgrade import apply_current_rules
+            from agentlog_query.sqlite.index.upgrade import apply_current_rules
 
             apply_current_rules(self)
         if changed := changed_folders(self, root):
-            from agentlog_query.index.indexer import Indexer
+            from agentlog_query.sqlite.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
         if self.state(states.PURGE):
-            from agentlog_query.index.rewriting import purge_deleted_bytes
+            from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 
             purge_deleted_bytes(self)
 
@@ -181,7 +181,7 @@ class Warehouse:
         return int(self.value("PRAGMA user_version"))
 
     def _migrate(self) -> None:
-        from agentlog_query.migrations import read_steps
+        from agentlog_query.sqlite.migrations import read_steps
 
         self._refuse_if_newer()
         self._use_write_ahead_log()
@@ -203,7 +203,7 @@ class Warehouse:
             )
 
     def _use_write_ahead_log(self) -> None:
-        from agentlog_writer.locks import FileLock
+        from agentlog_writer.home.locks import FileLock
 
         # SQLite does not wait for a rival when it changes the journal mode.
         with FileLock(self.path.with_name("warehouse.lock")):

@@ -20,8 +20,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from agentlog_writer._append_record import append_record
-    from agentlog_writer._session import Session
+    from agentlog_writer.appending.append_record import append_record
+    from agentlog_writer.appending.session import Session
     from agentlog_writer.errors import (
         AgentlogError,
         ConfigError,
@@ -29,4 +29,6 @@ if TYPE_CHECKING:
         LockTimeoutError,
     )
 else:
-    __getattr__ = lazy_names(__name__, ("errors", "_append_record", "_session"), __all__)
+    __getattr__ = lazy_names(
+        __name__, ("errors", "appending.append_record", "appending.session"), __all__
+    )

@@ -9,8 +9,8 @@ from agentlog_cli import output
 from agentlog_cli.operations.file_reading import open_warehouse_for
 from agentlog_cli.options import json_option
 from agentlog_cli.output import clean, minute, one_line, paint
-from agentlog_query.files.blame import BlamedLine, blame
-from agentlog_query.files.paths import locate
+from agentlog_query.provenance.blame import BlamedLine, blame
+from agentlog_query.provenance.paths import locate
 
 _PROMPT_WIDTH = 32
 

@@ -4,7 +4,7 @@ import click
 
 from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.output import size
-from agentlog_query.maintenance import compact
+from agentlog_query.sqlite.maintenance import compact
 
 
 @click.command("compact")

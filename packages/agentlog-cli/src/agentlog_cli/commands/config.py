@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from agentlog_cli.operations.setup import write_global_config
-from agentlog_writer.config import global_config_path
+from agentlog_writer.home.config import global_config_path
 
 
 @click.group("config", no_args_is_help=False)

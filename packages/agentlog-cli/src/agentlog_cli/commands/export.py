@@ -14,9 +14,9 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import complete_session, global_option
 from agentlog_cli.render import markdown, text
 from agentlog_query.conversation import read_conversation
-from agentlog_query.export import logged_records
 from agentlog_query.sessions import describe_session, find_session, session_ids, with_subagents
 from agentlog_query.sharing import Masker
+from agentlog_query.sqlite.export import logged_records
 from agentlog_query.warehouse import Warehouse
 
 _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}

@@ -16,7 +16,7 @@ from agentlog_cli.filter_command import (
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import file_option, global_option, json_option, limit_option
 from agentlog_cli.output import count, minute, one_line, paint
-from agentlog_query.dates import day_start, days_ago
+from agentlog_query.filters.dates import day_start, days_ago
 from agentlog_query.sessions import SessionInfo, list_sessions
 
 _FILES_SHOWN = 3

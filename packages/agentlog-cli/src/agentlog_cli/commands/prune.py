@@ -6,7 +6,7 @@ from agentlog_cli.operations.prune import plan_prune, prune
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count, minute, one_line, print_lines, size
-from agentlog_query.dates import days_ago, parse_span
+from agentlog_query.filters.dates import days_ago, parse_span
 
 _PREVIEW_DAYS = 90
 

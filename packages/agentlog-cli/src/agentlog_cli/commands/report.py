@@ -16,7 +16,8 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_cli.output import minute, one_line, paint
 from agentlog_cli.render.figures import duration, with_bound
-from agentlog_query.reports import TOPICS, Report, all_reports, find_reports, report_sql, run_report
+from agentlog_query.reports.catalog import all_reports, find_reports, report_sql, run_report
+from agentlog_query.reports.report import TOPICS, Report
 from agentlog_query.usage.lower_bounds import FLAGS, footnote
 
 # A table shows a short id, or a `+` after a figure, instead. --json has these too.

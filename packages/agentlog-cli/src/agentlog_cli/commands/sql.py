@@ -8,12 +8,12 @@ import click
 from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option
-from agentlog_query.user_sql import run_sql
+from agentlog_query.sqlite.user_sql import run_sql
 
 
 class _WithSchema(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from agentlog_query.schema import schema_text
+        from agentlog_query.sqlite.schema import schema_text
 
         formatter.write(f"\n{schema_text()}\n")
 

@@ -6,7 +6,7 @@ from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option, json_option
 from agentlog_cli.output import count, minute, one_line, size
-from agentlog_query.storage import storage_stats
+from agentlog_query.sqlite.storage import storage_stats
 
 
 @click.command("stats")

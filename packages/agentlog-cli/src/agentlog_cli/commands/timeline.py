@@ -10,9 +10,9 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option, session_argument
 from agentlog_cli.output import minute, one_line, paint
 from agentlog_cli.render.figures import duration
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
+from agentlog_query.reports.timeline import Step, Turn, read_timeline
 from agentlog_query.sessions import find_session
-from agentlog_query.timeline import Step, Turn, read_timeline
 
 _TEXT_WIDTH = 80
 

@@ -10,7 +10,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option, session_argument
 from agentlog_cli.output import count, minute, one_line, paint
 from agentlog_cli.render.figures import duration, with_bound
-from agentlog_query.session_tree import Node, session_tree, tree_root
+from agentlog_query.reports.session_tree import Node, session_tree, tree_root
 from agentlog_query.sessions import find_session
 
 # Deeper sessions are listed without being indented further.

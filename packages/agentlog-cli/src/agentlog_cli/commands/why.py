@@ -8,7 +8,7 @@ from agentlog_cli import output
 from agentlog_cli.operations.file_reading import open_warehouse_for
 from agentlog_cli.options import json_option, limit_option
 from agentlog_cli.render.explanation import explanation_lines, line_ranges
-from agentlog_query.files.why import explain, parse_target
+from agentlog_query.provenance.why import explain, parse_target
 
 
 @click.command("why")

@@ -12,7 +12,7 @@ from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query import sessions
 from agentlog_query.conversation import Entry, read_conversation
 from agentlog_query.errors import NotFoundError
-from agentlog_query.files.why import Explanation, explain, parse_target
+from agentlog_query.provenance.why import Explanation, explain, parse_target
 from agentlog_query.search import search
 from agentlog_query.selection import Selection
 from agentlog_query.usage.totals import usage_by

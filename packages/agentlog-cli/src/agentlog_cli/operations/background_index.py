@@ -1,7 +1,7 @@
 """What a hook starts once a session has ended, so that the next read has nothing to index."""
 
 from agentlog_cli.operations.reading import open_warehouse
-from agentlog_hooks.health import noting_errors
+from agentlog_hooks.capture.health import noting_errors
 
 if __name__ == "__main__":
     with noting_errors(None, "index"):

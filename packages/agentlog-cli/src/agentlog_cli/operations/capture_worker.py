@@ -9,9 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Union
 
 from agentlog_format.layout import home_folder
-from agentlog_hooks.capture import Captured, Capturer, OriginNotLogged
-from agentlog_hooks.contracts import Source
-from agentlog_hooks.health import describe_error
+from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.capture import Capturer
+from agentlog_hooks.capture.capturer import Captured
+from agentlog_hooks.capture.copies import OriginNotLogged
+from agentlog_hooks.capture.health import describe_error
 from agentlog_writer.errors import AgentlogError
 
 if TYPE_CHECKING:

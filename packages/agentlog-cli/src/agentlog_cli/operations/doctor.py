@@ -15,23 +15,23 @@ from agentlog_cli.operations.leftovers import unfinished_removal
 from agentlog_cli.operations.reading import current_root, open_warehouse, refresh
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import home_folder
-from agentlog_query import states
-from agentlog_query.damage import is_damage
-from agentlog_query.index.erase import restore_forgotten
-from agentlog_query.index.power_cuts import check_logs
-from agentlog_query.maintenance import (
+from agentlog_query.sqlite import states
+from agentlog_query.sqlite.damage import is_damage
+from agentlog_query.sqlite.index.erase import restore_forgotten
+from agentlog_query.sqlite.index.power_cuts import check_logs
+from agentlog_query.sqlite.maintenance import (
     count_model_labels,
     integrity_faults,
     set_aside,
     set_aside_files,
 )
-from agentlog_query.storage import storage_stats
-from agentlog_query.sync_records import harness_problems
+from agentlog_query.sqlite.storage import storage_stats
+from agentlog_query.sqlite.sync_records import harness_problems
 from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, file_identity, warehouse_path
-from agentlog_writer.config import load_config
 from agentlog_writer.errors import AgentlogError, ConfigError
-from agentlog_writer.files import abbreviate_home
-from agentlog_writer.repositories import all_repositories
+from agentlog_writer.home.config import load_config
+from agentlog_writer.home.files import abbreviate_home
+from agentlog_writer.home.repositories import all_repositories
 
 _PACKAGES = ("format", "writer", "hooks", "query", "cli")
 _REBUILD = "`agentlog doctor --rebuild` sets it aside and builds a new one from the logs"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_query.files.paths import Location
+from agentlog_query.provenance.paths import Location
 from agentlog_query.warehouse import Warehouse
 
 

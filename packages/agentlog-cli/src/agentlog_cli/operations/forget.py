@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_format.times import now_ms
-from agentlog_query import states
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import log_names, session_ids, sessions_in_folder, with_subagents
+from agentlog_query.sqlite import states
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.removals import forget_folder, forget_log
+from agentlog_writer.home.removals import forget_folder, forget_log
 
 
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:

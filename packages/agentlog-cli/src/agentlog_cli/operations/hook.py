@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from agentlog_hooks.health import noting_errors
+from agentlog_hooks.capture.health import noting_errors
 from agentlog_hooks.hook import run_hook
 
 

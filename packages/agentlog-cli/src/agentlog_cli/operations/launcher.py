@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from agentlog_format.times import now_ms
-from agentlog_hooks.health import Note, last_launcher_repair
+from agentlog_hooks.capture.health import Note, last_launcher_repair
 from agentlog_hooks.installing.launcher import describe_repair, launcher_fault, repair_launcher
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
 
 # By then Claude Code has deleted the transcripts from which `sync` could catch up.
 _REPAIR_SHOWN_MS = 30 * 24 * 3600 * 1000

@@ -8,10 +8,10 @@ from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_format.times import now_ms
 from agentlog_hooks.capture.traces import discard_pending_changes
-from agentlog_query.pruning import OldSession, old_sessions
 from agentlog_query.sessions import with_subagents
+from agentlog_query.sqlite.pruning import OldSession, old_sessions
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.removals import Removal
+from agentlog_writer.home.removals import Removal
 
 
 class PrunePlan(NamedTuple):

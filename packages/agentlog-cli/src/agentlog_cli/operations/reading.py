@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import CONFIG, FOLDER, home_folder
-from agentlog_hooks.health import describe_error
-from agentlog_hooks.open_sessions import catch_up
-from agentlog_query import states
+from agentlog_hooks.capture.health import describe_error
+from agentlog_hooks.capture.open_sessions import catch_up
+from agentlog_query.sqlite import states
 from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
-from agentlog_writer.checkouts import find_checkout, is_home_folder
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
-from agentlog_writer.files import DamagedStateError
-from agentlog_writer.patience import waiting_at_most
-from agentlog_writer.repositories import Repository, find_repository, note_repository
+from agentlog_writer.home.checkouts import find_checkout, is_home_folder
+from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.lock_timeout import waiting_at_most
+from agentlog_writer.home.repositories import Repository, find_repository, note_repository
 
 # How long a read waits for another process, before it answers from what is indexed.
 _READ_WAIT_SECONDS = 3.0
@@ -44,7 +44,7 @@ def remember_config(repository: Repository) -> None:
     with suppress(AgentlogError, OSError):
         edited = os.stat(os.path.join(repository.root, FOLDER, CONFIG)).st_mtime_ns
         if repository.periods and edited > repository.entry_path.stat().st_mtime_ns:
-            from agentlog_writer.config import load_config
+            from agentlog_writer.home.config import load_config
 
             load_config(repository.root)
             # The same time, so that only another edit is newer.
@@ -91,11 +91,11 @@ def _open_and_update(root: str | None) -> Warehouse:
 
 def _set_aside(error: Exception, identity: int | None) -> bool:
     """Set the warehouse aside if an error says that it is damaged, and tell whether it did."""
-    from agentlog_query.damage import is_damage
+    from agentlog_query.sqlite.damage import is_damage
 
     if not is_damage(error):
         return False
-    from agentlog_query.maintenance import set_aside
+    from agentlog_query.sqlite.maintenance import set_aside
 
     if aside := set_aside(identity):
         _warn(f"The warehouse was damaged. It is kept as {aside}, and rebuilt from the logs.")
@@ -115,7 +115,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
         try:
             refresh(warehouse, root)
         except (sqlite3.OperationalError, OSError, AgentlogError) as error:
-            from agentlog_query.damage import is_damage
+            from agentlog_query.sqlite.damage import is_damage
 
             if is_damage(error):
                 raise
@@ -126,7 +126,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
 def refresh(warehouse: Warehouse, root: str | None = None) -> None:
     """Index what is new, and finish whatever a killed command left undone."""
     if not warehouse.state(states.SALVAGED):
-        from agentlog_query.maintenance import salvage_labels
+        from agentlog_query.sqlite.maintenance import salvage_labels
 
         salvage_labels(warehouse)
     if warehouse.has_new_removals() or warehouse.state(states.FORGETTING):
@@ -141,7 +141,7 @@ def sync_lock_path() -> Path:
 
 
 def sync_is_running() -> bool:
-    from agentlog_writer.locks import FileLock
+    from agentlog_writer.home.locks import FileLock
 
     try:
         with suppress(OSError), FileLock(sync_lock_path(), wait=0.1):

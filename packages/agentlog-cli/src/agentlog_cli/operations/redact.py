@@ -5,11 +5,11 @@ from __future__ import annotations
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_format.layout import SPOOL, home_folder
-from agentlog_query.index.redact import Redacted, redact_file, redact_stored
+from agentlog_query.sqlite.index.redact import Redacted, redact_file, redact_stored
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.config import load_config
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.policy import make_redactor
+from agentlog_writer.home.config import load_config
+from agentlog_writer.privacy.policy import make_redactor
 
 
 def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) -> Redacted:

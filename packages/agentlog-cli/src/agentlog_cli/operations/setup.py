@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from agentlog_cli.operations.reading import open_warehouse, remember_config
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.agents import AGENTS, find_agent
+from agentlog_hooks.capture.open_sessions import catch_up, discard_repository_snapshots
 from agentlog_hooks.installing.launcher import link_launcher
-from agentlog_hooks.open_sessions import catch_up, discard_repository_snapshots
-from agentlog_writer.checkouts import Checkout, find_checkout, is_home_folder
-from agentlog_writer.config import (
+from agentlog_writer.errors import AgentlogError, ConfigError
+from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
+from agentlog_writer.home.config import (
     REPOSITORY_KEYS,
     Config,
     global_config_path,
@@ -24,12 +25,11 @@ from agentlog_writer.config import (
     read_settings,
     repository_config_path,
 )
-from agentlog_writer.errors import AgentlogError, ConfigError
-from agentlog_writer.files import write_atomically
-from agentlog_writer.git import try_git
-from agentlog_writer.log_folder import prepare_log_folder
-from agentlog_writer.repositories import mend_repository, start_recording, stop_recording
-from agentlog_writer.restrictions.folders import load_restrictions, wait_for_open_writers
+from agentlog_writer.home.files import write_atomically
+from agentlog_writer.home.git import try_git
+from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.repositories import mend_repository, start_recording, stop_recording
+from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
 
 _IGNORE_RULE = f"{FOLDER}/".encode()
 
@@ -122,8 +122,8 @@ def is_ignored(root: str) -> bool:
 
 def _import_again() -> None:
     """Have the next sync read what it passed over while a repository's whole past was barred."""
-    from agentlog_hooks.capture import restart_all
-    from agentlog_query.sync_records import clear_sources
+    from agentlog_hooks.capture.cursor import restart_all
+    from agentlog_query.sqlite.sync_records import clear_sources
 
     restart_all()
     with open_warehouse(None, update=False) as warehouse:

@@ -16,25 +16,25 @@ from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import CONFIG, FOLDER, home_folder, repository_sessions
 from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS, Agent
-from agentlog_hooks.health import Note, last_error, last_event
+from agentlog_hooks.capture.health import Note, last_error, last_event
 from agentlog_hooks.installing.launcher import hooks_can_run
-from agentlog_query.storage import Stats, storage_stats
-from agentlog_query.sync_records import harness_problems, unfinished_run
+from agentlog_query.sqlite.storage import Stats, storage_stats
+from agentlog_query.sqlite.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.checkouts import Checkout
-from agentlog_writer.config import (
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home.checkouts import Checkout
+from agentlog_writer.home.config import (
     REPOSITORY_KEYS,
     load_config,
     read_settings,
     repository_config_path,
 )
-from agentlog_writer.errors import AgentlogError
-from agentlog_writer.files import DamagedStateError
-from agentlog_writer.moves import all_moves
-from agentlog_writer.paths import absolute
-from agentlog_writer.policy import make_redactor
-from agentlog_writer.repositories import find_repository
-from agentlog_writer.restrictions.folders import load_restrictions
+from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.paths import absolute
+from agentlog_writer.home.repositories import find_repository
+from agentlog_writer.home.restrictions import load_restrictions
+from agentlog_writer.privacy.policy import make_redactor
 
 
 class AgentStatus(NamedTuple):

@@ -19,23 +19,23 @@ from agentlog_cli.operations.reading import (
 )
 from agentlog_format.ids import full_id
 from agentlog_format.layout import SESSIONS, home_folder
+from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import AGENTS, Agent
-from agentlog_hooks.contracts import Source
-from agentlog_hooks.health import describe_error
-from agentlog_hooks.open_sessions import catch_up
-from agentlog_hooks.stamps import size_of
-from agentlog_query import states, sync_records
-from agentlog_query.index.power_cuts import check_logs_after_restart
-from agentlog_query.log_folders import index_again, log_folders
-from agentlog_query.sync_records import HarnessState, SourceState
+from agentlog_hooks.capture.health import describe_error
+from agentlog_hooks.capture.open_sessions import catch_up
+from agentlog_query.sqlite import states, sync_records
+from agentlog_query.sqlite.index.power_cuts import check_logs_after_restart
+from agentlog_query.sqlite.log_folders import index_again, log_folders
+from agentlog_query.sqlite.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.files import DamagedStateError, abbreviate_home
-from agentlog_writer.removals import is_forgotten
-from agentlog_writer.repositories import all_repositories
+from agentlog_writer.home.files import DamagedStateError, abbreviate_home
+from agentlog_writer.home.removals import is_forgotten
+from agentlog_writer.home.repositories import all_repositories
 
 if TYPE_CHECKING:
-    from agentlog_hooks.capture import Captured
+    from agentlog_hooks.capture.capturer import Captured
 
 # A second sync waits for the first, which can take minutes on a first import.
 _LOCK_WAIT_SECONDS = 3600
@@ -121,9 +121,9 @@ def _import(
     on_progress: Callable[[int, int], None],
 ) -> list[SourceState]:
     from agentlog_cli.operations.capture_worker import capture_all
-    from agentlog_query.index.indexer import TRANSACTION_BYTES, Indexer
-    from agentlog_writer.config import load_config
-    from agentlog_writer.locks import FileLock
+    from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
+    from agentlog_writer.home.config import load_config
+    from agentlog_writer.home.locks import FileLock
 
     load_config()  # A bad global config is one error, not one for each source.
     indexer, home_logs = Indexer(warehouse), str(home_folder() / SESSIONS)
@@ -158,8 +158,8 @@ def _import(
 
 def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) -> list[SourceState]:
     """Get back what damaged logs have lost, from their private copies and their transcripts."""
-    from agentlog_hooks.capture import restart_if_logged_in
-    from agentlog_query.index.copies import restore_originals
+    from agentlog_hooks.capture.cursor import restart_if_logged_in
+    from agentlog_query.sqlite.index.copies import restore_originals
 
     for folder in log_folders():
         restore_originals(folder, logs)

@@ -7,11 +7,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentlog_writer.files import DamagedStateError, abbreviate_home
-from agentlog_writer.moves import all_moves
-from agentlog_writer.projects.ties import Ties
-from agentlog_writer.removals import damaged_removals
-from agentlog_writer.repositories import damaged_entries
+from agentlog_writer.home.files import DamagedStateError, abbreviate_home
+from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.removals import damaged_removals
+from agentlog_writer.home.repositories import damaged_entries
+from agentlog_writer.home.ties import Ties
 
 _LEAST_FREE_BYTES = 64 * 1024
 _CATCH_UP = "mend that, and `agentlog sync` catches up"

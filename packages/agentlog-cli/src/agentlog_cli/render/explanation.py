@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from agentlog_cli.output import clean, count, minute, one_line, paint
 from agentlog_cli.render.text import describe_change
 from agentlog_query.conversation import Change
-from agentlog_query.files.why import Explanation
+from agentlog_query.provenance.why import Explanation
 
 _MARGIN = " " * 13
 _TEXT_LINES, _DIFF_LINES, _LINE_CHARS = 8, 16, 600

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from agentlog_cli.output import clean, minute, one_line
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import Entry
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
 from agentlog_query.sessions import SessionInfo
 
 _FENCE = re.compile(r" {0,3}(`{3,})[\w+#.-]*\s*")

@@ -21,9 +21,9 @@ from agentlog_cli.web.guard import Guard
 from agentlog_cli.web.pages import calls, dashboard, files, labels, reports, session, sessions
 from agentlog_cli.web.panels import PANELS, Panels, current_asked, current_warehouse
 from agentlog_cli.web.upkeep import Upkeep
-from agentlog_query.dashboard import recent_projects
 from agentlog_query.errors import NotFoundError, QueryError
-from agentlog_query.watching import GivenUpError
+from agentlog_query.reports.dashboard import recent_projects
+from agentlog_query.sqlite.watching import GivenUpError
 from agentlog_writer.errors import AgentlogError
 
 _MOST_PROJECTS = 100

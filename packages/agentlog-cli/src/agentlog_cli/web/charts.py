@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agentlog_query.dates import local_time
-from agentlog_query.periods import Bucket
+from agentlog_query.filters.dates import local_time
+from agentlog_query.reports.periods import Bucket
 
 _MOST_TICKS = 5
 _TICK_FORMATS = {"hour": "%H:%M", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}

@@ -16,11 +16,11 @@ from flask import current_app, g, get_template_attribute, request
 from markupsafe import Markup
 
 from agentlog_cli.web.asked import Asked
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.adapting.stamps import stamp
+from agentlog_query.sqlite.watching import GivenUpError, Revisions, reading_until
 from agentlog_query.warehouse import Warehouse
-from agentlog_query.watching import GivenUpError, Revisions, reading_until
-from agentlog_writer.config import global_config_path
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home.config import global_config_path
 
 Draw = Callable[[Warehouse, Asked], Markup]
 

@@ -6,13 +6,13 @@ import os
 
 from agentlog_format.layout import FOLDER
 from agentlog_query.errors import NotFoundError
-from agentlog_query.files.logged import has_logged_change
-from agentlog_query.files.paths import Location
+from agentlog_query.provenance.logged import has_logged_change
+from agentlog_query.provenance.paths import Location
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.checkouts import find_checkout
-from agentlog_writer.git import try_git
-from agentlog_writer.repositories import all_repositories
-from agentlog_writer.secrets import is_secret_file
+from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.git import try_git
+from agentlog_writer.home.repositories import all_repositories
+from agentlog_writer.privacy.secrets import is_secret_file
 
 
 class NotReadableError(NotFoundError):

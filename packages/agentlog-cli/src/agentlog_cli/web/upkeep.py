@@ -9,8 +9,8 @@ import time
 
 from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.sync import has_news
-from agentlog_hooks.health import describe_error
-from agentlog_query.sync_records import has_synced
+from agentlog_hooks.capture.health import describe_error
+from agentlog_query.sqlite.sync_records import has_synced
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _SECONDS_UNWATCHED = 4.0

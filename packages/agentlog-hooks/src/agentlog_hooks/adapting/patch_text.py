@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from agentlog_writer.secrets import is_secret_file
+from agentlog_writer.privacy.secrets import is_secret_file
 
 # The heading of one file's part: its verb, its path and the path that it moves to.
 SECTION = re.compile(

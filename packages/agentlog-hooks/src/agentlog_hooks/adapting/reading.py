@@ -10,7 +10,7 @@ import msgspec
 
 from agentlog_format import Event, Record, SessionStart
 from agentlog_format.jsonl import checksum_before
-from agentlog_hooks.contracts import Source
+from agentlog_hooks.adapting.contracts import Source
 
 State = TypeVar("State")
 

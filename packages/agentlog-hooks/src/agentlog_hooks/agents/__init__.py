@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from agentlog_writer.errors import AgentlogError
 
 if TYPE_CHECKING:
-    from agentlog_hooks.contracts import Adapter, Installer, Store, Triggers
+    from agentlog_hooks.adapting.contracts import Adapter, Installer, Store, Triggers
 
 
 class Agent(NamedTuple):

@@ -52,7 +52,7 @@ from agentlog_hooks.capture._new_records import (
     fold_change,
     ids_held_by,
 )
-from agentlog_writer.policy import Policy
+from agentlog_writer.privacy.policy import Policy
 
 _MESSAGES = (UserMsg, AssistantMsg, Reasoning, HarnessMsg)
 # Their place in the conversation means nothing.

@@ -13,9 +13,9 @@ from pathlib import Path
 from agentlog_format import SessionStart, read_log
 from agentlog_format.layout import SESSIONS, home_folder, log_name, repository_sessions
 from agentlog_format.times import to_ms
-from agentlog_writer.moves import all_moves, moved_path
-from agentlog_writer.places import Place
-from agentlog_writer.repositories import all_repositories
+from agentlog_writer.appending.places import Place
+from agentlog_writer.home.moves import all_moves, moved_path
+from agentlog_writer.home.repositories import all_repositories
 
 
 class LogFinder:

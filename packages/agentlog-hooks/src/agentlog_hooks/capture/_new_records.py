@@ -8,7 +8,7 @@ from itertools import chain
 from agentlog_format import FileChange, Record, ToolCall, ToolResult, read_log
 from agentlog_format.ids import change_id
 from agentlog_format.times import to_ms
-from agentlog_writer.places import Place
+from agentlog_writer.appending.places import Place
 
 OUTCOME_FIELDS = [
     name

@@ -16,15 +16,15 @@ import msgspec
 from agentlog_format import HarnessMsg, Record, SessionStart, Title
 from agentlog_format.ids import full_id
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, StartOver
 from agentlog_hooks.agents import find_agent
-from agentlog_hooks.capture._cursor import Cursor, peek_cursor
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_folders
-from agentlog_hooks.contracts import Source
-from agentlog_writer.projects.matching import Matcher
-from agentlog_writer.removals import is_forgotten
-from agentlog_writer.restrictions.folders import NONE, Restrictions
-from agentlog_writer.restrictions.turns import TurnRules, Turns
+from agentlog_hooks.capture.cursor import Cursor, peek_cursor
+from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.restricted_turns import TurnRules, Turns
+from agentlog_writer.home.removals import is_forgotten
+from agentlog_writer.home.restrictions import NONE, Restrictions
 
 
 class RestrictionFilter:

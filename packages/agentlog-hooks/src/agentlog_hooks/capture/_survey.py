@@ -9,16 +9,16 @@ from itertools import islice
 
 from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.layout import SESSIONS, home_folder, list_logs
+from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.agents import find_agent
-from agentlog_hooks.capture._cursor import Cursor
-from agentlog_hooks.contracts import Source
-from agentlog_writer.checkouts import project_address
-from agentlog_writer.paths import absolute, upwards
-from agentlog_writer.projects.evidence import Evidence, EvidenceByFolder
-from agentlog_writer.projects.matching import Matcher
-from agentlog_writer.restrictions.folders import Restrictions
-from agentlog_writer.restrictions.turns import Turns, saved_rules_path
+from agentlog_hooks.capture.cursor import Cursor
+from agentlog_hooks.capture.projects.evidence import Evidence, EvidenceByFolder
+from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.restricted_turns import Turns, saved_rules_path
+from agentlog_writer.home.checkouts import project_address
+from agentlog_writer.home.paths import absolute, upwards
+from agentlog_writer.home.restrictions import Restrictions
 
 _RECORDS_AT_ONCE = 1000
 

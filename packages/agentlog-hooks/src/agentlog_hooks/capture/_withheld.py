@@ -8,8 +8,8 @@ from typing import Any
 from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
 from agentlog_format.layout import home_folder
 from agentlog_format.times import to_ms
-from agentlog_writer.config import Config
-from agentlog_writer.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.config import Config
+from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
 
 # A message that is switched off leaves an empty record, whose id does this job. These leave none.
 _SWITCHES: dict[type, str] = {

@@ -7,14 +7,14 @@ import msgspec
 from agentlog_format import FileChange
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now, to_ms
-from agentlog_hooks.capture._cursor import cursor_path
-from agentlog_hooks.capture._spool import spool
+from agentlog_hooks.capture.cursor import cursor_path
+from agentlog_hooks.capture.spool import spool
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.reports import judge_reports
-from agentlog_writer.checkouts import Checkout
-from agentlog_writer.locks import FileLock
-from agentlog_writer.places import Place
-from agentlog_writer.recorder import Recorder
+from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home.checkouts import Checkout
+from agentlog_writer.home.locks import FileLock
 
 
 def record_changes(session_id: str, changes: list[FileChange], checkout: Checkout) -> None:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from agentlog_format.ids import full_id
 from agentlog_format.layout import SESSIONS, home_folder, list_logs
 from agentlog_hooks.agents import AGENTS
-from agentlog_hooks.capture._cursor import Cursor, peek_cursor
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
-from agentlog_writer.projects.matching import Matcher
-from agentlog_writer.projects.ties import Ties
-from agentlog_writer.repositories import Repository, all_repositories
-from agentlog_writer.restrictions.folders import Restrictions
+from agentlog_hooks.capture.cursor import Cursor, peek_cursor
+from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_writer.home.repositories import Repository, all_repositories
+from agentlog_writer.home.restrictions import Restrictions
+from agentlog_writer.home.ties import Ties
 
 
 class Related(NamedTuple):

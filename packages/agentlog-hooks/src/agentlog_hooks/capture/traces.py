@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.ids import native_id
-from agentlog_hooks.capture._cursor import cursor_path
-from agentlog_hooks.capture._spool import spool_path
+from agentlog_hooks.adapting.stamps import listing, size_of
 from agentlog_hooks.capture._withheld import withheld_path
-from agentlog_hooks.open_sessions import open_folder
-from agentlog_hooks.stamps import listing, size_of
+from agentlog_hooks.capture.cursor import cursor_path
+from agentlog_hooks.capture.open_sessions import open_folder
+from agentlog_hooks.capture.restricted_turns import saved_rules_path
+from agentlog_hooks.capture.spool import spool_path
 from agentlog_hooks.worktree.snapshots import discard_snapshots
-from agentlog_writer.locks import FileLock, folder_lock
-from agentlog_writer.restrictions.turns import saved_rules_path
+from agentlog_writer.home.locks import FileLock, folder_lock
 
 
 def discard_pending_changes(session_id: str) -> None:

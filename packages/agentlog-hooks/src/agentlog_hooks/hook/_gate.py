@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from agentlog_hooks.open_sessions import open_folder
-from agentlog_writer.files import write_atomically
+from agentlog_hooks.capture.open_sessions import open_folder
+from agentlog_writer.home.files import write_atomically
 
 # The endings of a session's two files: one holds a process id, and the other is only a mark.
 _WORKER, _DUE = ".worker", ".due"

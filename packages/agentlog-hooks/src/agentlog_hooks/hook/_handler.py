@@ -12,16 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 from agentlog_format.ids import full_id
 from agentlog_format.times import now, to_ms
+from agentlog_hooks.adapting.contracts import Trigger
 from agentlog_hooks.agents import Agent, find_agent
-from agentlog_hooks.contracts import Trigger
-from agentlog_hooks.health import note_event, noting_errors
+from agentlog_hooks.capture.health import note_event, noting_errors
+from agentlog_hooks.capture.open_sessions import (
+    TRANSCRIPT_LAG_SECONDS,
+    OpenSession,
+    catch_up,
+    open_folder,
+)
 from agentlog_hooks.hook._background import continue_in_background, release_client
 from agentlog_hooks.hook._gate import Gate, reset_gate
-from agentlog_hooks.open_sessions import TRANSCRIPT_LAG_SECONDS, OpenSession, catch_up, open_folder
-from agentlog_writer.checkouts import Checkout, find_checkout
-from agentlog_writer.files import open_private
-from agentlog_writer.removals import is_forgotten
-from agentlog_writer.repositories import find_repository
+from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home.files import open_private
+from agentlog_writer.home.removals import is_forgotten
+from agentlog_writer.home.repositories import find_repository
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
@@ -150,7 +155,7 @@ class _Hook:
         if not self._awaits_capture:
             self._step_back()
         from agentlog_format import SessionEnd
-        from agentlog_hooks.capture import discard_spool
+        from agentlog_hooks.capture.spool import discard_spool
 
         time.sleep(self._trigger.late)
         end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
@@ -184,8 +189,8 @@ class _Hook:
 
 def _within_restrictions(changes: list[FileChange], top: str) -> list[FileChange]:
     """These are stored before the transcript is read, where restrictions apply otherwise."""
-    from agentlog_writer.restrictions.folders import load_restrictions
-    from agentlog_writer.restrictions.live import CurrentTurn
+    from agentlog_writer.appending.current_turn import CurrentTurn
+    from agentlog_writer.home.restrictions import load_restrictions
 
     restrictions, turn = load_restrictions(), CurrentTurn()
     return [

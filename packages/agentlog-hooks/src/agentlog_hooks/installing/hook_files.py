@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_writer.checkouts import find_checkout
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.files import write_atomically
-from agentlog_writer.git import try_git
+from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.files import write_atomically
+from agentlog_writer.home.git import try_git
 
 _COMMENT = b"# added by agentlog\n"
 

@@ -36,7 +36,7 @@ def link_launcher() -> None:
     """Let hooks find this installation from clients whose PATH lacks it, as an editor's may."""
     import shlex
 
-    from agentlog_writer.files import PRIVATE_FOLDER, make_private_folder, write_atomically
+    from agentlog_writer.home.files import PRIVATE_FOLDER, make_private_folder, write_atomically
 
     launcher, program = _launcher(), _own_program()
     make_private_folder(launcher.parent)
@@ -61,7 +61,7 @@ def repair_launcher(*, thorough: bool = False) -> str | None:
     """
     if _IN_TRIAL in os.environ or not (fault := launcher_fault(thorough=thorough)):
         return None
-    from agentlog_hooks.health import note_launcher_repair
+    from agentlog_hooks.capture.health import note_launcher_repair
 
     with suppress(OSError):
         link_launcher()
@@ -101,7 +101,7 @@ def launcher_fault(*, thorough: bool = False) -> str | None:
         with suppress(OSError):
             passed.unlink()
         return "the installation that it led to no longer starts"
-    from agentlog_writer.files import write_atomically
+    from agentlog_writer.home.files import write_atomically
 
     with suppress(OSError):
         write_atomically(passed, stamp)

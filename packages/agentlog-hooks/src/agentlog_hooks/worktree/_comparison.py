@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_hooks.diffs import Diff
-from agentlog_hooks.stamps import change_time
+from agentlog_hooks.adapting.diffs import Diff
+from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import SNIFFED_BYTES, KnownLines
 from agentlog_hooks.worktree._history import Step, has_step, steps_by_path
 from agentlog_hooks.worktree._lines import diff_all, find_renames
@@ -24,7 +24,7 @@ from agentlog_hooks.worktree._scan import (
 )
 from agentlog_hooks.worktree.git import Attributes, Git, object_id
 from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Snapshot, Stamp, Tree
-from agentlog_writer.secrets import is_secret_file
+from agentlog_writer.privacy.secrets import is_secret_file
 
 
 class Version(NamedTuple):

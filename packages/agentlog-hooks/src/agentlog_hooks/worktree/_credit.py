@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from agentlog_format import Op
-from agentlog_hooks.diffs import Diff
+from agentlog_hooks.adapting.diffs import Diff
 from agentlog_hooks.worktree import commands
 from agentlog_hooks.worktree._comparison import Comparison, Difference
 from agentlog_hooks.worktree._history import has_step, stashed_paths

@@ -6,10 +6,10 @@ import posixpath
 from collections.abc import Callable, Iterable
 
 from agentlog_format import FileChange, Record, ToolCall
+from agentlog_format.fingerprints import fingerprints_of
 from agentlog_hooks.worktree.evidence import files_given_output
 from agentlog_hooks.worktree.judgement import without_removed_lines
 from agentlog_hooks.worktree.scripts import command_of, input_text
-from agentlog_writer.fingerprints import fingerprints_of
 
 
 def hide_edited_output(

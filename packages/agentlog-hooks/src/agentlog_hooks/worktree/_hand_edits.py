@@ -14,7 +14,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-from agentlog_hooks.diffs import Diff
+from agentlog_hooks.adapting.diffs import Diff
 from agentlog_hooks.worktree._hashed_lines import HASHED
 
 _WORD = re.compile(r"\w+")

@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Iterable
 from zlib import crc32
 
-from agentlog_writer.fingerprints import line_hash, squeeze
+from agentlog_format.fingerprints import line_hash, squeeze
 
 # Opens a placeholder. Unicode sets this character aside for a program's internal use.
 HASHED = "\ufdd0"

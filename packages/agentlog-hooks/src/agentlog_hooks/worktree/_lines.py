@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentlog_hooks.diffs import Diff, diff_of_patch, split_lines
+from agentlog_hooks.adapting.diffs import Diff, diff_of_patch, split_lines
 from agentlog_hooks.worktree.git import fields, run
 
 _FILE_HEADER = re.compile(rb"^diff --git a/old/(\d+) .*\n", re.MULTILINE)

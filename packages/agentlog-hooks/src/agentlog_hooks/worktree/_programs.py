@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from agentlog_writer.shell_steps import UNKNOWN, Step, unwrap
+from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, unwrap
 
 
 def _set(words: str) -> frozenset[str]:

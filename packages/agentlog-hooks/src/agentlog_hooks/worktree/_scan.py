@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.layout import FOLDER, home_folder
-from agentlog_hooks.stamps import change_time
+from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
 from agentlog_hooks.worktree.git import Dirty, Git
 from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Entry, Snapshot, Stamp, Tree
-from agentlog_writer.files import PRIVATE_FILE
-from agentlog_writer.git import GitError
-from agentlog_writer.secrets import is_secret_file
+from agentlog_writer.home.files import PRIVATE_FILE
+from agentlog_writer.home.git import GitError
+from agentlog_writer.privacy.secrets import is_secret_file
 
 # Past these, a changed file is reported without its lines.
 MAX_FILE_BYTES = 10 * 1024 * 1024

@@ -6,7 +6,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
-from agentlog_writer.shell_steps import UNKNOWN
+from agentlog_writer.privacy.shell_steps import UNKNOWN
 
 # Variables, and the fields of format strings and brace expansions.
 _VARIABLE = re.compile(rf"\$?\{{[^{{}}]*\}}|\$\w+|%[sd]|{UNKNOWN}")

@@ -25,7 +25,7 @@ from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
 from agentlog_hooks.worktree._targets import Targets
 from agentlog_hooks.worktree.harmless import is_harmless
 from agentlog_hooks.worktree.scripts import Scripts, redirected_files, start_of_file
-from agentlog_writer.shell_steps import UNKNOWN, Step, shell_steps
+from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps
 
 _SHORT_MS = 2000
 _MAX_SCRIPT_DEPTH = 2

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from agentlog_writer.git import GitError, run_git
+from agentlog_writer.home.git import GitError, run_git
 
 _SUBMODULE = "160000"
 _UNSET = ("unspecified", "unset")

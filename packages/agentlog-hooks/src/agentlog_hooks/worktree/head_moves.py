@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agentlog_hooks.worktree.git import Git
-from agentlog_writer.checkouts import own_git_dir
-from agentlog_writer.git import GitError, try_git
+from agentlog_writer.home.checkouts import own_git_dir
+from agentlog_writer.home.git import GitError, try_git
 
 _ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (.*)", re.MULTILINE)
 _MAX_ENTRIES = 5000

@@ -18,15 +18,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from agentlog_format import FileChange
-from agentlog_hooks.diffs import diff_of_patch
+from agentlog_format.fingerprints import fingerprints_of
+from agentlog_hooks.adapting.diffs import diff_of_patch
 from agentlog_hooks.worktree._hand_edits import without_hand_edits, words_of
 from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
 from agentlog_hooks.worktree.evidence import KEYWORDS_OF_FIXES, Evidence, Run, is_reformatted
 from agentlog_hooks.worktree.file_kinds import installed_folder, is_prose, output_folder
 from agentlog_hooks.worktree.scripts import Scripts
-from agentlog_writer.fingerprints import fingerprints_of
-from agentlog_writer.secrets import names_secret_file
-from agentlog_writer.shell_steps import shell_steps
+from agentlog_writer.privacy.secrets import names_secret_file
+from agentlog_writer.privacy.shell_steps import shell_steps
 
 UNEXPLAINED = "these files have changes that nothing shows to be the command's"
 MAX_LISTED = 20

@@ -16,8 +16,8 @@ from agentlog_hooks.worktree.evidence import Run
 from agentlog_hooks.worktree.git import fields
 from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, judge, listed
 from agentlog_hooks.worktree.scripts import Scripts, input_text
-from agentlog_writer.git import try_git
-from agentlog_writer.places import Place
+from agentlog_writer.appending.places import Place
+from agentlog_writer.home.git import try_git
 
 _PATHS_PER_LOOKUP = 200
 

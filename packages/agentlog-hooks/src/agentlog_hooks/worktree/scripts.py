@@ -12,7 +12,7 @@ from functools import cached_property
 
 from agentlog_format import FileChange, Record, ToolCall
 from agentlog_format.times import to_ms
-from agentlog_writer.shell_steps import shell_steps
+from agentlog_writer.privacy.shell_steps import shell_steps
 
 _MAX_BYTES = 256 * 1024
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_][\w-]*)""")

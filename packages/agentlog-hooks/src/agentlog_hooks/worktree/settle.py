@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from agentlog_format import Event, FileChange, Record
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now_ms
-from agentlog_hooks.open_sessions import open_folder
+from agentlog_hooks.capture.open_sessions import open_folder
 from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
 from agentlog_hooks.worktree.activity import Activity, Call
 from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, judge, listed
@@ -21,12 +21,12 @@ from agentlog_hooks.worktree.snapshots import (
     list_snapshots,
     remove_folder,
 )
-from agentlog_writer.files import file_key
-from agentlog_writer.git import GitError
-from agentlog_writer.locks import FileLock
-from agentlog_writer.places import Place
-from agentlog_writer.policy import make_redactor
-from agentlog_writer.recorder import Recorder
+from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home.files import file_key
+from agentlog_writer.home.git import GitError
+from agentlog_writer.home.locks import FileLock
+from agentlog_writer.privacy.policy import make_redactor
 
 NO_BASELINE = "no snapshot of the working tree was ready before the command ran"
 OTHER_TREE = "the session moved to another working tree"

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from agentlog_format.layout import home_folder
 from agentlog_format.times import now_ms
-from agentlog_writer.checkouts import Checkout, find_checkout
-from agentlog_writer.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
-from agentlog_writer.git import GitError
-from agentlog_writer.removals import is_forgotten
+from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
+from agentlog_writer.home.git import GitError
+from agentlog_writer.home.removals import is_forgotten
 
 # Of a copy that holds only the hashes of its lines.
 HASHES_SUFFIX = ".hashes"

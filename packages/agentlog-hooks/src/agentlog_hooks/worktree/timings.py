@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentlog_format.times import now_ms
 from agentlog_hooks.worktree.snapshots import snapshots_folder
-from agentlog_writer.files import PRIVATE_FILE
+from agentlog_writer.home.files import PRIVATE_FILE
 
 _RUN_TIMES = ".run-times"
 _APPROVALS = ".approval-requests"

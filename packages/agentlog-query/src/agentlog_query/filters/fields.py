@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from agentlog_query.dates import parse_span
-from agentlog_query.files.paths import changed_file_condition
+from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import Term
 from agentlog_query.filters.values import choice
-from agentlog_query.sql_parts import Sql, any_of
+from agentlog_query.model.words import has_words, match_expression
+from agentlog_query.provenance.paths import changed_file_condition
+from agentlog_query.sqlite.sql_parts import Sql, any_of
 from agentlog_query.warehouse import Warehouse
-from agentlog_query.words import has_words, match_expression
 
 # The fields that a single request can meet or fail, apart from its session.
 MESSAGE_FIELDS = ("model", "branch", "since", "until")

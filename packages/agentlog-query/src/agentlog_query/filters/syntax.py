@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
-from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.filters.spelling import did_you_mean, near_spellings
 
 FIELDS = (
     "harness",

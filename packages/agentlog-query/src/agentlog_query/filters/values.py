@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from agentlog_query.dates import parse_span
 from agentlog_query.errors import QueryError
+from agentlog_query.filters.dates import parse_span
+from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.filters.syntax import DATE_FIELDS, Term, quote
-from agentlog_query.label_values import CAUSES, GOALS, OUTCOMES, SHELL_FAILURES
-from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.model.label_values import CAUSES, GOALS, OUTCOMES, SHELL_FAILURES
 from agentlog_query.warehouse import Warehouse
 
 CHOICES = {

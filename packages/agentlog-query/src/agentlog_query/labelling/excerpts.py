@@ -10,7 +10,7 @@ from agentlog_format.times import now_ms
 from agentlog_query.warehouse import Warehouse
 
 if TYPE_CHECKING:
-    from agentlog_writer.secrets import Redactor
+    from agentlog_writer.privacy.secrets import Redactor
 
 QUIET_MS = 60 * 60 * 1000
 GAP = " [...] "

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from agentlog_query.reports.scope import scoped
 from agentlog_query.reports.topics.interaction import REACTIONS
-from agentlog_query.schema.labels import label_value
 from agentlog_query.selection import Page, Selection, fetch_limit
+from agentlog_query.sqlite.schema.labels import label_value
 from agentlog_query.warehouse import Warehouse
 
 

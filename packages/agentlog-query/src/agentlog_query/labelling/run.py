@@ -27,7 +27,7 @@ from agentlog_query.labelling.plan import TaskPlan
 from agentlog_query.labelling.protocol import question_for, read_answers
 from agentlog_query.labelling.tasks import Task
 from agentlog_writer.errors import LockTimeoutError
-from agentlog_writer.locks import FileLock
+from agentlog_writer.home.locks import FileLock
 
 # The size of the batches in which bad items are tried again. Alone, one cannot spoil another.
 _RETRY_SIZES = (5, 1)

@@ -11,8 +11,8 @@ from agentlog_query.errors import QueryError
 from agentlog_query.labelling.claude import ClaudeCode
 from agentlog_query.labelling.endpoint import Endpoint
 from agentlog_query.labelling.model import KEY_VARIABLE, Limits, Model
-from agentlog_writer.config import global_config_path, load_config
 from agentlog_writer.errors import AgentlogError, ConfigError
+from agentlog_writer.home.config import global_config_path, load_config
 
 CLAUDE = "claude"
 DEFAULT_MODEL = "claude-haiku-4-5"

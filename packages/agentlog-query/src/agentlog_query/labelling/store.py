@@ -11,9 +11,9 @@ from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
 from agentlog_query.labelling.items import Item
 from agentlog_query.labelling.pending import Record, Reuse
 from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
-from agentlog_query.schema.labels import OWNER_ID
 from agentlog_query.selection import Selection, session_condition
-from agentlog_query.sql_parts import ALWAYS, Sql, all_of
+from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
 # The range lets SQLite seek to a record and its reactions.

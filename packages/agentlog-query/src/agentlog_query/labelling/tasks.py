@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentlog_query import label_values as values
 from agentlog_query.labelling import instructions, items
 from agentlog_query.labelling.excerpts import SessionText
 from agentlog_query.labelling.fields import Choice, Choices, Entries, Fields, Numbers, Text
+from agentlog_query.model import label_values as values
 
 REACTION_FIELDS: Fields = {
     "reaction": Choice(values.REACTIONS),

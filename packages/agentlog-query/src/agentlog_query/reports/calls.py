@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_query.label_values import WAIT
+from agentlog_query.model.label_values import WAIT
 from agentlog_query.reports.expressions import percentile, rank_columns
 from agentlog_query.reports.scope import scoped
-from agentlog_query.schema.labels import call_argument
 from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit
-from agentlog_query.sql_parts import Sql, all_of
+from agentlog_query.sqlite.schema.labels import call_argument
+from agentlog_query.sqlite.sql_parts import Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
 WHY = "coalesce(cause, failure, 'unknown')"

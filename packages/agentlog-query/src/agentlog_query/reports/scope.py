@@ -6,7 +6,7 @@ import re
 
 from agentlog_query.filters.syntax import DATE_FIELDS
 from agentlog_query.selection import Selection, message_condition, session_condition
-from agentlog_query.sql_parts import ALWAYS, Sql, all_of
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
 
 # Each name that a query may read from: its table, and the column that places a row in time.

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container
 from datetime import date, timedelta
 from functools import partial
 
-from agentlog_query.dates import local_time
 from agentlog_query.errors import QueryError
+from agentlog_query.filters.dates import local_time
 from agentlog_query.usage.priced import Priced
 from agentlog_query.warehouse import Warehouse
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any
 
-from agentlog_query.spelling import did_you_mean, near_spellings
+from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.usage.model_names import config_keys, price_key
 from agentlog_query.usage.price_list import listed_names, listed_rates
 from agentlog_query.usage.rates import RATE_KEYS, Rate
-from agentlog_writer.config import global_config_path
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.config import global_config_path
 
 _MOST_DOLLARS = 1_000_000
 _TIERS = ("fast", "ultrafast", "priority", "flex", "batch")

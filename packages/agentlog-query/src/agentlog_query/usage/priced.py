@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentlog_query.dates import parse_span
+from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import DATE_FIELDS
 from agentlog_query.selection import Selection, message_condition
-from agentlog_query.sql_parts import Sql
+from agentlog_query.sqlite.sql_parts import Sql
 from agentlog_query.usage.prices import Cost, Prices
 from agentlog_query.usage.slots import AMOUNTS, REQUESTS, SLOT_MS
 from agentlog_query.warehouse import Warehouse

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agentlog_format.times import now_ms
-from agentlog_query.dates import DAY_MS
+from agentlog_query.filters.dates import DAY_MS
 from agentlog_query.usage.model_names import config_keys
 from agentlog_query.usage.price_list import listed_rates
 from agentlog_query.usage.rates import Rate, rate_in_force
-from agentlog_writer.config import load_config
+from agentlog_writer.home.config import load_config
 
 UNKNOWN_MODEL = "unknown"
 # These never cost less than the standard tier, whose price is therefore a lower bound for them.

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from agentlog_query.dates import DAY_MS
+from agentlog_query.filters.dates import DAY_MS
 
 RATE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 # What each cache rate is derived from where it is not given.

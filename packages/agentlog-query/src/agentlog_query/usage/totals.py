@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from agentlog_query.filters.fields import MESSAGE_FIELDS, session_term
 from agentlog_query.filters.syntax import Term
 from agentlog_query.selection import EVERYTHING, Selection, session_condition
-from agentlog_query.sql_parts import Sql, all_of
+from agentlog_query.sqlite.sql_parts import Sql, all_of
 from agentlog_query.usage.groups import PERIODS, grouping
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.priced import Priced, priced_requests

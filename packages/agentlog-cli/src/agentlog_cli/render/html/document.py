@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from agentlog_cli.render.html.templating import LOADER, prepare
 from agentlog_query.conversation import Entry, read_conversation
-from agentlog_query.session_outline import Setting, session_setting
+from agentlog_query.reports.session_outline import Setting, session_setting
 from agentlog_query.sessions import SessionInfo, describe_session
 from agentlog_query.usage.totals import Usage, session_usage
 from agentlog_query.warehouse import Warehouse

@@ -16,7 +16,7 @@ from agentlog_cli.render.html.prose import prose
 from agentlog_cli.render.text import describe_outcome
 from agentlog_cli.render.usage import cost_text, tokens_text
 from agentlog_query.conversation import Entry
-from agentlog_query.dates import local_time
+from agentlog_query.filters.dates import local_time
 
 LOADER = PackageLoader("agentlog_cli.render.html")
 

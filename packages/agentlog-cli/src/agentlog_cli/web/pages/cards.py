@@ -16,9 +16,9 @@ from agentlog_cli.web.asked import Asked, session_address
 from agentlog_cli.web.charts import Bar
 from agentlog_cli.web.pages.reports import usage_link
 from agentlog_cli.web.panels import macro, panel
-from agentlog_query import dashboard
-from agentlog_query.dashboard import UNFINISHED, report_rows
 from agentlog_query.labelling.results import session_labels
+from agentlog_query.reports import dashboard
+from agentlog_query.reports.dashboard import UNFINISHED, report_rows
 from agentlog_query.sessions import describe_session, list_sessions
 from agentlog_query.usage.totals import usage_by
 from agentlog_query.warehouse import Warehouse

@@ -14,10 +14,10 @@ from agentlog_cli.web.asked import Asked
 from agentlog_cli.web.charts import Point, column_chart
 from agentlog_cli.web.pages import cards  # noqa: F401 (it registers the other panels)
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
-from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
 from agentlog_query.labelling.results import has_model_labels
-from agentlog_query.periods import previous_range
+from agentlog_query.reports import dashboard
+from agentlog_query.reports.periods import previous_range
 from agentlog_query.selection import Selection, session_condition
 from agentlog_query.sessions import session_ids
 from agentlog_query.usage.totals import usage_by

@@ -10,8 +10,9 @@ from markupsafe import Markup
 
 from agentlog_cli.web.asked import PAGE_ROWS, Asked, session_address
 from agentlog_cli.web.panels import current_asked, macro, panel
-from agentlog_query.dates import parse_span
-from agentlog_query.reports import TOPICS, all_reports, find_reports, run_report
+from agentlog_query.filters.dates import parse_span
+from agentlog_query.reports.catalog import all_reports, find_reports, run_report
+from agentlog_query.reports.report import TOPICS
 from agentlog_query.usage.groups import GROUPS, PERIODS, session_names
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.slots import TOKEN_COLUMNS

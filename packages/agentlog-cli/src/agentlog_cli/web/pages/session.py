@@ -16,10 +16,11 @@ from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
 from agentlog_query.conversation import Entry, count_places, find_places, read_stretch
 from agentlog_query.errors import NotFoundError
-from agentlog_query.files.logged import prompt_before_change
 from agentlog_query.labelling.results import session_labels
-from agentlog_query.session_outline import context_split, outline_turns, session_setting
-from agentlog_query.session_tree import session_tree
+from agentlog_query.provenance.logged import prompt_before_change
+from agentlog_query.reports.session_outline import context_split, outline_turns, session_setting
+from agentlog_query.reports.session_tree import session_tree
+from agentlog_query.reports.timeline import Turn, read_timeline
 from agentlog_query.sessions import (
     SessionInfo,
     describe_session,
@@ -28,7 +29,6 @@ from agentlog_query.sessions import (
     with_subagents,
 )
 from agentlog_query.sharing import Masker
-from agentlog_query.timeline import Turn, read_timeline
 from agentlog_query.usage.totals import session_usage
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from agentlog_cli.web.asked import PAGE_ROWS, Asked
 from agentlog_cli.web.panels import current_asked, macro, panel
-from agentlog_query.dashboard import count_sessions
 from agentlog_query.labelling.results import session_labels
+from agentlog_query.reports.dashboard import count_sessions
 from agentlog_query.search import Hit, search, suggest_query
 from agentlog_query.selection import Page, Selection, suggest_filter
 from agentlog_query.sessions import list_sessions, session_ids

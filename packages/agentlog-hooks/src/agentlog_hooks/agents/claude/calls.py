@@ -12,6 +12,13 @@ import msgspec
 
 from agentlog_format import FileChange, Op, ToolCall, ToolResult
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.diffs import (
+    Diff,
+    diff_of_hunks,
+    diff_of_replacement,
+    diff_of_texts,
+    file_change,
+)
 from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.claude.wire import (
     Block,
@@ -22,16 +29,9 @@ from agentlog_hooks.agents.claude.wire import (
     ShellReport,
     UserLine,
 )
-from agentlog_hooks.diffs import (
-    Diff,
-    diff_of_hunks,
-    diff_of_replacement,
-    diff_of_texts,
-    file_change,
-)
 from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
-from agentlog_writer.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 
 _FAMILIES: dict[str, Family] = {
     "bash": "shell",

@@ -13,7 +13,7 @@ from agentlog_hooks.installing.client_settings import (
 )
 from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
-from agentlog_writer.checkouts import Checkout
+from agentlog_writer.home.checkouts import Checkout
 
 _PERSONAL = ".claude/settings.local.json"
 _SHARED = ".claude/settings.json"

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agentlog_hooks.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange

@@ -12,8 +12,8 @@ from typing import Any
 from agentlog_hooks.agents.codex import store
 from agentlog_hooks.installing.client_settings import section
 from agentlog_hooks.installing.hook_command import is_hook_command
-from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.checkouts import Checkout
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -8,8 +8,8 @@ from typing import Any
 from agentlog_hooks.agents.codex.approval import UserConfig
 from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
-from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.checkouts import Checkout
 
 _HOOKS = ".codex/hooks.json"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from agentlog_format import FileChange, ToolCall
+from agentlog_hooks.adapting.diffs import diff_of_hunks, diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.adapting.patch_text import SECTION, in_folder
 from agentlog_hooks.agents.codex.wire import Change
-from agentlog_hooks.diffs import diff_of_hunks, diff_of_patch, diff_of_texts, file_change
 
 
 def reported_changes(call: ToolCall, changes: dict[str, Change]) -> Iterator[FileChange]:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.times import plausible
-from agentlog_hooks.contracts import Source
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.stamps import stamp
 
 PARSER_VERSION = 2
 

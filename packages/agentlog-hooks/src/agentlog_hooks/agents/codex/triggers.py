@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from agentlog_hooks.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger
 
 _PHASES: dict[str, Phase] = {
     "SessionStart": "start",

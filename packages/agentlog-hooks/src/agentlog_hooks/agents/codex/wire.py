@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from agentlog_format import Count, Integer
 from agentlog_format.times import from_ms, plausible
-from agentlog_writer.checkouts import project_address
+from agentlog_writer.home.checkouts import project_address
 
 _INTERNAL_THREADS = ("guardian", "guardian_review", "memory_consolidation", "compact")
 

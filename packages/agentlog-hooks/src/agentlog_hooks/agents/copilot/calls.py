@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from agentlog_format import FileChange, Op, ToolCall
+from agentlog_hooks.adapting.diffs import (
+    diff_of_patch,
+    diff_of_replacement,
+    diff_of_texts,
+    file_change,
+)
 from agentlog_hooks.adapting.patch_text import main_file, patched_files
 from agentlog_hooks.adapting.tool_names import Family, classify, mcp_tool
 from agentlog_hooks.agents.copilot.wire import Data, ToolRequest
-from agentlog_hooks.diffs import diff_of_patch, diff_of_replacement, diff_of_texts, file_change
 
 _FAMILIES: dict[str, Family] = {
     "bash": "shell",

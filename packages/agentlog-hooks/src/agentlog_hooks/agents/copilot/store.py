@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentlog_hooks.contracts import Source
-from agentlog_hooks.stamps import stamp
+from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.stamps import stamp
 
 PARSER_VERSION = 2
 

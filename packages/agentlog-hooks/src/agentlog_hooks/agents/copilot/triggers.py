@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from agentlog_hooks.adapting.contracts import Phase, Trigger
 from agentlog_hooks.agents.copilot import store
-from agentlog_hooks.contracts import Phase, Trigger
 
 PHASES: dict[str, Phase] = {
     "sessionStart": "start",

@@ -12,11 +12,11 @@ from agentlog_format import Record, SessionStart, ToolCall
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.reading import Batch, Position, Reading, StartOver
+from agentlog_hooks.adapting.stamps import stamp
 from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.conversation import Conversation, Memory
 from agentlog_hooks.agents.gemini.project import imports_of, working_folder
-from agentlog_hooks.stamps import stamp
 
 TESTED_VERSION = "0.72.0"
 

@@ -11,9 +11,9 @@ import msgspec
 from agentlog_format import Event, Record, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.adapting.diffs import diff_of_patch, file_change
 from agentlog_hooks.adapting.tool_names import Family, ToolName, classify, mcp_tool
 from agentlog_hooks.agents.gemini.wire import Answers, Call, Display
-from agentlog_hooks.diffs import diff_of_patch, file_change
 
 _FAMILIES: dict[str, Family] = {
     "run_shell_command": "shell",

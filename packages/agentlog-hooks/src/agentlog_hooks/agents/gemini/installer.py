@@ -18,7 +18,7 @@ from agentlog_hooks.installing.client_settings import (
 from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_hooks.installing.powershell_command import either_shell, powershell_command
 from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
-from agentlog_writer.checkouts import Checkout
+from agentlog_writer.home.checkouts import Checkout
 
 # The client has no personal settings for a project.
 _SETTINGS = ".gemini/settings.json"

@@ -19,8 +19,8 @@ from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
 from agentlog_hooks.agents.gemini.store import PROJECT_ROOT, session_of
 from agentlog_hooks.agents.gemini.wire import Line, text_of
-from agentlog_writer.places import Place
-from agentlog_writer.repositories import all_repositories
+from agentlog_writer.appending.places import Place
+from agentlog_writer.home.repositories import all_repositories
 
 IMPORTED = "Imported session from "
 

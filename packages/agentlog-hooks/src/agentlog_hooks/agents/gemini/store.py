@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agentlog_hooks.contracts import Source
-from agentlog_hooks.stamps import listing, stamp
+from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.stamps import listing, stamp
 
 PARSER_VERSION = 2
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agentlog_hooks.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger
 
 PHASES: dict[str, Phase] = {
     "SessionStart": "start",

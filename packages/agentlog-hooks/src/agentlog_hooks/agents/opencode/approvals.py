@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from agentlog_format.ids import full_id
 from agentlog_hooks.worktree.snapshots import snapshots_folder
-from agentlog_writer.files import PRIVATE_FILE, file_key, make_private_folder
+from agentlog_writer.home.files import PRIVATE_FILE, file_key, make_private_folder
 
 
 def note_approval(root: str, session: str, at: int) -> None:

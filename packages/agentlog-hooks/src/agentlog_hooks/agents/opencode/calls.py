@@ -10,10 +10,10 @@ from typing import Any
 from agentlog_format import FileChange, Op, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms, plausible
+from agentlog_hooks.adapting.diffs import Diff, diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.conversation import Entry
-from agentlog_hooks.diffs import Diff, diff_of_patch, diff_of_texts, file_change
 
 OPS: dict[str, Op] = {
     "add": "created",

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 
 from agentlog_format import Op
-from agentlog_hooks.stamps import change_time
+from agentlog_hooks.adapting.stamps import change_time
 
 # From when to when, in epoch ms.
 Span = tuple[float, float]

@@ -12,6 +12,7 @@ from agentlog_format import Event, FileChange, Record, ToolCall
 from agentlog_format.ids import change_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms, to_ms
+from agentlog_hooks.adapting.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.approvals import approvals
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
@@ -19,7 +20,6 @@ from agentlog_hooks.agents.opencode.change_times import Span, changed_outside, r
 from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
 from agentlog_hooks.agents.opencode.overlaps import as_difference, remainder, unindented
 from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
-from agentlog_hooks.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.head_moves import Brought, brought_files

@@ -13,10 +13,10 @@ from agentlog_hooks.installing.hook_files import (
     remove_hook_file,
     set_excluded,
 )
-from agentlog_writer.checkouts import Checkout
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.files import write_atomically
-from agentlog_writer.git import try_git
+from agentlog_writer.home.checkouts import Checkout
+from agentlog_writer.home.files import write_atomically
+from agentlog_writer.home.git import try_git
 
 _PLUGIN = ".opencode/plugins/agentlog.js"
 _SIGNATURE = b"// Written by `agentlog init`"

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from agentlog_hooks.adapting.stamps import listing, stamp
 from agentlog_hooks.agents.opencode.rows import Head, Session, checked_session, dated_heads
-from agentlog_hooks.stamps import listing, stamp
 
 _SUFFIX = ".json"
 _FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from agentlog_format import FileChange, Op
+from agentlog_hooks.adapting.diffs import Diff, diff_of_hunks
 from agentlog_hooks.agents.opencode.snapshots import Difference
-from agentlog_hooks.diffs import Diff, diff_of_hunks
 
 
 def unindented(diff: str | None) -> list[str]:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_format import Op
+from agentlog_hooks.adapting.diffs import Diff, diff_of_patch
 from agentlog_hooks.agents.opencode import wire
-from agentlog_hooks.diffs import Diff, diff_of_patch
-from agentlog_writer.git import git_environment
+from agentlog_writer.home.git import git_environment
 
 if TYPE_CHECKING:
     from subprocess import Popen

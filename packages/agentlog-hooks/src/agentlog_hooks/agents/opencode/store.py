@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.agents.opencode.database import LOG_SUFFIX, open_database
 from agentlog_hooks.agents.opencode.json_files import JsonFiles
 from agentlog_hooks.agents.opencode.rows import Session, Shelf, find_session, with_descendants
-from agentlog_hooks.contracts import Source
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.files import file_key
+from agentlog_writer.home.files import file_key
 
 PARSER_VERSION = 2
 

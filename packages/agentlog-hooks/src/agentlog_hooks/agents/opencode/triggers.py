@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from agentlog_hooks.adapting.contracts import Phase, Trigger
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.approvals import note_approval
-from agentlog_hooks.contracts import Phase, Trigger
 
 _PHASES: dict[str, Phase] = {"idle": "stop", "exit": "end"}
 

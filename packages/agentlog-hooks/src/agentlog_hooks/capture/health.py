@@ -1,0 +1,110 @@
+"""Whether hooks fire, and how they last failed. Hooks are silent, so `status` shows this."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_format.times import now_ms
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home.files import expect, file_key, load_state, open_private, write_state
+
+_MAX_ERROR_CHARS = 300
+_NO_ROOM = "the disk was full; `agentlog sync` catches up"
+
+
+class Note(NamedTuple):
+    at: int
+    agent: str
+    text: str
+
+
+def note_event(root: str, agent: str, event: str) -> None:
+    _save(_path(root, f"{agent}-event"), agent, event)
+
+
+def last_event(root: str, agent: str) -> Note | None:
+    """Return the last hook event that an agent sent from a repository."""
+    return _load(_path(root, f"{agent}-event"))
+
+
+def note_launcher_repair(fault: str) -> None:
+    _save(_path(None, "launcher"), "hook", fault)
+
+
+def last_launcher_repair() -> Note | None:
+    """Return when the launcher was last replaced, and what had been wrong with it."""
+    return _load(_path(None, "launcher"))
+
+
+def last_error(root: str | None, *, past: bool = False) -> Note | None:
+    """Return the last failure in a repository, or before the repository was known.
+
+    That is one since the last capture that worked, or with `past`, one from before it.
+    """
+    notes = (_load(_path(where, "past-error" if past else "error")) for where in (root, None))
+    return max(filter(None, notes), default=None)
+
+
+def note_success(root: str | None) -> None:
+    """Put the last failure in the past, now that a capture has worked."""
+    for where in {root, None}:
+        with suppress(OSError):
+            _path(where, "error").replace(_path(where, "past-error"))
+
+
+@contextmanager
+def noting_errors(root: str | None, agent: str) -> Iterator[None]:
+    """Keep any failure from the caller, and note it for `status`."""
+    try:
+        yield
+    except Exception as error:
+        note_error(root, agent, describe_error(error))
+
+
+def note_error(root: str | None, agent: str, text: str) -> None:
+    try:
+        _save(_path(root, "error"), agent, text)
+    except OSError:
+        # An empty file needs no room, and stands for that failure.
+        with suppress(OSError):
+            os.close(open_private(_path(root, "error"), os.O_TRUNC))
+
+
+def describe_error(error: Exception) -> str:
+    """Return one line on a failure. An unforeseen one's message could quote a transcript."""
+    if isinstance(error, (AgentlogError, OSError)):
+        return str(error)[:_MAX_ERROR_CHARS]
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = "/".join(Path(frame.filename).parts[-2:])
+    return f"{type(error).__name__} at {where}:{frame.lineno}; please report it"
+
+
+def _path(root: str | None, name: str) -> Path:
+    return home_folder() / "health" / f"{file_key(root or '')}-{name}.json"
+
+
+def _save(path: Path, agent: str, text: str) -> None:
+    write_state(path, Note(now_ms(), agent, text))
+
+
+def _load(path: Path) -> Note | None:
+    with suppress(AgentlogError, OSError):
+        status = path.stat()
+        if not status.st_size and path.name.endswith("error.json"):
+            return Note(status.st_mtime_ns // 1_000_000, "hook", _NO_ROOM)
+        return load_state(path, _checked)
+    return None
+
+
+def _checked(fields: Any) -> Note:
+    note = Note(*fields)
+    for value, kind in zip(note, (int, str, str)):
+        expect(value, kind)
+    return note

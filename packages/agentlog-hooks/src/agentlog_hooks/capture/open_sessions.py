@@ -1,0 +1,153 @@
+"""The sessions that hooks have seen lately, so that a lost hook can be made up for."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from agentlog_format.layout import LOCK, home_folder, repository_sessions
+from agentlog_hooks.adapting.stamps import listing, stamp
+from agentlog_hooks.capture.health import noting_errors
+from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.moves import all_moves, moved_path
+
+if TYPE_CHECKING:
+    from agentlog_format import Record
+
+# This long after its last hook a session is no longer watched.
+_WATCHED_SECONDS = 24 * 3600
+# Clients write their transcripts in batches, up to 150 ms after a hook fires.
+TRANSCRIPT_LAG_SECONDS = 0.3
+
+
+class OpenSession(NamedTuple):
+    """`seen` is the stamp that `watch` had when it was last captured to its end."""
+
+    agent: str
+    locator: str
+    root: str
+    # The full id under which snapshots of its working tree are kept, if any are.
+    compared: str | None = None
+    hooked_at: float = 0
+    watch: Sequence[str] = ()
+    seen: str | None = None
+
+    @property
+    def key(self) -> str:
+        return file_key(f"{self.agent}:{self.locator}")
+
+    @property
+    def is_behind(self) -> bool:
+        return stamp(self.watch) != self.seen
+
+    def save(self) -> None:
+        write_state(open_folder() / f"{self.key}.json", self._asdict())
+
+    def capture(
+        self,
+        *,
+        final: bool,
+        session: str | None = None,
+        observed: Sequence[Record] = (),
+    ) -> None:
+        """Capture it now, shell changes included. `observed` goes to the source keyed `session`."""
+        logged_until = (time.time() - TRANSCRIPT_LAG_SECONDS) * 1000
+        captured = self.read(final=final, session=session, observed=observed)
+        if self.compared:
+            from agentlog_hooks.worktree.snapshots import list_snapshots
+
+            if len(list_snapshots(self.compared)) > 1:
+                self._settle(logged_until)
+        if final:
+            captured.save()
+
+    def read(
+        self, *, final: bool, session: str | None = None, observed: Sequence[Record] = ()
+    ) -> OpenSession:
+        """Capture the conversation alone, and return the session as it has then been seen."""
+        from agentlog_hooks.agents import find_agent
+        from agentlog_hooks.capture.capturer import Capturer
+
+        store = find_agent(self.agent).store
+        watch = sorted({path for source in store.find(self.locator) for path in source.watch})
+        # The lock's file goes with the logs in a `git clean`, which must be made up for too.
+        watch = [*(watch or [self.locator]), str(repository_sessions(self.root) / LOCK)]
+        # Stamped before the sources are looked up for reading, so that no write falls between.
+        seen, capturer = stamp(watch), Capturer()
+        for source in store.find(self.locator):
+            capturer.capture(
+                source, final=final, observed=observed if source.key == session else ()
+            )
+        return self._replace(watch=watch, seen=seen)
+
+    def close(self) -> None:
+        """Record the last shell changes of a session that has ended, and remove its snapshots."""
+        if self.compared:
+            self._settle(None)
+
+    def _settle(self, logged_until: float | None) -> None:
+        from agentlog_hooks.worktree.settle import settle
+
+        # What the repository's other sessions did must be in their logs, or we would claim it.
+        for other in _open_sessions(self.root):
+            with noting_errors(other.root, other.agent):
+                if other.key != self.key and other.is_behind:
+                    other.read(final=False)
+        settle(str(self.compared), self.root, logged_until)
+
+
+def open_folder() -> Path:
+    """Return where the open sessions are listed, beside the flags and locks of their hooks."""
+    return home_folder() / "open"
+
+
+def catch_up(root: str | None = None) -> None:
+    """Capture what open sessions have written since their last hook: a repository's, or all."""
+    for session in _open_sessions(root):
+        with noting_errors(session.root, session.agent):
+            if session.is_behind:
+                if session.compared:
+                    from agentlog_hooks.worktree.snapshots import take_missed_snapshot
+
+                    take_missed_snapshot(session.compared)
+                session.capture(final=True)
+            if time.time() - session.hooked_at > _WATCHED_SECONDS:
+                (open_folder() / f"{session.key}.json").unlink(missing_ok=True)
+    with noting_errors(root, "catch-up"):
+        if listing(home_folder() / "snapshots"):
+            from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
+
+            discard_abandoned_snapshots()
+
+
+def discard_repository_snapshots(root: str) -> None:
+    """Remove the snapshots of every session in a repository, as when it stops recording."""
+    from agentlog_hooks.worktree.snapshots import discard_snapshots
+
+    for session in _open_sessions(root):
+        if session.compared:
+            discard_snapshots(session.compared)
+
+
+def _open_sessions(root: str | None) -> Iterator[OpenSession]:
+    for entry in listing(open_folder()):
+        session = None
+        with noting_errors(root, "catch-up"):
+            try:
+                session = load_state(entry.path, _checked) if entry.name.endswith(".json") else None
+            except DamagedStateError:
+                # The session's next hook writes it again, and `sync` needs none.
+                Path(entry.path).unlink(missing_ok=True)
+        if session and root in (None, session.root):
+            yield session
+
+
+def _checked(fields: Any) -> OpenSession:
+    session = OpenSession(**fields)
+    expect(session.root, str)
+    expect(session.hooked_at, int, float)
+    return session._replace(
+        root=moved_path(session.root, int(session.hooked_at * 1000), all_moves())
+    )

@@ -1,0 +1,136 @@
+"""What a session's records show of the project that it worked on."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from agentlog_format import FileChange, Record, ToolCall
+from agentlog_format.times import to_ms
+from agentlog_writer.appending.used_paths import call_folder, steps_with_folders
+from agentlog_writer.home.checkouts import project_address
+from agentlog_writer.home.paths import absolute
+
+# These bound the memory and the git work that one session costs.
+_MAX_COMMITS = 100
+_MAX_FILES = 30
+_MAX_LINES_PER_FILE = 40
+# Shorter lines, such as `return nil`, turn up in every project.
+_MIN_LINE_CHARS = 16
+# Agents write these files alike in unrelated projects.
+_IS_BOILERPLATE = re.compile(
+    r"(?i)/(?:\.[^/]*|licen[sc]e[^/]*|copying|[^/]*[.-]lock(?:\.\w+)?|go\.sum|package\.json"
+    r"|tsconfig[^/]*|[^/]*\.config\.\w+|agents\.md|claude\.md)$|/\.github/"
+).search
+
+# As in `[main 1a2b3c4] Add a login page`, which commit, cherry-pick and revert print.
+_MADE_COMMIT = re.compile(r"^\[([^\n\]]{1,300}) ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
+# A full id, or a short one with its subject, as log, show, rev-parse and checkout print them.
+_SEEN_COMMIT = re.compile(
+    r"^(?:commit )?([0-9a-f]{40,64})\b()"
+    r"|^(?:HEAD is now at |[*| ]{1,20})?([0-9a-f]{7,39}) (?:\(.{1,300}?\) )?(.+)",
+    re.MULTILINE,
+)
+_OWN_REMOTE = re.compile(r"^To (\S+)\s*$|^origin\t(\S+) \(fetch\)", re.MULTILINE)
+_PULL_REQUEST = re.compile(
+    r"(https?://[^\s\"]{1,300}?)/(?:pull|pulls|pull-requests|-/merge_requests)/\d"
+)
+
+
+class Edits(NamedTuple):
+    """Lines that a session added to one file, stripped, and the epoch ms of the first edit."""
+
+    at: int
+    lines: set[str]
+
+
+class Evidence:
+    """What one session showed of one folder."""
+
+    def __init__(self) -> None:
+        # The origin as the agent recorded it. Addresses are as `project_address` spells them.
+        self.origin: str | None = None
+        # Where it pushed or opened pull requests. From a fork, that may be the upstream project.
+        self.addresses: set[str] = set()
+        # Subjects by commit id. A short id could match by chance; a full one needs no subject.
+        self.made_commits: dict[str, str] = {}
+        # It made a repository's first commit.
+        self.began_history = False
+        # The folders that it gave to `git worktree add`.
+        self.worktrees: set[str] = set()
+        # Commits that were there already, which a fork would have too.
+        self.seen_commits: dict[str, str] = {}
+        # By absolute path.
+        self.edits: dict[str, Edits] = {}
+
+    def add_start_commit(self, commit: str) -> None:
+        if re.fullmatch("[0-9a-f]{40,64}", commit):
+            self.seen_commits[commit] = ""
+
+    def add_pull_requests(self, text: str) -> None:
+        self.addresses.update(filter(None, map(project_address, _PULL_REQUEST.findall(text))))
+
+    def add_git_output(self, output: str) -> None:
+        urls = (pushed or origin for pushed, origin in _OWN_REMOTE.findall(output))
+        self.addresses.update(filter(None, map(project_address, urls)))
+        for branch, commit, subject in _MADE_COMMIT.findall(output):
+            self.began_history |= branch.endswith("(root-commit)")
+            if len(self.made_commits) < _MAX_COMMITS:
+                self.made_commits[commit] = subject.strip()
+        # The newest commits come first, and tell a fork from its upstream best.
+        for full, _, short, subject in _SEEN_COMMIT.findall(output)[:5]:
+            if len(self.seen_commits) < _MAX_COMMITS:
+                self.seen_commits[full or short] = subject.strip()
+
+    def add_diff(self, file: str, diff: str, at: int) -> None:
+        if _IS_BOILERPLATE(file) or (file not in self.edits and len(self.edits) >= _MAX_FILES):
+            return
+        added = (line[1:].strip() for line in diff.split("\n") if line.startswith("+"))
+        if lines := [line for line in added if len(line) >= _MIN_LINE_CHARS]:
+            kept = self.edits.setdefault(file, Edits(at, set())).lines
+            kept.update(lines[: _MAX_LINES_PER_FILE - len(kept)])
+
+
+class EvidenceByFolder(defaultdict[str, Evidence]):
+    """Collects a session's evidence. A command's is about the folder in which it ran."""
+
+    def __init__(self) -> None:
+        super().__init__(Evidence)
+
+    def add(self, record: Record, cwd: str) -> None:
+        """Take what a record shows. It must be as the adapter gave it, to have a call's output."""
+        if isinstance(record, (ToolCall, FileChange)) and record.file and record.diff:
+            self[cwd].add_diff(absolute(record.file, cwd), record.diff, to_ms(record.t))
+        elif isinstance(record, ToolCall):
+            command = (record.input or {}).get("command")
+            if isinstance(command, str) and re.search(r"\b(?:git|gh|glab)\b", command):
+                self._add_command(command, record.result or "", call_folder(record, cwd))
+
+    def _add_command(self, command: str, output: str, cwd: str) -> None:
+        folders, opens_pull_request = set(), False
+        for step, folder in steps_with_folders(command, cwd):
+            if step.program == "git":
+                folders.add(folder)
+                if worktree := _added_worktree(step.arguments):
+                    self[folder].worktrees.add(absolute(worktree, folder))
+            # Any project's pull request can be viewed, or be opened with `--repo`.
+            elif step.program in ("gh", "glab") and step.arguments[1:2] == ["create"]:
+                folders.add(folder)
+                opens_pull_request = not {"--repo", "-R"} & set(step.arguments)
+        # With several folders, nothing says which of them a line of the output is about.
+        if len(folders) == 1:
+            evidence = self[folders.pop()]
+            evidence.add_git_output(output)
+            if opens_pull_request:
+                evidence.add_pull_requests(output)
+
+
+def _added_worktree(arguments: list[str]) -> str | None:
+    """Return the folder in the arguments of `git worktree add`."""
+    words = arguments[2:] if arguments[:1] == ["-C"] else arguments
+    if words[:2] == ["worktree", "add"]:
+        for previous, word in zip(words[1:], words[2:]):
+            if not word.startswith("-") and previous not in ("-b", "-B", "--reason"):
+                return word
+    return None

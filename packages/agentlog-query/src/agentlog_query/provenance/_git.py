@@ -1,0 +1,173 @@
+"""What git knows of a file. Paths only ever follow `--` or a revision, and are never patterns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentlog_query.errors import NotFoundError
+from agentlog_query.provenance._hunks import Hunk, is_telling, keys_of, parse_hunks
+from agentlog_writer.home.git import try_git
+
+# Git asks for half, which a squash of a rename and its edits often lacks.
+_LEAST_SHARED = 0.3
+_RENAMES = f"-M{_LEAST_SHARED:.0%}"
+_LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--root", _RENAMES)
+# The user's settings must not change what is parsed.
+_PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--no-ext-diff", "--no-textconv")
+_HEADING = "--format=%x01%H%x00%at%x00%ct%x00%P%x00%s"
+
+
+class Commit(NamedTuple):
+    """`at` is when it was authored; a rebase, squash or amendment moves only `committed_at`."""
+
+    id: str
+    subject: str
+    at: int
+    committed_at: int
+    is_merge: bool
+
+
+class Version(NamedTuple):
+    """A commit's change to a file, or with no commit the working tree's."""
+
+    commit: Commit | None
+    hunks: list[Hunk]
+    path: str
+    renamed_from: str | None = None
+    is_first: bool = False
+
+
+class Rename(NamedTuple):
+    """`at` is None while it is not committed."""
+
+    old: str
+    new: str
+    at: int | None
+
+
+def git(top: str, *arguments: str) -> bytes | None:
+    return try_git(top, "--literal-pathspecs", *arguments, settings=["log.diffMerges=separate"])
+
+
+def content_at(top: str, revision: str, path: str) -> bytes | None:
+    return git(top, "cat-file", "blob", f"{revision}:{path}")
+
+
+def committed_versions(top: str, path: str, revision: str, since: int) -> list[Version]:
+    """Return a file's versions along first parents, newest first. A merge counts as a squash."""
+    walk = ("--follow", "--first-parent", "-m", "--text", "--histogram", _since(since), revision)
+    versions = []
+    log = git(top, *_LOG, *_PATCH, _HEADING, *walk, "--", path)
+    if log is None and git(top, "rev-parse", "--verify", revision):
+        raise NotFoundError(
+            f"git could not read the history of {path}; `git log -p --follow` on it says why, and"
+            " fetches what a partial clone lacks"
+        )
+    for commit, patch in _commits(log):
+        header = patch.partition(b"\n@@")[0]
+        former = re.search(rb"^rename from (.*)", header, re.MULTILINE)
+        is_copy = b"\ncopy from " in header
+        renamed_from = _unquoted(former[1]) if former else None
+        versions.append(Version(commit, parse_hunks(patch), path, renamed_from, is_copy))
+        if is_copy:
+            break
+        path = renamed_from or path
+    return versions
+
+
+def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:
+    """Return how the lines in the working tree differ from HEAD."""
+    committed = content_at(top, "HEAD", path)
+    if committed is None:
+        former, before = deleted_original(top, keys)
+        return Version(None, [Hunk(0, before, keys)], path, former)
+    before = keys_of(committed)
+    if before == keys:
+        return Version(None, [], path)
+    patch = git(top, "diff-index", *_PATCH, "--text", "--histogram", "HEAD", "--", path)
+    return Version(None, parse_hunks(patch or b"") or [Hunk(0, before, keys)], path)
+
+
+def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[bytes]]:
+    """Return the path and lines of the file that a new one was renamed from since HEAD, if any."""
+    own = set(filter(is_telling, keys))
+    options = ("--diff-filter=D", "--ignore-submodules", "--no-prefix")
+    patches = git(top, "diff-index", *_PATCH, *options, "HEAD") if own else None
+    best: tuple[float, str | None, list[bytes]] = (_LEAST_SHARED, None, [])
+    for path, hunks in _split_patch(patches or b""):
+        theirs = set(filter(is_telling, hunks[0].removed))
+        share = len(own & theirs) / max(len(own), len(theirs))
+        if share >= best[0]:
+            best = (share, path, hunks[0].removed)
+    return best[1:]
+
+
+def _split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
+    """Yield the former path and the hunks of each file in a patch made with `--no-prefix`."""
+    for patch in patches.split(b"\ndiff --git "):
+        name = re.search(rb"^--- ([^\t\n]*)", patch, re.MULTILINE)
+        if name and (hunks := parse_hunks(patch)):
+            yield _unquoted(name[1]), hunks
+
+
+def git_renames(
+    top: str, since: int, path: str | None = None, revision: str = "HEAD"
+) -> list[Rename]:
+    """Return the renames of all files, or of the one now at `path`, newest first."""
+    listing = ("--name-status", "--diff-filter=R")
+    staged = git(top, "diff-index", "--cached", _RENAMES, *listing, "HEAD") or b""
+    renames = list(_renames(staged, None))
+    path = next((old for old, new, _ in renames if new == path), path)
+    walk = ("--follow", "--first-parent", "-m", revision, "--", path) if path else (revision, "--")
+    for commit, listed in _commits(git(top, *_LOG, *listing, _HEADING, _since(since), *walk)):
+        renames += _renames(listed, commit.committed_at)
+    return renames
+
+
+def commit_patches(top: str, *revisions: str) -> Iterator[tuple[Commit, bytes]]:
+    return _commits(git(top, *_LOG, *_PATCH, _HEADING, *revisions))
+
+
+def removals(
+    top: str, commits: list[Commit | None], besides: set[str]
+) -> Iterator[tuple[Commit | None, str, list[Hunk]]]:
+    """Yield the hunks of the other files that the commits, or for None the working tree, cut."""
+    options = (*_PATCH, "--no-prefix", "--no-renames", "--diff-filter=MD", "--ignore-submodules")
+    others = ("--", ".", *(f":(exclude,literal){path}" for path in besides))
+    patches: list[tuple[Commit | None, bytes]] = []
+    if ids := [commit.id for commit in commits if commit]:
+        walk = ("--no-walk", "--first-parent", "-m", *ids)
+        patches += _commits(
+            git(top, "--no-literal-pathspecs", *_LOG, *options, _HEADING, *walk, *others)
+        )
+    if None in commits:
+        patch = git(top, "--no-literal-pathspecs", "diff-index", *options, "HEAD", *others)
+        patches.append((None, patch or b""))
+    for commit, patch in patches:
+        yield from ((commit, path, hunks) for path, hunks in _split_patch(patch))
+
+
+def _renames(listed: bytes, at: int | None) -> Iterator[Rename]:
+    for old, new in re.findall(rb"^R\d+\t(.*)\t(.*)", listed, re.MULTILINE):
+        yield Rename(_unquoted(old), _unquoted(new), at)
+
+
+def _commits(output: bytes | None) -> Iterator[tuple[Commit, bytes]]:
+    for entry in (b"\n" + (output or b"")).split(b"\n\x01")[1:]:
+        heading, _, rest = entry.partition(b"\n")
+        name, authored, committed, parents, subject = heading.decode(errors="replace").split("\0")
+        # Git drops the milliseconds, so the commit may be from the very end of its second.
+        at, committed_at = (int(seconds or 0) * 1000 + 999 for seconds in (authored, committed))
+        yield Commit(name, subject, at, committed_at, " " in parents), rest
+
+
+def _since(at: int) -> str:
+    return f"--max-age={max(at // 1000 - 1, 0)}"
+
+
+def _unquoted(name: bytes) -> str:
+    if name.startswith(b'"'):
+        name = name[1:-1].decode("unicode_escape").encode("latin-1")
+    return name.decode(errors="replace")

@@ -1,0 +1,151 @@
+"""Code that came from another file belongs to whoever wrote it there, and not to the mover."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from agentlog_format.fingerprints import parse_fingerprints, squeeze
+from agentlog_query.provenance._changes import Logged, first_session_at, follow_back
+from agentlog_query.provenance._fingerprinted import KnownBlocks, with_recovered_diffs
+from agentlog_query.provenance._git import Rename, Version, git_renames, removals
+from agentlog_query.provenance._hunks import (
+    BREAK,
+    Hunk,
+    find_moves,
+    flatten,
+    is_telling,
+    parse_hunks,
+)
+from agentlog_query.provenance._matching import credit_lines
+from agentlog_query.provenance._weave import NOW, Weave
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home.checkouts import Checkout
+
+# Fewer telling lines than this are often equal by chance.
+_LEAST_WEIGHT = 3
+# Reading a whole commit is slow, so only those that left the most lines unexplained are read.
+_COMMITS_READ = 30
+# How many files in turn a block is followed through.
+_MOST_HOPS = 3
+# The session's changes just before and after one, among which the other half of a move would be.
+_NEIGHBOURS = """
+    SELECT path, at, CAST(diff AS BLOB), fingerprints FROM file_change WHERE rowid IN (
+        SELECT * FROM (SELECT rowid FROM file_change WHERE session_id = ?1 AND rowid < ?2
+            ORDER BY rowid DESC LIMIT 12)
+        UNION ALL SELECT * FROM (SELECT rowid FROM file_change WHERE session_id = ?1 AND rowid > ?2
+            ORDER BY rowid LIMIT 12))
+        AND path != ?3 AND coalesce(lines_removed, 9) > 1 AND coalesce(diff, fingerprints) NOTNULL
+"""
+# Equals no line of a file or a log.
+_OTHER = b"\n\n"
+
+Authors = list["Logged | None"]
+
+
+class _Cut(NamedTuple):
+    """Hunks that took lines out of another file, at about that time."""
+
+    path: str
+    hunks: list[Hunk]
+    at: int
+
+
+class Moves:
+    """Its methods correct `authors`, which has an item for each of `keys`."""
+
+    def __init__(self, warehouse: Warehouse, checkout: Checkout) -> None:
+        self._warehouse, self._checkout = warehouse, checkout
+        self._histories: dict[str, list[Logged]] = {}
+
+    def follow_logged(self, keys: list[bytes], authors: Authors, hops: int = _MOST_HOPS) -> None:
+        """Look behind the lines that a session added here and removed elsewhere."""
+        written: dict[Logged, list[int]] = defaultdict(list)
+        for number, change in enumerate(authors):
+            if change:
+                written[change].append(number)
+        for change, numbers in written.items():
+            for cut in self._logged_cuts(change, [keys[number] for number in numbers]):
+                self._reassign(keys, authors, numbers, parse_hunks(change.diff or b""), cut, hops)
+
+    def follow_committed(
+        self, keys: list[bytes], authors: Authors, lines: list[int], weave: Weave
+    ) -> None:
+        """Look behind the unexplained lines that a commit added here and removed elsewhere."""
+        unexplained: dict[int, list[int]] = defaultdict(list)
+        for number in lines:
+            if (first := weave.first_version(number)) is not None:
+                unexplained[first].append(number)
+        sizes = {v: sum(is_telling(keys[n]) for n in numbers) for v, numbers in unexplained.items()}
+        largest = sorted((v for v in sizes if sizes[v] > 1), key=lambda v: -sizes[v])
+        chosen = {weave.versions[v].commit: v for v in largest[:_COMMITS_READ]}
+        names = {name for v in weave.versions for name in (v.path, v.renamed_from) if name}
+        for commit, path, hunks in removals(self._checkout.top, list(chosen), names):
+            cut, number = _Cut(path, hunks, commit.committed_at if commit else NOW), chosen[commit]
+            pasted = weave.versions[number].hunks
+            self._reassign(keys, authors, unexplained[number], pasted, cut, _MOST_HOPS)
+
+    def _logged_cuts(self, change: Logged, keys: list[bytes]) -> Iterator[_Cut]:
+        sought = {b"-" + key for key in keys if is_telling(key)}
+        rows = self._warehouse.db.execute(_NEIGHBOURS, (change.session, change.row, change.name))
+        for path, at, diff, fingerprints in rows.fetchall():
+            if diff is None:
+                pasted = KnownBlocks(hunk.added for hunk in parse_hunks(change.diff or b""))
+                hunks = parse_fingerprints(fingerprints)
+                yield _Cut(path, [Hunk(None, pasted.find(hunk.removed), []) for hunk in hunks], at)
+            elif not sought.isdisjoint(squeeze(diff).split(b"\n")):
+                yield _Cut(path, parse_hunks(diff), at)
+
+    def _reassign(
+        self,
+        keys: list[bytes],
+        authors: Authors,
+        numbers: list[int],
+        pasted: list[Hunk],
+        cut: _Cut,
+        hops: int,
+    ) -> None:
+        old = flatten([hunk.removed for hunk in cut.hunks])
+        if not any(map(is_telling, set(old).intersection(keys[number] for number in numbers))):
+            return
+        moves = list(find_moves(old, flatten([hunk.added for hunk in pasted])))
+        is_whole = any(m.weight > 1 and m.weight == sum(map(is_telling, old)) for m in moves)
+        if not (is_whole or any(move.weight >= _LEAST_WEIGHT for move in moves)):
+            return
+        moved = flatten([old[m.old : m.old + m.length] for m in sorted(moves, key=lambda m: m.old)])
+        origins = self._origins([_OTHER if key == BREAK else key for key in moved], cut, hops)
+        own = [BREAK] * (numbers[-1] + 1 - numbers[0])
+        for number in numbers:
+            own[number - numbers[0]] = keys[number]
+        # A moved `}` whose neighbours have changed since cannot be told from one the mover wrote.
+        if sum(move.length for move in moves) * 2 > sum(len(hunk.added) for hunk in pasted):
+            for number in numbers:
+                authors[number] = authors[number] if is_telling(keys[number]) else None
+        for _, length, source, target in find_moves(moved, own):
+            first = numbers[0] + target
+            authors[first : first + length] = origins[source : source + length]
+
+    def _origins(self, keys: list[bytes], cut: _Cut, hops: int) -> Authors:
+        if not hops:
+            return [None] * len(keys)
+        weave = Weave(keys, [Version(None, [Hunk(0, [], keys)], cut.path)])
+        earlier = [change for change in self._history(cut.path) if change.at < cut.at]
+        credits = credit_lines(weave, with_recovered_diffs(earlier, weave), cut.path, keys)
+        authors = [
+            credit.change if credit else None for credit in map(credits.get, range(len(keys)))
+        ]
+        self.follow_logged(keys, authors, hops - 1)
+        return authors
+
+    def _history(self, path: str) -> list[Logged]:
+        if path not in self._histories:
+            _, changes = follow_back(self._warehouse, self._checkout, [path], self._renames)
+            self._histories[path] = changes
+        return self._histories[path]
+
+    @cached_property
+    def _renames(self) -> list[Rename]:
+        since = first_session_at(self._warehouse, self._checkout.root)
+        return git_renames(self._checkout.top, since) if self._checkout.common_git_dir else []

@@ -1,0 +1,96 @@
+"""The changes that a typed file, folder or glob stands for, through renames."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import translate
+
+from agentlog_query.provenance._changes import first_session_at, follow_back, path_prefixes
+from agentlog_query.provenance._git import Rename, content_at, deleted_original, git_renames
+from agentlog_query.provenance._hunks import keys_of
+from agentlog_query.provenance.paths import Location, locate
+from agentlog_query.sqlite.sql_parts import in_repository
+from agentlog_query.warehouse import Warehouse
+
+_LOGGED_RENAMES = f"""
+    SELECT moved_from, path, at FROM file_change WHERE moved_from NOTNULL
+        AND +session_id IN (SELECT id FROM session s WHERE {in_repository("?1")})
+"""
+
+
+def matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Iterator[int]:
+    """Yield rows of `file_change`. With no `root`, a relative path counts in every repository."""
+    location = locate(typed, cwd)
+    known = [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
+    rows = list(_in_checkout(warehouse, location, known))
+    is_anchored = (
+        os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
+    )
+    from_top = Location(location.checkout, posixpath.normpath(typed.replace(os.sep, "/")))
+    if not (rows or is_anchored or os.path.exists(location.absolute) or from_top == location):
+        rows += _in_checkout(warehouse, from_top, known)
+    yield from rows
+    if root is None:
+        yield from _anywhere(warehouse, location, None if is_anchored else from_top.path, known)
+
+
+def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> Iterator[int]:
+    checkout, pattern = location
+    is_file, exists = os.path.isfile(location.absolute), os.path.exists(location.absolute)
+    matches = _matcher(pattern, is_literal=exists)
+    renames = _renames(warehouse, location, is_file=is_file)
+    prefixes = {prefix for _, prefix in path_prefixes(warehouse, checkout)}
+    inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
+    paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
+    if not exists:
+        logged = map(Rename._make, warehouse.db.execute(_LOGGED_RENAMES, (checkout.root,)))
+        # A name that is gone stands for the file that it became.
+        for old, new, _ in sorted([*renames[::-1], *logged], key=lambda r: (not r.at, r.at)):
+            if old in paths or old == pattern or old.startswith(pattern + "/"):
+                paths.add(new)
+    names, changes = follow_back(warehouse, checkout, paths, renames, with_diffs=False)
+    return (change.row for change in changes if change.at <= names[change.name])
+
+
+def _renames(warehouse: Warehouse, location: Location, *, is_file: bool) -> list[Rename]:
+    checkout, path = location
+    if not checkout.common_git_dir:
+        return []
+    since = first_session_at(warehouse, checkout.root)
+    if is_file and content_at(checkout.top, "HEAD", path) is None:
+        with open(location.absolute, "rb") as stream:
+            former, _ = deleted_original(checkout.top, keys_of(stream.read()))
+        if former:
+            return [Rename(former, path, None), *git_renames(checkout.top, since, former)]
+    return git_renames(checkout.top, since, path if is_file else None)
+
+
+def _anywhere(
+    warehouse: Warehouse, location: Location, relative: str | None, known: list[str]
+) -> Iterator[int]:
+    """Match in all repositories: by the path within each, or by the whole path."""
+    if relative:
+        for path in filter(_matcher(relative), known):
+            rows = warehouse.db.execute("SELECT rowid FROM file_change WHERE path = ?", (path,))
+            yield from (row for (row,) in rows)
+    if not location.checkout.common_git_dir:
+        matches = _matcher(os.path.normpath(location.absolute).replace(os.sep, "/"))
+        rows = warehouse.db.execute(
+            "SELECT c.rowid, coalesce(s.repo_root, ''), c.path FROM file_change c"
+            " JOIN session s ON s.id = c.session_id"
+        )
+        for row, root, path in rows:
+            if matches(posixpath.join(root.replace(os.sep, "/"), path)):
+                yield row
+
+
+def _matcher(pattern: str, *, is_literal: bool = False) -> Callable[[str], bool]:
+    """As in git, `*` also matches `/`, and a folder stands for all that is in it."""
+    if pattern == ".":
+        return lambda path: not posixpath.isabs(path)
+    globs = [] if is_literal else [pattern, pattern.replace("**/", "")]
+    is_match = re.compile("|".join(translate(g + end) for g in globs for end in ("", "/*")) or "$^")
+    return lambda path: (path + "/").startswith(pattern + "/") or bool(is_match.match(path))

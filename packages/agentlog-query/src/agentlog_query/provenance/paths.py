@@ -1,0 +1,44 @@
+"""From paths as users type them to files, and to the paths of `file_change`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agentlog_query.sqlite.sql_parts import Sql
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home.checkouts import Checkout, find_checkout
+
+
+class Location(NamedTuple):
+    """A file, which need not exist, by its path from the top of its checkout."""
+
+    checkout: Checkout
+    path: str
+
+    @property
+    def absolute(self) -> str:
+        return os.path.join(self.checkout.top, *self.path.split("/"))
+
+
+def locate(typed: str, cwd: str) -> Location:
+    """Return the file that a typed path names: from `cwd`, or else from the top of its checkout."""
+    absolute = os.path.realpath(os.path.join(cwd, os.path.expanduser(typed)))
+    if not os.path.exists(absolute) and not typed.startswith(("./", "../")):
+        around = find_checkout(cwd)
+        if around and os.path.exists(from_top := os.path.join(around.top, typed)):
+            absolute = os.path.realpath(from_top)
+    folder = os.path.dirname(absolute)
+    checkout = find_checkout(absolute) or Checkout(folder, folder)
+    return Location(checkout, os.path.relpath(absolute, checkout.top).replace(os.sep, "/"))
+
+
+def changed_file_condition(
+    warehouse: Warehouse, typed: Sequence[str], root: str | None, cwd: str
+) -> Sql:
+    """Return the condition on `file_change c` for any of the typed files, folders and globs."""
+    from agentlog_query.provenance._patterns import matching_rows
+
+    rows = {row for pattern in typed for row in matching_rows(warehouse, pattern, root, cwd)}
+    return Sql("c.rowid IN (SELECT value FROM json_each(?))", (str(sorted(rows)),))

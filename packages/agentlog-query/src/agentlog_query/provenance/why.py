@@ -1,0 +1,178 @@
+"""Why a file, or some lines of it, came to be as they are."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from agentlog_query.errors import QueryError
+from agentlog_query.provenance._authors import line_authors
+from agentlog_query.provenance._changes import Logged
+from agentlog_query.provenance._git import Commit, Version, commit_patches
+from agentlog_query.provenance._hunks import is_telling, keys_of, parse_hunks
+from agentlog_query.provenance._reading import no_such_file, read_text, text_or_none
+from agentlog_query.provenance._trace import Trace
+from agentlog_query.provenance.paths import Location, locate
+from agentlog_query.provenance.reasons import Reasons
+from agentlog_query.selection import Page
+from agentlog_query.warehouse import Warehouse
+
+_FACTS = """
+    SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
+        c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
+    FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
+"""
+
+
+class Explanation(NamedTuple):
+    """A logged change and the reasons for it."""
+
+    session: str
+    short_id: str
+    agent: str
+    title: str | None
+    at: int
+    file: str
+    op: str
+    lines_delta: int | None
+    lines_added: int | None
+    lines_removed: int | None
+    moved_from: str | None
+    via: str
+    diff: str | None
+    call: str | None
+    # The request, and the turn's own prompt if that was a bare "yes, go on".
+    prompt: str | None
+    go_ahead: str | None
+    # For a subagent, what the user asked of the session at the top of its chain.
+    user_prompt: str | None
+    # The agent's last words before the change, and those that closed the turn.
+    explanation: str | None
+    conclusion: str | None
+    # None if it is not committed, or did not last until a commit.
+    commit: str | None
+    commit_subject: str | None
+    # Those of the lines asked about that it wrote.
+    lines: list[int]
+    # Where the first of them is in `diff`, from 0.
+    diff_line: int | None
+
+
+class Target(NamedTuple):
+    """`lines` counts from 1, and is None for the whole file."""
+
+    location: Location
+    lines: range | None
+
+
+class _Traced(NamedTuple):
+    change: Logged
+    # None if it is in no version of the file.
+    version: Version | None
+    lines: list[int]
+
+
+def parse_target(typed: str, cwd: str) -> Target:
+    """Read `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A compiler's `FILE:LINE:COLUMN` will do."""
+    match = re.fullmatch(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?:?", typed, re.DOTALL)
+    if not match or os.path.exists(os.path.join(cwd, typed)):
+        return Target(locate(typed, cwd), None)
+    first, last = int(match[2]), int(match[3] or match[2])
+    if not 1 <= first <= last:
+        raise QueryError(f"{typed!r} names no lines; count from 1, and give the lower line first")
+    return Target(locate(match[1], cwd), range(first, last + 1))
+
+
+def explain(warehouse: Warehouse, target: Target, limit: int = 0) -> Page[Explanation]:
+    """Return the changes that wrote the target's lines, or a whole file's history."""
+    if target.lines is None:
+        return file_history(warehouse, target.location, limit)
+    return explain_lines(warehouse, target.location, target.lines, limit)
+
+
+def explain_lines(
+    warehouse: Warehouse, location: Location, lines: range, limit: int = 0
+) -> Page[Explanation]:
+    """Return the changes that wrote any of the lines, in the order of the lines."""
+    content = read_text(warehouse, location)
+    keys = keys_of(content)
+    if lines.start > len(keys):
+        raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {len(keys)}")
+    found: dict[int, _Traced] = {}
+    for number, author in enumerate(line_authors(warehouse, location, content), 1):
+        if author and number in lines:
+            found.setdefault(author.change.row, _Traced(*author, [])).lines.append(number)
+    reasons = Reasons(warehouse)
+
+    def explained(traced: _Traced) -> Explanation:
+        explanation = _explanation(warehouse, reasons, location, traced)
+        return explanation._replace(diff_line=_diff_line(traced, keys))
+
+    return Page(list(found.values()), limit).map(explained)
+
+
+def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Page[Explanation]:
+    """Return a file's logged changes, newest first. It may have been renamed or deleted."""
+    if os.path.isdir(location.absolute):
+        raise no_such_file(warehouse, location)
+    trace = Trace(warehouse, *location, text_or_none(location))
+    # After a rename the old name is another file's, except on a branch that was merged later.
+    strays = [change for change in trace.changes if change.at > trace.names[change.name]]
+    landed = trace.landings([change for change in strays if change.diff]) if strays else {}
+    foreign = {change.row for change in strays if not landed.get(change.row)}
+    changes = [change for change in reversed(trace.changes) if change.row not in foreign]
+    if not changes and not os.path.exists(location.absolute):
+        raise no_such_file(warehouse, location)
+    page, reasons = Page(changes, limit), Reasons(warehouse)
+    landings = trace.landings(page.rows)
+
+    def explained(change: Logged) -> Explanation:
+        version = next((trace.weave.versions[number] for number in landings[change.row]), None)
+        return _explanation(warehouse, reasons, location, _Traced(change, version, []))
+
+    return page.map(explained)
+
+
+def _explanation(
+    warehouse: Warehouse, reasons: Reasons, location: Location, traced: _Traced
+) -> Explanation:
+    change, version, lines = traced
+    request = reasons.request(change.row)
+    commit = _own_commit(location.checkout.top, version, change) if version else None
+    facts = (
+        *warehouse.db.execute(_FACTS, (change.row,)).fetchone(),
+        request.prompt,
+        request.go_ahead,
+        reasons.user_prompt(change.session),
+        *reasons.words(change.row, request),
+        *((commit.id, commit.subject) if commit else (None, None)),
+        lines,
+        None,
+    )
+    return Explanation._make(facts)
+
+
+def _diff_line(traced: _Traced, keys: list[bytes]) -> int | None:
+    """Return where a change's diff adds the first of its lines that says something."""
+    if traced.change.fingerprints:
+        return None
+    own = [b"+" + keys[number - 1] for number in traced.lines]
+    sought, diff = next(filter(is_telling, own), own[0]), keys_of(traced.change.diff or b"")
+    return diff.index(sought) if sought in diff else None
+
+
+def _own_commit(top: str, version: Version, change: Logged) -> Commit | None:
+    """Return a version's commit, or for a merge the merged one with most of a change's lines."""
+    merge = version.commit
+    if not (merge and merge.is_merge):
+        return merge
+    own = {key for hunk in parse_hunks(change.diff or b"") for key in hunk.added if is_telling(key)}
+    best, most = merge, 0
+    paths = (version.path, version.renamed_from or version.path)
+    branch = ("--reverse", "--no-merges", f"{merge.id}^..{merge.id}", "--", *paths)
+    for commit, patch in commit_patches(top, *branch) if own else ():
+        shared = len(own.intersection(key for hunk in parse_hunks(patch) for key in hunk.added))
+        if shared > most and commit.committed_at >= change.began:
+            best, most = commit, shared
+    return best

@@ -1,0 +1,54 @@
+"""Named queries over the warehouse. Each module in `topics` adds its `REPORTS`."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from typing import Any
+
+from agentlog_query.errors import QueryError
+from agentlog_query.filters.spelling import did_you_mean, near_spellings
+from agentlog_query.reports import topics
+from agentlog_query.reports.report import TOPICS, Report
+from agentlog_query.reports.scope import scoped
+from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit
+from agentlog_query.usage.cost_view import add_cost_view
+from agentlog_query.usage.lower_bounds import FLAGS
+from agentlog_query.warehouse import Warehouse
+
+
+def all_reports() -> list[Report]:
+    """Return every report, topic by topic."""
+    files = sorted(name for name in os.listdir(topics.__path__[0]) if name.endswith(".py"))
+    modules = (import_module(f"{topics.__name__}.{name[:-3]}") for name in files if name[0] != "_")
+    reports: list[Report] = [report for module in modules for report in module.REPORTS]
+    return sorted(reports, key=lambda report: TOPICS.index(report.topic))
+
+
+def find_reports(typed: str) -> list[Report]:
+    """Return the report of this name, those of this topic, or `all`."""
+    reports, name = all_reports(), typed.strip().lower().replace("_", "-")
+    if found := [report for report in reports if name in (report.name, report.topic, "all")]:
+        return found
+    near = near_spellings(name, [*(report.name for report in reports), *TOPICS, "all"])
+    way_forward = did_you_mean(near) or "; `agentlog report` lists them"
+    raise QueryError(f"no report {typed!r}{way_forward}")
+
+
+def report_sql(warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING) -> str:
+    """Return the statement behind a report, complete and with no parameters."""
+    return scoped(warehouse, report.query, selection)
+
+
+def run_report(
+    warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING, limit: int = 0
+) -> Page[dict[str, Any]]:
+    """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
+    add_cost_view(warehouse.db)
+    query = report_sql(warehouse, report, selection)
+    cursor = warehouse.db.execute(f"{query} LIMIT {fetch_limit(limit)}")
+    columns = [column[0] for column in cursor.description]
+    rows = [dict(zip(columns, row)) for row in cursor]
+    for row in rows:
+        row.update({flag: bool(row[flag]) for flag in FLAGS if flag in row})
+    return Page(rows, limit)

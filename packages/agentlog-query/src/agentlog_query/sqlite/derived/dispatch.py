@@ -1,0 +1,140 @@
+"""Which call started a session that is no subagent, judged by id, prompt, folder and time.
+
+A session's links follow from it and from the calls alone, so the order of indexing cannot matter.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from agentlog_query.model.prompt_marks import comparable
+from agentlog_query.sqlite.derived.launch_calls import (
+    LONGEST_LAUNCH_MS,
+    SLACK_MS,
+    LaunchCall,
+    plain_folder,
+    read_launch_call,
+)
+
+# How long an agent in the background may take to log its first message.
+_START_UP_MS = 30_000
+_PROMPT_CHARS = 200_000
+
+_NAMED = "the call's command or output names the session's id"
+# From the weakest to the strongest.
+_EVIDENCE = (
+    "the session began while the call ran",
+    "a program began the session while the call ran, in the call's folder",
+    "the command holds the session's first prompt, and the times fit",
+    "the command holds the session's first prompt, and the folder and times fit",
+)
+
+_SESSION = """
+    SELECT harness, started_at, ended_at, project_dir, repo_root, is_scripted FROM session
+    WHERE id = ? AND spawned_by_session_id ISNULL
+"""
+_NAMING = f"""
+    SELECT tool_call_id FROM launch WHERE named_session_id = ?1 AND session_id != ?1
+        AND until + {SLACK_MS} >= ?2 AND started_at - {SLACK_MS} <= ?3
+"""
+_RUNNING = f"""
+    SELECT tool_call_id FROM launch WHERE named_session_id ISNULL AND session_id != ?1
+        AND started_at BETWEEN ?2 - {LONGEST_LAUNCH_MS} AND ?2 + {SLACK_MS}
+        AND until + {SLACK_MS} >= ?2
+"""
+_CANDIDATES = f"""
+    SELECT named_session_id FROM launch WHERE session_id = ?1 AND named_session_id NOTNULL
+    UNION SELECT s.id FROM launch l JOIN session s ON s.started_at BETWEEN l.started_at - {SLACK_MS}
+        AND min(l.until + {SLACK_MS}, l.started_at + {LONGEST_LAUNCH_MS})
+    WHERE l.session_id = ?1 AND +l.named_session_id ISNULL
+"""
+_FIRST_PROMPT = f"""
+    SELECT substr(text, 1, {_PROMPT_CHARS}) FROM part WHERE session_id = ?1 AND message_id =
+        (SELECT id FROM message WHERE session_id = ?1 AND actor = 'user' ORDER BY seq LIMIT 1)
+    ORDER BY idx
+"""
+
+
+class Dispatch(NamedTuple):
+    call: LaunchCall
+    confidence: str
+    evidence: str
+
+
+class _Child(NamedTuple):
+    agent: str
+    started_at: int
+    ended_at: int
+    folder: str | None
+    repo_root: str | None
+    is_scripted: int
+
+
+class Dispatches:
+    """Finds links within one update, during which the calls do not change."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._call = cache(partial(read_launch_call, db))
+
+    def candidates_from(self, session_id: str) -> set[str]:
+        """Return the sessions that a call of this one could have started."""
+        return {row[0] for row in self._db.execute(_CANDIDATES, (session_id,))}
+
+    def leading_to(self, session_id: str) -> list[Dispatch]:
+        """Return the calls that started or resumed a session."""
+        row = self._db.execute(_SESSION, (session_id,)).fetchone()
+        if row is None:
+            return []
+        child = _Child(*row)
+        naming = self._calls(_NAMING, session_id, child.started_at, child.ended_at)
+        found = [Dispatch(call, "exact", _NAMED) for call in naming]
+        if any(call.started_at <= child.started_at + SLACK_MS for call in naming):
+            return found
+        if running := self._calls(_RUNNING, session_id, child.started_at):
+            texts = self._db.execute(_FIRST_PROMPT, (session_id,))
+            child = child._replace(folder=child.folder and plain_folder(child.folder))
+            found += _likeliest(running, child, comparable(" ".join(row[0] for row in texts)))
+        return found
+
+    def _calls(self, query: str, *parameters: object) -> list[LaunchCall]:
+        return [self._call(row[0]) for row in self._db.execute(query, parameters).fetchall()]
+
+
+def _likeliest(calls: list[LaunchCall], child: _Child, prompt: str) -> list[Dispatch]:
+    ranked = [(max(ranks), call) for call in calls if (ranks := list(_ranks(call, child, prompt)))]
+    if not ranked:
+        return []
+    top = max(rank for rank, _ in ranked)
+    best = [call for rank, call in ranked if rank == top]
+    # When an agent starts an agent that starts a third, both calls are running: take the inner.
+    inner = [call for call in best if not any(_encloses(call, other) for other in best)] or best
+    strength = top[0]
+    confidence = "reconstructed" if strength and len(inner) == 1 else "ambiguous"
+    rivals = f"; {len(inner)} calls fit equally" if len(inner) > 1 else ""
+    return [Dispatch(call, confidence, _EVIDENCE[strength] + rivals) for call in inner]
+
+
+def _encloses(call: LaunchCall, other: LaunchCall) -> bool:
+    return call.session_id != other.session_id and call.started_at <= other.session_started_at
+
+
+def _ranks(call: LaunchCall, child: _Child, prompt: str) -> Iterator[tuple[int, int]]:
+    """Yield, for each launch that fits, its index in `_EVIDENCE` and how well the time fits."""
+    is_soon = child.started_at <= call.ended_at + _START_UP_MS
+    timing = is_soon + (call.started_at <= child.started_at <= call.ended_at)
+    for agent, folder, changes_folder, marks in call.starts:
+        if agent != child.agent:
+            continue
+        # The shell may be in another folder of the repository since an earlier call.
+        same_place = bool(folder and folder == child.folder) or (
+            not changes_folder and call.repo_root is not None and call.repo_root == child.repo_root
+        )
+        is_unchecked = marks.is_hidden or not prompt
+        if marks.fit(prompt):
+            yield 2 + same_place, timing
+        elif is_unchecked and is_soon and not call.named and (same_place or not folder):
+            yield int(same_place and bool(child.is_scripted)), timing

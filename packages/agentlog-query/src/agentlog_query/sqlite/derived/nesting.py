@@ -1,0 +1,78 @@
+"""Which turn of its parent each turn of a linked session belongs to."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+from agentlog_query.sqlite.derived.launch_calls import SLACK_MS
+from agentlog_query.sqlite.derived.lineage import with_all_below
+from agentlog_query.sqlite.derived.links import LINKED_CHILDREN
+
+_PLACES = """
+    SELECT t.message_id, t.started_at, c.id, c.started_at, c.session_id, confidence = 'exact',
+        (SELECT until FROM launch WHERE session_id = c.session_id AND tool_call_id = c.id)
+    FROM link JOIN tool_call c ON c.id = link.parent_tool_call_id
+        JOIN message m ON m.id = c.message_id
+        JOIN turn t ON t.session_id = c.session_id AND t.message_id = (
+            SELECT id FROM message WHERE session_id = m.session_id AND seq <= m.seq
+                AND (actor = 'user' OR seq = 0) ORDER BY seq DESC LIMIT 1)
+    WHERE link.child_session_id = ? AND confidence != 'ambiguous'
+"""
+_TURNS = """
+    SELECT seq, message_id, started_at, parent_turn_id, parent_tool_call_id FROM turn
+    WHERE session_id = ?
+"""
+_NEST = """
+    UPDATE turn SET parent_turn_id = ?, parent_tool_call_id = ? WHERE session_id = ? AND seq = ?
+"""
+
+
+class _Place(NamedTuple):
+    """A linking call and its turn. A dispatch holds no turn that starts after `until`."""
+
+    turn: str
+    turn_started_at: int
+    call: str
+    call_started_at: int
+    session: str
+    is_exact: int
+    until: int | None
+
+
+def update_nesting(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
+    """Nest the turns of these sessions and of all below them."""
+    for session_id in with_all_below(db, LINKED_CHILDREN, session_ids):
+        _nest(db, session_id)
+
+
+def _nest(db: sqlite3.Connection, session_id: str) -> None:
+    places = [_Place(*row) for row in db.execute(_PLACES, (session_id,))]
+    below = cache(lambda: with_all_below(db, LINKED_CHILDREN, [session_id]))
+    for seq, turn, started, *current in db.execute(_TURNS, (session_id,)).fetchall():
+        fitting = [
+            place
+            for place in places
+            if place.turn_started_at <= started + SLACK_MS
+            and (
+                place.until is None
+                or place.call_started_at - SLACK_MS <= started <= place.until + SLACK_MS
+            )
+            # Every cycle has a step to a later turn, so only such a step can close one.
+            and (
+                (place.turn_started_at, place.turn) < (started, turn)
+                or place.session not in below()
+            )
+        ]
+        best = max(fitting, key=lambda place: _preference(place, started), default=None)
+        wanted = [best.turn, best.call] if best else [None, None]
+        if wanted != current:
+            db.execute(_NEST, (*wanted, session_id, seq))
+
+
+def _preference(place: _Place, started: int) -> tuple[bool, int, int, str]:
+    """Of two calls to one child, each gets the turn that followed it."""
+    delay = started - place.call_started_at
+    return delay >= 0, place.is_exact, -abs(delay), place.call

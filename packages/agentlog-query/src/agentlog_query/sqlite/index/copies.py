@@ -1,0 +1,168 @@
+"""Private copies of repositories' logs. They only grow, whatever git does to the originals."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from agentlog_format import LogReader, SessionStart, read_log
+from agentlog_format.jsonl import checksum_before, complete_lines
+from agentlog_format.layout import list_logs
+from agentlog_format.times import to_ms
+from agentlog_query.sqlite.index.log_header import read_header
+from agentlog_query.sqlite.index.received import (
+    TrackedFiles,
+    is_received,
+    mark_received,
+    removal_of_log,
+    session_folder,
+)
+from agentlog_query.sqlite.log_folders import LogFolder
+from agentlog_writer.appending.authorship import (
+    correction_key,
+    corrections_written_here,
+    was_written_here,
+)
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home.files import DamagedStateError, open_private
+from agentlog_writer.home.locks import append_locked, folder_lock
+from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.removals import Removal
+
+# As a copy's modification time.
+_NEVER_COMPARED = 0
+
+
+def update_copies(folder: LogFolder, archives: set[str]) -> None:
+    """Bring the copy of each of a repository's logs up to date."""
+    copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
+    logs = [entry for entry in folder.written_logs() if entry.name not in archives]
+    tracked = TrackedFiles(folder.written)
+    for name in {entry.name for entry in logs} - copies.keys():
+        if not was_written_here(folder.indexed / name) and name in tracked:
+            mark_received(folder.indexed / name)
+    for entry in logs:
+        # A checkout can take a log away at any moment. One whose removal cannot be read waits.
+        with suppress(FileNotFoundError, DamagedStateError):
+            status, copy = entry.stat(), copies.get(entry.name)
+            if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
+                _update_copy(folder, entry.name, status.st_mtime_ns, tracked)
+
+
+def compare_with_original_again(copy: Path) -> None:
+    """Have the next update add to a damaged copy each line that only its original has."""
+    os.utime(copy, ns=(_NEVER_COMPARED, _NEVER_COMPARED))
+
+
+def restore_originals(folder: LogFolder, names: Container[str]) -> None:
+    """Append to each of these logs what a power cut took from it, if its copy still has that."""
+    for entry in folder.written_logs() if folder.repository else ():
+        original, copy = Path(entry.path), folder.indexed / entry.name
+        # A read-only repository keeps its damage, and the copy still answers every question.
+        with suppress(OSError, LockTimeoutError):
+            if entry.name in names and _is_own(folder, copy):
+                with folder_lock(folder.written):
+                    if lost := _lost_lines(original, copy):
+                        append_locked(original, lost)
+
+
+def _lost_lines(original: Path, copy: Path) -> bytes:
+    with original.open("rb") as damaged, copy.open("rb") as intact:
+        held, has_zeros = set(), False
+        for line, _ in complete_lines(damaged):
+            held.add(hash(line.strip()))
+            has_zeros = has_zeros or b"\0" in line
+        lines = (line for line, _ in complete_lines(intact) if has_zeros and b"\0" not in line)
+        return b"".join(line for line in lines if hash(line.strip()) not in held)
+
+
+def _is_own(folder: LogFolder, copy: Path) -> bool:
+    # The copy's header comes first, as a commit can change the original's.
+    header = read_header(copy) or read_header(folder.written / copy.name)
+    ran_in = session_folder(header, all_moves()) if header else None
+    return not is_received(copy, str(folder.root), ran_in)
+
+
+def _update_copy(folder: LogFolder, name: str, modified_ns: int, tracked: TrackedFiles) -> None:
+    original, path = folder.written / name, folder.indexed / name
+    header = read_header(original)
+    removal = removal_of_log(header) if header else None
+    if removal and is_wholly_barred(original, removal):
+        return
+    foreign = _ForeignCorrections(folder, name, tracked)
+    with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
+        size = copy.seek(0, os.SEEK_END)
+        has_grown = size and checksum_before(source, size) == checksum_before(copy, size)
+        is_sound = os.fstat(copy.fileno()).st_mtime_ns != _NEVER_COMPARED
+        if has_grown and is_sound and not removal and _ends_a_line(copy):
+            lines: Iterator[bytes] = (line for line, _ in complete_lines(source))
+        else:
+            lines = _lines_lacking(source, copy)
+        for line in lines:
+            if not (removal and is_barred(line, removal)) and not foreign.include(line):
+                copy.write(line if line.endswith(b"\n") else line + b"\n")
+    # The original's time, by which the next run knows that this one is done.
+    os.utime(path, ns=(modified_ns, modified_ns))
+
+
+class _ForeignCorrections:
+    """The corrections and withdrawals that a commit may have added to a log of the user's own."""
+
+    def __init__(self, folder: LogFolder, name: str, tracked: TrackedFiles) -> None:
+        self._folder, self._copy, self._tracked = folder, folder.indexed / name, tracked
+        self._reader = LogReader()
+
+    def include(self, line: bytes) -> bool:
+        # JSON can spell a field's name with escapes.
+        if b"revision" not in line and b"\\u00" not in line:
+            return False
+        keys = {correction_key(record) for record in self._reader.decode(line) if record.revision}
+        return bool(keys) and not keys <= self._own_keys and self._is_own_committed_log
+
+    @cached_property
+    def _own_keys(self) -> set[str]:
+        return corrections_written_here(self._copy)
+
+    @cached_property
+    def _is_own_committed_log(self) -> bool:
+        return _is_own(self._folder, self._copy) and self._copy.name in self._tracked
+
+
+def _ends_a_line(stream: IO[bytes]) -> bool:
+    stream.seek(-1, os.SEEK_END)
+    return stream.read(1) == b"\n"
+
+
+def _lines_lacking(source: IO[bytes], copy: IO[bytes]) -> Iterator[bytes]:
+    """The original was rewritten, by a merge or a checkout: compare line by line."""
+    copy.seek(0)
+    held: Counter[int] = Counter()
+    line, end = b"\n", 0
+    for line, end in complete_lines(copy):  # noqa: B007
+        held[hash(line.strip())] += 1
+    # A run that was killed leaves half a line, which the original has whole.
+    copy.truncate(end)
+    if not line.endswith(b"\n"):
+        yield b"\n"
+    source.seek(0)
+    for line, _ in complete_lines(source):
+        key = hash(line.strip())
+        held[key] -= 1
+        if held[key] < 0 and line.strip():
+            yield line
+
+
+def is_wholly_barred(path: Path, removal: Removal) -> bool:
+    """Tell whether a removal leaves nothing of a log but its header."""
+    return all(isinstance(r, SessionStart) or removal.bars(to_ms(r.t)) for r in read_log(path))
+
+
+def is_barred(line: bytes, removal: Removal) -> bool:
+    """Tell whether a removal covers a line. It spares the header, and what came after a prune."""
+    records = LogReader().decode(line)
+    return not any(isinstance(r, SessionStart) or not removal.bars(to_ms(r.t)) for r in records)

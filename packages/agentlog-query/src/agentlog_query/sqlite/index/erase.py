@@ -1,0 +1,225 @@
+"""Carrying out what the home folder lists as pruned or forgotten, in every copy of ours.
+
+The list is written first and this follows from it, so a run that is killed is finished by the next.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from agentlog_format import Event, LogReader, encode_record
+from agentlog_format.ids import native_id
+from agentlog_format.layout import home_folder, list_logs
+from agentlog_format.times import now_ms, to_ms
+from agentlog_query.sqlite import states
+from agentlog_query.sqlite.derived.echoed_changes import echoes
+from agentlog_query.sqlite.index.archives import is_archive
+from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
+from agentlog_query.sqlite.index.indexer import Indexer
+from agentlog_query.sqlite.index.log_header import read_header
+from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
+from agentlog_query.sqlite.index.received import removal_of_log
+from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
+from agentlog_query.sqlite.log_folders import index_again, log_folders
+from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.locks import folder_lock
+from agentlog_writer.home.removals import Removal, all_removals, find_removal, removals_digest
+
+# The range finds ids within the session quickly, but may hold its subagents' too.
+_DELETE_LABELS = f"""
+    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0' AND (
+        record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
+        OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
+"""
+_DELETE_LABEL_INPUTS = """
+    DELETE FROM label_input WHERE session_id IN
+        (SELECT value FROM json_each(?) UNION SELECT session_id FROM forgotten)
+"""
+# Labels can outlast their rows, in a warehouse that was rebuilt. Subagents go with their parent.
+_DELETE_FORGOTTEN_LABELS = """
+    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0'
+"""
+
+
+def list_as_forgotten(warehouse: Warehouse) -> None:
+    """Bar the sessions that `forget` has named, which it does in one step for all of them."""
+    with warehouse.writing():
+        for session_id in warehouse.listed(states.FORGETTING):
+            Removal(session_id, now_ms()).save()
+        warehouse.set_state(states.FORGETTING, None)
+
+
+def restore_forgotten(warehouse: Warehouse) -> None:
+    """Write again, from the warehouse's mirror, each forgotten session's entry that is damaged."""
+    for session_id, at in warehouse.db.execute("SELECT * FROM forgotten").fetchall():
+        try:
+            find_removal(session_id)
+        except DamagedStateError:
+            Removal(session_id, at).save()
+
+
+def apply_removals(warehouse: Warehouse) -> None:
+    """Remove whatever is barred and still here."""
+    indexer = Indexer(warehouse)
+    with indexer.transaction():
+        digest = removals_digest()
+        _Eraser(warehouse, indexer).run()
+        # A log may have been passed over for its damaged entry.
+        index_again(warehouse)
+        warehouse.set_state(states.REMOVALS, digest)
+
+
+def sweep_again(warehouse: Warehouse) -> None:
+    """Have `refresh` apply the removals once more."""
+    warehouse.set_state(states.REMOVALS, None)
+
+
+class _Eraser:
+    def __init__(self, warehouse: Warehouse, indexer: Indexer) -> None:
+        self._warehouse, self._db, self._indexer = warehouse, warehouse.db, indexer
+        self._unerased: set[str] = set()
+
+    def run(self) -> None:
+        for path in map(Path, self._warehouse.listed(states.UNERASED)):
+            self._erase_if_barred(path)
+        waiting, erased, forks = all_removals(), set(), set()
+        has_removals = bool(waiting)
+        while waiting:
+            removal = waiting.pop()
+            if removal.is_forgotten:
+                self._note_forgotten(removal)
+            if removal.session_id not in erased and self._is_present(removal):
+                erased.add(removal.session_id)
+                waiting += self._forgotten_subagents(removal)
+                for path in files_of(self._indexer.logs_of(removal.session_id)):
+                    self._erase_from_log(path, removal)
+                self._db.execute(_DELETE_LABELS, (removal.session_id,))
+                forks.update(self._erase_from_forks(removal))
+                forks.update(self._erase_echoes(removal))
+        if has_removals:
+            self._erase_unindexed_logs()
+            self._db.execute(_DELETE_LABEL_INPUTS, (json.dumps(list(erased)),))
+        if erased:
+            forks.update(self._erase_withdrawn_records(erased))
+            reindex_later(self._warehouse, self._indexer, erased | forks)
+        unerased = json.dumps(sorted(self._unerased)) if self._unerased else None
+        self._warehouse.set_state(states.UNERASED, unerased)
+
+    def _note_forgotten(self, removal: Removal) -> None:
+        db, (agent, _, _) = self._db, removal.session_id.partition(":")
+        if db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2]).rowcount:
+            db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
+            # A transcript's path names its project.
+            db.execute(
+                "DELETE FROM source_state WHERE harness = ? AND instr(locator, ?)",
+                (agent, native_id(removal.session_id)),
+            )
+
+    def _is_present(self, removal: Removal) -> bool:
+        query = "SELECT started_at FROM session WHERE id = ?"
+        started = self._warehouse.value(query, (removal.session_id,))
+        return started is not None and removal.bars(started)
+
+    def _forgotten_subagents(self, removal: Removal) -> list[Removal]:
+        if not removal.is_forgotten:
+            return []
+        children = self._db.execute(
+            "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
+        )
+        inherited = (find_removal(child, removal.session_id) for (child,) in children.fetchall())
+        return list(filter(None, inherited))
+
+    def _erase_from_log(self, path: Path, removal: Removal) -> None:
+        try:
+            with folder_lock(path.parent):
+                if is_wholly_barred(path, removal):
+                    path.unlink()
+                    return
+            if any(is_barred(line, removal) for line in lines_of(path)):
+                rewrite_log(path, lambda lines: (x for x in lines if not is_barred(x, removal)))
+        except (OSError, LockTimeoutError):
+            # One read-only repository must not keep the session in every other place.
+            self._unerased.add(str(path))
+
+    def _erase_if_barred(self, path: Path) -> None:
+        with suppress(FileNotFoundError, DamagedStateError):
+            header = None if is_archive(path) else read_header(path)
+            if header and (removal := removal_of_log(header)):
+                self._erase_from_log(path, removal)
+
+    def _erase_unindexed_logs(self) -> None:
+        """A hook may have begun a log, say a new subagent's, just before its session was barred."""
+        indexed = {home_folder() / row[0] for row in self._db.execute("SELECT path FROM log_file")}
+        for folder in log_folders():
+            copies = list_logs(folder.indexed) if folder.repository else []
+            for entry in (*folder.written_logs(), *copies):
+                if folder.indexed / entry.name not in indexed:
+                    self._erase_if_barred(Path(entry.path))
+
+    def _erase_withdrawn_records(self, erased: set[str]) -> Iterator[str]:
+        """They may be copies of a removed session, which an earlier adapter took for originals."""
+        for session_id in set(corrected_sessions(self._warehouse)) - erased:
+            withdrawn = OutdatedRecords(self._indexer, session_id, withdrawn_only=True)
+            if withdrawn.are_stored():
+                with suppress(OSError, LockTimeoutError):
+                    withdrawn.erase()
+                    yield session_id
+
+    def _erase_from_forks(self, removal: Removal) -> list[str]:
+        rows = self._db.execute(
+            "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
+        )
+        forks = [row[0] for row in rows]
+        for path in (path for fork in forks for path in files_of(self._indexer.logs_of(fork))):
+            rewrite_log(path, partial(_without_copies, removal))
+        return forks
+
+    def _erase_echoes(self, removal: Removal) -> list[str]:
+        """Another session's client may have reported this one's changes as its own command's."""
+        repeats: dict[str, set[str]] = {}
+        for echo, real in echoes(self._db, removal.session_id):
+            if real.session == removal.session_id and removal.bars(real.ended):
+                repeats.setdefault(echo.session, set()).add(echo.record_id)
+        for session_id, record_ids in repeats.items():
+            for path in files_of(self._indexer.logs_of(session_id)):
+                with suppress(OSError, LockTimeoutError):
+                    rewrite_log(path, partial(map, partial(_without_echoes, record_ids)))
+        return list(repeats)
+
+
+def _without_echoes(record_ids: set[str], line: bytes) -> bytes:
+    """An event keeps the change's id, so that reading the transcript again does not restore it."""
+    records = LogReader().decode(line) if b"file_change" in line else []
+    if not any(record.id in record_ids for record in records):
+        return line
+    data = {"reason": "another session changed a file during this command"}
+    return b"".join(
+        encode_record(
+            Event(
+                t=r.t,
+                id=r.id,
+                origin=r.origin,
+                revision=r.revision,
+                kind="changes-unknown",
+                data=data,
+            )
+            if r.id in record_ids
+            else r
+        )
+        for r in records
+    )
+
+
+def _without_copies(removal: Removal, lines: Iterator[bytes]) -> Iterator[bytes]:
+    reader = LogReader()
+    for line in lines:
+        copies = (record for record in reader.decode(line) if record.origin == removal.session_id)
+        if not any(removal.bars(to_ms(record.t)) for record in copies):
+            yield line

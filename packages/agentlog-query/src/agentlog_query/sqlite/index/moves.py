@@ -1,0 +1,41 @@
+"""Keeping sessions with their repository when it moves."""
+
+from __future__ import annotations
+
+from agentlog_query.sqlite import states
+from agentlog_query.sqlite.index.erase import sweep_again
+from agentlog_query.sqlite.log_folders import index_again, moves_digest
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home.moves import all_moves, moved_path
+
+_APPLIED_STATE = "moves applied"
+
+
+def apply_moves(warehouse: Warehouse) -> None:
+    """Follow the moves that the warehouse has not seen."""
+    with warehouse.writing() as db:
+        digest, moves = moves_digest(), all_moves()
+        new = moves[int(warehouse.state(_APPLIED_STATE) or 0) :]
+        roots = db.execute("SELECT id, repo_root, started_at FROM session WHERE repo_root NOTNULL")
+        db.executemany(
+            "UPDATE session SET repo_root = ? WHERE id = ?",
+            [
+                (moved, session_id)
+                for session_id, root, at in roots.fetchall()
+                if (moved := moved_path(root, at, new)) != root
+            ],
+        )
+        for move in new:
+            copies = (move.target, f"copies/{move.key}/%", move.source)
+            db.execute("UPDATE log_file SET repo_root = ? WHERE path LIKE ?", copies[:2])
+            # A teammate's clock may be ahead of the move.
+            db.execute(
+                "UPDATE session SET repo_root = ?1 WHERE repo_root = ?3"
+                " AND id IN (SELECT session_id FROM log_file WHERE path LIKE ?2)",
+                copies,
+            )
+        # Its logs were out of reach of any removal since it left.
+        sweep_again(warehouse)
+        index_again(warehouse)
+        warehouse.set_state(_APPLIED_STATE, str(len(moves)))
+        warehouse.set_state(states.MOVES, digest)

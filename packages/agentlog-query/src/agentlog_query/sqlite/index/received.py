@@ -1,0 +1,71 @@
+"""Telling the user's own logs from received ones, which came from someone else.
+
+A log is received if git tracked it when we first saw it and this machine did not write it, or if it
+lies in another repository than the one that its session ran in.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from agentlog_format import SessionStart
+from agentlog_format.times import to_ms
+from agentlog_writer.home.files import file_key, open_private
+from agentlog_writer.home.git import try_git
+from agentlog_writer.home.moves import Move, moved_path
+from agentlog_writer.home.removals import Removal, find_removal
+
+
+class TrackedFiles:
+    """The names that git tracks in a folder. Git is asked once, and only if needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        listed = try_git(str(self._folder), "ls-files", "-z") or b""
+        return set(os.fsdecode(listed).split("\0"))
+
+
+def mark_received(copy: Path) -> None:
+    """Note for good that a log came from someone else."""
+    os.close(open_private(_marker(copy)))
+
+
+def is_received(copy: Path, root: str, folder: str | None) -> bool:
+    """`copy` is of a log in the repository at `root`, whose session ran in `folder`."""
+    return not is_within(folder, root) or _marker(copy).exists()
+
+
+def session_folder(header: SessionStart, moves: Sequence[Move]) -> str | None:
+    """Return where a session ran, after any moves since."""
+    folder = header.root or header.cwd
+    return folder and moved_path(folder, to_ms(header.t), moves)
+
+
+def is_within(folder: str | None, root: str) -> bool:
+    return bool(folder and Path(folder).is_relative_to(root))
+
+
+def removal_of_log(header: SessionStart) -> Removal | None:
+    """Return what bars a log: its session's removal, or that of a forgotten parent.
+
+    The parent's is not saved for the session, as capture saves it. Any log can name any session
+    and any parent, and would otherwise have one of the user's own forgotten.
+    """
+    inherited = find_removal(header.parent) if header.parent else None
+    if inherited and inherited.is_forgotten:
+        return inherited
+    return find_removal(str(header.session_id))
+
+
+def _marker(copy: Path) -> Path:
+    # A hash, so that no name of a forgotten session stays behind.
+    return copy.parent / "received" / file_key(copy.name)

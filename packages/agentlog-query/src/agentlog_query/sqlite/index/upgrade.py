@@ -1,0 +1,31 @@
+"""Indexing every session again, after the rules that make rows have changed."""
+
+from __future__ import annotations
+
+from agentlog_query.sqlite import states
+from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
+from agentlog_query.warehouse import Warehouse
+
+_SESSIONS_AFTER = """
+    SELECT id, (SELECT total(size) FROM log_file WHERE session_id = session.id) FROM session
+    WHERE id > ? ORDER BY id LIMIT 1000
+"""
+
+
+def apply_current_rules(warehouse: Warehouse) -> None:
+    """Work in short transactions, so that reads go on and a run that is killed is continued."""
+    indexer, version = Indexer(warehouse), str(states.RULES_VERSION)
+    while warehouse.has_outdated_rows():
+        with indexer.transaction():
+            # While the work goes on, the state is the version and the last session done.
+            working_on, _, last = (warehouse.state(states.RULES) or "").partition(" ")
+            if working_on == version and not last:
+                return
+            after = last if working_on == version else ""
+            done, read = [version], 0
+            for session_id, size in warehouse.db.execute(_SESSIONS_AFTER, (after,)).fetchall():
+                indexer.rebuild([session_id])
+                done, read = [version, session_id], read + size
+                if read > TRANSACTION_BYTES:
+                    break
+            warehouse.set_state(states.RULES, " ".join(done))

@@ -1,0 +1,130 @@
+"""The folders that the warehouse reads, and a cheap way to tell that one has changed."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from agentlog_format.layout import APPENDED, SESSIONS, home_folder, list_logs, repository_sessions
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.log_folder import is_linked
+from agentlog_writer.home.moves import moves_path
+from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
+
+if TYPE_CHECKING:
+    from agentlog_query.warehouse import Warehouse
+
+# Up to here each log is looked at, which also finds appends by tools that skip the lock protocol.
+_MAX_LOGS_CHECKED = 500
+# A log's role in the session that it names. See `index.ownership`.
+COUNTED, CLONED, IGNORED = "counted", "cloned", "ignored"
+# The home folder's first, as its records are the older.
+LOGS_OF_SESSION = f"""
+    SELECT path FROM log_file WHERE session_id = ? AND role = '{COUNTED}'
+    ORDER BY repo_root, path
+"""
+
+
+class LogFolder(NamedTuple):
+    """The home folder's logs (no `repository`), or a repository's, which are read from copies."""
+
+    repository: Repository | None
+
+    @property
+    def root(self) -> str | None:
+        return self.repository.root if self.repository else None
+
+    @property
+    def written(self) -> Path:
+        """Where the logs are appended to."""
+        return repository_sessions(self.root) if self.root else home_folder() / SESSIONS
+
+    @property
+    def indexed(self) -> Path:
+        """Where the indexer reads them."""
+        return self.repository.copies_folder if self.repository else self.written
+
+    @property
+    def state_name(self) -> str:
+        return f"folder {self.repository.key if self.repository else SESSIONS}"
+
+    @property
+    def is_usable(self) -> bool:
+        """Tell whether `written` is ours to read and change."""
+        repository = self.repository
+        return not (repository and (repository.is_displaced or is_linked(repository.root)))
+
+    def written_logs(self) -> list[os.DirEntry[str]]:
+        try:
+            return list_logs(self.written) if self.is_usable else []
+        except OSError:
+            # A repository that is out of reach must not hold up the others. `status` names it.
+            if not self.repository:
+                raise
+            return []
+
+    def digest(self) -> str:
+        """Return a text that differs once any log here has changed."""
+        stamp, count, size, modified = self._stamp(), 0, 0, 0
+        for entry in self.written_logs():
+            with suppress(FileNotFoundError):
+                status = entry.stat()
+                count += 1
+                size += status.st_size
+                modified += status.st_mtime_ns
+        return f"{count} {stamp} {size} {modified}"
+
+    def has_changed(self, digest: str | None) -> bool:
+        if not digest:
+            return True
+        count, stamp = digest.split()[:2]
+        if int(count) > _MAX_LOGS_CHECKED and not stamp.endswith(APPENDED):
+            return stamp != self._stamp()
+        return digest != self.digest()
+
+    def clear_appended_flag(self) -> None:
+        """Call before the digest is taken: an append that raised the flag has then finished."""
+        if os.path.exists(flag := self.written / APPENDED) and self.is_usable:
+            from agentlog_writer.home.locks import folder_lock
+
+            # A flag that stays only costs time.
+            with suppress(OSError, LockTimeoutError), folder_lock(self.written, wait=0.2):
+                flag.unlink()
+
+    def _stamp(self) -> str:
+        """The folder's own time moves when a log is added, replaced or removed."""
+        try:
+            modified = self.written.stat().st_mtime_ns
+        except OSError:
+            return "-"
+        return f"{modified}{APPENDED if os.path.exists(self.written / APPENDED) else ''}"
+
+
+def log_folders(root: str | None = None) -> list[LogFolder]:
+    """Return the home folder first, as its records are the older, then the repositories."""
+    folders = [LogFolder(None)]
+    with suppress(DamagedStateError):
+        repositories = filter(None, [find_repository(root)]) if root else all_repositories()
+        folders += map(LogFolder, repositories)
+    return folders
+
+
+def changed_folders(warehouse: Warehouse, root: str | None) -> list[LogFolder]:
+    """Return each folder that differs from when it was indexed."""
+    return [f for f in log_folders(root) if f.has_changed(warehouse.state(f.state_name))]
+
+
+def index_again(warehouse: Warehouse) -> None:
+    """Have the next refresh look at every log, whatever the digests say."""
+    warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")
+
+
+def moves_digest() -> str | None:
+    """The list of moves only grows."""
+    try:
+        return str(moves_path().stat().st_size)
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,1 @@
+"""Appending records to session logs: where each one goes, under which lock."""

@@ -1,0 +1,121 @@
+"""Which repository a folder belongs to, read from the files git keeps."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from agentlog_format.layout import FOLDER, home_folder
+from agentlog_writer.home.moves import all_moves, moved_path
+from agentlog_writer.home.paths import absolute, is_absolute
+
+_WORKTREES = os.sep.join(("", ".git", "worktrees", ""))
+
+
+class Checkout(NamedTuple):
+    """`top` is the working tree a folder is in; `root` the main checkout, which holds the logs."""
+
+    root: str
+    top: str
+    common_git_dir: str | None = None
+
+
+def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
+    """Return the nearest git checkout, or folder with `.agentlog/`, at or above `folder`."""
+    if "\0" in os.fspath(folder):
+        return None
+    current = os.path.realpath(folder)
+    while True:
+        dot_git = os.path.join(current, ".git")
+        if os.path.isdir(dot_git):
+            return Checkout(current, current, dot_git)
+        if os.path.isfile(dot_git):
+            return _linked_checkout(current)
+        ours = os.path.join(current, FOLDER)
+        if os.path.isdir(ours) and not is_home_folder(ours):
+            return Checkout(current, current)
+        current, name = os.path.split(current)
+        if not name:
+            return None
+
+
+def is_home_folder(folder: str) -> bool:
+    """Tell whether a `.agentlog` folder is the user's own rather than a repository's."""
+    homes = (str(home_folder()), os.path.expanduser(f"~/{FOLDER}"))
+    return os.path.realpath(folder) in map(os.path.realpath, homes)
+
+
+def own_git_dir(top: str) -> str:
+    """Return where git keeps what belongs to one working tree alone, if it has such a folder."""
+    dot_git = os.path.join(top, ".git")
+    named = _read(dot_git).removeprefix("gitdir:").strip()
+    return os.path.join(top, named) if named else dot_git
+
+
+def _linked_checkout(top: str) -> Checkout:
+    """A linked worktree or a submodule: `.git` is a file that names the real folder."""
+    git_dir = own_git_dir(top)
+    main, is_worktree, _ = git_dir.replace("/", os.sep).rpartition(_WORKTREES)
+    if is_worktree and not os.path.isdir(git_dir):
+        # The main checkout has moved or gone, and git has not been told. Its rules still hold.
+        linked_at = os.stat(os.path.join(top, ".git")).st_mtime_ns // 1_000_000
+        root = moved_path(os.path.realpath(main), linked_at, all_moves())
+        return Checkout(root, top, os.path.join(root, ".git"))
+    common = os.path.realpath(
+        os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
+    )
+    parent, name = os.path.split(common)
+    # A submodule, or a worktree of a bare repository, has no main checkout but itself.
+    return Checkout(parent if name == ".git" else top, top, common)
+
+
+def linked_worktrees(checkout: Checkout) -> list[str]:
+    """Return the worktrees that git lists for a repository, whether or not they still exist."""
+    entries = Path(checkout.common_git_dir or os.devnull).glob("worktrees/*/gitdir")
+    named = ((entry.parent, _read(str(entry)).strip()) for entry in entries)
+    return [os.path.dirname(os.path.realpath(folder / path)) for folder, path in named if path]
+
+
+def project_address(url: str) -> str | None:
+    """Return one spelling for all URLs of a remote repository. It holds no credentials."""
+    if is_absolute(path := url.removeprefix("file://")):
+        return absolute(path).removesuffix(".git").rstrip("/")
+    address = _host_and_path(url)
+    return address and address.lower()
+
+
+def origin_of(checkout: Checkout | None) -> str | None:
+    """Return the `project_address` of the origin, which may be a local folder."""
+    return project_address((checkout and _origin_url(checkout)) or "")
+
+
+def _origin_url(checkout: Checkout) -> str | None:
+    """Return the origin as git's config has it, which may be with credentials."""
+    if not checkout.common_git_dir:
+        return None
+    config = _read(os.path.join(checkout.common_git_dir, "config"))
+    url = re.search(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
+    return url[1] if url else None
+
+
+def remote_of(checkout: Checkout) -> str | None:
+    """Return the origin as `host/path`: the same for every clone, and free of credentials."""
+    return _host_and_path(_origin_url(checkout) or "")
+
+
+def _host_and_path(url: str) -> str | None:
+    """Return a git URL as `host/path`, or None if it names no host."""
+    address = re.fullmatch(
+        r"(?:\w+://)?(?:[^/]*@)?(\w[\w.-]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*", url
+    )
+    return f"{address[1].lower()}/{address[2]}" if address else None
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as stream:
+            return stream.read()
+    except OSError:
+        return ""

@@ -1,0 +1,147 @@
+"""Global and per-repository config."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import CONFIG, FOLDER, home_folder
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.files import parse_typed_json
+from agentlog_writer.home.git import try_git
+from agentlog_writer.home.repositories import Repository, find_repository
+
+NO_CAP = -1
+MAX_CONFIG_BYTES = 1 << 20
+
+
+class Config(NamedTuple):
+    """The settings in force. Those after `gitignore` can be set in the global config only."""
+
+    log_tool_calls: bool = True
+    log_tool_results: bool = False
+    log_assistant_messages: bool = True
+    log_user_messages: bool = True
+    content_max_chars: int = NO_CAP
+    gitignore: bool = True
+    redact: bool = True
+    redact_patterns: list[str] = []  # noqa: RUF012
+    prices: dict[str, Any] = {}  # noqa: RUF012
+    labels: dict[str, Any] = {}  # noqa: RUF012
+
+    def repository_keys(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in REPOSITORY_KEYS}
+
+
+REPOSITORY_KEYS = Config._fields[:6]
+SWITCHES = REPOSITORY_KEYS[:4]
+_EXPECTED = {
+    bool: "true or false",
+    int: "-1 (no cap) or a positive whole number",
+    list: "a list of strings",
+    dict: "an object",
+}
+
+
+def global_config_path() -> Path:
+    return home_folder() / CONFIG
+
+
+def repository_config_path(root: str) -> Path:
+    return Path(root, FOLDER, CONFIG)
+
+
+def load_config(root: str | None = None) -> Config:
+    """Return the config for a repository, or the global one. Raise ConfigError if one is bad."""
+    defaults = Config(**(read_settings(global_config_path(), Config._fields) or {}))
+    if root is None:
+        return defaults
+    repository = find_repository(root)
+    given = read_settings(repository_config_path(root), REPOSITORY_KEYS)
+    trusted = _trusted_settings(repository, given) if repository and repository.periods else {}
+    config = defaults._replace(**trusted)
+    return _stricter(config, config._replace(**given)) if given else config
+
+
+def read_settings(path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
+    """Return the checked values that a config file gives for `keys`; None if there is no file."""
+    # A commit could aim a link at any file, or at a device that never ends.
+    if path != global_config_path() and (os.path.islink(path) or os.path.islink(path.parent)):
+        raise ConfigError(f"{path} is a link, or in one; replace that with the real thing")
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_CONFIG_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read ({error.strerror}); mend it") from None
+    if len(content) > MAX_CONFIG_BYTES:
+        raise ConfigError(f"{path} is over 1 MB, so it is no config; mend it")
+    if not content.strip():
+        # As a failed save leaves it. The defaults could log what the user had turned off.
+        raise ConfigError(f"{path} is empty; write {{}} in it for the defaults")
+    settings = parse_typed_json(content, path)
+    for key, value in settings.items():
+        if key in keys:
+            _check_value(path, key, value)
+        elif key not in Config._fields:
+            _refuse_misspelling(path, key)
+    return {key: value for key, value in settings.items() if key in keys}
+
+
+def _check_value(path: Path, key: str, value: Any) -> None:
+    expected = type(Config._field_defaults[key])
+    valid = type(value) is expected
+    if valid and expected is int:
+        valid = value == NO_CAP or value > 0
+    elif valid and expected is list:
+        valid = all(isinstance(item, str) for item in value)
+    if not valid:
+        raise ConfigError(f'{path}: "{key}" is {value!r:.40}; set it to {_EXPECTED[expected]}')
+
+
+def _refuse_misspelling(path: Path, key: str) -> None:
+    """A mistyped switch would log what the user turned off. Other keys may be a later release's."""
+    from difflib import get_close_matches
+
+    for meant in get_close_matches(key.lower(), Config._fields, n=1, cutoff=0.8):
+        raise ConfigError(f'{path}: {key!r:.40} is no setting; did you mean "{meant}"?')
+
+
+def _trusted_settings(repository: Repository, given: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the settings that this user chose, and keep them for when the file is gone."""
+    if given is None or given == repository.config:
+        return repository.config
+    committed = _committed_settings(repository.root, given)
+    if committed is None:
+        trusted = given
+    else:
+        edited = {key: value for key, value in given.items() if committed.get(key) != value}
+        trusted = {**repository.config, **edited}
+    if trusted != repository.config:
+        # Read again: asking git took time, and `stop` may have run since.
+        (find_repository(repository.root) or repository)._replace(config=trusted).save()
+    return trusted
+
+
+def _committed_settings(root: str, given: dict[str, Any]) -> dict[str, Any] | None:
+    """Return git's version of the config; None if git has none; `given` if git cannot tell."""
+    name = f"{FOLDER}/{CONFIG}"
+    if not os.path.exists(os.path.join(root, ".git")):
+        return None
+    if try_git(root, "ls-files", name) == b"" and not os.path.islink(os.path.join(root, FOLDER)):
+        return None
+    try:
+        return parse_typed_json(try_git(root, "show", f":{name}") or b"", name) or given
+    except ConfigError:
+        return given
+
+
+def _stricter(trusted: Config, other: Config) -> Config:
+    caps = [config.content_max_chars for config in (trusted, other) if config.content_max_chars > 0]
+    return trusted._replace(
+        content_max_chars=min(caps, default=NO_CAP),
+        gitignore=trusted.gitignore or other.gitignore,
+        **{key: getattr(trusted, key) and getattr(other, key) for key in SWITCHES},
+    )

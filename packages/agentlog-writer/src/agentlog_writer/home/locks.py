@@ -1,0 +1,128 @@
+"""Exclusive locks that end with their process, and appends made under them."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+
+import portalocker
+
+from agentlog_format.layout import APPENDED, LOCK
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home.files import open_private
+from agentlog_writer.home.lock_timeout import lock_wait
+
+_MAX_TORN_BYTES = 1 << 20
+_TRY_EXCLUSIVE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+
+if sys.platform == "win32":
+    _locker = portalocker
+else:
+    # What `portalocker.lock` calls, after checks of its flags that take a fifth of an append.
+    _locker = portalocker.portalocker.PosixLocker()
+
+
+class FileLock:
+    """Holds a file exclusively inside a `with` block, which gets the open file."""
+
+    def __init__(self, path: str | Path, wait: float | None = None) -> None:
+        self._path, self._wait = path, lock_wait.get() if wait is None else wait
+
+    def __enter__(self) -> FileIO:
+        self._file = FileIO(_open_marker(self._path), "r+")
+        try:
+            self._acquire()
+        except BaseException:
+            self._file.close()
+            raise
+        return self._file
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            _locker.unlock(self._file)
+        finally:
+            self._file.close()
+
+    def _acquire(self) -> None:
+        deadline, pause = time.monotonic() + self._wait, 0.0002
+        while True:
+            try:
+                _locker.lock(self._file, _TRY_EXCLUSIVE)
+                return
+            except portalocker.LockException:
+                if time.monotonic() >= deadline:
+                    raise LockTimeoutError(
+                        f"another process has held {self._path} for {self._wait:g} s; try again"
+                    ) from None
+            time.sleep(pause)
+            # Short pauses, since an append holds the lock for microseconds.
+            pause = min(pause * 2, 0.005)
+
+
+def folder_lock(folder: str | Path, wait: float | None = None) -> FileLock:
+    """Return the lock that guards every log in a folder."""
+    return FileLock(f"{folder}{os.sep}{LOCK}", wait)
+
+
+def _open_marker(path: str | Path) -> int:
+    """A commit can put a link in the place of a marker, which no write may follow or wait on."""
+    # Elsewhere, opening refuses a link, which spares each append the look.
+    if not (os.name == "nt" and os.path.islink(path)):
+        try:
+            return open_private(path)
+        except OSError:
+            if not os.path.islink(path):
+                raise
+    os.unlink(path)
+    return open_private(path)
+
+
+def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
+    """Append whole lines, which have passed the policy, and return the file's new size."""
+    with folder_lock(os.path.dirname(path)):
+        return append_locked(path, lines, header)
+
+
+def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
+    """Append while holding the folder's lock. A new or empty file gets `header` first."""
+    flag = f"{str(path).rpartition(os.sep)[0]}{os.sep}{APPENDED}"
+    if not os.access(flag, os.F_OK):
+        os.close(_open_marker(flag))
+    descriptor = open_private(path, os.O_APPEND)
+    try:
+        size = os.lseek(descriptor, 0, os.SEEK_END)
+        if not size:
+            lines = header + lines
+        else:
+            os.lseek(descriptor, -1, os.SEEK_END)
+            if os.read(descriptor, 1) != b"\n":
+                lines = _after_torn_line(descriptor, size, lines, header)
+        written = 0
+        try:
+            while written < len(lines):
+                written += os.write(descriptor, lines[written:])
+        except OSError as error:
+            # A full disk takes part of a write. Half a record must not stay.
+            with suppress(OSError):
+                os.ftruncate(descriptor, size)
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        return size + written
+    finally:
+        os.close(descriptor)
+
+
+def _after_torn_line(descriptor: int, size: int, lines: bytes, header: bytes) -> bytes:
+    """Finish the line if a killed writer left the start of ours; else begin a new one."""
+    os.lseek(descriptor, max(0, size - _MAX_TORN_BYTES), os.SEEK_SET)
+    torn = os.read(descriptor, _MAX_TORN_BYTES).rpartition(b"\n")[2]
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    header_was_zeroed = os.read(descriptor, 1) == b"\0"
+    if header_was_zeroed or (len(torn) == size and torn + b"\n" != header):
+        lines = header + lines
+    if lines.startswith(torn) and lines[len(torn) : len(torn) + 1] != b"\n":
+        return lines[len(torn) :]
+    return b"\n" + lines

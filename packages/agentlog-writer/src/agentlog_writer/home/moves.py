@@ -1,0 +1,69 @@
+"""Where repositories have moved. Transcripts and logs go on naming the old folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_writer.home.files import expect, load_state, write_state
+
+
+class Move(NamedTuple):
+    """The repository with this `key` left `source` for `target`, by epoch ms `at`."""
+
+    key: str
+    source: str
+    target: str
+    at: int
+
+    def carried(self, path: str) -> str:
+        """Return where this move took a path."""
+        if path == self.source or path.startswith((self.source + os.sep, self.source + "/")):
+            return self.target + path[len(self.source) :]
+        return path
+
+    def save(self) -> None:
+        write_state(moves_path(), [*all_moves(), self], durable=True)
+
+
+def moves_path() -> Path:
+    return home_folder() / "repositories" / "moves"
+
+
+def all_moves() -> list[Move]:
+    """Return every move, in the order that they were noticed."""
+    return load_state(moves_path(), _checked) or []
+
+
+def moves_of(path: str, at: int, moves: Iterable[Move]) -> list[Move]:
+    """Return the moves that have carried what was at `path` at epoch ms `at`."""
+    found: list[Move] = []
+    for move in moves:
+        # What was moved to a repository's former place is no part of that repository.
+        is_successor = found and found[-1].target == move.source and found[-1].key != move.key
+        if is_successor or move.carried(path) == path:
+            continue
+        # An agent that ran through the move can still name the old folder afterwards.
+        if at <= move.at or not os.path.lexists(move.source):
+            found.append(move)
+            path = move.carried(path)
+    return found
+
+
+def moved_path(path: str, at: int, moves: Iterable[Move]) -> str:
+    """Return where what was at `path` at epoch ms `at` is now."""
+    for move in moves_of(path, at, moves):
+        path = move.carried(path)
+    return path
+
+
+def _checked(rows: Any) -> list[Move]:
+    expect(rows, list)
+    moves = [Move(*row) for row in rows]
+    for move in moves:
+        for value, kind in zip(move, (str, str, str, int)):
+            expect(value, kind)
+    return moves

@@ -1,0 +1,140 @@
+"""What was pruned or forgotten, kept so that no import brings it back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_writer.home.files import (
+    expect,
+    file_key,
+    load_state,
+    load_states,
+    open_private,
+    write_state,
+)
+
+# Grows by a byte around each change: a folder's time is too coarse to tell two changes apart.
+_COUNTER = "changes"
+_REMEDY = "restore it, or delete it to let that pruned or forgotten session be logged again"
+
+
+class Removal(NamedTuple):
+    """A pruned session is barred up to `through` (epoch ms); a forgotten one (None) for good."""
+
+    session_id: str
+    removed_at: int
+    through: int | None = None
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.through is None
+
+    def bars(self, at: int) -> bool:
+        return self.through is None or at <= self.through
+
+    def save(self) -> None:
+        with open(open_private(removals_folder() / _COUNTER, os.O_APPEND), "ab", 0) as counter:
+            counter.write(b".")
+            path = _entry_path(self.session_id, home_folder())
+            write_state(path, self._asdict(), durable=self.is_forgotten)
+            counter.write(b".")
+
+
+def removals_folder() -> Path:
+    return home_folder() / "removed"
+
+
+def removals_digest() -> str | None:
+    """Return a text that differs once a removal is added, or its file restored or deleted."""
+    try:
+        modified = removals_folder().stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+    counter = removals_folder() / _COUNTER
+    return f"{modified}:{counter.stat().st_size if counter.exists() else 0}"
+
+
+@lru_cache(maxsize=64)
+def _entry_path(session_id: str, home: Path) -> Path:
+    # A file each, so that a hook's cost does not grow with what was removed.
+    return removals_folder() / f"{file_key(session_id)}.json"
+
+
+def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
+    """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
+    path = _entry_path(session_id, home_folder())
+    own = load_state(path, _checked, _REMEDY) if os.access(path, os.F_OK) else None
+    if own and own.is_forgotten:
+        return own
+    inherited = find_removal(parent) if parent else None
+    if inherited and inherited.is_forgotten:
+        # Saved, so that its own subagents are barred in turn.
+        removal = inherited._replace(session_id=session_id)
+        removal.save()
+        return removal
+    return own
+
+
+def forget_folder(folder: str, at: int) -> None:
+    """Bar the sessions not yet logged that began in a folder, or below it, by epoch ms `at`."""
+    Removal(_folder_id(folder), at, at).save()
+
+
+def forget_if_in_folder(session_id: str, folders: Iterable[str | None], started: int) -> None:
+    """Forget a session on sight if it began in a folder before that was forgotten."""
+    if not os.access(removals_folder(), os.F_OK):
+        return
+    paths = [Path(folder) for folder in folders if folder]
+    for folder in {above for path in paths for above in (path, *path.parents)}:
+        if (removal := find_removal(_folder_id(str(folder)))) and removal.bars(started):
+            if not is_forgotten(session_id):
+                Removal(session_id, removal.removed_at).save()
+            return
+
+
+def forget_log(file_name: str) -> None:
+    """Keep `append_record` from making a forgotten log again, when it has no header to go by."""
+    os.close(open_private(_log_marker(file_name)))
+
+
+def is_forgotten_log(file_name: str) -> bool:
+    return _log_marker(file_name).exists()
+
+
+def _log_marker(file_name: str) -> Path:
+    return removals_folder() / f"{file_key(file_name)}.log-name"
+
+
+def _folder_id(folder: str) -> str:
+    # A hash, since the name of a forgotten project is not ours to keep.
+    return f"folder:{file_key(folder)}"
+
+
+def is_forgotten(session_id: str) -> bool:
+    removal = find_removal(session_id)
+    return bool(removal and removal.is_forgotten)
+
+
+def all_removals() -> list[Removal]:
+    """Return every pruned or forgotten session, but for those whose entry is damaged."""
+    return list(filter(None, load_states(removals_folder(), _checked).values()))
+
+
+def damaged_removals() -> list[Path]:
+    return [path for path, entry in load_states(removals_folder(), _checked).items() if not entry]
+
+
+def _checked(fields: Any) -> Removal:
+    removal = Removal(**fields)
+    expect(removal.session_id, str)
+    expect(removal.removed_at, int)
+    expect(removal.through, int, type(None))
+    # A pruned session must not turn into a forgotten one.
+    if len(fields) != len(removal):
+        raise ValueError
+    return removal

@@ -1,0 +1,253 @@
+"""What the home folder keeps of each repository: when it recorded, and its last good config."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentlog_format.layout import home_folder
+from agentlog_format.times import now_ms
+from agentlog_writer.home.files import (
+    DamagedStateError,
+    expect,
+    file_key,
+    load_state,
+    load_states,
+    write_state,
+)
+from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.marks import Mark, leave_marks, read_marks
+from agentlog_writer.home.moves import Move, all_moves
+
+_REMEDY = "restore it, or run `agentlog init` in its repository to record from now on"
+
+
+class Repository(NamedTuple):
+    """A repository with logs. A period is [start, end] in epoch ms, open while it records."""
+
+    root: str
+    periods: list[list[Any]]
+    config: dict[str, Any]
+    # Names its copies, wherever it moves.
+    key: str
+    marks: Sequence[Mark] = ()
+    # When this checkout took the place of an earlier one, such as a clone that was deleted.
+    since: int = 0
+    # True once another repository has moved to `root`.
+    is_displaced: bool = False
+    # When `stop` ran, if that was before the first `init`.
+    first_stop: int = 0
+
+    @property
+    def is_started(self) -> bool:
+        return bool(self.periods) and self.periods[-1][1] is None
+
+    @property
+    def is_in_place(self) -> bool:
+        """Tell whether the folder at `root` is still the one that `init` ran in."""
+        if not self.marks:
+            return os.path.isdir(self.root)
+        return any(own.is_like(mark) for mark in read_marks(self.root) for own in self.marks)
+
+    @property
+    def is_recording(self) -> bool:
+        return self.is_started and self.is_in_place
+
+    def had_started(self, at: float) -> bool:
+        """Tell whether `init` had ever run by then."""
+        return bool(self.periods) and self.periods[0][0] <= at
+
+    def was_recording(self, at: float) -> bool:
+        return any(start <= at and (end is None or at <= end) for start, end in self.periods)
+
+    @property
+    def has_stops(self) -> bool:
+        return bool(self.first_stop) or any(end is not None for _, end in self.periods)
+
+    @property
+    def bars_all_history(self) -> bool:
+        """Tell whether it was stopped and never started. Its past is not imported until it is."""
+        return bool(self.first_stop) and not self.periods
+
+    def was_stopped(self, at: float) -> bool:
+        """Tell whether `stop` covers that time, so that nothing of it may be logged."""
+        if self.had_started(at):
+            return not self.was_recording(at)
+        return self.bars_all_history or 0 < self.first_stop <= at
+
+    def was_stopped_between(self, first: float, last: float) -> bool:
+        """Tell whether `stop` covers any time in a span of epoch ms."""
+        ends = (end + 1 for _, end in self.periods if end is not None)
+        return any(
+            self.was_stopped(at) for at in (first, self.first_stop, *ends) if first <= at <= last
+        )
+
+    @property
+    def copies_folder(self) -> Path:
+        """Where the private copies of its logs are kept."""
+        return home_folder() / "copies" / self.key
+
+    @property
+    def entry_path(self) -> Path:
+        return _entry_path(self.root)
+
+    def save(self) -> None:
+        fields = self._asdict()
+        if not self.first_stop:
+            # An earlier release, whose hooks may still run, takes a new field for damage.
+            del fields["first_stop"]
+        write_state(_entry_path(self.root), fields, durable=True)
+
+
+def find_repository(root: str) -> Repository | None:
+    """Return the repository whose main checkout is `root`, if it is known, or has moved there."""
+    known = _load(root)
+    if known and known.root == root and known.is_in_place:
+        return known
+    if _arrival(root):
+        return _follow_arrival(root)
+    return known and known._replace(root=root)
+
+
+def all_repositories() -> list[Repository]:
+    """Return every known repository, but for those whose entry is damaged."""
+    return sorted(
+        filter(None, repository_entries().values()), key=lambda repository: repository.root
+    )
+
+
+def entries_folder() -> Path:
+    return home_folder() / "repositories"
+
+
+def repository_entries() -> dict[Path, Repository | None]:
+    """Return every known repository by the path of its entry, with None if that is damaged."""
+    return load_states(entries_folder(), _checked)
+
+
+def damaged_entries() -> list[Path]:
+    return [path for path, repository in repository_entries().items() if not repository]
+
+
+def note_repository(root: str) -> None:
+    """Make a repository's logs known, without recording there or trusting its config."""
+    Repository(root, [], {}, _key_for(root)).save()
+
+
+def mend_repository(root: str) -> Repository | None:
+    """Return what `find_repository` does, after replacing an entry that is damaged."""
+    try:
+        _load(root)
+    except DamagedStateError:
+        # Nothing says any more when it was stopped, so it counts as stopped until now.
+        Repository(root, [[0, 0]], {}, _key_for(root)).save()
+    return find_repository(root)
+
+
+def start_recording(root: str, config: dict[str, Any]) -> Repository:
+    """Record from now on, and accept `config` as the repository's."""
+    known = mend_repository(root)
+    repository = known or Repository(root, [], {}, _key_for(root))
+    if not repository.is_in_place:
+        repository = repository._replace(since=now_ms())
+    if not repository.is_started:
+        repository = repository._replace(periods=[*repository.periods, [now_ms(), None]])
+    if os.path.isdir(root):
+        # One of the marks is kept there.
+        prepare_log_folder(root, gitignore=config.get("gitignore", True))
+    repository = repository._replace(config=config, marks=leave_marks(root))
+    if repository != known:
+        repository.save()
+    return repository
+
+
+def stop_recording(root: str) -> Repository:
+    """Record nothing that happens from now on."""
+    repository = mend_repository(root) or Repository(root, [], {}, _key_for(root))
+    if repository.is_started:
+        repository.periods[-1][1] = now_ms()
+        repository.save()
+    elif not repository.has_stops:
+        repository = repository._replace(first_stop=now_ms(), marks=leave_marks(root))
+        repository.save()
+    return repository
+
+
+def _arrival(root: str) -> tuple[Path, Repository] | None:
+    """Return the entry of a repository that has left its place and is now at `root`."""
+    marks = read_marks(root)
+    entries = repository_entries().items() if marks else ()
+    known = [(path, entry) for path, entry in entries if entry and entry.root != root]
+    for has_come in (_was_renamed, _changed_disk):
+        for path, entry in known:
+            if any(has_come(entry, own, mark) for own in entry.marks for mark in marks):
+                return path, entry
+    return None
+
+
+def _was_renamed(entry: Repository, own: Mark, found: Mark) -> bool:
+    # A bind mount or a copy made of hard links has the same file, while the old place has it too.
+    is_link = os.path.realpath(entry.root) != entry.root
+    return own.is_same_file(found) and (
+        is_link or not any(map(own.is_same_file, read_marks(entry.root)))
+    )
+
+
+def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
+    """Between file systems, `mv` copies and deletes. A disk that is unplugged takes the parent."""
+    is_gone = os.path.isdir(os.path.dirname(entry.root)) and not os.path.lexists(entry.root)
+    is_linked_here = os.path.realpath(entry.root) != entry.root and found in read_marks(entry.root)
+    return own.is_like(found) and own.device != found.device and (is_gone or is_linked_here)
+
+
+def _follow_arrival(root: str) -> Repository | None:
+    """Each step can be made again, so the next command finishes a move that was killed."""
+    from agentlog_writer.home.locks import folder_lock
+
+    path = _entry_path(root)
+    with folder_lock(path.parent):
+        if arrival := _arrival(root):
+            old_path, entry = arrival
+            # A rename sets the folder's change time, and so does any later change to its list.
+            move = Move(entry.key, entry.root, root, _changed_ms(root))
+            if move[:3] not in [last[:3] for last in all_moves()[-1:]]:
+                move.save()
+            if old_path != path and (former := _load(root)):
+                displaced = former._replace(is_displaced=True)._asdict()
+                write_state(path.with_name(f"displaced-{former.key}.json"), displaced, durable=True)
+            old_path.replace(path)
+            entry._replace(root=root, marks=read_marks(root), is_displaced=False).save()
+    return _load(root)
+
+
+def _changed_ms(folder: str) -> int:
+    # File times lag the clock by up to 10 ms. On Windows this one is the time of creation.
+    return now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
+
+
+def _key_for(root: str) -> str:
+    """The same each time, so that an entry which is made again finds its copies."""
+    moves = all_moves()
+    here = [move for move in {move.key: move for move in moves}.values() if move.target == root]
+    departures = sum(move.source == root for move in moves)
+    return here[-1].key if here else file_key(root + "\0" * departures)
+
+
+def _entry_path(root: str) -> Path:
+    return entries_folder() / f"{file_key(root)}.json"
+
+
+def _load(root: str) -> Repository | None:
+    return load_state(_entry_path(root), _checked, _REMEDY)
+
+
+def _checked(fields: Any) -> Repository:
+    entry = Repository(**fields)
+    for value, kind in zip(entry, (str, list, dict, str, list, int, bool, int)):
+        expect(value, kind)
+    for start, end in entry.periods:
+        expect(start, int)
+        expect(end, int, type(None))
+    return entry._replace(marks=[Mark(*mark) for mark in entry.marks])

@@ -1,0 +1,223 @@
+"""The repositories that have a stop or a stricter config, and the folders that are theirs."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from agentlog_format import Record
+from agentlog_format.layout import FOLDER, home_folder
+from agentlog_format.times import to_ms
+from agentlog_writer.appending.places import locate
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
+from agentlog_writer.home.config import load_config
+from agentlog_writer.home.moves import all_moves, moved_path
+from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
+from agentlog_writer.home.repositories import Repository, entries_folder, repository_entries
+from agentlog_writer.home.restricted_settings import apply_early, policy_for, stricter_settings
+from agentlog_writer.home.ties import Ties, needs_evidence
+from agentlog_writer.privacy.policy import Policy
+
+# A writer must notice `agentlog stop` and a changed config, but not at each record's cost.
+RECHECK_SECONDS = 0.02
+_MAX_PATH_CHARS = 4096
+_COARSEST_FILE_TIME_SECONDS = 2
+
+# Each names a repository.
+Keys = frozenset[str]
+# Each is the key of a repository whose stops apply, or a setting as `settings` spells it.
+Rules = frozenset[str]
+NONE: frozenset[str] = frozenset()
+
+# By home folder: when no repository was restricted, as the time of the entries' folder and the
+# second. Saving an entry changes the former. An edit of a config shows in the next second.
+_last_without_any: dict[Path, tuple[float, int]] = {}
+
+
+def load_restrictions() -> Restrictions | None:
+    """Return the restrictions as they stand now, or None if there have never been any."""
+    try:
+        moment = os.stat(entries_folder()).st_mtime, int(time.monotonic())
+    except FileNotFoundError:
+        return None
+    if _last_without_any.get(home_folder()) == moment:
+        return None
+    entries = list(repository_entries().values())
+    restrictions = Restrictions(list(filter(None, entries)))
+    # A damaged entry may be a stopped repository's. Looking up one of its paths raises an error.
+    if restrictions.restricted or None in entries or saved_rules_folder().exists():
+        return restrictions
+    if time.time() - moment[0] > _COARSEST_FILE_TIME_SECONDS:
+        _last_without_any[home_folder()] = moment
+    return None
+
+
+def saved_rules_folder() -> Path:
+    """Return where `turns` keeps the rules that applied to each session."""
+    return home_folder() / "stopped"
+
+
+def recent_restrictions() -> Restrictions | None:
+    """Return what `load_stops` did at most a moment ago, for a writer that asks at each record."""
+    return _restrictions_during(int(time.monotonic() / RECHECK_SECONDS), home_folder())
+
+
+def wait_for_open_writers() -> None:
+    """Return once every program that is writing a log will notice a stop or a start."""
+    time.sleep(RECHECK_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _restrictions_during(interval: int, home: Path) -> Restrictions | None:
+    return load_restrictions()
+
+
+class Restrictions:
+    """Finds the restricted repositories that a path belongs to, and the rules that follow.
+
+    A repository covers its folder, its worktrees and the folders that are tied to it. It also
+    covers its submodules and the other clones of its origin, unless `init` or `stop` ran in those.
+    """
+
+    def __init__(self, known: list[Repository]) -> None:
+        self.known = known
+        self._defaults = load_config()
+        self._settings: dict[str, Rules | ConfigError] = {}
+        self.restricted = {entry.key: entry for entry in known if self._is_restricted(entry)}
+        in_place = (entry for entry in self.restricted.values() if not entry.is_displaced)
+        self.roots = {absolute(entry.root): entry.key for entry in in_place}
+        self._initialised = {absolute(entry.root) for entry in known if entry.periods}
+        self._moves = all_moves()
+        self._keys: dict[tuple[str, bool], Keys] = {}
+        self._own_keys: dict[str, str | None] = {}
+        self._policies: dict[Rules, Policy | None] = {}
+
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties()
+
+    def rules_of(self, keys: Keys, at: int, logged_for: str) -> Rules:
+        """Return the rules for work on some repositories, from epoch ms `at` on.
+
+        They lack the config of the repository around `logged_for`, which its logs obey anyway.
+        """
+        rules = set()
+        for key in keys & self.restricted.keys():
+            if self.restricted[key].was_stopped_between(at, math.inf):
+                rules.add(key)
+            if (settings := self._settings[key]) and key != self._own_key(logged_for):
+                if isinstance(settings, ConfigError):
+                    raise settings
+                rules |= settings
+        return frozenset(rules)
+
+    def were_stopped(self, rules: Rules, at: int) -> bool:
+        """Tell whether any repository that the rules name was stopped at epoch ms `at`."""
+        return any(entry.was_stopped(at) for entry in map(self.restricted.get, rules) if entry)
+
+    def admit(self, record: Record, rules: Rules) -> bool:
+        """Withhold in place what the rules do, and tell whether the rest is to be logged."""
+        if not rules:
+            return True
+        if self.were_stopped(rules, to_ms(record.t)):
+            return False
+        if rules not in self._policies:
+            self._policies[rules] = policy_for(rules, self._defaults)
+        policy = self._policies[rules]
+        return not policy or apply_early(policy, record)
+
+    def apply_between(self, first: float, last: float) -> bool:
+        """Tell whether any repository is restricted at some time in a span of epoch ms."""
+        return any(
+            self._settings[key] or entry.was_stopped_between(first, last)
+            for key, entry in self.restricted.items()
+        )
+
+    def keys_of(self, path: str, at: int, *, follow_ties: bool = True) -> Keys:
+        """Return the repositories of a path, as `paths.absolute` spells it, at epoch ms `at`."""
+        if not self._moves and (keys := self._keys.get((path, follow_ties))) is not None:
+            return keys
+        path = real_path(path[:_MAX_PATH_CHARS])
+        if self._moves and is_local(path):
+            path = absolute(moved_path(os.path.normpath(path), at, self._moves))
+        below = []
+        while (keys := self._keys.get((path, follow_ties))) is None:
+            below.append(path)
+            if (keys := self._decided_at(path, follow_ties)) is not None:
+                break
+            path = path.rpartition("/")[0]
+        self._keys.update(((each, follow_ties), keys) for each in below)
+        return keys
+
+    def is_unknown(self, folder: str) -> bool:
+        """Tell whether only its sessions' evidence can say whose a folder is."""
+        return needs_evidence(folder, self.roots)
+
+    def tie(self, folder: str, key: str) -> None:
+        """Remember that a folder is a repository's."""
+        if key not in self.ties.keys_for(folder := real_path(folder)):
+            self.ties.add(folder, key)
+            self._keys.clear()
+
+    def remember_worktrees(self) -> None:
+        """Note each restricted repository's origin and worktrees, while the disk tells them."""
+        for key, entry in self.restricted.items():
+            checkout = None if entry.is_displaced else find_checkout(entry.root)
+            if checkout and checkout.root == entry.root:
+                if origin := origin_of(checkout):
+                    self.ties.add(origin, key)
+                for top in linked_worktrees(checkout):
+                    self.tie(absolute(top), key)
+
+    def _is_restricted(self, entry: Repository) -> bool:
+        if entry.key not in self._settings:
+            try:
+                self._settings[entry.key] = stricter_settings(entry, self._defaults)
+            except ConfigError as error:
+                # Only work on that repository waits until its config is mended.
+                self._settings[entry.key] = error
+        return entry.has_stops or bool(self._settings[entry.key])
+
+    def _own_key(self, folder: str) -> str | None:
+        if folder not in self._own_keys:
+            repository = locate(folder)[1]
+            self._own_keys[folder] = repository and repository.key
+        return self._own_keys[folder]
+
+    def _decided_at(self, path: str, follow_ties: bool) -> Keys | None:
+        """Return the keys if this very path settles them, or None if the folder above does."""
+        if not path:
+            return NONE
+        if is_local(path) and any(os.path.lexists(f"{path}/{name}") for name in (".git", FOLDER)):
+            checkout, repository = locate(path)
+            if checkout and absolute(checkout.top) == path:
+                return self._keys_of_checkout(checkout, repository)
+        if path in self.roots:
+            return frozenset([self.roots[path]])
+        if path in self._initialised:
+            return NONE
+        tied = self.ties.keys_for(path) if follow_ties else ()
+        return frozenset(tied) if tied and self.is_unknown(path) else None
+
+    def _keys_of_checkout(self, checkout: Checkout, repository: Repository | None) -> Keys:
+        keys = []
+        if repository and self._is_restricted(repository):
+            keys.append(repository.key)
+            # It may have moved here only now.
+            self.restricted[repository.key] = repository
+        if not (repository and (repository.periods or repository.has_stops)):
+            git_dir, origin = absolute(checkout.common_git_dir or "/"), origin_of(checkout)
+            keys += [key for root, key in self.roots.items() if is_within(git_dir, f"{root}/.git")]
+            if origin:
+                keys += self.ties.keys_for(origin)
+                # A clone of the folder itself.
+                keys += [key for root, key in self.roots.items() if root == real_path(origin)]
+        top = absolute(checkout.top)
+        for key in keys if top not in self.roots else ():
+            # For when it is removed, and its sessions are read again.
+            self.ties.add(top, key)
+        return frozenset(keys)

@@ -1,0 +1,103 @@
+"""The folders and origins that are known to be a repository's, kept for when they are gone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from agentlog_format.layout import home_folder
+from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.locks import folder_lock
+from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_within, real_path
+
+# Folders that hold many projects, on any machine.
+_IS_SHARED_FOLDER = re.compile(
+    r"(?i)(?:\w:)?(?:/(?:users|home)(?:/[^/]+)?|/root|(?:/private|/var)?/tmp)?/?"
+).fullmatch
+_REMEDY = (
+    "sessions in removed folders are not logged until you restore it, or delete it to have them"
+    " judged by their own evidence"
+)
+
+
+def needs_evidence(folder: str, roots: Iterable[str] = ()) -> bool:
+    """Tell whether the disk no longer says which project a folder was in.
+
+    A checkout around the home folder, or around one of `roots`, holds other projects too, so it
+    says nothing of a folder that is gone.
+    """
+    home = real_path("~")
+    if not is_absolute(folder) or "\0" in folder or _IS_SHARED_FOLDER(folder):
+        return False
+    if not is_local(folder):
+        return True
+    if is_within(home, folder) or _has_content(folder):
+        return False
+    if not (checkout := find_checkout(folder)):
+        return True
+    top = absolute(checkout.top)
+    holds_others = any(is_within(path, top) for path in (home, *map(absolute, roots)))
+    return holds_others and not os.path.lexists(folder)
+
+
+def _has_content(folder: str) -> bool:
+    """An agent or an editor may make its hidden folder again after a worktree is removed."""
+    try:
+        with os.scandir(folder) as entries:
+            return any(not entry.name.startswith(".") for entry in entries)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True
+
+
+class Ties:
+    """Maps folders and origins to the keys of repositories.
+
+    Only hashes are stored: a worktree's name often says what the work was.
+    """
+
+    def __init__(self, *, saves: bool = True) -> None:
+        self._saves = saves
+        self._keys: dict[str, list[str]] = {}
+        # If the file is damaged, it is left for the user to restore, and new ties are not saved.
+        self.damage: DamagedStateError | None = None
+        try:
+            self._keys = _load()
+        except DamagedStateError as error:
+            self.damage = error
+
+    def keys_for(self, folder_or_origin: str) -> list[str]:
+        return self._keys.get(file_key(folder_or_origin), [])
+
+    def add(self, folder_or_origin: str, key: str) -> None:
+        if key in self.keys_for(folder_or_origin):
+            return
+        if self.damage or not self._saves:
+            self._keys.setdefault(file_key(folder_or_origin), []).append(key)
+            return
+        with folder_lock(ties_path().parent):
+            self._keys = _load()
+            self._keys.setdefault(file_key(folder_or_origin), []).append(key)
+            write_state(ties_path(), self._keys, durable=True)
+
+
+def ties_path() -> Path:
+    return home_folder() / "ties" / "ties.json"
+
+
+def _load() -> dict[str, list[str]]:
+    return load_state(ties_path(), _checked, _REMEDY) or {}
+
+
+def _checked(fields: Any) -> dict[str, list[str]]:
+    expect(fields, dict)
+    for keys in fields.values():
+        expect(keys, list)
+        for key in keys:
+            expect(key, str)
+    return dict(fields)

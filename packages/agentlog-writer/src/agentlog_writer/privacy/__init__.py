@@ -1,0 +1,1 @@
+"""What may be stored. A record goes in, and a record that is safe to keep comes out."""

@@ -1,0 +1,139 @@
+"""The one privacy policy that every write passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from agentlog_format import (
+    AssistantMsg,
+    Event,
+    FileChange,
+    HarnessMsg,
+    Reasoning,
+    Record,
+    Title,
+    ToolCall,
+    ToolResult,
+    UserMsg,
+)
+from agentlog_format.jsonl import within_depth
+from agentlog_format.layout import home_folder
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.config import Config, global_config_path
+from agentlog_writer.privacy.background_commands import SecretProcesses
+from agentlog_writer.privacy.bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
+from agentlog_writer.privacy.outcomes import summarise_result
+from agentlog_writer.privacy.secret_files import SecretFiles
+from agentlog_writer.privacy.secrets import Redactor
+
+_encode = msgspec.json.Encoder().encode
+# The fields that `content_max_chars` cuts, and where each one's full length goes.
+CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
+
+
+def make_redactor(config: Config) -> Redactor:
+    """Return the redactor with the user's patterns and the secrets this machine has seen."""
+    try:
+        return Redactor(home_folder() / "known-secrets", config.redact_patterns)
+    except ValueError as error:
+        raise ConfigError(f'{global_config_path()}: "redact_patterns": {error}') from None
+
+
+class Policy:
+    """Turns records into the lines that a config allows on disk, for the checkout at `top`."""
+
+    def __init__(self, config: Config, top: str | None = None) -> None:
+        self.config = config
+        self._redactor = make_redactor(config) if config.redact else None
+        self._secret_files = SecretFiles(self._redactor, config.log_tool_results, top)
+        self._harness_text = {
+            "notice": True,
+            "command": config.log_user_messages,
+            # A summary retells both sides.
+            "compaction": config.log_user_messages and config.log_assistant_messages,
+        }
+
+    def lines(self, records: Iterable[Record]) -> list[bytes]:
+        """Return a line for each record that may be logged. The records are changed in place."""
+        return self.encode(filter(self.admit, records))
+
+    def encode(self, admitted: Iterable[Record]) -> list[bytes]:
+        """Return a clean line for each record that `admit` has passed."""
+        return self.clean([_encode(record) + b"\n" for record in admitted])
+
+    def admit(self, record: Record) -> bool:
+        """Strip what the config switches off, and tell whether the rest is to be logged.
+
+        A message that is switched off stays as an empty record, which keeps turns and times whole.
+        """
+        config = self.config
+        if isinstance(record, ToolCall):
+            record.input = record.input and within_depth(record.input)
+            summarise_result(record)
+        elif isinstance(record, Event):
+            within_depth(record.data)
+        had_diff = isinstance(record, FileChange) and bool(record.diff)
+        self._secret_files.withhold(record)
+        if isinstance(record, (ToolCall, ToolResult)):
+            if not config.log_tool_results:
+                record.result = None
+            return config.log_tool_calls
+        if isinstance(record, (AssistantMsg, Reasoning)):
+            _keep_text(record, config.log_assistant_messages)
+        elif isinstance(record, UserMsg):
+            _keep_text(record, config.log_user_messages)
+        elif isinstance(record, HarnessMsg):
+            _keep_text(record, self._harness_text.get(record.kind, self._logs_everything))
+        elif isinstance(record, FileChange):
+            if had_diff and not record.diff:
+                record.fingerprints = None  # It is a secret file's.
+            elif record.fingerprints and not config.log_tool_results:
+                record.diff = None  # Only a change whose text is tool output has fingerprints.
+            return config.log_tool_calls
+        elif isinstance(record, Title):
+            return config.log_user_messages
+        elif isinstance(record, Event) and not self._logs_everything:
+            record.raw = None
+        return True
+
+    def withhold_fetched_output(self, records: list[Record], processes: SecretProcesses) -> None:
+        """Strip what only a session's earlier calls show to be secret. Call it before `admit`."""
+        if (withheld := processes.withhold(records)) and self._redactor:
+            # So that it knows these secrets if they recur.
+            self._redactor.redact(withheld)
+
+    @property
+    def _logs_everything(self) -> bool:
+        """Text of no known kind may quote anyone, so every switch governs it."""
+        config = self.config
+        messages = config.log_user_messages and config.log_assistant_messages
+        return messages and config.log_tool_calls and config.log_tool_results
+
+    def clean(self, lines: list[bytes]) -> list[bytes]:
+        """Redact encoded lines, and only then cut them: half a secret would match no pattern."""
+        has_long_line = max(map(len, lines), default=0) > MIN_BASE64_CHARS
+        if has_long_line:
+            lines = [without_base64(ln) if len(ln) > MIN_BASE64_CHARS else ln for ln in lines]
+        if self._redactor:
+            lines = self._redactor.redact_lines(lines)
+        if (cap := self.config.content_max_chars) > 0:
+            lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
+        return within_line_limit(lines) if has_long_line else lines
+
+
+def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:
+    if record.content and not allowed:
+        record.chars, record.content = len(record.content), ""
+
+
+def _cut(line: bytes, cap: int) -> bytes:
+    fields: dict[str, Any] = msgspec.json.decode(line)
+    for name, length in CAPPED_FIELDS.items():
+        text = fields.get(name)
+        if isinstance(text, str) and len(text) > cap:
+            fields.setdefault(length, len(text))
+            fields[name] = text[:cap]
+    return _encode(fields) + b"\n"

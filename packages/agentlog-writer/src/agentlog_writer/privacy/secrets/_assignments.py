@@ -1,0 +1,241 @@
+"""Values given to a telling name, in shell, env files, JSON, YAML, XML, code and prose."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from agentlog_writer.privacy.secrets._assigned_values import is_secret, trim
+from agentlog_writer.privacy.secrets._names import Name, name_at, read_name
+from agentlog_writer.privacy.secrets._rule import BARE, LINE_BREAK, QUOTE, SPACE, VALUE, Rule, Span
+from agentlog_writer.privacy.secrets._values import compiled, is_mixed
+
+_GAP = rf"{SPACE}{{0,40}}"
+_NEXT_LINE = rf"{LINE_BREAK}{{1,2}}[+-]?{_GAP}"
+_TYPE = r"(?::[ ]?&?(?:'static )?[A-Za-z\[\]]{3,16}(?: \| None)?| (?:As S|s)tring|\[\d{0,4}\])"
+# The other settings of a variable in Terraform or of a parameter in CloudFormation.
+_SETTINGS = (
+    rf"(?:(?:{QUOTE})?(?i:type|description|sensitive|noecho|nullable|m..length|name|\w{{1,20}}_id)"
+    rf"(?:{QUOTE})? {{0,16}}[:=]"
+    rf"(?:[^\n\\]|\\{{1,8}}\"){{1,200}}{_NEXT_LINE}){{0,4}}"
+)
+_ATTRIBUTES = rf"(?: [\w:]{{1,30}}={QUOTE}[\w .:#-]{{0,60}}{QUOTE}){{0,4}}?"
+# What can stand between a name and its value, in the order tried: the style, the characters that it
+# can start with, and its pattern. Compiling them all would cost a hook more than its other work.
+_SEPARATORS = (
+    # password: |, and the value on the next line.
+    ("block", ":", rf": [|>][-+]?{_NEXT_LINE}(?={BARE}{{4,300}}(?![^\r\n\\\"]))"),
+    # variable "db_password" {, then default = ...
+    (
+        "default",
+        ":\"'\\",
+        rf"(?:{QUOTE}(?::| {QUOTE}[\w-]{{1,60}}{QUOTE})? \{{|:(?={LINE_BREAK}))"
+        rf"{_GAP}(?:{_NEXT_LINE})?{_SETTINGS}"
+        rf"(?:{QUOTE})?(?:[Dd]efault|value)(?:{QUOTE})?{_GAP}[:=]{_GAP}",
+    ),
+    # - name: DB_PASSWORD, then value: ...
+    (
+        "pair",
+        "\"'`\\, \t\r\n",
+        rf"(?:{QUOTE}{_ATTRIBUTES})?,?{_GAP}(?:{_NEXT_LINE})?"
+        rf"(?:{QUOTE})?(?:Parameter|android:)?[Vv]alue(?:{QUOTE})?[:=]{_GAP}",
+    ),
+    ("shell", "=:", r"=(?![=>~ ])|:-"),
+    (
+        "assign",
+        "\"'`\\*:=<?[] \t",
+        rf"(?:{QUOTE}\]?|\*\*|\])?(?:{_TYPE}(?= =))?{_GAP}"
+        rf"(?:=>|<-|[:?]=|={{1,3}}|:(?!:)(?:\*\*)?)"
+        rf"{_GAP}(?:(?:\[|[bruN@]|{QUOTE}{QUOTE}|(?:\[\]byte|String::from|SecretStr)\(|{_NEXT_LINE})"
+        rf"(?={QUOTE})|(?:&\w{{1,40}}|!!str) )?",
+    ),
+    (
+        "xml",
+        "\"'\\>< ",
+        rf"(?:(?:{QUOTE})?{_ATTRIBUTES}>|</(?:key|name)>(?![^<\s\\]))"
+        rf"(?:{_GAP}(?:{_NEXT_LINE})?<(?:string|[Vv]alue)>)?(?:<!\[CDATA\[)?(?=[^<\n]{{1,300}}</)",
+    ),
+    (
+        "call",
+        "(\"'`\\ ",
+        rf"(?:\(|{QUOTE}(?:,|\)? (?:\|\||\?\?|or)) ?| (?:\|\||\?\?) )(?={QUOTE})",
+    ),
+    (
+        "prose",
+        " :",
+        r"(?: (?:for|of|on|to) [\w@. -]{1,40}?)?(?: (?:is|was|to)(?: now)?:?|:) (?:\*\*)?",
+    ),
+    ("space", " \t\\", rf"{SPACE}{{1,8}}(?![=:-])"),
+    # The next item in a YAML list of arguments.
+    ("item", "\r\n\\", rf"{_NEXT_LINE}- (?!-)"),
+)
+# A style's pattern is compiled and tried only if this short one matches first.
+_NEEDED_TEXT = {
+    "block": rb": [|>]",
+    "default": rb"(?s)(?:.{1,80} \{|:[\r\n\\]).{0,900}?(?:efault|value)",
+    "pair": rb"""[\\"'`,\s+rnt-]{1,100}(?:[Vv]alue|Parameter|android:|[\w:]{1,30}=)""",
+    "assign": rb"""[\\"'`\]*]{0,18}(?:[ \t]|\\{1,8}t){0,40}(?:[:=<?\[]|(?:As S|s)tring)""",
+    "prose": rb": | (?:is|was|to|for|of|on)[ :]",
+    "space": rb"[ \t]|\\{1,8}t",
+    "item": rb"[\\rnt\s+]{1,60}-",
+    "xml": rb"[^\n>]{0,160}>",
+    "call": rb"""\(|\\{0,15}["'`][,) ]| [|?]""",
+}
+# Most values in code are short or are calls; the pattern turns them down without Python's help.
+_NOT_CODE = r"(?![a-z_][a-z_.]{0,60}[(\[])"
+_LONG_ENOUGH = (
+    rf"(?=(?:{QUOTE})?(?:[^\s\\\"',()]{{8}}|[^\s\"']{{0,7}}[0-9\\]))"
+    r"(?![a-z_.]{1,19}[\s,;:)\\\"])"
+)
+_REST_OF_NAME = r"(?P<rest>[\w-]{0,30})(?![\w-])"
+# Most mentions of a name are turned down by the patterns below, before the name is read.
+_LINE_ENDS = (
+    rf"""(?:\\{{0,15}}["'`])?[,;)\]]{{0,3}}{LINE_BREAK}"""
+    r"""(?![\\"'\s+rnt-]{0,100}(?:[Vv]alue|Parameter|android:|- ))"""
+)
+_SENTENCE_GOES_ON = r" (?!(?:is|was|to|for|of|on|[Vv]alue|string|As)\b)[A-Za-z][a-z]{0,12}[\s,.\\]"
+# A variable or a call, which a password may look like but a key does not.
+_GIVEN_CODE = (
+    r"""[.;)}]|\((?![\\"'`])|(?:\\{0,15}'|\\{1,15}")?\]? ?(?:=>|={1,3}|:) ?"""
+    r"[$@:]?[a-z_.]{2,19}(?:[,;)(\[]|\\n|\n)"
+)
+_FOLLOWERS = "=:\"'`\\ \t_-><(*123"
+
+
+class _Assignment(Rule):
+    """Its own pattern matches the end of a name; `value_patterns` match what follows."""
+
+    def __init__(
+        self, kind: str, literals: list[str], name_pattern: str, check: str, *samples: str
+    ) -> None:
+        super().__init__(kind, literals, name_pattern, *samples)
+        self._check = check
+
+    def value_patterns(self) -> Iterator[tuple[str, str, bytes]]:
+        """Yield each style, the characters that it starts with, and its pattern with the value."""
+        for style, starts, separator in _SEPARATORS:
+            pattern = f"(?P<separator>{separator}){_NOT_CODE}{self._check}{VALUE}"
+            yield style, starts, pattern.encode()
+
+    @cached_property
+    def _by_first_byte(self) -> dict[bytes, list[tuple[str, bytes | None, bytes]]]:
+        table: dict[bytes, list[tuple[str, bytes | None, bytes]]] = {}
+        for style, starts, pattern in self.value_patterns():
+            for first in starts:
+                entry = (style, _NEEDED_TEXT.get(style), pattern)
+                table.setdefault(first.encode(), []).append(entry)
+        return table
+
+    def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
+        keyword = self.regex.match(text, start)
+        if keyword is None:
+            return start
+        end = keyword.end()
+        candidates = self._by_first_byte.get(text[end : end + 1])
+        if candidates is None:
+            return start
+        spelled = name_at(text, start, end)
+        name = read_name(_with_word_before(spelled, text, start))
+        if name is None:
+            return start
+        if encoded and text.startswith(b'"', end):
+            # One of the record's own keys, whose value may lie anywhere in the record.
+            found.append((start, end, name.kind))
+            return start
+        for style, needed, pattern in candidates:
+            if needed and not compiled(needed).match(text, end):
+                continue
+            if match := compiled(pattern).match(text, end):
+                return _read_value(name, spelled, style, match, found, encoded) or start
+        return start
+
+
+def _read_value(
+    name: Name, spelled: bytes, style: str, match: re.Match[bytes], found: list[Span], encoded: bool
+) -> int | None:
+    """Add the value to `found` if it is a secret, and return where to go on if not at the name."""
+    group = "quoted" if match["quoted"] else "bare"
+    first, last = match.span(group)
+    value = match[group] if group == "quoted" else trim(match[group], style)
+    doubtful = encoded and b"\\" in match[group]
+    if not doubtful and not is_secret(name, spelled, style, value, match):
+        # Judging every name inside a long value would read it over and over.
+        return first + len(value) - 64 if group == "bare" and len(value) > 200 else None
+    end = first + len(value)
+    if group == "bare" and end == last:
+        end = _end_of_long_value(match.string, end)
+    found.append((first, end, kind_of(name)))
+    return None if doubtful else end
+
+
+def kind_of(name: Name) -> str:
+    """Return the kind that the marker shows for a value under this name."""
+    return {"pass": "password", "key": "api-key"}.get(name.kind, name.kind)
+
+
+def _with_word_before(name: bytes, text: bytes, start: int) -> bytes:
+    """In prose, "API key" and "page token" are names of two words."""
+    if name not in (b"key", b"Key", b"token", b"Token") or text[start - 1 : start] != b" ":
+        return name
+    word = compiled(rb"(?<!\\)[A-Za-z]*$").search(text, max(0, start - 14), start - 1)
+    return word[0].lower() + b"_" + name if word else name
+
+
+def _end_of_long_value(text: bytes, end: int) -> int:
+    rest = compiled(rb"[\w+/=.~%-]+").match(text, end)
+    return rest.end() if rest else end
+
+
+def _ending_a_word(*keywords: str) -> list[str]:
+    """Spare the pattern the likes of "tokens", "keyword" and "author"."""
+    return [keyword + follower for keyword in keywords for follower in _FOLLOWERS]
+
+
+ASSIGNMENTS = (
+    Rule(
+        "secret",
+        ["sensitive ", "noecho:"],
+        rf"(?:sensitive {{1,16}}=|NoEcho:) true{_NEXT_LINE}{_SETTINGS}[Dd]efault{_GAP}[:=] {VALUE}",
+        'variable "admin" {\n  sensitive = true\n  default = "«{a13}7»"\n}',
+        accepts=is_mixed,
+    ),
+    _Assignment(
+        "password",
+        ["passw", "passphrase", "passcode", "secret", "pwd"]
+        + [f"pass{follower}" for follower in "=:\"'\n\r\\ _>"]
+        + [*_ending_a_word("pw"), "pw]"],
+        rf"(?!(?<![\w-])(?i:pass|secret){_SENTENCE_GOES_ON})"
+        f"(?i:pass|secret|pw){_REST_OF_NAME}(?!{_LINE_ENDS})",
+        f"(?={QUOTE}|{BARE}{{4}})",
+        "export DB_PASSWORD=«{a14}»",
+        'password: str = "«{a6} {a6}»"',
+        "db:\n  password: «{a13}7»\n  port: 5432",
+        '{"clientSecret": "«{w40}»"}',
+        "- name: DB_PASS\n  value: «{a14}»",
+        "<password>«{a14}»</password>",
+        "password: |\n  «{a14}»\nport: 5432",
+        'variable "db_password" {\n  type = string\n  default = "«{a14}»"\n}',
+        "DSN=app;UID=sa;PWD=«{a14}»;",
+        "Server=db;Pwd=«{a14}»;Database=app",
+        "deploy --password «{a14}» --yes",
+        "ALTER USER app WITH PASSWORD '«{a14}»';",
+        'os.getenv("DB_PASSWORD", "«{a13}7»")',
+        "my password is «{a13}7», keep it safe",
+        "The password for the staging database is «{a13}7».",
+    ),
+    _Assignment(
+        "token",
+        [*_ending_a_word("token", "key", "auth"), "credential", "_pat=", "_pat:", "_salt"],
+        f"(?i:token|key|auth|credential|_pat|_salt){_REST_OF_NAME}"
+        f"(?!{_GIVEN_CODE}|{_SENTENCE_GOES_ON}|{_LINE_ENDS})",
+        _LONG_ENOUGH,
+        "DEPLOY_TOKEN=«{h40}»",
+        "curl -H 'X-Api-Key: «{h32}»'",
+        "https://example.com/v1?key=«{w39}»&page=2",
+        "aws configure set aws_secret_access_key «x{b39}»",
+        "//registry.example.com/:_authToken=«{h8}-{h4}-{h4}-{h4}-{h12}»",
+        "const apiKey = '«{a32}»';",
+        "here is the API key: «{a32}»",
+    ),
+)

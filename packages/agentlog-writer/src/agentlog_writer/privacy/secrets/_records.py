@@ -1,0 +1,139 @@
+"""The strings of a log record, at any depth, and putting changed ones back."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+import msgspec
+
+from agentlog_writer.privacy.secrets._names import Name, read_name
+
+# Records are linked and ordered by these, so they stay even if they equal a secret.
+_STRUCTURAL = frozenset(
+    {"v", "type", "t", "id", "message", "call", "session", "session_id"}
+    | {"parent", "parent_call", "origin", "child"}
+)
+_PATHS = frozenset({"file", "cwd", "root", "moved_from"})
+# Sessions are counted and priced by these, and `op` and `status` must stay words of the format.
+_LABELS = frozenset({"agent", "model", "tool", "family", "status", "op", "kind"})
+_LONGEST_NAME = 100
+FORM_FIELD_KEYS = ("element", "selector", "locator")
+
+AUTHORIZATION = Name("authorization", certain=False, is_environment=False)
+"""Stands for the header, whose value only the rules for a whole header can judge."""
+
+
+class Field(NamedTuple):
+    """A string, with what the key above it promises, if anything."""
+
+    text: bytes
+    name: Name | None = None
+    is_path: bool = False
+    # Only a token of a known form is taken out of one.
+    is_label: bool = False
+
+
+def decode_record(line: bytes) -> tuple[dict[str, Any] | None, list[Field]]:
+    """Return a line's record and its fields. A line that holds no record is one field of text."""
+    try:
+        record = _parse(line)
+        if isinstance(record, dict):
+            fields: list[Field] = []
+            _Walk(fields, {}).record(record)
+            return record, fields
+    except (ValueError, RecursionError):
+        pass
+    return None, [Field(line)]
+
+
+def encode_record(record: dict[str, Any] | None, changes: dict[Field, bytes]) -> bytes:
+    """Return the line for a record from `decode_record`, with some of its fields changed."""
+    if record is None:
+        return next(iter(changes.values()))
+    return msgspec.json.encode(_Walk([], changes).record(record)) + b"\n"
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        # msgspec refuses a lone surrogate, which cannot be written again either.
+        lenient = json.loads(line.decode("utf-8", "replace"))
+        return json.loads(json.dumps(lenient, ensure_ascii=False).encode("utf-8", "replace"))
+
+
+def _name(key: object) -> Name | None:
+    if isinstance(key, str) and key.lower().endswith("authorization"):
+        return AUTHORIZATION
+    is_name = isinstance(key, str) and len(key) <= _LONGEST_NAME
+    return read_name(str(key).encode()) if is_name else None
+
+
+def _label(key: str, members: dict[str, Any]) -> object:
+    """Return what names a member's value: its key, or a neighbour that says where it goes."""
+    if key not in ("value", "text"):
+        return key
+    # A browser tool typing into a form: {"element": "Password box", "text": ...}
+    if any("password" in str(members.get(field, "")).lower() for field in FORM_FIELD_KEYS):
+        return "password"
+    # {"name": "DB_PASSWORD", "value": ...}
+    return members.get("name", members.get("key")) if key == "value" else key
+
+
+class _Walk:
+    """Lists a record's fields, and builds a copy with the changed ones."""
+
+    def __init__(self, fields: list[Field], changes: dict[Field, bytes]) -> None:
+        self._fields, self._changes = fields, changes
+
+    def record(self, record: dict[str, Any]) -> dict[str, Any]:
+        copy: dict[str, Any] = {}
+        for key, value in record.items():
+            if key in _PATHS and isinstance(value, str):
+                value = self._text(value, None, is_path=True)
+            elif key in _LABELS and isinstance(value, str):
+                value = self._text(value, None, is_path=True, is_label=True)
+            elif key not in _STRUCTURAL or isinstance(value, (dict, list)):
+                value = self._value(value, _name(key))
+            # The format's own keys are lower-case words, and no secret may rename them.
+            is_ours = key.replace("_", "").isalpha() and key.islower()
+            copy[key if is_ours else self._key(key, copy)] = value
+        return copy
+
+    def _value(self, value: Any, name: Name | None) -> Any:
+        if isinstance(value, str):
+            return self._text(value, name)
+        if isinstance(value, dict):
+            copy: dict[str, Any] = {}
+            for key, item in value.items():
+                copy[self._key(key, copy)] = self._value(item, _name(_label(key, value)))
+            return copy
+        if isinstance(value, list):
+            return self._list(value, name)
+        if name and name.kind == "password" and type(value) is int and value >= 100_000:
+            return self._text(str(value), name)
+        return value
+
+    def _list(self, items: list[Any], name: Name | None) -> list[Any]:
+        copy, flag = [], None
+        for item in items:
+            copy.append(self._value(item, flag or name))
+            # ["--password", ...]
+            flag = _name(item) if isinstance(item, str) and item.startswith("--") else None
+        # A private key can be a list of lines. Read together, they are learned and so replaced.
+        if any(isinstance(item, str) and "PRIVATE KEY" in item for item in items):
+            self._text("\n".join(item for item in items if isinstance(item, str)), None)
+        return copy
+
+    def _key(self, key: str, taken: dict[str, Any]) -> str:
+        clean = self._text(key, None)
+        return f"{clean}#{len(taken)}" if clean in taken else clean
+
+    def _text(
+        self, text: str, name: Name | None, is_path: bool = False, is_label: bool = False
+    ) -> str:
+        field = Field(text.encode(), name, is_path, is_label)
+        self._fields.append(field)
+        changed = self._changes.get(field)
+        return text if changed is None else changed.decode("utf-8", "replace")

@@ -1,0 +1,221 @@
+"""Replacing secrets in text and in log lines."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentlog_writer.privacy.secrets._assignments import kind_of
+from agentlog_writer.privacy.secrets._distinctive import is_distinctive, is_random
+from agentlog_writer.privacy.secrets._markers import replace_spans
+from agentlog_writer.privacy.secrets._memory import NAMED, UNLEARNED, Memory
+from agentlog_writer.privacy.secrets._records import (
+    AUTHORIZATION,
+    Field,
+    decode_record,
+    encode_record,
+)
+from agentlog_writer.privacy.secrets._rule import Span
+from agentlog_writer.privacy.secrets._rules import Found, apply_rules, rule_literals
+from agentlog_writer.privacy.secrets._values import MARKER_START, compiled
+
+if TYPE_CHECKING:
+    from agentlog_writer.privacy.secrets._custom import CustomPatterns
+
+# Anything shorter occurs by chance all over a log.
+_SHORTEST_REMEMBERED = 4
+# A marker can give its neighbour the word boundary or the context that it lacked.
+_MOST_PASSES = 4
+# More is a data dump. All of it is replaced, but every later process would have to load it.
+_MOST_LEARNED_AT_ONCE = 10_000
+# A development database often has one word for its name, its user and its password.
+_GIVEN_AS_NAME = (
+    rb"(?:(?:USER|USERNAME|_DB|DATABASE|DB_NAME|user|username|database|dbname)"
+    rb"[\"']?(?:=| ?[:=] )[\"']?|://)([a-z][a-z_-]{3,40}\d{2,8})(?![\w@-])"
+)
+
+
+class Redactor:
+    """Replaces each secret with `[REDACTED:<kind>]`.
+
+    `memory` is a private folder of keyed hashes, through which a secret that any process has seen
+    in its context is also replaced without it. Raises ValueError for a bad extra pattern.
+    """
+
+    def __init__(self, memory: Path | None = None, extra_patterns: Sequence[str] = ()) -> None:
+        self._memory = Memory(memory)
+        self._custom: CustomPatterns | None = None
+        if extra_patterns:
+            from agentlog_writer.privacy.secrets import _custom
+
+            self._custom = _custom.CustomPatterns(extra_patterns)
+
+    def redact(self, text: str) -> str:
+        """Return the text without its secrets. Doing it again changes nothing."""
+        self._memory.refresh()
+        field = Field(text.encode("utf-8", "surrogatepass"))
+        found = self._learn([field])
+        return self._clean(field, found).decode("utf-8", "surrogatepass")
+
+    def redact_lines(self, lines: list[bytes]) -> list[bytes]:
+        """Return JSON log lines without their secrets; a clean line keeps its bytes."""
+        self._memory.refresh()
+        batch = b"".join(lines)
+        hits = rule_literals().find(batch.lower())
+        suspects = apply_rules(batch, hits, encoded=True).spans() if hits else []
+        if not suspects and not self._custom:
+            suspects = self._memory.find(batch)
+            if not suspects:
+                return lines
+        return self._redact_suspects(lines, batch, suspects)
+
+    def remember(self, secret: str) -> None:
+        """Replace this secret from now on, wherever it occurs.
+
+        Raises ValueError if it is too short to tell from ordinary text.
+        """
+        if len(secret.strip()) < _SHORTEST_REMEMBERED:
+            raise ValueError(
+                f"a secret of under {_SHORTEST_REMEMBERED} characters would match ordinary text; "
+                "give more of it"
+            )
+        self._memory.refresh()
+        spellings = _spellings(secret.strip().encode("utf-8", "surrogatepass"))
+        self._memory.add(dict.fromkeys(spellings, NAMED))
+
+    def unlearn(self, value: str) -> bool:
+        """Stop replacing a value where no rule finds it, and tell whether it was being replaced.
+
+        It is not learned again, unless it is given to `remember`. Raises ValueError if it is empty.
+        """
+        text = value.strip().encode("utf-8", "surrogatepass")
+        if not text:
+            raise ValueError("the value is empty; give the text that should stay")
+        self._memory.refresh()
+        was_known = any(span[:2] == (0, len(text)) for span in self._memory.find(text))
+        self._memory.add(dict.fromkeys(_spellings(text), UNLEARNED))
+        return was_known
+
+    def _redact_suspects(
+        self, lines: list[bytes], batch: bytes, suspects: list[Span]
+    ) -> list[bytes]:
+        ends = list(accumulate(map(len, lines)))
+        numbers = {bisect_right(ends, start) for start, _, _ in suspects}
+        records = {number: decode_record(lines[number]) for number in numbers}
+        found = self._learn([field for _, fields in records.values() for field in fields])
+        # Only now, so that what one line taught is also found in the lines before it.
+        numbers.update(bisect_right(ends, start) for start, _, _ in self._memory.find(batch))
+        cleaned = list(lines)
+        for number in range(len(lines)) if self._custom else numbers:
+            record, fields = records.get(number) or decode_record(lines[number])
+            if number not in numbers and not self._has_custom_match(fields):
+                continue
+            changes = {}
+            for field in fields:
+                clean = self._clean(field, found)
+                if clean != field.text:
+                    changes[field] = clean
+            if changes:
+                cleaned[number] = encode_record(record, changes)
+        return cleaned
+
+    def _has_custom_match(self, fields: list[Field]) -> bool:
+        return bool(self._custom and self._custom.occur_in([field.text for field in fields]))
+
+    def _learn(self, fields: list[Field]) -> dict[Field, list[Span]]:
+        """Return what the rules find in each field, and remember what only its context betrays."""
+        found = {}
+        secrets: dict[bytes, str] = {}
+        names: set[bytes] = set()
+        for field in set(fields):
+            in_field = _find_by_rule(field)
+            found[field] = in_field.spans()
+            telling = in_field.by_context + [
+                span
+                for span in in_field.by_guess
+                if not _may_be_name(field.text[span[0] : span[1]])
+            ]
+            if telling:
+                names.update(compiled(_GIVEN_AS_NAME).findall(field.text))
+            recognisable = {span[:2] for span in in_field.by_form}
+            for start, end, kind in telling:
+                if (start, end) not in recognisable:
+                    secrets.setdefault(field.text[start:end], kind)
+        worthy = {
+            spelling: kind
+            for secret, kind in islice(secrets.items(), _MOST_LEARNED_AT_ONCE)
+            if is_distinctive(secret) and secret not in names
+            for spelling in _spellings(secret)
+        }
+        if worthy:
+            self._memory.learn(worthy)
+        return found
+
+    def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
+        text, spans = field.text, found.get(field, [])
+        if field.is_label:
+            spans = _find_by_rule(field).by_form
+            return replace_spans(text, spans) if spans else text
+        for _ in range(_MOST_PASSES):
+            known = self._memory.find(text)
+            # A password is often the project's name too, and a path must go on naming its file.
+            spans = spans + [span for span in known if not field.is_path or span[2] == NAMED]
+            if self._custom:
+                spans += self._custom.find(text)
+            replaced = replace_spans(text, spans) if spans else text
+            if replaced == text:
+                break
+            text = replaced
+            spans = _find_by_rule(Field(text, None, field.is_path)).spans()
+        return text
+
+
+def _may_be_name(value: bytes) -> bool:
+    """A wrong guess costs one word on one line, but once learned it would cost them all."""
+    return not is_random(value) and compiled(rb"[!@#$%^&*]").search(value) is None
+
+
+def _find_by_rule(field: Field) -> Found:
+    text, name, is_path, _ = field
+    if name is AUTHORIZATION:
+        header = b"authorization:"
+        return Found._make(
+            [(max(0, start - len(header)), end - len(header), kind) for start, end, kind in spans]
+            for spans in _find_by_rule(Field(header + text))
+        )
+    hits = rule_literals().find(text.lower())
+    found = apply_rules(text, hits) if hits else Found([], [], [])
+    if is_path:
+        return Found(found.by_form, [], [])
+    # A value with secrets of its own, such as a key file or a URL, keeps the rest of its text.
+    is_whole = not found.by_context and MARKER_START not in text and b"\n" not in text.rstrip()
+    if name and is_whole and name.holds(text.rstrip(b"\r\n"), literal=True):
+        found.by_context.append((0, len(text.rstrip(b"\r\n")), kind_of(name)))
+    return found
+
+
+def _spellings(secret: bytes) -> Iterator[bytes]:
+    """Yield a secret as it is, as a URL holds it, and as JSON does, in a log line too."""
+    forms = {secret}
+    if not secret.isalnum():
+        from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+        forms.add(quote_from_bytes(secret, safe="").encode())
+        unquoted = unquote_to_bytes(secret)
+        if unquoted.isascii() and is_distinctive(unquoted):
+            forms.add(unquoted)
+    with suppress(ValueError):
+        # Found inside JSON text, it was escaped.
+        unescaped = json.loads(b'"%b"' % secret).encode()
+        if is_distinctive(unescaped):
+            forms.add(unescaped)
+    for form in forms:
+        for _ in range(4):
+            yield form
+            text = form.decode("utf-8", "replace")
+            form = json.dumps(text, ensure_ascii=False)[1:-1].encode()

@@ -1,0 +1,136 @@
+"""Secrets that are named on another line: in a Kubernetes Secret, or in a column of a table."""
+
+from __future__ import annotations
+
+from agentlog_writer.privacy.secrets._assignments import kind_of
+from agentlog_writer.privacy.secrets._lines import end_of_indent, lines_from, start_of_line
+from agentlog_writer.privacy.secrets._names import read_name
+from agentlog_writer.privacy.secrets._rule import QUOTE, Rule, Span
+from agentlog_writer.privacy.secrets._values import compiled, is_mixed, is_placeholder
+
+# How far a Secret's data may be from its kind. kubectl prints the data first.
+_REACH = 8000
+_NEXT_DOCUMENT = rb"""---(?:\s|\\+[nr])|kind\\*"?: ?\\*["']?[A-Z]"""
+_ENTRY = (
+    rb"""(?:\\*["']?(?P<key>[\w.-]{1,100})\\*["']?: ?)?\\*["']?"""
+    rb"""(?P<value>[^\x00-\x20"'\\]{4,20000})[\\"'},]*(?: +#.*|\\+r|\s)*"""
+)
+_JSON_ENTRY = rb"""(?:\s|\\+n)*\\*"(?P<key>[\w.-]{1,100})\\*": ?\\*"(?P<value>[^"\\]*)\\*",?"""
+_NOT_SECRET_KEY = rb"(?i).*(?:user(?:name)?|host|port|name|region|endpoint|type|id|\.crt|\.pub)"
+
+
+class _KubernetesSecret(Rule):
+    """The values under `data` or `stringData`, in YAML or JSON."""
+
+    def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
+        if text.startswith(b"stringData", start):
+            return _read_data(text, start + len(b"stringData"), False, found, encoded)
+        kind = self.regex.search(text, max(0, start - 24), start + 12)
+        if kind is None:
+            return start
+        first, last = max(0, kind.start() - _REACH), kind.end() + _REACH
+        if encoded:
+            # Other records of the batch are no part of this document.
+            first = max(first, text.rfind(b"\n", first, start))
+            last = end if (end := text.find(b"\n", start, last)) >= 0 else last
+        for boundary in compiled(_NEXT_DOCUMENT).finditer(text, first, kind.start()):
+            first = boundary.end()
+        if after := compiled(_NEXT_DOCUMENT).search(text, kind.end(), last):
+            last = after.start()
+        for data in compiled(rb"data(?:(?<![A-Za-z]data)|(?<=\\ndata))").finditer(
+            text, first, last
+        ):
+            _read_data(text, data.end(), True, found, encoded)
+        return start
+
+
+def _read_data(text: bytes, start: int, is_base64: bool, found: list[Span], encoded: bool) -> int:
+    """Add the secrets among the entries that follow a key, and return where those end."""
+    opener = compiled(rb'\\*"?:(?: ?(\{)|(?= *(?:[\r\n]|\\+[rn])))').match(text, start)
+    if opener is None:
+        return start
+    entries, end = [], opener.end()
+    if opener[1]:
+        while entry := compiled(_JSON_ENTRY).match(text, end):
+            entries.append(entry)
+            end = entry.end()
+    else:
+        first = start_of_line(text, start, 100, encoded)
+        depth = end_of_indent(text, first, start) - first
+        lines = lines_from(text, end, len(text), encoded)
+        next(lines)
+        for first, last in lines:
+            content = end_of_indent(text, first, last)
+            if content < last and content - first <= depth:
+                break
+            end = last
+            if entry := compiled(_ENTRY).fullmatch(text, content, min(last, content + 21_000)):
+                entries.append(entry)
+    for entry in entries:
+        key, value = entry["key"] or b"", entry["value"]
+        if compiled(_NOT_SECRET_KEY).fullmatch(key):
+            continue
+        is_encoded = is_base64 and len(value) % 4 == 0 and compiled(rb"[\w+/]+=*").fullmatch(value)
+        if not value.endswith(b":") and (
+            not is_placeholder(value) if is_encoded else is_mixed(value)
+        ):
+            found.append((*entry.span("value"), "secret"))
+    return end
+
+
+class _Column(Rule):
+    """The cells under a heading such as Password, in a Markdown table or a CSV file."""
+
+    def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
+        if not self.regex.match(text, start):
+            return start
+        first = start_of_line(text, start, 300, encoded)
+        lines = lines_from(text, start, len(text), encoded)
+        last = next(lines_from(text, start, start + 300, encoded))[1]
+        heading = text[first:last]
+        separator = b"|" if heading.count(b"|") >= 2 else b","
+        if separator == b"," and compiled(rb", |[(=]").search(heading):
+            return last
+        cells = heading.split(separator)
+        column = text.count(separator, first, start + 1)
+        name = read_name(cells[column].replace(b"\\r", b"")) if len(cells[column]) < 40 else None
+        if len(cells) < 2 or name is None or not name.certain or last == start + 300:
+            return start
+        next(lines)
+        if separator == b"|":
+            # Without the line of dashes, this is a row that mentions a secret, not a heading.
+            first, end = next(lines, (last, last))
+            if not compiled(rb"(?:[-+|: \r]|\\{1,8}r){5,}").fullmatch(text, first, end):
+                return last
+        for first, end in lines:
+            row = text[first:end].split(separator)
+            if len(row) != len(cells):
+                break
+            last = end
+            cell = compiled(rb"""[ `*"'\\]*([^\s`"'\\]+?)(?:\\+r|\*\*|[\s`"'\\}])*""")
+            value = cell.fullmatch(row[column][:300])
+            if value and name.holds(value[1], False):
+                first += len(separator.join([*row[:column], b""]))
+                found.append((first + value.start(1), first + value.end(1), kind_of(name)))
+        return last
+
+
+STRUCTURES = (
+    _KubernetesSecret(
+        "secret",
+        [": secret", '"secret"', '"secret\\', "stringdata"],
+        rf"kind(?:{QUOTE})?: ?(?:{QUOTE})?Secret\b",
+        "---\nkind: Secret\nmetadata:\n  name: app\ndata:\n  mailer: «x{b39}»\n---",
+        '{"data": {"mailer": "«x{b39}»"}, "kind": "Secret"}',
+    ),
+    _Column(
+        "password",
+        [
+            *(f"{word} |" for word in ("password", "secret", "token", "key")),
+            *("password  ", "password|", ",password", "password,"),
+        ],
+        r"(?i:,password)|(?i:password),[A-Za-z\"\\]|[A-Za-z]{3,8} {0,40}\|",
+        "Accounts\n| User | Password |\n|---|---|\n| admin | «{a13}7» |\n",
+        "Accounts\nemail,password\nann@example.com,«{a13}7»\n",
+    ),
+)
