@@ -11,6 +11,7 @@ from agentlog_format import SessionEnd, UserMsg
 from agentlog_format.times import now
 from agentlog_hooks.capture.health import last_error, last_event
 from agentlog_hooks.installing.hook_command import hook_command, is_hook_command
+from agentlog_writer.home import default_home
 from support.waiting import wait_until
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
@@ -82,7 +83,7 @@ def test_a_bad_config_pauses_capture_and_leaves_a_note_for_status(recording):
     (recording.repo / ".agentlog" / "config.json").write_text("{broken")
     hook(recording, "claude", input=payload(recording))
     assert SessionEnd not in kinds(recording)
-    assert "config.json" in wait_until(lambda: last_error(str(recording.repo))).text
+    assert "config.json" in wait_until(lambda: last_error(default_home(), str(recording.repo))).text
     wait_until(lambda: not snapshots(recording))
 
 
@@ -194,5 +195,5 @@ def test_a_call_starts_no_process_while_an_earlier_hook_can_do_its_work(
     text = json.dumps({k: v for k, v in given.items() if v}, separators=(",", ":")).encode()
     line = hook_command("claude", per_call=True)
     subprocess.run(["/bin/sh", "-c", line], input=text, env=recording.env, check=True)
-    assert bool(last_event(str(recording.repo), "claude")) == starts_agentlog
+    assert bool(last_event(default_home(), str(recording.repo), "claude")) == starts_agentlog
     assert worker.with_suffix(".due").exists() != starts_agentlog

@@ -9,6 +9,7 @@ import pytest
 from agentlog_format import ToolCall, UserMsg
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home import default_home
 from agentlog_writer.home.repositories import start_recording, stop_recording
 from agents.claude_transcript import Transcript
 from agents.conformance import capture_all
@@ -135,11 +136,11 @@ def test_nothing_is_recorded_while_a_repository_is_stopped(sandbox):
     transcript = Transcript(sandbox.home, cwd=str(sandbox.repo))
     transcript.clock = now
     transcript.prompt("before init")
-    start_recording(str(sandbox.repo), {})
+    start_recording(default_home(), str(sandbox.repo), {})
     transcript.prompt("recorded")
-    stop_recording(str(sandbox.repo))
+    stop_recording(default_home(), str(sandbox.repo))
     transcript.prompt("stopped")
-    start_recording(str(sandbox.repo), {})
+    start_recording(default_home(), str(sandbox.repo), {})
     transcript.prompt("recorded again")
     assert transcript.capture().texts(UserMsg) == ["before init"]
     assert prompts(sandbox) == ["recorded", "recorded again", "before init"]
@@ -147,8 +148,8 @@ def test_nothing_is_recorded_while_a_repository_is_stopped(sandbox):
 
 def test_a_session_resumed_in_a_stopped_repository_is_not_recorded_there(sandbox, transcript):
     transcript.clock = now
-    start_recording(str(sandbox.repo), {})
-    stop_recording(str(sandbox.repo))
+    start_recording(default_home(), str(sandbox.repo), {})
+    stop_recording(default_home(), str(sandbox.repo))
     transcript.prompt("outside")
     transcript.user("inside", cwd=str(sandbox.repo / "src"))
     transcript.prompt("outside again")

@@ -3,6 +3,7 @@
 import pytest
 
 from agentlog_format import AssistantMsg, HarnessMsg, UserMsg, read_log
+from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import Removal
 from agents.account import warehouse_truth
 from agents.claude_transcript import Transcript
@@ -109,7 +110,7 @@ def test_a_fork_of_a_fork_is_counted_once(origin, style):
 
 
 def test_a_forgotten_origin_does_not_return_through_a_fork(origin, style):
-    Removal("claude:origin", removed_at=0).save()
+    Removal("claude:origin", removed_at=0).save(default_home())
     account = forked(origin, style).capture()
     assert account.texts(UserMsg) == ["fork asks"]
     assert account.truth().calls == 0

@@ -7,6 +7,7 @@ import pytest
 
 from agentlog_format import SessionEnd, ToolCall, UserMsg
 from agentlog_hooks.agents.codex import installer
+from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agents.account import Account
 from support.clients import Codex
@@ -63,7 +64,7 @@ def recorded(sandbox, *, ends):
 
 
 def advice(folder):
-    return " ".join(installer.advice(find_checkout(folder), str(folder)))
+    return " ".join(installer.advice(find_checkout(default_home(), folder), str(folder)))
 
 
 @pytest.mark.client

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from agentlog_hooks.agents import find_agent
+from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from support.needs import find_program
 
@@ -15,7 +16,9 @@ each_agent = pytest.mark.parametrize("agent", FILES)
 
 
 def advice(agent, folder):
-    return " ".join(find_agent(agent).installer.advice(find_checkout(folder), str(folder)))
+    return " ".join(
+        find_agent(agent).installer.advice(find_checkout(default_home(), folder), str(folder))
+    )
 
 
 def write(path, value):

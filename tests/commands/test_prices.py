@@ -13,8 +13,9 @@ from agentlog_query.usage.match_rules import matches
 from agentlog_query.usage.price_list import PRICE_DATA
 from agentlog_query.usage.prices import Prices, dollars
 from agentlog_query.usage.totals import usage_by
-from agentlog_query.warehouse import Warehouse, warehouse_path
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer import Session
+from agentlog_writer.home import default_home
 from warehouse.stored import STORED, unpack
 
 DAY = "2026-11-10T12:00:00Z"
@@ -145,7 +146,7 @@ def test_the_names_that_clients_give_models_are_priced(sandbox):
 def test_a_warehouse_of_the_first_release_has_todays_prices_without_a_rebuild(sandbox):
     unpack(STORED / "v1", sandbox)
     model = "gemini-3.1-pro-preview-customtools"
-    with closing(sqlite3.connect(warehouse_path())) as db, db:
+    with closing(sqlite3.connect(default_home().warehouse)) as db, db:
         db.execute("UPDATE usage_slot SET model = ?, reported_nanodollars = 0", (model,))
     # Not through a command, which would index the unpacked logs again.
     with Warehouse() as warehouse:
@@ -189,7 +190,7 @@ def test_listed_names_cost_what_genai_prices_works_out(source, provider):
     names = [name for model in models for name in exact_names(model["match"])]
     names += [model["id"] for model in models if matches(model["match"], model["id"])]
     assert names
-    chance, prices = random.Random(1), Prices({})
+    chance, prices = random.Random(1), Prices(default_home(), {})
     for name in names * 3:
         at = chance.randrange(1_740_000_000, 1_800_000_000)
         fresh, output, read, short, long = (chance.randrange(120_000) for _ in range(5))

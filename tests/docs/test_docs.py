@@ -9,6 +9,7 @@ import click
 import pytest
 
 from agentlog_cli.app import cli
+from agentlog_writer.home import default_home
 from agentlog_writer.home.config import Config, load_config
 from docs.generated import ROOT, pages
 from support.transcripts import Transcript, add_log
@@ -90,7 +91,7 @@ def test_the_config_example_is_the_defaults(sandbox):
     sandbox.configure()
     (example,) = blocks(ROOT / "docs" / "config.md", "jsonc")
     (sandbox.agentlog_home / "config.json").write_text(example)
-    assert load_config() == Config()
+    assert load_config(default_home()) == Config()
 
 
 @each_page

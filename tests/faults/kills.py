@@ -19,6 +19,7 @@ from unittest import mock
 from agentlog_cli.app import cli
 from agentlog_query import warehouse
 from agentlog_query.sqlite import migrations
+from agentlog_writer.home import default_home
 from agentlog_writer.home.repositories import find_repository
 from faults import victim
 from faults.world import AGENTS, SECRET, World, differences
@@ -62,7 +63,9 @@ def build(world):
     """Save the states that rounds begin from, and return the scenarios by kind."""
     sandbox = world.sandbox
     sandbox.run("init", "--agent", "claude")
-    find_repository(str(sandbox.repo))._replace(periods=[[0, None]]).save()
+    find_repository(default_home(), str(sandbox.repo))._replace(periods=[[0, None]]).save(
+        default_home()
+    )
     world.save("empty")
     world.write_stores(0.6)
     # In this process, so that its forks find every module and pattern ready.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from agentlog_writer.home import default_home
 from agentlog_writer.home.repositories import all_repositories, find_repository
 from faults.agent import Agent, listed, logged_prompts, shown_prompts, status
 from support.transcripts import Transcript, days_ago
@@ -37,7 +38,11 @@ def test_recording_copies_and_sessions_follow_a_move(sandbox, agent):
         assert listed(sandbox) == {earlier.id, agent.id, later.id}
         assert sandbox.sql("SELECT DISTINCT repo_root FROM session") == [(str(sandbox.repo),)]
         assert sandbox.sql("SELECT path FROM file_change") == [("a.py",)]
-    assert len(list(sandbox.agentlog_home.glob("copies/*"))) == len(all_repositories()) == 1
+    assert (
+        len(list(sandbox.agentlog_home.glob("copies/*")))
+        == len(all_repositories(default_home()))
+        == 1
+    )
     move(sandbox, old)
     assert listed(sandbox) == {earlier.id, agent.id, later.id}
     sandbox.run("forget", agent.short, "--yes")
@@ -164,6 +169,6 @@ def test_what_was_forgotten_while_it_was_away_goes_once_it_is_found(sandbox, age
 def test_a_new_git_folder_or_none_does_not_end_recording(sandbox, agent):
     shutil.rmtree(sandbox.repo / ".git")
     move(sandbox, sandbox.folder / "moved")
-    assert find_repository(str(sandbox.repo)).is_recording
+    assert find_repository(default_home(), str(sandbox.repo)).is_recording
     sandbox.git("init", "-q")
-    assert find_repository(str(sandbox.repo)).is_recording
+    assert find_repository(default_home(), str(sandbox.repo)).is_recording

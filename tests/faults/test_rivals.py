@@ -6,14 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_cli.operations.reading import sync_lock_path
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.capture import Capturer
 from agentlog_query.sqlite.maintenance import integrity_faults
-from agentlog_query.warehouse import Warehouse, warehouse_path
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import default_home
 from agentlog_writer.home.locks import FileLock
-from agentlog_writer.home.removals import Removal, removals_folder
+from agentlog_writer.home.removals import Removal
 from benchmarks.corpus import write_history
 from faults.agent import finish, listed, start
 from faults.world import World, differences
@@ -21,7 +21,7 @@ from support.transcripts import Transcript, add_log
 
 
 def connection():
-    return closing(sqlite3.connect(warehouse_path(), isolation_level=None))
+    return closing(sqlite3.connect(default_home().warehouse, isolation_level=None))
 
 
 def test_syncs_at_once_do_no_harm_and_reads_go_on(sandbox, is_long):
@@ -48,7 +48,10 @@ def test_a_read_answers_during_a_long_write_transaction(sandbox, is_sync):
     session = Transcript(sandbox).prompt("indexed")
     sandbox.run("sync")
     add_log(sandbox)
-    with connection() as db, FileLock(sync_lock_path() if is_sync else sandbox.folder / "other"):
+    with (
+        connection() as db,
+        FileLock(default_home().sync_lock if is_sync else sandbox.folder / "other"),
+    ):
         db.execute("BEGIN IMMEDIATE")
         db.execute("DELETE FROM session")
         done = sandbox.run("log")
@@ -82,7 +85,7 @@ def test_a_hook_that_races_forget_leaves_nothing(sandbox, agent, monkeypatch, fo
     def write(recorder, records, write=Recorder.write):
         sizes = {} if forgets_first else write(recorder, records)
         if not rivals and recorder.session_id != agent.id:
-            Removal(agent.id, 1).save()
+            Removal(agent.id, 1).save(default_home())
             rivals.append(start(sandbox, "log", "--global"))
         return write(recorder, records) if forgets_first else sizes
 
@@ -117,7 +120,7 @@ def test_two_removals_within_one_tick_of_the_clock_both_take_effect(sandbox):
     sessions = [Transcript(sandbox).prompt("zqprivate") for _ in range(2)]
     sandbox.run("sync")
     for session in sessions:
-        Removal(session.id, 1).save()
-        os.utime(removals_folder(), (1, 1))
+        Removal(session.id, 1).save(default_home())
+        os.utime(default_home().removals.folder, (1, 1))
         assert session.id not in listed(sandbox)
     assert sandbox.files_holding("zqprivate") == []

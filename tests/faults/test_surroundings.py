@@ -8,7 +8,7 @@ import pytest
 
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.capture import Capturer
-from agentlog_hooks.capture.cursor import cursor_path
+from agentlog_writer.home import default_home
 from agentlog_writer.home.locks import folder_lock
 from faults.agent import listed, logged_prompts, shown_prompts, status
 from support.transcripts import Transcript, days_ago
@@ -105,8 +105,8 @@ def test_damaged_notes_of_hooks_cost_nothing(sandbox, agent, damage):
 
 def test_a_damaged_cursor_costs_only_time(sandbox, agent):
     agent.said("one")
-    cursor = json.loads(cursor_path(agent.id).read_bytes())
-    cursor_path(agent.id).write_text(json.dumps({**cursor, "state": "damaged"}))
+    cursor = json.loads(default_home().cursors.of(agent.id).read_bytes())
+    default_home().cursors.of(agent.id).write_text(json.dumps({**cursor, "state": "damaged"}))
     agent.say("two")
     assert logged_prompts(sandbox) == ["one", "two"]
 

@@ -10,6 +10,7 @@ from agentlog_format.times import now
 from agentlog_hooks.agents.claude import store, triggers
 from agentlog_hooks.capture.payload_changes import record_changes
 from agentlog_hooks.worktree import reports
+from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agents.conformance import capture_all
 from support.transcripts import Transcript, days_ago
@@ -104,7 +105,12 @@ def test_a_report_in_a_hooks_payload_is_judged_before_it_is_spooled(sandbox, use
         "duration_ms": 9000,
     }
     transcript.path.write_text("".join(json.dumps(x) + "\n" for x in (*before, call, result)))
-    record_changes(transcript.id, triggers.changes(payload), find_checkout(sandbox.repo))
+    record_changes(
+        default_home(),
+        transcript.id,
+        triggers.changes(payload),
+        find_checkout(default_home(), sandbox.repo),
+    )
     assert sandbox.files_holding("private words") == sandbox.files_holding("made value") == []
     sandbox.run("sync")
     assert_judged(sandbox)

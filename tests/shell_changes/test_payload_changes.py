@@ -4,6 +4,7 @@ from agentlog_format import FileChange, ToolCall
 from agentlog_format.times import now
 from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.capture.payload_changes import record_changes
+from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from support.stand_in import StandIn
 
@@ -15,7 +16,9 @@ def test_lines_are_supplied_once_for_a_change_that_was_logged_without_them(sandb
     StandIn(sandbox, "helper", parent=agent).log(call)
     for _ in range(2):
         change = file_change(call, f"{sandbox.repo}/a.txt", "modified", diff_of_texts("a", "b\nc"))
-        record_changes(agent.id, [change], find_checkout(sandbox.repo))
+        record_changes(
+            default_home(), agent.id, [change], find_checkout(default_home(), sandbox.repo)
+        )
     assert sum(isinstance(record, FileChange) for record in sandbox.records()) == 1
     assert sandbox.sql("SELECT path, lines_added, lines_removed FROM file_change") == [
         ("a.txt", 2, 1)

@@ -8,6 +8,7 @@ import pytest
 
 from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_hooks.worktree.snapshots import discard_snapshots, list_snapshots, take_snapshot
+from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import Removal
 
 
@@ -85,30 +86,30 @@ def test_a_home_folder_inside_the_repository_is_no_change(sandbox, user, monkeyp
 
 def test_used_snapshots_are_removed_and_the_last_goes_with_the_session(sandbox, agent):
     agent.turn("echo x >> a.txt", "echo y >> a.txt", hooks=False)
-    assert len(list_snapshots(agent.id)) == 1
+    assert len(list_snapshots(default_home(), agent.id)) == 1
     agent.hook("end")
-    assert not take_snapshot(agent.id, "stop", str(sandbox.repo))
+    assert not take_snapshot(default_home(), agent.id, "stop", str(sandbox.repo))
     assert stored(sandbox) == []
 
 
 def test_turns_without_commands_do_not_pile_up_snapshots(agent):
     for _ in range(4):
         agent.turn()
-    assert len(list_snapshots(agent.id)) <= 2
+    assert len(list_snapshots(default_home(), agent.id)) <= 2
 
 
 def test_a_killed_sessions_snapshots_are_removed_after_some_hours(sandbox, agent):
     agent.prompt()
-    catch_up()
-    folder = list_snapshots(agent.id)[0].folder.parent
+    catch_up(default_home())
+    folder = list_snapshots(default_home(), agent.id)[0].folder.parent
     os.utime(folder, (time.time() - 7 * 3600,) * 2)
-    catch_up()
+    catch_up(default_home())
     assert stored(sandbox) == []
 
 
 def test_a_forgotten_session_keeps_no_snapshots_and_gets_no_more(sandbox, agent):
     agent.prompt()
-    Removal(agent.id, 0).save()
-    discard_snapshots(agent.id)
+    Removal(agent.id, 0).save(default_home())
+    discard_snapshots(default_home(), agent.id)
     agent.prompt()
     assert stored(sandbox) == []

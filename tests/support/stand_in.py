@@ -13,6 +13,7 @@ from agentlog_hooks.worktree.snapshots import take_snapshot
 from agentlog_hooks.worktree.timings import note_run_time
 from agentlog_writer.appending.places import Place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import default_home
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.repositories import start_recording
 
@@ -36,19 +37,24 @@ class StandIn:
         self._hooked_id = parent.id if parent else self.id
         self._numbers = count()
         prepare_log_folder(self._root, gitignore=True)
-        start_recording(self._root, {})
+        start_recording(default_home(), self._root, {})
         start = SessionStart(
             t=now(), agent="claude", session=name, session_id=self.id, parent=parent and parent.id
         )
-        self._recorder = Recorder(start, Place(self._root))
+        self._recorder = Recorder(default_home(), start, Place(default_home(), self._root))
 
     def log(self, *records):
         self._recorder.write(records)
 
     def hook(self, phase):
         time.sleep(0.002)
-        take_snapshot(self._hooked_id, phase, self._root)
-        settle(self._hooked_id, self._root, None if phase == "end" else time.time() * 1000)
+        take_snapshot(default_home(), self._hooked_id, phase, self._root)
+        settle(
+            default_home(),
+            self._hooked_id,
+            self._root,
+            None if phase == "end" else time.time() * 1000,
+        )
         time.sleep(0.002)
 
     def prompt(self, hook=True):
@@ -68,7 +74,7 @@ class StandIn:
     def slow_shell(self, command, runs=None, meanwhile=None):
         """Log a call that took ten seconds, though only `runs`, or else the command, is run."""
         call = self._call("shell", input={"command": command})
-        note_run_time(self._hooked_id, call.id, 10_000)
+        note_run_time(default_home(), self._hooked_id, call.id, 10_000)
         by_hand(self._sandbox, runs or command)
         if meanwhile:
             meanwhile()

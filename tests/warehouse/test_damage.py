@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from agentlog_query.sqlite.maintenance import set_aside, set_aside_files
-from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
+from agentlog_query.warehouse import Warehouse, file_identity
+from agentlog_writer.home import default_home
 from support.transcripts import Transcript, add_log
 
 PAGE = 8192
@@ -26,7 +27,7 @@ def session(sandbox):
 
 
 def overwrite(offset, content):
-    with warehouse_path().open("r+b") as file:
+    with default_home().warehouse.open("r+b") as file:
         file.seek(offset)
         file.write(content)
 
@@ -38,14 +39,14 @@ def damage_table(name):
 
 
 def truncate():
-    warehouse_path().write_bytes(warehouse_path().read_bytes()[: -3 * PAGE - 100])
+    default_home().warehouse.write_bytes(default_home().warehouse.read_bytes()[: -3 * PAGE - 100])
 
 
 def assert_whole(sandbox, has_labels=True):
     assert len(sandbox.rows("search", "remember")) == 1
     assert sandbox.sql(LABELS) == [("paid for",)] * has_labels
     assert "set aside" in sandbox.run("doctor").stdout
-    assert len(set_aside_files()) == 1
+    assert len(set_aside_files(default_home())) == 1
 
 
 @pytest.mark.parametrize(
@@ -60,13 +61,13 @@ def assert_whole(sandbox, has_labels=True):
 )
 def test_damage_that_is_met_before_the_query_costs_no_answer(sandbox, session, damage, has_labels):
     damage()
-    damaged = warehouse_path().read_bytes()
+    damaged = default_home().warehouse.read_bytes()
     assert "--rebuild" in sandbox.run("doctor", code=1).stderr
     add_log(sandbox)
     done = sandbox.run("search", "remember")
     assert "remember me" in done.stdout and "damaged" in done.stderr
     assert_whole(sandbox, has_labels)
-    assert len(set_aside_files()[0].read_bytes()) >= len(damaged)
+    assert len(set_aside_files(default_home())[0].read_bytes()) >= len(damaged)
 
 
 @pytest.mark.parametrize("command", [["search", "remember"], ["sql", "SELECT text FROM part"]])
@@ -79,7 +80,7 @@ def test_damage_that_is_met_mid_query_is_mended_for_the_next(sandbox, session, c
 def test_a_bad_query_is_not_taken_for_damage(sandbox, session):
     for query in ("SELECT json('{')", "ATTACH 'x' AS x", "SELECT * FROM part_fts('a AND')"):
         sandbox.run("sql", query, code=1)
-    assert set_aside_files() == []
+    assert set_aside_files(default_home()) == []
 
 
 def test_sync_goes_on_in_the_new_warehouse(sandbox, session):
@@ -92,17 +93,17 @@ def test_sync_goes_on_in_the_new_warehouse(sandbox, session):
 
 def test_processes_that_find_damage_at_once_set_aside_one_file(sandbox, session):
     damage_table("index_state")
-    damaged = file_identity(warehouse_path())
+    damaged = file_identity(default_home().warehouse)
     with ThreadPoolExecutor(4) as pool:
         for done in pool.map(lambda _: sandbox.run("search", "remember"), range(4)):
             assert "remember me" in done.stdout or "may be missing" in done.stderr
-    assert set_aside(damaged) is None
+    assert set_aside(default_home(), damaged) is None
     assert_whole(sandbox)
 
 
 @pytest.mark.parametrize("offset", [0, 40, 3 * PAGE])
 def test_a_damaged_write_ahead_log_loses_nothing(sandbox, session, tmp_path, offset):
-    path, saved = warehouse_path(), {}
+    path, saved = default_home().warehouse, {}
     with closing(sqlite3.connect(path)) as db:
         # While a connection is open, what others commit stays in the WAL.
         db.execute("SELECT 1 FROM session").fetchall()
@@ -121,7 +122,7 @@ def test_a_damaged_write_ahead_log_loses_nothing(sandbox, session, tmp_path, off
 
 
 def test_labels_are_carried_over_even_if_the_rebuild_was_killed(sandbox, session):
-    set_aside(file_identity(warehouse_path()))
+    set_aside(default_home(), file_identity(default_home().warehouse))
     assert_whole(sandbox)
 
 

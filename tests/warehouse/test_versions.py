@@ -7,7 +7,8 @@ import pytest
 
 from agentlog_query.sqlite import migrations
 from agentlog_query.sqlite.schema import TABLES
-from agentlog_query.warehouse import Warehouse, warehouse_path
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import default_home
 from warehouse.stored import LABEL, STORED, unpack
 
 each_version = pytest.mark.parametrize("version", [path.name for path in sorted(STORED.glob("v*"))])
@@ -29,7 +30,7 @@ def schema():
 @each_version
 def test_a_stored_warehouse_and_its_logs_give_the_same_answers(sandbox, version):
     unpack(STORED / version, sandbox)
-    with closing(sqlite3.connect(warehouse_path())) as db:
+    with closing(sqlite3.connect(default_home().warehouse)) as db:
         counts = db.execute(COUNTS).fetchall()
     assert counts[0][1] == 5
     for command in (["doctor"], ["doctor", "--rebuild"]):
@@ -43,7 +44,7 @@ def test_a_stored_warehouse_and_its_logs_give_the_same_answers(sandbox, version)
 def test_a_stored_warehouse_migrates_to_the_schema_of_a_new_one(sandbox, version):
     unpack(STORED / version, sandbox)
     migrated = schema()
-    warehouse_path().unlink()
+    default_home().warehouse.unlink()
     assert migrated == schema(), "a released step in migrations/ must not change"
 
 

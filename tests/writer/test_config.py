@@ -3,6 +3,7 @@ import json
 import pytest
 
 from agentlog_writer import ConfigError
+from agentlog_writer.home import default_home
 from agentlog_writer.home.config import Config, load_config
 from support.transcripts import Transcript
 
@@ -24,7 +25,7 @@ def write_config(folder, content):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_config_is_read_as_people_save_it(sandbox, encoding, newline):
     write_config(sandbox.home, TYPED.replace("\n", newline).encode(encoding))
-    assert load_config() == Config(log_user_messages=False, content_max_chars=500)
+    assert load_config(default_home()) == Config(log_user_messages=False, content_max_chars=500)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_config_is_read_as_people_save_it(sandbox, encoding, newline):
 def test_a_bad_config_names_its_cause(sandbox, content, cause):
     write_config(sandbox.home, content)
     with pytest.raises(ConfigError, match=cause):
-        load_config()
+        load_config(default_home())
 
 
 def test_config_init_writes_the_defaults_once(sandbox):
@@ -68,7 +69,7 @@ def test_a_repository_starts_from_the_global_config_and_then_overrides_it(sandbo
     copied = json.loads((sandbox.repo / ".agentlog" / "config.json").read_text())
     assert (len(copied), copied["content_max_chars"]) == (6, 99)
     write_config(sandbox.repo, {"log_tool_results": True, "redact": False})
-    config = load_config(str(sandbox.repo))
+    config = load_config(default_home(), str(sandbox.repo))
     assert (config.log_tool_results, config.redact) == (True, True)
 
 
@@ -76,12 +77,12 @@ def test_a_config_from_git_only_reduces_until_init_accepts_it(sandbox):
     sandbox.run("init")
     write_config(sandbox.repo, {"log_tool_results": True, "log_user_messages": False})
     sandbox.git("add", "-f", ".agentlog/config.json")
-    assert load_config(str(sandbox.repo)) == Config(log_user_messages=False)
+    assert load_config(default_home(), str(sandbox.repo)) == Config(log_user_messages=False)
     assert "log_tool_results changed through git" in sandbox.run("status").stdout
     write_config(sandbox.repo, {"log_tool_results": True, "content_max_chars": 7})
-    assert load_config(str(sandbox.repo)) == Config(content_max_chars=7)
+    assert load_config(default_home(), str(sandbox.repo)) == Config(content_max_chars=7)
     sandbox.run("init")
-    assert load_config(str(sandbox.repo)).log_tool_results
+    assert load_config(default_home(), str(sandbox.repo)).log_tool_results
 
 
 def test_the_last_good_config_outlives_git_clean(sandbox):

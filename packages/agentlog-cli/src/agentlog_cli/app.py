@@ -17,6 +17,7 @@ from agentlog_cli.output import note, one_line
 from agentlog_hooks.installing.launcher import describe_repair, repair_launcher
 from agentlog_query.errors import QueryError
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import default_home
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 _WHOLE = 1000
@@ -90,9 +91,12 @@ def run() -> None:
     # Bytes that are not UTF-8 arrive as surrogates, which SQLite refuses.
     arguments = [os.fsencode(argument).decode("utf-8", "replace") for argument in sys.argv[1:]]
     try:
-        if fault := repair_launcher():
+        home = default_home()
+        if fault := repair_launcher(home):
             note(describe_repair(fault))
-        code = cli.main(arguments, "agentlog", standalone_mode=False, windows_expand_args=False)
+        code = cli.main(
+            arguments, "agentlog", obj=home, standalone_mode=False, windows_expand_args=False
+        )
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "agentlog"
         message = error.format_message()

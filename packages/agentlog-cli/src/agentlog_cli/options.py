@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from agentlog_writer.home import default_home
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
@@ -30,8 +32,8 @@ def complete_session(context: click.Context, parameter: click.Parameter, typed: 
     from agentlog_query.sessions import short_ids
     from agentlog_query.warehouse import Warehouse
 
-    with Warehouse() as warehouse:
-        found = short_ids(warehouse, typed, current_root(), _COMPLETIONS)
+    with Warehouse(default_home()) as warehouse:
+        found = short_ids(warehouse, typed, current_root(default_home()), _COMPLETIONS)
     # A committed log chooses its own id, and bash expands what it is offered.
     plain = ((short, title) for short, title in found if short.replace("-", "").isalnum())
     return [CompletionItem(short, help=one_line(title or "", 60) or None) for short, title in plain]

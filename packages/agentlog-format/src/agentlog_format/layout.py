@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 import re
 from datetime import datetime, timezone
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 FOLDER = ".agentlog"
 SESSIONS = "sessions"
-# In the home folder: log lines that wait for their place in a log.
-SPOOL = "spool"
 CONFIG = "config.json"
 LOCK = ".lock"
 APPENDED = ".appended"
 SUFFIX = ".jsonl"
 
-_USER_HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 _MAX_NAME_BYTES = 200
 _STAMP = "%Y-%m-%d_%H%M%S%f"
 _NAME = r"(\d{4}-\d\d-\d\d_\d{12})_(?:([^_]+)_)?(.+)\.jsonl"
@@ -30,16 +26,6 @@ class LogName(NamedTuple):
     started: datetime
     agent: str | None
     short_id: str
-
-
-def home_folder() -> Path:
-    """Return the folder of everything that belongs to the user rather than to a repository."""
-    return _home_folder(os.environ.get("AGENTLOG_HOME"), os.environ.get(_USER_HOME_VARIABLE))
-
-
-@cache
-def _home_folder(moved: str | None, user_home: str | None) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(moved or f"~/{FOLDER}")))
 
 
 def repository_sessions(root: str | Path) -> Path:

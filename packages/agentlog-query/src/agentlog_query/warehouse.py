@@ -10,19 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from agentlog_format.layout import home_folder
 from agentlog_query.errors import WarehouseError
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.log_folders import changed_folders, moves_digest
+from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.files import PRIVATE_FILE, open_private
 from agentlog_writer.home.removals import removals_digest
 
 SCHEMA_VERSION = 2
 BUSY_SECONDS = 60
-
-
-def warehouse_path() -> Path:
-    return home_folder() / "warehouse.db"
 
 
 def file_identity(path: Path) -> int | None:
@@ -41,8 +37,9 @@ class Warehouse:
     ...     hits = search(warehouse, "jwt refactor")
     """
 
-    def __init__(self) -> None:
-        self.path = warehouse_path()
+    def __init__(self, home: Home | None = None) -> None:
+        self.home = home = home or default_home()
+        self.path = home.warehouse
         self._connect()
         try:
             if self._version() != SCHEMA_VERSION:
@@ -98,7 +95,7 @@ class Warehouse:
             self.db.execute(f"PRAGMA busy_timeout = {before}")
 
     def has_new_removals(self) -> bool:
-        return bool(self.state(states.REMOVALS) != removals_digest())
+        return bool(self.state(states.REMOVALS) != removals_digest(self.home))
 
     def has_outdated_rows(self) -> bool:
         return bool(self.state(states.RULES) != str(states.RULES_VERSION))
@@ -148,7 +145,7 @@ class Warehouse:
             purge_deleted_bytes(self)
 
     def _has_new_moves(self) -> bool:
-        return bool(self.state(states.MOVES) != moves_digest())
+        return bool(self.state(states.MOVES) != moves_digest(self.home))
 
     def _connect(self) -> None:
         # Again if it was set aside meanwhile, or we would pair it with the next one's WAL.
@@ -206,7 +203,7 @@ class Warehouse:
         from agentlog_writer.home.locks import FileLock
 
         # SQLite does not wait for a rival when it changes the journal mode.
-        with FileLock(self.path.with_name("warehouse.lock")):
+        with FileLock(self.home.warehouse_lock):
             self.path.chmod(PRIVATE_FILE)
             self.db.execute("PRAGMA page_size = 8192")
             self.db.execute("PRAGMA journal_mode = WAL")

@@ -11,6 +11,7 @@ from agentlog_cli.options import json_option
 from agentlog_cli.output import clean, minute, one_line, paint
 from agentlog_query.provenance.blame import BlamedLine, blame
 from agentlog_query.provenance.paths import locate
+from agentlog_writer.home import Home
 
 _PROMPT_WIDTH = 32
 
@@ -18,7 +19,8 @@ _PROMPT_WIDTH = 32
 @click.command("blame")
 @click.argument("file", type=click.Path(readable=False))
 @json_option
-def command(file: str, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, file: str, as_json: bool) -> None:
     """Show each line of a file with the session and prompt that wrote it.
 
     A line stays blank unless a logged change is known to have written it.
@@ -26,8 +28,8 @@ def command(file: str, as_json: bool) -> None:
     \b
         agentlog blame src/auth.ts
     """
-    location = locate(file, os.getcwd())
-    with open_warehouse_for(location) as warehouse:
+    location = locate(home, file, os.getcwd())
+    with open_warehouse_for(home, location) as warehouse:
         lines = blame(warehouse, location)
     if as_json:
         output.print_json(map(output.as_json, lines))

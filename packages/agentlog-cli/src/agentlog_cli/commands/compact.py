@@ -5,16 +5,18 @@ import click
 from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.output import size
 from agentlog_query.sqlite.maintenance import compact
+from agentlog_writer.home import Home
 
 
 @click.command("compact")
-def command() -> None:
+@click.pass_obj
+def command(home: Home) -> None:
     """Rewrite the warehouse to make it smaller and faster; this needs its size again in free disk.
 
     \b
         agentlog compact
     """
-    with open_warehouse(None) as warehouse:
+    with open_warehouse(None, home) as warehouse:
         before = warehouse.path.stat().st_size
         compact(warehouse)
         click.echo(

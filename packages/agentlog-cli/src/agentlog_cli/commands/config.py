@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from agentlog_cli.operations.setup import write_global_config
-from agentlog_writer.home.config import global_config_path
+from agentlog_writer.home import Home
 
 
 @click.group("config", no_args_is_help=False)
@@ -16,13 +16,14 @@ def command() -> None:
 
 
 @command.command("init")
-def init() -> None:
+@click.pass_obj
+def init(home: Home) -> None:
     """Write the global config with its defaults, unless there is one.
 
     \b
         agentlog config init
     """
-    if write_global_config():
-        click.echo(f"Wrote {global_config_path()}")
+    if write_global_config(home):
+        click.echo(f"Wrote {home.config}")
     else:
-        click.echo(f"{global_config_path()} already exists; left as it is")
+        click.echo(f"{home.config} already exists; left as it is")

@@ -6,6 +6,7 @@ from agentlog_cli import output
 from agentlog_cli.operations import doctor
 from agentlog_cli.options import json_option
 from agentlog_cli.output import count, one_line, paint
+from agentlog_writer.home import Home
 
 
 @click.command("doctor")
@@ -13,7 +14,8 @@ from agentlog_cli.output import count, one_line, paint
     "--rebuild", is_flag=True, help="Set the warehouse aside, and build a new one from the logs."
 )
 @json_option
-def command(rebuild: bool, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, rebuild: bool, as_json: bool) -> None:
     """Check the installation and the warehouse; the report is safe to paste in public.
 
     \b
@@ -21,8 +23,10 @@ def command(rebuild: bool, as_json: bool) -> None:
         agentlog doctor --rebuild
     """
     if rebuild:
-        output.note(f"Rebuilt the warehouse, and kept {count(doctor.rebuild(), 'model label')}.")
-    checks = list(doctor.run_checks())
+        output.note(
+            f"Rebuilt the warehouse, and kept {count(doctor.rebuild(home), 'model label')}."
+        )
+    checks = list(doctor.run_checks(home))
     if as_json:
         output.print_json(map(output.as_json, checks))
     else:

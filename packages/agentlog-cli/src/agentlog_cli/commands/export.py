@@ -18,6 +18,7 @@ from agentlog_query.sessions import describe_session, find_session, session_ids,
 from agentlog_query.sharing import Masker
 from agentlog_query.sqlite.export import logged_records
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 
 _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 
@@ -47,7 +48,9 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 )
 @commit_option
 @global_option
+@click.pass_obj
 def command(
+    home: Home,
     sessions: tuple[str, ...],
     everything: bool,
     form: str,
@@ -67,9 +70,9 @@ def command(
     """
     if not (sessions or everything or commits):
         raise click.UsageError("give session ids, a filter, --commit or --all")
-    root = current_root(everywhere)
+    root = current_root(home, everywhere)
     selection = typed_selection(root, sessions)
-    with open_warehouse(None) as warehouse:
+    with open_warehouse(None, home) as warehouse:
         selection = within_commits(warehouse, selection, commits)
         if everything or commits or any(term.field for term in selection.terms()):
             chosen = session_ids(warehouse, selection).rows[::-1]

@@ -11,6 +11,7 @@ from agentlog_cli.output import count, minute, note
 from agentlog_query.sessions import describe_session, find_session
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 
 _SESSIONS_SHOWN = 10
 
@@ -19,7 +20,8 @@ _SESSIONS_SHOWN = 10
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=complete_session)
 @click.option("--project", metavar="DIR", help="Forget every session that ran in this folder.")
 @yes_option
-def command(sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
+@click.pass_obj
+def command(home: Home, sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
     """Remove sessions and their subagents from every file of agentlog's, and never log them again.
 
     \b
@@ -28,8 +30,8 @@ def command(sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
     """
     if bool(sessions) == bool(project):
         raise click.UsageError("give either session ids or --project DIR")
-    root = current_root()
-    with open_warehouse(None) as warehouse:
+    root = current_root(home)
+    with open_warehouse(None, home) as warehouse:
         ids = [find_session(warehouse, typed, root) for typed in sessions]
         if project:
             _note_sessions_left(warehouse, project)

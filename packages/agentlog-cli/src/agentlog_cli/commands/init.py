@@ -7,6 +7,7 @@ import click
 from agentlog_cli.operations.setup import initialise
 from agentlog_cli.output import one_line, print_lines
 from agentlog_hooks.agents import AGENTS
+from agentlog_writer.home import Home
 
 _AGENT_IDS = [agent.id for agent in AGENTS]
 
@@ -20,14 +21,15 @@ _AGENT_IDS = [agent.id for agent in AGENTS]
     help="Record this agent, detected or not. Can be repeated.",
 )
 @click.option("--shared", is_flag=True, help="Put the hooks in files that a team can commit.")
-def command(agents: tuple[str, ...], shared: bool) -> None:
+@click.pass_obj
+def command(home: Home, agents: tuple[str, ...], shared: bool) -> None:
     """Start recording coding agents in this repository.
 
     \b
         agentlog init
         agentlog init --agent claude --agent codex --shared
     """
-    done = initialise(os.getcwd(), agents, shared=shared)
+    done = initialise(home, os.getcwd(), agents, shared=shared)
     if done.hooks:
         files = ", ".join(file for files in done.hooks.values() for file in files)
         lines = [

@@ -16,6 +16,7 @@ from agentlog_cli.options import Decorator, confirm, global_option, json_option,
 from agentlog_cli.output import count, one_line
 from agentlog_cli.progress import progress_bar
 from agentlog_query.labelling.tasks import TASK_NAMES, named_tasks
+from agentlog_writer.home import Home
 
 if TYPE_CHECKING:
     from agentlog_query.labelling.pending import Job
@@ -49,6 +50,7 @@ def _job_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def _job(
+    home: Home,
     terms: tuple[str, ...],
     tasks: tuple[str, ...],
     limit: int | None,
@@ -60,9 +62,9 @@ def _job(
     from agentlog_query.labelling.pending import Job, Scope
     from agentlog_query.labelling.settings import choose_model
 
-    root, chosen = current_root(everywhere), choose_model(endpoint, model)
+    root, chosen = current_root(home, everywhere), choose_model(home, endpoint, model)
     scope = Scope(typed_selection(root, terms), tasks, limit or 0, sample or 0)
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         yield Job(warehouse, chosen, scope)
 
 
@@ -86,7 +88,8 @@ def command(context: click.Context) -> None:
 @_job_task_option
 @_job_options
 @json_option
-def plan_command(as_json: bool, **options: Any) -> None:
+@click.pass_obj
+def plan_command(home: Home, /, as_json: bool, **options: Any) -> None:
     """Count what a run would label, and estimate its tokens and cost; nothing is sent.
 
     \b
@@ -96,8 +99,8 @@ def plan_command(as_json: bool, **options: Any) -> None:
     from agentlog_cli.render import labels as render
     from agentlog_query.labelling.plan import plan
 
-    with _job(**options) as job:
-        plans = plan(job)
+    with _job(home, **options) as job:
+        plans = plan(home, job)
     if as_json:
         output.print_json(map(output.as_json, plans))
     else:
@@ -113,7 +116,8 @@ def plan_command(as_json: bool, **options: Any) -> None:
 )
 @_job_options
 @json_option
-def preview_command(batches: int, as_json: bool, **options: Any) -> None:
+@click.pass_obj
+def preview_command(home: Home, /, batches: int, as_json: bool, **options: Any) -> None:
     """Print the exact text that a run would send; nothing is sent.
 
     \b
@@ -122,8 +126,8 @@ def preview_command(batches: int, as_json: bool, **options: Any) -> None:
     from agentlog_cli.render import labels as render
     from agentlog_query.labelling.plan import plan, questions
 
-    with _job(**options) as job:
-        plans = plan(job)
+    with _job(home, **options) as job:
+        plans = plan(home, job)
         for task, planned in zip(job.tasks, plans):
             for number, asked in enumerate(islice(questions(job, task), batches or None), 1):
                 if as_json:
@@ -142,7 +146,8 @@ def preview_command(batches: int, as_json: bool, **options: Any) -> None:
 @_job_task_option
 @_job_options
 @yes_option
-def run_command(yes: bool, **options: Any) -> None:
+@click.pass_obj
+def run_command(home: Home, /, yes: bool, **options: Any) -> None:
     """Send redacted excerpts to a model and store its labels; run it again to resume.
 
     \b
@@ -154,8 +159,8 @@ def run_command(yes: bool, **options: Any) -> None:
     from agentlog_query.labelling.plan import plan
     from agentlog_query.labelling.run import Run
 
-    with _job(**options) as job:
-        plans = plan(job)
+    with _job(home, **options) as job:
+        plans = plan(home, job)
         if to_send := sum(planned.to_send for planned in plans):
             render.print_plan(plans, job.model)
         output.print_lines(render.held_lines(plans))
@@ -167,9 +172,9 @@ def run_command(yes: bool, **options: Any) -> None:
             if number and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
         with _task_bars() as show:
-            run = Run(job, plans, show)
+            run = Run(home, job, plans, show)
             run.perform()
-    output.print_lines(render.run_lines(run, job.model))
+    output.print_lines(render.run_lines(home, run, job.model))
     if run.outcome == "stopped":
         raise click.Abort
     if run.outcome != "ok":
@@ -195,8 +200,9 @@ def _task_bars() -> Iterator[Callable[[Tally], None]]:
 @_task_option("Only this task.")
 @global_option
 @json_option
+@click.pass_obj
 def compare_command(
-    models: tuple[str, ...], tasks: tuple[str, ...], everywhere: bool, as_json: bool
+    home: Home, models: tuple[str, ...], tasks: tuple[str, ...], everywhere: bool, as_json: bool
 ) -> None:
     """Show how far models agree on the records that both labelled.
 
@@ -207,8 +213,8 @@ def compare_command(
     from agentlog_cli.render.labels import print_agreements
     from agentlog_query.labelling.compare import compare
 
-    root = current_root(everywhere)
-    with open_warehouse(root) as warehouse:
+    root = current_root(home, everywhere)
+    with open_warehouse(root, home) as warehouse:
         rows = compare(warehouse, named_tasks(tasks), models, typed_selection(root, ()))
     if not rows:
         output.note("No two models labelled the same records; see `agentlog labels run --task`.")
@@ -224,8 +230,14 @@ def compare_command(
 @_task_option("Only this task's.")
 @global_option
 @yes_option
+@click.pass_obj
 def drop_command(
-    terms: tuple[str, ...], model: str, tasks: tuple[str, ...], everywhere: bool, yes: bool
+    home: Home,
+    terms: tuple[str, ...],
+    model: str,
+    tasks: tuple[str, ...],
+    everywhere: bool,
+    yes: bool,
 ) -> None:
     """Remove one model's labels; getting them back takes another run.
 
@@ -234,8 +246,8 @@ def drop_command(
     """
     from agentlog_query.labelling.store import drop, labelled_by
 
-    root = current_root(everywhere)
-    with open_warehouse(root) as warehouse:
+    root = current_root(home, everywhere)
+    with open_warehouse(root, home) as warehouse:
         answers = labelled_by(warehouse, model, named_tasks(tasks), typed_selection(root, terms))
         place = "this repository" if root else "all repositories"
         what = one_line(f"{count(len(answers), 'answer')} of {model} in {place}")

@@ -18,6 +18,7 @@ from agentlog_cli.options import file_option, global_option, json_option, limit_
 from agentlog_cli.output import count, minute, one_line, paint
 from agentlog_query.filters.dates import day_start, days_ago
 from agentlog_query.sessions import SessionInfo, list_sessions
+from agentlog_writer.home import Home
 
 _FILES_SHOWN = 3
 _NOTHING = "No sessions match."
@@ -38,7 +39,9 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
 @global_option
 @limit_option(50)
 @json_option
+@click.pass_obj
 def command(
+    home: Home,
     terms: tuple[str, ...],
     today: bool,
     days: int | None,
@@ -56,10 +59,10 @@ def command(
         agentlog log --commit main..HEAD
         agentlog log jwt harness:codex has:failures
     """
-    root = current_root(everywhere)
+    root = current_root(home, everywhere)
     since = day_start(date.today()) if today else days_ago(days) if days else None
     selection = typed_selection(root, terms, files)._replace(since=since)
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         selection = within_commits(warehouse, selection, commits)
         page = list_sessions(warehouse, selection, limit)
         if not page.rows:

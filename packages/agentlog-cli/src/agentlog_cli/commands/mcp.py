@@ -8,11 +8,13 @@ import click
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.operations.setup import checkout_at
 from agentlog_cli.options import global_option
+from agentlog_writer.home import Home
 
 
 @click.command("mcp")
 @global_option
-def command(everywhere: bool) -> None:
+@click.pass_obj
+def command(home: Home, everywhere: bool) -> None:
     """Serve this repository's history to an agent, over MCP on standard input and output.
 
     \b
@@ -27,5 +29,5 @@ def command(everywhere: bool) -> None:
     from agentlog_cli.mcp_server.tools import History
 
     # Unlike a person's commands, an agent never gets everything by being in the wrong folder.
-    root = None if everywhere else current_root() or checkout_at(os.getcwd()).root
-    serve(History(root, os.getcwd()))
+    root = None if everywhere else current_root(home) or checkout_at(home, os.getcwd()).root
+    serve(History(home, root, os.getcwd()))

@@ -7,6 +7,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count, minute, one_line, print_lines, size
 from agentlog_query.filters.dates import days_ago, parse_span
+from agentlog_writer.home import Home
 
 _PREVIEW_DAYS = 90
 
@@ -18,7 +19,10 @@ _PREVIEW_DAYS = 90
     "--preview", is_flag=True, help=f"Only list them. Alone, it previews {_PREVIEW_DAYS} days."
 )
 @global_option
-def command(days: int | None, before: str | None, preview: bool, everywhere: bool) -> None:
+@click.pass_obj
+def command(
+    home: Home, days: int | None, before: str | None, preview: bool, everywhere: bool
+) -> None:
     """Delete old sessions for good, without asking. One that was active since is kept.
 
     \b
@@ -35,12 +39,12 @@ def command(days: int | None, before: str | None, preview: bool, everywhere: boo
         if before is not None
         else days_ago(_PREVIEW_DAYS if days is None else days)
     )
-    root = current_root(everywhere)
+    root = current_root(home, everywhere)
     if not (root or everywhere or preview):
         raise click.UsageError(
             "this is no initialised repository; add --global to prune all of them"
         )
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         plan = plan_prune(warehouse, root, cutoff)
         if not preview:
             prune(warehouse, plan)

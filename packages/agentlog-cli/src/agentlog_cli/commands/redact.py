@@ -8,6 +8,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.operations.redact import redact, unlearn
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count
+from agentlog_writer.home import Home
 
 
 @click.command("redact")
@@ -23,7 +24,8 @@ from agentlog_cli.output import count
     help="Stop replacing a value that is no secret. Asks for it, or reads standard input.",
 )
 @global_option
-def command(secret: str | None, unlearns: bool, everywhere: bool) -> None:
+@click.pass_obj
+def command(home: Home, secret: str | None, unlearns: bool, everywhere: bool) -> None:
     """Apply the current secret rules, or remove one secret, in what is already stored.
 
     \b
@@ -34,15 +36,15 @@ def command(secret: str | None, unlearns: bool, everywhere: bool) -> None:
     if unlearns:
         if secret is not None:
             raise click.UsageError("--unlearn and --secret are opposites; give one of them")
-        if unlearn(_read_hidden("Value")):
+        if unlearn(home, _read_hidden("Value")):
             click.echo("Unlearned. It is now replaced only where a rule finds it.")
         else:
             click.echo("That value was not learned, and now never will be.")
         return
     if secret == "-":
         secret = _read_hidden("Secret")
-    root = current_root(everywhere)
-    with open_warehouse(None) as warehouse:
+    root = current_root(home, everywhere)
+    with open_warehouse(None, home) as warehouse:
         done = redact(warehouse, root, secret)
     click.echo(f"Redacted {count(done.lines, 'record')} in {count(done.sessions, 'session')}.")
     if done.repository_logs:

@@ -19,6 +19,7 @@ from agentlog_cli.render.figures import duration, with_bound
 from agentlog_query.reports.catalog import all_reports, find_reports, report_sql, run_report
 from agentlog_query.reports.report import TOPICS, Report
 from agentlog_query.usage.lower_bounds import FLAGS, footnote
+from agentlog_writer.home import Home
 
 # A table shows a short id, or a `+` after a figure, instead. --json has these too.
 _HIDDEN_COLUMNS = ("session", "call", *FLAGS)
@@ -38,7 +39,9 @@ def _complete(context: click.Context, parameter: click.Parameter, typed: str) ->
 @global_option
 @limit_option(20)
 @json_option
+@click.pass_obj
 def command(
+    home: Home,
     name: str | None,
     terms: tuple[str, ...],
     as_sql: bool,
@@ -56,9 +59,9 @@ def command(
     if name is None:
         _list_reports(as_json)
         return
-    reports, root = find_reports(name), current_root(everywhere)
+    reports, root = find_reports(name), current_root(home, everywhere)
     selection, has_rows = typed_selection(root, terms), False
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         for report in reports:
             if report != reports[0] and not as_json:
                 output.print_lines([""])

@@ -7,20 +7,22 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.operations.resume import resumption
 from agentlog_cli.options import json_option, session_argument
 from agentlog_query.sessions import find_session
+from agentlog_writer.home import Home
 
 
 @click.command("resume")
 @session_argument
 @json_option
-def command(session_id: str, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, session_id: str, as_json: bool) -> None:
     """Print the agent's own command to reopen a session, in the folder it ran in.
 
     \b
         agentlog resume def456ab
         eval "$(agentlog resume def456ab)"
     """
-    root = current_root()
-    with open_warehouse(None) as warehouse:
+    root = current_root(home)
+    with open_warehouse(None, home) as warehouse:
         session_id = find_session(warehouse, session_id, root)
         found = resumption(warehouse, session_id)
     if as_json:

@@ -10,6 +10,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import file_option, global_option, json_option, limit_option
 from agentlog_cli.output import clean, minute, one_line, paint
 from agentlog_query.search import Hit, search, suggest_query
+from agentlog_writer.home import Home
 
 
 @click.command("search", cls=FilterCommand)
@@ -18,8 +19,14 @@ from agentlog_query.search import Hit, search, suggest_query
 @global_option
 @limit_option(30)
 @json_option
+@click.pass_obj
 def command(
-    words: tuple[str, ...], files: tuple[str, ...], everywhere: bool, limit: int, as_json: bool
+    home: Home,
+    words: tuple[str, ...],
+    files: tuple[str, ...],
+    everywhere: bool,
+    limit: int,
+    as_json: bool,
 ) -> None:
     """Find words, in any order, in prompts, replies, reasoning and tool inputs; best first.
 
@@ -28,10 +35,10 @@ def command(
         agentlog search '"token expired"' --file src/auth.ts
         agentlog search 'migrat*' since:30d -harness:codex
     """
-    root = current_root(everywhere)
+    root = current_root(home, everywhere)
     typed = typed_selection(root, words, files)
     query, selection = typed.query, typed._replace(query="")
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         page = search(warehouse, query, selection, limit)
         if not page.rows:
             near = suggest_query(warehouse, query, selection)

@@ -5,6 +5,7 @@ import click
 from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.options import global_option
+from agentlog_writer.home import Home
 
 
 @click.command("serve")
@@ -16,7 +17,8 @@ from agentlog_cli.options import global_option
 )
 @click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
 @global_option
-def command(port: int | None, no_open: bool, everywhere: bool) -> None:
+@click.pass_obj
+def command(home: Home, port: int | None, no_open: bool, everywhere: bool) -> None:
     """Browse sessions, costs and files on a web page that only you can read.
 
     \b
@@ -25,7 +27,7 @@ def command(port: int | None, no_open: bool, everywhere: bool) -> None:
     """
     from agentlog_cli.web.server import Server
 
-    server = Server(current_root(everywhere), port)
+    server = Server(home, current_root(home, everywhere), port)
     output.print_lines([server.address])
     output.note(f"Serving {server.root or 'all repositories'}. Press Ctrl+C to stop.")
     server.run(open_browser=not no_open)

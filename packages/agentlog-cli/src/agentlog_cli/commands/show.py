@@ -10,19 +10,21 @@ from agentlog_cli.options import json_option, session_argument
 from agentlog_cli.render.text import session_lines
 from agentlog_query.conversation import Entry, read_conversation
 from agentlog_query.sessions import describe_session, find_session
+from agentlog_writer.home import Home
 
 
 @click.command("show")
 @session_argument
 @json_option
-def command(session_id: str, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, session_id: str, as_json: bool) -> None:
     """Print one session in full: prompts, replies, reasoning and tool calls.
 
     \b
         agentlog show def456ab
     """
-    root = current_root()
-    with open_warehouse(None) as warehouse:
+    root = current_root(home)
+    with open_warehouse(None, home) as warehouse:
         session_id = find_session(warehouse, session_id, root)
         entries = read_conversation(warehouse, session_id)
         if as_json:

@@ -9,6 +9,7 @@ from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option
 from agentlog_query.sqlite.user_sql import run_sql
+from agentlog_writer.home import Home
 
 
 class _WithSchema(click.Command):
@@ -23,7 +24,8 @@ class _WithSchema(click.Command):
 @limit_option(200)
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
-def command(query: str, limit: int, as_json: bool, as_csv: bool) -> None:
+@click.pass_obj
+def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     """Run one read-only SQL query over the warehouse, across all repositories.
 
     \b
@@ -32,8 +34,8 @@ def command(query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
     # Though the scope is everything: this makes the committed logs of a fresh clone known.
-    current_root()
-    with open_warehouse(None) as warehouse, run_sql(warehouse, query) as (columns, cursor):
+    current_root(home)
+    with open_warehouse(None, home) as warehouse, run_sql(warehouse, query) as (columns, cursor):
         rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)

@@ -7,19 +7,21 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option, json_option
 from agentlog_cli.output import count, minute, one_line, size
 from agentlog_query.sqlite.storage import storage_stats
+from agentlog_writer.home import Home
 
 
 @click.command("stats")
 @global_option
 @json_option
-def command(everywhere: bool, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, everywhere: bool, as_json: bool) -> None:
     """Show how much is logged, and the space it takes.
 
     \b
         agentlog stats
     """
-    root = current_root(everywhere)
-    with open_warehouse(root) as warehouse:
+    root = current_root(home, everywhere)
+    with open_warehouse(root, home) as warehouse:
         stats = storage_stats(warehouse, root)
     if as_json:
         output.print_json([output.as_json(stats)])

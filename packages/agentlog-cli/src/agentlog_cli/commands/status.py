@@ -9,17 +9,19 @@ from agentlog_cli.operations.launcher import dated_repair
 from agentlog_cli.operations.status import Status, read_status
 from agentlog_cli.options import json_option
 from agentlog_cli.output import count, minute, one_line, size
+from agentlog_writer.home import Home
 
 
 @click.command("status")
 @json_option
-def command(as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, as_json: bool) -> None:
     """Show whether this folder is being recorded, and what stands in the way.
 
     \b
         agentlog status
     """
-    status = read_status()
+    status = read_status(home)
     if as_json:
         output.print_json([output.as_json(status)])
     else:

@@ -6,16 +6,18 @@ import click
 
 from agentlog_cli.operations.setup import stop
 from agentlog_cli.output import one_line, print_lines
+from agentlog_writer.home import Home
 
 
 @click.command("stop")
-def command() -> None:
+@click.pass_obj
+def command(home: Home) -> None:
     """Stop recording this repository and remove its hooks; the logs stay.
 
     \b
         agentlog stop
     """
-    done = stop(os.getcwd())
+    done = stop(home, os.getcwd())
     lines = [f"Removed {name} hooks from {', '.join(files)}" for name, files in done.hooks.items()]
     print_lines(lines or ["No hooks were installed here"])
     if done.was_initialised:

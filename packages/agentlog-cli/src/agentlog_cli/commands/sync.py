@@ -11,6 +11,7 @@ from agentlog_cli.options import json_option
 from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 
 _PROBLEMS_SHOWN = 5
 
@@ -18,22 +19,23 @@ _PROBLEMS_SHOWN = 5
 @click.command("sync")
 @click.option(
     "--from",
-    "home",
+    "user_home",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     metavar="HOME",
     help="Read another home folder, such as a backup or another machine's.",
 )
 @json_option
-def command(home: Path | None, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, user_home: Path | None, as_json: bool) -> None:
     """Import the history that your agents already keep, and whatever hooks have missed.
 
     \b
         agentlog sync
         agentlog sync --from /mnt/old-laptop/home/me
     """
-    current_root()
+    current_root(home)
     with progress_bar("Importing") as on_progress:
-        reports = open_and_sync(home, on_progress)
+        reports = open_and_sync(home, user_home, on_progress)
     found = [report for report in reports if report.is_found or report.problems]
     if as_json:
         output.print_json(map(output.as_json, reports))

@@ -13,6 +13,7 @@ from agentlog_cli.render.figures import duration
 from agentlog_query.filters.dates import local_time
 from agentlog_query.reports.timeline import Step, Turn, read_timeline
 from agentlog_query.sessions import find_session
+from agentlog_writer.home import Home
 
 _TEXT_WIDTH = 80
 
@@ -21,14 +22,15 @@ _TEXT_WIDTH = 80
 @session_argument
 @limit_option(0)
 @json_option
-def command(session_id: str, limit: int, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, session_id: str, limit: int, as_json: bool) -> None:
     """Print a session turn by turn, with how long the model and each call took.
 
     \b
         agentlog timeline def456ab
     """
-    root = current_root()
-    with open_warehouse(None) as warehouse:
+    root = current_root(home)
+    with open_warehouse(None, home) as warehouse:
         rows = read_timeline(warehouse, find_session(warehouse, session_id, root))
         shown = islice(rows, limit or None)
         if as_json:

@@ -7,32 +7,34 @@ from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.sample import has_history, sample_home
 from agentlog_cli.output import paint
 from agentlog_query.sessions import list_sessions
+from agentlog_writer.home import Home
 
 
 @click.command("tour")
 @click.option("--sample", is_flag=True, help="Use the sample even if there is history here.")
-def command(sample: bool) -> None:
+@click.pass_obj
+def command(home: Home, sample: bool) -> None:
     """Import and summarise your agents' history, or show a recorded sample if there is none.
 
     \b
         agentlog tour
     """
-    if not sample and has_history():
-        _run("sync")
-        _run("log", "--global", "--limit", "10")
-        _run("usage", "--global", "--by", "model")
+    if not sample and has_history(home):
+        _run(home, "sync")
+        _run(home, "log", "--global", "--limit", "10")
+        _run(home, "usage", "--global", "--by", "model")
     else:
         click.echo("This is a recorded sample. Nothing of it is kept.\n")
-        with sample_home():
-            _run("log", "--global")
-            with open_warehouse(None) as warehouse:
+        with sample_home() as home:
+            _run(home, "log", "--global")
+            with open_warehouse(None, home) as warehouse:
                 newest = list_sessions(warehouse, limit=1).rows[0]
-            _run("show", newest.short_id)
-            _run("search", "--global", "rounding")
+            _run(home, "show", newest.short_id)
+            _run(home, "search", "--global", "rounding")
     click.echo("Next: run `agentlog init` in a repository to record what agents do there.")
 
 
-def _run(*arguments: str) -> None:
+def _run(home: Home, *arguments: str) -> None:
     click.echo(paint(f"$ agentlog {' '.join(arguments)}", bold=True))
-    cli.main(arguments, "agentlog", standalone_mode=False)
+    cli.main(arguments, "agentlog", obj=home, standalone_mode=False)
     click.echo()

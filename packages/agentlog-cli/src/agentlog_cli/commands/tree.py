@@ -12,6 +12,7 @@ from agentlog_cli.output import count, minute, one_line, paint
 from agentlog_cli.render.figures import duration, with_bound
 from agentlog_query.reports.session_tree import Node, session_tree, tree_root
 from agentlog_query.sessions import find_session
+from agentlog_writer.home import Home
 
 # Deeper sessions are listed without being indented further.
 _MAX_INDENTS = 12
@@ -22,15 +23,16 @@ _MAX_INDENTS = 12
 @click.option("--root", "from_top", is_flag=True, help="Start from the session above all others.")
 @limit_option(200)
 @json_option
-def command(session_id: str, from_top: bool, limit: int, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, session_id: str, from_top: bool, limit: int, as_json: bool) -> None:
     """Print the subagents and other agents that a session started.
 
     \b
         agentlog tree def456ab
         agentlog tree 5d45b34a --root
     """
-    root = current_root()
-    with open_warehouse(None) as warehouse:
+    root = current_root(home)
+    with open_warehouse(None, home) as warehouse:
         session_id = find_session(warehouse, session_id, root)
         nodes = session_tree(
             warehouse, tree_root(warehouse, session_id) if from_top else session_id

@@ -13,6 +13,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_query.usage.groups import GROUPS, PERIODS, session_names
 from agentlog_query.usage.totals import usage_by
+from agentlog_writer.home import Home
 
 _NOTHING = "No requests match."
 _EMPTY = "No usage yet. `agentlog init` records new sessions; `agentlog sync` imports old ones."
@@ -30,7 +31,10 @@ _EMPTY = "No usage yet. `agentlog init` records new sessions; `agentlog sync` im
 @global_option
 @limit_option(0)
 @json_option
-def command(terms: tuple[str, ...], by: str, everywhere: bool, limit: int, as_json: bool) -> None:
+@click.pass_obj
+def command(
+    home: Home, terms: tuple[str, ...], by: str, everywhere: bool, limit: int, as_json: bool
+) -> None:
     """Show tokens and their estimated cost, subagents included.
 
     \b
@@ -38,9 +42,9 @@ def command(terms: tuple[str, ...], by: str, everywhere: bool, limit: int, as_js
         agentlog usage --by model
         agentlog usage --by session --limit 10 --global
     """
-    root = current_root(everywhere)
+    root = current_root(home, everywhere)
     selection = typed_selection(root, terms)
-    with open_warehouse(root) as warehouse:
+    with open_warehouse(root, home) as warehouse:
         report = usage_by(warehouse, by, selection, limit)
         if not report.rows:
             note_nothing_found(warehouse, selection, _NOTHING if terms else _EMPTY)

@@ -9,6 +9,7 @@ from agentlog_cli.operations.file_reading import open_warehouse_for
 from agentlog_cli.options import json_option, limit_option
 from agentlog_cli.render.explanation import explanation_lines, line_ranges
 from agentlog_query.provenance.why import explain, parse_target
+from agentlog_writer.home import Home
 
 
 @click.command("why")
@@ -16,7 +17,8 @@ from agentlog_query.provenance.why import explain, parse_target
 @click.option("--full", is_flag=True, help="Do not shorten prompts, explanations and diffs.")
 @limit_option(20)
 @json_option
-def command(typed: str, full: bool, limit: int, as_json: bool) -> None:
+@click.pass_obj
+def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> None:
     """Show who wrote a line and why, or a file's history, newest first.
 
     \b
@@ -24,8 +26,8 @@ def command(typed: str, full: bool, limit: int, as_json: bool) -> None:
         agentlog why src/auth.ts:40-60
         agentlog why src/auth.ts
     """
-    target = parse_target(typed, os.getcwd())
-    with open_warehouse_for(target.location) as warehouse:
+    target = parse_target(home, typed, os.getcwd())
+    with open_warehouse_for(home, target.location) as warehouse:
         page = explain(warehouse, target, limit)
     if as_json:
         output.print_json(map(output.as_json, page.rows))

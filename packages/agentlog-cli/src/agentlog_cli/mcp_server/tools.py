@@ -17,6 +17,7 @@ from agentlog_query.search import search
 from agentlog_query.selection import Selection
 from agentlog_query.usage.totals import usage_by
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
 _MAX_OFFSET = 10**9
@@ -28,7 +29,8 @@ _SINGLE_ENTRY_CHARS = 12_000
 class History:
     """What one repository's sessions did, or those of all if `root` is None."""
 
-    def __init__(self, root: Optional[str], cwd: str) -> None:
+    def __init__(self, home: Home, root: Optional[str], cwd: str) -> None:
+        self._home = home
         self._root, self._scope = root, Selection(root, cwd=cwd)
 
     def tools(self) -> list[Callable[..., str]]:
@@ -40,7 +42,7 @@ class History:
         query: words in any order and "quoted phrases", with any filter of list_sessions.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root) as warehouse:
+        with open_warehouse(self._root, self._home) as warehouse:
             page = search(warehouse, query, self._scope, limit, offset)
         rows = (
             {
@@ -61,7 +63,7 @@ class History:
         harness:codex tool:Bash. A leading - negates.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root) as warehouse:
+        with open_warehouse(self._root, self._home) as warehouse:
             page = sessions.list_sessions(
                 warehouse, self._scope._replace(query=filter), limit, offset
             )
@@ -88,7 +90,7 @@ class History:
         message: from a search result, to start there instead of at offset.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root) as warehouse:
+        with open_warehouse(self._root, self._home) as warehouse:
             session_id = self._find(warehouse, session)
             if message:
                 places = enumerate(read_conversation(warehouse, session_id))
@@ -108,10 +110,10 @@ class History:
         target: FILE for its history, newest first; or FILE:LINE or FILE:LINE-LINE.
         """
         limit, offset = _bounded(limit, offset)
-        parsed = parse_target(target, self._scope.cwd)
+        parsed = parse_target(self._home, target, self._scope.cwd)
         if self._root not in (None, parsed.location.checkout.root):
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
-        with open_warehouse_for(parsed.location) as warehouse:
+        with open_warehouse_for(self._home, parsed.location) as warehouse:
             page = explain(warehouse, parsed, offset + limit)
         return quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
 
@@ -125,7 +127,7 @@ class History:
     ) -> str:
         """Tokens and estimated cost in US dollars, the total first. filter: as in list_sessions."""
         _, offset = _bounded(1, offset)
-        with open_warehouse(self._root) as warehouse:
+        with open_warehouse(self._root, self._home) as warehouse:
             report = usage_by(warehouse, by, self._scope._replace(query=filter))
         total = {by: "total", **report.total.as_row()}
         return quoted([total, *report.json_rows()][offset:] if report.rows else [], offset)

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Union
 
-from agentlog_format.layout import home_folder
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.capture import Capturer
 from agentlog_hooks.capture.capturer import Captured
 from agentlog_hooks.capture.copies import OriginNotLogged
 from agentlog_hooks.capture.health import describe_error
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -25,19 +25,19 @@ Result = tuple[Source, Union[Captured, str]]
 _MIN_SOURCES_FOR_A_PROCESS = 8
 
 
-def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
+def capture_all(home: Home, sources: Sequence[Source]) -> Iterator[Result]:
     """Yield a result for each source, while the next ones are being captured."""
     if len(sources) < _MIN_SOURCES_FOR_A_PROCESS:
-        yield from _capture_each(sources)
+        yield from _capture_each(home, sources)
         return
     import multiprocessing
 
     receiver, sender = multiprocessing.Pipe(duplex=False)
     cwd = os.getcwd()
-    arguments = sources, cwd, sender, receiver
+    arguments = home, sources, cwd, sender, receiver
     worker = multiprocessing.Process(target=_work, args=arguments, daemon=True)
     # On macOS and Windows it starts as `python -c`, which imports from the current folder.
-    os.chdir(home_folder())
+    os.chdir(home.path)
     try:
         worker.start()
     finally:
@@ -56,7 +56,9 @@ def capture_all(sources: Sequence[Source]) -> Iterator[Result]:
         receiver.close()
 
 
-def _work(sources: Sequence[Source], cwd: str, sender: Connection, receiver: Connection) -> None:
+def _work(
+    home: Home, sources: Sequence[Source], cwd: str, sender: Connection, receiver: Connection
+) -> None:
     import signal
 
     os.chdir(cwd)
@@ -65,13 +67,13 @@ def _work(sources: Sequence[Source], cwd: str, sender: Connection, receiver: Con
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
     with suppress(BrokenPipeError):
-        for result in _capture_each(sources):
+        for result in _capture_each(home, sources):
             sender.send(result)
 
 
-def _capture_each(sources: Sequence[Source]) -> Iterator[Result]:
+def _capture_each(home: Home, sources: Sequence[Source]) -> Iterator[Result]:
     """A fork waits for its origin, so that their common history is logged with the origin."""
-    capturer, waiting, may_wait = Capturer(retry_after_bugs=True), list(sources), True
+    capturer, waiting, may_wait = Capturer(home, retry_after_bugs=True), list(sources), True
     # If this fails, each capture looks ahead for itself, and only those concerned report it.
     with suppress(AgentlogError, OSError):
         capturer.look_ahead(sources)

@@ -14,7 +14,6 @@ from agentlog_cli.operations.launcher import check_launcher, dated_repair
 from agentlog_cli.operations.leftovers import unfinished_removal
 from agentlog_cli.operations.reading import current_root, open_warehouse, refresh
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
-from agentlog_format.layout import home_folder
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage
 from agentlog_query.sqlite.index.erase import restore_forgotten
@@ -27,8 +26,9 @@ from agentlog_query.sqlite.maintenance import (
 )
 from agentlog_query.sqlite.storage import storage_stats
 from agentlog_query.sqlite.sync_records import harness_problems
-from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, file_identity, warehouse_path
+from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, file_identity
 from agentlog_writer.errors import AgentlogError, ConfigError
+from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.files import abbreviate_home
 from agentlog_writer.home.repositories import all_repositories
@@ -43,68 +43,61 @@ class Check(NamedTuple):
     detail: str
 
 
-def run_checks() -> Iterator[Check]:
+def run_checks(home: Home) -> Iterator[Check]:
     versions = (f"{name} {import_module(f'agentlog_{name}').__version__}" for name in _PACKAGES)
     yield Check("packages", True, ", ".join(versions))
     runtime = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     yield Check("runtime", True, f"{runtime}, {platform.system()}")
-    yield _config()
+    yield _config(home)
     try:
-        yield from _warehouse()
+        yield from _warehouse(home)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         way_back = _REBUILD if is_damage(error) else f"unless that passes, {_REBUILD}"
         yield Check("warehouse", False, f"{error}; {way_back}")
     except (AgentlogError, OSError) as error:
         yield Check("warehouse", False, abbreviate_home(str(error)))
-    yield _home()
-    yield _launcher()
-    yield from (Check("disk", False, trouble) for trouble in disk_troubles(home_folder()))
-    yield from (Check("state", False, trouble) for trouble in state_troubles())
-    roots = [repository.root for repository in all_repositories()]
+    yield _home(home)
+    yield _launcher(home)
+    yield from (Check("disk", False, trouble) for trouble in disk_troubles(home.path))
+    yield from (Check("state", False, trouble) for trouble in state_troubles(home))
+    roots = [repository.root for repository in all_repositories(home)]
     gone = sum(not os.path.isdir(root) for root in roots)
     yield Check("repositories", True, f"{len(roots)} known, {gone} no longer there")
-    for path in set_aside_files():
+    for path in set_aside_files(home):
         yield Check(
             "set aside", True, f"{abbreviate_home(str(path))}; delete it if nothing is missed"
         )
 
 
-def rebuild() -> int:
+def rebuild(home: Home) -> int:
     """Set the warehouse aside and build another. Return the number of model labels carried over."""
-    if identity := file_identity(warehouse_path()):
+    if identity := file_identity(home.warehouse):
         # Opening it refuses one from a newer release, which must stay as it is.
         with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
-            Warehouse().close()
-        set_aside(identity)
-    with open_warehouse(None) as warehouse:
+            Warehouse(home).close()
+        set_aside(home, identity)
+    with open_warehouse(None, home) as warehouse:
         refresh(warehouse)
         return count_model_labels(warehouse)
 
 
-def _config() -> Check:
+def _config(home: Home) -> Check:
     try:
-        config = load_config(current_root())
+        config = load_config(home, current_root(home))
     except ConfigError:
         return Check("config", False, "cannot be read, so capture is paused; see `agentlog status`")
     return Check("config", True, f"redaction is {'on' if config.redact else 'off'}")
 
 
-def _home() -> Check:
-    home = home_folder()
-    shown = abbreviate_home(str(home))
-    if os.name == "posix" and home.exists() and home.stat().st_mode & 0o077:
+def _home(home: Home) -> Check:
+    shown = abbreviate_home(str(home.path))
+    if os.name == "posix" and home.path.exists() and home.path.stat().st_mode & 0o077:
         return Check("home", False, f"{shown} is open to other users; run `chmod 700 {shown}`")
     return Check("home", True, shown)
 
 
-def _launcher() -> Check:
-    problem, repair = check_launcher()
-    detail = problem or (dated_repair(repair) if repair else "no fault found")
-    return Check("launcher", not problem, detail)
-
-
-def _warehouse() -> Iterator[Check]:
-    with Warehouse() as warehouse:
+def _warehouse(home: Home) -> Iterator[Check]:
+    with Warehouse(home) as warehouse:
         if faults := integrity_faults(warehouse):
             yield Check("warehouse", False, f"damaged ({faults[0]}); {_REBUILD}")
             return
@@ -125,3 +118,9 @@ def _warehouse() -> Iterator[Check]:
         yield Check(
             "sync", False, f"the last one could not read all of {agent}; run `agentlog sync`"
         )
+
+
+def _launcher(home: Home) -> Check:
+    problem, repair = check_launcher(home)
+    detail = problem or (dated_repair(repair) if repair else "no fault found")
+    return Check("launcher", not problem, detail)

@@ -35,7 +35,7 @@ def sessions_left(warehouse: Warehouse, folder: str) -> dict[str, list[str]]:
     from agentlog_hooks.capture.related import related_sessions
 
     refresh(warehouse)
-    related = related_sessions(os.path.realpath(os.path.expanduser(folder)))
+    related = related_sessions(warehouse.home, os.path.realpath(os.path.expanduser(folder)))
     inside = set(sessions_in_folder(warehouse, _spellings(folder)))
     outside = [each for each in session_ids(warehouse).rows if each not in inside]
     kinds = {
@@ -56,10 +56,10 @@ def forget(warehouse: Warehouse, tops: Sequence[str], project: str | None = None
     A `project` folder's sessions up to now that only the agents have are never imported.
     """
     for folder in _spellings(project) if project else ():
-        forget_folder(folder, now_ms())
+        forget_folder(warehouse.home, folder, now_ms())
     ids = list(dict.fromkeys(each for top in tops for each in with_subagents(warehouse, top)))
     for name in log_names(warehouse, ids):
-        forget_log(name)
+        forget_log(warehouse.home, name)
     warehouse.add_to_list(states.FORGETTING, ids)
     finish_removal(warehouse)
     return ids

@@ -8,24 +8,24 @@ from contextlib import suppress
 
 from agentlog_hooks.capture.health import noting_errors
 from agentlog_hooks.hook import run_hook
+from agentlog_writer.home import Home, default_home
 
 
 def handle_hook(arguments: Sequence[str]) -> None:
     """Never print and never fail: either would reach the agent."""
-    with suppress(KeyboardInterrupt), noting_errors(None, "hook"):
-        if run_hook(arguments, sys.stdin.buffer.read()):
-            _index_in_background()
+    home = default_home()
+    with suppress(KeyboardInterrupt), noting_errors(home, None, "hook"):
+        if run_hook(home, arguments, sys.stdin.buffer.read()):
+            _index_in_background(home)
 
 
-def _index_in_background() -> None:
+def _index_in_background(home: Home) -> None:
     import subprocess
-
-    from agentlog_format.layout import home_folder
 
     subprocess.Popen(
         [sys.executable, "-m", "agentlog_cli.operations.background_index"],
         # `-m` imports from the current folder, which must not be someone's repository.
-        cwd=home_folder(),
+        cwd=home.path,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

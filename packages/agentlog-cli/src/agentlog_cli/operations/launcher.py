@@ -8,6 +8,7 @@ from agentlog_format.times import now_ms
 from agentlog_hooks.capture.health import Note, last_launcher_repair
 from agentlog_hooks.installing.launcher import describe_repair, launcher_fault, repair_launcher
 from agentlog_query.filters.dates import local_time
+from agentlog_writer.home import Home
 
 # By then Claude Code has deleted the transcripts from which `sync` could catch up.
 _REPAIR_SHOWN_MS = 30 * 24 * 3600 * 1000
@@ -19,15 +20,15 @@ class LauncherState(NamedTuple):
     repair: Note | None
 
 
-def check_launcher() -> LauncherState:
+def check_launcher(home: Home) -> LauncherState:
     """Try the launcher, and replace it if it does not start."""
-    repair_launcher(thorough=True)
-    if fault := launcher_fault():
+    repair_launcher(home, thorough=True)
+    if fault := launcher_fault(home):
         advice = "`agentlog init` says why it cannot be replaced"
         return LauncherState(
             f"hooks cannot start: their launcher is broken ({fault}); {advice}", None
         )
-    repair = last_launcher_repair()
+    repair = last_launcher_repair(home)
     return LauncherState(
         None, repair if repair and now_ms() - repair.at < _REPAIR_SHOWN_MS else None
     )

@@ -23,7 +23,10 @@ def discard_forgotten_traces(warehouse: Warehouse) -> None:
     """Clear what capture kept, before the erasing: once that is done, nothing would remind us."""
     if warehouse.state(states.FORGETTING):
         list_as_forgotten(warehouse)
-    discard_traces([removal.session_id for removal in all_removals() if removal.is_forgotten])
+    discard_traces(
+        warehouse.home,
+        [removal.session_id for removal in all_removals(warehouse.home) if removal.is_forgotten],
+    )
 
 
 def finish_removal(warehouse: Warehouse) -> None:
@@ -35,10 +38,10 @@ def finish_removal(warehouse: Warehouse) -> None:
             raise
         # Compacting reads every page, so it finds damage that no query has met.
         warehouse.close()
-        set_aside(warehouse.identity)
-        with open_warehouse(None) as rebuilt:
+        set_aside(warehouse.home, warehouse.identity)
+        with open_warehouse(None, warehouse.home) as rebuilt:
             left = _carry_out(rebuilt)
-        delete_set_aside()
+        delete_set_aside(warehouse.home)
     if left:
         raise AgentlogError(left)
 

@@ -34,8 +34,8 @@ def plan_prune(warehouse: Warehouse, root: str | None, before: int) -> PrunePlan
 def prune(warehouse: Warehouse, plan: PrunePlan) -> None:
     """Delete the doomed sessions and their subagents everywhere, and bar what they held."""
     for old in plan.doomed:
-        discard_pending_changes(old.session)
+        discard_pending_changes(warehouse.home, old.session)
         # The parent last: a run that is killed here must leave it to be found again.
         for session_id in reversed(with_subagents(warehouse, old.session)):
-            Removal(session_id, now_ms(), old.last_record_at).save()
+            Removal(session_id, now_ms(), old.last_record_at).save(warehouse.home)
     finish_removal(warehouse)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import sqlite3
 from contextlib import suppress
-from pathlib import Path
 
-from agentlog_format.layout import CONFIG, FOLDER, home_folder
+from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_query.sqlite import states
-from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
+from agentlog_query.warehouse import Warehouse, file_identity
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
+from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout, is_home_folder
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.lock_timeout import waiting_at_most
@@ -22,33 +22,33 @@ from agentlog_writer.home.repositories import Repository, find_repository, note_
 _READ_WAIT_SECONDS = 3.0
 
 
-def current_root(everywhere: bool = False) -> str | None:
+def current_root(home: Home, everywhere: bool = False) -> str | None:
     """Return the repository that commands cover from here, or None if they cover everything."""
-    checkout = None if everywhere else find_checkout(os.getcwd())
+    checkout = None if everywhere else find_checkout(home, os.getcwd())
     if not checkout:
         return None
     with suppress(DamagedStateError, OSError):
-        if repository := find_repository(checkout.root):
-            remember_config(repository)
+        if repository := find_repository(home, checkout.root):
+            remember_config(home, repository)
         else:
             folder = os.path.join(checkout.root, FOLDER)
-            if not os.path.isdir(folder) or is_home_folder(folder):
+            if not os.path.isdir(folder) or is_home_folder(home, folder):
                 return None
             # A clone with a team's logs: they can be read, but nothing is recorded until `init`.
-            note_repository(checkout.root)
+            note_repository(home, checkout.root)
     return checkout.root
 
 
-def remember_config(repository: Repository) -> None:
+def remember_config(home: Home, repository: Repository) -> None:
     """Take in an edit of a repository's config now: a `git clean` may come before the next hook."""
     with suppress(AgentlogError, OSError):
         edited = os.stat(os.path.join(repository.root, FOLDER, CONFIG)).st_mtime_ns
-        if repository.periods and edited > repository.entry_path.stat().st_mtime_ns:
+        if repository.periods and edited > repository.entry_path(home).stat().st_mtime_ns:
             from agentlog_writer.home.config import load_config
 
-            load_config(repository.root)
+            load_config(home, repository.root)
             # The same time, so that only another edit is newer.
-            os.utime(repository.entry_path, ns=(edited, edited))
+            os.utime(repository.entry_path(home), ns=(edited, edited))
 
 
 class ReplacedError(AgentlogError):
@@ -60,27 +60,30 @@ class _Watched(Warehouse):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-        if isinstance(error := exception[1], Exception) and _set_aside(error, self.identity):
-            open_warehouse(None).close()
+        if isinstance(error := exception[1], Exception) and _set_aside(
+            self.home, error, self.identity
+        ):
+            open_warehouse(None, self.home).close()
             raise ReplacedError("the warehouse was damaged and is now rebuilt; run this again")
 
 
-def open_warehouse(root: str | None, *, update: bool = True) -> Warehouse:
+def open_warehouse(root: str | None, home: Home | None = None, *, update: bool = True) -> Warehouse:
     """Return the warehouse, up to date for one repository or for all.
 
     Turn `update` off only for `sync`, which sees to that itself.
     """
-    identity = file_identity(warehouse_path())
+    home = home or default_home()
+    identity = file_identity(home.warehouse)
     try:
-        return _open_and_update(root) if update else _Watched()
+        return _open_and_update(home, root) if update else _Watched(home)
     except Exception as error:
-        if not _set_aside(error, identity):
+        if not _set_aside(home, error, identity):
             raise
-    return _open_and_update(None)
+    return _open_and_update(home, None)
 
 
-def _open_and_update(root: str | None) -> Warehouse:
-    warehouse = _Watched()
+def _open_and_update(home: Home, root: str | None) -> Warehouse:
+    warehouse = _Watched(home)
     try:
         bring_up_to_date(warehouse, root)
     except BaseException:
@@ -89,7 +92,7 @@ def _open_and_update(root: str | None) -> Warehouse:
     return warehouse
 
 
-def _set_aside(error: Exception, identity: int | None) -> bool:
+def _set_aside(home: Home, error: Exception, identity: int | None) -> bool:
     """Set the warehouse aside if an error says that it is damaged, and tell whether it did."""
     from agentlog_query.sqlite.damage import is_damage
 
@@ -97,7 +100,7 @@ def _set_aside(error: Exception, identity: int | None) -> bool:
         return False
     from agentlog_query.sqlite.maintenance import set_aside
 
-    if aside := set_aside(identity):
+    if aside := set_aside(home, identity):
         _warn(f"The warehouse was damaged. It is kept as {aside}, and rebuilt from the logs.")
     return True
 
@@ -105,11 +108,11 @@ def _set_aside(error: Exception, identity: int | None) -> bool:
 def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
     """Do what can be done soon. A busy, full or read-only disk still leaves a read its answer."""
     with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
-        catch_up(root)
+        catch_up(warehouse.home, root)
         if warehouse.state(states.SALVAGED) and not warehouse.is_behind(root):
             return
         # A running sync indexes everything itself, and a read should not wait for that.
-        if sync_is_running():
+        if sync_is_running(warehouse.home):
             _warn("A sync is running, so the newest records may be missing.")
             return
         try:
@@ -136,15 +139,11 @@ def refresh(warehouse: Warehouse, root: str | None = None) -> None:
     warehouse.refresh(root)
 
 
-def sync_lock_path() -> Path:
-    return home_folder() / "sync.lock"
-
-
-def sync_is_running() -> bool:
+def sync_is_running(home: Home) -> bool:
     from agentlog_writer.home.locks import FileLock
 
     try:
-        with suppress(OSError), FileLock(sync_lock_path(), wait=0.1):
+        with suppress(OSError), FileLock(home.sync_lock, wait=0.1):
             pass
     except LockTimeoutError:
         return True

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentlog_format.layout import SESSIONS, home_folder, list_logs
+from agentlog_format.layout import list_logs
 from agentlog_hooks.agents import AGENTS
+from agentlog_writer.home import Home
 
 
-def has_history() -> bool:
+def has_history(home: Home) -> bool:
     """Tell whether any agent, or agentlog itself, has a session on this machine."""
     in_stores = (next(agent.store.sources(None), None) for agent in AGENTS)
-    return bool(list_logs(home_folder() / SESSIONS)) or any(in_stores)
+    return bool(list_logs(home.sessions)) or any(in_stores)
 
 
 @contextmanager
-def sample_home() -> Iterator[None]:
-    """Within the block, agentlog's home is a temporary one that holds the example logs."""
-    before = os.environ.get("AGENTLOG_HOME", "")
+def sample_home() -> Iterator[Home]:
+    """Yield a temporary home that holds the example logs."""
     with TemporaryDirectory() as folder:
-        Path(folder, SESSIONS).mkdir()
+        home = Home(folder)
+        home.sessions.mkdir()
         for example in (files("agentlog_format") / "examples").iterdir():
-            Path(folder, SESSIONS, example.name).write_bytes(example.read_bytes())
-        os.environ["AGENTLOG_HOME"] = folder
-        try:
-            yield
-        finally:
-            os.environ["AGENTLOG_HOME"] = before
+            (home.sessions / example.name).write_bytes(example.read_bytes())
+        yield home

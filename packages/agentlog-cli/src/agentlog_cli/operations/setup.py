@@ -16,11 +16,11 @@ from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.capture.open_sessions import catch_up, discard_repository_snapshots
 from agentlog_hooks.installing.launcher import link_launcher
 from agentlog_writer.errors import AgentlogError, ConfigError
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
 from agentlog_writer.home.config import (
     REPOSITORY_KEYS,
     Config,
-    global_config_path,
     load_config,
     read_settings,
     repository_config_path,
@@ -50,29 +50,31 @@ class Stopped(NamedTuple):
     was_initialised: bool
 
 
-def checkout_at(folder: str) -> Checkout:
+def checkout_at(home: Home, folder: str) -> Checkout:
     """Return the repository around a folder, or the folder itself if it is in none."""
     folder = os.path.realpath(folder)
-    return find_checkout(folder) or Checkout(folder, folder)
+    return find_checkout(home, folder) or Checkout(folder, folder)
 
 
-def write_global_config() -> bool:
+def write_global_config(home: Home) -> bool:
     """Write the default global config, unless there is one. Tell whether it was written."""
-    if global_config_path().exists():
+    if home.config.exists():
         return False
-    _write_config(global_config_path(), Config().repository_keys())
+    _write_config(home.config, Config().repository_keys())
     return True
 
 
-def initialise(folder: str, agent_ids: Sequence[str] = (), *, shared: bool = False) -> Initialised:
+def initialise(
+    home: Home, folder: str, agent_ids: Sequence[str] = (), *, shared: bool = False
+) -> Initialised:
     """Start recording the repository around `folder`, for the given agents or those present."""
-    checkout = checkout_at(folder)
+    checkout = checkout_at(home, folder)
     root = checkout.root
-    if is_home_folder(os.path.join(root, FOLDER)):
+    if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog init` in a project")
     agents = [find_agent(name) for name in agent_ids] or [a for a in AGENTS if a.is_present(root)]
-    defaults, known = load_config(), mend_repository(root)
-    settings = read_settings(repository_config_path(root), REPOSITORY_KEYS)
+    defaults, known = load_config(home), mend_repository(home, root)
+    settings = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
     is_new_config = settings is None
     if settings is None:
         # After a `git clean`, what the user had chosen still holds.
@@ -86,30 +88,30 @@ def initialise(folder: str, agent_ids: Sequence[str] = (), *, shared: bool = Fal
     if not (readme := sessions.parent / "README.md").exists():
         write_atomically(readme, (files("agentlog_cli") / "folder_readme.md").read_bytes())
     rule = _set_ignored(root, ignored) if checkout.common_git_dir else None
-    link_launcher()
-    start_recording(root, settings)
+    link_launcher(home)
+    start_recording(home, root, settings)
     wait_for_open_writers()
     if known and known.bars_all_history:
-        _import_again()
+        _import_again(home)
     advice = {agent.id: agent.installer.advice(checkout, root) for agent in agents}
     return Initialised(root, hooks, advice, rule)
 
 
-def stop(folder: str) -> Stopped:
+def stop(home: Home, folder: str) -> Stopped:
     """Stop recording the repository around `folder`, and remove our hooks."""
-    root = checkout_at(folder).root
-    if is_home_folder(os.path.join(root, FOLDER)):
+    root = checkout_at(home, folder).root
+    if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog stop` in a project")
-    if repository := mend_repository(root):
-        remember_config(repository)
-    repository = stop_recording(root)
+    if repository := mend_repository(home, root):
+        remember_config(home, repository)
+    repository = stop_recording(home, root)
     wait_for_open_writers()
-    catch_up(root)
-    discard_repository_snapshots(root)
+    catch_up(home, root)
+    discard_repository_snapshots(home, root)
     removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS}
     # A global config that cannot be read must not fail a stop. The next capture does this too.
     with suppress(ConfigError):
-        if restrictions := load_restrictions():
+        if restrictions := load_restrictions(home):
             restrictions.remember_worktrees()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
     return Stopped(root, hooks, was_initialised=not repository.bars_all_history)
@@ -120,13 +122,13 @@ def is_ignored(root: str) -> bool:
     return try_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None
 
 
-def _import_again() -> None:
+def _import_again(home: Home) -> None:
     """Have the next sync read what it passed over while a repository's whole past was barred."""
     from agentlog_hooks.capture.cursor import restart_all
     from agentlog_query.sqlite.sync_records import clear_sources
 
-    restart_all()
-    with open_warehouse(None, update=False) as warehouse:
+    restart_all(home)
+    with open_warehouse(None, home, update=False) as warehouse:
         clear_sources(warehouse)
 
 

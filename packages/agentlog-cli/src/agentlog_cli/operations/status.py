@@ -13,7 +13,7 @@ from agentlog_cli.operations.leftovers import unfinished_removal
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.setup import checkout_at, is_ignored
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
-from agentlog_format.layout import CONFIG, FOLDER, home_folder, repository_sessions
+from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
 from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS, Agent
 from agentlog_hooks.capture.health import Note, last_error, last_event
@@ -22,6 +22,7 @@ from agentlog_query.sqlite.storage import Stats, storage_stats
 from agentlog_query.sqlite.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.config import (
     REPOSITORY_KEYS,
@@ -63,15 +64,15 @@ class Status(NamedTuple):
     problems: list[str]
 
 
-def read_status() -> Status:
+def read_status(home: Home) -> Status:
     """Return the state of recording in the current folder."""
     cwd = os.path.realpath(os.getcwd())
-    checkout, scope = checkout_at(cwd), current_root()
+    checkout, scope = checkout_at(home, cwd), current_root(home)
     root, problems = checkout.root, []
     repository = moved_from = None
     with suppress(DamagedStateError):
-        repository = find_repository(root)
-        moves = [move for move in all_moves() if repository and move.key == repository.key]
+        repository = find_repository(home, root)
+        moves = [move for move in all_moves(home) if repository and move.key == repository.key]
         moved_from = moves[-1].source if moves else None
     if repository and repository.periods and not repository.is_in_place:
         problems.append(
@@ -82,22 +83,22 @@ def read_status() -> Status:
     hooks = []
     for agent in AGENTS:
         try:
-            hooks += _agent_status(agent, checkout, cwd)
+            hooks += _agent_status(home, agent, checkout, cwd)
         except AgentlogError as error:
             problems.append(str(error))
-    launcher = check_launcher()
+    launcher = check_launcher(home)
     problems += filter(None, [launcher.problem])
     if recording and not hooks:
         problems.append(
             "no hooks are installed; run `agentlog init`, and `agentlog sync` to catch up"
         )
-    elif recording and not (launcher.problem or hooks_can_run()):
+    elif recording and not (launcher.problem or hooks_can_run(home)):
         problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
-    problems += _config_problems(scope)
-    problems += [*disk_troubles(home_folder(), repository_sessions(root)), *state_troubles()]
+    problems += _config_problems(home, scope)
+    problems += [*disk_troubles(home.path, repository_sessions(root)), *state_troubles(home)]
     stats = None
     try:
-        with open_warehouse(scope) as warehouse:
+        with open_warehouse(scope, home) as warehouse:
             stats = storage_stats(warehouse, root)
             problems += _warehouse_problems(warehouse)
     except (AgentlogError, OSError, sqlite3.DatabaseError) as error:
@@ -106,23 +107,23 @@ def read_status() -> Status:
         root=root,
         initialized=bool(repository and repository.periods),
         recording=recording,
-        stopped_in=_stopped_in(cwd),
+        stopped_in=_stopped_in(home, cwd),
         hooks=hooks,
         stats=stats,
         config=f"{FOLDER}/{CONFIG}" if scope and repository_config_path(root).exists() else None,
         gitignore=is_ignored(root),
-        last_error=last_error(root),
-        past_error=last_error(root, past=True),
+        last_error=last_error(home, root),
+        past_error=last_error(home, root, past=True),
         launcher_repair=launcher.repair,
         moved_from=moved_from,
         problems=problems,
     )
 
 
-def _stopped_in(folder: str) -> str | None:
+def _stopped_in(home: Home, folder: str) -> str | None:
     # The damage that would be raised is among the problems already.
     with suppress(AgentlogError, OSError):
-        if restrictions := load_restrictions():
+        if restrictions := load_restrictions(home):
             now = now_ms()
             covering = (
                 restrictions.restricted.get(key)
@@ -136,25 +137,25 @@ def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
     yield from (
         f"last sync of {agent}: {text}" for agent, text in harness_problems(warehouse).items()
     )
-    if (run := unfinished_run(warehouse)) and not sync_is_running():
+    if (run := unfinished_run(warehouse)) and not sync_is_running(warehouse.home):
         yield f"the last sync did not finish ({run[1] or 'it was stopped'}); run `agentlog sync`"
     yield from filter(None, [unfinished_removal(warehouse)])
 
 
-def _agent_status(agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:
+def _agent_status(home: Home, agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:
     if files := agent.installer.installed(checkout.root):
-        event = last_event(checkout.root, agent.id)
+        event = last_event(home, checkout.root, agent.id)
         return [AgentStatus(agent.id, files, event, agent.installer.advice(checkout, cwd))]
     return []
 
 
-def _config_problems(root: str | None) -> list[str]:
+def _config_problems(home: Home, root: str | None) -> list[str]:
     try:
-        config = load_config(root)
-        make_redactor(config)
+        config = load_config(home, root)
+        make_redactor(home, config)
     except AgentlogError as error:
         return [f"capture is paused: {error}"]
-    given = read_settings(repository_config_path(root), REPOSITORY_KEYS) if root else None
+    given = read_settings(home, repository_config_path(root), REPOSITORY_KEYS) if root else None
     waiting = [key for key, value in (given or {}).items() if getattr(config, key) != value]
     if waiting:
         return [f"{', '.join(waiting)} changed through git; run `agentlog init` to accept that"]

@@ -15,10 +15,8 @@ from agentlog_cli.operations.reading import (
     open_warehouse,
     refresh,
     remember_config,
-    sync_lock_path,
 )
 from agentlog_format.ids import full_id
-from agentlog_format.layout import SESSIONS, home_folder
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import AGENTS, Agent
@@ -30,6 +28,7 @@ from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.sync_records import HarnessState, SourceState
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.repositories import all_repositories
@@ -56,34 +55,36 @@ class AgentReport(NamedTuple):
     problems: list[str]
 
 
-def open_and_sync(home: Path | None, on_progress: Callable[[int, int], None]) -> list[AgentReport]:
+def open_and_sync(
+    home: Home, user_home: Path | None, on_progress: Callable[[int, int], None]
+) -> list[AgentReport]:
     """Run `sync` on the warehouse, and on its successor if it turns out to be damaged."""
-    for repository in all_repositories():
-        remember_config(repository)
-    catch_up()
-    with suppress(ReplacedError), open_warehouse(None, update=False) as warehouse:
-        return sync(warehouse, home, on_progress)
-    with open_warehouse(None) as warehouse:
-        return sync(warehouse, home, on_progress)
+    for repository in all_repositories(home):
+        remember_config(home, repository)
+    catch_up(home)
+    with suppress(ReplacedError), open_warehouse(None, home, update=False) as warehouse:
+        return sync(warehouse, user_home, on_progress)
+    with open_warehouse(None, home) as warehouse:
+        return sync(warehouse, user_home, on_progress)
 
 
 def sync(
     warehouse: Warehouse,
-    home: Path | None = None,
+    user_home: Path | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[AgentReport]:
     """Capture and index all in the agents' stores, which are under `home` if that is given."""
     with warehouse.waiting_at_most(_LOCK_WAIT_SECONDS):
-        return _run(warehouse, home, on_progress)
+        return _run(warehouse, user_home, on_progress)
 
 
 def _run(
-    warehouse: Warehouse, home: Path | None, on_progress: Callable[[int, int], None]
+    warehouse: Warehouse, user_home: Path | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
     run = sync_records.start_run(warehouse)
     try:
         check_logs_after_restart(warehouse)
-        stores = {agent.id: _Store(agent, home, warehouse) for agent in AGENTS}
+        stores = {agent.id: _Store(agent, user_home, warehouse) for agent in AGENTS}
         if changed := [source for store in stores.values() for source in store.changed]:
             imported = _import(warehouse, stores, changed, on_progress)
         else:
@@ -125,19 +126,19 @@ def _import(
     from agentlog_writer.home.config import load_config
     from agentlog_writer.home.locks import FileLock
 
-    load_config()  # A bad global config is one error, not one for each source.
-    indexer, home_logs = Indexer(warehouse), str(home_folder() / SESSIONS)
+    load_config(warehouse.home)  # A bad global config is one error, not one for each source.
+    indexer, home_logs = Indexer(warehouse), str(warehouse.home.sessions)
     logs: list[str] = []
     imported: list[SourceState] = []
     unindexed = 0
-    with FileLock(sync_lock_path(), wait=_LOCK_WAIT_SECONDS):
+    with FileLock(warehouse.home.sync_lock, wait=_LOCK_WAIT_SECONDS):
         if warehouse.has_unfinished_work():
             refresh(warehouse)
-        for done, (source, result) in enumerate(capture_all(sources), 1):
+        for done, (source, result) in enumerate(capture_all(warehouse.home, sources), 1):
             store = stores[source.agent]
             if isinstance(result, str):
                 store.problems.append(f"{_locator(source)}: {result}")
-            elif not _is_forgotten(source):
+            elif not _is_forgotten(warehouse.home, source):
                 state = store.note(source, result)
                 if result.bug:
                     store.problems.append(f"{state.locator}: {result.bug}")
@@ -161,13 +162,13 @@ def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) ->
     from agentlog_hooks.capture.cursor import restart_if_logged_in
     from agentlog_query.sqlite.index.copies import restore_originals
 
-    for folder in log_folders():
-        restore_originals(folder, logs)
+    for folder in log_folders(warehouse.home):
+        restore_originals(warehouse.home, folder, logs)
     sources = [
         source
         for store in stores.values()
         for source in store.sources
-        if restart_if_logged_in(full_id(source.agent, source.key), logs)
+        if restart_if_logged_in(warehouse.home, full_id(source.agent, source.key), logs)
     ]
     index_again(warehouse)
     imported = _import(warehouse, stores, sources, lambda done, total: None)
@@ -178,8 +179,8 @@ def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) ->
 class _Store:
     """One agent's store, and what this run finds in it."""
 
-    def __init__(self, agent: Agent, home: Path | None, warehouse: Warehouse) -> None:
-        self._agent, self._location = agent, agent.store.location(home)
+    def __init__(self, agent: Agent, user_home: Path | None, warehouse: Warehouse) -> None:
+        self._agent, self._location = agent, agent.store.location(user_home)
         self._parser_version = agent.store.PARSER_VERSION
         self._states: dict[str, SourceState] = {}
         self._versions: list[str] = []
@@ -189,11 +190,11 @@ class _Store:
         self.problems: list[str] = []
         known = sync_records.known_sources(warehouse, agent.id)
         try:
-            for source in agent.store.sources(home):
+            for source in agent.store.sources(user_home):
                 state = known.get(locator := _locator(source))
                 if state and state[2:4] == (source.fingerprint, self._parser_version):
                     self._states[locator] = state
-                elif _is_forgotten(source):
+                elif _is_forgotten(warehouse.home, source):
                     continue
                 else:
                     self.changed.append(source)
@@ -260,10 +261,10 @@ class _Store:
         return None
 
 
-def _is_forgotten(source: Source) -> bool:
+def _is_forgotten(home: Home, source: Source) -> bool:
     # Its capture reports the damage.
     with suppress(DamagedStateError):
-        return is_forgotten(full_id(source.agent, source.key))
+        return is_forgotten(home, full_id(source.agent, source.key))
     return False
 
 

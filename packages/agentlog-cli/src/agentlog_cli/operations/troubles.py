@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.removals import damaged_removals
@@ -28,22 +29,22 @@ def disk_troubles(*folders: Path) -> Iterator[str]:
             yield f"the disk of {shown} is full; {_CATCH_UP}"
 
 
-def state_troubles() -> Iterator[str]:
+def state_troubles(home: Home) -> Iterator[str]:
     """Yield a line for each damaged file that says what may be logged."""
-    for path in damaged_entries():
+    for path in damaged_entries(home):
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its repository is not logged;"
             " restore it, or run `agentlog init` there to record from now on"
         )
-    for path in damaged_removals():
+    for path in damaged_removals(home):
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
             " logged; `agentlog doctor` mends a forgotten one's; else restore it, or delete it"
             " to let that session back"
         )
-    if damage := Ties().damage:
+    if damage := Ties(home).damage:
         yield str(damage)
     try:
-        all_moves()
+        all_moves(home)
     except DamagedStateError as error:
         yield str(error)

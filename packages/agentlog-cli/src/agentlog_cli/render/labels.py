@@ -12,6 +12,7 @@ from agentlog_query.labelling.plan import TaskPlan, cost_of
 from agentlog_query.labelling.protocol import Question
 from agentlog_query.labelling.run import Run
 from agentlog_query.usage.prices import Prices
+from agentlog_writer.home import Home
 
 _COUNTS = ("labelled", "pending", "to_send", "requests", "tokens_input", "tokens_output")
 
@@ -48,12 +49,12 @@ def print_question(question: Question, title: str) -> None:
         print_lines([paint(f"--- {title}: {role} ---", dim=True), text])
 
 
-def run_lines(run: Run, model: Model) -> Iterator[str]:
+def run_lines(home: Home, run: Run, model: Model) -> Iterator[str]:
     for tally in run.tallies:
         if tally.planned:
             yield f"{tally.task}: labelled {tally.done:,} of {tally.planned:,}"
     if tokens := run.tokens_input + run.tokens_output:
-        cost = cost_of(Prices.load(), model.name, run.tokens_input, run.tokens_output)
+        cost = cost_of(Prices.load(home), model.name, run.tokens_input, run.tokens_output)
         yield f"Used {count(tokens, 'token')} ({money(cost)})."
     left = sum(tally.planned - tally.done for tally in run.tallies)
     if run.outcome != "ok":

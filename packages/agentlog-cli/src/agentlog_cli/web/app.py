@@ -25,13 +25,15 @@ from agentlog_query.errors import NotFoundError, QueryError
 from agentlog_query.reports.dashboard import recent_projects
 from agentlog_query.sqlite.watching import GivenUpError
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 
 _MOST_PROJECTS = 100
 
 
-def create_app(root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
-    app, panels = Flask(__name__), Panels()
-    app.config["ROOT"], app.url_map.strict_slashes = root, False
+def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
+    app, panels = Flask(__name__), Panels(home)
+    app.config.update(HOME=home, ROOT=root)
+    app.url_map.strict_slashes = False
     shared = Path(templating.__file__).with_name("static")
     app.register_blueprint(
         Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")

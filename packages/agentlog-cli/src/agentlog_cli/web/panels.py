@@ -20,7 +20,7 @@ from agentlog_hooks.adapting.stamps import stamp
 from agentlog_query.sqlite.watching import GivenUpError, Revisions, reading_until
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.home.config import global_config_path
+from agentlog_writer.home import Home
 
 Draw = Callable[[Warehouse, Asked], Markup]
 
@@ -54,7 +54,7 @@ def macro(template: str, name: str, /, *arguments: Any, **named: Any) -> Markup:
 def current_warehouse() -> Warehouse:
     """Return the request's own connection, which is closed with it."""
     if "warehouse" not in g:
-        g.warehouse = Warehouse()
+        g.warehouse = Warehouse(current_app.config["HOME"])
     return cast(Warehouse, g.warehouse)
 
 
@@ -63,15 +63,16 @@ def current_asked() -> Asked:
 
 
 class Panels:
-    def __init__(self) -> None:
-        self._revisions, self._run = Revisions(), secrets.token_hex(4)
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._revisions, self._run = Revisions(home), secrets.token_hex(4)
         self._kept: tuple[str, dict[Hashable, Markup]] = ("", {})
 
     def revision(self) -> str:
         """Return a text that changes whenever a panel may have."""
         if "revision" not in g:
             current_warehouse()
-            state = self._revisions.current(), stamp([str(global_config_path())])
+            state = self._revisions.current(), stamp([str(self._home.config)])
             g.revision = f"{self._run}-{hash(state):x}"
         return str(g.revision)
 

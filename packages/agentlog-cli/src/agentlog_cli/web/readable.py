@@ -21,10 +21,10 @@ class NotReadableError(NotFoundError):
 
 def readable_location(warehouse: Warehouse, root: str, path: str) -> Location:
     """Return a file of a repository that the user has used agentlog in, or is serving from."""
-    checkout = find_checkout(os.getcwd())
+    checkout = find_checkout(warehouse.home, os.getcwd())
     if not (checkout and checkout.root == root):
-        is_known = any(repository.root == root for repository in all_repositories())
-        checkout = find_checkout(root) if is_known else None
+        is_known = any(repository.root == root for repository in all_repositories(warehouse.home))
+        checkout = find_checkout(warehouse.home, root) if is_known else None
     if not (checkout and checkout.root == root):
         raise NotReadableError(
             "the page opens files only in repositories that it knows; run `agentlog init` or"

@@ -16,6 +16,7 @@ from agentlog_cli.web.app import create_app
 from agentlog_cli.web.guard import LOOPBACK, Guard
 from agentlog_cli.web.upkeep import Upkeep
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 
 DEFAULT_PORT = 7411
 # A browser asks for six panels at a time; the rest keep other tabs answered meanwhile.
@@ -25,14 +26,14 @@ _THREADS = 10
 class Server:
     """`root` is the repository to show, or None for all. With no `port`, the default or any."""
 
-    def __init__(self, root: str | None, port: int | None) -> None:
+    def __init__(self, home: Home, root: str | None, port: int | None) -> None:
         self.root = root
         listener = _listen(port)
-        open_warehouse(root).close()
-        self._guard, self._upkeep = Guard(listener.getsockname()[1]), Upkeep(root)
+        open_warehouse(root, home).close()
+        self._guard, self._upkeep = Guard(listener.getsockname()[1]), Upkeep(home, root)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server = create_server(
-            create_app(root, self._guard, self._upkeep),
+            create_app(home, root, self._guard, self._upkeep),
             sockets=[listener],
             threads=_THREADS,
             ident="agentlog",

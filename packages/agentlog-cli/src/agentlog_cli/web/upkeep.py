@@ -11,6 +11,7 @@ from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.sync import has_news
 from agentlog_hooks.capture.health import describe_error
 from agentlog_query.sqlite.sync_records import has_synced
+from agentlog_writer.home import Home
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _SECONDS_UNWATCHED = 4.0
@@ -22,7 +23,8 @@ _REST_PER_LOOK, _REST_PER_SYNC = 50, 10
 class Upkeep(threading.Thread):
     """Indexes new records and, for a user who has run `sync` before, imports new history."""
 
-    def __init__(self, root: str | None) -> None:
+    def __init__(self, home: Home, root: str | None) -> None:
+        self._home = home
         super().__init__(daemon=True)
         # Why the last attempt failed, for the page to show.
         self.problem: str | None = None
@@ -44,7 +46,7 @@ class Upkeep(threading.Thread):
             self._wanted.wait(_SECONDS_UNWATCHED)
 
     def _update(self) -> None:
-        with open_warehouse(self._root) as warehouse:
+        with open_warehouse(self._root, self._home) as warehouse:
             if time.monotonic() < self._next_sync or not has_synced(warehouse):
                 return
             started = time.thread_time()

@@ -84,15 +84,15 @@ class Triggers(Protocol):
 
 
 class Store(Protocol):
-    """Finds conversations, without reading them. A `home` overrides the environment."""
+    """Finds conversations, without reading them. A `user_home` overrides the environment."""
 
     # Raising it makes the next sync read every transcript again and append what was missed.
     PARSER_VERSION: int
 
-    def location(self, home: Path | None) -> Path:
+    def location(self, user_home: Path | None) -> Path:
         """Return the folder where the agent keeps its data."""
 
-    def sources(self, home: Path | None) -> Iterator[Source]:
+    def sources(self, user_home: Path | None) -> Iterator[Source]:
         """Yield every conversation there."""
 
     def find(self, locator: str) -> list[Source]:

@@ -11,6 +11,7 @@ import msgspec
 from agentlog_format import Event, Record, SessionStart
 from agentlog_format.jsonl import checksum_before
 from agentlog_hooks.adapting.contracts import Source
+from agentlog_writer.home import Home
 
 State = TypeVar("State")
 
@@ -52,9 +53,15 @@ class Reading:
     """A source, and what the last pass left."""
 
     def __init__(
-        self, source: Source, saved: bytes, starts: dict[str, SessionStart], *, final: bool
+        self,
+        home: Home,
+        source: Source,
+        saved: bytes,
+        starts: dict[str, SessionStart],
+        *,
+        final: bool,
     ) -> None:
-        self.source = source
+        self.home, self.source = home, source
         # While false, more is about to be written, and a running call may wait for its result.
         self.final = final
         # The `start` of each batch so far, by full session id.

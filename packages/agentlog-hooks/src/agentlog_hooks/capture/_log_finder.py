@@ -11,9 +11,10 @@ from itertools import islice
 from pathlib import Path
 
 from agentlog_format import SessionStart, read_log
-from agentlog_format.layout import SESSIONS, home_folder, log_name, repository_sessions
+from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.places import Place
+from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.repositories import all_repositories
 
@@ -21,8 +22,9 @@ from agentlog_writer.home.repositories import all_repositories
 class LogFinder:
     """Reads each repository's config, and lists each folder of logs, once."""
 
-    def __init__(self) -> None:
-        self._moves = all_moves()
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._moves = all_moves(home)
         self._places: dict[tuple[str | None, str | None], Place] = {}
         self._names: dict[Path, dict[str, list[str]]] = {}
 
@@ -36,7 +38,7 @@ class LogFinder:
         if place.repository or not place.root or os.path.isdir(place.root):
             return place
         logs = known_logs or self._logs_anywhere(start)
-        root = next(filter(None, map(_repository_of, logs)), None)
+        root = next(filter(None, (_repository_of(self._home, log) for log in logs)), None)
         return self._place(root, to_ms(start.t)) if root else place
 
     def other_names(self, place: Place, new_name: str, session_id: str) -> set[str]:
@@ -56,16 +58,16 @@ class LogFinder:
             header = read_header(path := repository_sessions(root) / name)
             if header and header.root == root:
                 yield str(path)
-        yield str(home_folder() / SESSIONS / name)
+        yield str(self._home.sessions / name)
 
     @cached_property
     def _roots(self) -> list[str]:
-        return [repository.root for repository in all_repositories()]
+        return [repository.root for repository in all_repositories(self._home)]
 
     def _place(self, folder: str | None, at: int) -> Place:
         key = folder, folder and moved_path(folder, at, self._moves)
         if key not in self._places:
-            self._places[key] = Place(folder, at)
+            self._places[key] = Place(self._home, folder, at)
         return self._places[key]
 
     def _names_by_half(self, folder: Path) -> dict[str, list[str]]:
@@ -96,9 +98,9 @@ def _halves(name: str) -> tuple[str, str]:
     return start, short_id
 
 
-def _repository_of(log: str) -> str | None:
+def _repository_of(home: Home, log: str) -> str | None:
     folder = Path(log).parent
-    if folder == home_folder() / SESSIONS:
+    if folder == home.sessions:
         header = read_header(log)
         return header.root if header else None
     # Not the header here, which a commit can change.

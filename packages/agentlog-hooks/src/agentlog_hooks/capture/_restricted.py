@@ -23,6 +23,7 @@ from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import Matcher
 from agentlog_hooks.capture.restricted_turns import TurnRules, Turns
+from agentlog_writer.home import Home
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.restrictions import NONE, Restrictions
 
@@ -30,7 +31,8 @@ from agentlog_writer.home.restrictions import NONE, Restrictions
 class RestrictionFilter:
     """Knows, for one run of capture, which records belong to restricted repositories."""
 
-    def __init__(self, restrictions: Restrictions) -> None:
+    def __init__(self, home: Home, restrictions: Restrictions) -> None:
+        self._home = home
         self._restrictions = restrictions
         self._sources_read: set[Source] = set()
         # By session id: the first and last time, in epoch seconds, that has been judged.
@@ -57,12 +59,12 @@ class RestrictionFilter:
         first, last = self._judged.get(session_id, (math.inf, -math.inf))
         if not all(first <= record.t.timestamp() <= last for record in batch.records):
             # The transcript has grown since, or a hook adds what it saw itself.
-            survey = Survey()
+            survey = Survey(self._home)
             survey.add(batch)
             self._judge([survey])
         # A fork's copy of a turn is left out like the original.
         sessions = {session_id, *(record.origin for record in batch.records if record.origin)}
-        saved = {session: TurnRules(session) for session in sessions}
+        saved = {session: TurnRules(self._home, session) for session in sessions}
         follow_ties, folder = session_id not in self._of_other_projects, folder_of(batch.start)
         kept = []
         for record, cwd in with_folders(batch):
@@ -85,26 +87,28 @@ class RestrictionFilter:
 
     def _survey(self, source: Source) -> Survey:
         source_id = full_id(source.agent, source.key)
-        if is_forgotten(source_id):
-            return Survey()
-        cursor = peek_cursor(source_id)
+        if is_forgotten(self._home, source_id):
+            return Survey(self._home)
+        cursor = peek_cursor(self._home, source_id)
         is_current = cursor.parser_version == find_agent(source.agent).store.PARSER_VERSION
         if is_current and cursor.fingerprint == source.fingerprint:
-            return Survey()
+            return Survey(self._home)
         # The evidence for a folder that is gone may be in the part that was read before.
         if is_current and not any(
             self._restrictions.is_unknown(folder_of(s)) for s in cursor.starts.values()
         ):
             with suppress(StartOver, msgspec.ValidationError):
-                return Survey.of(source, cursor)
-        return Survey.of(source, Cursor())
+                return Survey.of(self._home, source, cursor)
+        return Survey.of(self._home, source, Cursor())
 
     def _judge(self, surveys: list[Survey]) -> None:
         restrictions = self._restrictions
         restricted = [survey for survey in surveys if survey.overlaps(restrictions)]
         if restricted:
-            matcher = Matcher(restrictions.known, restrictions.restricted, restrictions.ties)
-            tie_folders(restrictions, matcher, surveys, restricted)
+            matcher = Matcher(
+                self._home, restrictions.known, restrictions.restricted, restrictions.ties
+            )
+            tie_folders(self._home, restrictions, matcher, surveys, restricted)
             for survey in restricted:
                 if self._names_another_project(matcher, survey):
                     self._of_other_projects.update(survey.starts)
@@ -135,17 +139,19 @@ class RestrictionFilter:
             own = turns[str(start.session_id)]
             for turn in own.all:
                 if turn.rules and start.parent:
-                    turns.setdefault(start.parent, Turns(own.folder)).add_rules(
+                    turns.setdefault(start.parent, Turns(self._home, own.folder)).add_rules(
                         turn.start, turn.rules
                     )
         for session_id in turns.keys() - {start.session_id for start in starts}:
-            TurnRules(session_id).update(turns[session_id])
+            TurnRules(self._home, session_id).update(turns[session_id])
         for start in starts:
             own, began = turns[str(start.session_id)], _start_time(start)
-            inherited = TurnRules(start.parent).rules_at(began) if start.parent else NONE
+            inherited = (
+                TurnRules(self._home, start.parent).rules_at(began) if start.parent else NONE
+            )
             for turn in own.all:
                 turn.rules |= inherited
-            TurnRules(str(start.session_id)).update(own)
+            TurnRules(self._home, str(start.session_id)).update(own)
 
 
 def _start_time(start: SessionStart) -> float:

@@ -8,14 +8,15 @@ from contextlib import suppress
 from itertools import islice
 
 from agentlog_format import Record, SessionStart, read_log
-from agentlog_format.layout import SESSIONS, home_folder, list_logs
+from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture.cursor import Cursor
 from agentlog_hooks.capture.projects.evidence import Evidence, EvidenceByFolder
 from agentlog_hooks.capture.projects.matching import Matcher
-from agentlog_hooks.capture.restricted_turns import Turns, saved_rules_path
+from agentlog_hooks.capture.restricted_turns import Turns
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import project_address
 from agentlog_writer.home.paths import absolute, upwards
 from agentlog_writer.home.restrictions import Restrictions
@@ -26,15 +27,16 @@ _RECORDS_AT_ONCE = 1000
 class Survey:
     """What one source shows: its sessions' turns, and the evidence of their project."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self.starts: dict[str, SessionStart] = {}
         self.turns: dict[str, Turns] = {}
         self.evidence = EvidenceByFolder()
 
     @classmethod
-    def of(cls, source: Source, cursor: Cursor) -> Survey:
-        survey = cls()
-        reading = Reading(source, bytes(cursor.state), cursor.starts, final=True)
+    def of(cls, home: Home, source: Source, cursor: Cursor) -> Survey:
+        survey = cls(home)
+        reading = Reading(home, source, bytes(cursor.state), cursor.starts, final=True)
         for batch in find_agent(source.agent).adapter.read(reading):
             cursor.starts.setdefault(str(batch.start.session_id), batch.start)
             survey.add(batch)
@@ -46,9 +48,9 @@ class Survey:
         return survey
 
     @classmethod
-    def of_log(cls, path: str) -> Survey:
+    def of_log(cls, home: Home, path: str) -> Survey:
         """A log has less evidence than its transcript, since it mostly lacks commands' output."""
-        survey, records = cls(), read_log(path)
+        survey, records = cls(home), read_log(path)
         if isinstance(start := next(records, None), SessionStart) and start.session_id:
             # A log's paths are relative to the top of its checkout.
             start.cwd = start.root or start.cwd
@@ -61,21 +63,25 @@ class Survey:
         session_id = str(batch.start.session_id)
         if batch.records and session_id not in self.starts:
             self.starts[session_id] = batch.start
-            self.turns[session_id] = Turns(folder_of(batch.start))
+            self.turns[session_id] = Turns(self._home, folder_of(batch.start))
         for record, cwd in with_folders(batch):
             self.turns[session_id].add(record, cwd)
             self.evidence.add(record, cwd)
 
     def overlaps(self, restrictions: Restrictions) -> bool:
         # Saved rules last until a later turn is judged, even if the config has changed since.
-        if any(saved_rules_path(session_id).exists() for session_id in self.turns):
+        if any(self._home.turn_rules.of(session_id).exists() for session_id in self.turns):
             return True
         spans = ((turns.first, turns.last) for turns in self.turns.values())
         return any(restrictions.apply_between(round(a * 1000), round(b * 1000)) for a, b in spans)
 
 
 def tie_folders(
-    restrictions: Restrictions, matcher: Matcher, surveys: list[Survey], during: list[Survey]
+    home: Home,
+    restrictions: Restrictions,
+    matcher: Matcher,
+    surveys: list[Survey],
+    during: list[Survey],
 ) -> None:
     """Tie the folders of the sessions `during` a restriction. Earlier ones are evidence too."""
     folders = {folder for survey in during for folder in survey.evidence}
@@ -94,7 +100,7 @@ def tie_folders(
     if untied := {
         f for f in started_in if restrictions.is_unknown(f) and not restrictions.keys_of(f, 0)
     }:
-        _tie(restrictions, matcher, _logged_evidence(untied))
+        _tie(restrictions, matcher, _logged_evidence(home, untied))
 
 
 def _tie(
@@ -107,14 +113,14 @@ def _tie(
                 restrictions.tie(top, key)
 
 
-def _logged_evidence(folders: set[str]) -> dict[str, list[Evidence]]:
+def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[Evidence]]:
     """Return what the logs of earlier imports show of some folders: the edits made there."""
     found: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for log in list_logs(home_folder() / SESSIONS):
+    for log in list_logs(home.sessions):
         with suppress(OSError):
             start = next(read_log(log.path), None)
             if isinstance(start, SessionStart) and (folder := folder_of(start)) in folders:
-                found[folder].append(Survey.of_log(log.path).evidence[folder])
+                found[folder].append(Survey.of_log(home, log.path).evidence[folder])
     return found
 
 

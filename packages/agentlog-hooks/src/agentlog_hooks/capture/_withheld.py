@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
-from agentlog_format.layout import home_folder
 from agentlog_format.times import to_ms
+from agentlog_writer.home import Home
 from agentlog_writer.home.config import Config
-from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.files import DamagedStateError, expect, load_state, write_state
 
 # A message that is switched off leaves an empty record, whose id does this job. These leave none.
 _SWITCHES: dict[type, str] = {
@@ -20,17 +19,17 @@ _SWITCHES: dict[type, str] = {
 }
 
 
-def note_withheld(session_id: str, records: list[Record], config: Config) -> None:
+def note_withheld(home: Home, session_id: str, records: list[Record], config: Config) -> None:
     """Widen, for each switch that is off, the span of time in which it withheld something."""
     for switch in {switch for switch in _SWITCHES.values() if not getattr(config, switch)}:
         if times := [to_ms(r.t) for r in records if _SWITCHES.get(type(r)) == switch]:
-            spans = _spans(session_id)
+            spans = _spans(home, session_id)
             times += spans.get(switch, ())
-            write_state(withheld_path(session_id), {**spans, switch: [min(times), max(times)]})
+            write_state(home.withheld.of(session_id), {**spans, switch: [min(times), max(times)]})
 
 
-def without_withheld(session_id: str, records: list[Record]) -> list[Record]:
-    spans = _spans(session_id)
+def without_withheld(home: Home, session_id: str, records: list[Record]) -> list[Record]:
+    spans = _spans(home, session_id)
 
     def was_withheld(record: Record) -> bool:
         span = spans.get(_SWITCHES.get(type(record), ""))
@@ -39,8 +38,8 @@ def without_withheld(session_id: str, records: list[Record]) -> list[Record]:
     return [record for record in records if not was_withheld(record)] if spans else records
 
 
-def _spans(session_id: str) -> dict[str, list[int]]:
-    path = withheld_path(session_id)
+def _spans(home: Home, session_id: str) -> dict[str, list[int]]:
+    path = home.withheld.of(session_id)
     try:
         return load_state(path, _checked) or {}
     except DamagedStateError:
@@ -56,7 +55,3 @@ def _checked(spans: Any) -> dict[str, list[int]]:
         expect(first, int)
         expect(last, int)
     return dict(spans)
-
-
-def withheld_path(session_id: str) -> Path:
-    return home_folder() / "withheld" / f"{file_key(session_id)}.json"

@@ -21,11 +21,12 @@ from agentlog_hooks.capture._log_finder import LogFinder, find_logs, read_header
 from agentlog_hooks.capture._new_records import Logged, localise
 from agentlog_hooks.capture._withheld import note_withheld, without_withheld
 from agentlog_hooks.capture.copies import Copies
-from agentlog_hooks.capture.cursor import Cursor, cursor_path, decode_cursor
+from agentlog_hooks.capture.cursor import Cursor, decode_cursor
 from agentlog_hooks.capture.health import describe_error, note_error, note_success
 from agentlog_hooks.capture.spool import with_spooled
 from agentlog_writer.appending.places import Place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.home.removals import forget_if_in_folder, is_forgotten
 from agentlog_writer.home.restrictions import load_restrictions
@@ -51,9 +52,10 @@ class Captured(NamedTuple):
 class Capturer:
     """Captures sources, reading each repository's config once."""
 
-    def __init__(self, *, retry_after_bugs: bool = False) -> None:
+    def __init__(self, home: Home | None = None, *, retry_after_bugs: bool = False) -> None:
+        self._home = home = home or default_home()
         self.retry_after_bugs = retry_after_bugs
-        self.finder = LogFinder()
+        self.finder = LogFinder(home)
         self._working: set[str | None] = set()
 
     def look_ahead(self, sources: Sequence[Source]) -> None:
@@ -69,11 +71,11 @@ class Capturer:
 
     @cached_property
     def _restriction_filter(self) -> RestrictionFilter | None:
-        if not (restrictions := load_restrictions()):
+        if not (restrictions := load_restrictions(self._home)):
             return None
         from agentlog_hooks.capture._restricted import RestrictionFilter
 
-        return RestrictionFilter(restrictions)
+        return RestrictionFilter(self._home, restrictions)
 
     def capture(
         self,
@@ -86,19 +88,19 @@ class Capturer:
         """Append what is new in a source, then `observed`: what only a live hook saw of it."""
         session_id = full_id(source.agent, source.key)
         self.look_ahead([source])
-        with FileLock(cursor_path(session_id)) as file:
+        with FileLock(self._home.cursors.of(session_id)) as file:
             # Under the lock, which `forget` takes to clear what an earlier pass kept.
-            if is_forgotten(session_id):
+            if is_forgotten(self._home, session_id):
                 return Captured([], 0, 0, 1, 0, None)
-            run = _Pass(self, source, file, wait_for_origin)
+            run = _Pass(self._home, self, source, file, wait_for_origin)
             run.read(final)
             run.append_observed(observed)
             captured = run.finish()
         for root in {self.finder.place(start).root for start in run.starts()}:
             if captured.bug:
-                note_error(root, source.agent, captured.bug)
+                note_error(self._home, root, source.agent, captured.bug)
             elif root not in self._working:
-                note_success(root)
+                note_success(self._home, root)
             self._working.add(root)
         return captured
 
@@ -117,9 +119,12 @@ class _Session(NamedTuple):
 
 
 class _Pass:
-    def __init__(self, capturer: Capturer, source: Source, file: FileIO, wait: bool) -> None:
+    def __init__(
+        self, home: Home, capturer: Capturer, source: Source, file: FileIO, wait: bool
+    ) -> None:
+        self._home = home
         self._capturer, self._source, self._file = capturer, source, file
-        self._copies = Copies(capturer.finder, wait_for_origin=wait)
+        self._copies = Copies(home, capturer.finder, wait_for_origin=wait)
         self._session_id = full_id(source.agent, source.key)
         self._agent = find_agent(source.agent)
         self._saved = file.readall()
@@ -194,7 +199,7 @@ class _Pass:
         self._expects_logs = self._corrects_logs and bool(cursor.logs)
         # A record that is held back must not pass for one that the adapter no longer gives.
         final = final or self._expects_logs
-        reading = Reading(self._source, bytes(cursor.state), cursor.starts, final=final)
+        reading = Reading(self._home, self._source, bytes(cursor.state), cursor.starts, final=final)
         if self._expects_logs:
             reading.line_times = self._source_times
         for batch in self._agent.adapter.read(reading):
@@ -219,7 +224,7 @@ class _Pass:
             from agentlog_hooks.worktree.reports import judge_reports
 
             records = judge_reports(records, place, start.cwd, lambda: chain.from_iterable(logs))
-        records = with_spooled(self._session_id, records)
+        records = with_spooled(self._home, self._session_id, records)
         localise(records, lambda call, file: session.relative(call, file, start.cwd))
         own = self._copies.without_logged(records, self._cursor.origins, place)
         if corrector:
@@ -230,12 +235,14 @@ class _Pass:
             self._load_logs(recorder, logged, place)
         records = logged.missing(own, place)
         if self._from_start or recorder.session_id in self._cursor.logged_until:
-            records = without_withheld(recorder.session_id, records)
+            records = without_withheld(self._home, recorder.session_id, records)
         if corrector:
-            note_withheld(recorder.session_id, corrector.unlogged(records), place.policy.config)
+            note_withheld(
+                self._home, recorder.session_id, corrector.unlogged(records), place.policy.config
+            )
             records = corrector.corrections(records)
         else:
-            note_withheld(recorder.session_id, records, place.policy.config)
+            note_withheld(self._home, recorder.session_id, records, place.policy.config)
         self._write(recorder, records)
 
     def _write(self, recorder: Recorder, records: list[Record]) -> None:
@@ -255,8 +262,8 @@ class _Pass:
         if session_id not in self._sessions:
             finder = self._capturer.finder
             place = finder.place_of_logs(start, self._cursor.logs.get(session_id, ()))
-            forget_if_in_folder(session_id, (start.cwd, place.root), to_ms(start.t))
-            recorder, corrector = Recorder(start, place), None
+            forget_if_in_folder(self._home, session_id, (start.cwd, place.root), to_ms(start.t))
+            recorder, corrector = Recorder(self._home, start, place), None
             # A corrected header may give another name. The session goes on in the log that it has.
             names = self._cursor.log_names(session_id)
             if not names and self._corrects_logs:

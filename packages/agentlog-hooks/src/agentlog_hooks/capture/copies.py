@@ -10,6 +10,7 @@ from agentlog_hooks.capture._log_finder import LogFinder, find_logs
 from agentlog_hooks.capture._new_records import ids_held_by
 from agentlog_hooks.capture.cursor import peek_cursor
 from agentlog_writer.appending.places import Place
+from agentlog_writer.home import Home
 from agentlog_writer.home.removals import find_removal
 
 
@@ -20,7 +21,8 @@ class OriginNotLogged(Exception):
 class Copies:
     """Knows, for one pass over a source, what the logs of its origins hold."""
 
-    def __init__(self, finder: LogFinder, *, wait_for_origin: bool) -> None:
+    def __init__(self, home: Home, finder: LogFinder, *, wait_for_origin: bool) -> None:
+        self._home = home
         self._finder, self._wait_for_origin = finder, wait_for_origin
         self._logged: dict[str, dict[str | None, datetime]] = {}
 
@@ -30,7 +32,7 @@ class Copies:
         """Drop what came from a logged, pruned or forgotten session, and update `origins`."""
         origins.update(record.origin for record in records if record.origin)
         for origin in sorted(origins):
-            removal = find_removal(origin)
+            removal = find_removal(self._home, origin)
             if origin not in self._logged:
                 self._logged[origin] = self._load(origin, place)
             times = self._logged[origin]
@@ -49,7 +51,7 @@ class Copies:
         return records
 
     def _load(self, origin: str, place: Place) -> dict[str | None, datetime]:
-        cursor = peek_cursor(origin)
+        cursor = peek_cursor(self._home, origin)
         if start := cursor.starts.get(origin):
             place = self._finder.place_of_logs(start, cursor.logs.get(origin, ()))
         records = (r for path in find_logs(place, cursor.log_names(origin)) for r in read_log(path))

@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Container
 from io import FileIO
-from pathlib import Path
 from typing import Optional
 
 import msgspec
 
 from agentlog_format import SessionStart
 from agentlog_format.jsonl import DECODE_ERRORS
-from agentlog_format.layout import home_folder
 from agentlog_hooks.adapting.stamps import listing
-from agentlog_writer.home.files import file_key
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.privacy.background_commands import SecretProcesses
 
@@ -67,10 +65,6 @@ def _has_data_up_to(path: str, size: int) -> bool:
         return not size
 
 
-def cursor_path(session_id: str) -> Path:
-    return home_folder() / "cursors" / file_key(session_id)
-
-
 def decode_cursor(content: bytes) -> Cursor:
     try:
         return msgspec.json.decode(content, type=Cursor)
@@ -78,29 +72,29 @@ def decode_cursor(content: bytes) -> Cursor:
         return Cursor()
 
 
-def peek_cursor(session_id: str) -> Cursor:
+def peek_cursor(home: Home, session_id: str) -> Cursor:
     """Return another session's cursor, without its lock; an empty one if it cannot be read."""
     try:
-        return decode_cursor(cursor_path(session_id).read_bytes())
+        return decode_cursor(home.cursors.of(session_id).read_bytes())
     except OSError:
         return Cursor()
 
 
-def restart_all() -> None:
+def restart_all(home: Home) -> None:
     """Have the next pass over each source read it from its start."""
-    for entry in listing(home_folder() / "cursors"):
+    for entry in listing(home.cursors.folder):
         with FileLock(entry.path) as file:
             msgspec.structs.replace(decode_cursor(file.readall()), parser_version=0).save(file)
 
 
-def restart_if_logged_in(session_id: str, log_names: Container[str]) -> bool:
+def restart_if_logged_in(home: Home, session_id: str, log_names: Container[str]) -> bool:
     """If a source has one of these logs, have its next pass compare them with all that it holds."""
-    cursor = peek_cursor(session_id)
+    cursor = peek_cursor(home, session_id)
     names = (name for session in cursor.logs for name in cursor.log_names(session))
     # A cursor that cannot be read may have been damaged with the log.
     if cursor.parser_version and not any(name in log_names for name in names):
         return False
-    with FileLock(cursor_path(session_id)) as file:
+    with FileLock(home.cursors.of(session_id)) as file:
         cursor = decode_cursor(file.readall())
         msgspec.structs.replace(cursor, parser_version=0, logs_version=0).save(file)
     return True

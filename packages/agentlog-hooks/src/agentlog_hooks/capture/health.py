@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_format.layout import home_folder
 from agentlog_format.times import now_ms
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import expect, file_key, load_state, open_private, write_state
 
 _MAX_ERROR_CHARS = 300
@@ -23,56 +23,56 @@ class Note(NamedTuple):
     text: str
 
 
-def note_event(root: str, agent: str, event: str) -> None:
-    _save(_path(root, f"{agent}-event"), agent, event)
+def note_event(home: Home, root: str, agent: str, event: str) -> None:
+    _save(_path(home, root, f"{agent}-event"), agent, event)
 
 
-def last_event(root: str, agent: str) -> Note | None:
+def last_event(home: Home, root: str, agent: str) -> Note | None:
     """Return the last hook event that an agent sent from a repository."""
-    return _load(_path(root, f"{agent}-event"))
+    return _load(_path(home, root, f"{agent}-event"))
 
 
-def note_launcher_repair(fault: str) -> None:
-    _save(_path(None, "launcher"), "hook", fault)
+def note_launcher_repair(home: Home, fault: str) -> None:
+    _save(_path(home, None, "launcher"), "hook", fault)
 
 
-def last_launcher_repair() -> Note | None:
+def last_launcher_repair(home: Home) -> Note | None:
     """Return when the launcher was last replaced, and what had been wrong with it."""
-    return _load(_path(None, "launcher"))
+    return _load(_path(home, None, "launcher"))
 
 
-def last_error(root: str | None, *, past: bool = False) -> Note | None:
+def last_error(home: Home, root: str | None, *, past: bool = False) -> Note | None:
     """Return the last failure in a repository, or before the repository was known.
 
     That is one since the last capture that worked, or with `past`, one from before it.
     """
-    notes = (_load(_path(where, "past-error" if past else "error")) for where in (root, None))
+    notes = (_load(_path(home, where, "past-error" if past else "error")) for where in (root, None))
     return max(filter(None, notes), default=None)
 
 
-def note_success(root: str | None) -> None:
+def note_success(home: Home, root: str | None) -> None:
     """Put the last failure in the past, now that a capture has worked."""
     for where in {root, None}:
         with suppress(OSError):
-            _path(where, "error").replace(_path(where, "past-error"))
+            _path(home, where, "error").replace(_path(home, where, "past-error"))
 
 
 @contextmanager
-def noting_errors(root: str | None, agent: str) -> Iterator[None]:
+def noting_errors(home: Home, root: str | None, agent: str) -> Iterator[None]:
     """Keep any failure from the caller, and note it for `status`."""
     try:
         yield
     except Exception as error:
-        note_error(root, agent, describe_error(error))
+        note_error(home, root, agent, describe_error(error))
 
 
-def note_error(root: str | None, agent: str, text: str) -> None:
+def note_error(home: Home, root: str | None, agent: str, text: str) -> None:
     try:
-        _save(_path(root, "error"), agent, text)
+        _save(_path(home, root, "error"), agent, text)
     except OSError:
         # An empty file needs no room, and stands for that failure.
         with suppress(OSError):
-            os.close(open_private(_path(root, "error"), os.O_TRUNC))
+            os.close(open_private(_path(home, root, "error"), os.O_TRUNC))
 
 
 def describe_error(error: Exception) -> str:
@@ -86,8 +86,8 @@ def describe_error(error: Exception) -> str:
     return f"{type(error).__name__} at {where}:{frame.lineno}; please report it"
 
 
-def _path(root: str | None, name: str) -> Path:
-    return home_folder() / "health" / f"{file_key(root or '')}-{name}.json"
+def _path(home: Home, root: str | None, name: str) -> Path:
+    return home.health / f"{file_key(root or '')}-{name}.json"
 
 
 def _save(path: Path, agent: str, text: str) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentlog_format.layout import LOCK, home_folder, repository_sessions
+from agentlog_format.layout import LOCK, repository_sessions
 from agentlog_hooks.adapting.stamps import listing, stamp
 from agentlog_hooks.capture.health import noting_errors
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
 from agentlog_writer.home.moves import all_moves, moved_path
 
@@ -42,11 +44,12 @@ class OpenSession(NamedTuple):
     def is_behind(self) -> bool:
         return stamp(self.watch) != self.seen
 
-    def save(self) -> None:
-        write_state(open_folder() / f"{self.key}.json", self._asdict())
+    def save(self, home: Home) -> None:
+        write_state(home.open_sessions / f"{self.key}.json", self._asdict())
 
     def capture(
         self,
+        home: Home,
         *,
         final: bool,
         session: str | None = None,
@@ -54,17 +57,22 @@ class OpenSession(NamedTuple):
     ) -> None:
         """Capture it now, shell changes included. `observed` goes to the source keyed `session`."""
         logged_until = (time.time() - TRANSCRIPT_LAG_SECONDS) * 1000
-        captured = self.read(final=final, session=session, observed=observed)
+        captured = self.read(home, final=final, session=session, observed=observed)
         if self.compared:
             from agentlog_hooks.worktree.snapshots import list_snapshots
 
-            if len(list_snapshots(self.compared)) > 1:
-                self._settle(logged_until)
+            if len(list_snapshots(home, self.compared)) > 1:
+                self._settle(home, logged_until)
         if final:
-            captured.save()
+            captured.save(home)
 
     def read(
-        self, *, final: bool, session: str | None = None, observed: Sequence[Record] = ()
+        self,
+        home: Home,
+        *,
+        final: bool,
+        session: str | None = None,
+        observed: Sequence[Record] = (),
     ) -> OpenSession:
         """Capture the conversation alone, and return the session as it has then been seen."""
         from agentlog_hooks.agents import find_agent
@@ -75,68 +83,67 @@ class OpenSession(NamedTuple):
         # The lock's file goes with the logs in a `git clean`, which must be made up for too.
         watch = [*(watch or [self.locator]), str(repository_sessions(self.root) / LOCK)]
         # Stamped before the sources are looked up for reading, so that no write falls between.
-        seen, capturer = stamp(watch), Capturer()
+        seen, capturer = stamp(watch), Capturer(home)
         for source in store.find(self.locator):
             capturer.capture(
                 source, final=final, observed=observed if source.key == session else ()
             )
         return self._replace(watch=watch, seen=seen)
 
-    def close(self) -> None:
+    def close(self, home: Home) -> None:
         """Record the last shell changes of a session that has ended, and remove its snapshots."""
         if self.compared:
-            self._settle(None)
+            self._settle(home, None)
 
-    def _settle(self, logged_until: float | None) -> None:
+    def _settle(self, home: Home, logged_until: float | None) -> None:
         from agentlog_hooks.worktree.settle import settle
 
         # What the repository's other sessions did must be in their logs, or we would claim it.
-        for other in _open_sessions(self.root):
-            with noting_errors(other.root, other.agent):
+        for other in _open_sessions(home, self.root):
+            with noting_errors(home, other.root, other.agent):
                 if other.key != self.key and other.is_behind:
-                    other.read(final=False)
-        settle(str(self.compared), self.root, logged_until)
+                    other.read(home, final=False)
+        settle(home, str(self.compared), self.root, logged_until)
 
 
-def open_folder() -> Path:
-    """Return where the open sessions are listed, beside the flags and locks of their hooks."""
-    return home_folder() / "open"
-
-
-def catch_up(root: str | None = None) -> None:
+def catch_up(home: Home, root: str | None = None) -> None:
     """Capture what open sessions have written since their last hook: a repository's, or all."""
-    for session in _open_sessions(root):
-        with noting_errors(session.root, session.agent):
+    for session in _open_sessions(home, root):
+        with noting_errors(home, session.root, session.agent):
             if session.is_behind:
                 if session.compared:
                     from agentlog_hooks.worktree.snapshots import take_missed_snapshot
 
-                    take_missed_snapshot(session.compared)
-                session.capture(final=True)
+                    take_missed_snapshot(home, session.compared)
+                session.capture(home, final=True)
             if time.time() - session.hooked_at > _WATCHED_SECONDS:
-                (open_folder() / f"{session.key}.json").unlink(missing_ok=True)
-    with noting_errors(root, "catch-up"):
-        if listing(home_folder() / "snapshots"):
+                (home.open_sessions / f"{session.key}.json").unlink(missing_ok=True)
+    with noting_errors(home, root, "catch-up"):
+        if listing(home.snapshots.folder):
             from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
 
-            discard_abandoned_snapshots()
+            discard_abandoned_snapshots(home)
 
 
-def discard_repository_snapshots(root: str) -> None:
+def discard_repository_snapshots(home: Home, root: str) -> None:
     """Remove the snapshots of every session in a repository, as when it stops recording."""
     from agentlog_hooks.worktree.snapshots import discard_snapshots
 
-    for session in _open_sessions(root):
+    for session in _open_sessions(home, root):
         if session.compared:
-            discard_snapshots(session.compared)
+            discard_snapshots(home, session.compared)
 
 
-def _open_sessions(root: str | None) -> Iterator[OpenSession]:
-    for entry in listing(open_folder()):
+def _open_sessions(home: Home, root: str | None) -> Iterator[OpenSession]:
+    for entry in listing(home.open_sessions):
         session = None
-        with noting_errors(root, "catch-up"):
+        with noting_errors(home, root, "catch-up"):
             try:
-                session = load_state(entry.path, _checked) if entry.name.endswith(".json") else None
+                session = (
+                    load_state(entry.path, partial(_checked, home))
+                    if entry.name.endswith(".json")
+                    else None
+                )
             except DamagedStateError:
                 # The session's next hook writes it again, and `sync` needs none.
                 Path(entry.path).unlink(missing_ok=True)
@@ -144,10 +151,10 @@ def _open_sessions(root: str | None) -> Iterator[OpenSession]:
             yield session
 
 
-def _checked(fields: Any) -> OpenSession:
+def _checked(home: Home, fields: Any) -> OpenSession:
     session = OpenSession(**fields)
     expect(session.root, str)
     expect(session.hooked_at, int, float)
     return session._replace(
-        root=moved_path(session.root, int(session.hooked_at * 1000), all_moves())
+        root=moved_path(session.root, int(session.hooked_at * 1000), all_moves(home))
     )

@@ -7,27 +7,29 @@ import msgspec
 from agentlog_format import FileChange
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now, to_ms
-from agentlog_hooks.capture.cursor import cursor_path
 from agentlog_hooks.capture.spool import spool
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.reports import judge_reports
 from agentlog_writer.appending.places import Place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.locks import FileLock
 
 
-def record_changes(session_id: str, changes: list[FileChange], checkout: Checkout) -> None:
+def record_changes(
+    home: Home, session_id: str, changes: list[FileChange], checkout: Checkout
+) -> None:
     """Spool changes, and supply the lines of any that another hook has logged without them."""
-    place = Place(checkout.top)
+    place = Place(home, checkout.top)
 
     def read_logs() -> Activity:
-        return Activity(session_id, checkout.root, checkout.top, since=to_ms(now()))
+        return Activity(home, session_id, checkout.root, checkout.top, since=to_ms(now()))
 
     records = judge_reports(list(changes), place, checkout.top, lambda: read_logs().own_records)
-    spool(session_id, records, place)
+    spool(home, session_id, records, place)
     # A capture that began before the spooling has ended once its lock is free.
-    with FileLock(cursor_path(session_id)):
+    with FileLock(home.cursors.of(session_id)):
         activity = read_logs()
     for change in (record for record in records if isinstance(record, FileChange)):
         file = place.relative(change.file, checkout.top)
@@ -36,4 +38,4 @@ def record_changes(session_id: str, changes: list[FileChange], checkout: Checkou
         if has_lines and logged and all(edit.op and edit.added is None for edit in logged):
             call, late_id = logged[0].call, f"{change_id(str(change.call), file)}:late"
             late = msgspec.structs.replace(change, t=from_ms(call.ended), id=late_id, file=file)
-            Recorder(activity.starts[call.session], place).write([late])
+            Recorder(home, activity.starts[call.session], place).write([late])

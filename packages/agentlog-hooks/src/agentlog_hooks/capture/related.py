@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentlog_format.ids import full_id
-from agentlog_format.layout import SESSIONS, home_folder, list_logs
+from agentlog_format.layout import list_logs
 from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import Repository, all_repositories
 from agentlog_writer.home.restrictions import Restrictions
 from agentlog_writer.home.ties import Ties
@@ -26,16 +27,16 @@ class Related(NamedTuple):
     used_it: set[str]
 
 
-def related_sessions(root: str) -> Related:
+def related_sessions(home: Home, root: str) -> Related:
     """Return the sessions that worked on the repository or folder at `root`. Nothing is saved."""
-    known = all_repositories()
+    known = all_repositories(home)
     project = next((e for e in known if e.root == root), Repository(root, [], {}, "unregistered"))
-    only = _OneProject([project, *(entry for entry in known if entry is not project)])
-    folders = [home_folder() / SESSIONS, *(entry.copies_folder for entry in known)]
-    logged = [Survey.of_log(log.path) for folder in folders for log in list_logs(folder)]
-    matcher = Matcher(only.known, [project.key], only.ties)
-    surveys = [*logged, *_transcripts_in_unknown_folders(only)]
-    tie_folders(only, matcher, surveys, surveys)
+    only = _OneProject(home, [project, *(entry for entry in known if entry is not project)])
+    folders = [home.sessions, *(entry.copies_folder(home) for entry in known)]
+    logged = [Survey.of_log(home, log.path) for folder in folders for log in list_logs(folder)]
+    matcher = Matcher(home, only.known, [project.key], only.ties)
+    surveys = [*logged, *_transcripts_in_unknown_folders(home, only)]
+    tie_folders(home, only, matcher, surveys, surveys)
     parents = {key: start.parent for survey in logged for key, start in survey.starts.items()}
     related = Related(set(), set())
     for session_id, turns in (item for survey in logged for item in survey.turns.items()):
@@ -54,21 +55,21 @@ def related_sessions(root: str) -> Related:
 class _OneProject(Restrictions):
     """Finds the folders of the first repository that it is given, as if only that were stopped."""
 
-    def __init__(self, known: list[Repository]) -> None:
-        self._key, self.ties = known[0].key, Ties(saves=False)
-        super().__init__(known)
+    def __init__(self, home: Home, known: list[Repository]) -> None:
+        self._key, self.ties = known[0].key, Ties(home, saves=False)
+        super().__init__(home, known)
         self.remember_worktrees()
 
     def _is_restricted(self, entry: Repository) -> bool:
         return entry.key == self._key
 
 
-def _transcripts_in_unknown_folders(project: Restrictions) -> Iterator[Survey]:
+def _transcripts_in_unknown_folders(home: Home, project: Restrictions) -> Iterator[Survey]:
     """They have the commits that a session made, which its log mostly lacks."""
     for agent in AGENTS:
         for source in agent.store.sources(None):
-            starts = peek_cursor(full_id(source.agent, source.key)).starts.values()
+            starts = peek_cursor(home, full_id(source.agent, source.key)).starts.values()
             if any(project.is_unknown(folder_of(start)) for start in starts):
                 # `sync` reports a transcript that cannot be read. Here its log has to do.
                 with suppress(Exception):
-                    yield Survey.of(source, Cursor())
+                    yield Survey.of(home, source, Cursor())

@@ -21,15 +21,15 @@ import sys
 from bisect import bisect_right, insort
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from agentlog_format import HarnessMsg, Record, UserMsg
 from agentlog_writer.appending.used_paths import used_paths
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout
-from agentlog_writer.home.files import expect, file_key, load_state, write_state
+from agentlog_writer.home.files import expect, load_state, write_state
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
-from agentlog_writer.home.restrictions import NONE, Restrictions, Rules, saved_rules_folder
+from agentlog_writer.home.restrictions import NONE, Restrictions, Rules
 
 _MICROSECOND = 1e-6
 _REMEDY = "restore it, or delete it and run `agentlog sync`"
@@ -49,7 +49,8 @@ class Turn:
 class Turns:
     """Groups a session's records into turns. `folder` is where the session started."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, home: Home, folder: str) -> None:
+        self._home = home
         self.folder = folder
         self.all: list[Turn] = []
         self.first, self.last = math.inf, -math.inf
@@ -78,14 +79,14 @@ class Turns:
 
     def has_own_subject(self, turn: Turn) -> bool:
         """Tell whether a turn works on something, and so does not just follow up the last one."""
-        if _is_in_project(self.folder):
+        if _is_in_project(self._home, self.folder):
             return True
         # Programs and devices are named too, but they are outside the folder and any project.
         paths = turn.certain | {p for p in turn.named if is_local(p) and os.path.lexists(p)}
         # Agents keep their plans and notes in hidden and temporary folders.
         return any(
             (is_within(path, self.folder) and "/." not in path[len(self.folder) :])
-            or _is_in_project(path)
+            or _is_in_project(self._home, path)
             for path in paths
             if not is_within(self.folder, path)
         )
@@ -104,9 +105,9 @@ class Turns:
 class TurnRules:
     """From which time on which rules applied to a session. They hold when it is read again."""
 
-    def __init__(self, session_id: str) -> None:
+    def __init__(self, home: Home, session_id: str) -> None:
         """Load what earlier readings of a session have found."""
-        self._path = saved_rules_path(session_id)
+        self._path = home.turn_rules.of(session_id)
         self._rules = load_state(self._path, _checked, _REMEDY) or {}
         self._times = sorted(self._rules)
 
@@ -144,13 +145,9 @@ class TurnRules:
         self._rules[at] = rules
 
 
-def saved_rules_path(session_id: str) -> Path:
-    return saved_rules_folder() / f"{file_key(session_id)}.json"
-
-
-def _is_in_project(path: str) -> bool:
+def _is_in_project(home: Home, path: str) -> bool:
     """A checkout around the home folder holds the user's settings, and is no project."""
-    checkout = find_checkout(path) if is_local(path) else None
+    checkout = find_checkout(home, path) if is_local(path) else None
     return bool(checkout and not is_within(real_path("~"), absolute(checkout.top)))
 
 

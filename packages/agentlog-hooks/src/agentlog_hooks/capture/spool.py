@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from pathlib import Path
 
 from agentlog_format import Event, FileChange, Record, ToolCall, read_log
-from agentlog_format.layout import SPOOL, home_folder
 from agentlog_writer.appending.places import Place
-from agentlog_writer.home.files import file_key
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.removals import is_forgotten
 
 
-def spool_path(session_id: str) -> Path:
-    return home_folder() / SPOOL / f"{file_key(session_id)}.jsonl"
-
-
-def spool(session_id: str, changes: list[Record], place: Place) -> None:
+def spool(home: Home, session_id: str, changes: list[Record], place: Place) -> None:
     if lines := place.policy.lines(changes):
-        path = spool_path(session_id)
+        path = home.spool.of(session_id)
         # Under the lock, so that `forget` either sees these lines or is seen here.
         with folder_lock(path.parent):
-            if not is_forgotten(session_id):
+            if not is_forgotten(home, session_id):
                 append_locked(path, b"".join(lines))
 
 
-def with_spooled(session_id: str, records: list[Record]) -> list[Record]:
+def with_spooled(home: Home, session_id: str, records: list[Record]) -> list[Record]:
     """Replace what an adapter could tell of a call's changes by what its hook saw."""
-    path = spool_path(session_id)
+    path = home.spool.of(session_id)
     if not path.exists():
         return records
     spooled: defaultdict[str | None, list[Record]] = defaultdict(list)
@@ -53,6 +47,6 @@ def _call_of(record: Record) -> str | None:
     return record.call if isinstance(record, FileChange) else None
 
 
-def discard_spool(session_id: str) -> None:
+def discard_spool(home: Home, session_id: str) -> None:
     """Remove what hooks spooled for a session."""
-    spool_path(session_id).unlink(missing_ok=True)
+    home.spool.of(session_id).unlink(missing_ok=True)

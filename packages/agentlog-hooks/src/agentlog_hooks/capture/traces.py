@@ -8,37 +8,33 @@ from pathlib import Path
 
 from agentlog_format.ids import native_id
 from agentlog_hooks.adapting.stamps import listing, size_of
-from agentlog_hooks.capture._withheld import withheld_path
-from agentlog_hooks.capture.cursor import cursor_path
-from agentlog_hooks.capture.open_sessions import open_folder
-from agentlog_hooks.capture.restricted_turns import saved_rules_path
-from agentlog_hooks.capture.spool import spool_path
 from agentlog_hooks.worktree.snapshots import discard_snapshots
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock, folder_lock
 
 
-def discard_pending_changes(session_id: str) -> None:
+def discard_pending_changes(home: Home, session_id: str) -> None:
     """Remove what was spooled for a session, and its snapshots."""
-    if (path := spool_path(session_id)).parent.exists():
+    if (path := home.spool.of(session_id)).parent.exists():
         with folder_lock(path.parent):
             path.unlink(missing_ok=True)
-    discard_snapshots(session_id)
+    discard_snapshots(home, session_id)
 
 
-def discard_traces(forgotten: Collection[str]) -> None:
+def discard_traces(home: Home, forgotten: Collection[str]) -> None:
     """Remove all that tells of sessions which are already listed as forgotten."""
     for session_id in forgotten:
-        if (cursor := cursor_path(session_id)).exists():
+        if (cursor := home.cursors.of(session_id)).exists():
             # The lock waits for a pass that began before the session was forgotten.
             with FileLock(cursor) as file:
                 file.truncate(0)
             with suppress(OSError):
                 cursor.unlink()
-        withheld_path(session_id).unlink(missing_ok=True)
-        saved_rules_path(session_id).unlink(missing_ok=True)
-        discard_pending_changes(session_id)
+        home.withheld.of(session_id).unlink(missing_ok=True)
+        home.turn_rules.of(session_id).unlink(missing_ok=True)
+        discard_pending_changes(home, session_id)
     natives = [native_id(session_id) for session_id in forgotten]
-    for entry in listing(open_folder()):
+    for entry in listing(home.open_sessions):
         with suppress(FileNotFoundError):
             path = Path(entry.path)
             text = path.name + (path.read_text("utf-8", "replace") if size_of(entry.path) else "")

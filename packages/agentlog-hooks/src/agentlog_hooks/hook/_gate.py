@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from agentlog_hooks.capture.open_sessions import open_folder
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import write_atomically
 
 # The endings of a session's two files: one holds a process id, and the other is only a mark.
 _WORKER, _DUE = ".worker", ".due"
 
 
-def reset_gate(session: str) -> None:
+def reset_gate(home: Home, session: str) -> None:
     """Forget a hook that was killed at work: another process may get its id."""
     for ending in (_WORKER, _DUE):
-        (open_folder() / os.path.basename(session + ending)).unlink(missing_ok=True)
+        (home.open_sessions / os.path.basename(session + ending)).unlink(missing_ok=True)
 
 
 class Gate:

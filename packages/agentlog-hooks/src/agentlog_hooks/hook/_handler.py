@@ -19,10 +19,10 @@ from agentlog_hooks.capture.open_sessions import (
     TRANSCRIPT_LAG_SECONDS,
     OpenSession,
     catch_up,
-    open_folder,
 )
 from agentlog_hooks.hook._background import continue_in_background, release_client
 from agentlog_hooks.hook._gate import Gate, reset_gate
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.files import open_private
 from agentlog_writer.home.removals import is_forgotten
@@ -38,22 +38,22 @@ _SNAPSHOT_WAIT_SECONDS = 1.0
 _END_WAIT_SECONDS = 8.0
 
 
-def run_hook(arguments: Sequence[str], payload: bytes) -> bool:
+def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
     """Handle `agentlog hook AGENT [ARGUMENT...]`. Return True if a recorded session ended.
 
     This may return twice: in the process that the client started, and later in its successor.
     """
-    with noting_errors(None, "hook"):
+    with noting_errors(home, None, "hook"):
         agent = find_agent(arguments[0] if arguments else "")
         fields = json.loads(payload or b"{}")
         trigger = agent.triggers.parse(fields, arguments[1:])
-        checkout = find_checkout(trigger.folder) if trigger else None
-        repository = find_repository(checkout.root) if checkout else None
+        checkout = find_checkout(home, trigger.folder) if trigger else None
+        repository = find_repository(home, checkout.root) if checkout else None
         if trigger and checkout and repository and repository.is_recording:
-            with noting_errors(repository.root, agent.id):
-                if trigger.session and is_forgotten(full_id(agent.id, trigger.session)):
+            with noting_errors(home, repository.root, agent.id):
+                if trigger.session and is_forgotten(home, full_id(agent.id, trigger.session)):
                     return False
-                hook = _Hook(agent, trigger, checkout)
+                hook = _Hook(home, agent, trigger, checkout)
                 if hook.detaches and not continue_in_background(arguments, payload, hook.wait):
                     return False
                 hook.run(fields)
@@ -62,14 +62,15 @@ def run_hook(arguments: Sequence[str], payload: bytes) -> bool:
 
 
 class _Hook:
-    def __init__(self, agent: Agent, trigger: Trigger, checkout: Checkout) -> None:
+    def __init__(self, home: Home, agent: Agent, trigger: Trigger, checkout: Checkout) -> None:
+        self._home = home
         self._agent, self._trigger, self._root = agent, trigger, checkout.root
         self._session_id = full_id(agent.id, str(trigger.session))
         compared = self._session_id if trigger.compares_tree and trigger.session else None
         self._session = OpenSession(agent.id, trigger.locator, self._root, compared, time.time())
-        self._session.save()
-        note_event(self._root, agent.id, trigger.event)
-        visited = find_checkout(trigger.cwd) if trigger.cwd else None
+        self._session.save(self._home)
+        note_event(home, self._root, agent.id, trigger.event)
+        visited = find_checkout(home, trigger.cwd) if trigger.cwd else None
         self._visited = visited if visited and visited.root == self._root else None
         self._checkout = self._visited or checkout
         is_turn_edge = trigger.phase in ("prompt", "stop", "end")
@@ -88,21 +89,21 @@ class _Hook:
         if self._trigger.asks_approval:
             from agentlog_hooks.worktree.timings import note_approval_request
 
-            note_approval_request(self._session_id)
+            note_approval_request(self._home, self._session_id)
             return
         if self._trigger.has_changes:
             from agentlog_hooks.capture.payload_changes import record_changes
 
             changes = _within_restrictions(
-                self._agent.triggers.changes(payload), self._checkout.top
+                self._home, self._agent.triggers.changes(payload), self._checkout.top
             )
-            record_changes(self._session_id, changes, self._checkout)
+            record_changes(self._home, self._session_id, changes, self._checkout)
         if self._trigger.ran:
             from agentlog_hooks.worktree.timings import note_run_time
 
-            note_run_time(self._session_id, *self._trigger.ran)
+            note_run_time(self._home, self._session_id, *self._trigger.ran)
         if self._trigger.phase in ("prompt", "end"):
-            reset_gate(str(self._trigger.session))
+            reset_gate(self._home, str(self._trigger.session))
         if self._trigger.phase == "end":
             self._end()
         elif self._trigger.phase == "stop":
@@ -115,7 +116,7 @@ class _Hook:
         if phase == "prompt":
             self._snapshot()
         self._step_back()
-        waiting = open_folder() / f"{self._session.key}.waiting"
+        waiting = self._home.open_sessions / f"{self._session.key}.waiting"
         # The read of a hook that is already waiting for the transcript will cover this event too.
         if not _claim(waiting):
             return
@@ -127,26 +128,26 @@ class _Hook:
                 if phase == "tool" and not gate.is_due and self._snapshot():
                     # The next call may have begun meanwhile, and the transcript must show that.
                     time.sleep(TRANSCRIPT_LAG_SECONDS)
-                self._session.capture(final=False)
+                self._session.capture(self._home, final=False)
                 if not gate.is_due:
                     break
                 gate.clear()
                 time.sleep(TRANSCRIPT_LAG_SECONDS)
         if phase == "start":
-            catch_up(self._root)
+            catch_up(self._home, self._root)
 
     def _stop(self) -> None:
         has_snapshot = self._snapshot()
         self._step_back()
         time.sleep(TRANSCRIPT_LAG_SECONDS)
         if self._trigger.late:
-            self._session.read(final=False)
+            self._session.read(self._home, final=False)
             time.sleep(self._trigger.late)
-        self._session.capture(final=True)
+        self._session.capture(self._home, final=True)
         if self._session.compared and not has_snapshot:
             from agentlog_hooks.worktree.settle import note_missing_baseline
 
-            note_missing_baseline(self._session_id, self._root, self._checkout.top)
+            note_missing_baseline(self._home, self._session_id, self._root, self._checkout.top)
 
     def _end(self) -> None:
         at = now()
@@ -160,13 +161,15 @@ class _Hook:
         time.sleep(self._trigger.late)
         end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
         try:
-            self._session.capture(final=True, session=self._trigger.session, observed=[end])
-            discard_spool(self._session_id)
+            self._session.capture(
+                self._home, final=True, session=self._trigger.session, observed=[end]
+            )
+            discard_spool(self._home, self._session_id)
             if not self._awaits_snapshot:
                 self._step_back()
                 self._snapshot()
         finally:
-            self._session.close()
+            self._session.close(self._home)
         release_client()
 
     def _snapshot(self) -> bool:
@@ -175,9 +178,9 @@ class _Hook:
             from agentlog_hooks.worktree.snapshots import take_snapshot
 
             phase, top = self._trigger.phase, self._checkout.top
-            with noting_errors(self._root, self._agent.id):
+            with noting_errors(self._home, self._root, self._agent.id):
                 follow = phase != "prompt" and not self._visited
-                return take_snapshot(self._session_id, phase, top, follow=follow)
+                return take_snapshot(self._home, self._session_id, phase, top, follow=follow)
         return False
 
     def _step_back(self) -> None:
@@ -187,12 +190,12 @@ class _Hook:
             os.nice(10)
 
 
-def _within_restrictions(changes: list[FileChange], top: str) -> list[FileChange]:
+def _within_restrictions(home: Home, changes: list[FileChange], top: str) -> list[FileChange]:
     """These are stored before the transcript is read, where restrictions apply otherwise."""
     from agentlog_writer.appending.current_turn import CurrentTurn
     from agentlog_writer.home.restrictions import load_restrictions
 
-    restrictions, turn = load_restrictions(), CurrentTurn()
+    restrictions, turn = load_restrictions(home), CurrentTurn()
     return [
         change for change in changes if not restrictions or turn.admits(change, restrictions, top)
     ]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_git_checkout
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.git import try_git
 
@@ -15,7 +15,7 @@ _COMMENT = b"# added by agentlog\n"
 
 def set_excluded(root: str, file: str, excluded: bool) -> None:
     """Add or remove our rule for a file in git's exclude file, which is never committed."""
-    checkout = find_checkout(root)
+    checkout = find_git_checkout(root)
     if not (checkout and checkout.common_git_dir):
         return
     path = Path(checkout.common_git_dir, "info", "exclude").resolve()

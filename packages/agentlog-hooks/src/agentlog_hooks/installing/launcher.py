@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_format.layout import home_folder
+from agentlog_writer.home import Home
 
 GATE = "gate"
 
@@ -32,13 +32,13 @@ main()
 """
 
 
-def link_launcher() -> None:
+def link_launcher(home: Home) -> None:
     """Let hooks find this installation from clients whose PATH lacks it, as an editor's may."""
     import shlex
 
     from agentlog_writer.home.files import PRIVATE_FOLDER, make_private_folder, write_atomically
 
-    launcher, program = _launcher(), _own_program()
+    launcher, program = home.launcher, _own_program(home)
     make_private_folder(launcher.parent)
     is_linked = program is not None and _link(launcher, program)
     if os.name != "posix":
@@ -54,22 +54,22 @@ def link_launcher() -> None:
     write_atomically(launcher.parent / GATE / "agentlog", gate, PRIVATE_FOLDER)
 
 
-def repair_launcher(*, thorough: bool = False) -> str | None:
+def repair_launcher(home: Home, *, thorough: bool = False) -> str | None:
     """Replace a launcher that cannot start, and return what was wrong with it.
 
     One that works stays, even if it leads to another installation: this one may be temporary.
     """
-    if _IN_TRIAL in os.environ or not (fault := launcher_fault(thorough=thorough)):
+    if _IN_TRIAL in os.environ or not (fault := launcher_fault(home, thorough=thorough)):
         return None
     from agentlog_hooks.capture.health import note_launcher_repair
 
     with suppress(OSError):
-        link_launcher()
-    if launcher_fault():
+        link_launcher(home)
+    if launcher_fault(home):
         # It is still broken, which `status` and `doctor` report.
         return None
     with suppress(OSError):
-        note_launcher_repair(fault)
+        note_launcher_repair(home, fault)
     return fault
 
 
@@ -80,13 +80,13 @@ def describe_repair(fault: str) -> str:
     )
 
 
-def launcher_fault(*, thorough: bool = False) -> str | None:
+def launcher_fault(home: Home, *, thorough: bool = False) -> str | None:
     """Return why the launcher cannot start, or None if it can or `init` never made one.
 
     Only a trial run shows that a newer Python no longer finds the packages. Unless `thorough`,
     a run that passed holds until the program or its interpreter changes, or the day ends.
     """
-    launcher = _launcher()
+    launcher = home.launcher
     if not os.path.lexists(launcher):
         return "it was deleted" if os.name == "posix" and os.path.isdir(launcher.parent) else None
     if fault := _missing_file(launcher):
@@ -108,19 +108,15 @@ def launcher_fault(*, thorough: bool = False) -> str | None:
     return None
 
 
-def hooks_can_run() -> bool:
+def hooks_can_run(home: Home) -> bool:
     """Tell whether a hook started from this environment would find agentlog."""
     import shutil
 
-    path = os.pathsep.join((str(_launcher().parent), os.environ.get("PATH", "")))
+    path = os.pathsep.join((str(home.launcher.parent), os.environ.get("PATH", "")))
     return shutil.which("agentlog", path=path) is not None
 
 
-def _launcher() -> Path:
-    return home_folder() / "bin" / "agentlog"
-
-
-def _own_program() -> Path | None:
+def _own_program(home: Home) -> Path | None:
     """Return this installation's command. Under `python -m` it may have none that works."""
     import shutil
     import sysconfig
@@ -128,7 +124,7 @@ def _own_program() -> Path | None:
     for folder in (os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts")):
         if found := folder and shutil.which("agentlog", path=folder):
             program = Path(os.path.realpath(found))
-            is_launcher = program.parent == _launcher().parent.resolve()
+            is_launcher = program.parent == home.launcher.parent.resolve()
             is_usable = not (is_launcher or _missing_file(program))
             if is_usable and (_is_running(program) or _starts(program)):
                 return program

@@ -24,6 +24,7 @@ from agentlog_hooks.worktree._scan import (
 )
 from agentlog_hooks.worktree.git import Attributes, Git, object_id
 from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Snapshot, Stamp, Tree
+from agentlog_writer.home import Home
 from agentlog_writer.privacy.secrets import is_secret_file
 
 
@@ -68,8 +69,13 @@ class Comparison:
     """
 
     def __init__(
-        self, before: Snapshot, after: Snapshot, logged_texts: Callable[[list[str]], Iterable[str]]
+        self,
+        home: Home,
+        before: Snapshot,
+        after: Snapshot,
+        logged_texts: Callable[[list[str]], Iterable[str]],
     ) -> None:
+        self._home = home
         self._before, self._after, self._logged_texts = before, after, logged_texts
         self.git = Git(after.top)
         self.old, self.new = before.tree(), after.tree()
@@ -83,7 +89,7 @@ class Comparison:
         paths = {path for path in {*old, *new} if old.get(path) != new.get(path)}
         paths.update(p for p, steps in self._steps.items() if has_step(steps, "committed"))
         paths.update(self._come_and_gone(created_by_edits))
-        candidates = without_ours(self.git.top, sorted(paths))
+        candidates = without_ours(self._home, self.git.top, sorted(paths))
         found = [each for each in map(self._difference, candidates) if each]
         if found:
             self._load(found)

@@ -16,6 +16,7 @@ from agentlog_hooks.worktree.activity import Activity, Call, Edit
 from agentlog_hooks.worktree.evidence import Run
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.snapshots import Snapshot
+from agentlog_writer.home import Home
 
 # The kernel stamps files from a clock that lags by a tick, and clients round their times.
 _SLACK_MS = 25
@@ -54,14 +55,19 @@ class Interval:
     """The time between two snapshots of one working tree, in which the session ran commands."""
 
     def __init__(
-        self, before: Snapshot, after: Snapshot, activity: Activity, redact: Callable[[str], str]
+        self,
+        home: Home,
+        before: Snapshot,
+        after: Snapshot,
+        activity: Activity,
+        redact: Callable[[str], str],
     ) -> None:
         self._before, self._after, self._redact = before, after, redact
         self._activity = activity
         ran = activity.commands(before.started, after.started)
         writers = (call for call in ran if not changes_nothing(call.command or ""))
         self._commands = sorted(writers, key=lambda call: call.started)
-        self._comparison = Comparison(before, after, self._logged_texts)
+        self._comparison = Comparison(home, before, after, self._logged_texts)
         lines = [call.command or "" for call in self._commands]
         self._brings = any(map(commands.brings_content, lines))
         self._may_copy = any(map(commands.may_copy_files, lines))

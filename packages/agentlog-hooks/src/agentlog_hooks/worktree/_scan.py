@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_format.layout import FOLDER, home_folder
+from agentlog_format.layout import FOLDER
 from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
 from agentlog_hooks.worktree.git import Dirty, Git
 from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Entry, Snapshot, Stamp, Tree
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE
 from agentlog_writer.home.git import GitError
 from agentlog_writer.privacy.secrets import is_secret_file
@@ -34,7 +35,7 @@ _UNFINISHED_MERGES = (
 )
 
 
-def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
+def scan(home: Home, top: str, folder: Path, previous: Snapshot | None) -> Tree:
     """Return the state of `top`, and keep in `folder` the content that git lacks.
 
     That is a copy of a tracked file, and only the hashes of an untracked file's lines.
@@ -43,7 +44,7 @@ def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
         raise GitError("this is not a git repository")
     git = Git(top)
     head, listed = git.status()
-    dirty = {path: listed[path] for path in without_ours(top, listed)}
+    dirty = {path: listed[path] for path in without_ours(home, top, listed)}
     if len(dirty) > MAX_FILES:
         raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
     own_folder, common_folder = git.folders()
@@ -60,11 +61,11 @@ def scan(top: str, folder: Path, previous: Snapshot | None) -> Tree:
     )
 
 
-def without_ours(top: str, paths: Iterable[str]) -> list[str]:
+def without_ours(home: Home, top: str, paths: Iterable[str]) -> list[str]:
     """Leave out the paths in agentlog's own folders, which are never a change."""
-    home = Path(os.path.realpath(home_folder())).as_posix() + "/"
+    ours = Path(os.path.realpath(home.path)).as_posix() + "/"
     base = Path(top).as_posix()
-    return [p for p in paths if FOLDER not in p.split("/") and not f"{base}/{p}".startswith(home)]
+    return [p for p in paths if FOLDER not in p.split("/") and not f"{base}/{p}".startswith(ours)]
 
 
 def stamp_of(top: str, path: str) -> Stamp | None:

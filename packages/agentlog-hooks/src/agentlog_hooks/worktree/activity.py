@@ -30,6 +30,7 @@ from agentlog_format.times import to_ms
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_hooks.worktree.scripts import command_of, input_text
 from agentlog_hooks.worktree.timings import approval_requests, run_times
+from agentlog_writer.home import Home
 
 # A session that has logged nothing for this long is taken to run no command.
 _SILENT_MS = 15 * 60_000
@@ -81,10 +82,10 @@ class Edit(NamedTuple):
 class Activity:
     """The recent records of every session in one working tree, as one of them sees them."""
 
-    def __init__(self, session_id: str, root: str, top: str, since: int) -> None:
+    def __init__(self, home: Home, session_id: str, root: str, top: str, since: int) -> None:
         self.session_id = session_id
-        self._run_times = run_times(session_id)
-        self._approval_requests = approval_requests(session_id)
+        self._run_times = run_times(home, session_id)
+        self._approval_requests = approval_requests(home, session_id)
         self.starts: dict[str, SessionStart] = {}
         self.calls: list[Call] = []
         self.edits: defaultdict[str, list[Edit]] = defaultdict(list)

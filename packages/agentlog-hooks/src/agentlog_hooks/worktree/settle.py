@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from agentlog_format import Event, FileChange, Record
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now_ms
-from agentlog_hooks.capture.open_sessions import open_folder
 from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
 from agentlog_hooks.worktree.activity import Activity, Call
 from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, judge, listed
@@ -23,6 +22,7 @@ from agentlog_hooks.worktree.snapshots import (
 )
 from agentlog_writer.appending.places import Place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.locks import FileLock
@@ -37,43 +37,44 @@ _CERTAINLY_LOGGED_MS = 5 * 60_000
 _LOCK_WAIT_SECONDS = 60
 
 
-def settle(session_id: str, root: str, logged_until: float | None) -> None:
+def settle(home: Home, session_id: str, root: str, logged_until: float | None) -> None:
     """Record what changed between a session's snapshots, and remove those that are used up.
 
     The log must hold every call that began before `logged_until`, in epoch ms. None says that the
     session has ended.
     """
     # One session of a repository at a time, so that each sees what the others have claimed.
-    with FileLock(open_folder() / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
-        snapshots = list_snapshots(session_id)
+    with FileLock(home.open_sessions / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
+        snapshots = list_snapshots(home, session_id)
         phases = [snapshot.phase for snapshot in snapshots if snapshot.phase in ("prompt", "end")]
         has_ended = logged_until is None and phases[-2:] != ["end", "prompt"]
         try:
             if snapshots:
                 until = math.inf if has_ended else logged_until or now_ms()
-                _Ledger(session_id, root, snapshots).settle(until, has_ended=has_ended)
+                _Ledger(home, session_id, root, snapshots).settle(until, has_ended=has_ended)
         finally:
             if has_ended:
-                discard_snapshots(session_id)
+                discard_snapshots(home, session_id)
 
 
-def note_missing_baseline(session_id: str, root: str, top: str) -> None:
+def note_missing_baseline(home: Home, session_id: str, root: str, top: str) -> None:
     """Say that a turn's shell changes are unknown, because no hook ran for its prompt."""
     at = now_ms()
-    activity = Activity(session_id, root, top, since=at)
+    activity = Activity(home, session_id, root, top, since=at)
     # Snapshots are also missing once the session's end has used them up.
     if max(activity.ends, default=0) <= max(activity.prompts, default=0):
-        _Ledger(session_id, root, []).note_missing_baseline(activity, at)
+        _Ledger(home, session_id, root, []).note_missing_baseline(activity, at)
 
 
 class _Ledger:
-    def __init__(self, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
+    def __init__(self, home: Home, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
+        self._home = home
         self._session_id, self._root, self._snapshots = session_id, root, snapshots
-        self._place = Place(root)
+        self._place = Place(home, root)
 
     def settle(self, logged_until: float, *, has_ended: bool) -> None:
         first, last = self._snapshots[0], self._snapshots[-1]
-        activity = Activity(self._session_id, self._root, last.top, since=first.started)
+        activity = Activity(self._home, self._session_id, self._root, last.top, since=first.started)
         if has_ended and first.phase != "prompt" and first.turn == first.started:
             # The client has left before the prompt's snapshot was finished.
             self.note_missing_baseline(activity, first.started)
@@ -96,7 +97,7 @@ class _Ledger:
                 activity.own_ids.add(record.id)
                 by_session[session].append(record)
         for session, new in by_session.items():
-            Recorder(activity.starts[session], self._place).write(new)
+            Recorder(self._home, activity.starts[session], self._place).write(new)
 
     def _bounds(self, activity: Activity, logged_until: float, has_ended: bool) -> list[Snapshot]:
         """Return the snapshots that divide the session into intervals which are ready to judge."""
@@ -134,7 +135,7 @@ class _Ledger:
         ):
             yield _unknown(calls[0], before.turn, NO_BASELINE)
         try:
-            verdicts = list(Interval(before, after, activity, self._redact).judge())
+            verdicts = list(Interval(self._home, before, after, activity, self._redact).judge())
         except GitError as error:
             yield _unknown(calls[0], before.turn, str(error))
             return
@@ -171,7 +172,7 @@ class _Ledger:
         )
 
     def _redact(self, text: str) -> str:
-        return make_redactor(self._place.policy.config).redact(text)
+        return make_redactor(self._home, self._place.policy.config).redact(text)
 
 
 def _seen(credit: Credit, after: Snapshot, *, was_moved: bool) -> Seen:

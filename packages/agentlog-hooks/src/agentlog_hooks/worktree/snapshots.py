@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_format.layout import home_folder
 from agentlog_format.times import now_ms
-from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home import Home
+from agentlog_writer.home.checkouts import Checkout, find_git_checkout
 from agentlog_writer.home.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.removals import is_forgotten
@@ -84,21 +84,17 @@ class Snapshot(NamedTuple):
         return tree
 
 
-def snapshots_folder(session_id: str) -> Path:
-    return home_folder() / "snapshots" / file_key(session_id)
-
-
 def is_large(checkout: Checkout) -> bool:
     """Tell whether a scan of a checkout would be felt by whoever waited for it."""
     index = os.path.join(checkout.common_git_dir or checkout.top, "index")
     return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
 
 
-def list_snapshots(session_id: str) -> list[Snapshot]:
+def list_snapshots(home: Home, session_id: str) -> list[Snapshot]:
     """Return a session's finished snapshots, in the order in which they finished."""
     snapshots = []
     with suppress(FileNotFoundError):
-        for folder in sorted(snapshots_folder(session_id).iterdir()):
+        for folder in sorted(home.snapshots.of(session_id).iterdir()):
             # Another hook may be removing it, or a crash have cut it short.
             with suppress(OSError, ValueError):
                 if not folder.name.startswith("."):
@@ -107,16 +103,18 @@ def list_snapshots(session_id: str) -> list[Snapshot]:
     return snapshots
 
 
-def take_snapshot(session_id: str, phase: str, top: str, *, follow: bool = False) -> bool:
+def take_snapshot(
+    home: Home, session_id: str, phase: str, top: str, *, follow: bool = False
+) -> bool:
     """Add a snapshot of `top`, or with `follow` of the working tree that the last one was of.
 
     Tell whether one was added. Only a prompt starts a session's snapshots, so that a hook which
     outlives its session leaves nothing behind.
     """
-    started, folder = now_ms(), snapshots_folder(session_id)
-    if phase == "prompt" and not is_forgotten(session_id):
+    started, folder = now_ms(), home.snapshots.of(session_id)
+    if phase == "prompt" and not is_forgotten(home, session_id):
         make_private_folder(folder)
-    previous = next(reversed(list_snapshots(session_id)), None)
+    previous = next(reversed(list_snapshots(home, session_id)), None)
     if phase == "tool" and (not previous or _is_resting(previous, started)):
         return False
     top = previous.top if previous and follow else top
@@ -127,7 +125,7 @@ def take_snapshot(session_id: str, phase: str, top: str, *, follow: bool = False
         # The folder is missing if the session has ended, and may go at any moment.
         with suppress(FileNotFoundError):
             draft.mkdir(PRIVATE_FOLDER)
-            failure = _scan_into(draft, top, previous)
+            failure = _scan_into(home, draft, top, previous)
             snapshot = Snapshot(draft, top, phase, turn, started, now_ms(), failure)
             _write(draft / _MANIFEST, snapshot[1:])
             draft.rename(folder / f"{snapshot.finished:015}-{unique}")
@@ -137,23 +135,23 @@ def take_snapshot(session_id: str, phase: str, top: str, *, follow: bool = False
     return False
 
 
-def take_missed_snapshot(session_id: str) -> None:
+def take_missed_snapshot(home: Home, session_id: str) -> None:
     """Add a snapshot if a turn is open, whose client may have been killed, and it is quick."""
-    for last in list_snapshots(session_id)[-1:]:
-        checkout = find_checkout(last.top)
+    for last in list_snapshots(home, session_id)[-1:]:
+        checkout = find_git_checkout(last.top)
         if last.phase not in ("stop", "end") and checkout and not is_large(checkout):
-            take_snapshot(session_id, "catch-up", last.top)
+            take_snapshot(home, session_id, "catch-up", last.top)
 
 
-def discard_snapshots(session_id: str) -> None:
+def discard_snapshots(home: Home, session_id: str) -> None:
     """Remove every snapshot of a session, given its full id."""
-    remove_folder(snapshots_folder(session_id))
+    remove_folder(home.snapshots.of(session_id))
 
 
-def discard_abandoned_snapshots() -> None:
+def discard_abandoned_snapshots(home: Home) -> None:
     """Remove the snapshots of sessions that were killed, or have been idle for hours."""
     with suppress(FileNotFoundError):
-        for folder in (home_folder() / "snapshots").iterdir():
+        for folder in (home.snapshots.folder).iterdir():
             if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 remove_folder(folder)
 
@@ -173,11 +171,11 @@ def _is_resting(previous: Snapshot, at: int) -> bool:
     return at - previous.finished < _REST_FACTOR * (previous.finished - previous.started)
 
 
-def _scan_into(draft: Path, top: str, previous: Snapshot | None) -> str | None:
+def _scan_into(home: Home, draft: Path, top: str, previous: Snapshot | None) -> str | None:
     from agentlog_hooks.worktree._scan import scan
 
     try:
-        _write(draft / "tree.json", scan(top, draft, previous))
+        _write(draft / "tree.json", scan(home, top, draft, previous))
     except GitError as error:
         return str(error)
     return None

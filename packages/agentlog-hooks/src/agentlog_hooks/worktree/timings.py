@@ -7,32 +7,32 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_format.times import now_ms
-from agentlog_hooks.worktree.snapshots import snapshots_folder
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE
 
 _RUN_TIMES = ".run-times"
 _APPROVALS = ".approval-requests"
 
 
-def note_run_time(session_id: str, call: str, milliseconds: int) -> None:
+def note_run_time(home: Home, session_id: str, call: str, milliseconds: int) -> None:
     """Keep how long a command ran, without the time that it waited for the user's approval."""
-    _note(snapshots_folder(session_id) / _RUN_TIMES, f"{call} {milliseconds}")
+    _note(home.snapshots.of(session_id) / _RUN_TIMES, f"{call} {milliseconds}")
 
 
-def run_times(session_id: str) -> dict[str, int]:
+def run_times(home: Home, session_id: str) -> dict[str, int]:
     """Return the noted run times by call id."""
-    noted = re.findall(r"(\S+) (\d+)\n", _notes(snapshots_folder(session_id) / _RUN_TIMES))
+    noted = re.findall(r"(\S+) (\d+)\n", _notes(home.snapshots.of(session_id) / _RUN_TIMES))
     return {call: int(milliseconds) for call, milliseconds in noted}
 
 
-def note_approval_request(session_id: str) -> None:
+def note_approval_request(home: Home, session_id: str) -> None:
     """Keep that the user is being asked, now, to approve a call."""
-    _note(snapshots_folder(session_id) / _APPROVALS, str(now_ms()))
+    _note(home.snapshots.of(session_id) / _APPROVALS, str(now_ms()))
 
 
-def approval_requests(session_id: str) -> list[int]:
+def approval_requests(home: Home, session_id: str) -> list[int]:
     return [
-        int(at) for at in re.findall(r"(\d+)\n", _notes(snapshots_folder(session_id) / _APPROVALS))
+        int(at) for at in re.findall(r"(\d+)\n", _notes(home.snapshots.of(session_id) / _APPROVALS))
     ]
 
 

@@ -85,9 +85,9 @@ class Job:
     def __init__(self, warehouse: Warehouse, model: Model, scope: Scope) -> None:
         self.warehouse, self.model, self._scope = warehouse, model, scope
         self.tasks = named_tasks(scope.tasks)
-        config = load_config()
+        config = load_config(warehouse.home)
         # Whatever `redact` says: that setting is about the user's own disk.
-        self.redactor = make_redactor(config)
+        self.redactor = make_redactor(warehouse.home, config)
         where = session_condition(warehouse, scope.selection).inside(_SESSIONS)
         self.sessions = [Session(*row) for row in warehouse.db.execute(*where)]
         if not config.redact:

@@ -11,6 +11,7 @@ from agentlog_query.labelling.protocol import Question, question_for
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.reports.expressions import CHARS_PER_TOKEN
 from agentlog_query.usage.prices import Prices
+from agentlog_writer.home import Home
 
 
 class TaskPlan(NamedTuple):
@@ -32,13 +33,13 @@ class TaskPlan(NamedTuple):
     active: int
 
 
-def plan(job: Job) -> list[TaskPlan]:
+def plan(home: Home, job: Job) -> list[TaskPlan]:
     """Return an estimate for each task, without retries.
 
     Call it before a run or a preview. It reads every excerpt, so a secret that one gives away by
     its context is then hidden in all the others.
     """
-    prices = Prices.load()
+    prices = Prices.load(home)
     return [_task_plan(job, job.work(task), prices) for task in job.tasks]
 
 

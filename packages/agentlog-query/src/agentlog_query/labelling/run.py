@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentlog_format.layout import home_folder
 from agentlog_format.times import now_ms
 from agentlog_query.labelling import store
 from agentlog_query.labelling.in_flight import InFlight
@@ -27,6 +26,7 @@ from agentlog_query.labelling.plan import TaskPlan
 from agentlog_query.labelling.protocol import question_for, read_answers
 from agentlog_query.labelling.tasks import Task
 from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 
 # The size of the batches in which bad items are tried again. Alone, one cannot spoil another.
@@ -57,8 +57,9 @@ class Run:
     """
 
     def __init__(
-        self, job: Job, plans: Sequence[TaskPlan], on_progress: Callable[[Tally], None]
+        self, home: Home, job: Job, plans: Sequence[TaskPlan], on_progress: Callable[[Tally], None]
     ) -> None:
+        self._home = home
         self._agreed = {plan.task: plan.to_send for plan in plans}
         self.outcome: Outcome = "failed"
         self.error: str | None = None
@@ -77,7 +78,7 @@ class Run:
         """Label what is pending. A KeyboardInterrupt ends it as `stopped`."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(home_folder() / "labels.lock", wait=0))
+                stack.enter_context(FileLock(self._home.labels_lock, wait=0))
             except LockTimeoutError:
                 raise LockTimeoutError("another labelling run is under way; let it end") from None
             self._open()

@@ -12,7 +12,8 @@ from agentlog_query.labelling.claude import ClaudeCode
 from agentlog_query.labelling.endpoint import Endpoint
 from agentlog_query.labelling.model import KEY_VARIABLE, Limits, Model
 from agentlog_writer.errors import AgentlogError, ConfigError
-from agentlog_writer.home.config import global_config_path, load_config
+from agentlog_writer.home import Home
+from agentlog_writer.home.config import load_config
 
 CLAUDE = "claude"
 DEFAULT_MODEL = "claude-haiku-4-5"
@@ -23,9 +24,9 @@ _MOST = {"batch_chars": 1_000_000, "parallel": 32, "timeout_seconds": 86_400}
 _COMPLETIONS = "/chat/completions"
 
 
-def choose_model(endpoint: str | None = None, name: str | None = None) -> Model:
+def choose_model(home: Home, endpoint: str | None = None, name: str | None = None) -> Model:
     """Return the model to label with. Nothing is contacted until it is asked."""
-    settings = _checked(load_config().labels)
+    settings = _checked(home, load_config(home).labels)
     limits = {key: settings[key] for key in Limits._fields if key in settings}
     # Whose mistake a bad value is decides the exit code.
     endpoint_error, name_error = (
@@ -54,10 +55,10 @@ def _chosen(key: str, flag: str | None, settings: dict[str, Any]) -> str | None:
     return value and value.strip()
 
 
-def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+def _checked(home: Home, settings: dict[str, Any]) -> dict[str, Any]:
     """An unknown key is refused, since a mistyped "endpoint" would send text elsewhere."""
     for key, value in settings.items():
-        where = f'{global_config_path()}: {key!r:.40} in "labels"'
+        where = f'{home.config}: {key!r:.40} in "labels"'
         if key in ("endpoint", "model"):
             if not isinstance(value, str):
                 raise ConfigError(f"{where} is {value!r:.40}; set it to a string")

@@ -23,7 +23,7 @@ _LOGGED_RENAMES = f"""
 
 def matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Iterator[int]:
     """Yield rows of `file_change`. With no `root`, a relative path counts in every repository."""
-    location = locate(typed, cwd)
+    location = locate(warehouse.home, typed, cwd)
     known = [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
     rows = list(_in_checkout(warehouse, location, known))
     is_anchored = (

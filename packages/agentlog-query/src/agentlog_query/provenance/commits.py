@@ -19,7 +19,7 @@ def sessions_behind(warehouse: Warehouse, revisions: Iterable[str], cwd: str) ->
     A revision is one commit, or a range such as `main..HEAD`. A merge stands for what it brought
     in, and a subagent's change for the session at the top of its chain.
     """
-    checkout = find_checkout(cwd)
+    checkout = find_checkout(warehouse.home, cwd)
     if not (checkout and checkout.common_git_dir):
         raise NotFoundError("commits are looked up in a git repository; run this inside one")
     sessions: set[str] = set()

@@ -17,6 +17,7 @@ from agentlog_query.provenance.paths import Location, locate
 from agentlog_query.provenance.reasons import Reasons
 from agentlog_query.selection import Page
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 
 _FACTS = """
     SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
@@ -73,15 +74,15 @@ class _Traced(NamedTuple):
     lines: list[int]
 
 
-def parse_target(typed: str, cwd: str) -> Target:
+def parse_target(home: Home, typed: str, cwd: str) -> Target:
     """Read `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A compiler's `FILE:LINE:COLUMN` will do."""
     match = re.fullmatch(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?:?", typed, re.DOTALL)
     if not match or os.path.exists(os.path.join(cwd, typed)):
-        return Target(locate(typed, cwd), None)
+        return Target(locate(home, typed, cwd), None)
     first, last = int(match[2]), int(match[3] or match[2])
     if not 1 <= first <= last:
         raise QueryError(f"{typed!r} names no lines; count from 1, and give the lower line first")
-    return Target(locate(match[1], cwd), range(first, last + 1))
+    return Target(locate(home, match[1], cwd), range(first, last + 1))
 
 
 def explain(warehouse: Warehouse, target: Target, limit: int = 0) -> Page[Explanation]:

@@ -44,7 +44,7 @@ def run_report(
     warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING, limit: int = 0
 ) -> Page[dict[str, Any]]:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
-    add_cost_view(warehouse.db)
+    add_cost_view(warehouse.home, warehouse.db)
     query = report_sql(warehouse, report, selection)
     cursor = warehouse.db.execute(f"{query} LIMIT {fetch_limit(limit)}")
     columns = [column[0] for column in cursor.description]

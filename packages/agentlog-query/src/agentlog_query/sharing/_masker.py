@@ -36,7 +36,7 @@ class Masker:
         # Those patterns are slow, and most texts hold nothing that they could match.
         self._home_hints = {"home", "users", _hint(re.split(r"[/\\]", own)[-1])}
         self._name_hints = set(map(_hint, names.personal))
-        self._redactor = make_redactor(load_config())
+        self._redactor = make_redactor(warehouse.home, load_config(warehouse.home))
         # How often each home folder, name and address was replaced.
         self.masked: Counter[str] = Counter()
 

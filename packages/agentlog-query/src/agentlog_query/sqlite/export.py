@@ -7,7 +7,6 @@ from pathlib import Path
 
 from agentlog_format.corrections import Version, corrected
 from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, complete_lines, within_depth
-from agentlog_format.layout import home_folder
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sqlite.log_folders import LOGS_OF_SESSION
 from agentlog_query.warehouse import Warehouse
@@ -23,7 +22,7 @@ def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[Object]:
     Damaged lines are mended or left out.
     """
     rows = warehouse.db.execute(LOGS_OF_SESSION, (session_id,))
-    paths = [path for (stored,) in rows if (path := home_folder() / stored).is_file()]
+    paths = [path for (stored,) in rows if (path := warehouse.home.path / stored).is_file()]
     if not paths:
         raise NotFoundError(f"the log of {session_id} was deleted; export it with --format text")
     has_corrections = warehouse.db.execute(_CORRECTIONS, (session_id,)).fetchone()[0]

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_format.layout import APPENDED, SESSIONS, home_folder, list_logs, repository_sessions
+from agentlog_format.layout import APPENDED, SESSIONS, list_logs, repository_sessions
 from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.log_folder import is_linked
-from agentlog_writer.home.moves import moves_path
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ LOGS_OF_SESSION = f"""
 class LogFolder(NamedTuple):
     """The home folder's logs (no `repository`), or a repository's, which are read from copies."""
 
+    home: Home
     repository: Repository | None
 
     @property
@@ -40,12 +41,12 @@ class LogFolder(NamedTuple):
     @property
     def written(self) -> Path:
         """Where the logs are appended to."""
-        return repository_sessions(self.root) if self.root else home_folder() / SESSIONS
+        return repository_sessions(self.root) if self.root else self.home.sessions
 
     @property
     def indexed(self) -> Path:
         """Where the indexer reads them."""
-        return self.repository.copies_folder if self.repository else self.written
+        return self.repository.copies_folder(self.home) if self.repository else self.written
 
     @property
     def state_name(self) -> str:
@@ -103,18 +104,22 @@ class LogFolder(NamedTuple):
         return f"{modified}{APPENDED if os.path.exists(self.written / APPENDED) else ''}"
 
 
-def log_folders(root: str | None = None) -> list[LogFolder]:
+def log_folders(home: Home, root: str | None = None) -> list[LogFolder]:
     """Return the home folder first, as its records are the older, then the repositories."""
-    folders = [LogFolder(None)]
+    folders = [LogFolder(home, None)]
     with suppress(DamagedStateError):
-        repositories = filter(None, [find_repository(root)]) if root else all_repositories()
-        folders += map(LogFolder, repositories)
+        repositories = (
+            filter(None, [find_repository(home, root)]) if root else all_repositories(home)
+        )
+        folders += (LogFolder(home, repository) for repository in repositories)
     return folders
 
 
 def changed_folders(warehouse: Warehouse, root: str | None) -> list[LogFolder]:
     """Return each folder that differs from when it was indexed."""
-    return [f for f in log_folders(root) if f.has_changed(warehouse.state(f.state_name))]
+    return [
+        f for f in log_folders(warehouse.home, root) if f.has_changed(warehouse.state(f.state_name))
+    ]
 
 
 def index_again(warehouse: Warehouse) -> None:
@@ -122,9 +127,9 @@ def index_again(warehouse: Warehouse) -> None:
     warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")
 
 
-def moves_digest() -> str | None:
+def moves_digest(home: Home) -> str | None:
     """The list of moves only grows."""
     try:
-        return str(moves_path().stat().st_size)
+        return str(home.moves.stat().st_size)
     except FileNotFoundError:
         return None

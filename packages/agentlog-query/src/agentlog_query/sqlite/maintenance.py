@@ -11,7 +11,8 @@ from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage
 from agentlog_query.sqlite.schema import labels
 from agentlog_query.sqlite.schema.table import Table
-from agentlog_query.warehouse import Warehouse, file_identity, warehouse_path
+from agentlog_query.warehouse import Warehouse, file_identity
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 
 _ASIDE = "warehouse-set-aside-"
@@ -44,18 +45,18 @@ def integrity_faults(warehouse: Warehouse) -> list[str]:
     return [fault for fault in found if fault != "ok"]
 
 
-def set_aside_files() -> list[Path]:
+def set_aside_files(home: Home) -> list[Path]:
     """Return the warehouses that were set aside, oldest first."""
-    return sorted(warehouse_path().parent.glob(f"{_ASIDE}*.db"))
+    return sorted(home.warehouse.parent.glob(f"{_ASIDE}*.db"))
 
 
-def set_aside(identity: int | None) -> Path | None:
+def set_aside(home: Home, identity: int | None) -> Path | None:
     """Move the warehouse out of the way, whole, so that the next one is built from the logs.
 
     Return None if it is no longer the file with that `identity`: another process was first.
     """
-    path = warehouse_path()
-    with FileLock(path.with_name("warehouse.lock")):
+    path = home.warehouse
+    with FileLock(home.warehouse_lock):
         if identity is None or file_identity(path) != identity:
             return None
         aside = path.with_name(f"{_ASIDE}{now_ms()}.db")
@@ -66,9 +67,9 @@ def set_aside(identity: int | None) -> Path | None:
     return aside
 
 
-def delete_set_aside() -> None:
+def delete_set_aside(home: Home) -> None:
     """Remove the set-aside warehouses: they cannot be edited, and hold what is being removed."""
-    for path in set_aside_files():
+    for path in set_aside_files(home):
         for suffix in (*_COMPANIONS, ""):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
 
@@ -76,7 +77,7 @@ def delete_set_aside() -> None:
 def salvage_labels(warehouse: Warehouse) -> None:
     """Copy into a new warehouse the model labels that can be read from those set aside."""
     with warehouse.writing() as db:
-        for aside in reversed(set_aside_files()):
+        for aside in reversed(set_aside_files(warehouse.home)):
             with closing(sqlite3.connect(f"{aside.as_uri()}?mode=ro", uri=True)) as old:
                 for table in filter(lambda table: not table.is_view, labels.TABLES):
                     _salvage_table(old, db, table)

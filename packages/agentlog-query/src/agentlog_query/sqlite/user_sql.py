@@ -24,7 +24,7 @@ def run_sql(warehouse: Warehouse, query: str) -> Iterator[tuple[list[str], Itera
     """Yield the column names and the rows of one statement. Ctrl+C interrupts it."""
     uri = warehouse.address
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:
-        add_cost_view(db)
+        add_cost_view(warehouse.home, db)
         db.execute("PRAGMA query_only = ON")
         db.text_factory = lambda text: text.decode("utf-8", "replace")
         db.set_authorizer(_authorise)

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agentlog_query.warehouse import Warehouse, warehouse_path
+from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 
 # About a millisecond of SQLite's work.
 _STEPS_BETWEEN_CHECKS = 20_000
@@ -21,7 +22,8 @@ class GivenUpError(Exception):
 class Revisions:
     """Tells, from any thread, whether some process has written to the warehouse."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._file = 0
@@ -30,10 +32,10 @@ class Revisions:
         """Return a value that changes with every write. The warehouse must exist."""
         with self._lock:
             # A damaged warehouse is replaced by a new file.
-            file = os.stat(warehouse_path()).st_ino
+            file = os.stat(self._home.warehouse).st_ino
             if self._db is None or file != self._file:
                 self.close()
-                self._db = sqlite3.connect(warehouse_path(), check_same_thread=False)
+                self._db = sqlite3.connect(self._home.warehouse, check_same_thread=False)
                 self._file = file
             return file, self._db.execute("PRAGMA data_version").fetchall()[0][0]
 

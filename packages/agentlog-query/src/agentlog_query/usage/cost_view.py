@@ -7,6 +7,7 @@ from functools import cache
 
 from agentlog_query.usage.prices import Prices, dollars
 from agentlog_query.usage.slots import AMOUNTS, REQUESTS, TOKEN_COLUMNS
+from agentlog_writer.home import Home
 
 _REQUEST = f"model, service_tier, created_at, context, {', '.join(AMOUNTS)}"
 # Only a service tier or a search can lack a price where the tokens have one. Asking for no other
@@ -23,9 +24,9 @@ _VIEW = f"""
 """
 
 
-def add_cost_view(db: sqlite3.Connection) -> None:
+def add_cost_view(home: Home, db: sqlite3.Connection) -> None:
     """Give one connection the view. The file is not written, and prices load on first use."""
-    prices = cache(Prices.load)
+    prices = cache(lambda: Prices.load(home))
 
     def estimated_cost(
         model: str | None, tier: str | None, at: int, context: int, *amounts: int

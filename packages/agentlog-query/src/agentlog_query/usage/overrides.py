@@ -11,57 +11,57 @@ from agentlog_query.usage.model_names import config_keys, price_key
 from agentlog_query.usage.price_list import listed_names, listed_rates
 from agentlog_query.usage.rates import RATE_KEYS, Rate
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.home.config import global_config_path
+from agentlog_writer.home import Home
 
 _MOST_DOLLARS = 1_000_000
 _TIERS = ("fast", "ultrafast", "priority", "flex", "batch")
 _EXAMPLE = '{"input": 3, "output": 15}'
 
 
-def read_overrides(settings: Mapping[str, Any]) -> dict[str, list[Rate] | str]:
+def read_overrides(home: Home, settings: Mapping[str, Any]) -> dict[str, list[Rate] | str]:
     """Return each model's rates, or the name of the model whose price it shares."""
     own = {
-        price_key(model): _rates(model, given)
+        price_key(model): _rates(home, model, given)
         for model, given in settings.items()
         if not isinstance(given, str)
     }
     aliases = {
-        price_key(model): _target(model, given, own)
+        price_key(model): _target(home, model, given, own)
         for model, given in settings.items()
         if isinstance(given, str)
     }
     return {**aliases, **own}
 
 
-def _target(model: str, given: str, own: Collection[str]) -> str:
+def _target(home: Home, model: str, given: str, own: Collection[str]) -> str:
     if any(key in own for key in config_keys(given)) or listed_rates(given):
         return given
     near = near_spellings(price_key(given), {*own, *map(price_key, listed_names())})
     advice = did_you_mean(near) or f"; write {_EXAMPLE}"
-    raise _error(model, f"is {given!r:.60}, which is no model with a price{advice}")
+    raise _error(home, model, f"is {given!r:.60}, which is no model with a price{advice}")
 
 
-def _rates(model: str, given: Any) -> list[Rate]:
+def _rates(home: Home, model: str, given: Any) -> list[Rate]:
     entries = given if isinstance(given, list) and given else [given]
     for entry in entries:
-        _check(model, entry)
+        _check(home, model, entry)
     ordered = sorted(entries, key=lambda entry: (entry.get("from", ""), entry.get("above", -1)))
     return [Rate.parse(entry) for entry in ordered]
 
 
-def _check(model: str, entry: Any) -> None:
+def _check(home: Home, model: str, entry: Any) -> None:
     if not isinstance(entry, dict):
-        raise _error(model, f"is {entry!r:.40}; write {_EXAMPLE} or another model's name")
+        raise _error(home, model, f"is {entry!r:.40}; write {_EXAMPLE} or another model's name")
     for key, value in entry.items():
         if key not in _KEYS:
             advice = did_you_mean(near_spellings(key, _KEYS)) or f"; use {', '.join(_KEYS)}"
-            raise _error(model, f"has the unknown key {key!r:.40}{advice}")
+            raise _error(home, model, f"has the unknown key {key!r:.40}{advice}")
         is_valid, expected = _KEYS[key]
         if not is_valid(value):
-            raise _error(model, f'has "{key}": {value!r:.40}; set it to {expected}')
+            raise _error(home, model, f'has "{key}": {value!r:.40}; set it to {expected}')
     for key in ("input", "output"):
         if key not in entry:
-            raise _error(model, f'lacks "{key}"; give it in dollars per million tokens')
+            raise _error(home, model, f'lacks "{key}"; give it in dollars per million tokens')
 
 
 def _is_dollars(value: Any) -> bool:
@@ -75,8 +75,8 @@ def _is_day(value: Any) -> bool:
         return False
 
 
-def _error(model: str, problem: str) -> ConfigError:
-    return ConfigError(f"{global_config_path()}: the price of {model!r:.60} {problem}")
+def _error(home: Home, model: str, problem: str) -> ConfigError:
+    return ConfigError(f"{home.config}: the price of {model!r:.60} {problem}")
 
 
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {

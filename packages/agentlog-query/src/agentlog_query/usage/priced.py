@@ -43,7 +43,7 @@ class Priced(NamedTuple):
 
 def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -> Iterator[Priced]:
     """Yield the selection's requests in the sessions whose ids the query `sessions` gives."""
-    prices, wanted = Prices.load(), message_condition(selection)
+    prices, wanted = Prices.load(warehouse.home), message_condition(selection)
     cut = _slots_cut_by_range(selection)
     # A slot that the range cuts is read whatever its first request's time.
     is_cut = f"m.created_at / {SLOT_MS} IN ({', '.join(map(str, cut))})"

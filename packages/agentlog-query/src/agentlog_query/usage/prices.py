@@ -11,6 +11,7 @@ from agentlog_query.filters.dates import DAY_MS
 from agentlog_query.usage.model_names import config_keys
 from agentlog_query.usage.price_list import listed_rates
 from agentlog_query.usage.rates import Rate, rate_in_force
+from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 
 UNKNOWN_MODEL = "unknown"
@@ -125,17 +126,17 @@ def _in_proportion(own_standard: Rate, listed_tier: Rate, listed_standard: Rate)
 class Prices(dict["tuple[str | None, str | None]", ModelPrice]):
     """The price of each model and service tier, resolved when it is first asked for."""
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    def __init__(self, home: Home, settings: Mapping[str, Any]) -> None:
         self._overrides: dict[str, list[Rate] | str] = {}
         if settings:
             from agentlog_query.usage.overrides import read_overrides
 
-            self._overrides = read_overrides(settings)
+            self._overrides = read_overrides(home, settings)
 
     @classmethod
-    def load(cls) -> Prices:
+    def load(cls, home: Home) -> Prices:
         """Return the prices in force. Raise ConfigError if those of the config are bad."""
-        return cls(load_config().prices)
+        return cls(home, load_config(home).prices)
 
     def estimate(self, model: str, tokens_input: int, tokens_output: int) -> float | None:
         """Return the dollars that short, uncached requests would cost now."""

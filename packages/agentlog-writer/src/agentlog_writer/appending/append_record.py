@@ -6,19 +6,18 @@ import json
 import os
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from agentlog_format import Event, Record
 from agentlog_format.jsonl import MAX_DEPTH, within_depth
-from agentlog_format.layout import home_folder
 from agentlog_format.times import now
 from agentlog_writer.appending.own_log import OwnLog
 from agentlog_writer.errors import InvalidRecordError
+from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout
-from agentlog_writer.home.config import global_config_path, load_config, repository_config_path
+from agentlog_writer.home.config import load_config, repository_config_path
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.restrictions import recent_restrictions
 from agentlog_writer.privacy.policy import Policy
@@ -45,9 +44,9 @@ def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, An
 
     >>> append_record(path, {"type": "user_msg", "content": "add a login page"})
     """
-    path = os.fspath(path)
-    log = _surroundings(path, "" if os.path.isabs(path) else os.getcwd(), home_folder())
-    policy = _policy(log.root, *map(_version_of, log.configs))
+    path, home = os.fspath(path), default_home()
+    log = _surroundings(home, path, "" if os.path.isabs(path) else os.getcwd())
+    policy = _policy(home, log.root, *map(_version_of, log.configs))
     fields = {"v": 1, "t": now(), **(record if isinstance(record, Mapping) else _fields_of(record))}
     if not isinstance(fields.get("type"), str):
         raise InvalidRecordError('a record needs a "type", such as "user_msg"')
@@ -55,7 +54,7 @@ def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, An
     log.own.note(known)
     # Of a record of the caller's own type, only the time of writing is known.
     judged = known or Event(t=now(), kind="unknown")
-    if (restrictions := recent_restrictions()) and not log.own.admits(judged, restrictions):
+    if (restrictions := recent_restrictions(home)) and not log.own.admits(judged, restrictions):
         return
     if line := _admitted_line(fields, known, policy):
         (line,) = policy.clean([line])
@@ -110,18 +109,18 @@ def without_surrogates(fields: Mapping[str, Any]) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _surroundings(path: str, cwd: str, home: Path) -> _Surroundings:
+def _surroundings(home: Home, path: str, cwd: str) -> _Surroundings:
     path = os.path.normpath(os.path.join(cwd, path))
     folder = os.path.dirname(path)
-    checkout = find_checkout(folder)
+    checkout = find_checkout(home, folder)
     root = checkout.root if checkout else None
-    configs = (global_config_path(), *([repository_config_path(root)] if root else []))
-    return _Surroundings(path, folder, root, tuple(map(str, configs)), OwnLog(path))
+    configs = (home.config, *([repository_config_path(root)] if root else []))
+    return _Surroundings(path, folder, root, tuple(map(str, configs)), OwnLog(home, path))
 
 
 @lru_cache(maxsize=64)
-def _policy(root: str | None, *config_versions: object) -> Policy:
-    return Policy(load_config(root))
+def _policy(home: Home, root: str | None, *config_versions: object) -> Policy:
+    return Policy(home, load_config(home, root))
 
 
 def _version_of(path: str) -> object:

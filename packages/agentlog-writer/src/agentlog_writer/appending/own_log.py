@@ -11,6 +11,7 @@ from agentlog_format.ids import SHORT_ID_LENGTH, full_id, native_id
 from agentlog_format.layout import parse_log_name
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.current_turn import CurrentTurn
+from agentlog_writer.home import Home
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.removals import (
     all_removals,
@@ -24,7 +25,8 @@ from agentlog_writer.home.restrictions import Restrictions
 class OwnLog:
     """Remembers a log's header, which says whose session it is and where that runs."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, home: Home, path: str) -> None:
+        self._home = home
         self._path, self._turn = path, CurrentTurn()
         self._start: SessionStart | None = None
         self._has_looked_for_start = False
@@ -51,9 +53,9 @@ class OwnLog:
         """Tell whether `forget` or `prune` bars a record. Call it under the folder's lock."""
         if start := self._start:
             native = (start.session_id or start.session).removeprefix(f"{start.agent}:")
-            removal = find_removal(full_id(start.agent, native), start.parent)
+            removal = find_removal(self._home, full_id(start.agent, native), start.parent)
             return bool(removal and removal.bars(to_ms(moment)))
-        if os.access(self._path, os.F_OK) or not (digest := removals_digest()):
+        if os.access(self._path, os.F_OK) or not (digest := removals_digest(self._home)):
             return False
         if digest != self._barred_under and self._name_is_forgotten():
             self._barred_under = digest
@@ -62,7 +64,7 @@ class OwnLog:
     def _name_is_forgotten(self) -> bool:
         """`forget` has deleted the header with the log, and left only the name to go by."""
         file_name = os.path.basename(self._path)
-        if is_forgotten_log(file_name):
+        if is_forgotten_log(self._home, file_name):
             return True
         # Earlier releases noted only the session's id.
         name = parse_log_name(file_name)
@@ -71,7 +73,7 @@ class OwnLog:
             and removal.session_id.startswith(f"{name.agent}:" if name.agent else "")
             and to_ms(name.started) <= removal.removed_at
             and name.short_id in _short_ids(native_id(removal.session_id))
-            for removal in all_removals()
+            for removal in all_removals(self._home)
         )
 
 

@@ -8,8 +8,9 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from agentlog_format.layout import SESSIONS, home_folder, repository_sessions
+from agentlog_format.layout import repository_sessions
 from agentlog_format.times import to_ms
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.log_folder import prepare_log_folder
@@ -19,7 +20,7 @@ from agentlog_writer.home.repositories import Repository, find_repository
 from agentlog_writer.privacy.policy import Policy
 
 
-def locate(folder: str | None) -> tuple[Checkout | None, Repository | None]:
+def locate(home: Home, folder: str | None) -> tuple[Checkout | None, Repository | None]:
     """Return the checkout around a folder, and what is known of its repository."""
     if not (folder and is_local(folder)):
         return None, None
@@ -28,10 +29,10 @@ def locate(folder: str | None) -> tuple[Checkout | None, Repository | None]:
     for missing in map(str, (real, *real.parents)):
         if os.path.lexists(missing):
             break
-        if repository := find_repository(missing):
+        if repository := find_repository(home, missing):
             return None, repository
-    found = find_checkout(folder)
-    return found, find_repository(found.root if found else folder)
+    found = find_checkout(home, folder)
+    return found, find_repository(home, found.root if found else folder)
 
 
 class Place:
@@ -40,17 +41,20 @@ class Place:
     With `at`, the folder is as it was named at that epoch ms, and is followed where it has moved.
     """
 
-    def __init__(self, folder: str | None, at: int | None = None) -> None:
+    def __init__(self, home: Home, folder: str | None, at: int | None = None) -> None:
+        self._home = home
         self._moves: list[Move] = []
         if folder and at is not None and is_local(folder):
-            self._moves = moves_of(os.path.realpath(folder), at, all_moves())
-        found, self.repository = locate(folder and self._moved(folder))
+            self._moves = moves_of(os.path.realpath(folder), at, all_moves(home))
+        found, self.repository = locate(home, folder and self._moved(folder))
         known = found or self.repository
         self.root = known.root if known else folder and self._moved(folder)
         self.worktree = found.top if found and found.top != found.root else None
         self.remote = remote_of(found) if found else None
-        self.policy = Policy(load_config(self.root if known else None), self.worktree or self.root)
-        self._home_sessions = str(home_folder() / SESSIONS)
+        self.policy = Policy(
+            home, load_config(home, self.root if known else None), self.worktree or self.root
+        )
+        self._home_sessions = str(home.sessions)
         self._relative_folders: dict[str, str] = {}
 
     def folder_for(self, moment: datetime) -> str | None:
@@ -72,7 +76,7 @@ class Place:
         if not self.repository:
             return [Path(self._home_sessions)]
         own = repository_sessions(self.repository.root)
-        return [Path(self._home_sessions), self.repository.copies_folder, own]
+        return [Path(self._home_sessions), self.repository.copies_folder(self._home), own]
 
     def relative(self, file: str, cwd: str | None) -> str:
         """Return a path as logs store it: from the top of its checkout, or absolute if outside."""
@@ -94,7 +98,9 @@ class Place:
         folder = with_slashes(self._moved(folder))
         if not self.root or "\0" in folder:
             return "" if folder == "." else folder
-        checkout: Checkout | None = find_checkout(folder) if os.path.isabs(folder) else None
+        checkout: Checkout | None = (
+            find_checkout(self._home, folder) if os.path.isabs(folder) else None
+        )
         top = with_slashes(checkout.top if checkout and checkout.root == self.root else self.root)
         for spelling in (folder, with_slashes(os.path.realpath(folder))):
             if (spelling + "/").startswith(top.rstrip("/") + "/"):

@@ -12,6 +12,7 @@ from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.authorship import note_written
 from agentlog_writer.appending.places import Place
+from agentlog_writer.home import Home
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.removals import find_removal
 
@@ -19,7 +20,8 @@ from agentlog_writer.home.removals import find_removal
 class Recorder:
     """Applies the policy, leaves out what is barred, and routes each record by its time."""
 
-    def __init__(self, start: SessionStart, place: Place) -> None:
+    def __init__(self, home: Home, start: SessionStart, place: Place) -> None:
+        self._home = home
         assert start.session_id, "a session that we write has a full id"
         self.session_id = start.session_id
         self.log_name = log_name(start.t, start.agent, start.session)
@@ -44,7 +46,7 @@ class Recorder:
             self._note_authorship(folder, admitted)
             with folder_lock(folder):
                 # Under the lock, so that a removal either sees these lines or is seen here.
-                if removal := find_removal(self.session_id, self._start.parent):
+                if removal := find_removal(self._home, self.session_id, self._start.parent):
                     lines = [
                         line for line, r in zip(lines, admitted) if not removal.bars(to_ms(r.t))
                     ]
@@ -57,5 +59,5 @@ class Recorder:
             return
         repository = self._place.repository
         if repository and folder == str(repository_sessions(repository.root)):
-            note_written(repository.copies_folder / self.log_name, records)
+            note_written(repository.copies_folder(self._home) / self.log_name, records)
             self._is_noted = True

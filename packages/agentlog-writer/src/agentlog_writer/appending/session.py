@@ -15,6 +15,7 @@ from agentlog_writer.appending.append_record import checked_record, without_surr
 from agentlog_writer.appending.current_turn import CurrentTurn
 from agentlog_writer.appending.places import Place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import forget_if_in_folder
 from agentlog_writer.home.restrictions import RECHECK_SECONDS, load_restrictions
 
@@ -38,6 +39,7 @@ class Session:
         cwd: str | os.PathLike[str] = ".",
         **fields: Any,
     ) -> None:
+        self._home = default_home()
         native_id = native_id or str(uuid.uuid4())
         self.id = full_id(agent, native_id)
         self._cwd = os.path.abspath(cwd)
@@ -84,10 +86,12 @@ class Session:
         self._write({"type": "session_end"})
 
     def _read_settings(self) -> None:
-        self._place = Place(self._cwd)
-        self._recorder = Recorder(self._start, self._place)
-        self._restrictions = load_restrictions()
-        forget_if_in_folder(self.id, (self._cwd, self._place.root), to_ms(self._start.t))
+        self._place = Place(self._home, self._cwd)
+        self._recorder = Recorder(self._home, self._start, self._place)
+        self._restrictions = load_restrictions(self._home)
+        forget_if_in_folder(
+            self._home, self.id, (self._cwd, self._place.root), to_ms(self._start.t)
+        )
         self._settings_expire = time.monotonic() + RECHECK_SECONDS
 
     def _next_id(self) -> str:

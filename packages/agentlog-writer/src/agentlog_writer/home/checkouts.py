@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_format.layout import FOLDER, home_folder
+from agentlog_format.layout import FOLDER
+from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.paths import absolute, is_absolute
 
@@ -22,28 +24,49 @@ class Checkout(NamedTuple):
     common_git_dir: str | None = None
 
 
-def find_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
+def find_checkout(home: Home, folder: str | os.PathLike[str]) -> Checkout | None:
     """Return the nearest git checkout, or folder with `.agentlog/`, at or above `folder`."""
-    if "\0" in os.fspath(folder):
-        return None
-    current = os.path.realpath(folder)
-    while True:
-        dot_git = os.path.join(current, ".git")
-        if os.path.isdir(dot_git):
-            return Checkout(current, current, dot_git)
-        if os.path.isfile(dot_git):
-            return _linked_checkout(current)
-        ours = os.path.join(current, FOLDER)
-        if os.path.isdir(ours) and not is_home_folder(ours):
-            return Checkout(current, current)
-        current, name = os.path.split(current)
-        if not name:
-            return None
+    for top in _upwards(folder):
+        if checkout := _git_checkout_at(top):
+            return _after_move(home, checkout) if checkout.root != top else checkout
+        ours = os.path.join(top, FOLDER)
+        if os.path.isdir(ours) and not is_home_folder(home, ours):
+            return Checkout(top, top)
+    return None
 
 
-def is_home_folder(folder: str) -> bool:
+def find_git_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
+    """Return the nearest checkout at or above `folder`, going by git's files alone."""
+    return next(filter(None, map(_git_checkout_at, _upwards(folder))), None)
+
+
+def _upwards(folder: str | os.PathLike[str]) -> Iterator[str]:
+    if "\0" not in os.fspath(folder):
+        current, name = os.path.realpath(folder), "."
+        while name:
+            yield current
+            current, name = os.path.split(current)
+
+
+def _git_checkout_at(top: str) -> Checkout | None:
+    dot_git = os.path.join(top, ".git")
+    if os.path.isdir(dot_git):
+        return Checkout(top, top, dot_git)
+    return _linked_checkout(top) if os.path.isfile(dot_git) else None
+
+
+def _after_move(home: Home, worktree: Checkout) -> Checkout:
+    """Follow a main checkout that has moved without git being told. Its rules still hold."""
+    if os.path.isdir(own_git_dir(worktree.top)):
+        return worktree
+    linked_at = os.stat(os.path.join(worktree.top, ".git")).st_mtime_ns // 1_000_000
+    root = moved_path(worktree.root, linked_at, all_moves(home))
+    return Checkout(root, worktree.top, os.path.join(root, ".git"))
+
+
+def is_home_folder(home: Home, folder: str) -> bool:
     """Tell whether a `.agentlog` folder is the user's own rather than a repository's."""
-    homes = (str(home_folder()), os.path.expanduser(f"~/{FOLDER}"))
+    homes = (str(home.path), os.path.expanduser(f"~/{FOLDER}"))
     return os.path.realpath(folder) in map(os.path.realpath, homes)
 
 
@@ -59,9 +82,7 @@ def _linked_checkout(top: str) -> Checkout:
     git_dir = own_git_dir(top)
     main, is_worktree, _ = git_dir.replace("/", os.sep).rpartition(_WORKTREES)
     if is_worktree and not os.path.isdir(git_dir):
-        # The main checkout has moved or gone, and git has not been told. Its rules still hold.
-        linked_at = os.stat(os.path.join(top, ".git")).st_mtime_ns // 1_000_000
-        root = moved_path(os.path.realpath(main), linked_at, all_moves())
+        root = os.path.realpath(main)
         return Checkout(root, top, os.path.join(root, ".git"))
     common = os.path.realpath(
         os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())

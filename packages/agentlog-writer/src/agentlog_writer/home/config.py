@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_format.layout import CONFIG, FOLDER, home_folder
+from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import parse_typed_json
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import Repository, find_repository
@@ -44,30 +45,28 @@ _EXPECTED = {
 }
 
 
-def global_config_path() -> Path:
-    return home_folder() / CONFIG
-
-
 def repository_config_path(root: str) -> Path:
     return Path(root, FOLDER, CONFIG)
 
 
-def load_config(root: str | None = None) -> Config:
+def load_config(home: Home, root: str | None = None) -> Config:
     """Return the config for a repository, or the global one. Raise ConfigError if one is bad."""
-    defaults = Config(**(read_settings(global_config_path(), Config._fields) or {}))
+    defaults = Config(**(read_settings(home, home.config, Config._fields) or {}))
     if root is None:
         return defaults
-    repository = find_repository(root)
-    given = read_settings(repository_config_path(root), REPOSITORY_KEYS)
-    trusted = _trusted_settings(repository, given) if repository and repository.periods else {}
+    repository = find_repository(home, root)
+    given = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
+    trusted = (
+        _trusted_settings(home, repository, given) if repository and repository.periods else {}
+    )
     config = defaults._replace(**trusted)
     return _stricter(config, config._replace(**given)) if given else config
 
 
-def read_settings(path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
+def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
     """Return the checked values that a config file gives for `keys`; None if there is no file."""
     # A commit could aim a link at any file, or at a device that never ends.
-    if path != global_config_path() and (os.path.islink(path) or os.path.islink(path.parent)):
+    if path != home.config and (os.path.islink(path) or os.path.islink(path.parent)):
         raise ConfigError(f"{path} is a link, or in one; replace that with the real thing")
     try:
         with path.open("rb") as stream:
@@ -109,7 +108,9 @@ def _refuse_misspelling(path: Path, key: str) -> None:
         raise ConfigError(f'{path}: {key!r:.40} is no setting; did you mean "{meant}"?')
 
 
-def _trusted_settings(repository: Repository, given: dict[str, Any] | None) -> dict[str, Any]:
+def _trusted_settings(
+    home: Home, repository: Repository, given: dict[str, Any] | None
+) -> dict[str, Any]:
     """Return the settings that this user chose, and keep them for when the file is gone."""
     if given is None or given == repository.config:
         return repository.config
@@ -121,7 +122,7 @@ def _trusted_settings(repository: Repository, given: dict[str, Any] | None) -> d
         trusted = {**repository.config, **edited}
     if trusted != repository.config:
         # Read again: asking git took time, and `stop` may have run since.
-        (find_repository(repository.root) or repository)._replace(config=trusted).save()
+        (find_repository(home, repository.root) or repository)._replace(config=trusted).save(home)
     return trusted
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_format.layout import home_folder
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import expect, load_state, write_state
 
 
@@ -25,17 +24,13 @@ class Move(NamedTuple):
             return self.target + path[len(self.source) :]
         return path
 
-    def save(self) -> None:
-        write_state(moves_path(), [*all_moves(), self], durable=True)
+    def save(self, home: Home) -> None:
+        write_state(home.moves, [*all_moves(home), self], durable=True)
 
 
-def moves_path() -> Path:
-    return home_folder() / "repositories" / "moves"
-
-
-def all_moves() -> list[Move]:
+def all_moves(home: Home) -> list[Move]:
     """Return every move, in the order that they were noticed."""
-    return load_state(moves_path(), _checked) or []
+    return load_state(home.moves, _checked) or []
 
 
 def moves_of(path: str, at: int, moves: Iterable[Move]) -> list[Move]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_format.layout import home_folder
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import (
     expect,
     file_key,
@@ -37,77 +37,75 @@ class Removal(NamedTuple):
     def bars(self, at: int) -> bool:
         return self.through is None or at <= self.through
 
-    def save(self) -> None:
-        with open(open_private(removals_folder() / _COUNTER, os.O_APPEND), "ab", 0) as counter:
+    def save(self, home: Home) -> None:
+        with open(open_private(home.removals.folder / _COUNTER, os.O_APPEND), "ab", 0) as counter:
             counter.write(b".")
-            path = _entry_path(self.session_id, home_folder())
+            path = _entry_path(home, self.session_id)
             write_state(path, self._asdict(), durable=self.is_forgotten)
             counter.write(b".")
 
 
-def removals_folder() -> Path:
-    return home_folder() / "removed"
-
-
-def removals_digest() -> str | None:
+def removals_digest(home: Home) -> str | None:
     """Return a text that differs once a removal is added, or its file restored or deleted."""
     try:
-        modified = removals_folder().stat().st_mtime_ns
+        modified = home.removals.folder.stat().st_mtime_ns
     except FileNotFoundError:
         return None
-    counter = removals_folder() / _COUNTER
+    counter = home.removals.folder / _COUNTER
     return f"{modified}:{counter.stat().st_size if counter.exists() else 0}"
 
 
 @lru_cache(maxsize=64)
-def _entry_path(session_id: str, home: Path) -> Path:
+def _entry_path(home: Home, session_id: str) -> Path:
     # A file each, so that a hook's cost does not grow with what was removed.
-    return removals_folder() / f"{file_key(session_id)}.json"
+    return home.removals.of(session_id)
 
 
-def find_removal(session_id: str, parent: str | None = None) -> Removal | None:
+def find_removal(home: Home, session_id: str, parent: str | None = None) -> Removal | None:
     """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
-    path = _entry_path(session_id, home_folder())
+    path = _entry_path(home, session_id)
     own = load_state(path, _checked, _REMEDY) if os.access(path, os.F_OK) else None
     if own and own.is_forgotten:
         return own
-    inherited = find_removal(parent) if parent else None
+    inherited = find_removal(home, parent) if parent else None
     if inherited and inherited.is_forgotten:
         # Saved, so that its own subagents are barred in turn.
         removal = inherited._replace(session_id=session_id)
-        removal.save()
+        removal.save(home)
         return removal
     return own
 
 
-def forget_folder(folder: str, at: int) -> None:
+def forget_folder(home: Home, folder: str, at: int) -> None:
     """Bar the sessions not yet logged that began in a folder, or below it, by epoch ms `at`."""
-    Removal(_folder_id(folder), at, at).save()
+    Removal(_folder_id(folder), at, at).save(home)
 
 
-def forget_if_in_folder(session_id: str, folders: Iterable[str | None], started: int) -> None:
+def forget_if_in_folder(
+    home: Home, session_id: str, folders: Iterable[str | None], started: int
+) -> None:
     """Forget a session on sight if it began in a folder before that was forgotten."""
-    if not os.access(removals_folder(), os.F_OK):
+    if not os.access(home.removals.folder, os.F_OK):
         return
     paths = [Path(folder) for folder in folders if folder]
     for folder in {above for path in paths for above in (path, *path.parents)}:
-        if (removal := find_removal(_folder_id(str(folder)))) and removal.bars(started):
-            if not is_forgotten(session_id):
-                Removal(session_id, removal.removed_at).save()
+        if (removal := find_removal(home, _folder_id(str(folder)))) and removal.bars(started):
+            if not is_forgotten(home, session_id):
+                Removal(session_id, removal.removed_at).save(home)
             return
 
 
-def forget_log(file_name: str) -> None:
+def forget_log(home: Home, file_name: str) -> None:
     """Keep `append_record` from making a forgotten log again, when it has no header to go by."""
-    os.close(open_private(_log_marker(file_name)))
+    os.close(open_private(_log_marker(home, file_name)))
 
 
-def is_forgotten_log(file_name: str) -> bool:
-    return _log_marker(file_name).exists()
+def is_forgotten_log(home: Home, file_name: str) -> bool:
+    return _log_marker(home, file_name).exists()
 
 
-def _log_marker(file_name: str) -> Path:
-    return removals_folder() / f"{file_key(file_name)}.log-name"
+def _log_marker(home: Home, file_name: str) -> Path:
+    return home.removals.folder / f"{file_key(file_name)}.log-name"
 
 
 def _folder_id(folder: str) -> str:
@@ -115,18 +113,20 @@ def _folder_id(folder: str) -> str:
     return f"folder:{file_key(folder)}"
 
 
-def is_forgotten(session_id: str) -> bool:
-    removal = find_removal(session_id)
+def is_forgotten(home: Home, session_id: str) -> bool:
+    removal = find_removal(home, session_id)
     return bool(removal and removal.is_forgotten)
 
 
-def all_removals() -> list[Removal]:
+def all_removals(home: Home) -> list[Removal]:
     """Return every pruned or forgotten session, but for those whose entry is damaged."""
-    return list(filter(None, load_states(removals_folder(), _checked).values()))
+    return list(filter(None, load_states(home.removals.folder, _checked).values()))
 
 
-def damaged_removals() -> list[Path]:
-    return [path for path, entry in load_states(removals_folder(), _checked).items() if not entry]
+def damaged_removals(home: Home) -> list[Path]:
+    return [
+        path for path, entry in load_states(home.removals.folder, _checked).items() if not entry
+    ]
 
 
 def _checked(fields: Any) -> Removal:

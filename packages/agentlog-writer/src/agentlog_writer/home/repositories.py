@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_format.layout import home_folder
 from agentlog_format.times import now_ms
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import (
     DamagedStateError,
     expect,
@@ -84,72 +84,66 @@ class Repository(NamedTuple):
             self.was_stopped(at) for at in (first, self.first_stop, *ends) if first <= at <= last
         )
 
-    @property
-    def copies_folder(self) -> Path:
+    def copies_folder(self, home: Home) -> Path:
         """Where the private copies of its logs are kept."""
-        return home_folder() / "copies" / self.key
+        return home.copies / self.key
 
-    @property
-    def entry_path(self) -> Path:
-        return _entry_path(self.root)
+    def entry_path(self, home: Home) -> Path:
+        return _entry_path(home, self.root)
 
-    def save(self) -> None:
+    def save(self, home: Home) -> None:
         fields = self._asdict()
         if not self.first_stop:
             # An earlier release, whose hooks may still run, takes a new field for damage.
             del fields["first_stop"]
-        write_state(_entry_path(self.root), fields, durable=True)
+        write_state(_entry_path(home, self.root), fields, durable=True)
 
 
-def find_repository(root: str) -> Repository | None:
+def find_repository(home: Home, root: str) -> Repository | None:
     """Return the repository whose main checkout is `root`, if it is known, or has moved there."""
-    known = _load(root)
+    known = _load(home, root)
     if known and known.root == root and known.is_in_place:
         return known
-    if _arrival(root):
-        return _follow_arrival(root)
+    if _arrival(home, root):
+        return _follow_arrival(home, root)
     return known and known._replace(root=root)
 
 
-def all_repositories() -> list[Repository]:
+def all_repositories(home: Home) -> list[Repository]:
     """Return every known repository, but for those whose entry is damaged."""
     return sorted(
-        filter(None, repository_entries().values()), key=lambda repository: repository.root
+        filter(None, repository_entries(home).values()), key=lambda repository: repository.root
     )
 
 
-def entries_folder() -> Path:
-    return home_folder() / "repositories"
-
-
-def repository_entries() -> dict[Path, Repository | None]:
+def repository_entries(home: Home) -> dict[Path, Repository | None]:
     """Return every known repository by the path of its entry, with None if that is damaged."""
-    return load_states(entries_folder(), _checked)
+    return load_states(home.repositories, _checked)
 
 
-def damaged_entries() -> list[Path]:
-    return [path for path, repository in repository_entries().items() if not repository]
+def damaged_entries(home: Home) -> list[Path]:
+    return [path for path, repository in repository_entries(home).items() if not repository]
 
 
-def note_repository(root: str) -> None:
+def note_repository(home: Home, root: str) -> None:
     """Make a repository's logs known, without recording there or trusting its config."""
-    Repository(root, [], {}, _key_for(root)).save()
+    Repository(root, [], {}, _key_for(home, root)).save(home)
 
 
-def mend_repository(root: str) -> Repository | None:
+def mend_repository(home: Home, root: str) -> Repository | None:
     """Return what `find_repository` does, after replacing an entry that is damaged."""
     try:
-        _load(root)
+        _load(home, root)
     except DamagedStateError:
         # Nothing says any more when it was stopped, so it counts as stopped until now.
-        Repository(root, [[0, 0]], {}, _key_for(root)).save()
-    return find_repository(root)
+        Repository(root, [[0, 0]], {}, _key_for(home, root)).save(home)
+    return find_repository(home, root)
 
 
-def start_recording(root: str, config: dict[str, Any]) -> Repository:
+def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository:
     """Record from now on, and accept `config` as the repository's."""
-    known = mend_repository(root)
-    repository = known or Repository(root, [], {}, _key_for(root))
+    known = mend_repository(home, root)
+    repository = known or Repository(root, [], {}, _key_for(home, root))
     if not repository.is_in_place:
         repository = repository._replace(since=now_ms())
     if not repository.is_started:
@@ -159,26 +153,26 @@ def start_recording(root: str, config: dict[str, Any]) -> Repository:
         prepare_log_folder(root, gitignore=config.get("gitignore", True))
     repository = repository._replace(config=config, marks=leave_marks(root))
     if repository != known:
-        repository.save()
+        repository.save(home)
     return repository
 
 
-def stop_recording(root: str) -> Repository:
+def stop_recording(home: Home, root: str) -> Repository:
     """Record nothing that happens from now on."""
-    repository = mend_repository(root) or Repository(root, [], {}, _key_for(root))
+    repository = mend_repository(home, root) or Repository(root, [], {}, _key_for(home, root))
     if repository.is_started:
         repository.periods[-1][1] = now_ms()
-        repository.save()
+        repository.save(home)
     elif not repository.has_stops:
         repository = repository._replace(first_stop=now_ms(), marks=leave_marks(root))
-        repository.save()
+        repository.save(home)
     return repository
 
 
-def _arrival(root: str) -> tuple[Path, Repository] | None:
+def _arrival(home: Home, root: str) -> tuple[Path, Repository] | None:
     """Return the entry of a repository that has left its place and is now at `root`."""
     marks = read_marks(root)
-    entries = repository_entries().items() if marks else ()
+    entries = repository_entries(home).items() if marks else ()
     known = [(path, entry) for path, entry in entries if entry and entry.root != root]
     for has_come in (_was_renamed, _changed_disk):
         for path, entry in known:
@@ -202,24 +196,24 @@ def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
     return own.is_like(found) and own.device != found.device and (is_gone or is_linked_here)
 
 
-def _follow_arrival(root: str) -> Repository | None:
+def _follow_arrival(home: Home, root: str) -> Repository | None:
     """Each step can be made again, so the next command finishes a move that was killed."""
     from agentlog_writer.home.locks import folder_lock
 
-    path = _entry_path(root)
+    path = _entry_path(home, root)
     with folder_lock(path.parent):
-        if arrival := _arrival(root):
+        if arrival := _arrival(home, root):
             old_path, entry = arrival
             # A rename sets the folder's change time, and so does any later change to its list.
             move = Move(entry.key, entry.root, root, _changed_ms(root))
-            if move[:3] not in [last[:3] for last in all_moves()[-1:]]:
-                move.save()
-            if old_path != path and (former := _load(root)):
+            if move[:3] not in [last[:3] for last in all_moves(home)[-1:]]:
+                move.save(home)
+            if old_path != path and (former := _load(home, root)):
                 displaced = former._replace(is_displaced=True)._asdict()
                 write_state(path.with_name(f"displaced-{former.key}.json"), displaced, durable=True)
             old_path.replace(path)
-            entry._replace(root=root, marks=read_marks(root), is_displaced=False).save()
-    return _load(root)
+            entry._replace(root=root, marks=read_marks(root), is_displaced=False).save(home)
+    return _load(home, root)
 
 
 def _changed_ms(folder: str) -> int:
@@ -227,20 +221,20 @@ def _changed_ms(folder: str) -> int:
     return now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
 
 
-def _key_for(root: str) -> str:
+def _key_for(home: Home, root: str) -> str:
     """The same each time, so that an entry which is made again finds its copies."""
-    moves = all_moves()
+    moves = all_moves(home)
     here = [move for move in {move.key: move for move in moves}.values() if move.target == root]
     departures = sum(move.source == root for move in moves)
     return here[-1].key if here else file_key(root + "\0" * departures)
 
 
-def _entry_path(root: str) -> Path:
-    return entries_folder() / f"{file_key(root)}.json"
+def _entry_path(home: Home, root: str) -> Path:
+    return home.repositories / f"{file_key(root)}.json"
 
 
-def _load(root: str) -> Repository | None:
-    return load_state(_entry_path(root), _checked, _REMEDY)
+def _load(home: Home, root: str) -> Repository | None:
+    return load_state(_entry_path(home, root), _checked, _REMEDY)
 
 
 def _checked(fields: Any) -> Repository:

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from typing import Any
 
 from agentlog_format import HarnessMsg, LogReader, Record
+from agentlog_writer.home import Home
 from agentlog_writer.home.config import (
     NO_CAP,
     REPOSITORY_KEYS,
@@ -24,10 +25,10 @@ from agentlog_writer.privacy.policy import CAPPED_FIELDS, Policy
 _CAP = "content_max_chars="
 
 
-def stricter_settings(repository: Repository, defaults: Config) -> frozenset[str]:
+def stricter_settings(home: Home, repository: Repository, defaults: Config) -> frozenset[str]:
     """Return them by the config's file, and by its last accepted content, without asking git."""
     path = repository_config_path(repository.root)
-    given = None if repository.is_displaced else read_settings(path, REPOSITORY_KEYS)
+    given = None if repository.is_displaced else read_settings(home, path, REPOSITORY_KEYS)
     found = set()
     for settings in (repository.config, given or {}):
         found |= {key for key in SWITCHES if getattr(defaults, key) and not settings.get(key, True)}
@@ -37,13 +38,13 @@ def stricter_settings(repository: Repository, defaults: Config) -> frozenset[str
     return frozenset(found)
 
 
-def policy_for(rules: Collection[str], defaults: Config) -> Policy | None:
+def policy_for(home: Home, rules: Collection[str], defaults: Config) -> Policy | None:
     """Return a policy that withholds what the settings among `rules` do; None if there are none."""
     caps = [int(rule.removeprefix(_CAP)) for rule in rules if rule.startswith(_CAP)]
     switches: dict[str, Any] = {key: key not in rules for key in SWITCHES}
     if not caps and all(switches.values()):
         return None
-    return Policy(defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches))
+    return Policy(home, defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches))
 
 
 def apply_early(policy: Policy, record: Record) -> bool:

@@ -9,15 +9,16 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from agentlog_format import Record
-from agentlog_format.layout import FOLDER, home_folder
+from agentlog_format.layout import FOLDER
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.places import locate
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
-from agentlog_writer.home.repositories import Repository, entries_folder, repository_entries
+from agentlog_writer.home.repositories import Repository, repository_entries
 from agentlog_writer.home.restricted_settings import apply_early, policy_for, stricter_settings
 from agentlog_writer.home.ties import Ties, needs_evidence
 from agentlog_writer.privacy.policy import Policy
@@ -38,32 +39,27 @@ NONE: frozenset[str] = frozenset()
 _last_without_any: dict[Path, tuple[float, int]] = {}
 
 
-def load_restrictions() -> Restrictions | None:
+def load_restrictions(home: Home) -> Restrictions | None:
     """Return the restrictions as they stand now, or None if there have never been any."""
     try:
-        moment = os.stat(entries_folder()).st_mtime, int(time.monotonic())
+        moment = os.stat(home.repositories).st_mtime, int(time.monotonic())
     except FileNotFoundError:
         return None
-    if _last_without_any.get(home_folder()) == moment:
+    if _last_without_any.get(home.path) == moment:
         return None
-    entries = list(repository_entries().values())
-    restrictions = Restrictions(list(filter(None, entries)))
+    entries = list(repository_entries(home).values())
+    restrictions = Restrictions(home, list(filter(None, entries)))
     # A damaged entry may be a stopped repository's. Looking up one of its paths raises an error.
-    if restrictions.restricted or None in entries or saved_rules_folder().exists():
+    if restrictions.restricted or None in entries or home.turn_rules.folder.exists():
         return restrictions
     if time.time() - moment[0] > _COARSEST_FILE_TIME_SECONDS:
-        _last_without_any[home_folder()] = moment
+        _last_without_any[home.path] = moment
     return None
 
 
-def saved_rules_folder() -> Path:
-    """Return where `turns` keeps the rules that applied to each session."""
-    return home_folder() / "stopped"
-
-
-def recent_restrictions() -> Restrictions | None:
+def recent_restrictions(home: Home) -> Restrictions | None:
     """Return what `load_stops` did at most a moment ago, for a writer that asks at each record."""
-    return _restrictions_during(int(time.monotonic() / RECHECK_SECONDS), home_folder())
+    return _restrictions_during(home, int(time.monotonic() / RECHECK_SECONDS))
 
 
 def wait_for_open_writers() -> None:
@@ -72,8 +68,8 @@ def wait_for_open_writers() -> None:
 
 
 @lru_cache(maxsize=1)
-def _restrictions_during(interval: int, home: Path) -> Restrictions | None:
-    return load_restrictions()
+def _restrictions_during(home: Home, interval: int) -> Restrictions | None:
+    return load_restrictions(home)
 
 
 class Restrictions:
@@ -83,22 +79,23 @@ class Restrictions:
     covers its submodules and the other clones of its origin, unless `init` or `stop` ran in those.
     """
 
-    def __init__(self, known: list[Repository]) -> None:
+    def __init__(self, home: Home, known: list[Repository]) -> None:
+        self._home = home
         self.known = known
-        self._defaults = load_config()
+        self._defaults = load_config(home)
         self._settings: dict[str, Rules | ConfigError] = {}
         self.restricted = {entry.key: entry for entry in known if self._is_restricted(entry)}
         in_place = (entry for entry in self.restricted.values() if not entry.is_displaced)
         self.roots = {absolute(entry.root): entry.key for entry in in_place}
         self._initialised = {absolute(entry.root) for entry in known if entry.periods}
-        self._moves = all_moves()
+        self._moves = all_moves(home)
         self._keys: dict[tuple[str, bool], Keys] = {}
         self._own_keys: dict[str, str | None] = {}
         self._policies: dict[Rules, Policy | None] = {}
 
     @cached_property
     def ties(self) -> Ties:
-        return Ties()
+        return Ties(self._home)
 
     def rules_of(self, keys: Keys, at: int, logged_for: str) -> Rules:
         """Return the rules for work on some repositories, from epoch ms `at` on.
@@ -126,7 +123,7 @@ class Restrictions:
         if self.were_stopped(rules, to_ms(record.t)):
             return False
         if rules not in self._policies:
-            self._policies[rules] = policy_for(rules, self._defaults)
+            self._policies[rules] = policy_for(self._home, rules, self._defaults)
         policy = self._policies[rules]
         return not policy or apply_early(policy, record)
 
@@ -155,7 +152,7 @@ class Restrictions:
 
     def is_unknown(self, folder: str) -> bool:
         """Tell whether only its sessions' evidence can say whose a folder is."""
-        return needs_evidence(folder, self.roots)
+        return needs_evidence(self._home, folder, self.roots)
 
     def tie(self, folder: str, key: str) -> None:
         """Remember that a folder is a repository's."""
@@ -166,7 +163,7 @@ class Restrictions:
     def remember_worktrees(self) -> None:
         """Note each restricted repository's origin and worktrees, while the disk tells them."""
         for key, entry in self.restricted.items():
-            checkout = None if entry.is_displaced else find_checkout(entry.root)
+            checkout = None if entry.is_displaced else find_checkout(self._home, entry.root)
             if checkout and checkout.root == entry.root:
                 if origin := origin_of(checkout):
                     self.ties.add(origin, key)
@@ -176,7 +173,7 @@ class Restrictions:
     def _is_restricted(self, entry: Repository) -> bool:
         if entry.key not in self._settings:
             try:
-                self._settings[entry.key] = stricter_settings(entry, self._defaults)
+                self._settings[entry.key] = stricter_settings(self._home, entry, self._defaults)
             except ConfigError as error:
                 # Only work on that repository waits until its config is mended.
                 self._settings[entry.key] = error
@@ -184,7 +181,7 @@ class Restrictions:
 
     def _own_key(self, folder: str) -> str | None:
         if folder not in self._own_keys:
-            repository = locate(folder)[1]
+            repository = locate(self._home, folder)[1]
             self._own_keys[folder] = repository and repository.key
         return self._own_keys[folder]
 
@@ -193,7 +190,7 @@ class Restrictions:
         if not path:
             return NONE
         if is_local(path) and any(os.path.lexists(f"{path}/{name}") for name in (".git", FOLDER)):
-            checkout, repository = locate(path)
+            checkout, repository = locate(self._home, path)
             if checkout and absolute(checkout.top) == path:
                 return self._keys_of_checkout(checkout, repository)
         if path in self.roots:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from agentlog_format.layout import home_folder
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
 from agentlog_writer.home.locks import folder_lock
@@ -24,23 +23,23 @@ _REMEDY = (
 )
 
 
-def needs_evidence(folder: str, roots: Iterable[str] = ()) -> bool:
+def needs_evidence(home: Home, folder: str, roots: Iterable[str] = ()) -> bool:
     """Tell whether the disk no longer says which project a folder was in.
 
     A checkout around the home folder, or around one of `roots`, holds other projects too, so it
     says nothing of a folder that is gone.
     """
-    home = real_path("~")
+    user_home = real_path("~")
     if not is_absolute(folder) or "\0" in folder or _IS_SHARED_FOLDER(folder):
         return False
     if not is_local(folder):
         return True
-    if is_within(home, folder) or _has_content(folder):
+    if is_within(user_home, folder) or _has_content(folder):
         return False
-    if not (checkout := find_checkout(folder)):
+    if not (checkout := find_checkout(home, folder)):
         return True
     top = absolute(checkout.top)
-    holds_others = any(is_within(path, top) for path in (home, *map(absolute, roots)))
+    holds_others = any(is_within(path, top) for path in (user_home, *map(absolute, roots)))
     return holds_others and not os.path.lexists(folder)
 
 
@@ -61,13 +60,14 @@ class Ties:
     Only hashes are stored: a worktree's name often says what the work was.
     """
 
-    def __init__(self, *, saves: bool = True) -> None:
+    def __init__(self, home: Home, *, saves: bool = True) -> None:
+        self._home = home
         self._saves = saves
         self._keys: dict[str, list[str]] = {}
         # If the file is damaged, it is left for the user to restore, and new ties are not saved.
         self.damage: DamagedStateError | None = None
         try:
-            self._keys = _load()
+            self._keys = _load(home)
         except DamagedStateError as error:
             self.damage = error
 
@@ -80,18 +80,14 @@ class Ties:
         if self.damage or not self._saves:
             self._keys.setdefault(file_key(folder_or_origin), []).append(key)
             return
-        with folder_lock(ties_path().parent):
-            self._keys = _load()
+        with folder_lock(self._home.ties.parent):
+            self._keys = _load(self._home)
             self._keys.setdefault(file_key(folder_or_origin), []).append(key)
-            write_state(ties_path(), self._keys, durable=True)
+            write_state(self._home.ties, self._keys, durable=True)
 
 
-def ties_path() -> Path:
-    return home_folder() / "ties" / "ties.json"
-
-
-def _load() -> dict[str, list[str]]:
-    return load_state(ties_path(), _checked, _REMEDY) or {}
+def _load(home: Home) -> dict[str, list[str]]:
+    return load_state(home.ties, _checked, _REMEDY) or {}
 
 
 def _checked(fields: Any) -> dict[str, list[str]]:

@@ -20,9 +20,9 @@ from agentlog_format import (
     UserMsg,
 )
 from agentlog_format.jsonl import within_depth
-from agentlog_format.layout import home_folder
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.home.config import Config, global_config_path
+from agentlog_writer.home import Home
+from agentlog_writer.home.config import Config
 from agentlog_writer.privacy.background_commands import SecretProcesses
 from agentlog_writer.privacy.bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
 from agentlog_writer.privacy.outcomes import summarise_result
@@ -34,20 +34,20 @@ _encode = msgspec.json.Encoder().encode
 CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
 
 
-def make_redactor(config: Config) -> Redactor:
+def make_redactor(home: Home, config: Config) -> Redactor:
     """Return the redactor with the user's patterns and the secrets this machine has seen."""
     try:
-        return Redactor(home_folder() / "known-secrets", config.redact_patterns)
+        return Redactor(home.known_secrets, config.redact_patterns)
     except ValueError as error:
-        raise ConfigError(f'{global_config_path()}: "redact_patterns": {error}') from None
+        raise ConfigError(f'{home.config}: "redact_patterns": {error}') from None
 
 
 class Policy:
     """Turns records into the lines that a config allows on disk, for the checkout at `top`."""
 
-    def __init__(self, config: Config, top: str | None = None) -> None:
+    def __init__(self, home: Home, config: Config, top: str | None = None) -> None:
         self.config = config
-        self._redactor = make_redactor(config) if config.redact else None
+        self._redactor = make_redactor(home, config) if config.redact else None
         self._secret_files = SecretFiles(self._redactor, config.log_tool_results, top)
         self._harness_text = {
             "notice": True,

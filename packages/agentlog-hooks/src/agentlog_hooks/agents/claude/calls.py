@@ -31,7 +31,7 @@ from agentlog_hooks.agents.claude.wire import (
 )
 from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
-from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.checkouts import find_git_checkout
 
 _FAMILIES: dict[str, Family] = {
     "bash": "shell",
@@ -221,7 +221,7 @@ def _shell_changes(call: ToolCall, report: ShellReport) -> Iterator[FileChange]:
 
 def _not_brought(call: ToolCall, paths: list[str]) -> list[str]:
     """A script, a git alias or the user may move HEAD, which only the reflog shows."""
-    checkout = find_checkout(os.path.dirname(paths[0])) if paths else None
+    checkout = find_git_checkout(os.path.dirname(paths[0])) if paths else None
     if not checkout:
         return paths
     from agentlog_hooks.worktree.head_moves import brought_files

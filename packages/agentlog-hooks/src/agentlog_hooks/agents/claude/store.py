@@ -15,14 +15,14 @@ SUFFIX = ".jsonl"
 SIDE_REQUESTS = "calls.jsonl.record"
 
 
-def location(home: Path | None) -> Path:
-    if home is None and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
+def location(user_home: Path | None) -> Path:
+    if user_home is None and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
         return Path(moved).expanduser()
-    return (home or Path.home()) / ".claude"
+    return (user_home or Path.home()) / ".claude"
 
 
-def sources(home: Path | None) -> Iterator[Source]:
-    for project in listing(location(home) / "projects"):
+def sources(user_home: Path | None) -> Iterator[Source]:
+    for project in listing(location(user_home) / "projects"):
         entries = listing(project.path)
         names = {entry.name for entry in entries}
         for entry in entries:

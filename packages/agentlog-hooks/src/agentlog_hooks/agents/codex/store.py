@@ -36,14 +36,14 @@ class Rollout(NamedTuple):
     path: str
 
 
-def location(home: Path | None) -> Path:
-    if home is None and (moved := os.environ.get("CODEX_HOME")):
+def location(user_home: Path | None) -> Path:
+    if user_home is None and (moved := os.environ.get("CODEX_HOME")):
         return Path(moved).expanduser()
-    return (home or Path.home()) / ".codex"
+    return (user_home or Path.home()) / ".codex"
 
 
-def sources(home: Path | None) -> Iterator[Source]:
-    data = location(home)
+def sources(user_home: Path | None) -> Iterator[Source]:
+    data = location(user_home)
     threads: dict[str, list[str]] = {}
     for top in (_LIVE, _ARCHIVED):
         for folder, _, names in os.walk(data / top, followlinks=True):

@@ -15,18 +15,18 @@ WORKSPACE = "workspace.yaml"
 _EVENTS = "events.jsonl"
 
 
-def location(home: Path | None) -> Path:
-    if home is None and (moved := os.environ.get("COPILOT_HOME")):
+def location(user_home: Path | None) -> Path:
+    if user_home is None and (moved := os.environ.get("COPILOT_HOME")):
         return Path(moved).expanduser()
-    return (home or Path.home()) / ".copilot"
+    return (user_home or Path.home()) / ".copilot"
 
 
 def transcript_of(session: str) -> str:
     return str(location(None) / "session-state" / session / _EVENTS)
 
 
-def sources(home: Path | None) -> Iterator[Source]:
-    folder = location(home) / "session-state"
+def sources(user_home: Path | None) -> Iterator[Source]:
+    folder = location(user_home) / "session-state"
     for path in sorted(folder.glob(f"*/{_EVENTS}")):
         yield from find(str(path))
     # Early releases kept a session in one file, and moved it into a folder on resume.

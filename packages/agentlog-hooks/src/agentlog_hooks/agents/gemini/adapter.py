@@ -76,7 +76,7 @@ def _read_file(
     conversation = Conversation(
         file.memory,
         is_subagent=is_subagent,
-        imports=lambda note: imports_of(note, path),
+        imports=lambda note: imports_of(reading.home, note, path),
         is_damage=reading.is_damage,
     )
     take = _take_document if path.endswith(".json") else _take_lines
@@ -126,7 +126,7 @@ def _start(
         agent="gemini",
         session=short_id(native, from_end=is_subagent),
         session_id=session_id,
-        cwd=working_folder(chat),
+        cwd=working_folder(reading.home, chat),
         agent_name=persona and str(persona),
         parent=full_id("gemini", reading.source.key) if is_subagent else None,
         parent_call=starter.id if starter else None,

@@ -23,14 +23,14 @@ _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([^"\\]+)"')
 _NAMED_CHARS = 8
 
 
-def location(home: Path | None) -> Path:
-    if home is None and (moved := os.environ.get("GEMINI_CLI_HOME")):
-        home = Path(moved).expanduser()
-    return (home or Path.home()) / ".gemini"
+def location(user_home: Path | None) -> Path:
+    if user_home is None and (moved := os.environ.get("GEMINI_CLI_HOME")):
+        user_home = Path(moved).expanduser()
+    return (user_home or Path.home()) / ".gemini"
 
 
-def sources(home: Path | None) -> Iterator[Source]:
-    folder = location(home)
+def sources(user_home: Path | None) -> Iterator[Source]:
+    folder = location(user_home)
     # The client writes under `.cache` while macOS sandboxes it.
     roots = (folder / "tmp", folder.parent / ".cache" / ".gemini" / "tmp")
     projects = [entry.path for root in roots for entry in listing(root)]

@@ -94,7 +94,7 @@ class _Family:
         self, conversation: Conversation, progress: _Progress
     ) -> Iterator[tuple[Entry, list[Record]]]:
         def step_of(entry: Entry) -> Step:
-            return Step(entry, conversation, self._workplace)
+            return Step(self._reading.home, entry, conversation, self._workplace)
 
         is_attended = not self._start(self.members[0]).scripted
         translator = Translator(conversation.session.version, is_attended, step_of, self._command)

@@ -26,6 +26,7 @@ from agentlog_hooks.worktree.head_moves import Brought, brought_files
 from agentlog_hooks.worktree.judgement import MAX_LISTED, listed
 from agentlog_hooks.worktree.reports import run_of, with_runs
 from agentlog_hooks.worktree.scripts import input_text
+from agentlog_writer.home import Home
 
 # The id of an event that a session has once at most.
 NO_SNAPSHOT = "no-snapshot"
@@ -48,7 +49,10 @@ class Workplace(NamedTuple):
 class Step:
     """One request's calls."""
 
-    def __init__(self, entry: Entry, conversation: Conversation, workplace: Workplace) -> None:
+    def __init__(
+        self, home: Home, entry: Entry, conversation: Conversation, workplace: Workplace
+    ) -> None:
+        self._home = home
         self._entry, self._conversation, self._workplace = entry, conversation, workplace
         self.calls = calls_of(entry, conversation.session.directory)
         self.edits = edits_of(entry, self.calls, conversation.session.directory)
@@ -65,7 +69,9 @@ class Step:
     @cached_property
     def _runs(self) -> list[Span]:
         """When the runners ran, without their wait for approval."""
-        noted = approvals(self._workplace.family[0].session.id, self._conversation.session.id)
+        noted = approvals(
+            self._home, self._workplace.family[0].session.id, self._conversation.session.id
+        )
         return [
             (max([began, *(at - _APPROVAL_LAG_MS for at in noted if at <= ended)]), ended)
             for began, ended in map(self._span_of, self._runners)
@@ -196,7 +202,7 @@ class Step:
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 entry = other.entry(index)
                 if entry and (entry.message.time.completed or began) >= began:
-                    yield Step(entry, other, self._workplace)
+                    yield Step(self._home, entry, other, self._workplace)
 
     def _differences(self, *, by_name: bool = True) -> dict[str, Difference] | None:
         """Return what differs after the step, by absolute path, or None if nothing tells."""

@@ -20,28 +20,28 @@ PARSER_VERSION = 2
 _DATA_HOME = Path(".local", "share")
 
 
-def location(home: Path | None) -> Path:
-    if home is None and (moved := os.environ.get("XDG_DATA_HOME")):
+def location(user_home: Path | None) -> Path:
+    if user_home is None and (moved := os.environ.get("XDG_DATA_HOME")):
         return Path(moved, "opencode").absolute()
-    return (home or Path.home()).absolute() / _DATA_HOME / "opencode"
+    return (user_home or Path.home()).absolute() / _DATA_HOME / "opencode"
 
 
 def config_folder(data_folder: Path) -> Path:
     """Return the folder of global settings that goes with a data folder."""
     if data_folder != location(None):
-        home = data_folder.parent.parent.parent
+        user_home = data_folder.parent.parent.parent
     elif moved := os.environ.get("XDG_CONFIG_HOME"):
         return Path(moved, "opencode")
     else:
-        home = Path.home()
-    return home / ".config" / "opencode"
+        user_home = Path.home()
+    return user_home / ".config" / "opencode"
 
 
-def sources(home: Path | None) -> Iterator[Source]:
+def sources(user_home: Path | None) -> Iterator[Source]:
     """Yield what can be read, and then raise AgentlogError if anything could not."""
-    folder, problems = str(location(home)), []
+    folder, problems = str(location(user_home)), []
     copies: defaultdict[str, list[_Copy]] = defaultdict(list)
-    for path in _databases(folder, "" if home else _named_database()):
+    for path in _databases(folder, "" if user_home else _named_database()):
         try:
             with open_database(path) as shelves:
                 for shelf in shelves:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from agentlog_hooks.capture.projects.evidence import Evidence
 from agentlog_hooks.capture.projects.project import Match, Project
+from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import Repository
 from agentlog_writer.home.ties import Ties, needs_evidence
 
@@ -17,8 +18,11 @@ _MAX_SESSIONS_SEARCHED_FOR_EDITS = 8
 class Matcher:
     """Judges evidence for the `wanted` repositories. The other `known` ones may fit it better."""
 
-    def __init__(self, known: Iterable[Repository], wanted: Collection[str], ties: Ties) -> None:
-        self._projects = {entry.key: Project(entry, ties) for entry in known}
+    def __init__(
+        self, home: Home, known: Iterable[Repository], wanted: Collection[str], ties: Ties
+    ) -> None:
+        self._home = home
+        self._projects = {entry.key: Project(home, entry, ties) for entry in known}
         self._wanted = [project for key, project in self._projects.items() if key in wanted]
         self._roots = [project.repository.root for project in self._wanted]
 
@@ -27,7 +31,7 @@ class Matcher:
 
         Their edits may tie another folder: the top of the checkout, or one that they wrote into.
         """
-        is_unknown = needs_evidence(folder, self._roots)
+        is_unknown = needs_evidence(self._home, folder, self._roots)
         for project in self._wanted:
             key = project.repository.key
             if is_unknown and any(self._supports(evidence, project) for evidence in sessions):
@@ -79,4 +83,4 @@ class Matcher:
         return None
 
     def _is_unknown(self, folder: str) -> bool:
-        return needs_evidence(folder, self._roots)
+        return needs_evidence(self._home, folder, self._roots)

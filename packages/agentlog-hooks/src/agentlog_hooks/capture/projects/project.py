@@ -10,6 +10,7 @@ from pathlib import Path
 from agentlog_format.times import now_ms
 from agentlog_hooks.capture.projects.evidence import Edits, Evidence
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout, origin_of
 from agentlog_writer.home.git import GitError, run_git
 from agentlog_writer.home.paths import upwards
@@ -40,9 +41,9 @@ class Match(IntEnum):
 class Project:
     """A repository, asked whether sessions worked on it. If it is gone, its origin still tells."""
 
-    def __init__(self, repository: Repository, ties: Ties) -> None:
+    def __init__(self, home: Home, repository: Repository, ties: Ties) -> None:
         self.repository, self._ties = repository, ties
-        checkout = find_checkout(repository.root)
+        checkout = find_checkout(home, repository.root)
         is_there = checkout and checkout.root == repository.root and checkout.common_git_dir
         self._git_dir = checkout.common_git_dir if checkout and is_there else None
         self.origin = origin_of(checkout) if is_there else None

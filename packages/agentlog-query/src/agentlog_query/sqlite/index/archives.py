@@ -23,6 +23,7 @@ from agentlog_query.sqlite.index.log_header import with_full_id
 from agentlog_query.sqlite.index.received import TrackedFiles, mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import LogFolder
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import make_private_folder, replacing
 
 
@@ -42,7 +43,7 @@ def unpack_archives(warehouse: Warehouse, folder: LogFolder) -> set[str]:
                     if not is_archive(path):
                         continue
                     is_received = bool(folder.repository) and entry.name in tracked
-                    _unpack(path, folder.indexed, is_received=is_received)
+                    _unpack(warehouse.home, path, folder.indexed, is_received=is_received)
                     warehouse.set_state(state, stamp)
                 names.add(entry.name)
     return names
@@ -57,11 +58,11 @@ def is_archive(path: Path) -> bool:
         return len({start.session_id for start, _ in headers}) > 1
 
 
-def _unpack(path: Path, folder: Path, *, is_received: bool) -> None:
+def _unpack(home: Home, path: Path, folder: Path, *, is_received: bool) -> None:
     make_private_folder(folder)
     with _in_utf_8(path, folder) as stream:
         for start, lines in groupby(_lines(stream), key=lambda pair: pair[0]):
-            removal = removal_of_log(start)
+            removal = removal_of_log(home, start)
             with tempfile.TemporaryFile(dir=folder) as kept:
                 checksum = count = 0
                 for _, line in lines:

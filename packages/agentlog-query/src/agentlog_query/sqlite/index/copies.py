@@ -29,6 +29,7 @@ from agentlog_writer.appending.authorship import (
     was_written_here,
 )
 from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, open_private
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.moves import all_moves
@@ -38,7 +39,7 @@ from agentlog_writer.home.removals import Removal
 _NEVER_COMPARED = 0
 
 
-def update_copies(folder: LogFolder, archives: set[str]) -> None:
+def update_copies(home: Home, folder: LogFolder, archives: set[str]) -> None:
     """Bring the copy of each of a repository's logs up to date."""
     copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
     logs = [entry for entry in folder.written_logs() if entry.name not in archives]
@@ -51,7 +52,7 @@ def update_copies(folder: LogFolder, archives: set[str]) -> None:
         with suppress(FileNotFoundError, DamagedStateError):
             status, copy = entry.stat(), copies.get(entry.name)
             if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
-                _update_copy(folder, entry.name, status.st_mtime_ns, tracked)
+                _update_copy(home, folder, entry.name, status.st_mtime_ns, tracked)
 
 
 def compare_with_original_again(copy: Path) -> None:
@@ -59,13 +60,13 @@ def compare_with_original_again(copy: Path) -> None:
     os.utime(copy, ns=(_NEVER_COMPARED, _NEVER_COMPARED))
 
 
-def restore_originals(folder: LogFolder, names: Container[str]) -> None:
+def restore_originals(home: Home, folder: LogFolder, names: Container[str]) -> None:
     """Append to each of these logs what a power cut took from it, if its copy still has that."""
     for entry in folder.written_logs() if folder.repository else ():
         original, copy = Path(entry.path), folder.indexed / entry.name
         # A read-only repository keeps its damage, and the copy still answers every question.
         with suppress(OSError, LockTimeoutError):
-            if entry.name in names and _is_own(folder, copy):
+            if entry.name in names and _is_own(home, folder, copy):
                 with folder_lock(folder.written):
                     if lost := _lost_lines(original, copy):
                         append_locked(original, lost)
@@ -81,20 +82,22 @@ def _lost_lines(original: Path, copy: Path) -> bytes:
         return b"".join(line for line in lines if hash(line.strip()) not in held)
 
 
-def _is_own(folder: LogFolder, copy: Path) -> bool:
+def _is_own(home: Home, folder: LogFolder, copy: Path) -> bool:
     # The copy's header comes first, as a commit can change the original's.
     header = read_header(copy) or read_header(folder.written / copy.name)
-    ran_in = session_folder(header, all_moves()) if header else None
+    ran_in = session_folder(header, all_moves(home)) if header else None
     return not is_received(copy, str(folder.root), ran_in)
 
 
-def _update_copy(folder: LogFolder, name: str, modified_ns: int, tracked: TrackedFiles) -> None:
+def _update_copy(
+    home: Home, folder: LogFolder, name: str, modified_ns: int, tracked: TrackedFiles
+) -> None:
     original, path = folder.written / name, folder.indexed / name
     header = read_header(original)
-    removal = removal_of_log(header) if header else None
+    removal = removal_of_log(home, header) if header else None
     if removal and is_wholly_barred(original, removal):
         return
-    foreign = _ForeignCorrections(folder, name, tracked)
+    foreign = _ForeignCorrections(home, folder, name, tracked)
     with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
         size = copy.seek(0, os.SEEK_END)
         has_grown = size and checksum_before(source, size) == checksum_before(copy, size)
@@ -113,7 +116,8 @@ def _update_copy(folder: LogFolder, name: str, modified_ns: int, tracked: Tracke
 class _ForeignCorrections:
     """The corrections and withdrawals that a commit may have added to a log of the user's own."""
 
-    def __init__(self, folder: LogFolder, name: str, tracked: TrackedFiles) -> None:
+    def __init__(self, home: Home, folder: LogFolder, name: str, tracked: TrackedFiles) -> None:
+        self._home = home
         self._folder, self._copy, self._tracked = folder, folder.indexed / name, tracked
         self._reader = LogReader()
 
@@ -130,7 +134,7 @@ class _ForeignCorrections:
 
     @cached_property
     def _is_own_committed_log(self) -> bool:
-        return _is_own(self._folder, self._copy) and self._copy.name in self._tracked
+        return _is_own(self._home, self._folder, self._copy) and self._copy.name in self._tracked
 
 
 def _ends_a_line(stream: IO[bytes]) -> bool:

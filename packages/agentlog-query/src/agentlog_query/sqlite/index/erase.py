@@ -13,7 +13,7 @@ from pathlib import Path
 
 from agentlog_format import Event, LogReader, encode_record
 from agentlog_format.ids import native_id
-from agentlog_format.layout import home_folder, list_logs
+from agentlog_format.layout import list_logs
 from agentlog_format.times import now_ms, to_ms
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.derived.echoed_changes import echoes
@@ -52,7 +52,7 @@ def list_as_forgotten(warehouse: Warehouse) -> None:
     """Bar the sessions that `forget` has named, which it does in one step for all of them."""
     with warehouse.writing():
         for session_id in warehouse.listed(states.FORGETTING):
-            Removal(session_id, now_ms()).save()
+            Removal(session_id, now_ms()).save(warehouse.home)
         warehouse.set_state(states.FORGETTING, None)
 
 
@@ -60,16 +60,16 @@ def restore_forgotten(warehouse: Warehouse) -> None:
     """Write again, from the warehouse's mirror, each forgotten session's entry that is damaged."""
     for session_id, at in warehouse.db.execute("SELECT * FROM forgotten").fetchall():
         try:
-            find_removal(session_id)
+            find_removal(warehouse.home, session_id)
         except DamagedStateError:
-            Removal(session_id, at).save()
+            Removal(session_id, at).save(warehouse.home)
 
 
 def apply_removals(warehouse: Warehouse) -> None:
     """Remove whatever is barred and still here."""
     indexer = Indexer(warehouse)
     with indexer.transaction():
-        digest = removals_digest()
+        digest = removals_digest(warehouse.home)
         _Eraser(warehouse, indexer).run()
         # A log may have been passed over for its damaged entry.
         index_again(warehouse)
@@ -89,7 +89,7 @@ class _Eraser:
     def run(self) -> None:
         for path in map(Path, self._warehouse.listed(states.UNERASED)):
             self._erase_if_barred(path)
-        waiting, erased, forks = all_removals(), set(), set()
+        waiting, erased, forks = all_removals(self._warehouse.home), set(), set()
         has_removals = bool(waiting)
         while waiting:
             removal = waiting.pop()
@@ -98,7 +98,9 @@ class _Eraser:
             if removal.session_id not in erased and self._is_present(removal):
                 erased.add(removal.session_id)
                 waiting += self._forgotten_subagents(removal)
-                for path in files_of(self._indexer.logs_of(removal.session_id)):
+                for path in files_of(
+                    self._warehouse.home, self._indexer.logs_of(removal.session_id)
+                ):
                     self._erase_from_log(path, removal)
                 self._db.execute(_DELETE_LABELS, (removal.session_id,))
                 forks.update(self._erase_from_forks(removal))
@@ -133,7 +135,10 @@ class _Eraser:
         children = self._db.execute(
             "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
         )
-        inherited = (find_removal(child, removal.session_id) for (child,) in children.fetchall())
+        inherited = (
+            find_removal(self._warehouse.home, child, removal.session_id)
+            for (child,) in children.fetchall()
+        )
         return list(filter(None, inherited))
 
     def _erase_from_log(self, path: Path, removal: Removal) -> None:
@@ -151,13 +156,16 @@ class _Eraser:
     def _erase_if_barred(self, path: Path) -> None:
         with suppress(FileNotFoundError, DamagedStateError):
             header = None if is_archive(path) else read_header(path)
-            if header and (removal := removal_of_log(header)):
+            if header and (removal := removal_of_log(self._warehouse.home, header)):
                 self._erase_from_log(path, removal)
 
     def _erase_unindexed_logs(self) -> None:
         """A hook may have begun a log, say a new subagent's, just before its session was barred."""
-        indexed = {home_folder() / row[0] for row in self._db.execute("SELECT path FROM log_file")}
-        for folder in log_folders():
+        indexed = {
+            self._warehouse.home.path / row[0]
+            for row in self._db.execute("SELECT path FROM log_file")
+        }
+        for folder in log_folders(self._warehouse.home):
             copies = list_logs(folder.indexed) if folder.repository else []
             for entry in (*folder.written_logs(), *copies):
                 if folder.indexed / entry.name not in indexed:
@@ -166,7 +174,9 @@ class _Eraser:
     def _erase_withdrawn_records(self, erased: set[str]) -> Iterator[str]:
         """They may be copies of a removed session, which an earlier adapter took for originals."""
         for session_id in set(corrected_sessions(self._warehouse)) - erased:
-            withdrawn = OutdatedRecords(self._indexer, session_id, withdrawn_only=True)
+            withdrawn = OutdatedRecords(
+                self._warehouse.home, self._indexer, session_id, withdrawn_only=True
+            )
             if withdrawn.are_stored():
                 with suppress(OSError, LockTimeoutError):
                     withdrawn.erase()
@@ -177,7 +187,11 @@ class _Eraser:
             "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
         )
         forks = [row[0] for row in rows]
-        for path in (path for fork in forks for path in files_of(self._indexer.logs_of(fork))):
+        for path in (
+            path
+            for fork in forks
+            for path in files_of(self._warehouse.home, self._indexer.logs_of(fork))
+        ):
             rewrite_log(path, partial(_without_copies, removal))
         return forks
 
@@ -188,7 +202,7 @@ class _Eraser:
             if real.session == removal.session_id and removal.bars(real.ended):
                 repeats.setdefault(echo.session, set()).add(echo.record_id)
         for session_id, record_ids in repeats.items():
-            for path in files_of(self._indexer.logs_of(session_id)):
+            for path in files_of(self._warehouse.home, self._indexer.logs_of(session_id)):
                 with suppress(OSError, LockTimeoutError):
                     rewrite_log(path, partial(map, partial(_without_echoes, record_ids)))
         return list(repeats)

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from agentlog_format import SessionStart
-from agentlog_format.layout import home_folder, list_logs
+from agentlog_format.layout import list_logs
 from agentlog_query.model.rows import LogFileRow, SessionRow
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.index.archives import unpack_archives
@@ -34,6 +34,7 @@ from agentlog_query.sqlite.index.session_feed import SessionFeed, Taken, new_ses
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
 from agentlog_query.sqlite.schema import TABLES
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
 
@@ -44,10 +45,10 @@ TRANSACTION_BYTES = 4 * 1024 * 1024
 class Indexer:
     def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
-        self._home = home_folder()
+        self._home = warehouse.home
         self._changed: set[str] = set()
         self._last_searchable = 0
-        self._moves = all_moves()
+        self._moves = all_moves(warehouse.home)
         self._db.execute("PRAGMA cache_size = -16000")
 
     def index_folders(self, folders: Iterable[LogFolder]) -> None:
@@ -58,7 +59,7 @@ class Indexer:
             archives = unpack_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
-                    update_copies(folder, archives)
+                    update_copies(self._home, folder, archives)
             self.index_logs(self._changed_logs(folder, archives), folder.root)
             self._warehouse.set_state(folder.state_name, digest)
 
@@ -91,7 +92,10 @@ class Indexer:
         """
         self._changed.update(session_ids)
         logs = [self.logs_of(session_id) for session_id in session_ids]
-        if any(log.role == COUNTED and not still_has_what_was_indexed(log) for log in chain(*logs)):
+        if any(
+            log.role == COUNTED and not still_has_what_was_indexed(self._home, log)
+            for log in chain(*logs)
+        ):
             return False
         self.delete(session_ids)
         taken: Taken | None = set() if len(session_ids) > 1 else None
@@ -151,7 +155,7 @@ class Indexer:
         return changed
 
     def _stored_path(self, path: Path) -> str:
-        return path.relative_to(self._home).as_posix()
+        return path.relative_to(self._home.path).as_posix()
 
     def _index_log(self, path: Path, root: str | None) -> int:
         """Index what is new in a log, and return about how many bytes that was."""
@@ -162,7 +166,7 @@ class Indexer:
         size, damaged_lines, claim = log.size, log.damaged_lines, self._claim(log)
         if claim is None:
             self._skip(log)
-        elif _may_be_indexed(claim.header):
+        elif _may_be_indexed(self._home, claim.header):
             self._index_claim(claim)
         if log.damaged_lines > damaged_lines:
             self._note_damage(path, log)
@@ -183,8 +187,8 @@ class Indexer:
         if not (session and is_known) and self.logs_of(session_id):
             self._index_with_others(claim, session)
             return
-        originals = (entry for entry in new_entries(log) if not entry[0].revision)
-        self._feed(assign_roles([claim]), session, originals, None)
+        originals = (entry for entry in new_entries(self._home, log) if not entry[0].revision)
+        self._feed(assign_roles(self._home, [claim]), session, originals, None)
         LogFileRow.save(self._db, [log])
         if log.corrections > corrections:
             self.rebuild([session_id])
@@ -194,25 +198,25 @@ class Indexer:
         log = claim.log
         if session and not session.is_received and log.repo_root not in (None, session.repo_root):
             # Only now is it known which of the two came first.
-            mark_received(self._home / log.path)
+            mark_received(self._home.path / log.path)
         self._skip(log)
         if not self.rebuild([log.session_id]) and session:
             log.role = role_beside_rows(claim, session)
             if log.role == COUNTED:
                 log.forget_progress()
-                self._feed([claim], session, with_corrections(new_entries(log)), None)
+                self._feed([claim], session, with_corrections(new_entries(self._home, log)), None)
             LogFileRow.save(self._db, [log])
 
     def _index_session(self, logs: list[LogFileRow], taken: Taken | None) -> None:
-        logs = [log for log in logs if (self._home / log.path).exists()]
+        logs = [log for log in logs if (self._home.path / log.path).exists()]
         claims = [claim for claim in map(self._claim, logs) if claim]
-        counted = assign_roles(claims) if claims else []
-        if counted and not _may_be_indexed(counted[0].header):
+        counted = assign_roles(self._home, claims) if claims else []
+        if counted and not _may_be_indexed(self._home, counted[0].header):
             return
         has_corrections = any(claim.log.corrections for claim in counted)
         for claim in counted:
             claim.log.forget_progress()
-        entries: Iterable[Entry] = chain(*(new_entries(claim.log) for claim in counted))
+        entries: Iterable[Entry] = chain(*(new_entries(self._home, claim.log) for claim in counted))
         if has_corrections:
             entries = with_corrections(entries)
             starts = [with_full_id(r) for r, _, _ in entries if type(r) is SessionStart]
@@ -234,24 +238,26 @@ class Indexer:
         header, is_new = counted[0].header, session is None
         if session is None:
             is_received = all(claim.is_received for claim in counted)
-            session = new_session(header, owning_repository(counted), is_received=is_received)
-        feed = SessionFeed(self._db, session, is_new=is_new)
+            session = new_session(
+                header, owning_repository(self._home, counted), is_received=is_received
+            )
+        feed = SessionFeed(self._home, self._db, session, is_new=is_new)
         if feed.add_all(entries, taken, TRANSACTION_BYTES):
             self._changed.add(session.id)
 
     def _claim(self, log: LogFileRow) -> Claim | None:
-        header = read_header(self._home / log.path)
-        return Claim.of(log, header, self._moves) if header else None
+        header = read_header(self._home.path / log.path)
+        return Claim.of(self._home, log, header, self._moves) if header else None
 
     def _skip(self, log: LogFileRow) -> None:
-        skip_entries(log)
+        skip_entries(self._home, log)
         LogFileRow.save(self._db, [log])
 
 
-def _may_be_indexed(header: SessionStart) -> bool:
+def _may_be_indexed(home: Home, header: SessionStart) -> bool:
     """A session whose removal cannot be read waits, since it may be a forgotten one."""
     try:
-        removal = removal_of_log(header)
+        removal = removal_of_log(home, header)
     except DamagedStateError:
         return False
     return not (removal and removal.is_forgotten)

@@ -9,17 +9,17 @@ from collections.abc import Iterable, Iterator
 from agentlog_format import LogReader, Record
 from agentlog_format.corrections import Version, corrected
 from agentlog_format.jsonl import checksum_before, complete_lines
-from agentlog_format.layout import home_folder
 from agentlog_query.model.rows import LogFileRow
+from agentlog_writer.home import Home
 
 # A record, its id or one made from its place in the log, and the length of its line.
 Entry = tuple[Record, str, int]
 
 
-def new_entries(log: LogFileRow) -> Iterator[Entry]:
+def new_entries(home: Home, log: LogFileRow) -> Iterator[Entry]:
     """Yield the records that are not indexed yet. Reading them all brings `log` up to date."""
     reader = LogReader()
-    with (home_folder() / log.path).open("rb", buffering=1 << 18) as stream:
+    with (home.path / log.path).open("rb", buffering=1 << 18) as stream:
         status = os.fstat(stream.fileno())
         if checksum_before(stream, log.indexed_bytes) != log.checksum:
             log.forget_progress()
@@ -42,12 +42,12 @@ def with_corrections(entries: Iterable[Entry]) -> list[Entry]:
     return corrected(entries, lambda entry: Version.of(entry[0]))
 
 
-def skip_entries(log: LogFileRow) -> None:
+def skip_entries(home: Home, log: LogFileRow) -> None:
     """Note a log's size and damage, without indexing it."""
-    for _ in new_entries(log):
+    for _ in new_entries(home, log):
         pass
 
 
-def still_has_what_was_indexed(log: LogFileRow) -> bool:
-    path = home_folder() / log.path
+def still_has_what_was_indexed(home: Home, log: LogFileRow) -> bool:
+    path = home.path / log.path
     return path.exists() and path.stat().st_size >= log.indexed_bytes

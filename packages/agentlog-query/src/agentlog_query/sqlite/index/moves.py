@@ -14,7 +14,7 @@ _APPLIED_STATE = "moves applied"
 def apply_moves(warehouse: Warehouse) -> None:
     """Follow the moves that the warehouse has not seen."""
     with warehouse.writing() as db:
-        digest, moves = moves_digest(), all_moves()
+        digest, moves = moves_digest(warehouse.home), all_moves(warehouse.home)
         new = moves[int(warehouse.state(_APPLIED_STATE) or 0) :]
         roots = db.execute("SELECT id, repo_root, started_at FROM session WHERE repo_root NOTNULL")
         db.executemany(

@@ -9,12 +9,12 @@ from itertools import chain
 from msgspec.structs import replace
 
 from agentlog_format import LogReader, Record, Withdrawal, encode_record, read_log
-from agentlog_format.layout import home_folder
 from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, rewrite_log
 from agentlog_query.sqlite.log_folders import COUNTED
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 
 
 def corrected_sessions(warehouse: Warehouse) -> list[str]:
@@ -25,12 +25,14 @@ def corrected_sessions(warehouse: Warehouse) -> list[str]:
 class OutdatedRecords:
     """The earlier versions of one session's corrected records, or only of those withdrawn."""
 
-    def __init__(self, indexer: Indexer, session_id: str, *, withdrawn_only: bool = False) -> None:
+    def __init__(
+        self, home: Home, indexer: Indexer, session_id: str, *, withdrawn_only: bool = False
+    ) -> None:
         logs = [log for log in indexer.logs_of(session_id) if log.role == COUNTED]
-        self._paths = list(files_of(logs))
+        self._paths = list(files_of(home, logs))
         self._latest = {
             record_id: record
-            for record_id, record in _latest_corrections(logs).items()
+            for record_id, record in _latest_corrections(home, logs).items()
             if type(record) is Withdrawal or not withdrawn_only
         }
 
@@ -54,8 +56,8 @@ class OutdatedRecords:
             yield replace(latest, revision=record.revision, after=record.after)
 
 
-def _latest_corrections(logs: list[LogFileRow]) -> dict[str | None, Record]:
-    paths = (home_folder() / log.path for log in logs if log.corrections)
+def _latest_corrections(home: Home, logs: list[LogFileRow]) -> dict[str | None, Record]:
+    paths = (home.path / log.path for log in logs if log.corrections)
     records = chain.from_iterable(read_log(path) for path in paths if path.exists())
     latest: dict[str | None, Record] = {}
     for record in records:

@@ -9,15 +9,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from agentlog_format import Record, SessionStart, read_log
-from agentlog_format.layout import home_folder
 from agentlog_format.times import to_ms
 from agentlog_query.model.rows import LogFileRow, SessionRow
 from agentlog_query.sqlite.index.received import is_received, is_within, session_folder
 from agentlog_query.sqlite.log_folders import CLONED, COUNTED, IGNORED
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout, remote_of
 from agentlog_writer.home.moves import Move
 from agentlog_writer.home.repositories import all_repositories
@@ -33,21 +34,21 @@ class Claim(NamedTuple):
     is_received: bool
 
     @classmethod
-    def of(cls, log: LogFileRow, header: SessionStart, moves: Sequence[Move]) -> Claim:
+    def of(cls, home: Home, log: LogFileRow, header: SessionStart, moves: Sequence[Move]) -> Claim:
         folder, root = session_folder(header, moves), log.repo_root
-        received = root is not None and is_received(home_folder() / log.path, root, folder)
+        received = root is not None and is_received(home.path / log.path, root, folder)
         return cls(log, header, folder, received)
 
 
-def assign_roles(claims: Sequence[Claim]) -> list[Claim]:
+def assign_roles(home: Home, claims: Sequence[Claim]) -> list[Claim]:
     """Set each log's `role`, and return the claims that count, in the order of their records."""
     if len(claims) == 1:
         claims[0].log.role = COUNTED
         return list(claims)
-    first, *others = sorted(claims, key=_rank)
+    first, *others = sorted(claims, key=partial(_rank, home))
     first.log.role, counted = COUNTED, [first]
     for claim in others:
-        claim.log.role = _role(claim, counted)
+        claim.log.role = _role(home, claim, counted)
         if claim.log.role == COUNTED:
             counted.append(claim)
     # As `LOGS_OF_SESSION` has them.
@@ -60,9 +61,9 @@ def role_beside_rows(claim: Claim, session: SessionRow) -> str:
     return COUNTED if is_in_place and claim.is_received <= session.is_received else IGNORED
 
 
-def owning_repository(counted: Sequence[Claim]) -> str | None:
+def owning_repository(home: Home, counted: Sequence[Claim]) -> str | None:
     """Return where a session belongs: where it ran or, if that is not here, where its log is."""
-    first = min(counted, key=_rank) if len(counted) > 1 else counted[0]
+    first = min(counted, key=partial(_rank, home)) if len(counted) > 1 else counted[0]
     holders = [claim.log.repo_root for claim in counted if claim.log.repo_root]
     if first.log.repo_root or not holders:
         return first.log.repo_root or first.folder
@@ -70,17 +71,17 @@ def owning_repository(counted: Sequence[Claim]) -> str | None:
     return (around or holders)[0]
 
 
-def _rank(claim: Claim) -> tuple[bool, bool, bool, bool, str]:
+def _rank(home: Home, claim: Claim) -> tuple[bool, bool, bool, bool, str]:
     """The log that is most surely the user's own sorts first."""
     root, started = claim.log.repo_root, to_ms(claim.header.t)
     ran_there = bool(root and is_within(claim.folder, root))
     was_recording = ran_there and any(
-        known.root == root and known.was_recording(started) for known in all_repositories()
+        known.root == root and known.was_recording(started) for known in all_repositories(home)
     )
     return root is not None, not was_recording, claim.is_received, not ran_there, claim.log.path
 
 
-def _role(claim: Claim, counted: list[Claim]) -> str:
+def _role(home: Home, claim: Claim, counted: list[Claim]) -> str:
     first, root = counted[0], claim.log.repo_root
     if root is None:
         return COUNTED
@@ -95,17 +96,17 @@ def _role(claim: Claim, counted: list[Claim]) -> str:
     # Whoever can read a committed log can copy its header.
     if any(other.log.repo_root == root and not other.is_received for other in counted):
         return IGNORED
-    if not (is_beside or first.is_received) and _is_of_another_project(root, first.header):
+    if not (is_beside or first.is_received) and _is_of_another_project(home, root, first.header):
         return IGNORED
     ran_on_this_machine = not first.is_received and os.path.isdir(first.folder or "")
     if is_beside or not ran_on_this_machine:
         return COUNTED
-    opening = _first_record(claim)
-    return CLONED if opening and opening in map(_first_record, counted) else IGNORED
+    opening = _first_record(home, claim)
+    return CLONED if opening and opening in map(partial(_first_record, home), counted) else IGNORED
 
 
-def _is_of_another_project(root: str, header: SessionStart) -> bool:
-    checkout = find_checkout(root)
+def _is_of_another_project(home: Home, root: str, header: SessionStart) -> bool:
+    checkout = find_checkout(home, root)
     remote = remote_of(checkout) if checkout else None
     return bool(remote and header.remote and remote != header.remote)
 
@@ -114,5 +115,5 @@ def _has_same_header(one: Claim, other: Claim) -> bool:
     return (one.header.t, one.header.cwd) == (other.header.t, other.header.cwd)
 
 
-def _first_record(claim: Claim) -> Record | None:
-    return next(islice(read_log(home_folder() / claim.log.path), 1, None), None)
+def _first_record(home: Home, claim: Claim) -> Record | None:
+    return next(islice(read_log(home.path / claim.log.path), 1, None), None)

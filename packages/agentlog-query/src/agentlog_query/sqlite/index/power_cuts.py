@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from agentlog_format.layout import home_folder, repository_sessions
+from agentlog_format.layout import repository_sessions
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.log_folders import index_again
 from agentlog_query.warehouse import Warehouse
@@ -31,7 +31,7 @@ def check_logs(warehouse: Warehouse, written_after: int = 0) -> None:
         (written_after * 10**9,),
     )
     for path, root, indexed_bytes, checksum in rows.fetchall():
-        copy = home_folder() / path
+        copy = warehouse.home.path / path
         with suppress(FileNotFoundError):
             if root and _ends_in_zeros(repository_sessions(root) / copy.name):
                 from agentlog_query.sqlite.index.copies import compare_with_original_again

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from agentlog_format import SessionStart
 from agentlog_format.times import to_ms
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key, open_private
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.moves import Move, moved_path
@@ -54,16 +55,16 @@ def is_within(folder: str | None, root: str) -> bool:
     return bool(folder and Path(folder).is_relative_to(root))
 
 
-def removal_of_log(header: SessionStart) -> Removal | None:
+def removal_of_log(home: Home, header: SessionStart) -> Removal | None:
     """Return what bars a log: its session's removal, or that of a forgotten parent.
 
     The parent's is not saved for the session, as capture saves it. Any log can name any session
     and any parent, and would otherwise have one of the user's own forgotten.
     """
-    inherited = find_removal(header.parent) if header.parent else None
+    inherited = find_removal(home, header.parent) if header.parent else None
     if inherited and inherited.is_forgotten:
         return inherited
-    return find_removal(str(header.session_id))
+    return find_removal(home, str(header.session_id))
 
 
 def _marker(copy: Path) -> Path:

@@ -23,6 +23,7 @@ from agentlog_query.sqlite.index.rewriting import (
 from agentlog_query.sqlite.index.untyped_output import withhold_from_lines, withhold_from_rows
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.privacy.policy import make_redactor
 from agentlog_writer.privacy.secrets import Redactor
@@ -50,7 +51,8 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
     # Twice: a secret that one log gives away by its context may stand bare in an earlier one.
     for _ in range(2):
         counts = [
-            max((_dirty_lines(redactor, p) for p in files_of([log])), default=0) for log in logs
+            max((_dirty_lines(redactor, p) for p in files_of(warehouse.home, [log])), default=0)
+            for log in logs
         ]
         if not any(counts):
             break
@@ -58,8 +60,12 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
     sessions = {log.session_id for log in dirty}
     indexer = Indexer(warehouse)
     corrected = {log.session_id for log in logs}.intersection(corrected_sessions(warehouse))
-    sessions |= {session for session in corrected if OutdatedRecords(indexer, session).are_stored()}
-    without_log = {log.session_id for log in logs if not any(files_of([log]))}
+    sessions |= {
+        session
+        for session in corrected
+        if OutdatedRecords(warehouse.home, indexer, session).are_stored()
+    }
+    without_log = {log.session_id for log in logs if not any(files_of(warehouse.home, [log]))}
     # Listed first: a run that is killed leaves a log, its copy and its rows at odds.
     warehouse.add_to_list(states.REDACTING, sessions | without_log)
     finish_redaction(warehouse, redactor)
@@ -68,12 +74,22 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
 
 def finish_redaction(warehouse: Warehouse, redactor: Redactor | None = None) -> None:
     """Redact the sessions that are listed for it, and leave them for `refresh` to index."""
-    indexer, redactor = Indexer(warehouse), redactor or make_redactor(load_config())
+    indexer, redactor = (
+        Indexer(warehouse),
+        redactor or make_redactor(warehouse.home, load_config(warehouse.home)),
+    )
     with indexer.transaction():
         sessions = set(warehouse.listed(states.REDACTING))
-        files = {session: list(files_of(indexer.logs_of(session))) for session in sessions}
+        files = {
+            session: list(files_of(warehouse.home, indexer.logs_of(session)))
+            for session in sessions
+        }
         # One read-only repository must not keep the secret in every other place.
-        waiting = {session for session in sessions if not _redact_files(indexer, session, redactor)}
+        waiting = {
+            session
+            for session in sessions
+            if not _redact_files(warehouse.home, indexer, session, redactor)
+        }
         warehouse.set_state(states.REDACTING, json.dumps(sorted(waiting)) if waiting else None)
         if waiting and waiting == sessions:
             return
@@ -83,11 +99,11 @@ def finish_redaction(warehouse: Warehouse, redactor: Redactor | None = None) -> 
         reindex_later(warehouse, indexer, sessions - without_log - waiting)
 
 
-def _redact_files(indexer: Indexer, session_id: str, redactor: Redactor) -> bool:
+def _redact_files(home: Home, indexer: Indexer, session_id: str, redactor: Redactor) -> bool:
     """Stop at the first that cannot be changed: an original would undo its copy's redaction."""
     try:
-        OutdatedRecords(indexer, session_id).erase()
-        for path in files_of(indexer.logs_of(session_id)):
+        OutdatedRecords(home, indexer, session_id).erase()
+        for path in files_of(home, indexer.logs_of(session_id)):
             redact_file(path, redactor)
     except (OSError, LockTimeoutError):
         return False

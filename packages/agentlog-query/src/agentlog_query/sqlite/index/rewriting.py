@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from agentlog_format.jsonl import complete_lines
-from agentlog_format.layout import SPOOL, home_folder, repository_sessions
+from agentlog_format.layout import repository_sessions
 from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.maintenance import compact, delete_set_aside, empty_write_ahead_log
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home import Home
 from agentlog_writer.home.files import replacing
 from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import is_linked
@@ -32,10 +33,10 @@ def rewrite_log(path: Path, change: Callable[[Iterator[bytes]], Iterable[bytes]]
         draft.writelines(change(lines_of(path)))
 
 
-def files_of(logs: Iterable[LogFileRow]) -> Iterator[Path]:
+def files_of(home: Home, logs: Iterable[LogFileRow]) -> Iterator[Path]:
     """Yield the files of logs: the repository's first, as it would be copied back otherwise."""
     for log in logs:
-        indexed, root = home_folder() / log.path, log.repo_root
+        indexed, root = home.path / log.path, log.repo_root
         own = repository_sessions(root) / indexed.name if root and not is_linked(root) else None
         yield from (
             path for path in (own, indexed) if path and path.is_file() and not path.is_symlink()
@@ -57,8 +58,8 @@ def purge_deleted_bytes(warehouse: Warehouse, wait: float = 0) -> None:
     # The state's random part tells it from that of a removal which commits meanwhile.
     advance = "UPDATE index_state SET value = ? WHERE name = ? AND value = ?"
     if (owed := warehouse.state(states.PURGE) or "").startswith(_COMPACT):
-        _delete_drafts()
-        delete_set_aside()
+        _delete_drafts(warehouse.home)
+        delete_set_aside(warehouse.home)
         compact(warehouse)
         compacted = owed.replace(_COMPACT, _CHECKPOINT)
         warehouse.db.execute(advance, (compacted, states.PURGE, owed))
@@ -67,14 +68,14 @@ def purge_deleted_bytes(warehouse: Warehouse, wait: float = 0) -> None:
         warehouse.db.execute(advance, (None, states.PURGE, owed))
 
 
-def _delete_drafts() -> None:
+def _delete_drafts(home: Home) -> None:
     places = {
         place
-        for folder in log_folders()
+        for folder in log_folders(home)
         if folder.is_usable
         for place in (folder.written, folder.indexed)
     }
-    for place in (*places, home_folder() / SPOOL):
+    for place in (*places, home.spool.folder):
         if drafts := list(place.glob(".*.jsonl.*.tmp")):
             with folder_lock(place):
                 for draft in drafts:

@@ -11,6 +11,7 @@ from agentlog_format.times import to_ms
 from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.session_builder import SessionBuilder
 from agentlog_query.sqlite.index.log_reading import Entry
+from agentlog_writer.home import Home
 from agentlog_writer.home.removals import Removal, find_removal
 
 # The ids and times of the records that sessions of one family of forks already have.
@@ -18,10 +19,13 @@ Taken = set[tuple[str, int]]
 
 
 class SessionFeed:
-    def __init__(self, db: sqlite3.Connection, session: SessionRow, *, is_new: bool) -> None:
+    def __init__(
+        self, home: Home, db: sqlite3.Connection, session: SessionRow, *, is_new: bool
+    ) -> None:
+        self._home = home
         self._db, self._session = db, session
         self._builder = SessionBuilder(db, session, is_new=is_new)
-        self._removal = find_removal(session.id)
+        self._removal = find_removal(home, session.id)
         self._origin_removals: dict[str, Removal | None] = {}
 
     def add_all(self, entries: Iterable[Entry], taken: Taken | None, flush_bytes: int) -> bool:
@@ -55,7 +59,7 @@ class SessionFeed:
 
     def _is_removed_copy(self, origin: str, at: int) -> bool:
         if origin not in self._origin_removals:
-            self._origin_removals[origin] = find_removal(origin)
+            self._origin_removals[origin] = find_removal(self._home, origin)
             self._db.execute(
                 "INSERT OR IGNORE INTO copied_history VALUES (?, ?)", (self._session.id, origin)
             )
