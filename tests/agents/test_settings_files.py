@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from agentlog_hooks.installing._json_text import rewrite
 from agentlog_hooks.installing.hook_command import hook_command
-from agentlog_writer.home.files import parse_typed_json
+from agentlog_writer.home.typed_json import parse_typed_json
 
 PERSONAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
 OWN_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "echo é"}]}

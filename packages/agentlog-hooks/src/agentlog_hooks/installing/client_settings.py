@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.home.files import parse_typed_json
+from agentlog_writer.home.typed_json import parse_typed_json
 
 ALL_HOOKS_DISABLED = 'no hook runs while its settings have "disableAllHooks": true; remove that'
 

@@ -14,8 +14,9 @@ from agentlog_hooks.installing.hook_files import (
     set_excluded,
 )
 from agentlog_writer.errors import ConfigError
-from agentlog_writer.home.files import parse_typed_json, write_atomically
+from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.git import try_git
+from agentlog_writer.home.typed_json import parse_typed_json
 
 # An event's name, and the `{"matcher": ..., "hooks": [...]}` group that we add to it.
 HookGroups = dict[str, dict[str, Any]]

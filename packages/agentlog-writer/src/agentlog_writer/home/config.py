@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import parse_typed_json
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import Repository, find_repository
+from agentlog_writer.home.typed_json import parse_typed_json
 
 NO_CAP = -1
 MAX_CONFIG_BYTES = 1 << 20

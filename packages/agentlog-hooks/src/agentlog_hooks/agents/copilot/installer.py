@@ -24,7 +24,8 @@ from agentlog_hooks.installing.hook_files import (
 from agentlog_hooks.installing.powershell_command import powershell_command
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
-from agentlog_writer.home.files import parse_typed_json, write_atomically
+from agentlog_writer.home.files import write_atomically
+from agentlog_writer.home.typed_json import parse_typed_json
 
 _HOOKS = ".github/hooks/agentlog.json"
 _TIMEOUT_SECONDS = 10
