@@ -11,7 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from agentlog_query.warehouse import SCHEMA_VERSION
+from agentlog_query.sqlite.database import SCHEMA_VERSION
 from agents.conformance import install
 from support.sandbox import FIXTURES, Sandbox
 

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from agentlog_query.sqlite.database import file_identity
 from agentlog_query.sqlite.maintenance import set_aside, set_aside_files
-from agentlog_query.warehouse import Warehouse, file_identity
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import default_home
 from support.transcripts import Transcript, add_log
 

@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from agentlog_query.sqlite.database import SCHEMA_VERSION
 from agentlog_query.sqlite.migrations import read_steps
 from agentlog_query.sqlite.schema import imported
-from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer import append_record
 from benchmarks.corpus import write_history
 from support.transcripts import SIMPLEST_LOG, Transcript, add_log

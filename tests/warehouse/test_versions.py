@@ -63,7 +63,7 @@ def test_a_step_that_fails_changes_nothing_and_one_that_works_runs_once(sandbox,
     step = ["UPDATE label SET version = version + 1", "ALTER TABLE label ADD COLUMN added", "oops"]
     steps = [*migrations.read_steps(), step]
     monkeypatch.setattr(migrations, "read_steps", lambda: steps)
-    monkeypatch.setattr("agentlog_query.warehouse.SCHEMA_VERSION", len(steps))
+    monkeypatch.setattr("agentlog_query.sqlite.database.SCHEMA_VERSION", len(steps))
     with pytest.raises(sqlite3.OperationalError):
         Warehouse()
     step.pop()

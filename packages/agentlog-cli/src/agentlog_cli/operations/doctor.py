@@ -16,6 +16,7 @@ from agentlog_cli.operations.reading import current_root, open_warehouse, refres
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage
+from agentlog_query.sqlite.database import SCHEMA_VERSION, file_identity
 from agentlog_query.sqlite.index.erase import restore_forgotten
 from agentlog_query.sqlite.index.power_cuts import check_logs
 from agentlog_query.sqlite.maintenance import (
@@ -26,7 +27,7 @@ from agentlog_query.sqlite.maintenance import (
 )
 from agentlog_query.sqlite.storage import storage_stats
 from agentlog_query.sqlite.sync_records import harness_problems
-from agentlog_query.warehouse import SCHEMA_VERSION, Warehouse, file_identity
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config

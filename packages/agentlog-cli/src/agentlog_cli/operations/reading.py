@@ -10,7 +10,8 @@ from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_query.sqlite import states
-from agentlog_query.warehouse import Warehouse, file_identity
+from agentlog_query.sqlite.database import file_identity
+from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout, is_home_folder

@@ -8,15 +8,15 @@ from pathlib import Path
 from agentlog_format.corrections import Version, corrected
 from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, complete_lines, within_depth
 from agentlog_query.errors import NotFoundError
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import LOGS_OF_SESSION
-from agentlog_query.warehouse import Warehouse
 
 Object = dict[str, object]
 
 _CORRECTIONS = "SELECT total(corrections) FROM log_file WHERE session_id = ?"
 
 
-def logged_records(warehouse: Warehouse, session_id: str) -> Iterator[Object]:
+def logged_records(warehouse: Database, session_id: str) -> Iterator[Object]:
     """Yield the objects in a session's logs, merged by id and with corrections applied.
 
     Damaged lines are mended or left out.

@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agentlog_format.layout import APPENDED, SESSIONS, list_logs, repository_sessions
+from agentlog_query.sqlite.database import Database
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.log_folder import is_linked
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
-
-if TYPE_CHECKING:
-    from agentlog_query.warehouse import Warehouse
 
 # Up to here each log is looked at, which also finds appends by tools that skip the lock protocol.
 _MAX_LOGS_CHECKED = 500
@@ -115,14 +113,14 @@ def log_folders(home: Home, root: str | None = None) -> list[LogFolder]:
     return folders
 
 
-def changed_folders(warehouse: Warehouse, root: str | None) -> list[LogFolder]:
+def changed_folders(warehouse: Database, root: str | None) -> list[LogFolder]:
     """Return each folder that differs from when it was indexed."""
     return [
         f for f in log_folders(warehouse.home, root) if f.has_changed(warehouse.state(f.state_name))
     ]
 
 
-def index_again(warehouse: Warehouse) -> None:
+def index_again(warehouse: Database) -> None:
     """Have the next refresh look at every log, whatever the digests say."""
     warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")
 

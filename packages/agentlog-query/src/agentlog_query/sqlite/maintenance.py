@@ -9,9 +9,9 @@ from pathlib import Path
 from agentlog_format.times import now_ms
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage
+from agentlog_query.sqlite.database import Database, file_identity
 from agentlog_query.sqlite.schema import labels
 from agentlog_query.sqlite.schema.table import Table
-from agentlog_query.warehouse import Warehouse, file_identity
 from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 
@@ -19,20 +19,20 @@ _ASIDE = "warehouse-set-aside-"
 _COMPANIONS = ("-wal", "-shm")
 
 
-def compact(warehouse: Warehouse) -> None:
+def compact(warehouse: Database) -> None:
     """Rewrite the warehouse, so that it shrinks and holds no byte of what was deleted."""
     warehouse.db.execute("INSERT INTO part_fts (part_fts) VALUES ('optimize')")
     warehouse.db.execute("VACUUM")
     empty_write_ahead_log(warehouse)
 
 
-def empty_write_ahead_log(warehouse: Warehouse, wait: float = 0) -> bool:
+def empty_write_ahead_log(warehouse: Database, wait: float = 0) -> bool:
     """Move the WAL's pages into the file, and tell whether no reader stood in the way."""
     with warehouse.waiting_at_most(wait):
         return not warehouse.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def integrity_faults(warehouse: Warehouse) -> list[str]:
+def integrity_faults(warehouse: Database) -> list[str]:
     """Run SQLite's and FTS5's own checks, and return what they find."""
     try:
         found = [row[0] for row in warehouse.db.execute("PRAGMA integrity_check(5)")]
@@ -74,7 +74,7 @@ def delete_set_aside(home: Home) -> None:
             Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
-def salvage_labels(warehouse: Warehouse) -> None:
+def salvage_labels(warehouse: Database) -> None:
     """Copy into a new warehouse the model labels that can be read from those set aside."""
     with warehouse.writing() as db:
         for aside in reversed(set_aside_files(warehouse.home)):
@@ -84,7 +84,7 @@ def salvage_labels(warehouse: Warehouse) -> None:
         warehouse.set_state(states.SALVAGED, "yes")
 
 
-def count_model_labels(warehouse: Warehouse) -> int:
+def count_model_labels(warehouse: Database) -> int:
     return int(warehouse.value("SELECT count(*) FROM label WHERE labeller != 'rules'"))
 
 

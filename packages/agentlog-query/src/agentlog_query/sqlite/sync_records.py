@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agentlog_format.times import now_ms
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.sqlite.database import Database
 
 _KEPT_RUNS = 100
 
@@ -35,13 +35,13 @@ class HarnessState(NamedTuple):
     problem: str | None
 
 
-def known_sources(warehouse: Warehouse, harness: str) -> dict[str, SourceState]:
+def known_sources(warehouse: Database, harness: str) -> dict[str, SourceState]:
     """Return what the last syncs saw of an agent's store, by locator."""
     query = f"SELECT {', '.join(SourceState._fields)} FROM source_state WHERE harness = ?"
     return {row[1]: SourceState._make(row) for row in warehouse.db.execute(query, (harness,))}
 
 
-def save_sources(warehouse: Warehouse, sources: Iterable[SourceState]) -> None:
+def save_sources(warehouse: Database, sources: Iterable[SourceState]) -> None:
     with warehouse.writing() as db:
         db.executemany(
             f"INSERT OR REPLACE INTO source_state (imported_at, {', '.join(SourceState._fields)})"
@@ -50,13 +50,13 @@ def save_sources(warehouse: Warehouse, sources: Iterable[SourceState]) -> None:
         )
 
 
-def clear_sources(warehouse: Warehouse) -> None:
+def clear_sources(warehouse: Database) -> None:
     """Have the next sync look at every source, changed or not."""
     with warehouse.writing() as db:
         db.execute("DELETE FROM source_state")
 
 
-def save_harnesses(warehouse: Warehouse, harnesses: Iterable[HarnessState]) -> None:
+def save_harnesses(warehouse: Database, harnesses: Iterable[HarnessState]) -> None:
     with warehouse.writing() as db:
         db.executemany(
             f"""INSERT INTO harness ({", ".join(HarnessState._fields)}, filter_alias, checked_at)
@@ -75,12 +75,12 @@ def save_harnesses(warehouse: Warehouse, harnesses: Iterable[HarnessState]) -> N
         )
 
 
-def harness_problems(warehouse: Warehouse) -> dict[str, str]:
+def harness_problems(warehouse: Database) -> dict[str, str]:
     """Return what the last sync could not read, by agent."""
     return dict(warehouse.db.execute("SELECT id, problem FROM harness WHERE problem NOTNULL"))
 
 
-def unfinished_run(warehouse: Warehouse) -> tuple[int, str | None] | None:
+def unfinished_run(warehouse: Database) -> tuple[int, str | None] | None:
     """Return the start and error of the last sync, if it failed, was killed or is still running."""
     row = warehouse.db.execute(
         "SELECT started_at, error, outcome FROM sync_run ORDER BY id DESC LIMIT 1"
@@ -88,7 +88,7 @@ def unfinished_run(warehouse: Warehouse) -> tuple[int, str | None] | None:
     return (row[0], row[1]) if row and row[2] not in ("ok", "partial") else None
 
 
-def start_run(warehouse: Warehouse) -> int:
+def start_run(warehouse: Database) -> int:
     run = warehouse.db.execute(
         "INSERT INTO sync_run (started_at) VALUES (?)", (now_ms(),)
     ).lastrowid
@@ -96,7 +96,7 @@ def start_run(warehouse: Warehouse) -> int:
     return run
 
 
-def end_run(warehouse: Warehouse, run: int, outcome: str, error: str | None) -> None:
+def end_run(warehouse: Database, run: int, outcome: str, error: str | None) -> None:
     with warehouse.writing() as db:
         db.execute(
             "UPDATE sync_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
@@ -105,6 +105,6 @@ def end_run(warehouse: Warehouse, run: int, outcome: str, error: str | None) -> 
         db.execute("DELETE FROM sync_run WHERE id <= ?", (run - _KEPT_RUNS,))
 
 
-def has_synced(warehouse: Warehouse) -> bool:
+def has_synced(warehouse: Database) -> bool:
     """Tell whether the user has ever asked for their agents' history to be imported."""
     return bool(warehouse.value("SELECT 1 FROM sync_run LIMIT 1"))

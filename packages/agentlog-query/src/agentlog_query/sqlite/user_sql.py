@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from agentlog_query.errors import WarehouseError
+from agentlog_query.sqlite.database import BUSY_SECONDS, Database
 from agentlog_query.usage.cost_view import add_cost_view
-from agentlog_query.warehouse import BUSY_SECONDS, Warehouse
 
 _READING_PRAGMAS = """
     data_version database_list index_info index_list index_xinfo integrity_check quick_check
@@ -20,7 +20,7 @@ _STEPS_BETWEEN_SIGNAL_CHECKS = 10_000
 
 
 @contextmanager
-def run_sql(warehouse: Warehouse, query: str) -> Iterator[tuple[list[str], Iterator[Any]]]:
+def run_sql(warehouse: Database, query: str) -> Iterator[tuple[list[str], Iterator[Any]]]:
     """Yield the column names and the rows of one statement. Ctrl+C interrupts it."""
     uri = warehouse.address
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.sqlite.database import Database
 from agentlog_writer.home import Home
 
 # About a millisecond of SQLite's work.
@@ -45,7 +45,7 @@ class Revisions:
 
 
 @contextmanager
-def reading_until(warehouse: Warehouse, should_give_up: Callable[[], bool]) -> Iterator[None]:
+def reading_until(warehouse: Database, should_give_up: Callable[[], bool]) -> Iterator[None]:
     """Run a block's queries on one state of the warehouse, for as long as they are wanted."""
     if should_give_up():
         raise GivenUpError

@@ -18,16 +18,16 @@ from typing import IO
 from agentlog_format import LogReader, SessionStart, encode_record
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import is_log_name, log_name
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.copies import is_barred
 from agentlog_query.sqlite.index.log_header import with_full_id
 from agentlog_query.sqlite.index.received import TrackedFiles, mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import LogFolder
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import make_private_folder, replacing
 
 
-def unpack_archives(warehouse: Warehouse, folder: LogFolder) -> set[str]:
+def unpack_archives(warehouse: Database, folder: LogFolder) -> set[str]:
     """Give each session in a folder's new archives a log, and return the names of all archives."""
     indexed = warehouse.db.execute(
         "SELECT path FROM log_file WHERE repo_root IS ? AND session_id != ''", (folder.root,)

@@ -16,6 +16,7 @@ from agentlog_format.ids import native_id
 from agentlog_format.layout import list_logs
 from agentlog_format.times import now_ms, to_ms
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.derived.echoed_changes import echoes
 from agentlog_query.sqlite.index.archives import is_archive
 from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
@@ -26,7 +27,6 @@ from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.schema.labels import OWNER_ID
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
@@ -48,7 +48,7 @@ _DELETE_FORGOTTEN_LABELS = """
 """
 
 
-def list_as_forgotten(warehouse: Warehouse) -> None:
+def list_as_forgotten(warehouse: Database) -> None:
     """Bar the sessions that `forget` has named, which it does in one step for all of them."""
     with warehouse.writing():
         for session_id in warehouse.listed(states.FORGETTING):
@@ -56,7 +56,7 @@ def list_as_forgotten(warehouse: Warehouse) -> None:
         warehouse.set_state(states.FORGETTING, None)
 
 
-def restore_forgotten(warehouse: Warehouse) -> None:
+def restore_forgotten(warehouse: Database) -> None:
     """Write again, from the warehouse's mirror, each forgotten session's entry that is damaged."""
     for session_id, at in warehouse.db.execute("SELECT * FROM forgotten").fetchall():
         try:
@@ -65,7 +65,7 @@ def restore_forgotten(warehouse: Warehouse) -> None:
             Removal(session_id, at).save(warehouse.home)
 
 
-def apply_removals(warehouse: Warehouse) -> None:
+def apply_removals(warehouse: Database) -> None:
     """Remove whatever is barred and still here."""
     indexer = Indexer(warehouse)
     with indexer.transaction():
@@ -76,13 +76,13 @@ def apply_removals(warehouse: Warehouse) -> None:
         warehouse.set_state(states.REMOVALS, digest)
 
 
-def sweep_again(warehouse: Warehouse) -> None:
+def sweep_again(warehouse: Database) -> None:
     """Have `refresh` apply the removals once more."""
     warehouse.set_state(states.REMOVALS, None)
 
 
 class _Eraser:
-    def __init__(self, warehouse: Warehouse, indexer: Indexer) -> None:
+    def __init__(self, warehouse: Database, indexer: Indexer) -> None:
         self._warehouse, self._db, self._indexer = warehouse, warehouse.db, indexer
         self._unerased: set[str] = set()
 

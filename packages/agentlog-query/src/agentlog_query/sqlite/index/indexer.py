@@ -12,6 +12,7 @@ from agentlog_format import SessionStart
 from agentlog_format.layout import list_logs
 from agentlog_query.model.rows import LogFileRow, SessionRow
 from agentlog_query.sqlite import derived, states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.archives import unpack_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
 from agentlog_query.sqlite.index.forks import overlapping_family
@@ -33,7 +34,6 @@ from agentlog_query.sqlite.index.received import mark_received, removal_of_log
 from agentlog_query.sqlite.index.session_feed import SessionFeed, Taken, new_session
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
 from agentlog_query.sqlite.schema import TABLES
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
@@ -43,7 +43,7 @@ TRANSACTION_BYTES = 4 * 1024 * 1024
 
 
 class Indexer:
-    def __init__(self, warehouse: Warehouse) -> None:
+    def __init__(self, warehouse: Database) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
         self._home = warehouse.home
         self._changed: set[str] = set()

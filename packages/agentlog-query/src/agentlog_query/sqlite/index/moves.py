@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.erase import sweep_again
 from agentlog_query.sqlite.log_folders import index_again, moves_digest
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.moves import all_moves, moved_path
 
 _APPLIED_STATE = "moves applied"
 
 
-def apply_moves(warehouse: Warehouse) -> None:
+def apply_moves(warehouse: Database) -> None:
     """Follow the moves that the warehouse has not seen."""
     with warehouse.writing() as db:
         digest, moves = moves_digest(warehouse.home), all_moves(warehouse.home)

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from agentlog_format import LogReader, Record, Withdrawal, encode_record, read_log
 from agentlog_query.model.rows import LogFileRow
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, rewrite_log
 from agentlog_query.sqlite.log_folders import COUNTED
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 
 
-def corrected_sessions(warehouse: Warehouse) -> list[str]:
+def corrected_sessions(warehouse: Database) -> list[str]:
     query = "SELECT DISTINCT session_id FROM log_file WHERE corrections > 0 ORDER BY 1"
     return [session_id for (session_id,) in warehouse.db.execute(query)]
 

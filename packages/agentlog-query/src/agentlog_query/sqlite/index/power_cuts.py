@@ -9,14 +9,14 @@ from pathlib import Path
 
 from agentlog_format.layout import repository_sessions
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import index_again
-from agentlog_query.warehouse import Warehouse
 
 # How far two estimates of one start of the machine can differ.
 _TOLERANCE_SECONDS = 10
 
 
-def check_logs_after_restart(warehouse: Warehouse) -> None:
+def check_logs_after_restart(warehouse: Database) -> None:
     """If the machine has restarted since the last check, check the logs written in between."""
     started, last = int(time.time() - time.monotonic()), warehouse.state(states.MACHINE_STARTED)
     if last is None or abs(started - int(last)) > _TOLERANCE_SECONDS:
@@ -24,7 +24,7 @@ def check_logs_after_restart(warehouse: Warehouse) -> None:
         warehouse.set_state(states.MACHINE_STARTED, str(started))
 
 
-def check_logs(warehouse: Warehouse, written_after: int = 0) -> None:
+def check_logs(warehouse: Database, written_after: int = 0) -> None:
     """Have `refresh` read again each log whose end is no longer what was indexed."""
     rows = warehouse.db.execute(
         "SELECT path, repo_root, indexed_bytes, checksum FROM log_file WHERE modified_ns >= ?",

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agentlog_query.model.rows import LogFileRow
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
 from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
 from agentlog_query.sqlite.index.rewriting import (
@@ -21,7 +22,6 @@ from agentlog_query.sqlite.index.rewriting import (
     rewrite_log,
 )
 from agentlog_query.sqlite.index.untyped_output import withhold_from_lines, withhold_from_rows
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
@@ -45,7 +45,7 @@ class Redacted(NamedTuple):
     repository_logs: int
 
 
-def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) -> Redacted:
+def redact_stored(warehouse: Database, redactor: Redactor, root: str | None) -> Redacted:
     """Redact the logs, copies and rows of one repository's sessions, or of all."""
     logs = _logs_in_scope(warehouse, root)
     # Twice: a secret that one log gives away by its context may stand bare in an earlier one.
@@ -72,7 +72,7 @@ def redact_stored(warehouse: Warehouse, redactor: Redactor, root: str | None) ->
     return Redacted(len(sessions), sum(counts), sum(bool(log.repo_root) for log in dirty))
 
 
-def finish_redaction(warehouse: Warehouse, redactor: Redactor | None = None) -> None:
+def finish_redaction(warehouse: Database, redactor: Redactor | None = None) -> None:
     """Redact the sessions that are listed for it, and leave them for `refresh` to index."""
     indexer, redactor = (
         Indexer(warehouse),
@@ -115,7 +115,7 @@ def redact_file(path: Path, redactor: Redactor) -> None:
     rewrite_log(path, partial(_redacted, redactor))
 
 
-def _logs_in_scope(warehouse: Warehouse, root: str | None) -> list[LogFileRow]:
+def _logs_in_scope(warehouse: Database, root: str | None) -> list[LogFileRow]:
     rows = warehouse.db.execute(
         "SELECT path, session_id, repo_root FROM log_file WHERE ?1 ISNULL OR repo_root = ?1"
         " OR session_id IN (SELECT id FROM session WHERE repo_root = ?1)",
@@ -146,14 +146,14 @@ def _dirty_lines(redactor: Redactor, path: Path) -> int:
     return sum(old != new for old, new in zip(stored, _redacted(redactor, to_redact)))
 
 
-def _redact_labels(warehouse: Warehouse, redactor: Redactor) -> None:
+def _redact_labels(warehouse: Database, redactor: Redactor) -> None:
     """A model's summary can quote what it was shown."""
     values = warehouse.db.execute("SELECT DISTINCT value FROM label WHERE labeller != 'rules'")
     changes = [(new, old) for (old,) in values if old and (new := redactor.redact(old)) != old]
     warehouse.db.executemany("UPDATE label SET value = ? WHERE value = ?", changes)
 
 
-def _redact_rows(warehouse: Warehouse, redactor: Redactor, session_ids: set[str]) -> None:
+def _redact_rows(warehouse: Database, redactor: Redactor, session_ids: set[str]) -> None:
     """Where a log has vanished, the rows are all there is, and are changed in place."""
     warehouse.db.create_function("redacted", 1, lambda text: text and redactor.redact(text))
     warehouse.db.create_function("spaced", 1, spaced)

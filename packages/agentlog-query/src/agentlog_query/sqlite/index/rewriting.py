@@ -10,10 +10,10 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import repository_sessions
 from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.maintenance import compact, delete_set_aside, empty_write_ahead_log
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import replacing
 from agentlog_writer.home.locks import folder_lock
@@ -43,14 +43,14 @@ def files_of(home: Home, logs: Iterable[LogFileRow]) -> Iterator[Path]:
         )
 
 
-def reindex_later(warehouse: Warehouse, indexer: Indexer, session_ids: Iterable[str]) -> None:
+def reindex_later(warehouse: Database, indexer: Indexer, session_ids: Iterable[str]) -> None:
     """Drop sessions' rows, for `refresh` to read from what their logs hold now."""
     indexer.delete(session_ids)
     warehouse.set_state(states.PURGE, f"{_COMPACT} {os.urandom(8).hex()}")
     index_again(warehouse)
 
 
-def purge_deleted_bytes(warehouse: Warehouse, wait: float = 0) -> None:
+def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
     """Clear what deleted rows, and rewrites that were killed, have left on disk.
 
     A reader whose transaction outlasts `wait` seconds keeps old pages alive, and the state set.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
-from agentlog_query.warehouse import Warehouse
 
 _SESSIONS_AFTER = """
     SELECT id, (SELECT total(size) FROM log_file WHERE session_id = session.id) FROM session
@@ -12,10 +12,10 @@ _SESSIONS_AFTER = """
 """
 
 
-def apply_current_rules(warehouse: Warehouse) -> None:
+def apply_current_rules(warehouse: Database) -> None:
     """Work in short transactions, so that reads go on and a run that is killed is continued."""
     indexer, version = Indexer(warehouse), str(states.RULES_VERSION)
-    while warehouse.has_outdated_rows():
+    while warehouse.state(states.RULES) != version:
         with indexer.transaction():
             # While the work goes on, the state is the version and the last session done.
             working_on, _, last = (warehouse.state(states.RULES) or "").partition(" ")

@@ -1,0 +1,151 @@
+"""Opening the warehouse's SQLite file, and the state that it keeps about itself."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from agentlog_query.errors import WarehouseError
+from agentlog_query.sqlite import states
+from agentlog_writer.home import Home, default_home
+from agentlog_writer.home.files import PRIVATE_FILE, open_private
+
+SCHEMA_VERSION = 2
+BUSY_SECONDS = 60
+
+_Opened = TypeVar("_Opened", bound="Database")
+
+
+def file_identity(path: Path) -> int | None:
+    """Return what tells a warehouse from one that takes its name after it is set aside."""
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+class Database:
+    """A connection to the warehouse's file, which is created or migrated as it is opened."""
+
+    def __init__(self, home: Home | None = None) -> None:
+        self.home = home = home or default_home()
+        self.path = home.warehouse
+        self._connect()
+        try:
+            if self._version() != SCHEMA_VERSION:
+                self._migrate()
+            self.db.execute("PRAGMA synchronous = NORMAL")
+        except BaseException:
+            self.db.close()
+            raise
+
+    def __enter__(self: _Opened) -> _Opened:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def value(self, query: str, parameters: Sequence[Any] = ()) -> Any:
+        """Return the first column of a query's first row, or None."""
+        row = self.db.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """Run a block as one transaction. SQLite's write lock is also the indexer's lock."""
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield self.db
+
+    def state(self, name: str) -> Any:
+        return self.value("SELECT value FROM index_state WHERE name = ?", (name,))
+
+    def set_state(self, name: str, value: str | None) -> None:
+        self.db.execute("INSERT OR REPLACE INTO index_state VALUES (?, ?)", (name, value))
+
+    def listed(self, name: str) -> list[str]:
+        """Return a state that is a list."""
+        return list(json.loads(self.state(name) or "[]"))
+
+    def add_to_list(self, name: str, items: Iterable[str]) -> None:
+        with self.writing():
+            self.set_state(name, json.dumps([*self.listed(name), *items]))
+
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """Within the block, wait this long for another process's transaction."""
+        before = self.value("PRAGMA busy_timeout")
+        self.db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.db.execute(f"PRAGMA busy_timeout = {before}")
+
+    def _connect(self) -> None:
+        # Again if it was set aside meanwhile, or we would pair it with the next one's WAL.
+        while True:
+            # Only if it is missing: closing any descriptor drops this process's locks on the file.
+            if not self.path.exists():
+                os.close(open_private(self.path))
+            self.identity, self.address = file_identity(self.path), f"{self.path.as_uri()}?mode=ro"
+            self.db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+            try:
+                self._version()
+            except sqlite3.DatabaseError as error:
+                self.db.close()
+                if not self._can_read_alone(error):
+                    raise
+                self.address += "&immutable=1"
+                self.db = sqlite3.connect(self.address, uri=True, isolation_level=None)
+            if file_identity(self.path) == self.identity:
+                return
+            self.db.close()
+
+    def _can_read_alone(self, error: sqlite3.DatabaseError) -> bool:
+        """A full or read-only disk denies SQLite its side files. With no WAL, none is needed."""
+        is_denied = any(words in str(error) for words in ("I/O", "full", "readonly", "unable to"))
+        with suppress(FileNotFoundError):
+            return is_denied and not os.path.getsize(f"{self.path}-wal")
+        return is_denied
+
+    def _version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def _migrate(self) -> None:
+        from agentlog_query.sqlite.migrations import read_steps
+
+        self._refuse_if_newer()
+        self._use_write_ahead_log()
+        with self.writing() as db:
+            # Another release may have been quicker.
+            self._refuse_if_newer()
+            version = self._version()
+            for statements in read_steps()[version:]:
+                for statement in statements:
+                    db.execute(statement)
+            if not version:
+                self.set_state(states.RULES, str(states.RULES_VERSION))
+            db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+    def _refuse_if_newer(self) -> None:
+        if self._version() > SCHEMA_VERSION:
+            raise WarehouseError(
+                f"{self.path} is from a newer agentlog; upgrade agentlog to use it"
+            )
+
+    def _use_write_ahead_log(self) -> None:
+        from agentlog_writer.home.locks import FileLock
+
+        # SQLite does not wait for a rival when it changes the journal mode.
+        with FileLock(self.home.warehouse_lock):
+            self.path.chmod(PRIVATE_FILE)
+            self.db.execute("PRAGMA page_size = 8192")
+            self.db.execute("PRAGMA journal_mode = WAL")
