@@ -1,10 +1,12 @@
 import os
+import sys
 import time
 
 import pytest
 from hypothesis import settings
 
-from support.sandbox import Sandbox
+from support.fork_server import ForkServer
+from support.sandbox import AGENTLOG, Sandbox
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -21,11 +23,26 @@ _AGENT_VARIABLES = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-fork", action="store_true", help="start each command as a new process")
+
+
 def pytest_collection_modifyitems(items):
     """Keystrokes and a real client's own requests can race a script. Each rerun is listed."""
     for item in items:
         if item.get_closest_marker("client"):
             item.add_marker(pytest.mark.flaky(reruns=2))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def fork_server(request):
+    # On macOS, system libraries such as SQLite's may crash in a fork.
+    if sys.platform != "linux" or request.config.getoption("--no-fork"):
+        yield
+        return
+    with ForkServer(AGENTLOG) as Sandbox.fork_server:
+        yield
+    Sandbox.fork_server = None
 
 
 @pytest.fixture(autouse=True)

@@ -10,12 +10,16 @@ from pathlib import Path
 from agentlog_format import read_log
 
 SCRIPTS = sysconfig.get_path("scripts")
+AGENTLOG = shutil.which("agentlog", path=SCRIPTS)
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 _KEPT_VARIABLES = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP")
 
 
 class Sandbox:
     """`home` and `repo` are empty at first, and `env` holds nothing of the developer's own."""
+
+    # Set for the length of a pytest run. Without one, every command starts as a new process.
+    fork_server = None
 
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
@@ -42,14 +46,11 @@ class Sandbox:
 
     def run(self, *arguments, cwd=None, env=None, input="", code=0):
         """Run agentlog, by default in the repository, and check its exit code if one is given."""
-        done = subprocess.run(
-            [shutil.which("agentlog", path=SCRIPTS), *map(str, arguments)],
-            cwd=cwd or self.repo,
-            env={**self.env, **(env or {})},
-            input=input,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
+        arguments, env = list(map(str, arguments)), {**self.env, **(env or {})}
+        options = {"cwd": cwd or self.repo, "env": env, "input": input, "timeout": 300}
+        done = self.fork_server and self.fork_server.run(arguments, **options)
+        done = done or subprocess.run(
+            [AGENTLOG, *arguments], capture_output=True, encoding="utf-8", **options
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), done.stdout + done.stderr
