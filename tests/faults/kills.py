@@ -17,13 +17,13 @@ from typing import NamedTuple
 from unittest import mock
 
 from agentlog_cli.app import cli
-from agentlog_query import warehouse
-from agentlog_query.sqlite import migrations
+from agentlog_query.sqlite import database, migrations
 from agentlog_writer.home import default_home
 from agentlog_writer.home.repositories import find_repository
 from faults import victim
 from faults.world import AGENTS, SECRET, World, differences
 from support.sandbox import Sandbox
+from warehouse.labels import add_model_labels
 
 READ, SYNC = ["log", "--global"], ["sync"]
 
@@ -55,7 +55,7 @@ ADDED_STEP = [
 def release(has_new_step):
     steps = [*migrations.read_steps(), *[ADDED_STEP] * has_new_step]
     with mock.patch.object(migrations, "read_steps", lambda: steps):  # noqa: SIM117
-        with mock.patch.object(warehouse, "SCHEMA_VERSION", len(steps)):
+        with mock.patch.object(database, "SCHEMA_VERSION", len(steps)):
             yield
 
 
@@ -70,9 +70,8 @@ def build(world):
     world.write_stores(0.6)
     # In this process, so that its forks find every module and pattern ready.
     with redirect_stdout(sys.stderr):
-        cli.main(SYNC, standalone_mode=False)
-    with warehouse.Warehouse() as opened:
-        opened.db.execute("INSERT INTO label VALUES ('session', 'x:y', 'model', 1, 'a', 'b', 1)")
+        cli.main(SYNC, obj=default_home(), standalone_mode=False)
+    add_model_labels(("session", "x:y", "model", 1, "a", "b", 1))
     world.write_stores(1)
     world.save("behind")
     sandbox.run(*SYNC)

@@ -7,11 +7,13 @@ from contextlib import closing
 
 import pytest
 
+from agentlog_query.sqlite.damage import set_aside_files
 from agentlog_query.sqlite.database import file_identity
-from agentlog_query.sqlite.maintenance import set_aside, set_aside_files
+from agentlog_query.sqlite.maintenance import set_aside
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import default_home
 from support.transcripts import Transcript, add_log
+from warehouse.labels import add_model_labels
 
 PAGE = 8192
 LABELS = "SELECT value FROM label WHERE labeller = 'a-model'"
@@ -21,9 +23,7 @@ LABELS = "SELECT value FROM label WHERE labeller = 'a-model'"
 def session(sandbox):
     session = Transcript(sandbox).prompt("remember me " + "and this " * 20_000)
     sandbox.run("sync")
-    with Warehouse() as warehouse:
-        row = ("session", session.id, "a-model", 1, "goal", "paid for", 5)
-        warehouse.db.execute("INSERT INTO label VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    add_model_labels(("session", session.id, "a-model", 1, "goal", "paid for", 5))
     return session
 
 
@@ -43,31 +43,31 @@ def truncate():
     default_home().warehouse.write_bytes(default_home().warehouse.read_bytes()[: -3 * PAGE - 100])
 
 
-def assert_whole(sandbox, has_labels=True):
+def assert_whole(sandbox):
     assert len(sandbox.rows("search", "remember")) == 1
-    assert sandbox.sql(LABELS) == [("paid for",)] * has_labels
+    assert sandbox.sql(LABELS) == [("paid for",)]
     assert "set aside" in sandbox.run("doctor").stdout
     assert len(set_aside_files(default_home())) == 1
 
 
 @pytest.mark.parametrize(
-    ("damage", "has_labels"),
+    "damage",
     [
-        (lambda: overwrite(0, b"\xff" * 100), False),
-        (truncate, True),
-        (lambda: damage_table("index_state"), True),
-        (lambda: damage_table("log_file"), True),
+        lambda: overwrite(0, b"\xff" * 100),
+        truncate,
+        lambda: damage_table("index_state"),
+        lambda: damage_table("log_file"),
     ],
     ids=["header", "truncated", "page met on opening", "page met on refresh"],
 )
-def test_damage_that_is_met_before_the_query_costs_no_answer(sandbox, session, damage, has_labels):
+def test_damage_that_is_met_before_the_query_costs_no_answer(sandbox, session, damage):
     damage()
     damaged = default_home().warehouse.read_bytes()
     assert "--rebuild" in sandbox.run("doctor", code=1).stderr
     add_log(sandbox)
     done = sandbox.run("search", "remember")
     assert "remember me" in done.stdout and "damaged" in done.stderr
-    assert_whole(sandbox, has_labels)
+    assert_whole(sandbox)
     assert len(set_aside_files(default_home())[0].read_bytes()) >= len(damaged)
 
 

@@ -1,5 +1,6 @@
 from agentlog_query.warehouse import Warehouse
 from support.transcripts import Transcript
+from warehouse.labels import add_model_labels
 
 PAID_LABEL = ("session", "claude:x", "some-model", 1, "goal", "fix a bug", 5)
 
@@ -27,11 +28,9 @@ def test_an_unreadable_warehouse_is_set_aside_and_rebuilt(sandbox):
 def test_doctor_finds_a_damaged_text_index_and_a_rebuild_keeps_model_labels(sandbox):
     Transcript(sandbox).prompt("remember me")
     sandbox.run("sync")
+    add_model_labels(PAID_LABEL)
+    columns = "record_type, record_id, labeller, version, name, value, labelled_at"
     with Warehouse() as warehouse:
-        columns = "record_type, record_id, labeller, version, name, value, labelled_at"
-        warehouse.db.execute(
-            f"INSERT INTO label ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", PAID_LABEL
-        )
         warehouse.db.execute("UPDATE part SET text = 'other words'")
     assert "--rebuild" in sandbox.run("doctor", code=1).stderr
     assert "1 model label" in sandbox.run("doctor", "--rebuild").stderr

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
-from agentlog_query.sqlite.log_folders import changed_folders, moves_digest
-from agentlog_writer.home.removals import removals_digest
+from agentlog_query.sqlite.log_folders import changed_folders
+from agentlog_query.sqlite.stamps import is_stale
 
 
 class Warehouse(Database):
@@ -16,16 +16,9 @@ class Warehouse(Database):
     ...     hits = search(warehouse, "jwt refactor")
     """
 
-    def has_new_removals(self) -> bool:
-        return bool(self.state(states.REMOVALS) != removals_digest(self.home))
-
-    def has_outdated_rows(self) -> bool:
-        return bool(self.state(states.RULES) != str(states.RULES_VERSION))
-
     def has_unfinished_work(self) -> bool:
-        """Tell whether an upgrade, move, removal or redaction has yet to be carried through."""
-        lists_changed = self._has_new_moves() or self.has_new_removals()
-        return lists_changed or self.has_outdated_rows() or any(map(self.state, states.UNFINISHED))
+        """Tell whether `refresh` has anything to do besides reading logs."""
+        return is_stale(self)
 
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
@@ -37,23 +30,28 @@ class Warehouse(Database):
 
         This also finishes any prune, forget or redact that was cut short.
         """
-        if self.state(states.FORGETTING):
+        if is_stale(self, states.LABELS):
+            from agentlog_query.sqlite.label_file import update_copy
+
+            with self.writing():
+                update_copy(self)
+        if is_stale(self, states.FORGETTING):
             from agentlog_query.sqlite.index.erase import list_as_forgotten
 
             list_as_forgotten(self)
-        if self._has_new_moves():
+        if is_stale(self, states.MOVES):
             from agentlog_query.sqlite.index.moves import apply_moves
 
             apply_moves(self)
-        if self.state(states.REDACTING):
+        if is_stale(self, states.REDACTING):
             from agentlog_query.sqlite.index.redact import finish_redaction
 
             finish_redaction(self)
-        if self.has_new_removals() or self.state(states.UNERASED):
+        if is_stale(self, states.REMOVALS, states.UNERASED):
             from agentlog_query.sqlite.index.erase import apply_removals
 
             apply_removals(self)
-        if self.has_outdated_rows():
+        if is_stale(self, states.RULES):
             from agentlog_query.sqlite.index.upgrade import apply_current_rules
 
             apply_current_rules(self)
@@ -61,10 +59,7 @@ class Warehouse(Database):
             from agentlog_query.sqlite.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
-        if self.state(states.PURGE):
+        if is_stale(self, states.PURGE):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 
             purge_deleted_bytes(self)
-
-    def _has_new_moves(self) -> bool:
-        return bool(self.state(states.MOVES) != moves_digest(self.home))

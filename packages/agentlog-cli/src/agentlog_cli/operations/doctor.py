@@ -15,16 +15,12 @@ from agentlog_cli.operations.leftovers import unfinished_removal
 from agentlog_cli.operations.reading import current_root, open_warehouse, refresh
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_query.sqlite import states
-from agentlog_query.sqlite.damage import is_damage
+from agentlog_query.sqlite.damage import is_damage, set_aside_files
 from agentlog_query.sqlite.database import SCHEMA_VERSION, file_identity
 from agentlog_query.sqlite.index.erase import restore_forgotten
 from agentlog_query.sqlite.index.power_cuts import check_logs
-from agentlog_query.sqlite.maintenance import (
-    count_model_labels,
-    integrity_faults,
-    set_aside,
-    set_aside_files,
-)
+from agentlog_query.sqlite.label_file import count_model_labels
+from agentlog_query.sqlite.maintenance import integrity_faults, set_aside
 from agentlog_query.sqlite.storage import storage_stats
 from agentlog_query.sqlite.sync_records import harness_problems
 from agentlog_query.warehouse import Warehouse

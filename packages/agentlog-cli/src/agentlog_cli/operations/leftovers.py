@@ -7,10 +7,10 @@ import sqlite3
 from agentlog_cli.operations.reading import open_warehouse, refresh
 from agentlog_hooks.capture.traces import discard_traces
 from agentlog_query.sqlite import states
-from agentlog_query.sqlite.damage import is_damage
+from agentlog_query.sqlite.damage import delete_set_aside, is_damage
 from agentlog_query.sqlite.index.erase import list_as_forgotten
 from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
-from agentlog_query.sqlite.maintenance import delete_set_aside, set_aside
+from agentlog_query.sqlite.maintenance import set_aside
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.removals import all_removals

@@ -11,6 +11,7 @@ from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import file_identity
+from agentlog_query.sqlite.stamps import is_stale
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
@@ -110,7 +111,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
     """Do what can be done soon. A busy, full or read-only disk still leaves a read its answer."""
     with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
         catch_up(warehouse.home, root)
-        if warehouse.state(states.SALVAGED) and not warehouse.is_behind(root):
+        if not warehouse.is_behind(root):
             return
         # A running sync indexes everything itself, and a read should not wait for that.
         if sync_is_running(warehouse.home):
@@ -129,11 +130,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
 
 def refresh(warehouse: Warehouse, root: str | None = None) -> None:
     """Index what is new, and finish whatever a killed command left undone."""
-    if not warehouse.state(states.SALVAGED):
-        from agentlog_query.sqlite.maintenance import salvage_labels
-
-        salvage_labels(warehouse)
-    if warehouse.has_new_removals() or warehouse.state(states.FORGETTING):
+    if is_stale(warehouse, states.REMOVALS, states.FORGETTING):
         from agentlog_cli.operations.leftovers import discard_forgotten_traces
 
         discard_forgotten_traces(warehouse)

@@ -25,6 +25,7 @@ from agentlog_query.labelling.pending import Input, Job
 from agentlog_query.labelling.plan import TaskPlan
 from agentlog_query.labelling.protocol import question_for, read_answers
 from agentlog_query.labelling.tasks import Task
+from agentlog_query.sqlite.label_file import Execute
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
@@ -103,13 +104,14 @@ class Run:
                 self._close()
 
     def _open(self) -> None:
-        with self._warehouse.writing() as db:
+        with store.writing(self._warehouse) as execute:
             # We hold the lock, so a run with no outcome was killed.
-            db.execute(
+            execute(
                 "UPDATE label_run SET outcome = 'stopped', error = 'interrupted'"
-                " WHERE outcome ISNULL"
+                " WHERE outcome ISNULL",
+                (),
             )
-            inserted = db.execute(
+            inserted = execute(
                 "INSERT INTO label_run (pid, started_at, model) VALUES (?, ?, ?)",
                 (os.getpid(), now_ms(), self._job.model.name),
             )
@@ -120,19 +122,20 @@ class Run:
         self._warehouse.db.rollback()
         for batch, completion in self._in_flight.abandon():
             self._save(batch, completion)
-        self._warehouse.db.execute(
-            "UPDATE label_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
-            (now_ms(), self.outcome, self.error, self._id),
-        )
+        with store.writing(self._warehouse) as execute:
+            execute(
+                "UPDATE label_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
+                (now_ms(), self.outcome, self.error, self._id),
+            )
 
     def _label(self, task: Task) -> None:
         work = self._job.work(task)
         del work.inputs[self._agreed[task.name] :]
         self.tallies.append(Tally(task.name, work.records))
-        with self._warehouse.writing() as db:
+        with store.writing(self._warehouse) as execute:
             row = self._id, task.name, task.version, work.records
-            db.execute("INSERT INTO label_run_task VALUES (?, ?, ?, ?, 0)", row)
-            self._count(store.save_reuses(self._warehouse, task, work.reuses))
+            execute("INSERT INTO label_run_task VALUES (?, ?, ?, ?, 0)", row)
+            self._count(execute, store.save_reuses(self._warehouse, execute, task, work.reuses))
         self._waiting += (_Batch(task, b) for b in self._job.batches(work.inputs, task.batch_size))
         self._given_up = 0
         ending: ModelError | None = None
@@ -200,15 +203,17 @@ class Run:
         self.tokens_input += completion.tokens_input
         self.tokens_output += completion.tokens_output
         answers = read_answers(task, completion.text, len(batch.inputs))
-        with self._warehouse.writing():
+        with store.writing(self._warehouse) as execute:
             saved = 0
             for one, answer in zip(batch.inputs, answers):
                 if answer:
                     self._given_up, self._has_valid_answer = 0, True
                     labels = store.labels_of(task, one.item, answer, job.redactor.redact)
                     for record in one.records:
-                        saved += store.save(self._warehouse, task, job.model.name, record, labels)
-            self._count(saved)
+                        saved += store.save(
+                            self._warehouse, execute, task, job.model.name, record, labels
+                        )
+            self._count(execute, saved)
         return [one for one, answer in zip(batch.inputs, answers) if not answer]
 
     def _retry(self, batch: _Batch, inputs: list[Input]) -> None:
@@ -218,9 +223,9 @@ class Run:
         smaller = self._job.batches(inputs, _RETRY_SIZES[batch.retries])
         self._waiting.extendleft(_Batch(batch.task, b, batch.retries + 1) for b in smaller)
 
-    def _count(self, records: int) -> None:
+    def _count(self, execute: Execute, records: int) -> None:
         tally = self.tallies[-1]
-        self._warehouse.db.execute(
+        execute(
             "UPDATE label_run_task SET done = done + ? WHERE run_id = ? AND task = ?",
             (records, self._id, tally.task),
         )

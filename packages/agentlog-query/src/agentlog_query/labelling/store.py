@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from agentlog_format.times import now_ms
@@ -12,6 +13,7 @@ from agentlog_query.labelling.items import Item
 from agentlog_query.labelling.pending import Record, Reuse
 from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
 from agentlog_query.selection import Selection, session_condition
+from agentlog_query.sqlite.label_file import Execute, changing_labels
 from agentlog_query.sqlite.schema.labels import OWNER_ID
 from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
@@ -44,36 +46,48 @@ def labels_of(task: Task, item: Item, answer: Answer, redact: Callable[[str], st
     ]
 
 
+@contextmanager
+def writing(warehouse: Warehouse) -> Iterator[Execute]:
+    """Run a block of changes to the labels as one transaction."""
+    with warehouse.writing(), changing_labels(warehouse) as execute:
+        yield execute
+
+
 def exists(warehouse: Warehouse, task: Task, record: Record) -> bool:
     """A session can be forgotten or pruned while a run is under way."""
     return bool(warehouse.value(f"SELECT 1 FROM {task.table} WHERE id = ?", (record.id,)))
 
 
 def save(
-    warehouse: Warehouse, task: Task, labeller: str, record: Record, labels: Sequence[Label]
+    warehouse: Warehouse,
+    execute: Execute,
+    task: Task,
+    labeller: str,
+    record: Record,
+    labels: Sequence[Label],
 ) -> bool:
-    """Replace a model's answer for a record, within a transaction. Tell whether it was stored."""
+    """Replace a model's answer for a record. Tell whether it was stored."""
     if not (labels and exists(warehouse, task, record)):
         return False
-    db, now = warehouse.db, now_ms()
-    db.execute(*_of_record(task, record.id, labeller).inside("DELETE FROM label WHERE {}"))
+    now = now_ms()
+    execute(*_of_record(task, record.id, labeller).inside("DELETE FROM label WHERE {}"))
     for suffix, name, value in labels:
         kind = "reaction" if suffix else task.table
         row = kind, record.id + suffix, labeller, task.version, name, value, now
-        db.execute("INSERT INTO label VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-    db.execute(
+        execute("INSERT INTO label VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    execute(
         "INSERT OR REPLACE INTO label_input VALUES (?, ?, ?, ?, ?)",
         (record.id, task.name, labeller, record.session_id, record.digest),
     )
     return True
 
 
-def save_reuses(warehouse: Warehouse, task: Task, reuses: Sequence[Reuse]) -> int:
-    """Copy answers to the records with the same input, within a transaction; return how many."""
+def save_reuses(warehouse: Warehouse, execute: Execute, task: Task, reuses: Sequence[Reuse]) -> int:
+    """Copy answers to the records with the same input, and return how many."""
     # All are read first: a donor that has changed since may itself be among the records.
     answers = [_stored(warehouse, task, reuse.donor_id, reuse.labeller) for reuse in reuses]
     return sum(
-        save(warehouse, task, reuse.labeller, reuse.record, labels)
+        save(warehouse, execute, task, reuse.labeller, reuse.record, labels)
         for reuse, labels in zip(reuses, answers)
     )
 
@@ -118,10 +132,10 @@ def labelled_by(
 
 def drop(warehouse: Warehouse, model: str, answers: Iterable[tuple[Task, str]]) -> None:
     """Remove a model's answers, which makes their records pending again. Runs stay on record."""
-    with warehouse.writing() as db:
+    with writing(warehouse) as execute:
         for task, record_id in answers:
-            db.execute(*_of_record(task, record_id, model).inside("DELETE FROM label WHERE {}"))
-            db.execute(
+            execute(*_of_record(task, record_id, model).inside("DELETE FROM label WHERE {}"))
+            execute(
                 "DELETE FROM label_input WHERE record_id = ? AND task = ? AND labeller = ?",
                 (record_id, task.name, model),
             )

@@ -1,9 +1,15 @@
-"""Telling a damaged warehouse from one that is busy, on a full disk, or was asked a bad query."""
+"""Telling a damaged database from one that is busy or was asked a bad query, and replacing it."""
 
 from __future__ import annotations
 
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 
+from agentlog_format.times import now_ms
+from agentlog_writer.home import Home
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
 # Python before 3.11 gives no error code. A bad query can raise the plain class too.
 _SIGNS = (
     "database disk image is malformed",
@@ -29,3 +35,25 @@ def is_damage(error: BaseException | None) -> bool:
             return True
         error = error.__context__
     return False
+
+
+def move_aside(path: Path) -> Path:
+    """Rename a database and SQLite's files beside it, and return its new path."""
+    aside = path.with_name(f"{path.stem}-set-aside-{now_ms()}.db")
+    # The database first, so that no process opens it without its WAL.
+    path.rename(aside)
+    for suffix in _SIDE_FILES:
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    return aside
+
+
+def set_aside_files(home: Home) -> list[Path]:
+    return sorted(home.path.glob("*-set-aside-*.db"))
+
+
+def delete_set_aside(home: Home) -> None:
+    """Remove the set-aside databases: they cannot be edited, and hold what is being removed."""
+    for path in set_aside_files(home):
+        for suffix in (*_SIDE_FILES, ""):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from agentlog_query.sqlite import states
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.files import PRIVATE_FILE, open_private
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 BUSY_SECONDS = 60
 
 _Opened = TypeVar("_Opened", bound="Database")

@@ -123,11 +123,3 @@ def changed_folders(warehouse: Database, root: str | None) -> list[LogFolder]:
 def index_again(warehouse: Database) -> None:
     """Have the next refresh look at every log, whatever the digests say."""
     warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")
-
-
-def moves_digest(home: Home) -> str | None:
-    """The list of moves only grows."""
-    try:
-        return str(home.moves.stat().st_size)
-    except FileNotFoundError:
-        return None

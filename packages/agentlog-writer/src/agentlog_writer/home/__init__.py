@@ -39,6 +39,7 @@ class Home:
         self.ties = path / "ties" / "ties.json"
         self.removals = SessionFiles(path / "removed", ".json")
         self.known_secrets = path / "known-secrets"
+        self.labels = path / "labels.db"
 
         # Capture's working state.
         self.cursors = SessionFiles(path / "cursors")

@@ -25,27 +25,28 @@ from agentlog_query.sqlite.index.log_header import read_header
 from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
 from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
+from agentlog_query.sqlite.label_file import Execute, changing_labels
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.sqlite.stamps import current_stamp
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
-from agentlog_writer.home.removals import Removal, all_removals, find_removal, removals_digest
+from agentlog_writer.home.removals import Removal, all_removals, find_removal
 
 # The range finds ids within the session quickly, but may hold its subagents' too.
-_DELETE_LABELS = f"""
-    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0' AND (
-        record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
+_LABELS_UNDER_ID = """
+    FROM label WHERE labeller != 'rules'
+    AND (record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0')
+"""
+_OWN_LABELLED_RECORDS = f"""
+    SELECT DISTINCT record_id {_LABELS_UNDER_ID} AND (
+        record_id = ?1 OR record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
         OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
 """
-_DELETE_LABEL_INPUTS = """
-    DELETE FROM label_input WHERE session_id IN
-        (SELECT value FROM json_each(?) UNION SELECT session_id FROM forgotten)
-"""
-# Labels can outlast their rows, in a warehouse that was rebuilt. Subagents go with their parent.
-_DELETE_FORGOTTEN_LABELS = """
-    DELETE FROM label WHERE record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0'
-"""
+_DELETE_LABEL_INPUTS = (
+    "DELETE FROM label_input WHERE session_id IN (SELECT value FROM json_each(?))"
+)
 
 
 def list_as_forgotten(warehouse: Database) -> None:
@@ -68,28 +69,24 @@ def restore_forgotten(warehouse: Database) -> None:
 def apply_removals(warehouse: Database) -> None:
     """Remove whatever is barred and still here."""
     indexer = Indexer(warehouse)
-    with indexer.transaction():
-        digest = removals_digest(warehouse.home)
-        _Eraser(warehouse, indexer).run()
+    with indexer.transaction(), changing_labels(warehouse) as change_labels:
+        stamp = current_stamp(warehouse.home, states.REMOVALS)
+        _Eraser(warehouse, indexer, change_labels).run()
         # A log may have been passed over for its damaged entry.
         index_again(warehouse)
-        warehouse.set_state(states.REMOVALS, digest)
-
-
-def sweep_again(warehouse: Database) -> None:
-    """Have `refresh` apply the removals once more."""
-    warehouse.set_state(states.REMOVALS, None)
+        warehouse.set_state(states.REMOVALS, stamp)
 
 
 class _Eraser:
-    def __init__(self, warehouse: Database, indexer: Indexer) -> None:
+    def __init__(self, warehouse: Database, indexer: Indexer, change_labels: Execute) -> None:
+        self._home, self._change_labels = warehouse.home, change_labels
         self._warehouse, self._db, self._indexer = warehouse, warehouse.db, indexer
         self._unerased: set[str] = set()
 
     def run(self) -> None:
         for path in map(Path, self._warehouse.listed(states.UNERASED)):
             self._erase_if_barred(path)
-        waiting, erased, forks = all_removals(self._warehouse.home), set(), set()
+        waiting, erased, forks = all_removals(self._home), set(), set()
         has_removals = bool(waiting)
         while waiting:
             removal = waiting.pop()
@@ -98,16 +95,15 @@ class _Eraser:
             if removal.session_id not in erased and self._is_present(removal):
                 erased.add(removal.session_id)
                 waiting += self._forgotten_subagents(removal)
-                for path in files_of(
-                    self._warehouse.home, self._indexer.logs_of(removal.session_id)
-                ):
+                for path in files_of(self._home, self._indexer.logs_of(removal.session_id)):
                     self._erase_from_log(path, removal)
-                self._db.execute(_DELETE_LABELS, (removal.session_id,))
+                self._erase_labels(removal.session_id)
                 forks.update(self._erase_from_forks(removal))
                 forks.update(self._erase_echoes(removal))
         if has_removals:
             self._erase_unindexed_logs()
-            self._db.execute(_DELETE_LABEL_INPUTS, (json.dumps(list(erased)),))
+            forgotten = [row[0] for row in self._db.execute("SELECT session_id FROM forgotten")]
+            self._change_labels(_DELETE_LABEL_INPUTS, (json.dumps([*erased, *forgotten]),))
         if erased:
             forks.update(self._erase_withdrawn_records(erased))
             reindex_later(self._warehouse, self._indexer, erased | forks)
@@ -117,12 +113,17 @@ class _Eraser:
     def _note_forgotten(self, removal: Removal) -> None:
         db, (agent, _, _) = self._db, removal.session_id.partition(":")
         if db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal[:2]).rowcount:
-            db.execute(_DELETE_FORGOTTEN_LABELS, (removal.session_id,))
             # A transcript's path names its project.
             db.execute(
                 "DELETE FROM source_state WHERE harness = ? AND instr(locator, ?)",
                 (agent, native_id(removal.session_id)),
             )
+        # Labels can outlast their rows, after a rebuild. Subagents go with their parent.
+        self._change_labels(f"DELETE {_LABELS_UNDER_ID}", (removal.session_id,))
+
+    def _erase_labels(self, session_id: str) -> None:
+        for record_id in self._db.execute(_OWN_LABELLED_RECORDS, (session_id,)).fetchall():
+            self._change_labels("DELETE FROM label WHERE record_id = ?", record_id)
 
     def _is_present(self, removal: Removal) -> bool:
         query = "SELECT started_at FROM session WHERE id = ?"
@@ -136,8 +137,7 @@ class _Eraser:
             "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
         )
         inherited = (
-            find_removal(self._warehouse.home, child, removal.session_id)
-            for (child,) in children.fetchall()
+            find_removal(self._home, child, removal.session_id) for (child,) in children.fetchall()
         )
         return list(filter(None, inherited))
 
@@ -156,16 +156,15 @@ class _Eraser:
     def _erase_if_barred(self, path: Path) -> None:
         with suppress(FileNotFoundError, DamagedStateError):
             header = None if is_archive(path) else read_header(path)
-            if header and (removal := removal_of_log(self._warehouse.home, header)):
+            if header and (removal := removal_of_log(self._home, header)):
                 self._erase_from_log(path, removal)
 
     def _erase_unindexed_logs(self) -> None:
         """A hook may have begun a log, say a new subagent's, just before its session was barred."""
         indexed = {
-            self._warehouse.home.path / row[0]
-            for row in self._db.execute("SELECT path FROM log_file")
+            self._home.path / row[0] for row in self._db.execute("SELECT path FROM log_file")
         }
-        for folder in log_folders(self._warehouse.home):
+        for folder in log_folders(self._home):
             copies = list_logs(folder.indexed) if folder.repository else []
             for entry in (*folder.written_logs(), *copies):
                 if folder.indexed / entry.name not in indexed:
@@ -174,9 +173,7 @@ class _Eraser:
     def _erase_withdrawn_records(self, erased: set[str]) -> Iterator[str]:
         """They may be copies of a removed session, which an earlier adapter took for originals."""
         for session_id in set(corrected_sessions(self._warehouse)) - erased:
-            withdrawn = OutdatedRecords(
-                self._warehouse.home, self._indexer, session_id, withdrawn_only=True
-            )
+            withdrawn = OutdatedRecords(self._home, self._indexer, session_id, withdrawn_only=True)
             if withdrawn.are_stored():
                 with suppress(OSError, LockTimeoutError):
                     withdrawn.erase()
@@ -188,9 +185,7 @@ class _Eraser:
         )
         forks = [row[0] for row in rows]
         for path in (
-            path
-            for fork in forks
-            for path in files_of(self._warehouse.home, self._indexer.logs_of(fork))
+            path for fork in forks for path in files_of(self._home, self._indexer.logs_of(fork))
         ):
             rewrite_log(path, partial(_without_copies, removal))
         return forks
@@ -202,7 +197,7 @@ class _Eraser:
             if real.session == removal.session_id and removal.bars(real.ended):
                 repeats.setdefault(echo.session, set()).add(echo.record_id)
         for session_id, record_ids in repeats.items():
-            for path in files_of(self._warehouse.home, self._indexer.logs_of(session_id)):
+            for path in files_of(self._home, self._indexer.logs_of(session_id)):
                 with suppress(OSError, LockTimeoutError):
                     rewrite_log(path, partial(map, partial(_without_echoes, record_ids)))
         return list(repeats)

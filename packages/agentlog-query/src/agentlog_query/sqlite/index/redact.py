@@ -22,6 +22,7 @@ from agentlog_query.sqlite.index.rewriting import (
     rewrite_log,
 )
 from agentlog_query.sqlite.index.untyped_output import withhold_from_lines, withhold_from_rows
+from agentlog_query.sqlite.label_file import changing_labels
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
@@ -148,9 +149,11 @@ def _dirty_lines(redactor: Redactor, path: Path) -> int:
 
 def _redact_labels(warehouse: Database, redactor: Redactor) -> None:
     """A model's summary can quote what it was shown."""
-    values = warehouse.db.execute("SELECT DISTINCT value FROM label WHERE labeller != 'rules'")
-    changes = [(new, old) for (old,) in values if old and (new := redactor.redact(old)) != old]
-    warehouse.db.executemany("UPDATE label SET value = ? WHERE value = ?", changes)
+    with changing_labels(warehouse) as execute:
+        values = warehouse.db.execute("SELECT DISTINCT value FROM label WHERE labeller != 'rules'")
+        for (old,) in values.fetchall():
+            if old and (new := redactor.redact(old)) != old:
+                execute("UPDATE label SET value = ? WHERE value = ?", (new, old))
 
 
 def _redact_rows(warehouse: Database, redactor: Redactor, session_ids: set[str]) -> None:

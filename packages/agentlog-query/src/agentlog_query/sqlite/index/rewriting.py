@@ -10,10 +10,11 @@ from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import repository_sessions
 from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite import states
+from agentlog_query.sqlite.damage import delete_set_aside
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.log_folders import index_again, log_folders
-from agentlog_query.sqlite.maintenance import compact, delete_set_aside, empty_write_ahead_log
+from agentlog_query.sqlite.maintenance import compact, empty_write_ahead_log
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import replacing
 from agentlog_writer.home.locks import folder_lock
