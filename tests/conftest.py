@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import time
@@ -27,11 +28,15 @@ def pytest_addoption(parser):
     parser.addoption("--no-fork", action="store_true", help="start each command as a new process")
 
 
-def pytest_collection_modifyitems(items):
-    """Keystrokes and a real client's own requests can race a script. Each rerun is listed."""
-    for item in items:
-        if item.get_closest_marker("client"):
-            item.add_marker(pytest.mark.flaky(reruns=2))
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, since tests spend a third of their time waiting."""
+    return (os.cpu_count() or 1) + 2
+
+
+def pytest_collection_finish():
+    # The collected tests live to the end, so the garbage collector need not go through them.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")
