@@ -17,6 +17,12 @@ from redaction.made_up import through_a_line
         (r"\Adoor \d+\z", "door 12", "§"),
         (r"(?s)BEGIN.*END", "+BEGIN\n+a\n-b END", "+§\n+§\n-§"),
         (r"[A-Z]{3,}", "ABC", "§"),
+        (r"é\pL+\p{Greek}", "1éßΩ1", "1§1"),
+        (r"\d[[:alpha:]]+[[:^ascii:]]", "1abéé", "§é"),
+        (r"\bacme\w+", "密码acme1密码", "密码§密码"),
+        (r"\Qa.*\E\x{e9}[\101]", "a.*éA ab", "§ ab"),
+        (r"pin{e}", "pin{e} pan", "§ pan"),
+        (r"(?U)<.+>", "<a> <b>", "§ §"),
     ],
 )
 def test_a_match_is_replaced_once(pattern, text, expected):
@@ -36,3 +42,9 @@ def test_a_bad_pattern_is_named(pattern, capfd):
 def test_a_pattern_that_would_backtrack_for_ever_finishes():
     text = "a" * 100_000 + "!"
     assert Redactor(extra_patterns=["(a+)+$"]).redact(text) == text
+
+
+def test_a_text_that_cannot_be_searched_in_time_is_replaced_whole():
+    redactor = Redactor(extra_patterns=["(a+)+1"])
+    assert redactor.redact("a" * 100_000 + " aa1") == "[REDACTED:custom-timeout]"
+    assert redactor.redact("then aa1") == "then [REDACTED:custom]"

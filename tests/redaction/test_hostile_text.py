@@ -74,6 +74,6 @@ def test_a_clean_line_compiles_no_pattern_and_loads_no_extra_library():
         "import sys; from agentlog_writer.privacy.secrets import Redactor, _rules, _values\n"
         'Redactor().redact_lines([b\'{"content":"hello"}\'])\n'
         "assert not any('regex' in vars(rule) for rule in _rules.RULES)\n"
-        "assert _values.compiled.cache_info().currsize == 0 and 're2' not in sys.modules"
+        "assert _values.compiled.cache_info().currsize == 0 and 'regex' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -38,13 +38,21 @@ def test_config_is_read_as_people_save_it(sandbox, encoding, newline):
         (b'{"content_max_chars": true}', "positive"),
         (b'{"log_user_mesages": false}', 'did you mean "log_user_messages"'),
         (b"[" * 5000, "not valid JSON"),
+        (b'{/* one\ntwo */\n"redact": yes,\n}', "line 3"),
+        (b"{" + b"/* " * 300_000, "line 1"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_config_names_its_cause(sandbox, content, cause):
     write_config(sandbox.home, content)
     with pytest.raises(ConfigError, match=cause):
         load_config(default_home())
+
+
+def test_config_may_be_written_like_javascript(sandbox):
+    write_config(sandbox.home, rb"{redact_patterns: ['it\'s \"//,]\"',], prices: {a: .5}}")
+    config = load_config(default_home())
+    assert (config.redact_patterns, config.prices) == (['it\'s "//,]"'], {"a": 0.5})
 
 
 def test_config_init_writes_the_defaults_once(sandbox):

@@ -1,9 +1,6 @@
 """Which files hold nothing but secrets, judged by name."""
 
 import re
-from functools import cache
-
-from agentlog_writer.privacy.secrets._literals import Literals
 
 WITHHELD = "[REDACTED:secret-file]"
 
@@ -36,16 +33,12 @@ _SHAPES = (
     r"|\.?(?:secrets?|credentials|client_secrets?|service[_-]?account)(?:[._-][\w.-]*)?"
     r"\.(?:json|ya?ml|toml|ini|properties|csv)"
 )
-_SHAPE_HINTS = (
-    "id_rsa",
-    "id_dsa",
-    "id_ec",
-    "id_ed",
-    "ssh_host_",
-    "secret",
-    "account",
-    ".ssh/",
-    ".aws/",
+# The name of every secret file contains one of these.
+_HINTS = (
+    *_NAMES,
+    *_ENDINGS,
+    *{ending.rpartition("/")[2] for ending in _PATH_ENDINGS},
+    *("id_rsa", "id_dsa", "id_ec", "id_ed", "ssh_host_", "secret", "account", ".ssh/", ".aws/"),
 )
 _PUBLIC_WORDS = frozenset(
     {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "pub", "public"}
@@ -62,15 +55,9 @@ _SETTING_NAME = r"(?<![\w./\\-])[\w-]+(?:\.[\w-]+){1,10}="
 _GLOB_IN_KEY_FOLDER = r"(?:^|/)\.(?:ssh|aws)/(?:id_\w*|cred\w*)?\*$"
 
 
-@cache
-def _hints() -> Literals:
-    last_parts = (ending.rpartition("/")[2] for ending in _PATH_ENDINGS)
-    return Literals([hint.encode() for hint in (*_NAMES, *_ENDINGS, *last_parts, *_SHAPE_HINTS)])
-
-
 def hints_at_secret_file(text: str) -> bool:
     """Tell quickly whether a text could hold the name of a secret file; most texts cannot."""
-    return any(_hints().find(text.encode("utf-8", "replace").lower()))
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 def is_secret_file(path: str) -> bool:

@@ -14,7 +14,6 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,8 +30,7 @@ UNLEARNED = "UNLEARNED"
 _SKETCH_LENGTH = 12
 _KEY_LENGTH = 64
 _ENTRY = rb"(?m)^(\d{1,9}) ([0-3]{1,12}) ([0-9a-f]{32}) ([A-Za-z0-9-]+);$"
-# Indexing one sketch takes as long as searching this many bytes for it without an index.
-_INDEXING_COST = 1000
+_SKETCH_SYMBOLS = bytes(byte % 4 for byte in range(256))
 
 
 class Memory:
@@ -49,10 +47,7 @@ class Memory:
         self._key, self._offset = key, 0
         self._kinds: dict[bytes, str] = {}
         self._lengths: dict[bytes, set[int]] = {}
-        self._index: Literals | None = None
-        self._indexed: list[bytes] = []
-        self._unindexed: list[bytes] = []
-        self._searched = 0
+        self._sketches = Literals(_SKETCH_SYMBOLS, offsets=[4])
         if key:
             import hashlib
 
@@ -104,7 +99,8 @@ class Memory:
             return []
         found = []
         with self._lock:
-            for sketch, end in self._sketches_in(text.translate(self._table)):
+            for sketch, start in self._sketches.find(text.translate(self._table)):
+                end = start + len(sketch)
                 for length in self._lengths[sketch]:
                     if length <= end:
                         value = text[end - length : end]
@@ -112,29 +108,6 @@ class Memory:
                         if kind == NAMED or (kind != UNLEARNED and is_distinctive(value)):
                             found.append((end - length, end, kind))
         return found
-
-    def _sketches_in(self, sketched: bytes) -> Iterable[tuple[bytes, int]]:
-        # A hook reads one short text and a long import learns often: neither should pay for an
-        # index, so it is built only once searching without it has cost as much.
-        if self._unindexed:
-            self._searched += len(self._unindexed) * (len(sketched) + 100)
-            if self._searched > _INDEXING_COST * len(self._lengths):
-                self._indexed = list(self._lengths)
-                self._index = Literals(self._indexed)
-                self._unindexed, self._searched = [], 0
-        hits = self._index.find(sketched) if self._index else ()
-        return self._each_sketch(hits, sketched) if hits or self._unindexed else ()
-
-    def _each_sketch(
-        self, hits: Iterable[tuple[int, int, int]], sketched: bytes
-    ) -> Iterator[tuple[bytes, int]]:
-        for which, _, end in hits:
-            yield self._indexed[which], end
-        for sketch in self._unindexed:
-            start = sketched.find(sketch)
-            while start >= 0:
-                yield sketch, start + len(sketch)
-                start = sketched.find(sketch, start + 1)
 
     def _digest(self, secret: bytes) -> bytes:
         keyed = self._hash.copy()
@@ -152,7 +125,7 @@ class Memory:
                 self._kinds[digest] = kind.decode()
             if sketch not in self._lengths:
                 self._lengths[sketch] = set()
-                self._unindexed.append(sketch)
+                self._sketches.add([sketch])
             self._lengths[sketch].add(int(length))
 
     def _read(self, path: str) -> None:

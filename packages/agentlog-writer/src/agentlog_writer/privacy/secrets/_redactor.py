@@ -21,7 +21,7 @@ from agentlog_writer.privacy.secrets._records import (
     encode_record,
 )
 from agentlog_writer.privacy.secrets._rule import Span
-from agentlog_writer.privacy.secrets._rules import Found, apply_rules, rule_literals
+from agentlog_writer.privacy.secrets._rules import Found, apply_rules
 from agentlog_writer.privacy.secrets._values import MARKER_START, compiled
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ class Redactor:
         """Return JSON log lines without their secrets; a clean line keeps its bytes."""
         self._memory.refresh()
         batch = b"".join(lines)
-        hits = rule_literals().find(batch.lower())
-        suspects = apply_rules(batch, hits, encoded=True).spans() if hits else []
+        suspects = apply_rules(batch, encoded=True).spans()
         if not suspects and not self._custom:
             suspects = self._memory.find(batch)
             if not suspects:
@@ -188,8 +187,7 @@ def _find_by_rule(field: Field) -> Found:
             [(max(0, start - len(header)), end - len(header), kind) for start, end, kind in spans]
             for spans in _find_by_rule(Field(header + text))
         )
-    hits = rule_literals().find(text.lower())
-    found = apply_rules(text, hits) if hits else Found([], [], [])
+    found = apply_rules(text)
     if is_path:
         return Found(found.by_form, [], [])
     # A value with secrets of its own, such as a key file or a URL, keeps the rest of its text.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 from agentlog_writer.privacy.secrets._assignments import ASSIGNMENTS
@@ -53,27 +51,33 @@ def _is_escaped_backslash(text: bytes, position: int) -> bool:
 RULES = (*FORMATS, PRIVATE_KEY, *CONTEXTS, *COMMANDS, *ASSIGNMENTS, *STRUCTURES, *NEARBY)
 _DOUBTFUL = ("\\u", "\\/", 'authorization"', 'pw"', 'pat"', *(f'"{k}":' for k in FORM_FIELD_KEYS))
 _ALL = (*RULES, _Doubt("doubt", _DOUBTFUL, ""))
-_RULE_OF_LITERAL = [number for number, rule in enumerate(_ALL) for _ in rule.literals]
+_RULES_BY_LITERAL: dict[bytes, list[int]] = {}
+for _number, _rule in enumerate(_ALL):
+    for _literal in _rule.literals:
+        _RULES_BY_LITERAL.setdefault(_literal.encode(), []).append(_number)
+
+# The low five bits of a byte tell the letters apart. Digits, quotes and `!` would pass for common
+# letters, so they are read as rare characters.
+_AS_RARE = bytes.maketrans(b'0123456789"!', b"qqqqqqqqqq[^")
+_LITERALS = Literals(bytes(byte % 32 for byte in _AS_RARE), offsets=[1, 3])
+_LITERALS.add(_RULES_BY_LITERAL)
 
 
-@cache
-def rule_literals() -> Literals:
-    """Return the literals of all rules, to be looked for in lower-cased text."""
-    return Literals([literal.encode() for rule in _ALL for literal in rule.literals])
-
-
-def apply_rules(text: bytes, hits: Iterable[tuple[int, int, int]], encoded: bool = False) -> Found:
-    """Return the secrets at the literals found.
+def apply_rules(text: bytes, encoded: bool = False) -> Found:
+    """Return the secrets that the rules find in a text.
 
     In `encoded` log lines, one find for each line is enough to have it decoded.
     """
+    hits = _LITERALS.find(text.lower())
+    if not hits:
+        return Found([], [], [])
     resume = [0] * len(_ALL)
     found: dict[int, list[Span]] = {}
     spans: list[Span] = []
-    for literal, start, _ in hits:
-        number = _RULE_OF_LITERAL[literal]
-        if start >= resume[number]:
-            resume[number] = _ALL[number].read(text, start, spans, encoded)
+    for literal, start in hits:
+        for number in _RULES_BY_LITERAL[literal]:
+            if start >= resume[number]:
+                resume[number] = _ALL[number].read(text, start, spans, encoded)
             if spans:
                 if encoded:
                     # The rest of this line is skipped, so it must be the one that is decoded.
