@@ -110,7 +110,7 @@ def test_a_fork_of_a_fork_is_counted_once(origin, style):
 
 
 def test_a_forgotten_origin_does_not_return_through_a_fork(origin, style):
-    Removal("claude:origin", removed_at=0).save(default_home())
+    Removal("claude:origin", removed_at=0, through=None).save(default_home())
     account = forked(origin, style).capture()
     assert account.texts(UserMsg) == ["fork asks"]
     assert account.truth().calls == 0

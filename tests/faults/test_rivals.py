@@ -85,7 +85,7 @@ def test_a_hook_that_races_forget_leaves_nothing(sandbox, agent, monkeypatch, fo
     def write(recorder, records, write=Recorder.write):
         sizes = {} if forgets_first else write(recorder, records)
         if not rivals and recorder.session_id != agent.id:
-            Removal(agent.id, 1).save(default_home())
+            Removal(agent.id, 1, through=None).save(default_home())
             rivals.append(start(sandbox, "log", "--global"))
         return write(recorder, records) if forgets_first else sizes
 
@@ -120,7 +120,7 @@ def test_two_removals_within_one_tick_of_the_clock_both_take_effect(sandbox):
     sessions = [Transcript(sandbox).prompt("zqprivate") for _ in range(2)]
     sandbox.run("sync")
     for session in sessions:
-        Removal(session.id, 1).save(default_home())
+        Removal(session.id, 1, through=None).save(default_home())
         os.utime(default_home().removals.folder, (1, 1))
         assert session.id not in listed(sandbox)
     assert sandbox.files_holding("zqprivate") == []

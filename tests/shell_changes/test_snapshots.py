@@ -109,7 +109,7 @@ def test_a_killed_sessions_snapshots_are_removed_after_some_hours(sandbox, agent
 
 def test_a_forgotten_session_keeps_no_snapshots_and_gets_no_more(sandbox, agent):
     agent.prompt()
-    Removal(agent.id, 0).save(default_home())
+    Removal(agent.id, 0, through=None).save(default_home())
     discard_snapshots(default_home(), agent.id)
     agent.prompt()
     assert stored(sandbox) == []

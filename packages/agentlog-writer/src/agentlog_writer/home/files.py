@@ -6,14 +6,16 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from agentlog_writer.errors import ConfigError
 
 T = TypeVar("T")
+_field_types = cache(get_type_hints)
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
@@ -100,36 +102,46 @@ def write_state(path: Path, value: object, *, durable: bool = False) -> None:
         stream.write(json.dumps(value).encode() + b"\n")
 
 
-def load_state(
-    path: str | Path, build: Callable[[Any], T], remedy: str = "restore or delete it"
-) -> T | None:
-    """Return what `build` makes of one of our own JSON files, or None if it does not exist.
-
-    `build` raises TypeError or ValueError for a value that we did not write.
-    """
+def load_state(path: str | Path, shape: type[T], remedy: str = "restore or delete it") -> T | None:
+    """Return one of our own JSON files as a `shape`, or None if it does not exist."""
     try:
         with open(path, "rb") as stream:
-            return build(json.load(stream))
+            # Not msgspec's parser, which refuses the lone surrogates of a path that is not UTF-8.
+            state: T = _convert(json.load(stream), shape)
+            return state
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (TypeError, ValueError, RecursionError):
         raise DamagedStateError(f"{abbreviate_home(str(path))} is damaged; {remedy}") from None
 
 
-def load_states(folder: Path, build: Callable[[Any], T]) -> dict[Path, T | None]:
+def load_states(folder: Path, shape: type[T]) -> dict[Path, T | None]:
     """Return all of our own JSON files in a folder, with None for each that is damaged."""
     states: dict[Path, T | None] = {}
     for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
         if name.endswith(".json"):
             try:
-                if (state := load_state(folder / name, build)) is not None:
+                if (state := load_state(folder / name, shape)) is not None:
                     states[folder / name] = state
             except DamagedStateError:
                 states[folder / name] = None
     return states
 
 
-def expect(value: object, *kinds: type) -> None:
-    """Raise TypeError, for `load_state`, unless a value is of one of these types."""
-    if type(value) not in kinds:
-        raise TypeError
+def _convert(value: Any, shape: Any) -> Any:
+    """Return a JSON value as a `shape`. Raise TypeError or ValueError if it is not one.
+
+    A hook before it detaches, and a read with nothing new, must not wait for msgspec's import. So
+    their files are named tuples and lists of plain values, which need no conversion when intact.
+    """
+    origin, inner = get_origin(shape), get_args(shape)
+    if origin in (list, Sequence) and isinstance(value, (list, tuple)):
+        return [_convert(item, inner[0]) for item in value]
+    if hasattr(shape, "_fields"):
+        given = shape(**value) if isinstance(value, dict) else shape(*value)
+        return shape(*map(_convert, given, _field_types(shape).values()))
+    if type(value) in (inner if origin is Union else [dict if shape == dict[str, Any] else shape]):
+        return value
+    import msgspec
+
+    return msgspec.convert(value, shape)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import expect, load_state, write_state
+from agentlog_writer.home.files import load_state, write_state
 
 
 class Move(NamedTuple):
@@ -30,7 +30,7 @@ class Move(NamedTuple):
 
 def all_moves(home: Home) -> list[Move]:
     """Return every move, in the order that they were noticed."""
-    return load_state(home.moves, _checked) or []
+    return load_state(home.moves, list[Move]) or []
 
 
 def moves_of(path: str, at: int, moves: Iterable[Move]) -> list[Move]:
@@ -53,12 +53,3 @@ def moved_path(path: str, at: int, moves: Iterable[Move]) -> str:
     for move in moves_of(path, at, moves):
         path = move.carried(path)
     return path
-
-
-def _checked(rows: Any) -> list[Move]:
-    expect(rows, list)
-    moves = [Move(*row) for row in rows]
-    for move in moves:
-        for value, kind in zip(move, (str, str, str, int)):
-            expect(value, kind)
-    return moves

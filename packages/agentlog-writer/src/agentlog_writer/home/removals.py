@@ -6,11 +6,10 @@ import os
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Optional
 
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import (
-    expect,
     file_key,
     load_state,
     load_states,
@@ -28,7 +27,8 @@ class Removal(NamedTuple):
 
     session_id: str
     removed_at: int
-    through: int | None = None
+    # It has no default, or a file that lost it would turn a pruned session into a forgotten one.
+    through: Optional[int]
 
     @property
     def is_forgotten(self) -> bool:
@@ -64,7 +64,7 @@ def _entry_path(home: Home, session_id: str) -> Path:
 def find_removal(home: Home, session_id: str, parent: str | None = None) -> Removal | None:
     """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
     path = _entry_path(home, session_id)
-    own = load_state(path, _checked, _REMEDY) if os.access(path, os.F_OK) else None
+    own = load_state(path, Removal, _REMEDY) if os.access(path, os.F_OK) else None
     if own and own.is_forgotten:
         return own
     inherited = find_removal(home, parent) if parent else None
@@ -91,7 +91,7 @@ def forget_if_in_folder(
     for folder in {above for path in paths for above in (path, *path.parents)}:
         if (removal := find_removal(home, _folder_id(str(folder)))) and removal.bars(started):
             if not is_forgotten(home, session_id):
-                Removal(session_id, removal.removed_at).save(home)
+                Removal(session_id, removal.removed_at, through=None).save(home)
             return
 
 
@@ -120,21 +120,8 @@ def is_forgotten(home: Home, session_id: str) -> bool:
 
 def all_removals(home: Home) -> list[Removal]:
     """Return every pruned or forgotten session, but for those whose entry is damaged."""
-    return list(filter(None, load_states(home.removals.folder, _checked).values()))
+    return list(filter(None, load_states(home.removals.folder, Removal).values()))
 
 
 def damaged_removals(home: Home) -> list[Path]:
-    return [
-        path for path, entry in load_states(home.removals.folder, _checked).items() if not entry
-    ]
-
-
-def _checked(fields: Any) -> Removal:
-    removal = Removal(**fields)
-    expect(removal.session_id, str)
-    expect(removal.removed_at, int)
-    expect(removal.through, int, type(None))
-    # A pruned session must not turn into a forgotten one.
-    if len(fields) != len(removal):
-        raise ValueError
-    return removal
+    return [path for path, entry in load_states(home.removals.folder, Removal).items() if not entry]

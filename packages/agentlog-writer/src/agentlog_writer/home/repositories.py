@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import (
     DamagedStateError,
-    expect,
     file_key,
     load_state,
     load_states,
@@ -24,11 +23,18 @@ from agentlog_writer.home.moves import Move, all_moves
 _REMEDY = "restore it, or run `agentlog init` in its repository to record from now on"
 
 
+class Period(NamedTuple):
+    """From an `init` to the next `stop`, in epoch ms. It has no end while recording goes on."""
+
+    start: int
+    end: Optional[int]
+
+
 class Repository(NamedTuple):
-    """A repository with logs. A period is [start, end] in epoch ms, open while it records."""
+    """A repository with logs."""
 
     root: str
-    periods: list[list[Any]]
+    periods: list[Period]
     config: dict[str, Any]
     # Names its copies, wherever it moves.
     key: str
@@ -42,7 +48,7 @@ class Repository(NamedTuple):
 
     @property
     def is_started(self) -> bool:
-        return bool(self.periods) and self.periods[-1][1] is None
+        return bool(self.periods) and self.periods[-1].end is None
 
     @property
     def is_in_place(self) -> bool:
@@ -57,7 +63,7 @@ class Repository(NamedTuple):
 
     def had_started(self, at: float) -> bool:
         """Tell whether `init` had ever run by then."""
-        return bool(self.periods) and self.periods[0][0] <= at
+        return bool(self.periods) and self.periods[0].start <= at
 
     def was_recording(self, at: float) -> bool:
         return any(start <= at and (end is None or at <= end) for start, end in self.periods)
@@ -118,7 +124,7 @@ def all_repositories(home: Home) -> list[Repository]:
 
 def repository_entries(home: Home) -> dict[Path, Repository | None]:
     """Return every known repository by the path of its entry, with None if that is damaged."""
-    return load_states(home.repositories, _checked)
+    return load_states(home.repositories, Repository)
 
 
 def damaged_entries(home: Home) -> list[Path]:
@@ -136,7 +142,7 @@ def mend_repository(home: Home, root: str) -> Repository | None:
         _load(home, root)
     except DamagedStateError:
         # Nothing says any more when it was stopped, so it counts as stopped until now.
-        Repository(root, [[0, 0]], {}, _key_for(home, root)).save(home)
+        Repository(root, [Period(0, 0)], {}, _key_for(home, root)).save(home)
     return find_repository(home, root)
 
 
@@ -147,7 +153,7 @@ def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository
     if not repository.is_in_place:
         repository = repository._replace(since=now_ms())
     if not repository.is_started:
-        repository = repository._replace(periods=[*repository.periods, [now_ms(), None]])
+        repository = repository._replace(periods=[*repository.periods, Period(now_ms(), None)])
     if os.path.isdir(root):
         # One of the marks is kept there.
         prepare_log_folder(root, gitignore=config.get("gitignore", True))
@@ -161,7 +167,7 @@ def stop_recording(home: Home, root: str) -> Repository:
     """Record nothing that happens from now on."""
     repository = mend_repository(home, root) or Repository(root, [], {}, _key_for(home, root))
     if repository.is_started:
-        repository.periods[-1][1] = now_ms()
+        repository.periods[-1] = repository.periods[-1]._replace(end=now_ms())
         repository.save(home)
     elif not repository.has_stops:
         repository = repository._replace(first_stop=now_ms(), marks=leave_marks(root))
@@ -234,14 +240,4 @@ def _entry_path(home: Home, root: str) -> Path:
 
 
 def _load(home: Home, root: str) -> Repository | None:
-    return load_state(_entry_path(home, root), _checked, _REMEDY)
-
-
-def _checked(fields: Any) -> Repository:
-    entry = Repository(**fields)
-    for value, kind in zip(entry, (str, list, dict, str, list, int, bool, int)):
-        expect(value, kind)
-    for start, end in entry.periods:
-        expect(start, int)
-        expect(end, int, type(None))
-    return entry._replace(marks=[Mark(*mark) for mark in entry.marks])
+    return load_state(_entry_path(home, root), Repository, _REMEDY)

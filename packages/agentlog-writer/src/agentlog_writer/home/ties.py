@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout
-from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.files import DamagedStateError, file_key, load_state, write_state
 from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_within, real_path
 
@@ -87,13 +86,4 @@ class Ties:
 
 
 def _load(home: Home) -> dict[str, list[str]]:
-    return load_state(home.ties, _checked, _REMEDY) or {}
-
-
-def _checked(fields: Any) -> dict[str, list[str]]:
-    expect(fields, dict)
-    for keys in fields.values():
-        expect(keys, list)
-        for key in keys:
-            expect(key, str)
-    return dict(fields)
+    return load_state(home.ties, dict[str, list[str]], _REMEDY) or {}
