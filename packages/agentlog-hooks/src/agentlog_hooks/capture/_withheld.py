@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from contextlib import suppress
 
 from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
 from agentlog_format.times import to_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import Config
-from agentlog_writer.home.files import DamagedStateError, expect, load_state, write_state
+from agentlog_writer.home.files import DamagedStateError, load_state, write_state
 
 # A message that is switched off leaves an empty record, whose id does this job. These leave none.
 _SWITCHES: dict[type, str] = {
@@ -38,20 +38,11 @@ def without_withheld(home: Home, session_id: str, records: list[Record]) -> list
     return [record for record in records if not was_withheld(record)] if spans else records
 
 
-def _spans(home: Home, session_id: str) -> dict[str, list[int]]:
+def _spans(home: Home, session_id: str) -> dict[str, tuple[int, int]]:
     path = home.withheld.of(session_id)
-    try:
-        return load_state(path, _checked) or {}
-    except DamagedStateError:
-        # Anything up to the file's last change may have been withheld.
-        return {switch: [0, path.stat().st_mtime_ns // 1_000_000] for switch in _SWITCHES.values()}
-
-
-def _checked(spans: Any) -> dict[str, list[int]]:
-    expect(spans, dict)
-    if not spans or not spans.keys() <= set(_SWITCHES.values()):
-        raise ValueError
-    for first, last in spans.values():
-        expect(first, int)
-        expect(last, int)
-    return dict(spans)
+    with suppress(DamagedStateError):
+        spans = load_state(path, dict[str, tuple[int, int]])
+        if spans is None or (spans and spans.keys() <= set(_SWITCHES.values())):
+            return spans or {}
+    # The file is damaged, so anything up to its last change may have been withheld.
+    return dict.fromkeys(_SWITCHES.values(), (0, path.stat().st_mtime_ns // 1_000_000))

@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agentlog_format.times import now_ms
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import expect, file_key, load_state, open_private, write_state
+from agentlog_writer.home.files import file_key, load_state, open_private, write_state
 
 _MAX_ERROR_CHARS = 300
 _NO_ROOM = "the disk was full; `agentlog sync` catches up"
@@ -99,12 +99,5 @@ def _load(path: Path) -> Note | None:
         status = path.stat()
         if not status.st_size and path.name.endswith("error.json"):
             return Note(status.st_mtime_ns // 1_000_000, "hook", _NO_ROOM)
-        return load_state(path, _checked)
+        return load_state(path, Note)
     return None
-
-
-def _checked(fields: Any) -> Note:
-    note = Note(*fields)
-    for value, kind in zip(note, (int, str, str)):
-        expect(value, kind)
-    return note

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
 from agentlog_format.layout import LOCK, repository_sessions
 from agentlog_hooks.adapting.stamps import listing, stamp
 from agentlog_hooks.capture.health import noting_errors
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import DamagedStateError, expect, file_key, load_state, write_state
+from agentlog_writer.home.files import DamagedStateError, file_key, load_state, write_state
 from agentlog_writer.home.moves import all_moves, moved_path
 
 if TYPE_CHECKING:
@@ -31,10 +30,10 @@ class OpenSession(NamedTuple):
     locator: str
     root: str
     # The full id under which snapshots of its working tree are kept, if any are.
-    compared: str | None = None
-    hooked_at: float = 0
+    compared: Optional[str] = None
+    hooked_at: float = 0.0
     watch: Sequence[str] = ()
-    seen: str | None = None
+    seen: Optional[str] = None
 
     @property
     def key(self) -> str:
@@ -139,22 +138,11 @@ def _open_sessions(home: Home, root: str | None) -> Iterator[OpenSession]:
         session = None
         with noting_errors(home, root, "catch-up"):
             try:
-                session = (
-                    load_state(entry.path, partial(_checked, home))
-                    if entry.name.endswith(".json")
-                    else None
-                )
+                if entry.name.endswith(".json") and (saved := load_state(entry.path, OpenSession)):
+                    at = int(saved.hooked_at * 1000)
+                    session = saved._replace(root=moved_path(saved.root, at, all_moves(home)))
             except DamagedStateError:
                 # The session's next hook writes it again, and `sync` needs none.
                 Path(entry.path).unlink(missing_ok=True)
         if session and root in (None, session.root):
             yield session
-
-
-def _checked(home: Home, fields: Any) -> OpenSession:
-    session = OpenSession(**fields)
-    expect(session.root, str)
-    expect(session.hooked_at, int, float)
-    return session._replace(
-        root=moved_path(session.root, int(session.hooked_at * 1000), all_moves(home))
-    )

@@ -21,13 +21,12 @@ import sys
 from bisect import bisect_right, insort
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from agentlog_format import HarnessMsg, Record, UserMsg
 from agentlog_writer.appending.used_paths import used_paths
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout
-from agentlog_writer.home.files import expect, load_state, write_state
+from agentlog_writer.home.files import load_state, write_state
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
 from agentlog_writer.home.restrictions import NONE, Restrictions, Rules
 
@@ -108,7 +107,7 @@ class TurnRules:
     def __init__(self, home: Home, session_id: str) -> None:
         """Load what earlier readings of a session have found."""
         self._path = home.turn_rules.of(session_id)
-        self._rules = load_state(self._path, _checked, _REMEDY) or {}
+        self._rules = dict(load_state(self._path, list[tuple[float, Rules]], _REMEDY) or ())
         self._times = sorted(self._rules)
 
     def rules_at(self, at: float) -> Rules:
@@ -149,11 +148,3 @@ def _is_in_project(home: Home, path: str) -> bool:
     """A checkout around the home folder holds the user's settings, and is no project."""
     checkout = find_checkout(home, path) if is_local(path) else None
     return bool(checkout and not is_within(real_path("~"), absolute(checkout.top)))
-
-
-def _checked(rows: Any) -> dict[float, Rules]:
-    expect(rows, list)
-    for at, rules in rows:
-        expect(at, float)
-        expect(rules, list)
-    return {at: frozenset(rules) for at, rules in rows}
