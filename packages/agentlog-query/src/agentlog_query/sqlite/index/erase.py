@@ -53,7 +53,7 @@ def list_as_forgotten(warehouse: Database) -> None:
     """Bar the sessions that `forget` has named, which it does in one step for all of them."""
     with warehouse.writing():
         for session_id in warehouse.listed(states.FORGETTING):
-            Removal(session_id, now_ms()).save(warehouse.home)
+            Removal(session_id, now_ms(), through=None).save(warehouse.home)
         warehouse.set_state(states.FORGETTING, None)
 
 
@@ -63,7 +63,7 @@ def restore_forgotten(warehouse: Database) -> None:
         try:
             find_removal(warehouse.home, session_id)
         except DamagedStateError:
-            Removal(session_id, at).save(warehouse.home)
+            Removal(session_id, at, through=None).save(warehouse.home)
 
 
 def apply_removals(warehouse: Database) -> None:
