@@ -10,7 +10,8 @@ import pytest
 
 from agentlog_cli.app import cli
 from agentlog_writer.home import default_home
-from agentlog_writer.home.config import Config, load_config
+from agentlog_writer.home.config import load_config
+from agentlog_writer.privacy.config import Config
 from docs.generated import ROOT, pages
 from support.transcripts import Transcript, add_log
 

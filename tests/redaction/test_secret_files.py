@@ -7,8 +7,8 @@ import pytest
 
 from agentlog_format import Command, Event, FileChange, HarnessMsg, ToolCall
 from agentlog_writer.home import default_home
-from agentlog_writer.home.config import Config
-from agentlog_writer.privacy.policy import Policy
+from agentlog_writer.home.policies import make_policy
+from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.secret_files import SecretFiles
 from agentlog_writer.privacy.secrets import Redactor, is_secret_file, names_secret_file
 
@@ -186,14 +186,14 @@ def test_a_wider_search_loses_only_the_secret_files_lines():
 )
 def test_output_is_judged_by_the_command_that_printed_it(source, is_kept):
     output = HarnessMsg(t=NOW, kind="output", content=CONTENT, **source)
-    (line,) = Policy(default_home(), Config(log_tool_results=True)).lines([output])
+    (line,) = make_policy(default_home(), Config(log_tool_results=True)).lines([output])
     assert (b"plumtree" in line) == is_kept
     assert b"command_line" not in line
 
 
 def test_output_and_its_command_line_are_left_out_by_default():
     output = HarnessMsg(t=NOW, kind="output", content=CONTENT, command_line="cat regions.txt")
-    (line,) = Policy(default_home(), Config()).lines([output])
+    (line,) = make_policy(default_home(), Config()).lines([output])
     assert b"plumtree" not in line
     assert b"regions" not in line
 

@@ -4,7 +4,8 @@ import pytest
 
 from agentlog_writer import ConfigError
 from agentlog_writer.home import default_home
-from agentlog_writer.home.config import Config, load_config
+from agentlog_writer.home.config import load_config
+from agentlog_writer.privacy.config import Config
 from support.transcripts import Transcript
 
 TYPED = """// ~/.agentlog/config.json

@@ -19,6 +19,7 @@ from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.config import load_config, repository_config_path
 from agentlog_writer.home.locks import append_locked, folder_lock
+from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.restrictions import recent_restrictions
 from agentlog_writer.privacy.policy import Policy
 
@@ -120,7 +121,7 @@ def _surroundings(home: Home, path: str, cwd: str) -> _Surroundings:
 
 @lru_cache(maxsize=64)
 def _policy(home: Home, root: str | None, *config_versions: object) -> Policy:
-    return Policy(home, load_config(home, root))
+    return make_policy(home, load_config(home, root))
 
 
 def _version_of(path: str) -> object:

@@ -16,23 +16,8 @@ from agentlog_writer.home.config import load_config
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.moves import Move, all_moves, moves_of
 from agentlog_writer.home.paths import is_absolute, is_local, with_slashes
-from agentlog_writer.home.repositories import Repository, find_repository
-from agentlog_writer.privacy.policy import Policy
-
-
-def locate(home: Home, folder: str | None) -> tuple[Checkout | None, Repository | None]:
-    """Return the checkout around a folder, and what is known of its repository."""
-    if not (folder and is_local(folder)):
-        return None, None
-    real = Path(os.path.realpath(folder))
-    # The rules of a repository that is gone still hold for what was done in its sub-folders.
-    for missing in map(str, (real, *real.parents)):
-        if os.path.lexists(missing):
-            break
-        if repository := find_repository(home, missing):
-            return None, repository
-    found = find_checkout(home, folder)
-    return found, find_repository(home, found.root if found else folder)
+from agentlog_writer.home.policies import make_policy
+from agentlog_writer.home.repositories import locate
 
 
 class Place:
@@ -51,7 +36,7 @@ class Place:
         self.root = known.root if known else folder and self._moved(folder)
         self.worktree = found.top if found and found.top != found.root else None
         self.remote = remote_of(found) if found else None
-        self.policy = Policy(
+        self.policy = make_policy(
             home, load_config(home, self.root if known else None), self.worktree or self.root
         )
         self._home_sessions = str(home.sessions)

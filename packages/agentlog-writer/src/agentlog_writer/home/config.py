@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_writer.errors import ConfigError
@@ -12,31 +12,9 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import Repository, find_repository
 from agentlog_writer.home.typed_json import parse_typed_json
+from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES, Config
 
-NO_CAP = -1
 MAX_CONFIG_BYTES = 1 << 20
-
-
-class Config(NamedTuple):
-    """The settings in force. Those after `gitignore` can be set in the global config only."""
-
-    log_tool_calls: bool = True
-    log_tool_results: bool = False
-    log_assistant_messages: bool = True
-    log_user_messages: bool = True
-    content_max_chars: int = NO_CAP
-    gitignore: bool = True
-    redact: bool = True
-    redact_patterns: list[str] = []  # noqa: RUF012
-    prices: dict[str, Any] = {}  # noqa: RUF012
-    labels: dict[str, Any] = {}  # noqa: RUF012
-
-    def repository_keys(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in REPOSITORY_KEYS}
-
-
-REPOSITORY_KEYS = Config._fields[:6]
-SWITCHES = REPOSITORY_KEYS[:4]
 _EXPECTED = {
     bool: "true or false",
     int: "-1 (no cap) or a positive whole number",

@@ -5,32 +5,53 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
 from io import FileIO
 from pathlib import Path
-
-import portalocker
+from typing import Any
 
 from agentlog_format.layout import APPENDED, LOCK
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import open_private
-from agentlog_writer.home.lock_timeout import lock_wait
 
 _MAX_TORN_BYTES = 1 << 20
-_TRY_EXCLUSIVE = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+_default_wait: ContextVar[float] = ContextVar("default_wait", default=10.0)
 
-if sys.platform == "win32":
-    _locker = portalocker
-else:
+
+@contextmanager
+def waiting_at_most(seconds: float) -> Iterator[None]:
+    """Within the block, set the timeout of every lock that has none of its own."""
+    before = _default_wait.set(seconds)
+    try:
+        yield
+    finally:
+        _default_wait.reset(before)
+
+
+@cache
+def _portalocker() -> tuple[Any, int, type[Exception]]:
+    """Return the locker, the flags for one try, and the error for a lock that is held.
+
+    The import is slow, and most reads take no lock.
+    """
+    import portalocker
+
+    flags = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
+    if sys.platform == "win32":
+        return portalocker, flags, portalocker.LockException
     # What `portalocker.lock` calls, after checks of its flags that take a fifth of an append.
-    _locker = portalocker.portalocker.PosixLocker()
+    return portalocker.portalocker.PosixLocker(), flags, portalocker.LockException
 
 
 class FileLock:
     """Holds a file exclusively inside a `with` block, which gets the open file."""
 
     def __init__(self, path: str | Path, wait: float | None = None) -> None:
-        self._path, self._wait = path, lock_wait.get() if wait is None else wait
+        self._path, self._wait = path, _default_wait.get() if wait is None else wait
+        self._locker, self._flags, self._held_error = _portalocker()
 
     def __enter__(self) -> FileIO:
         self._file = FileIO(_open_marker(self._path), "r+")
@@ -43,7 +64,7 @@ class FileLock:
 
     def __exit__(self, *exception: object) -> None:
         try:
-            _locker.unlock(self._file)
+            self._locker.unlock(self._file)
         finally:
             self._file.close()
 
@@ -51,9 +72,9 @@ class FileLock:
         deadline, pause = time.monotonic() + self._wait, 0.0002
         while True:
             try:
-                _locker.lock(self._file, _TRY_EXCLUSIVE)
+                self._locker.lock(self._file, self._flags)
                 return
-            except portalocker.LockException:
+            except self._held_error:
                 if time.monotonic() >= deadline:
                     raise LockTimeoutError(
                         f"another process has held {self._path} for {self._wait:g} s; try again"

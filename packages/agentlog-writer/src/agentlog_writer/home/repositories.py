@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Optional
 
 from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
+from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.files import (
     DamagedStateError,
     file_key,
@@ -16,9 +17,11 @@ from agentlog_writer.home.files import (
     load_states,
     write_state,
 )
+from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.marks import Mark, leave_marks, read_marks
 from agentlog_writer.home.moves import Move, all_moves
+from agentlog_writer.home.paths import is_local
 
 _REMEDY = "restore it, or run `agentlog init` in its repository to record from now on"
 
@@ -115,6 +118,21 @@ def find_repository(home: Home, root: str) -> Repository | None:
     return known and known._replace(root=root)
 
 
+def locate(home: Home, folder: str | None) -> tuple[Checkout | None, Repository | None]:
+    """Return the checkout around a folder, and what is known of its repository."""
+    if not (folder and is_local(folder)):
+        return None, None
+    real = Path(os.path.realpath(folder))
+    # The rules of a repository that is gone still hold for what was done in its sub-folders.
+    for missing in map(str, (real, *real.parents)):
+        if os.path.lexists(missing):
+            break
+        if repository := find_repository(home, missing):
+            return None, repository
+    found = find_checkout(home, folder)
+    return found, find_repository(home, found.root if found else folder)
+
+
 def all_repositories(home: Home) -> list[Repository]:
     """Return every known repository, but for those whose entry is damaged."""
     return sorted(
@@ -204,8 +222,6 @@ def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
 
 def _follow_arrival(home: Home, root: str) -> Repository | None:
     """Each step can be made again, so the next command finishes a move that was killed."""
-    from agentlog_writer.home.locks import folder_lock
-
     path = _entry_path(home, root)
     with folder_lock(path.parent):
         if arrival := _arrival(home, root):

@@ -9,18 +9,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from agentlog_format import HarnessMsg, LogReader, Record
 from agentlog_writer.home import Home
-from agentlog_writer.home.config import (
-    NO_CAP,
-    REPOSITORY_KEYS,
-    SWITCHES,
-    Config,
-    read_settings,
-    repository_config_path,
-)
+from agentlog_writer.home.config import read_settings, repository_config_path
+from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository
-from agentlog_writer.privacy.policy import CAPPED_FIELDS, Policy
+from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES, Config
+from agentlog_writer.privacy.policy import Policy
 
 _CAP = "content_max_chars="
 
@@ -44,20 +38,6 @@ def policy_for(home: Home, rules: Collection[str], defaults: Config) -> Policy |
     switches: dict[str, Any] = {key: key not in rules for key in SWITCHES}
     if not caps and all(switches.values()):
         return None
-    return Policy(home, defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches))
-
-
-def apply_early(policy: Policy, record: Record) -> bool:
-    """Withhold in place, ahead of the session's own policy, and tell whether anything is left."""
-    command_line = getattr(record, "command_line", None)
-    if not policy.admit(record):
-        return False
-    if isinstance(record, HarnessMsg):
-        # Each policy judges shell output by its command, and then removes that.
-        record.command_line = command_line
-    for name, length in CAPPED_FIELDS.items():
-        if 0 < policy.config.content_max_chars < len(getattr(record, name, None) or ""):
-            (cut,) = LogReader().decode(policy.encode([record])[0])
-            setattr(record, name, getattr(cut, name))
-            setattr(record, length, getattr(cut, length))
-    return True
+    return make_policy(
+        home, defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches)
+    )

@@ -11,15 +11,14 @@ from pathlib import Path
 from agentlog_format import Record
 from agentlog_format.layout import FOLDER
 from agentlog_format.times import to_ms
-from agentlog_writer.appending.places import locate
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
-from agentlog_writer.home.repositories import Repository, repository_entries
-from agentlog_writer.home.restricted_settings import apply_early, policy_for, stricter_settings
+from agentlog_writer.home.repositories import Repository, locate, repository_entries
+from agentlog_writer.home.restricted_settings import policy_for, stricter_settings
 from agentlog_writer.home.ties import Ties, needs_evidence
 from agentlog_writer.privacy.policy import Policy
 
@@ -125,7 +124,7 @@ class Restrictions:
         if rules not in self._policies:
             self._policies[rules] = policy_for(self._home, rules, self._defaults)
         policy = self._policies[rules]
-        return not policy or apply_early(policy, record)
+        return not policy or policy.admit_ahead(record)
 
     def apply_between(self, first: float, last: float) -> bool:
         """Tell whether any repository is restricted at some time in a span of epoch ms."""

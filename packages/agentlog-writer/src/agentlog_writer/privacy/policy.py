@@ -12,6 +12,7 @@ from agentlog_format import (
     Event,
     FileChange,
     HarnessMsg,
+    LogReader,
     Reasoning,
     Record,
     Title,
@@ -20,35 +21,26 @@ from agentlog_format import (
     UserMsg,
 )
 from agentlog_format.jsonl import within_depth
-from agentlog_writer.errors import ConfigError
-from agentlog_writer.home import Home
-from agentlog_writer.home.config import Config
 from agentlog_writer.privacy.background_commands import SecretProcesses
 from agentlog_writer.privacy.bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
+from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.outcomes import summarise_result
-from agentlog_writer.privacy.secret_files import SecretFiles
+from agentlog_writer.privacy.secret_files import CheckoutFiles, SecretFiles
 from agentlog_writer.privacy.secrets import Redactor
 
 _encode = msgspec.json.Encoder().encode
 # The fields that `content_max_chars` cuts, and where each one's full length goes.
-CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
-
-
-def make_redactor(home: Home, config: Config) -> Redactor:
-    """Return the redactor with the user's patterns and the secrets this machine has seen."""
-    try:
-        return Redactor(home.known_secrets, config.redact_patterns)
-    except ValueError as error:
-        raise ConfigError(f'{home.config}: "redact_patterns": {error}') from None
+_CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
 
 
 class Policy:
-    """Turns records into the lines that a config allows on disk, for the checkout at `top`."""
+    """Turns records into the lines that a config allows on disk."""
 
-    def __init__(self, home: Home, config: Config, top: str | None = None) -> None:
-        self.config = config
-        self._redactor = make_redactor(home, config) if config.redact else None
-        self._secret_files = SecretFiles(self._redactor, config.log_tool_results, top)
+    def __init__(
+        self, config: Config, redactor: Redactor | None, files: CheckoutFiles | None = None
+    ) -> None:
+        self.config, self._redactor = config, redactor
+        self._secret_files = SecretFiles(redactor, config.log_tool_results, files)
         self._harness_text = {
             "notice": True,
             "command": config.log_user_messages,
@@ -99,6 +91,21 @@ class Policy:
             record.raw = None
         return True
 
+    def admit_ahead(self, record: Record) -> bool:
+        """Like `admit`, for a record that another policy will encode. It also cuts long text."""
+        command_line = getattr(record, "command_line", None)
+        if not self.admit(record):
+            return False
+        if isinstance(record, HarnessMsg):
+            # `admit` removed it, but the next policy also judges shell output by its command.
+            record.command_line = command_line
+        for name, length in _CAPPED_FIELDS.items():
+            if 0 < self.config.content_max_chars < len(getattr(record, name, None) or ""):
+                (cut,) = LogReader().decode(self.encode([record])[0])
+                setattr(record, name, getattr(cut, name))
+                setattr(record, length, getattr(cut, length))
+        return True
+
     def withhold_fetched_output(self, records: list[Record], processes: SecretProcesses) -> None:
         """Strip what only a session's earlier calls show to be secret. Call it before `admit`."""
         if (withheld := processes.withhold(records)) and self._redactor:
@@ -131,7 +138,7 @@ def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed:
 
 def _cut(line: bytes, cap: int) -> bytes:
     fields: dict[str, Any] = msgspec.json.decode(line)
-    for name, length in CAPPED_FIELDS.items():
+    for name, length in _CAPPED_FIELDS.items():
         text = fields.get(name)
         if isinstance(text, str) and len(text) > cap:
             fields.setdefault(length, len(text))

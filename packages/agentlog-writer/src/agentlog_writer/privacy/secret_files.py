@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from agentlog_format import Event, FileChange, HarnessMsg, Record, ToolCall, ToolResult
 from agentlog_writer.privacy.secrets import (
@@ -36,22 +34,29 @@ _QUOTED_FILE = (
     r"""|"(?:file_?[pP]ath|filename|path)": ?"|## Active file: |\nFile: )"""
     r"""(?P<file>[^\n"<]{1,300}?)(?::\s|"|<|\n| was modified)"""
 )
-_MOST_CHARS_COMPARED = 100_000
+
+
+class CheckoutFiles(Protocol):
+    """What a record does not say about the files of its checkout."""
+
+    def link_target(self, file: str) -> str | None:
+        """Return the real path of a symlink, or None for any other file."""
+
+    def secret_lines(self) -> Iterable[str]:
+        """Return the lines of the secret files at the top of the checkout."""
 
 
 class SecretFiles:
     """Takes the content of secret files out of records.
 
     What it takes out is shown to `redactor`, which then knows those secrets if they recur.
-    With `top`, the checkout that paths start from, it also knows links to them and copies of them.
+    With `files`, it also recognises symlinks to secret files, and copies of them.
     """
 
     def __init__(
-        self, redactor: Redactor | None, keeps_results: bool, top: str | None = None
+        self, redactor: Redactor | None, keeps_results: bool, files: CheckoutFiles | None = None
     ) -> None:
-        self._redactor, self._keeps_results = redactor, keeps_results
-        self._top = top if top and os.path.isabs(top) and os.path.isdir(top) else None
-        self._is_link: dict[str, bool] = {}
+        self._redactor, self._keeps_results, self._files = redactor, keeps_results, files
 
     def withhold(self, record: Record) -> None:
         """Change a record in place. A call or a change may be passed again, to no effect."""
@@ -71,12 +76,10 @@ class SecretFiles:
 
     def _is_secret(self, file: str | None) -> bool:
         """Tell whether a file is a secret one, by its own name or by where it leads."""
-        if not (file and self._top):
-            return bool(file and is_secret_file(file))
-        if file not in self._is_link:
-            path = os.path.join(self._top, file)
-            self._is_link[file] = os.path.islink(path) and is_secret_file(os.path.realpath(path))
-        return self._is_link[file] or is_secret_file(file)
+        if not file:
+            return False
+        target = self._files.link_target(file) if self._files else None
+        return is_secret_file(file) or bool(target and is_secret_file(target))
 
     def _withhold_from_change(self, change: FileChange) -> list[str | None]:
         """Remove the changed lines of a secret file, and return them; their number stays."""
@@ -95,14 +98,7 @@ class SecretFiles:
 
     @cached_property
     def _secret_lines(self) -> set[str]:
-        """The lines of the secret files at the top of the checkout."""
-        lines: set[str] = set()
-        with suppress(OSError):
-            for name in filter(is_secret_file, os.listdir(self._top) if self._top else ()):
-                if os.path.isfile(path := os.path.join(str(self._top), name)):
-                    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-                        lines |= _distinctive_lines(file.read(_MOST_CHARS_COMPARED).split("\n"))
-        return lines
+        return _distinctive_lines(self._files.secret_lines() if self._files else ())
 
     def _withhold_from_message(self, message: HarnessMsg) -> list[str | None]:
         text = message.content

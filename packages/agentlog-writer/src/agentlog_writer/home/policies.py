@@ -1,0 +1,48 @@
+"""Building the privacy policy, and handing it what it needs from the disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from agentlog_writer.errors import ConfigError
+from agentlog_writer.home import Home
+from agentlog_writer.privacy.config import Config
+from agentlog_writer.privacy.policy import Policy
+from agentlog_writer.privacy.secrets import Redactor, is_secret_file
+
+_MAX_CHARS_READ = 100_000
+
+
+def make_policy(home: Home, config: Config, top: str | None = None) -> Policy:
+    """Return the policy for a config. `top` is the checkout that the records' paths start from."""
+    files = _FilesOnDisk(top) if top and os.path.isabs(top) and os.path.isdir(top) else None
+    return Policy(config, make_redactor(home, config) if config.redact else None, files)
+
+
+def make_redactor(home: Home, config: Config) -> Redactor:
+    """Return the redactor with the user's patterns and the secrets this machine has seen."""
+    try:
+        return Redactor(home.known_secrets, config.redact_patterns)
+    except ValueError as error:
+        raise ConfigError(f'{home.config}: "redact_patterns": {error}') from None
+
+
+class _FilesOnDisk:
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self._targets: dict[str, str | None] = {}
+
+    def link_target(self, file: str) -> str | None:
+        if file not in self._targets:
+            path = os.path.join(self._top, file)
+            self._targets[file] = os.path.realpath(path) if os.path.islink(path) else None
+        return self._targets[file]
+
+    def secret_lines(self) -> Iterator[str]:
+        with suppress(OSError):
+            for name in filter(is_secret_file, os.listdir(self._top)):
+                if os.path.isfile(path := os.path.join(self._top, name)):
+                    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+                        yield from file.read(_MAX_CHARS_READ).split("\n")
