@@ -13,7 +13,7 @@ from agentlog_query.sharing import _patterns
 from agentlog_query.sharing._known_names import find_names, own_home
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.home.policies import make_redactor
 
 T = TypeVar("T")
 
