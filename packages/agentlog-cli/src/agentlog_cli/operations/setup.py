@@ -18,18 +18,13 @@ from agentlog_hooks.installing.launcher import link_launcher
 from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
-from agentlog_writer.home.config import (
-    REPOSITORY_KEYS,
-    Config,
-    load_config,
-    read_settings,
-    repository_config_path,
-)
+from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.repositories import mend_repository, start_recording, stop_recording
 from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
+from agentlog_writer.privacy.config import REPOSITORY_KEYS, Config
 
 _IGNORE_RULE = f"{FOLDER}/".encode()
 

@@ -24,18 +24,14 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout
-from agentlog_writer.home.config import (
-    REPOSITORY_KEYS,
-    load_config,
-    read_settings,
-    repository_config_path,
-)
+from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
+from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.home.repositories import find_repository
 from agentlog_writer.home.restrictions import load_restrictions
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.privacy.config import REPOSITORY_KEYS
 
 
 class AgentStatus(NamedTuple):

@@ -30,6 +30,7 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home
+from agentlog_writer.home.locks import FileLock
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.repositories import all_repositories
 
@@ -124,7 +125,6 @@ def _import(
     from agentlog_cli.operations.capture_worker import capture_all
     from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
     from agentlog_writer.home.config import load_config
-    from agentlog_writer.home.locks import FileLock
 
     load_config(warehouse.home)  # A bad global config is one error, not one for each source.
     indexer, home_logs = Indexer(warehouse), str(warehouse.home.sessions)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from agentlog_format import FileChange, Record, Title, ToolCall, ToolResult
 from agentlog_format.times import to_ms
 from agentlog_writer.home import Home
-from agentlog_writer.home.config import Config
 from agentlog_writer.home.files import DamagedStateError, load_state, write_state
+from agentlog_writer.privacy.config import Config
 
 # A message that is switched off leaves an empty record, whose id does this job. These leave none.
 _SWITCHES: dict[type, str] = {
