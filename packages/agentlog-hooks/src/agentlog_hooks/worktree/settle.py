@@ -26,7 +26,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.locks import FileLock
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.home.policies import make_redactor
 
 NO_BASELINE = "no snapshot of the working tree was ready before the command ran"
 OTHER_TREE = "the session moved to another working tree"
