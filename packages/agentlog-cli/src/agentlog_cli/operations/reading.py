@@ -17,7 +17,7 @@ from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout, is_home_folder
 from agentlog_writer.home.files import DamagedStateError
-from agentlog_writer.home.lock_timeout import waiting_at_most
+from agentlog_writer.home.locks import FileLock, waiting_at_most
 from agentlog_writer.home.repositories import Repository, find_repository, note_repository
 
 # How long a read waits for another process, before it answers from what is indexed.
@@ -138,8 +138,6 @@ def refresh(warehouse: Warehouse, root: str | None = None) -> None:
 
 
 def sync_is_running(home: Home) -> bool:
-    from agentlog_writer.home.locks import FileLock
-
     try:
         with suppress(OSError), FileLock(home.sync_lock, wait=0.1):
             pass

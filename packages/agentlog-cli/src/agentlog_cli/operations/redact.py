@@ -9,7 +9,7 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.home.policies import make_redactor
 
 
 def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) -> Redacted:

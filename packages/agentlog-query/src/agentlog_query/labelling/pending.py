@@ -17,7 +17,7 @@ from agentlog_query.labelling.tasks import Task, named_tasks
 from agentlog_query.selection import EVERYTHING, Selection, session_condition
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.home.policies import make_redactor
 
 _SESSIONS = """
     WITH chosen AS (SELECT id FROM session s WHERE {})

@@ -14,6 +14,7 @@ from agentlog_query.errors import WarehouseError
 from agentlog_query.sqlite import states
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.files import PRIVATE_FILE, open_private
+from agentlog_writer.home.locks import FileLock
 
 SCHEMA_VERSION = 3
 BUSY_SECONDS = 60
@@ -142,8 +143,6 @@ class Database:
             )
 
     def _use_write_ahead_log(self) -> None:
-        from agentlog_writer.home.locks import FileLock
-
         # SQLite does not wait for a rival when it changes the journal mode.
         with FileLock(self.home.warehouse_lock):
             self.path.chmod(PRIVATE_FILE)

@@ -12,6 +12,7 @@ from agentlog_query.sqlite.database import Database
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import is_linked
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
 
@@ -87,8 +88,6 @@ class LogFolder(NamedTuple):
     def clear_appended_flag(self) -> None:
         """Call before the digest is taken: an append that raised the flag has then finished."""
         if os.path.exists(flag := self.written / APPENDED) and self.is_usable:
-            from agentlog_writer.home.locks import folder_lock
-
             # A flag that stays only costs time.
             with suppress(OSError, LockTimeoutError), folder_lock(self.written, wait=0.2):
                 flag.unlink()

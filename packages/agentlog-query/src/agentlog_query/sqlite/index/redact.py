@@ -26,7 +26,7 @@ from agentlog_query.sqlite.label_file import changing_labels
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
-from agentlog_writer.privacy.policy import make_redactor
+from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.privacy.secrets import Redactor
 
 _TEXT_COLUMNS = (
