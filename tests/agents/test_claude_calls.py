@@ -12,7 +12,7 @@ from agentlog_hooks.adapting import tail
 from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.agents.claude import adapter
 from agentlog_hooks.capture.spool import spool
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import default_home
 from agents.claude_transcript import Transcript
 
@@ -69,7 +69,7 @@ def test_a_subagents_edit_waits_for_the_patch_that_its_hook_brings(scratch_home)
     child.capture(final=False)
     call = ToolCall(t=child.clock(), id="c1", tool="Write")
     patch = file_change(call, FILE, "modified", diff_of_texts("old\n", "new\n"))
-    spool(default_home(), "claude:origin", [patch], Place(default_home(), "/srv/app"))
+    spool(default_home(), "claude:origin", [patch], open_place(default_home(), "/srv/app"))
     child.reply("Done.")
     assert child.capture(final=False).truth().changes == (("a.py", "modified", 1, 1),)
 

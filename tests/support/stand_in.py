@@ -11,7 +11,7 @@ from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
 from agentlog_hooks.worktree.settle import settle
 from agentlog_hooks.worktree.snapshots import take_snapshot
 from agentlog_hooks.worktree.timings import note_run_time
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import default_home
 from agentlog_writer.home.log_folder import prepare_log_folder
@@ -41,7 +41,7 @@ class StandIn:
         start = SessionStart(
             t=now(), agent="claude", session=name, session_id=self.id, parent=parent and parent.id
         )
-        self._recorder = Recorder(default_home(), start, Place(default_home(), self._root))
+        self._recorder = Recorder(default_home(), start, open_place(default_home(), self._root))
 
     def log(self, *records):
         self._recorder.write(records)

@@ -1,63 +1,62 @@
-"""Writing one session's records to the logs that they belong in."""
+"""Writing a session to the logs that agentlog chooses: its repository's, or the home folder's."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
+from functools import cached_property
 
 import msgspec
 
 from agentlog_format import Record, SessionStart
 from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
-from agentlog_writer.appending.authorship import note_written
+from agentlog_writer.appending.log_writer import LogWriter
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
-from agentlog_writer.home.locks import append_locked, folder_lock
-from agentlog_writer.home.removals import find_removal
+from agentlog_writer.home.authorship import note_written
+from agentlog_writer.home.log_folder import prepare_log_folder
 
 
-class Recorder:
-    """Applies the policy, leaves out what is barred, and routes each record by its time."""
+class Recorder(LogWriter):
+    """Logs a record in the repository if that was recording then, and else in the home folder."""
 
     def __init__(self, home: Home, start: SessionStart, place: Place) -> None:
-        self._home = home
         assert start.session_id, "a session that we write has a full id"
-        self.session_id = start.session_id
+        self._home, self._place = home, place
+        self.session_id, self._parent_id = start.session_id, start.parent
         self.log_name = log_name(start.t, start.agent, start.session)
-        self._place = place
         self._start = msgspec.structs.replace(
             start, root=place.root, worktree=start.worktree or place.worktree, remote=place.remote
         )
+        self._home_folder = str(home.sessions)
         self._header = b""
-        self._is_noted = False
+        self._is_prepared = False
 
     def write(self, records: Iterable[Record]) -> dict[str, int]:
         """Append records, and return the new size of each log that grew, by path."""
-        place = self._place
-        by_folder: dict[str, list[Record]] = {}
-        for record in records:
-            if (folder := place.folder_for(record.t)) and place.policy.admit(record):
-                by_folder.setdefault(folder, []).append(record)
-        sizes = {}
-        for folder, admitted in by_folder.items():
-            self._header = self._header or place.policy.lines([self._start])[0]
-            path, lines = f"{folder}{os.sep}{self.log_name}", place.policy.encode(admitted)
-            self._note_authorship(folder, admitted)
-            with folder_lock(folder):
-                # Under the lock, so that a removal either sees these lines or is seen here.
-                if removal := find_removal(self._home, self.session_id, self._start.parent):
-                    lines = [
-                        line for line, r in zip(lines, admitted) if not removal.bars(to_ms(r.t))
-                    ]
-                if lines:
-                    sizes[path] = append_locked(path, b"".join(lines), self._header)
-        return sizes
+        return self._append(records, self._place.policy)
 
-    def _note_authorship(self, folder: str, records: list[Record]) -> None:
-        if self._is_noted and not any(record.revision for record in records):
-            return
+    def _folder_for(self, record: Record) -> str | None:
+        if not (repository := self._place.repository):
+            return self._home_folder
+        if not repository.was_recording(at := to_ms(record.t)):
+            return None if repository.was_stopped(at) else self._home_folder
+        return self._repository_folder if at >= repository.since else self._home_folder
+
+    @cached_property
+    def _repository_folder(self) -> str:
         repository = self._place.repository
-        if repository and folder == str(repository_sessions(repository.root)):
-            note_written(repository.copies_folder(self._home) / self.log_name, records)
-            self._is_noted = True
+        if repository and repository.is_in_place:
+            return str(repository_sessions(repository.root))
+        return self._home_folder
+
+    def _prepare_log(self, folder: str, records: list[Record]) -> bytes:
+        repository, policy = self._place.repository, self._place.policy
+        if repository and folder != self._home_folder:
+            if not self._is_prepared:
+                prepare_log_folder(repository.root, gitignore=policy.config.gitignore)
+            if not self._is_prepared or any(record.revision for record in records):
+                note_written(repository.copies_folder(self._home) / self.log_name, records)
+            self._is_prepared = True
+        self._header = self._header or policy.lines([self._start])[0]
+        return self._header

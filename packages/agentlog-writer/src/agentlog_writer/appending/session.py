@@ -5,19 +5,18 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from collections.abc import Iterable
 from typing import Any
 
-from agentlog_format import Record, SessionStart
+from agentlog_format import SessionStart
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import now, to_ms
-from agentlog_writer.appending.append_record import checked_record, without_surrogates
 from agentlog_writer.appending.current_turn import CurrentTurn
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
+from agentlog_writer.appending.validation import checked_record, retry_without_surrogates
 from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import forget_if_in_folder
-from agentlog_writer.home.restrictions import RECHECK_SECONDS, load_restrictions
+from agentlog_writer.home.restrictions import RECHECK_SECONDS
 
 
 class Session:
@@ -44,11 +43,12 @@ class Session:
         self.id = full_id(agent, native_id)
         self._cwd = os.path.abspath(cwd)
         identity = {"agent": agent, "session": short_id(native_id), "session_id": self.id}
-        start = checked_record(
-            {"type": "session_start", "t": now(), "cwd": self._cwd, **identity, **fields}
+        start = retry_without_surrogates(
+            checked_record,
+            {"type": "session_start", "t": now(), "cwd": self._cwd, **identity, **fields},
         )
         assert isinstance(start, SessionStart)
-        self._start, self._turn = start, CurrentTurn()
+        self._start, self._turn = start, CurrentTurn(self._home)
         self._read_settings()
         self._id_prefix, self._count = uuid.uuid4().hex[:8], 0
 
@@ -86,9 +86,8 @@ class Session:
         self._write({"type": "session_end"})
 
     def _read_settings(self) -> None:
-        self._place = Place(self._home, self._cwd)
+        self._place = open_place(self._home, self._cwd)
         self._recorder = Recorder(self._home, self._start, self._place)
-        self._restrictions = load_restrictions(self._home)
         forget_if_in_folder(
             self._home, self.id, (self._cwd, self._place.root), to_ms(self._start.t)
         )
@@ -102,14 +101,9 @@ class Session:
         if time.monotonic() > self._settings_expire:
             self._read_settings()
         stamped = [{"t": now(), "id": self._next_id(), **fields} for fields in records]
-        try:
-            self._append(map(checked_record, stamped))
-        except UnicodeEncodeError:
-            self._append(checked_record(without_surrogates(fields)) for fields in stamped)
+        retry_without_surrogates(self._append, stamped)
 
-    def _append(self, records: Iterable[Record]) -> None:
-        if restrictions := self._restrictions:
-            # A call's file has been made relative to the top of the checkout.
-            top = self._place.worktree or self._place.root or self._cwd
-            records = (record for record in records if self._turn.admits(record, restrictions, top))
-        self._recorder.write(records)
+    def _append(self, given: list[dict[str, Any]]) -> None:
+        # A call's file has been made relative to the top of the checkout.
+        top = self._place.worktree or self._place.root or self._cwd
+        self._recorder.write([r for r in map(checked_record, given) if self._turn.admit(r, top)])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.layout import FOLDER
@@ -73,7 +72,7 @@ def is_home_folder(home: Home, folder: str) -> bool:
 def own_git_dir(top: str) -> str:
     """Return where git keeps what belongs to one working tree alone, if it has such a folder."""
     dot_git = os.path.join(top, ".git")
-    named = _read(dot_git).removeprefix("gitdir:").strip()
+    named = read_git_file(dot_git).removeprefix("gitdir:").strip()
     return os.path.join(top, named) if named else dot_git
 
 
@@ -85,18 +84,11 @@ def _linked_checkout(top: str) -> Checkout:
         root = os.path.realpath(main)
         return Checkout(root, top, os.path.join(root, ".git"))
     common = os.path.realpath(
-        os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
+        os.path.join(git_dir, read_git_file(os.path.join(git_dir, "commondir")).strip())
     )
     parent, name = os.path.split(common)
     # A submodule, or a worktree of a bare repository, has no main checkout but itself.
     return Checkout(parent if name == ".git" else top, top, common)
-
-
-def linked_worktrees(checkout: Checkout) -> list[str]:
-    """Return the worktrees that git lists for a repository, whether or not they still exist."""
-    entries = Path(checkout.common_git_dir or os.devnull).glob("worktrees/*/gitdir")
-    named = ((entry.parent, _read(str(entry)).strip()) for entry in entries)
-    return [os.path.dirname(os.path.realpath(folder / path)) for folder, path in named if path]
 
 
 def project_address(url: str) -> str | None:
@@ -116,7 +108,7 @@ def _origin_url(checkout: Checkout) -> str | None:
     """Return the origin as git's config has it, which may be with credentials."""
     if not checkout.common_git_dir:
         return None
-    config = _read(os.path.join(checkout.common_git_dir, "config"))
+    config = read_git_file(os.path.join(checkout.common_git_dir, "config"))
     url = re.search(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
     return url[1] if url else None
 
@@ -134,7 +126,8 @@ def _host_and_path(url: str) -> str | None:
     return f"{address[1].lower()}/{address[2]}" if address else None
 
 
-def _read(path: str) -> str:
+def read_git_file(path: str) -> str:
+    """Return a small file's text, or "" if it cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as stream:
             return stream.read()

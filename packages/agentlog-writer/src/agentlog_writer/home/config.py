@@ -1,4 +1,9 @@
-"""Global and per-repository config."""
+"""Reading the global config and a repository's.
+
+A repository's config file can arrive through git, from anyone. So it can always make agentlog log
+less, but it can make it log more only in settings that are trusted: those that `init` accepted,
+and this user's own edits since. The repository's entry keeps them, for when the file is gone.
+"""
 
 from __future__ import annotations
 
@@ -29,16 +34,33 @@ def repository_config_path(root: str) -> Path:
 
 def load_config(home: Home, root: str | None = None) -> Config:
     """Return the config for a repository, or the global one. Raise ConfigError if one is bad."""
-    defaults = Config(**(read_settings(home, home.config, Config._fields) or {}))
+    return _load(home, root)[0]
+
+
+def accept_config_edits(home: Home, root: str) -> Config:
+    """Save the user's edits of a repository's config as trusted, and return the config in force.
+
+    Call `follow_move` first, so that the repository's entry is up to date.
+    """
+    config, edited = _load(home, root)
+    # Find it again: asking git took time, and `stop` may have run since.
+    if edited is not None and (repository := find_repository(home, root)):
+        repository._replace(config=edited).save(home)
+    return config
+
+
+def _load(home: Home, root: str | None) -> tuple[Config, dict[str, Any] | None]:
+    """Return the config in force, and the trusted settings if they differ from those saved."""
+    config = Config(**(read_settings(home, home.config, Config._fields) or {}))
     if root is None:
-        return defaults
-    repository = find_repository(home, root)
+        return config, None
+    repository, edited = find_repository(home, root), None
     given = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
-    trusted = (
-        _trusted_settings(home, repository, given) if repository and repository.periods else {}
-    )
-    config = defaults._replace(**trusted)
-    return _stricter(config, config._replace(**given)) if given else config
+    if repository and repository.periods:
+        trusted = _trusted_settings(repository, given)
+        config = config._replace(**trusted)
+        edited = None if trusted == repository.config else trusted
+    return _stricter(config, config._replace(**given or {})), edited
 
 
 def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
@@ -86,22 +108,15 @@ def _refuse_misspelling(path: Path, key: str) -> None:
         raise ConfigError(f'{path}: {key!r:.40} is no setting; did you mean "{meant}"?')
 
 
-def _trusted_settings(
-    home: Home, repository: Repository, given: dict[str, Any] | None
-) -> dict[str, Any]:
-    """Return the settings that this user chose, and keep them for when the file is gone."""
+def _trusted_settings(repository: Repository, given: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the settings that this user chose: the saved ones, and edits that git did not make."""
     if given is None or given == repository.config:
         return repository.config
     committed = _committed_settings(repository.root, given)
     if committed is None:
-        trusted = given
-    else:
-        edited = {key: value for key, value in given.items() if committed.get(key) != value}
-        trusted = {**repository.config, **edited}
-    if trusted != repository.config:
-        # Read again: asking git took time, and `stop` may have run since.
-        (find_repository(home, repository.root) or repository)._replace(config=trusted).save(home)
-    return trusted
+        return given
+    edited = {key: value for key, value in given.items() if committed.get(key) != value}
+    return {**repository.config, **edited}
 
 
 def _committed_settings(root: str, given: dict[str, Any]) -> dict[str, Any] | None:

@@ -61,19 +61,18 @@ def _entry_path(home: Home, session_id: str) -> Path:
     return home.removals.of(session_id)
 
 
-def find_removal(home: Home, session_id: str, parent: str | None = None) -> Removal | None:
-    """Return what bars a session. A subagent of a forgotten `parent` is forgotten on sight."""
+def find_removal(home: Home, session_id: str) -> Removal | None:
+    """Return a session's removal, if it was pruned or forgotten."""
     path = _entry_path(home, session_id)
-    own = load_state(path, Removal, _REMEDY) if os.access(path, os.F_OK) else None
-    if own and own.is_forgotten:
-        return own
-    inherited = find_removal(home, parent) if parent else None
-    if inherited and inherited.is_forgotten:
-        # Saved, so that its own subagents are barred in turn.
-        removal = inherited._replace(session_id=session_id)
-        removal.save(home)
-        return removal
-    return own
+    return load_state(path, Removal, _REMEDY) if os.access(path, os.F_OK) else None
+
+
+def forget_with_parent(home: Home, session_id: str, parent: str | None) -> None:
+    """Forget a subagent if its parent was forgotten. Its own subagents then follow in turn."""
+    if parent and not is_forgotten(home, session_id):
+        removal = find_removal(home, parent)
+        if removal and removal.is_forgotten:
+            removal._replace(session_id=session_id).save(home)
 
 
 def forget_folder(home: Home, folder: str, at: int) -> None:

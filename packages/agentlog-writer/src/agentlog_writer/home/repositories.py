@@ -1,4 +1,4 @@
-"""What the home folder keeps of each repository: when it recorded, and its last good config."""
+"""The home folder's entry for each repository: when it recorded, and its last trusted config."""
 
 from __future__ import annotations
 
@@ -34,12 +34,12 @@ class Period(NamedTuple):
 
 
 class Repository(NamedTuple):
-    """A repository with logs."""
+    """A repository that has logs, or in which `init` or `stop` has run."""
 
     root: str
     periods: list[Period]
     config: dict[str, Any]
-    # Names its copies, wherever it moves.
+    # Stays the same when the repository moves, and names the folder of its logs' copies.
     key: str
     marks: Sequence[Mark] = ()
     # When this checkout took the place of an earlier one, such as a clone that was deleted.
@@ -64,10 +64,6 @@ class Repository(NamedTuple):
     def is_recording(self) -> bool:
         return self.is_started and self.is_in_place
 
-    def had_started(self, at: float) -> bool:
-        """Tell whether `init` had ever run by then."""
-        return bool(self.periods) and self.periods[0].start <= at
-
     def was_recording(self, at: float) -> bool:
         return any(start <= at and (end is None or at <= end) for start, end in self.periods)
 
@@ -77,12 +73,12 @@ class Repository(NamedTuple):
 
     @property
     def bars_all_history(self) -> bool:
-        """Tell whether it was stopped and never started. Its past is not imported until it is."""
+        """Tell whether `stop` has run but `init` never has. Its past is not imported until then."""
         return bool(self.first_stop) and not self.periods
 
     def was_stopped(self, at: float) -> bool:
         """Tell whether `stop` covers that time, so that nothing of it may be logged."""
-        if self.had_started(at):
+        if self.periods and self.periods[0].start <= at:
             return not self.was_recording(at)
         return self.bars_all_history or 0 < self.first_stop <= at
 
@@ -103,18 +99,19 @@ class Repository(NamedTuple):
     def save(self, home: Home) -> None:
         fields = self._asdict()
         if not self.first_stop:
-            # An earlier release, whose hooks may still run, takes a new field for damage.
+            # An earlier release, whose hooks may still run, would take the new field for damage.
             del fields["first_stop"]
-        write_state(_entry_path(home, self.root), fields, durable=True)
+        write_state(self.entry_path(home), fields, durable=True)
 
 
 def find_repository(home: Home, root: str) -> Repository | None:
-    """Return the repository whose main checkout is `root`, if it is known, or has moved there."""
+    """Return the repository whose main checkout is `root`, if it is known.
+
+    One that has been moved there is found too. Only `follow_move` saves that.
+    """
     known = _load(home, root)
-    if known and known.root == root and known.is_in_place:
-        return known
-    if _arrival(home, root):
-        return _follow_arrival(home, root)
+    if moved := _find_moved_to(home, root, known):
+        return _at_new_root(moved[1], root)
     return known and known._replace(root=root)
 
 
@@ -134,7 +131,7 @@ def locate(home: Home, folder: str | None) -> tuple[Checkout | None, Repository 
 
 
 def all_repositories(home: Home) -> list[Repository]:
-    """Return every known repository, but for those whose entry is damaged."""
+    """Return every known repository, except those whose entry is damaged."""
     return sorted(
         filter(None, repository_entries(home).values()), key=lambda repository: repository.root
     )
@@ -151,23 +148,24 @@ def damaged_entries(home: Home) -> list[Path]:
 
 def note_repository(home: Home, root: str) -> None:
     """Make a repository's logs known, without recording there or trusting its config."""
-    Repository(root, [], {}, _key_for(home, root)).save(home)
+    _new_entry(home, root).save(home)
 
 
 def mend_repository(home: Home, root: str) -> Repository | None:
-    """Return what `find_repository` does, after replacing an entry that is damaged."""
+    """Replace a repository's entry if it is damaged, follow its move, and return it."""
     try:
         _load(home, root)
     except DamagedStateError:
         # Nothing says any more when it was stopped, so it counts as stopped until now.
-        Repository(root, [Period(0, 0)], {}, _key_for(home, root)).save(home)
+        _new_entry(home, root)._replace(periods=[Period(0, 0)]).save(home)
+    follow_move(home, root)
     return find_repository(home, root)
 
 
 def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository:
     """Record from now on, and accept `config` as the repository's."""
     known = mend_repository(home, root)
-    repository = known or Repository(root, [], {}, _key_for(home, root))
+    repository = known or _new_entry(home, root)
     if not repository.is_in_place:
         repository = repository._replace(since=now_ms())
     if not repository.is_started:
@@ -183,7 +181,7 @@ def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository
 
 def stop_recording(home: Home, root: str) -> Repository:
     """Record nothing that happens from now on."""
-    repository = mend_repository(home, root) or Repository(root, [], {}, _key_for(home, root))
+    repository = mend_repository(home, root) or _new_entry(home, root)
     if repository.is_started:
         repository.periods[-1] = repository.periods[-1]._replace(end=now_ms())
         repository.save(home)
@@ -193,14 +191,44 @@ def stop_recording(home: Home, root: str) -> Repository:
     return repository
 
 
-def _arrival(home: Home, root: str) -> tuple[Path, Repository] | None:
-    """Return the entry of a repository that has left its place and is now at `root`."""
+def follow_move(home: Home, root: str) -> None:
+    """If a known repository has been moved to `root`, save the move and update its entry.
+
+    Each step can be repeated, so the next command finishes the work of one that was killed.
+    """
+    if not _find_moved_to(home, root, _load(home, root)):
+        return
+    with folder_lock(home.repositories):
+        # Look again: another process may have held the lock to do the same.
+        known = _load(home, root)
+        if not (moved := _find_moved_to(home, root, known)):
+            return
+        (old_path, entry), path = moved, _entry_path(home, root)
+        move = Move(entry.key, entry.root, root, _latest_time_of_move(root))
+        if move[:3] not in [last[:3] for last in all_moves(home)[-1:]]:
+            move.save(home)
+        if known and old_path != path:
+            displaced = known._replace(is_displaced=True)._asdict()
+            write_state(path.with_name(f"displaced-{known.key}.json"), displaced, durable=True)
+        old_path.replace(path)
+        _at_new_root(entry, root).save(home)
+
+
+def _find_moved_to(
+    home: Home, root: str, known: Repository | None
+) -> tuple[Path, Repository] | None:
+    """Return the entry, and its path, of a repository that has left its folder for `root`.
+
+    `known` is the entry that is saved for `root`.
+    """
+    if known and known.root == root and known.is_in_place:
+        return None
     marks = read_marks(root)
     entries = repository_entries(home).items() if marks else ()
-    known = [(path, entry) for path, entry in entries if entry and entry.root != root]
-    for has_come in (_was_renamed, _changed_disk):
-        for path, entry in known:
-            if any(has_come(entry, own, mark) for own in entry.marks for mark in marks):
+    elsewhere = [(path, entry) for path, entry in entries if entry and entry.root != root]
+    for has_moved in (_was_renamed, _changed_disk):
+        for path, entry in elsewhere:
+            if any(has_moved(entry, own, mark) for own in entry.marks for mark in marks):
                 return path, entry
     return None
 
@@ -214,41 +242,29 @@ def _was_renamed(entry: Repository, own: Mark, found: Mark) -> bool:
 
 
 def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
-    """Between file systems, `mv` copies and deletes. A disk that is unplugged takes the parent."""
+    """Between file systems, `mv` copies and deletes."""
+    # If the parent folder is gone too, its disk may only be unplugged.
     is_gone = os.path.isdir(os.path.dirname(entry.root)) and not os.path.lexists(entry.root)
     is_linked_here = os.path.realpath(entry.root) != entry.root and found in read_marks(entry.root)
     return own.is_like(found) and own.device != found.device and (is_gone or is_linked_here)
 
 
-def _follow_arrival(home: Home, root: str) -> Repository | None:
-    """Each step can be made again, so the next command finishes a move that was killed."""
-    path = _entry_path(home, root)
-    with folder_lock(path.parent):
-        if arrival := _arrival(home, root):
-            old_path, entry = arrival
-            # A rename sets the folder's change time, and so does any later change to its list.
-            move = Move(entry.key, entry.root, root, _changed_ms(root))
-            if move[:3] not in [last[:3] for last in all_moves(home)[-1:]]:
-                move.save(home)
-            if old_path != path and (former := _load(home, root)):
-                displaced = former._replace(is_displaced=True)._asdict()
-                write_state(path.with_name(f"displaced-{former.key}.json"), displaced, durable=True)
-            old_path.replace(path)
-            entry._replace(root=root, marks=read_marks(root), is_displaced=False).save(home)
-    return _load(home, root)
+def _at_new_root(entry: Repository, root: str) -> Repository:
+    return entry._replace(root=root, marks=read_marks(root), is_displaced=False)
 
 
-def _changed_ms(folder: str) -> int:
+def _latest_time_of_move(folder: str) -> int:
+    """A rename sets a folder's change time, and so does any later change to its list of files."""
     # File times lag the clock by up to 10 ms. On Windows this one is the time of creation.
     return now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
 
 
-def _key_for(home: Home, root: str) -> str:
-    """The same each time, so that an entry which is made again finds its copies."""
+def _new_entry(home: Home, root: str) -> Repository:
+    """Its key is the same each time, so that an entry which is made again finds its copies."""
     moves = all_moves(home)
     here = [move for move in {move.key: move for move in moves}.values() if move.target == root]
     departures = sum(move.source == root for move in moves)
-    return here[-1].key if here else file_key(root + "\0" * departures)
+    return Repository(root, [], {}, here[-1].key if here else file_key(root + "\0" * departures))
 
 
 def _entry_path(home: Home, root: str) -> Path:

@@ -13,11 +13,11 @@ from agentlog_format.layout import FOLDER
 from agentlog_format.times import to_ms
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
-from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
+from agentlog_writer.home.checkouts import Checkout, origin_of
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
-from agentlog_writer.home.repositories import Repository, locate, repository_entries
+from agentlog_writer.home.repositories import Repository, follow_move, locate, repository_entries
 from agentlog_writer.home.restricted_settings import policy_for, stricter_settings
 from agentlog_writer.home.ties import Ties, needs_evidence
 from agentlog_writer.privacy.policy import Policy
@@ -91,10 +91,18 @@ class Restrictions:
         self._keys: dict[tuple[str, bool], Keys] = {}
         self._own_keys: dict[str, str | None] = {}
         self._policies: dict[Rules, Policy | None] = {}
+        self._roots_seen: list[str] = []
 
     @cached_property
     def ties(self) -> Ties:
         return Ties(self._home)
+
+    def save_findings(self) -> None:
+        """Save what lookups have found so far: repositories that have moved, and new ties."""
+        roots, self._roots_seen = self._roots_seen, []
+        for root in roots:
+            follow_move(self._home, root)
+        self.ties.save()
 
     def rules_of(self, keys: Keys, at: int, logged_for: str) -> Rules:
         """Return the rules for work on some repositories, from epoch ms `at` on.
@@ -159,16 +167,6 @@ class Restrictions:
             self.ties.add(folder, key)
             self._keys.clear()
 
-    def remember_worktrees(self) -> None:
-        """Note each restricted repository's origin and worktrees, while the disk tells them."""
-        for key, entry in self.restricted.items():
-            checkout = None if entry.is_displaced else find_checkout(self._home, entry.root)
-            if checkout and checkout.root == entry.root:
-                if origin := origin_of(checkout):
-                    self.ties.add(origin, key)
-                for top in linked_worktrees(checkout):
-                    self.tie(absolute(top), key)
-
     def _is_restricted(self, entry: Repository) -> bool:
         if entry.key not in self._settings:
             try:
@@ -180,16 +178,22 @@ class Restrictions:
 
     def _own_key(self, folder: str) -> str | None:
         if folder not in self._own_keys:
-            repository = locate(self._home, folder)[1]
+            repository = self._locate(folder)[1]
             self._own_keys[folder] = repository and repository.key
         return self._own_keys[folder]
+
+    def _locate(self, folder: str) -> tuple[Checkout | None, Repository | None]:
+        checkout, repository = locate(self._home, folder)
+        if repository:
+            self._roots_seen.append(repository.root)
+        return checkout, repository
 
     def _decided_at(self, path: str, follow_ties: bool) -> Keys | None:
         """Return the keys if this very path settles them, or None if the folder above does."""
         if not path:
             return NONE
         if is_local(path) and any(os.path.lexists(f"{path}/{name}") for name in (".git", FOLDER)):
-            checkout, repository = locate(self._home, path)
+            checkout, repository = self._locate(path)
             if checkout and absolute(checkout.top) == path:
                 return self._keys_of_checkout(checkout, repository)
         if path in self.roots:

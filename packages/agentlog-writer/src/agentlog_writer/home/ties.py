@@ -59,14 +59,14 @@ class Ties:
     Only hashes are stored: a worktree's name often says what the work was.
     """
 
-    def __init__(self, home: Home, *, saves: bool = True) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
-        self._saves = saves
         self._keys: dict[str, list[str]] = {}
+        self._has_unsaved = False
         # If the file is damaged, it is left for the user to restore, and new ties are not saved.
         self.damage: DamagedStateError | None = None
         try:
-            self._keys = _load(home)
+            self._merge_saved()
         except DamagedStateError as error:
             self.damage = error
 
@@ -74,16 +74,21 @@ class Ties:
         return self._keys.get(file_key(folder_or_origin), [])
 
     def add(self, folder_or_origin: str, key: str) -> None:
-        if key in self.keys_for(folder_or_origin):
-            return
-        if self.damage or not self._saves:
+        """Add a tie, in memory until `save`."""
+        if key not in self.keys_for(folder_or_origin):
             self._keys.setdefault(file_key(folder_or_origin), []).append(key)
-            return
-        with folder_lock(self._home.ties.parent):
-            self._keys = _load(self._home)
-            self._keys.setdefault(file_key(folder_or_origin), []).append(key)
-            write_state(self._home.ties, self._keys, durable=True)
+            self._has_unsaved = True
 
+    def save(self) -> None:
+        """Save the new ties, beside any that other processes have saved meanwhile."""
+        if self._has_unsaved and not self.damage:
+            with folder_lock(self._home.ties.parent):
+                self._merge_saved()
+                self._has_unsaved = False
+                write_state(self._home.ties, self._keys, durable=True)
 
-def _load(home: Home) -> dict[str, list[str]]:
-    return load_state(home.ties, dict[str, list[str]], _REMEDY) or {}
+    def _merge_saved(self) -> None:
+        saved = load_state(self._home.ties, dict[str, list[str]], _REMEDY) or {}
+        for hashed, keys in saved.items():
+            own = self._keys.setdefault(hashed, [])
+            own += [key for key in keys if key not in own]

@@ -21,6 +21,7 @@ from agentlog_format import (
     UserMsg,
 )
 from agentlog_format.jsonl import within_depth
+from agentlog_writer.errors import InvalidRecordError
 from agentlog_writer.privacy.background_commands import SecretProcesses
 from agentlog_writer.privacy.bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
 from agentlog_writer.privacy.config import Config
@@ -50,11 +51,15 @@ class Policy:
 
     def lines(self, records: Iterable[Record]) -> list[bytes]:
         """Return a line for each record that may be logged. The records are changed in place."""
-        return self.encode(filter(self.admit, records))
+        return self.encode([record for record in records if self.admit(record)])
 
-    def encode(self, admitted: Iterable[Record]) -> list[bytes]:
-        """Return a clean line for each record that `admit` has passed."""
-        return self.clean([_encode(record) + b"\n" for record in admitted])
+    def encode(self, admitted: Iterable[object]) -> list[bytes]:
+        """Return a clean line for each record that `admit` has passed, or mapping made from one."""
+        try:
+            lines = [_encode(record) + b"\n" for record in admitted]
+        except (TypeError, RecursionError) as error:
+            raise InvalidRecordError(f"a record must hold only JSON values: {error}") from None
+        return self._clean(lines)
 
     def admit(self, record: Record) -> bool:
         """Strip what the config switches off, and tell whether the rest is to be logged.
@@ -119,7 +124,7 @@ class Policy:
         messages = config.log_user_messages and config.log_assistant_messages
         return messages and config.log_tool_calls and config.log_tool_results
 
-    def clean(self, lines: list[bytes]) -> list[bytes]:
+    def _clean(self, lines: list[bytes]) -> list[bytes]:
         """Redact encoded lines, and only then cut them: half a secret would match no pattern."""
         has_long_line = max(map(len, lines), default=0) > MIN_BASE64_CHARS
         if has_long_line:
