@@ -24,7 +24,12 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout
-from agentlog_writer.home.config import load_config, read_settings, repository_config_path
+from agentlog_writer.home.config import (
+    accept_config_edits,
+    load_config,
+    read_settings,
+    repository_config_path,
+)
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
@@ -121,10 +126,9 @@ def _stopped_in(home: Home, folder: str) -> str | None:
     with suppress(AgentlogError, OSError):
         if restrictions := load_restrictions(home):
             now = now_ms()
-            covering = (
-                restrictions.restricted.get(key)
-                for key in restrictions.keys_of(absolute(folder), now)
-            )
+            keys = restrictions.keys_of(absolute(folder), now)
+            restrictions.save_findings()
+            covering = map(restrictions.restricted.get, keys)
             return min((e.root for e in covering if e and e.was_stopped(now)), default=None)
     return None
 
@@ -147,7 +151,7 @@ def _agent_status(home: Home, agent: Agent, checkout: Checkout, cwd: str) -> lis
 
 def _config_problems(home: Home, root: str | None) -> list[str]:
     try:
-        config = load_config(home, root)
+        config = accept_config_edits(home, root) if root else load_config(home)
         make_redactor(home, config)
     except AgentlogError as error:
         return [f"capture is paused: {error}"]

@@ -13,7 +13,7 @@ from pathlib import Path
 from agentlog_format import SessionStart, read_log
 from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import Place, open_place
 from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.repositories import all_repositories
@@ -67,7 +67,7 @@ class LogFinder:
     def _place(self, folder: str | None, at: int) -> Place:
         key = folder, folder and moved_path(folder, at, self._moves)
         if key not in self._places:
-            self._places[key] = Place(self._home, folder, at)
+            self._places[key] = open_place(self._home, folder, at)
         return self._places[key]
 
     def _names_by_half(self, folder: Path) -> dict[str, list[str]]:

@@ -22,6 +22,7 @@ from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_hooks.capture.restricted_turns import TurnRules, Turns
 from agentlog_writer.home import Home
 from agentlog_writer.home.removals import is_forgotten
@@ -39,7 +40,8 @@ class RestrictionFilter:
         self._judged: dict[str, tuple[float, float]] = {}
         # Sessions that ran in a tied folder but name another project.
         self._of_other_projects: set[str] = set()
-        restrictions.remember_worktrees()
+        tie_worktrees(home, restrictions)
+        restrictions.save_findings()
 
     def look_ahead(self, sources: Iterable[Source]) -> None:
         """Read what is new in some sources, and note the turns to which rules apply."""
@@ -83,6 +85,7 @@ class RestrictionFilter:
                     record.chars, record.content = len(record.content), ""
             if restrictions.admit(record, rules):
                 kept.append(record)
+        restrictions.save_findings()
         return kept
 
     def _survey(self, source: Source) -> Survey:
@@ -112,7 +115,11 @@ class RestrictionFilter:
             for survey in restricted:
                 if self._names_another_project(matcher, survey):
                     self._of_other_projects.update(survey.starts)
-            self._save_turns(restricted)
+            try:
+                self._save_turns(restricted)
+            finally:
+                # A bad config stops the former, and a worktree may be gone once that is mended.
+                restrictions.save_findings()
         for survey in surveys:
             for session_id, turns in survey.turns.items():
                 first, last = self._judged.get(session_id, (math.inf, -math.inf))

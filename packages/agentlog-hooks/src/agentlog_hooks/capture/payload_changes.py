@@ -10,7 +10,7 @@ from agentlog_format.times import from_ms, now, to_ms
 from agentlog_hooks.capture.spool import spool
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.reports import judge_reports
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout
@@ -21,7 +21,7 @@ def record_changes(
     home: Home, session_id: str, changes: list[FileChange], checkout: Checkout
 ) -> None:
     """Spool changes, and supply the lines of any that another hook has logged without them."""
-    place = Place(home, checkout.top)
+    place = open_place(home, checkout.top)
 
     def read_logs() -> Activity:
         return Activity(home, session_id, checkout.root, checkout.top, since=to_ms(now()))

@@ -12,10 +12,10 @@ from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import Repository, all_repositories
 from agentlog_writer.home.restrictions import Restrictions
-from agentlog_writer.home.ties import Ties
 
 
 class Related(NamedTuple):
@@ -56,9 +56,9 @@ class _OneProject(Restrictions):
     """Finds the folders of the first repository that it is given, as if only that were stopped."""
 
     def __init__(self, home: Home, known: list[Repository]) -> None:
-        self._key, self.ties = known[0].key, Ties(home, saves=False)
+        self._key = known[0].key
         super().__init__(home, known)
-        self.remember_worktrees()
+        tie_worktrees(home, self)
 
     def _is_restricted(self, entry: Repository) -> bool:
         return entry.key == self._key

@@ -26,7 +26,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.files import open_private
 from agentlog_writer.home.removals import is_forgotten
-from agentlog_writer.home.repositories import find_repository
+from agentlog_writer.home.repositories import find_repository, follow_move
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
@@ -48,6 +48,8 @@ def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
         fields = json.loads(payload or b"{}")
         trigger = agent.triggers.parse(fields, arguments[1:])
         checkout = find_checkout(home, trigger.folder) if trigger else None
+        if checkout:
+            follow_move(home, checkout.root)
         repository = find_repository(home, checkout.root) if checkout else None
         if trigger and checkout and repository and repository.is_recording:
             with noting_errors(home, repository.root, agent.id):
@@ -193,12 +195,9 @@ class _Hook:
 def _within_restrictions(home: Home, changes: list[FileChange], top: str) -> list[FileChange]:
     """These are stored before the transcript is read, where restrictions apply otherwise."""
     from agentlog_writer.appending.current_turn import CurrentTurn
-    from agentlog_writer.home.restrictions import load_restrictions
 
-    restrictions, turn = load_restrictions(home), CurrentTurn()
-    return [
-        change for change in changes if not restrictions or turn.admits(change, restrictions, top)
-    ]
+    turn = CurrentTurn(home)
+    return [change for change in changes if turn.admit(change, top)]
 
 
 def _claim(flag: Path) -> bool:
