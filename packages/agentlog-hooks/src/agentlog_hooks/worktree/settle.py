@@ -20,7 +20,7 @@ from agentlog_hooks.worktree.snapshots import (
     list_snapshots,
     remove_folder,
 )
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key
@@ -70,7 +70,7 @@ class _Ledger:
     def __init__(self, home: Home, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
         self._home = home
         self._session_id, self._root, self._snapshots = session_id, root, snapshots
-        self._place = Place(home, root)
+        self._place = open_place(home, root)
 
     def settle(self, logged_until: float, *, has_ended: bool) -> None:
         first, last = self._snapshots[0], self._snapshots[-1]
