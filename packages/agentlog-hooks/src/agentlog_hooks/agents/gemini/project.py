@@ -19,7 +19,7 @@ from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
 from agentlog_hooks.agents.gemini.store import PROJECT_ROOT, session_of
 from agentlog_hooks.agents.gemini.wire import Line, text_of
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import all_repositories
 
@@ -89,7 +89,7 @@ def _first_message(path: str) -> Line:
 def _logged_as(home: Home, path: str, cwd: str | None) -> str | None:
     """The client may have deleted the file since, but its name ends as our log's does."""
     ending = f"_gemini_{Path(path).stem[-SHORT_ID_LENGTH:]}.jsonl"
-    for folder in Place(home, cwd).log_folders():
+    for folder in open_place(home, cwd).log_folders():
         for log in list_logs(folder):
             start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
             if isinstance(start, SessionStart):
