@@ -23,13 +23,13 @@ from agentlog_query.sqlite.index.received import (
     session_folder,
 )
 from agentlog_query.sqlite.log_folders import LogFolder
-from agentlog_writer.appending.authorship import (
+from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.home import Home
+from agentlog_writer.home.authorship import (
     correction_key,
     corrections_written_here,
     was_written_here,
 )
-from agentlog_writer.errors import LockTimeoutError
-from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, open_private
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.moves import all_moves
