@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import changed_folders
 from agentlog_query.sqlite.stamps import is_stale
+from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.repositories import follow_move
 
 
 class Warehouse(Database):
@@ -22,14 +26,21 @@ class Warehouse(Database):
 
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        # First, since looking up a repository is what notices its move.
         return bool(changed_folders(self, root)) or self.has_unfinished_work()
+
+    def follow_move(self, root: str | None) -> None:
+        """Save the move of a repository that is now at `root`, for `refresh` to apply."""
+        # `status` reports a damaged entry, and the home folder's logs can be indexed without it.
+        with suppress(DamagedStateError):
+            if root:
+                follow_move(self.home, root)
 
     def refresh(self, root: str | None = None) -> None:
         """Index what is new in the home folder's logs and in a repository's, or in all of them.
 
         This also finishes any prune, forget or redact that was cut short.
         """
+        self.follow_move(root)
         if is_stale(self, states.LABELS):
             from agentlog_query.sqlite.label_file import update_copy
 

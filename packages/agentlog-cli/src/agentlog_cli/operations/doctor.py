@@ -26,7 +26,7 @@ from agentlog_query.sqlite.sync_records import harness_problems
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.home import Home
-from agentlog_writer.home.config import load_config
+from agentlog_writer.home.config import accept_config_edits, load_config
 from agentlog_writer.home.files import abbreviate_home
 from agentlog_writer.home.repositories import all_repositories
 
@@ -80,7 +80,8 @@ def rebuild(home: Home) -> int:
 
 def _config(home: Home) -> Check:
     try:
-        config = load_config(home, current_root(home))
+        root = current_root(home)
+        config = accept_config_edits(home, root) if root else load_config(home)
     except ConfigError:
         return Check("config", False, "cannot be read, so capture is paused; see `agentlog status`")
     return Check("config", True, f"redaction is {'on' if config.redact else 'off'}")

@@ -18,7 +18,12 @@ from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout, is_home_folder
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import FileLock, waiting_at_most
-from agentlog_writer.home.repositories import Repository, find_repository, note_repository
+from agentlog_writer.home.repositories import (
+    Repository,
+    find_repository,
+    follow_move,
+    note_repository,
+)
 
 # How long a read waits for another process, before it answers from what is indexed.
 _READ_WAIT_SECONDS = 3.0
@@ -30,6 +35,7 @@ def current_root(home: Home, everywhere: bool = False) -> str | None:
     if not checkout:
         return None
     with suppress(DamagedStateError, OSError):
+        follow_move(home, checkout.root)
         if repository := find_repository(home, checkout.root):
             remember_config(home, repository)
         else:
@@ -46,9 +52,9 @@ def remember_config(home: Home, repository: Repository) -> None:
     with suppress(AgentlogError, OSError):
         edited = os.stat(os.path.join(repository.root, FOLDER, CONFIG)).st_mtime_ns
         if repository.periods and edited > repository.entry_path(home).stat().st_mtime_ns:
-            from agentlog_writer.home.config import load_config
+            from agentlog_writer.home.config import accept_config_edits
 
-            load_config(home, repository.root)
+            accept_config_edits(home, repository.root)
             # The same time, so that only another edit is newer.
             os.utime(repository.entry_path(home), ns=(edited, edited))
 
@@ -111,6 +117,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
     """Do what can be done soon. A busy, full or read-only disk still leaves a read its answer."""
     with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
         catch_up(warehouse.home, root)
+        warehouse.follow_move(root)
         if not warehouse.is_behind(root):
             return
         # A running sync indexes everything itself, and a read should not wait for that.

@@ -32,7 +32,12 @@ from agentlog_query.sqlite.stamps import current_stamp
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
-from agentlog_writer.home.removals import Removal, all_removals, find_removal
+from agentlog_writer.home.removals import (
+    Removal,
+    all_removals,
+    find_removal,
+    forget_with_parent,
+)
 
 # The range finds ids within the session quickly, but may hold its subagents' too.
 _LABELS_UNDER_ID = """
@@ -136,10 +141,10 @@ class _Eraser:
         children = self._db.execute(
             "SELECT id FROM session WHERE spawned_by_session_id = ?", (removal.session_id,)
         )
-        inherited = (
-            find_removal(self._home, child, removal.session_id) for (child,) in children.fetchall()
-        )
-        return list(filter(None, inherited))
+        home, ids = self._home, [child for (child,) in children]
+        for child in ids:
+            forget_with_parent(home, child, removal.session_id)
+        return list(filter(None, (find_removal(home, child) for child in ids)))
 
     def _erase_from_log(self, path: Path, removal: Removal) -> None:
         try:
