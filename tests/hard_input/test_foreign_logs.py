@@ -127,7 +127,7 @@ def test_a_linked_config_is_not_read(sandbox):
     add_log(sandbox)
     (sandbox.repo / ".agentlog/config.json").symlink_to(sandbox.folder / "outside.json")
     refusal = sandbox.run("init", code=1).stderr
-    assert "is a link" in refusal
+    assert "must not be a symlink" in refusal
     assert "private words" not in refusal + sandbox.run("status").stdout
     assert len(sandbox.rows("log")) == 1
 

@@ -1,6 +1,6 @@
 """Record types, codec and specification of agentlog session logs.
 
-The public modules `ids`, `layout`, `times` and `jsonl` hold the rest of the API.
+The modules `ids`, `layout`, `times`, `jsonl` and `fingerprints` hold the rest of the API.
 """
 
 from typing import TYPE_CHECKING

@@ -30,7 +30,7 @@ class _Envelope(msgspec.Struct):
 class LogReader(LineDecoder[Record]):
     """Decodes a log's lines. Records of a later format are counted in `unknown`, not as damage."""
 
-    # They stand for records that were lost, and that `sync` may be able to restore.
+    # Zero bytes stand for records that were lost, and that `sync` may be able to restore.
     zeros_are_damage = True
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The JSON Schema of one log line. `python -m agentlog_format._schema` prints it afresh."""
+"""The JSON Schema of one log line. `python -m agentlog_format._schema` generates it."""
 
 from __future__ import annotations
 

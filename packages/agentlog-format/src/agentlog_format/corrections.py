@@ -1,7 +1,7 @@
 """Applying corrections: later records that replace, move, insert or withdraw earlier ones.
 
 A correction is a record with a `revision`. It replaces the record with the same `id`, and with
-`after` it also takes the place behind another. A `Withdrawal` replaces a record by nothing.
+`after` it also moves to just after another. A `Withdrawal` replaces a record by nothing.
 
     logged                                  corrected
     user_msg       id=a                     user_msg       id=a
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class Version(NamedTuple):
-    """The fields of a record that decide whether and where it stands."""
+    """The fields of a record that decide whether it is kept, and where."""
 
     id: str | None
     revision: int
@@ -37,7 +37,7 @@ class Version(NamedTuple):
 
 
 def apply_corrections(records: Iterable[Record]) -> list[Record]:
-    """Return the records of one session as they now stand: each id once, and in order.
+    """Return the records of one session with corrections applied: each id once, and in order.
 
     >>> records = apply_corrections(read_log(path))
     """
@@ -64,8 +64,8 @@ def corrected(items: Iterable[T], version_of: Callable[[T], Version]) -> list[T]
         current[version.id] = version, item
         if version.after in current and version.after != version.id:
             order.move(version.id, after=version.after)
-    standing = map(current.__getitem__, order)
-    return [item for version, item in standing if not version.is_withdrawal]
+    in_order = map(current.__getitem__, order)
+    return [item for version, item in in_order if not version.is_withdrawal]
 
 
 class _Order:

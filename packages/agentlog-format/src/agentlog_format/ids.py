@@ -18,7 +18,7 @@ def native_id(session_id: str) -> str:
 
 
 def short_id(native: str, *, from_end: bool = False) -> str:
-    """Return the id that lists show; `from_end` is for subagents and ids led by a clock."""
+    """Return the id that lists show; `from_end` is for subagents and ids that start with a time."""
     return native[-SHORT_ID_LENGTH:] if from_end else native[:SHORT_ID_LENGTH]
 
 

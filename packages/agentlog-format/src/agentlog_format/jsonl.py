@@ -21,9 +21,10 @@ MAX_DEPTH = 100
 TOO_DEEP = "(nested too deeply)"
 DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
-_HOLDERS = frozenset((dict, list))
+_CONTAINERS = frozenset((dict, list))
+_NEWLINE = ord("\n")
 _OVERSIZED = b"(line too long)\n"
-# An object that is no value of another can only be a record glued to a torn one.
+# An object that is not a value inside another must be a record appended to a torn line.
 _RECORD_START = re.compile(r'(?<![:,\[\\ ])\{\s*"')
 # A power cut leaves these where data never reached the disk.
 _ZEROS = bytes(8)
@@ -32,10 +33,10 @@ _CHECKED_BYTES = 256
 
 
 def complete_lines(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, int]]:
-    """Yield each finished line of a stream that stands at `offset`, with the offset after it."""
+    """Yield each finished line, with the offset after it. The stream must be at `offset`."""
     while line := stream.readline(MAX_LINE_BYTES):
         offset += len(line)
-        if line[-1] != 10:
+        if line[-1] != _NEWLINE:
             if len(line) == MAX_LINE_BYTES:
                 while not line.endswith(b"\n"):
                     if not (line := stream.readline(1 << 20)):
@@ -56,28 +57,28 @@ def checksum_before(stream: IO[bytes], offset: int) -> int:
 
 
 def within_depth(value: T, levels: int = MAX_DEPTH) -> T:
-    """Return a JSON value, in which whatever lay over `levels` deep is now a placeholder."""
-    holders: list[Any] = [value]
-    if type(value) is dict and _HOLDERS.isdisjoint(map(type, holders[0].values())):
+    """Return a JSON value, in which whatever lay over `levels` deep is now a placecontainer."""
+    containers: list[Any] = [value]
+    if type(value) is dict and _CONTAINERS.isdisjoint(map(type, containers[0].values())):
         return value
-    while holders and (levels := levels - 1):
+    while containers and (levels := levels - 1):
         # By identity, since a caller's own value can hold itself.
         inner = {
             id(item): item
-            for holder in holders
-            for item in (holder.values() if type(holder) is dict else holder)
-            if type(item) in _HOLDERS
+            for container in containers
+            for item in (container.values() if type(container) is dict else container)
+            if type(item) in _CONTAINERS
         }
-        holders = list(inner.values())
-    for holder in holders:
-        for key in holder if type(holder) is dict else range(len(holder)):
-            if type(holder[key]) in _HOLDERS:
-                holder[key] = TOO_DEEP
+        containers = list(inner.values())
+    for container in containers:
+        for key in container if type(container) is dict else range(len(container)):
+            if type(container[key]) in _CONTAINERS:
+                container[key] = TOO_DEEP
     return value
 
 
 def _is_whole(line: bytes) -> bool:
-    """Editors drop the last newline; a writer that is still busy leaves an open object."""
+    """Tell a last line whose newline an editor dropped from one that is still being written."""
     try:
         msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=msgspec.Raw)
     except DECODE_ERRORS:
@@ -91,9 +92,9 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
 
 
 class LineDecoder(Generic[T]):
-    """Decodes lines into `shape`, saves what it can of a bad one, and counts the rest."""
+    """Decodes lines into `shape`, recovers what it can of a bad one, and counts what is lost."""
 
-    # Whether a line counts as damaged if it has zeros beside values that are whole.
+    # Whether a line counts as damaged if it has zero bytes next to intact values.
     zeros_are_damage = False
 
     def __init__(self, shape: Any) -> None:
@@ -101,7 +102,7 @@ class LineDecoder(Generic[T]):
         self.damaged = 0
 
     def decode(self, line: bytes) -> list[T]:
-        """Return the values on a line: one as a rule, none if it is blank or beyond repair."""
+        """Return the values on a line: usually one, and none if it is blank or beyond repair."""
         try:
             return [self._decode(line)]
         except DECODE_ERRORS:

@@ -34,7 +34,7 @@ def repository_sessions(root: str | Path) -> Path:
 
 
 def log_name(started: datetime, agent: str, short_id: str) -> str:
-    """Return a log's file name. No id, however made, can lead out of the folder."""
+    """Return a log's file name. Whatever the ids hold, it has no path separator."""
     if started.tzinfo:
         started = started.astimezone(timezone.utc)
     agent, short_id = (re.sub(r"[^A-Za-z0-9-]", "-", part)[:64] for part in (agent, short_id))
@@ -42,7 +42,7 @@ def log_name(started: datetime, agent: str, short_id: str) -> str:
 
 
 def is_log_name(name: str) -> bool:
-    """Tell whether a file name has either form."""
+    """Tell whether a file name has the form of a log's, with or without the agent."""
     return bool(re.fullmatch(_NAME, name))
 
 
@@ -72,5 +72,5 @@ def list_logs(folder: str | Path) -> list[os.DirEntry[str]]:
 
 
 def _is_usable(name: str) -> bool:
-    """A name must be text, to be stored and shown, and leave room for that of a draft beside it."""
+    """A name must be printable, and short enough that a temporary file can be named after it."""
     return name.endswith(SUFFIX) and name.isprintable() and len(name.encode()) <= _MAX_NAME_BYTES

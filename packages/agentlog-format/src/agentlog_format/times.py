@@ -1,4 +1,4 @@
-"""Between the datetimes of records and the epoch milliseconds of stores."""
+"""Converting between the datetimes in records and the epoch milliseconds in stores."""
 
 from __future__ import annotations
 

@@ -1,12 +1,13 @@
 """Locked, redacted appends to agentlog session logs.
 
-The public modules (`config`, `policy`, `recorder`, `repositories` and so on) serve tools that
-need more than the names below.
+Its three folders each import only those after it: `appending` writes records to logs, `home` keeps
+agentlog's own files, and `privacy` decides what may be stored.
 """
 
 from typing import TYPE_CHECKING
 
 from agentlog_format.lazy import lazy_names
+from agentlog_writer.errors import AgentlogError, ConfigError, InvalidRecordError, LockTimeoutError
 
 __version__ = "0.2.0"
 
@@ -22,13 +23,5 @@ __all__ = [
 if TYPE_CHECKING:
     from agentlog_writer.appending.append_record import append_record
     from agentlog_writer.appending.session import Session
-    from agentlog_writer.errors import (
-        AgentlogError,
-        ConfigError,
-        InvalidRecordError,
-        LockTimeoutError,
-    )
 else:
-    __getattr__ = lazy_names(
-        __name__, ("errors", "appending.append_record", "appending.session"), __all__
-    )
+    __getattr__ = lazy_names(__name__, ("appending.append_record", "appending.session"), __all__)

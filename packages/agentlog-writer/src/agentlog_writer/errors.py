@@ -2,7 +2,7 @@
 
 
 class AgentlogError(Exception):
-    """Base of them all. The message is one line that names the cause and the way forward."""
+    """The base class. Each message is one line that gives the cause and what to do about it."""
 
 
 class ConfigError(AgentlogError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentlog_format import Record
 from agentlog_format.times import now
-from agentlog_writer.appending.own_log import OwnLog
+from agentlog_writer.appending.named_log import NamedLog
 from agentlog_writer.appending.validation import (
     json_fields,
     retry_without_surrogates,
@@ -36,5 +36,5 @@ def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, An
 
 
 @lru_cache(maxsize=64)
-def _open_log(home: Home, path: str, cwd: str) -> OwnLog:
-    return OwnLog(home, os.path.normpath(os.path.join(cwd, path)))
+def _open_log(home: Home, path: str, cwd: str) -> NamedLog:
+    return NamedLog(home, os.path.normpath(os.path.join(cwd, path)))

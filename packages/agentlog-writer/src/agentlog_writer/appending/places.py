@@ -87,5 +87,5 @@ def _after_moves(path: str, moves: list[Move]) -> str:
     if moves and is_local(path):
         path = os.path.realpath(path)
         for move in moves:
-            path = move.carried(path)
+            path = move.new_path(path)
     return path

@@ -49,7 +49,7 @@ class Session:
         )
         assert isinstance(start, SessionStart)
         self._start, self._turn = start, CurrentTurn(self._home)
-        self._read_settings()
+        self._refresh_settings()
         self._id_prefix, self._count = uuid.uuid4().hex[:8], 0
 
     def __enter__(self) -> Session:
@@ -85,7 +85,7 @@ class Session:
         """Log the end of the session."""
         self._write({"type": "session_end"})
 
-    def _read_settings(self) -> None:
+    def _refresh_settings(self) -> None:
         self._place = open_place(self._home, self._cwd)
         self._recorder = Recorder(self._home, self._start, self._place)
         forget_if_in_folder(
@@ -99,7 +99,7 @@ class Session:
 
     def _write(self, *records: dict[str, Any]) -> None:
         if time.monotonic() > self._settings_expire:
-            self._read_settings()
+            self._refresh_settings()
         stamped = [{"t": now(), "id": self._next_id(), **fields} for fields in records]
         retry_without_surrogates(self._append, stamped)
 

@@ -24,7 +24,7 @@ _PWD_VARIABLE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
 _CHANGES_FOLDER = ("cd", "pushd", "set-location")
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
 _IS_PATH_ARGUMENT = re.compile(r"(?i)path|file|dir|folder|cwd|root|source|destination").search
-# As grep and compilers print it, before a line of the file.
+# A file name as grep and compilers print it, before a line of the file.
 _QUOTED_FILE = re.compile(r"^((?:[A-Za-z]:)?[^\s:]{1,1024}):", re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:\w+ File|Move to): (.+)", re.MULTILINE)
 
@@ -34,12 +34,12 @@ class UsedPaths(NamedTuple):
 
     # The files that were read or changed, and the folders in which commands ran.
     certain: set[str]
-    # Words that would lead there if they are paths. Most lead nowhere.
+    # Words that may be paths, resolved as if they were. Most name no real file.
     named: set[str]
 
 
 def used_paths(record: Record, cwd: str) -> UsedPaths:
-    """Return the paths that a call, a change or a prompt has, given the agent's working folder."""
+    """Return the paths in a call, a change or a prompt, given the agent's working folder."""
     used = UsedPaths(set(), set())
     if isinstance(record, FileChange):
         used.certain.update(absolute(p, cwd) for p in (record.file, record.moved_from) if p)
@@ -119,7 +119,7 @@ def _resolved(words: Iterable[str], cwd: str, folders: set[str]) -> Iterator[str
         first = word.removeprefix("./").partition("/")[0]
         paths = [absolute(word, other) for other in others if os.path.lexists(f"{other}/{first}")]
         yield from paths
-        # A `cd` in brackets ends with them.
+        # A `cd` in a subshell does not outlast it, so the word may still be relative to `cwd`.
         own = absolute(word, cwd)
         if not paths or (os.path.lexists(own) and not any(map(os.path.lexists, paths))):
             yield own

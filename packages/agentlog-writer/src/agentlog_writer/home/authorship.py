@@ -25,7 +25,7 @@ def was_written_here(copy: Path) -> bool:
 
 
 def corrections_written_here(copy: Path) -> set[str]:
-    """Return the `correction_key` of each."""
+    """Return the `correction_key` of each correction that this machine wrote to a log."""
     try:
         return set(_path(copy).read_text(encoding="ascii", errors="replace").split())
     except FileNotFoundError:

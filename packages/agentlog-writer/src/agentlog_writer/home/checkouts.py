@@ -40,6 +40,7 @@ def find_git_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
 
 
 def _upwards(folder: str | os.PathLike[str]) -> Iterator[str]:
+    """Yield a local folder's real path, then each folder above it."""
     if "\0" not in os.fspath(folder):
         current, name = os.path.realpath(folder), "."
         while name:
@@ -55,7 +56,7 @@ def _git_checkout_at(top: str) -> Checkout | None:
 
 
 def _after_move(home: Home, worktree: Checkout) -> Checkout:
-    """Follow a main checkout that has moved without git being told. Its rules still hold."""
+    """Find a worktree's main checkout even if that has moved and git was not told."""
     if os.path.isdir(own_git_dir(worktree.top)):
         return worktree
     linked_at = os.stat(os.path.join(worktree.top, ".git")).st_mtime_ns // 1_000_000
@@ -105,7 +106,7 @@ def origin_of(checkout: Checkout | None) -> str | None:
 
 
 def _origin_url(checkout: Checkout) -> str | None:
-    """Return the origin as git's config has it, which may be with credentials."""
+    """Return the origin as git's config has it, which may include credentials."""
     if not checkout.common_git_dir:
         return None
     config = read_git_file(os.path.join(checkout.common_git_dir, "config"))

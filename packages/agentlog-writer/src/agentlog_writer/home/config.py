@@ -65,20 +65,22 @@ def _load(home: Home, root: str | None) -> tuple[Config, dict[str, Any] | None]:
 
 def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
     """Return the checked values that a config file gives for `keys`; None if there is no file."""
-    # A commit could aim a link at any file, or at a device that never ends.
+    # A commit could point a symlink at any file, or at a device that never ends.
     if path != home.config and (os.path.islink(path) or os.path.islink(path.parent)):
-        raise ConfigError(f"{path} is a link, or in one; replace that with the real thing")
+        raise ConfigError(
+            f"{path} must not be a symlink, or inside one; use a real file and folder"
+        )
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_CONFIG_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise ConfigError(f"{path} cannot be read ({error.strerror}); mend it") from None
+        raise ConfigError(f"{path} cannot be read ({error.strerror}); fix it") from None
     if len(content) > MAX_CONFIG_BYTES:
-        raise ConfigError(f"{path} is over 1 MB, so it is no config; mend it")
+        raise ConfigError(f"{path} is over 1 MB, too large for a config; fix it")
     if not content.strip():
-        # As a failed save leaves it. The defaults could log what the user had turned off.
+        # An editor's failed save leaves it so, and the defaults could log what was turned off.
         raise ConfigError(f"{path} is empty; write {{}} in it for the defaults")
     settings = parse_typed_json(content, path)
     for key, value in settings.items():
@@ -105,7 +107,7 @@ def _refuse_misspelling(path: Path, key: str) -> None:
     from difflib import get_close_matches
 
     for meant in get_close_matches(key.lower(), Config._fields, n=1, cutoff=0.8):
-        raise ConfigError(f'{path}: {key!r:.40} is no setting; did you mean "{meant}"?')
+        raise ConfigError(f'{path}: {key!r:.40} is not a setting; did you mean "{meant}"?')
 
 
 def _trusted_settings(repository: Repository, given: dict[str, Any] | None) -> dict[str, Any]:
@@ -133,6 +135,7 @@ def _committed_settings(root: str, given: dict[str, Any]) -> dict[str, Any] | No
 
 
 def _stricter(trusted: Config, other: Config) -> Config:
+    """Return the trusted config, changed wherever the other one would log less."""
     caps = [config.content_max_chars for config in (trusted, other) if config.content_max_chars > 0]
     return trusted._replace(
         content_max_chars=min(caps, default=NO_CAP),

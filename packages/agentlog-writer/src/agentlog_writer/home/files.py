@@ -19,16 +19,16 @@ _field_types = cache(get_type_hints)
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
-# A link that arrived through git must not lead a write elsewhere.
+# A symlink that arrived through git must not redirect a write.
 _OPEN_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
 class DamagedStateError(ConfigError):
-    """Raised when one of our own files cannot be read. What it governs waits until it can."""
+    """Raised when one of our own files cannot be read. Work that needs it waits until it can."""
 
 
 def file_key(name: str) -> str:
-    """Return a file name that stands for any text, on every file system."""
+    """Return a hash of any text, to use as a file name on any file system."""
     import hashlib
 
     return hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()

@@ -8,17 +8,17 @@ from collections.abc import Container, Iterable, Mapping
 from agentlog_writer.errors import AgentlogError
 
 _TIMEOUT_SECONDS = 20
-# An empty value, because a release before 2.35 would run a monitor named "false". A partial clone
-# would fetch the objects that it lacks.
+# An empty value, because git before 2.35 would run a monitor named "false". No protocol is
+# allowed, because a partial clone would fetch the objects that it lacks.
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
 
 
 class GitError(AgentlogError):
-    """Raised when git is missing, slow or refuses. The message is fit for the log."""
+    """Raised when git is missing, slow or refuses. The message is safe to log."""
 
 
 def git_environment() -> dict[str, str]:
-    """Return ours, less what names another index or repository, as it does inside a git hook."""
+    """Return our environment without git's variables: in a git hook they name another index."""
     inherited = {
         name: value
         for name, value in os.environ.items()

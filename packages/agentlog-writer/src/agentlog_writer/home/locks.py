@@ -54,7 +54,7 @@ class FileLock:
         self._locker, self._flags, self._held_error = _portalocker()
 
     def __enter__(self) -> FileIO:
-        self._file = FileIO(_open_marker(self._path), "r+")
+        self._file = FileIO(_open_own_file(self._path), "r+")
         try:
             self._acquire()
         except BaseException:
@@ -89,9 +89,9 @@ def folder_lock(folder: str | Path, wait: float | None = None) -> FileLock:
     return FileLock(f"{folder}{os.sep}{LOCK}", wait)
 
 
-def _open_marker(path: str | Path) -> int:
-    """A commit can put a link in the place of a marker, which no write may follow or wait on."""
-    # Elsewhere, opening refuses a link, which spares each append the look.
+def _open_own_file(path: str | Path) -> int:
+    """Open a lock or flag file. If a commit has put a symlink in its place, replace that."""
+    # Except on Windows, opening a symlink fails, so an append need not check first.
     if not (os.name == "nt" and os.path.islink(path)):
         try:
             return open_private(path)
@@ -110,9 +110,10 @@ def append_lines(path: str | Path, lines: bytes, header: bytes = b"") -> int:
 
 def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
     """Append while holding the folder's lock. A new or empty file gets `header` first."""
+    # The flag tells the index that some log here has grown.
     flag = f"{str(path).rpartition(os.sep)[0]}{os.sep}{APPENDED}"
     if not os.access(flag, os.F_OK):
-        os.close(_open_marker(flag))
+        os.close(_open_own_file(flag))
     descriptor = open_private(path, os.O_APPEND)
     try:
         size = os.lseek(descriptor, 0, os.SEEK_END)
@@ -137,7 +138,11 @@ def append_locked(path: str | Path, lines: bytes, header: bytes = b"") -> int:
 
 
 def _after_torn_line(descriptor: int, size: int, lines: bytes, header: bytes) -> bytes:
-    """Finish the line if a killed writer left the start of ours; else begin a new one."""
+    """Return what to append to a file whose last line is unfinished.
+
+    If a killed writer left the start of our first line, that is the rest of it. Otherwise our lines
+    begin on a new one. The header is written again if it was torn, or zeroed by a power cut.
+    """
     os.lseek(descriptor, max(0, size - _MAX_TORN_BYTES), os.SEEK_SET)
     torn = os.read(descriptor, _MAX_TORN_BYTES).rpartition(b"\n")[2]
     os.lseek(descriptor, 0, os.SEEK_SET)

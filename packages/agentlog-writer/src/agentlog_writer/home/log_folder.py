@@ -19,7 +19,7 @@ _ATTRIBUTES = "sessions/*.jsonl merge=union -text\n"
 
 
 def is_linked(root: str) -> bool:
-    """Tell whether the way to a repository's logs is a link, which a commit could aim anywhere."""
+    """Tell whether a repository's logs are behind a symlink, which could point anywhere."""
     sessions = repository_sessions(root)
     return os.path.islink(sessions) or os.path.islink(sessions.parent)
 
@@ -27,11 +27,12 @@ def is_linked(root: str) -> bool:
 def prepare_log_folder(root: str, *, gitignore: bool, refresh: bool = False) -> Path:
     """Create the folder of a repository's logs, with git's rules for it, and return it.
 
-    The folder carries its own `.gitignore`, since `git clean` can take the repository's.
+    The folder has its own `.gitignore`, since `git clean` can delete the repository's.
+    With `refresh`, rules that are already there are brought up to date.
     """
     sessions = repository_sessions(root)
     if is_linked(root):
-        raise AgentlogError(f"{sessions} leads through a link; replace that with a real folder")
+        raise AgentlogError(f"{sessions} must not be a symlink, or inside one; use a real folder")
     make_private_folder(sessions)
     rules = {
         ".gitignore": _IGNORE_ALL if gitignore else _IGNORE_LOCKS,

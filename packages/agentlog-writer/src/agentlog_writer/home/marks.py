@@ -1,7 +1,8 @@
-"""Small files by which a repository is known again after a move, and told from a copy or clone.
+"""Marker files, by which a repository is recognised after a move, and told from a copy or clone.
 
-One is in git's own folder, which outlasts `git clean`, and one in `.agentlog/`, which outlasts a
-new `git init`. A commit could carry the second one's text, but not its time or inode.
+Each holds a random token. One is in git's own folder, which survives `git clean`, and one is in
+`.agentlog/`, which survives a new `git init`. A commit could include the second one's token, but
+not its modification time or inode.
 """
 
 from __future__ import annotations
@@ -27,25 +28,24 @@ class Mark(NamedTuple):
     inode: int
     modified_ns: int
 
-    def is_like(self, other: Mark) -> bool:
+    def is_same_or_copy(self, other: Mark) -> bool:
         """Tell whether `other` is this mark or a copy of it, but not one that git checked out."""
         return (self.token, self.in_git) == (other.token, other.in_git) and (
             self.in_git or self.modified_ns == other.modified_ns
         )
 
     def is_same_file(self, other: Mark) -> bool:
-        # Some systems number their devices afresh at each start.
+        # Some systems renumber their devices at each boot.
         return self == other._replace(device=self.device)
 
 
 def read_marks(root: str) -> list[Mark]:
     """Return the marks that a repository holds."""
-    marks = (_read(path, in_git) for in_git, path in _paths(root).items())
-    return list(filter(None, marks))
+    return [mark for in_git, path in _paths(root).items() if (mark := _read(path, in_git))]
 
 
-def leave_marks(root: str) -> list[Mark]:
-    """Mark a repository. Marks that are there stay: another user or a container may know them."""
+def write_marks(root: str) -> list[Mark]:
+    """Write any missing mark. Existing ones stay: another user or a container may know them."""
     for in_git, path in _paths(root).items():
         if path.parent.is_dir() and not path.parent.is_symlink() and not _read(path, in_git):
             token = os.urandom(_TOKEN_CHARS // 2).hex().encode()

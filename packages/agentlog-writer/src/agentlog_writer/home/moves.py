@@ -11,15 +11,15 @@ from agentlog_writer.home.files import load_state, write_state
 
 
 class Move(NamedTuple):
-    """The repository with this `key` left `source` for `target`, by epoch ms `at`."""
+    """The repository with this `key` moved from `source` to `target`, by epoch ms `at`."""
 
     key: str
     source: str
     target: str
     at: int
 
-    def carried(self, path: str) -> str:
-        """Return where this move took a path."""
+    def new_path(self, path: str) -> str:
+        """Return where a path is after this move. One outside `source` is unchanged."""
         if path == self.source or path.startswith((self.source + os.sep, self.source + "/")):
             return self.target + path[len(self.source) :]
         return path
@@ -34,22 +34,24 @@ def all_moves(home: Home) -> list[Move]:
 
 
 def moves_of(path: str, at: int, moves: Iterable[Move]) -> list[Move]:
-    """Return the moves that have carried what was at `path` at epoch ms `at`."""
+    """Return the moves, in order, of what was at `path` at epoch ms `at`."""
     found: list[Move] = []
     for move in moves:
-        # What was moved to a repository's former place is no part of that repository.
-        is_successor = found and found[-1].target == move.source and found[-1].key != move.key
-        if is_successor or move.carried(path) == path:
+        # This move is of another repository, which was at that folder at another time.
+        is_other_repository = (
+            found and found[-1].target == move.source and found[-1].key != move.key
+        )
+        if is_other_repository or move.new_path(path) == path:
             continue
-        # An agent that ran through the move can still name the old folder afterwards.
+        # An agent that was running during the move can still name the old folder afterwards.
         if at <= move.at or not os.path.lexists(move.source):
             found.append(move)
-            path = move.carried(path)
+            path = move.new_path(path)
     return found
 
 
 def moved_path(path: str, at: int, moves: Iterable[Move]) -> str:
     """Return where what was at `path` at epoch ms `at` is now."""
     for move in moves_of(path, at, moves):
-        path = move.carried(path)
+        path = move.new_path(path)
     return path

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 
 def is_local(path: str) -> bool:
-    """A path from another system must not resolve against our own folder."""
+    """Tell whether a path is absolute here. Any other would be resolved against our own cwd."""
     return os.path.isabs(path) and "\0" not in path
 
 
 def is_absolute(path: str) -> bool:
+    """Tell whether a path is absolute on POSIX or on Windows, whichever system this is."""
     return path.startswith("/") or path[1:2] == ":"
 
 

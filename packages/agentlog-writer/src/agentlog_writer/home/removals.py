@@ -17,13 +17,14 @@ from agentlog_writer.home.files import (
     write_state,
 )
 
-# Grows by a byte around each change: a folder's time is too coarse to tell two changes apart.
+# This file grows by a byte before and after each change, because a folder's modification time is
+# too coarse to tell two changes apart.
 _COUNTER = "changes"
 _REMEDY = "restore it, or delete it to let that pruned or forgotten session be logged again"
 
 
 class Removal(NamedTuple):
-    """A pruned session is barred up to `through` (epoch ms); a forgotten one (None) for good."""
+    """A session that was pruned up to `through` (epoch ms), or forgotten if that is None."""
 
     session_id: str
     removed_at: int
@@ -35,6 +36,7 @@ class Removal(NamedTuple):
         return self.through is None
 
     def bars(self, at: int) -> bool:
+        """Tell whether a record from epoch ms `at` must stay out of the logs."""
         return self.through is None or at <= self.through
 
     def save(self, home: Home) -> None:
@@ -76,14 +78,14 @@ def forget_with_parent(home: Home, session_id: str, parent: str | None) -> None:
 
 
 def forget_folder(home: Home, folder: str, at: int) -> None:
-    """Bar the sessions not yet logged that began in a folder, or below it, by epoch ms `at`."""
+    """Keep out the sessions, not yet logged, that began in or below a folder by epoch ms `at`."""
     Removal(_folder_id(folder), at, at).save(home)
 
 
 def forget_if_in_folder(
     home: Home, session_id: str, folders: Iterable[str | None], started: int
 ) -> None:
-    """Forget a session on sight if it began in a folder before that was forgotten."""
+    """Forget a session now if it began in one of these folders before that was forgotten."""
     if not os.access(home.removals.folder, os.F_OK):
         return
     paths = [Path(folder) for folder in folders if folder]
@@ -108,7 +110,7 @@ def _log_marker(home: Home, file_name: str) -> Path:
 
 
 def _folder_id(folder: str) -> str:
-    # A hash, since the name of a forgotten project is not ours to keep.
+    # A hash, since the name of a forgotten project must not stay on disk.
     return f"folder:{file_key(folder)}"
 
 
@@ -118,7 +120,7 @@ def is_forgotten(home: Home, session_id: str) -> bool:
 
 
 def all_removals(home: Home) -> list[Removal]:
-    """Return every pruned or forgotten session, but for those whose entry is damaged."""
+    """Return every pruned or forgotten session, except those whose entry is damaged."""
     return list(filter(None, load_states(home.removals.folder, Removal).values()))
 
 

@@ -19,7 +19,7 @@ from agentlog_writer.home.files import (
 )
 from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import prepare_log_folder
-from agentlog_writer.home.marks import Mark, leave_marks, read_marks
+from agentlog_writer.home.marks import Mark, read_marks, write_marks
 from agentlog_writer.home.moves import Move, all_moves
 from agentlog_writer.home.paths import is_local
 
@@ -58,7 +58,9 @@ class Repository(NamedTuple):
         """Tell whether the folder at `root` is still the one that `init` ran in."""
         if not self.marks:
             return os.path.isdir(self.root)
-        return any(own.is_like(mark) for mark in read_marks(self.root) for own in self.marks)
+        return any(
+            own.is_same_or_copy(mark) for mark in read_marks(self.root) for own in self.marks
+        )
 
     @property
     def is_recording(self) -> bool:
@@ -173,7 +175,7 @@ def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository
     if os.path.isdir(root):
         # One of the marks is kept there.
         prepare_log_folder(root, gitignore=config.get("gitignore", True))
-    repository = repository._replace(config=config, marks=leave_marks(root))
+    repository = repository._replace(config=config, marks=write_marks(root))
     if repository != known:
         repository.save(home)
     return repository
@@ -186,7 +188,7 @@ def stop_recording(home: Home, root: str) -> Repository:
         repository.periods[-1] = repository.periods[-1]._replace(end=now_ms())
         repository.save(home)
     elif not repository.has_stops:
-        repository = repository._replace(first_stop=now_ms(), marks=leave_marks(root))
+        repository = repository._replace(first_stop=now_ms(), marks=write_marks(root))
         repository.save(home)
     return repository
 
@@ -246,7 +248,7 @@ def _changed_disk(entry: Repository, own: Mark, found: Mark) -> bool:
     # If the parent folder is gone too, its disk may only be unplugged.
     is_gone = os.path.isdir(os.path.dirname(entry.root)) and not os.path.lexists(entry.root)
     is_linked_here = os.path.realpath(entry.root) != entry.root and found in read_marks(entry.root)
-    return own.is_like(found) and own.device != found.device and (is_gone or is_linked_here)
+    return own.is_same_or_copy(found) and own.device != found.device and (is_gone or is_linked_here)
 
 
 def _at_new_root(entry: Repository, root: str) -> Repository:

@@ -1,7 +1,7 @@
 """The settings in which a repository's config withholds more than the global one.
 
 Each is a short text, "log_user_messages" for a switch that is off or "content_max_chars=200" for a
-cap. Those of several repositories add up, and they can be saved with the turn that they applied to.
+cap. Those of several repositories add up, and they can be saved with the turn they applied to.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _CAP = "content_max_chars="
 
 
 def stricter_settings(home: Home, repository: Repository, defaults: Config) -> frozenset[str]:
-    """Return them by the config's file, and by its last accepted content, without asking git."""
+    """Return them from both the config file and the trusted settings, without asking git."""
     path = repository_config_path(repository.root)
     given = None if repository.is_displaced else read_settings(home, path, REPOSITORY_KEYS)
     found = set()

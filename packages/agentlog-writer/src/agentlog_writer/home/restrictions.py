@@ -1,4 +1,14 @@
-"""The repositories that have a stop or a stricter config, and the folders that are theirs."""
+"""Which stops and stricter configs apply to work on a path, wherever the session started.
+
+A repository is *restricted* if `stop` has ever run in it, or if its config logs less than the
+global one. Its *key* names it. A *rule* is either such a key, meaning that the repository's stops
+apply, or one stricter setting. Say a session in ~/work edits api/login.py, and api is a repository
+that was stopped yesterday and has a cap:
+
+    keys_of("/home/me/work/api/login.py", now)    {"3f9a"}
+    rules_of({"3f9a"}, now, "/home/me/work")      {"3f9a", "content_max_chars=200"}
+    admit(record, rules)                          False, since api is stopped at the record's time
+"""
 
 from __future__ import annotations
 
@@ -22,20 +32,19 @@ from agentlog_writer.home.restricted_settings import policy_for, stricter_settin
 from agentlog_writer.home.ties import Ties, needs_evidence
 from agentlog_writer.privacy.policy import Policy
 
-# A writer must notice `agentlog stop` and a changed config, but not at each record's cost.
+# A writer must notice `agentlog stop` and a changed config, but checking at every record is slow.
 RECHECK_SECONDS = 0.02
 _MAX_PATH_CHARS = 4096
 _COARSEST_FILE_TIME_SECONDS = 2
 
-# Each names a repository.
 Keys = frozenset[str]
-# Each is the key of a repository whose stops apply, or a setting as `settings` spells it.
 Rules = frozenset[str]
 NONE: frozenset[str] = frozenset()
 
-# By home folder: when no repository was restricted, as the time of the entries' folder and the
-# second. Saving an entry changes the former. An edit of a config shows in the next second.
-_last_without_any: dict[Path, tuple[float, int]] = {}
+# By home folder, the last check that found no restriction: the modification time of the folder of
+# entries, and the second of the check. Its result is reused until either changes, so a saved entry
+# shows at once, and an edited config within a second.
+_last_empty_check: dict[Path, tuple[float, int]] = {}
 
 
 def load_restrictions(home: Home) -> Restrictions | None:
@@ -44,7 +53,7 @@ def load_restrictions(home: Home) -> Restrictions | None:
         moment = os.stat(home.repositories).st_mtime, int(time.monotonic())
     except FileNotFoundError:
         return None
-    if _last_without_any.get(home.path) == moment:
+    if _last_empty_check.get(home.path) == moment:
         return None
     entries = list(repository_entries(home).values())
     restrictions = Restrictions(home, list(filter(None, entries)))
@@ -52,12 +61,12 @@ def load_restrictions(home: Home) -> Restrictions | None:
     if restrictions.restricted or None in entries or home.turn_rules.folder.exists():
         return restrictions
     if time.time() - moment[0] > _COARSEST_FILE_TIME_SECONDS:
-        _last_without_any[home.path] = moment
+        _last_empty_check[home.path] = moment
     return None
 
 
 def recent_restrictions(home: Home) -> Restrictions | None:
-    """Return what `load_stops` did at most a moment ago, for a writer that asks at each record."""
+    """Return the restrictions as of at most `RECHECK_SECONDS` ago. It is cheap to call often."""
     return _restrictions_during(home, int(time.monotonic() / RECHECK_SECONDS))
 
 
@@ -107,7 +116,8 @@ class Restrictions:
     def rules_of(self, keys: Keys, at: int, logged_for: str) -> Rules:
         """Return the rules for work on some repositories, from epoch ms `at` on.
 
-        They lack the config of the repository around `logged_for`, which its logs obey anyway.
+        They leave out the settings of the repository around the folder `logged_for`, since the
+        session's own policy has those.
         """
         rules = set()
         for key in keys & self.restricted.keys():
@@ -124,7 +134,7 @@ class Restrictions:
         return any(entry.was_stopped(at) for entry in map(self.restricted.get, rules) if entry)
 
     def admit(self, record: Record, rules: Rules) -> bool:
-        """Withhold in place what the rules do, and tell whether the rest is to be logged."""
+        """Strip what the rules forbid from a record, and tell whether to log the rest."""
         if not rules:
             return True
         if self.were_stopped(rules, to_ms(record.t)):
@@ -142,7 +152,7 @@ class Restrictions:
         )
 
     def keys_of(self, path: str, at: int, *, follow_ties: bool = True) -> Keys:
-        """Return the repositories of a path, as `paths.absolute` spells it, at epoch ms `at`."""
+        """Return the restricted repositories that an `absolute` path was in at epoch ms `at`."""
         if not self._moves and (keys := self._keys.get((path, follow_ties))) is not None:
             return keys
         path = real_path(path[:_MAX_PATH_CHARS])
@@ -158,11 +168,11 @@ class Restrictions:
         return keys
 
     def is_unknown(self, folder: str) -> bool:
-        """Tell whether only its sessions' evidence can say whose a folder is."""
+        """Tell whether only its sessions can show which project a folder belongs to."""
         return needs_evidence(self._home, folder, self.roots)
 
     def tie(self, folder: str, key: str) -> None:
-        """Remember that a folder is a repository's."""
+        """Note that a folder belongs to a repository."""
         if key not in self.ties.keys_for(folder := real_path(folder)):
             self.ties.add(folder, key)
             self._keys.clear()
@@ -172,7 +182,7 @@ class Restrictions:
             try:
                 self._settings[entry.key] = stricter_settings(self._home, entry, self._defaults)
             except ConfigError as error:
-                # Only work on that repository waits until its config is mended.
+                # Only work on that repository waits until its config is fixed.
                 self._settings[entry.key] = error
         return entry.has_stops or bool(self._settings[entry.key])
 
@@ -189,7 +199,7 @@ class Restrictions:
         return checkout, repository
 
     def _decided_at(self, path: str, follow_ties: bool) -> Keys | None:
-        """Return the keys if this very path settles them, or None if the folder above does."""
+        """Return the keys if this path decides them, or None if its parent folder does."""
         if not path:
             return NONE
         if is_local(path) and any(os.path.lexists(f"{path}/{name}") for name in (".git", FOLDER)):
@@ -207,17 +217,17 @@ class Restrictions:
         keys = []
         if repository and self._is_restricted(repository):
             keys.append(repository.key)
-            # It may have moved here only now.
+            # Its saved entry may still name the folder that it was moved from.
             self.restricted[repository.key] = repository
         if not (repository and (repository.periods or repository.has_stops)):
             git_dir, origin = absolute(checkout.common_git_dir or "/"), origin_of(checkout)
             keys += [key for root, key in self.roots.items() if is_within(git_dir, f"{root}/.git")]
             if origin:
                 keys += self.ties.keys_for(origin)
-                # A clone of the folder itself.
+                # The origin may be a restricted repository's own folder.
                 keys += [key for root, key in self.roots.items() if root == real_path(origin)]
         top = absolute(checkout.top)
         for key in keys if top not in self.roots else ():
-            # For when it is removed, and its sessions are read again.
+            # The checkout may be deleted before its sessions are read again.
             self.ties.add(top, key)
         return frozenset(keys)

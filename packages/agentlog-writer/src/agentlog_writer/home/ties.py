@@ -1,4 +1,7 @@
-"""The folders and origins that are known to be a repository's, kept for when they are gone."""
+"""Ties, which say that a folder or an origin belongs to a repository.
+
+They are saved because the disk stops showing it once a worktree or a clone is deleted.
+"""
 
 from __future__ import annotations
 
@@ -17,16 +20,16 @@ _IS_SHARED_FOLDER = re.compile(
     r"(?i)(?:\w:)?(?:/(?:users|home)(?:/[^/]+)?|/root|(?:/private|/var)?/tmp)?/?"
 ).fullmatch
 _REMEDY = (
-    "sessions in removed folders are not logged until you restore it, or delete it to have them"
-    " judged by their own evidence"
+    "sessions in removed folders are not logged until you restore it, or delete it to have"
+    " their project worked out from the sessions themselves"
 )
 
 
 def needs_evidence(home: Home, folder: str, roots: Iterable[str] = ()) -> bool:
     """Tell whether the disk no longer says which project a folder was in.
 
-    A checkout around the home folder, or around one of `roots`, holds other projects too, so it
-    says nothing of a folder that is gone.
+    If so, only its sessions can say. A checkout that contains the user's home folder, or one of
+    `roots`, holds other projects too, so it says nothing about a folder that is gone.
     """
     user_home = real_path("~")
     if not is_absolute(folder) or "\0" in folder or _IS_SHARED_FOLDER(folder):
@@ -43,7 +46,7 @@ def needs_evidence(home: Home, folder: str, roots: Iterable[str] = ()) -> bool:
 
 
 def _has_content(folder: str) -> bool:
-    """An agent or an editor may make its hidden folder again after a worktree is removed."""
+    """Hidden entries do not count: an agent or editor may recreate its own in a removed folder."""
     try:
         with os.scandir(folder) as entries:
             return any(not entry.name.startswith(".") for entry in entries)

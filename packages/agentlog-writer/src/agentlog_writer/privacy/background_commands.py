@@ -30,7 +30,7 @@ _ID_ARGUMENTS = (
     "cell_id",
     "pid",
 )
-# Those in which they take keys to type into it.
+# The arguments in which they take keystrokes to send to it.
 _TYPED_ARGUMENTS = ("chars", "input")
 # How clients tell the agent a command's id, or the file in which they saved its long output.
 _ANNOUNCED_ID = (
@@ -62,7 +62,7 @@ class SecretProcesses(msgspec.Struct, omit_defaults=True):
         for call in (record for record in records if type(record) is ToolCall):
             withheld += self._withhold_typed(call)
         for record in records:
-            if type(record) is ToolCall and self._follow(record) and record.result:
+            if type(record) is ToolCall and self._track(record) and record.result:
                 summarise_result(record)
                 withheld.append(record.result)
                 record.result = None
@@ -82,8 +82,8 @@ class SecretProcesses(msgspec.Struct, omit_defaults=True):
                 typed.append(keys)
         return typed
 
-    def _follow(self, call: ToolCall) -> bool:
-        """Note a process that a call starts, and tell whether it fetched a noted one's output."""
+    def _track(self, call: ToolCall) -> bool:
+        """Track any process that a call starts, and tell whether it fetched secret output."""
         command = (call.input or {}).get("command")
         process, call.process = call.process, None
         if isinstance(command, str) and names_secret_file(command):
@@ -105,7 +105,7 @@ class SecretProcesses(msgspec.Struct, omit_defaults=True):
         return bool(_started_ids(call, process) & self.typed_into)
 
     def _is_report(self, message: HarnessMsg) -> bool:
-        """Clients also pass on a background command's output unasked."""
+        """Tell whether the client is passing on such a command's output without being asked."""
         if not self.ids or message.kind in ("command", "compaction"):
             return False
         return not self.ids.isdisjoint(_found(_MENTIONED_ID, message.content))

@@ -1,4 +1,4 @@
-"""What is too bulky for a log: encoded binary data, and a line that no reader would take."""
+"""What is too bulky for a log: encoded binary data, and lines too long for readers."""
 
 from __future__ import annotations
 
@@ -14,18 +14,18 @@ from agentlog_format import jsonl
 MIN_BASE64_CHARS = 4096
 _HALF = MIN_BASE64_CHARS // 2
 _BASE64 = "[A-Za-z0-9+/]"
-_STRETCH = re.compile(f"{_BASE64}{{{_HALF}}}".encode())
+_BLOCK = re.compile(f"{_BASE64}{{{_HALF}}}".encode())
 _RUN = f"(?<!{_BASE64}){_BASE64}{{{MIN_BASE64_CHARS},}}=*"
 
 
 def without_base64(line: bytes) -> bytes:
     """Return a log line with a placeholder for each long run of base64. A diff stays exact."""
-    # Any long run covers one of these stretches, so the rest of the line need not be read.
-    if not any(_STRETCH.match(line, start) for start in range(0, len(line), _HALF)):
+    # Any long run covers a whole aligned block of half its length, so only those are checked.
+    if not any(_BLOCK.match(line, start) for start in range(0, len(line), _HALF)):
         return line
     fields = msgspec.json.decode(line)
     for name in fields.keys() - {"diff"}:
-        fields[name] = _changed(fields[name], lambda text: re.sub(_RUN, _placeholder, text))
+        fields[name] = _map_strings(fields[name], lambda text: re.sub(_RUN, _placeholder, text))
     return msgspec.json.encode(fields) + b"\n"
 
 
@@ -42,7 +42,7 @@ def _shortened(line: bytes) -> bytes:
         return text if len(text) <= longest else f"{text[:longest]}(cut from {len(text):,})"
 
     while len(line) >= jsonl.MAX_LINE_BYTES and longest > 100:
-        line = msgspec.json.encode(_changed(msgspec.json.decode(line), cut)) + b"\n"
+        line = msgspec.json.encode(_map_strings(msgspec.json.decode(line), cut)) + b"\n"
         longest //= 8
     return line
 
@@ -54,9 +54,9 @@ def _placeholder(run: re.Match[str]) -> str:
     return f"(base64, {len(text):,} characters)" if is_base64 else text
 
 
-def _changed(value: Any, change: Callable[[str], str]) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _changed(item, change) for key, item in value.items()}
+        return {key: _map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [_changed(item, change) for item in value]
+        return [_map_strings(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

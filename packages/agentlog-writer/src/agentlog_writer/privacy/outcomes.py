@@ -11,10 +11,10 @@ from agentlog_writer.privacy.launches import SESSION_ID, find_launches
 REAL_RESULT = "real result"
 
 # A tool says first what went wrong; a command may also say it last.
-_WINDOW = 600
+_CHARS_SEARCHED = 600
 _MAX_REPORTED_SESSIONS = 100
 # A path, address or quoted name may hold any word: `src/auth/invalid.py`, `'rate_limit'`.
-_NAMES = r"""(?<!\S)[^\s/\\]*[/\\]\S*|(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`)"""
+_PATHS_AND_QUOTES = r"""(?<!\S)[^\s/\\]*[/\\]\S*|(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`)"""
 _REFUSED = (
     r"user doesn't want to|user (?:has )?(?:rejected|declined|denied|dismissed)"
     r"|(?:rejected|denied) by (?:the )?(?:user|policy|configuration)|approval review denied"
@@ -96,7 +96,7 @@ _SHELL_CAUSES = (
     ),
     ("missing target", r"no such file or directory|did not match any|file or directory not found"),
 )
-# Each client's own field or line for it. Inside a JSON string the quotes are escaped, and miss.
+# How each client prints its session id. Quotes inside a JSON string are escaped, and do not match.
 _REPORTED_SESSION = (
     r'(?m)(?:"(?:session_id|thread_id|sessionID|sessionId)": ?"|^session id: |--resume[= ])'
     rf"({SESSION_ID})"
@@ -104,7 +104,7 @@ _REPORTED_SESSION = (
 
 
 def summarise_result(call: ToolCall) -> None:
-    """Fill in a result's length, cause and reported sessions, unless the adapter knew better."""
+    """Fill in a result's length, cause and reported sessions, unless the adapter has set them."""
     if call.result is None:
         return
     if call.result_chars is None:
@@ -117,24 +117,24 @@ def summarise_result(call: ToolCall) -> None:
 
 def failure_cause(output: str, family: str | None, exit_code: int | None = None) -> str | None:
     """Return why a call of this family failed, or None if its output has no known wording."""
-    text = output[:_WINDOW].lower()
+    text = output[:_CHARS_SEARCHED].lower()
     if family != "shell":
-        text = re.sub(_NAMES, "", re.sub("</?tool_use_error>", "", text))
+        text = re.sub(_PATHS_AND_QUOTES, "", re.sub("</?tool_use_error>", "", text))
         # What follows the first line is often the caller's own text, quoted back.
         first_line = text.strip().partition("\n")[0]
-        return _first_fit(_TOOL_CAUSES, first_line) or _first_fit(_TOOL_CAUSES[1:], text)
+        return _first_match(_TOOL_CAUSES, first_line) or _first_match(_TOOL_CAUSES[1:], text)
     # A command that ran was not refused, whatever it printed.
     if exit_code is None and re.search(_REFUSED, text):
         return "rejected"
-    return _first_fit(_SHELL_CAUSES, text + output[_WINDOW:][-_WINDOW:].lower())
+    return _first_match(_SHELL_CAUSES, text + output[_CHARS_SEARCHED:][-_CHARS_SEARCHED:].lower())
 
 
-def _first_fit(causes: tuple[tuple[str, str], ...], text: str) -> str | None:
+def _first_match(causes: tuple[tuple[str, str], ...], text: str) -> str | None:
     return next((cause for cause, wording in causes if re.search(wording, text, re.M)), None)
 
 
 def _reported_sessions(call: ToolCall, output: str) -> list[str]:
-    """Any other id in the output may be a key or a customer's, and is not kept."""
+    """Return the ids of the agent sessions that a call started. Any other id may be private."""
     command = str((call.input or {}).get("command", ""))
     if call.family == "shell" and not find_launches(command):
         return []

@@ -1,4 +1,4 @@
-"""The one privacy policy that every write passes."""
+"""The one privacy policy, which every record passes on its way to a log."""
 
 from __future__ import annotations
 
@@ -42,10 +42,10 @@ class Policy:
     ) -> None:
         self.config, self._redactor = config, redactor
         self._secret_files = SecretFiles(redactor, config.log_tool_results, files)
-        self._harness_text = {
+        self._logs_harness_kind = {
             "notice": True,
             "command": config.log_user_messages,
-            # A summary retells both sides.
+            # A summary repeats what both the user and the assistant said.
             "compaction": config.log_user_messages and config.log_assistant_messages,
         }
 
@@ -62,7 +62,7 @@ class Policy:
         return self._clean(lines)
 
     def admit(self, record: Record) -> bool:
-        """Strip what the config switches off, and tell whether the rest is to be logged.
+        """Strip what the config switches off from a record, and tell whether to log the rest.
 
         A message that is switched off stays as an empty record, which keeps turns and times whole.
         """
@@ -83,10 +83,10 @@ class Policy:
         elif isinstance(record, UserMsg):
             _keep_text(record, config.log_user_messages)
         elif isinstance(record, HarnessMsg):
-            _keep_text(record, self._harness_text.get(record.kind, self._logs_everything))
+            _keep_text(record, self._logs_harness_kind.get(record.kind, self._logs_everything))
         elif isinstance(record, FileChange):
             if had_diff and not record.diff:
-                record.fingerprints = None  # It is a secret file's.
+                record.fingerprints = None  # The diff was withheld as a secret file's.
             elif record.fingerprints and not config.log_tool_results:
                 record.diff = None  # Only a change whose text is tool output has fingerprints.
             return config.log_tool_calls
@@ -114,12 +114,12 @@ class Policy:
     def withhold_fetched_output(self, records: list[Record], processes: SecretProcesses) -> None:
         """Strip what only a session's earlier calls show to be secret. Call it before `admit`."""
         if (withheld := processes.withhold(records)) and self._redactor:
-            # So that it knows these secrets if they recur.
+            # This teaches the redactor these secrets, in case they appear again.
             self._redactor.redact(withheld)
 
     @property
     def _logs_everything(self) -> bool:
-        """Text of no known kind may quote anyone, so every switch governs it."""
+        """Text of an unknown kind may quote anything, so it needs every switch to be on."""
         config = self.config
         messages = config.log_user_messages and config.log_assistant_messages
         return messages and config.log_tool_calls and config.log_tool_results

@@ -25,7 +25,7 @@ _PATCH_HEADER = (
     r"\*\*\* (?:(?:Add|Update|Delete) File|(?P<move>Move to)): (?P<patched>.+)"
     r"|diff --git .* \"?b/(?P<git>[^\"]+)|\+\+\+ (?P<new>[^\t]+)"
 )
-# How grep and its like begin a line of a file: "path:", "path:3:" or "path-3-".
+# How grep and similar tools begin a line of a file: "path:", "path:3:" or "path-3-".
 _FOUND_IN = r"(?P<file>(?:[A-Za-z]:)?[^\s:]{1,300}?)(?::\d+:|-\d+-|:)(?=.)"
 # How clients introduce a file whose content they then quote.
 _QUOTED_FILE = (
@@ -75,7 +75,7 @@ class SecretFiles:
             self._redactor.redact("\n".join(filter(None, withheld)))
 
     def _is_secret(self, file: str | None) -> bool:
-        """Tell whether a file is a secret one, by its own name or by where it leads."""
+        """Tell whether a file is a secret one, by its own name or by its symlink's target."""
         if not file:
             return False
         target = self._files.link_target(file) if self._files else None
@@ -90,7 +90,7 @@ class SecretFiles:
         return []
 
     def _is_copy(self, diff: str) -> bool:
-        """A command that moves or deletes a backup of `.env` does not name the original."""
+        """Tell whether a diff is mostly a secret file's lines, as when `.env.bak` is moved."""
         if not self._secret_lines:
             return False
         changed = _distinctive_lines(line[1:] for line in diff.split("\n") if line[:2] != "@@")
@@ -115,23 +115,23 @@ class SecretFiles:
 
 
 def _may_show_secret_file(output: HarnessMsg) -> bool:
-    """Output of which we know neither the shell line nor the slash command could be anything."""
+    """Output could be anything if we know neither its shell command nor its slash command."""
     if output.command_line:
         return names_secret_file(output.command_line)
     return output.command is None
 
 
 def _distinctive_lines(lines: Iterable[str]) -> set[str]:
-    """Shorter ones, such as a closing bracket, stand in any file."""
+    """Short lines, such as a closing bracket, occur in any file."""
     return {line for line in map(str.strip, lines) if len(line) >= 8}
 
 
-def _withhold_from_call(call: ToolCall, is_about_one: bool) -> list[str | None]:
+def _withhold_from_call(call: ToolCall, file_is_secret: bool) -> list[str | None]:
     """Remove what a call wrote to, or read from, a secret file, and return that text."""
     withheld: list[str | None] = []
     if call.input:
         call.input = _without_content(call.input, withheld)
-    if is_about_one:
+    if file_is_secret:
         # With nothing withheld yet, the input names its file in a way that is new to us.
         if call.input and not withheld:
             withheld += _strings(call.input)
@@ -187,11 +187,11 @@ def _without_secret_lines(text: str, withheld: list[str | None], found_lines: bo
     find_header, find_file = re.compile(_PATCH_HEADER).match, re.compile(_FOUND_IN).match
     for number, line in enumerate(lines):
         kept = None
-        # No path is longer, and the pattern would take its time over a line that is.
+        # No path is longer, and the pattern would be slow on a line that is.
         if header := find_header(line[:1000].rstrip("\r")):
             path = header["patched"] or header["git"] or header["new"]
-            goes_on = header["move"] or path == "/dev/null"
-            in_secret = is_secret_file(path.strip()) or bool(goes_on and in_secret)
+            is_same_file = header["move"] or path == "/dev/null"
+            in_secret = is_secret_file(path.strip()) or bool(is_same_file and in_secret)
         elif in_secret and line.startswith("@@"):
             # After the numbers comes a line of the file.
             kept = re.split(r"(?<=\d @@)|(?<=^@@)(?! -\d)", line, maxsplit=1)[0]

@@ -15,7 +15,8 @@ from agentlog_writer.privacy.shell_syntax import (
 
 __all__ = ["UNKNOWN", "Step", "shell_steps", "unwrap"]
 
-_IS_SETTING = re.compile(r"\w+=|-|\d[\d.]*[smhd]?$").match
+# What a wrapper takes before the program: `NAME=value`, an option, or a duration such as `30s`.
+_IS_WRAPPER_ARGUMENT = re.compile(r"\w+=|-|\d[\d.]*[smhd]?$").match
 _SUFFIX = re.compile(r"(?:\.(?:exe|cmd|bat)|(?<=.)@[\w.^~-]+)$")
 _SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell")
 # Programs and keywords that run the rest of their words, and their options that take a value.
@@ -78,13 +79,13 @@ def _stdin(command: SimpleCommand) -> str | None:
 
 def unwrap(words: list[str]) -> tuple[str, list[str]]:
     """Return the program that a command's words run, and its arguments."""
-    valued: list[str] = []
+    options_with_value: list[str] = []
     index = 0
     while index < len(words):
         word = words[index]
         index += 1
-        if _IS_SETTING(word):
-            index += word in valued
+        if _IS_WRAPPER_ARGUMENT(word):
+            index += word in options_with_value
             continue
         name = _SUFFIX.sub("", word.replace("\\", "/").rpartition("/")[2])
         if name.startswith("python3."):
@@ -93,5 +94,5 @@ def unwrap(words: list[str]) -> tuple[str, list[str]]:
             name, index = pair, index + 1
         if name not in _WRAPPERS:
             return name, words[index:]
-        valued = _WRAPPERS[name].split()
+        options_with_value = _WRAPPERS[name].split()
     return "", []

@@ -1,4 +1,7 @@
-"""Splitting a shell command line into simple commands, without running anything."""
+"""The shell tokeniser: it splits a command line into simple commands, without running anything.
+
+Most callers want `shell_steps`, which builds on this and sees through wrappers such as `sudo`.
+"""
 
 from __future__ import annotations
 
@@ -72,7 +75,7 @@ class _Scanner:
         command.outer = outer
         before_backtick: SimpleCommand | None = None
         pieces: list[str] = []
-        first_attached = len(self.commands)
+        first_in_foreground = len(self.commands)
         while token := (_QUOTED if quoted else _TOKEN).match(self._text, self._at):
             self._at, kind = token.end(), str(token.lastgroup)
             text = token[kind]
@@ -87,9 +90,9 @@ class _Scanner:
                     if text == "`":
                         before_backtick = None if before_backtick else command
                     # A pipeline may go on in the next line.
-                    goes_on = text in "\n(" and command.is_piped_to and not command.words
+                    continues_pipeline = text in "\n(" and command.is_piped_to and not command.words
                     command = SimpleCommand([])
-                    command.is_piped_to = goes_on or text in ("|", "|&")
+                    command.is_piped_to = continues_pipeline or text in ("|", "|&")
                     command.follows_bracket, command.outer = text == ")", before_backtick or outer
                     brackets += (text == "(") - (text == ")")
                     if depth and brackets < 0:
@@ -97,10 +100,10 @@ class _Scanner:
                     if text == "\n":
                         self._read_here_documents()
                     elif text == "&":
-                        # It may end a pipeline, a list or a loop, so all before it may run on.
-                        for earlier in self.commands[first_attached:]:
+                        # It may end a pipeline, a list or a loop, so all before it may keep going.
+                        for earlier in self.commands[first_in_foreground:]:
                             earlier.in_background = True
-                        first_attached = len(self.commands)
+                        first_in_foreground = len(self.commands)
             elif kind == "plain" and text[0] == "#" and not (pieces or quoted):
                 self._at = self._find("\n")
             elif kind == "here_string":

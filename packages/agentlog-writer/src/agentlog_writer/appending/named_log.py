@@ -27,7 +27,7 @@ from agentlog_writer.privacy.policy import Policy
 _OUTPUT_FIELDS = {"content", "output", "stdout", "stderr"}
 
 
-class OwnLog(LogWriter):
+class NamedLog(LogWriter):
     """Logs every record in one file, whose header says whose session it is and where that runs."""
 
     def __init__(self, home: Home, path: str) -> None:
