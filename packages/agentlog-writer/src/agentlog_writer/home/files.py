@@ -6,6 +6,9 @@ import json
 import os
 import stat
 import time
+
+# This is `hashlib.blake2b`. Importing hashlib would load OpenSSL in every hook and every read.
+from _blake2 import blake2b
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -29,9 +32,7 @@ class DamagedStateError(ConfigError):
 
 def file_key(name: str) -> str:
     """Return a hash of any text, to use as a file name on any file system."""
-    import hashlib
-
-    return hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()
+    return blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()
 
 
 def abbreviate_home(text: str) -> str:
@@ -134,14 +135,16 @@ def _convert(value: Any, shape: Any) -> Any:
     A hook before it detaches, and a read with nothing new, must not wait for msgspec's import. So
     their files are named tuples and lists of plain values, which need no conversion when intact.
     """
+    if type(value) is shape or (type(value) is dict and shape == dict[str, Any]):
+        return value
     origin, inner = get_origin(shape), get_args(shape)
+    if origin is Union and type(value) in inner:
+        return value
     if origin in (list, Sequence) and isinstance(value, (list, tuple)):
         return [_convert(item, inner[0]) for item in value]
     if hasattr(shape, "_fields"):
         given = shape(**value) if isinstance(value, dict) else shape(*value)
         return shape(*map(_convert, given, _field_types(shape).values()))
-    if type(value) in (inner if origin is Union else [dict if shape == dict[str, Any] else shape]):
-        return value
     import msgspec
 
     return msgspec.convert(value, shape)
