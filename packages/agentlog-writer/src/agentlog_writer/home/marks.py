@@ -47,24 +47,26 @@ def read_marks(root: str) -> list[Mark]:
 def write_marks(root: str) -> list[Mark]:
     """Write any missing mark. Existing ones stay: another user or a container may know them."""
     for in_git, path in _paths(root).items():
-        if path.parent.is_dir() and not path.parent.is_symlink() and not _read(path, in_git):
+        folder = os.path.dirname(path)
+        if os.path.isdir(folder) and not os.path.islink(folder) and not _read(path, in_git):
             token = os.urandom(_TOKEN_CHARS // 2).hex().encode()
             # Git's folder may be another user's, or read-only in a sandbox. One mark will do.
             with suppress(OSError):
-                write_atomically(path, token, 0o644 if in_git else PRIVATE_FILE)
+                write_atomically(Path(path), token, 0o644 if in_git else PRIVATE_FILE)
     return read_marks(root)
 
 
-def _paths(root: str) -> dict[bool, Path]:
-    return {True: Path(own_git_dir(root), MARK), False: Path(root, FOLDER, MARK)}
+def _paths(root: str) -> dict[bool, str]:
+    return {True: os.path.join(own_git_dir(root), MARK), False: os.path.join(root, FOLDER, MARK)}
 
 
-def _read(path: Path, in_git: bool) -> Mark | None:
+def _read(path: str, in_git: bool) -> Mark | None:
     try:
-        status = path.lstat()
+        status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode) or status.st_size != _TOKEN_CHARS:
             return None
-        token = path.read_text("ascii", "replace")
+        with open(path, "rb", buffering=0) as file:
+            token = file.read(_TOKEN_CHARS).decode("ascii", "replace")
     except OSError:
         return None
     return Mark(token, in_git, status.st_dev, status.st_ino, status.st_mtime_ns)
