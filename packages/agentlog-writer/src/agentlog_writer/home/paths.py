@@ -37,9 +37,11 @@ def real_path(path: str) -> str:
     return absolute(os.path.realpath(path)) if is_local(path) else path
 
 
-def is_within(path: str, folder: str) -> bool:
-    """Tell whether a path is a folder or lies below it. Both are as `absolute` returns them."""
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
+def is_within(path: str | None, folder: str) -> bool:
+    """Tell whether a path is a folder or lies below it. `..` and symlinks are not resolved."""
+    # On Windows, `normcase` makes letter case and both kinds of slash compare equal.
+    prefix = os.path.normcase(folder.rstrip("/" + os.sep) + "/")
+    return bool(path) and os.path.normcase(f"{path}/").startswith(prefix)
 
 
 def upwards(path: str) -> Iterator[str]:
