@@ -16,11 +16,12 @@ from typing import NamedTuple
 from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.times import to_ms
 from agentlog_query.model.rows import LogFileRow, SessionRow
-from agentlog_query.sqlite.index.received import is_received, is_within, session_folder
+from agentlog_query.sqlite.index.received import is_received, session_folder
 from agentlog_query.sqlite.log_folders import CLONED, COUNTED, IGNORED
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout, remote_of
 from agentlog_writer.home.moves import Move
+from agentlog_writer.home.paths import is_within
 from agentlog_writer.home.repositories import all_repositories
 
 

@@ -17,6 +17,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key, open_private
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.moves import Move, moved_path
+from agentlog_writer.home.paths import is_within
 from agentlog_writer.home.removals import Removal, find_removal
 
 
@@ -49,10 +50,6 @@ def session_folder(header: SessionStart, moves: Sequence[Move]) -> str | None:
     """Return where a session ran, after any moves since."""
     folder = header.root or header.cwd
     return folder and moved_path(folder, to_ms(header.t), moves)
-
-
-def is_within(folder: str | None, root: str) -> bool:
-    return bool(folder and Path(folder).is_relative_to(root))
 
 
 def removal_of_log(home: Home, header: SessionStart) -> Removal | None:
