@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from agentlog_format import ToolCall
-from agentlog_writer.privacy.launches import SESSION_ID, find_launches
+from agentlog_writer.privacy.launches import SESSION_ID, launched_agent, names_agent
+from agentlog_writer.privacy.shell_steps import shell_steps
 
 # The command worked, and found a problem: a test failed, or code does not compile.
 REAL_RESULT = "real result"
@@ -133,10 +134,14 @@ def _first_match(causes: tuple[tuple[str, str], ...], text: str) -> str | None:
     return next((cause for cause, wording in causes if re.search(wording, text, re.M)), None)
 
 
+def _starts_agent(command: str) -> bool:
+    return names_agent(command) and any(map(launched_agent, shell_steps(command)))
+
+
 def _reported_sessions(call: ToolCall, output: str) -> list[str]:
     """Return the ids of the agent sessions that a call started. Any other id may be private."""
     command = str((call.input or {}).get("command", ""))
-    if call.family == "shell" and not find_launches(command):
+    if call.family == "shell" and not _starts_agent(command):
         return []
     found = re.findall(_REPORTED_SESSION, output)
     if re.search(r"\bjq\b.*\.(?:session_id|thread_id|sessionID|sessionId)\b", command):
