@@ -8,9 +8,10 @@ import re
 import sqlite3
 from typing import Any, NamedTuple
 
+from agentlog_query.model.launches import Launch, find_launches
 from agentlog_query.model.prompt_marks import PromptMarks, prompt_marks
 from agentlog_query.sqlite.derived.activity import Turn
-from agentlog_writer.privacy.launches import AGENT_IDS, SESSION_ID, Launch, find_launches
+from agentlog_writer.privacy.launches import AGENT_IDS, SESSION_ID
 from agentlog_writer.privacy.shell_steps import UNKNOWN
 
 # How far two programs' times for one moment may differ.
