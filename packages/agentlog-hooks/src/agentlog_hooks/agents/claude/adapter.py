@@ -112,7 +112,7 @@ class _Transcript:
         decoder = self._decoder
         for line in decoder.decode(text):
             try:
-                if isinstance(line, wire.Spoken):
+                if isinstance(line, wire.ConversationLine):
                     self._take_spoken(line, offset)
                 elif type(line) is wire.ProgressLine:
                     self._take_echo(line, offset)
@@ -128,7 +128,7 @@ class _Transcript:
         while decoder.unknown:
             self._take_undated(decoder.unknown.pop(0), offset)
 
-    def _take_spoken(self, line: wire.Spoken, offset: int) -> None:
+    def _take_spoken(self, line: wire.ConversationLine, offset: int) -> None:
         name = self._name
         if line.is_sidechain and name == _MAIN and not self._reading.source.key.startswith(PREFIX):
             # The oldest clients keep their subagents' lines in the parent's file.
@@ -156,11 +156,11 @@ class _Transcript:
                 echo.cwd = echo.cwd or line.cwd
                 conversation.take(echo, offset)
 
-    def _echoes(self, line: wire.ProgressLine) -> list[wire.Spoken]:
+    def _echoes(self, line: wire.ProgressLine) -> list[wire.ConversationLine]:
         if not (line.data and line.data.type in _ECHOES and line.data.message):
             return []
         decoded = self._decoder.decode(bytes(line.data.message))
-        echoes = [echo for echo in decoded if isinstance(echo, wire.Spoken)]
+        echoes = [echo for echo in decoded if isinstance(echo, wire.ConversationLine)]
         for echo in echoes:
             # Only the progress line has the branch and the release.
             echo.version = echo.version or line.version
@@ -185,7 +185,7 @@ class _Transcript:
         else:
             conversation.title(line.text, at, offset, custom=isinstance(line, wire.CustomTitle))
 
-    def _conversation(self, name: str, line: wire.Spoken) -> Conversation:
+    def _conversation(self, name: str, line: wire.ConversationLine) -> Conversation:
         if name not in self._open:
             known = self._known_start(name)
             conversation = self._resume(name, known or self._new_start(name, line))
@@ -211,7 +211,7 @@ class _Transcript:
             return next(iter(starts.values()), None)
         return starts.get(full_id("claude", f"{key}/{name}" if name else key))
 
-    def _new_start(self, name: str, line: wire.Spoken) -> SessionStart:
+    def _new_start(self, name: str, line: wire.ConversationLine) -> SessionStart:
         session = self._reading.source.key
         if session.startswith(PREFIX):
             # Older clients keep a subagent's file beside the sessions'.

@@ -29,9 +29,9 @@ from agentlog_hooks.agents.claude.wire import (
     AssistantLine,
     AttachmentLine,
     Block,
+    ConversationLine,
     Detail,
     QueueLine,
-    Spoken,
     SystemLine,
     UserLine,
 )
@@ -124,7 +124,7 @@ class Conversation:
     def add(self, records: Iterable[Record]) -> None:
         self._records.extend(records)
 
-    def take(self, line: Spoken, offset: int) -> None:
+    def take(self, line: ConversationLine, offset: int) -> None:
         """Translate the line that begins at `offset`."""
         memory = self._memory
         line.uuid = line.uuid or f"line-{offset}"
@@ -204,7 +204,7 @@ class Conversation:
         self._blocks[checksum] = None
         return is_repeat
 
-    def _mark_copied(self, line: Spoken) -> None:
+    def _mark_copied(self, line: ConversationLine) -> None:
         """What precedes a copied line was copied too."""
         memory = self._memory
         origin = forks.stated_origin(line, self._own_id, is_subagent=bool(self.start.parent))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from agentlog_hooks.agents.claude.user_text import INTERRUPTED
-from agentlog_hooks.agents.claude.wire import AssistantLine, Spoken, UserLine
+from agentlog_hooks.agents.claude.wire import AssistantLine, ConversationLine, UserLine
 
 
-def stated_origin(line: Spoken, session: str, *, is_subagent: bool) -> str | None:
+def stated_origin(line: ConversationLine, session: str, *, is_subagent: bool) -> str | None:
     """Return the session that a line says it was first written in, if that is another.
 
     Newer clients say so on replies only. Older ones leave each line its `sessionId`.
@@ -20,7 +20,7 @@ def is_copied_prompt(line: UserLine) -> bool:
     return bool(line.turn_prompt_id and line.prompt_id and line.turn_prompt_id != line.prompt_id)
 
 
-def is_still_copied(line: Spoken) -> bool | None:
+def is_still_copied(line: ConversationLine) -> bool | None:
     """Judge an unmarked line that follows copied ones. Return None if it gives no sign."""
     if isinstance(line, AssistantLine):
         return None if line.message.model == "<synthetic>" else False

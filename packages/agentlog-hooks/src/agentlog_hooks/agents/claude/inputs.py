@@ -8,7 +8,13 @@ from agentlog_format import HarnessMsg, Record, UserMsg
 from agentlog_hooks.agents.claude import user_text
 from agentlog_hooks.agents.claude.queued import Queue, checksum
 from agentlog_hooks.agents.claude.side_lines import attachment_records
-from agentlog_hooks.agents.claude.wire import AttachmentLine, Message, QueueLine, Spoken, UserLine
+from agentlog_hooks.agents.claude.wire import (
+    AttachmentLine,
+    ConversationLine,
+    Message,
+    QueueLine,
+    UserLine,
+)
 
 
 class InputState(Queue, omit_defaults=True):
@@ -28,7 +34,7 @@ class Inputs:
     def take_queue_operation(self, line: QueueLine, offset: int) -> None:
         self._state.take(line, offset)
 
-    def queued_before(self, line: Spoken) -> Iterator[Record]:
+    def queued_before(self, line: ConversationLine) -> Iterator[Record]:
         """Yield what the queue had handed to the running turn by this line."""
         for entry in self._state.delivered_before(line):
             for queued in self._lines_at(entry.offset):

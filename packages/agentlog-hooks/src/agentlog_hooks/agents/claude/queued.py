@@ -18,7 +18,7 @@ import msgspec
 
 from agentlog_hooks.agents.claude.calls import result_text
 from agentlog_hooks.agents.claude.user_text import is_notification, text_of
-from agentlog_hooks.agents.claude.wire import AttachmentLine, QueueLine, Spoken, UserLine
+from agentlog_hooks.agents.claude.wire import AttachmentLine, ConversationLine, QueueLine, UserLine
 
 _FIRST_RELEASE_WITH_ATTACHMENTS = (2, 1, 97)
 # More than anyone types during one step of the agent.
@@ -73,7 +73,7 @@ class Queue(msgspec.Struct, omit_defaults=True):
             ]
         self.entries = tuple(entries[-_MOST_ENTRIES:])
 
-    def delivered_before(self, line: Spoken) -> list[Entry]:
+    def delivered_before(self, line: ConversationLine) -> list[Entry]:
         """Take out and return the prompts that the model had been given by this line."""
         # A response's lines can be written after a `remove` that they came before.
         is_input = type(line) is UserLine

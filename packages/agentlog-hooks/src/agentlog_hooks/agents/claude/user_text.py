@@ -10,7 +10,7 @@ from typing import Any
 
 from agentlog_format import Command, Event, HarnessMsg, Record, UserMsg
 from agentlog_hooks.agents.claude.known_names import CLIENT_COMMANDS
-from agentlog_hooks.agents.claude.wire import Block, Spoken, UserLine
+from agentlog_hooks.agents.claude.wire import Block, ConversationLine, UserLine
 
 INTERRUPTED = "[Request interrupted by user"
 _SKILL = "Base directory for this skill:"
@@ -81,7 +81,7 @@ def is_notification(text: str) -> bool:
 
 
 def text_records(
-    line: Spoken, text: str, config_folder: Path, *, is_typed: bool
+    line: ConversationLine, text: str, config_folder: Path, *, is_typed: bool
 ) -> Iterator[Record]:
     """Yield a typed command, its output, injected text or a prompt, whichever `text` is."""
     if text.startswith(("<command-name>", "<command-message>")):
@@ -119,7 +119,7 @@ def queued_records(line: UserLine, config_folder: Path) -> Iterator[Record]:
 
 
 def _command(
-    line: Spoken, name: str, arguments: str, config_folder: Path, *, is_for_model: bool
+    line: ConversationLine, name: str, arguments: str, config_folder: Path, *, is_for_model: bool
 ) -> UserMsg | HarnessMsg:
     """Words typed after a command are a prompt if the command passes them to the model."""
     text = f"/{name} {arguments}".rstrip()
@@ -133,11 +133,11 @@ def shell_line(line: UserLine) -> str:
     return _tagged(text_of(line.message.content), "bash-input")
 
 
-def prompt(line: Spoken, text: str) -> UserMsg:
+def prompt(line: ConversationLine, text: str) -> UserMsg:
     return UserMsg(t=line.timestamp, id=line.uuid, content=text, branch=line.git_branch or None)
 
 
-def harness(line: Spoken, kind: str, text: str, suffix: str = "") -> HarnessMsg:
+def harness(line: ConversationLine, kind: str, text: str, suffix: str = "") -> HarnessMsg:
     return HarnessMsg(
         t=line.timestamp,
         id=line.uuid + suffix,
@@ -148,7 +148,7 @@ def harness(line: Spoken, kind: str, text: str, suffix: str = "") -> HarnessMsg:
     )
 
 
-def event(line: Spoken, kind: str, data: dict[str, Any]) -> Event:
+def event(line: ConversationLine, kind: str, data: dict[str, Any]) -> Event:
     return Event(t=line.timestamp, id=f"{line.uuid}:{kind}", kind=kind, data=data)
 
 

@@ -138,7 +138,7 @@ class ForkedFrom(_Wire, rename="camel"):
     session_id: Optional[str] = None
 
 
-class Spoken(_Wire, kw_only=True, rename="camel"):
+class ConversationLine(_Wire, kw_only=True, rename="camel"):
     """What every line of the conversation has."""
 
     timestamp: datetime
@@ -157,7 +157,7 @@ class Spoken(_Wire, kw_only=True, rename="camel"):
         self.timestamp = plausible(self.timestamp)
 
 
-class UserLine(Spoken, kw_only=True, tag="user"):
+class UserLine(ConversationLine, kw_only=True, tag="user"):
     message: Message
     prompt_id: Optional[str] = None
     turn_prompt_id: Optional[str] = None
@@ -173,13 +173,13 @@ class UserLine(Spoken, kw_only=True, tag="user"):
     source_tool_use_id: Optional[str] = field(default=None, name="sourceToolUseID")
 
 
-class AssistantLine(Spoken, kw_only=True, tag="assistant"):
+class AssistantLine(ConversationLine, kw_only=True, tag="assistant"):
     message: Message
     is_api_error_message: Optional[bool] = None
     advisor_model: Optional[str] = None
 
 
-class SystemLine(Spoken, kw_only=True, tag="system"):
+class SystemLine(ConversationLine, kw_only=True, tag="system"):
     subtype: str = ""
     content: Any = None
     compact_metadata: Optional[dict[str, Any]] = None
@@ -215,7 +215,7 @@ class Attachment(_Wire, rename="camel"):
     came: Optional[Came] = None
 
 
-class AttachmentLine(Spoken, kw_only=True, tag="attachment"):
+class AttachmentLine(ConversationLine, kw_only=True, tag="attachment"):
     attachment: Attachment
 
 

@@ -18,7 +18,7 @@ from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOv
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
 from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
-from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
+from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
 from agentlog_hooks.agents.opencode.messages import Translator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
@@ -51,11 +51,11 @@ class _State(msgspec.Struct, omit_defaults=True):
 
 def read(reading: Reading) -> Iterator[Batch]:
     source = reading.source
-    with store.shelves_of(source) as shelves, closing(Snapshots(source.path)) as snapshots:
-        root = find_session(shelves, source.key)
-        sessions = with_descendants(shelves, root) if root else []
+    with store.backends_of(source) as backends, closing(Snapshots(source.path)) as snapshots:
+        root = find_session(backends, source.key)
+        sessions = with_descendants(backends, root) if root else []
         family = _Family(
-            reading, snapshots, [Conversation(shelves, session) for session in sessions]
+            reading, snapshots, [Conversation(backends, session) for session in sessions]
         )
         for conversation in family.members:
             yield from family.read(conversation)
@@ -92,14 +92,14 @@ class _Family:
 
     def _new_records(
         self, conversation: Conversation, progress: _Progress
-    ) -> Iterator[tuple[Entry, list[Record]]]:
-        def step_of(entry: Entry) -> Step:
+    ) -> Iterator[tuple[StoredMessage, list[Record]]]:
+        def step_of(entry: StoredMessage) -> Step:
             return Step(self._reading.home, entry, conversation, self._workplace)
 
         is_attended = not self._start(self.members[0]).scripted
         translator = Translator(conversation.session.version, is_attended, step_of, self._command)
         known, progress.yielded = progress.yielded, set()
-        last = len(conversation.heads) - 1
+        last = len(conversation.headers) - 1
         for index in range(progress.settled, last + 1):
             entry = conversation.entry(index)
             is_over = entry is not None and conversation.is_over(entry)
@@ -158,7 +158,9 @@ class _Family:
         """Find the call in the parent's request of that time, which may still be running."""
         session = child.session
         for parent in (other for other in self.members if other.session.id == session.parent):
-            earlier = [i for i, head in enumerate(parent.heads) if head.created <= session.created]
+            earlier = [
+                i for i, header in enumerate(parent.headers) if header.created <= session.created
+            ]
             for entry in filter(None, map(parent.entry, earlier[-1:-3:-1])):
                 calls = [c for c in calls_of(entry, None).values() if c.family == "subagent"]
                 named = [call for call in calls if call.child == full_id("opencode", session.id)]
@@ -185,7 +187,7 @@ def _is_scripted(conversation: Conversation) -> bool:
     session = conversation.session
     if _DENIES_QUESTIONS.search(session.permission or ""):
         return True
-    own = (i for i, head in enumerate(conversation.heads) if head.created >= session.created)
+    own = (i for i, header in enumerate(conversation.headers) if header.created >= session.created)
     for entry in filter(None, map(conversation.entry, own)):
         if entry.message.type == "user":
             typed = (part.text for part in entry.message.content if not part.synthetic)
@@ -200,7 +202,7 @@ def _title(conversation: Conversation, progress: _Progress) -> Iterator[Title]:
         progress.title = checksum
         titled = conversation.session.parent and _SUBAGENT_TITLE.fullmatch(text)
         # Dated by the last message, so that it is pruned with the messages and not before.
-        at = from_ms(max(conversation.session.created, *(h.created for h in conversation.heads)))
+        at = from_ms(max(conversation.session.created, *(h.created for h in conversation.headers)))
         yield Title(t=at, id=f"title:{checksum:x}", content=titled[1] if titled else text)
 
 

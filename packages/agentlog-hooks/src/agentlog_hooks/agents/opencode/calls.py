@@ -13,7 +13,7 @@ from agentlog_format.times import from_ms, plausible
 from agentlog_hooks.adapting.diffs import Diff, diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.opencode import wire
-from agentlog_hooks.agents.opencode.conversation import Entry
+from agentlog_hooks.agents.opencode.conversation import StoredMessage
 
 OPS: dict[str, Op] = {
     "add": "created",
@@ -69,7 +69,7 @@ def absolute(path: str, folder: str | None) -> str:
     return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(folder, path))
 
 
-def calls_of(entry: Entry, folder: str | None) -> dict[int, ToolCall]:
+def calls_of(entry: StoredMessage, folder: str | None) -> dict[int, ToolCall]:
     """Return a message's calls, by their place among its parts."""
     calls: dict[int, ToolCall] = {}
     ids: set[str] = set()
@@ -105,7 +105,7 @@ def _feedback(state: wire.CallState) -> str:
 
 
 def _call(
-    call_id: str, part: wire.Part, state: wire.CallState, entry: Entry, folder: str | None
+    call_id: str, part: wire.Part, state: wire.CallState, entry: StoredMessage, folder: str | None
 ) -> ToolCall:
     tool, metadata = part.tool or part.name or "", state.metadata or _NO_METADATA
     given = state.input if isinstance(state.input, dict) else {}
@@ -172,7 +172,9 @@ def _output_text(output: wire.Output) -> str:
     return "(image)" if output.mime.startswith("image/") else f"({output.type})"
 
 
-def edits_of(entry: Entry, calls: dict[int, ToolCall], folder: str | None) -> list[FileChange]:
+def edits_of(
+    entry: StoredMessage, calls: dict[int, ToolCall], folder: str | None
+) -> list[FileChange]:
     """Return what a message's editing tools changed. A file written over has unknown lines."""
     edits = []
     for place, call in calls.items():

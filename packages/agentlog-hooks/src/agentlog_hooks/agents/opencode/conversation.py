@@ -1,4 +1,4 @@
-"""One session's messages, merged from every shelf that has them."""
+"""One session's messages, merged from every backend that has them."""
 
 from collections import Counter
 from functools import cached_property
@@ -7,23 +7,30 @@ from typing import Optional
 from agentlog_format.ids import full_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_hooks.agents.opencode import wire
-from agentlog_hooks.agents.opencode.rows import Head, Session, Shelf, find_session
+from agentlog_hooks.agents.opencode.rows import (
+    MessageHeader,
+    SessionRow,
+    StorageBackend,
+    find_session,
+)
 
 _MESSAGES = LineDecoder[wire.Message](wire.Message)
 _PARTS = LineDecoder[wire.Part](wire.Part)
 
 
-class Entry:
+class StoredMessage:
     """A decoded message. `key` names it in the log."""
 
     __slots__ = ("created", "damaged", "index", "key", "message", "raw", "raw_parts", "size")
 
-    def __init__(self, index: int, key: str, head: Head, raw: bytes, parts: list[bytes]) -> None:
-        self.index, self.key, self.created, self.raw = index, key, head.created, raw
+    def __init__(
+        self, index: int, key: str, header: MessageHeader, raw: bytes, parts: list[bytes]
+    ) -> None:
+        self.index, self.key, self.created, self.raw = index, key, header.created, raw
         self.size = len(raw) + sum(map(len, parts))
         decoded = _MESSAGES.decode(raw)
         self.message = message = decoded[0] if decoded else wire.Message()
-        message.type = head.type or message.type if decoded else ""
+        message.type = header.type or message.type if decoded else ""
         self.damaged = int(not decoded)
         self.raw_parts = parts
         if parts:
@@ -42,51 +49,55 @@ class Entry:
 
 
 class Conversation:
-    def __init__(self, shelves: list[Shelf], session: Session) -> None:
-        self.session, self._shelves = session, shelves
-        self._entries: dict[int, Optional[Entry]] = {}
+    def __init__(self, backends: list[StorageBackend], session: SessionRow) -> None:
+        self.session, self._backends = session, backends
+        self._entries: dict[int, Optional[StoredMessage]] = {}
 
     @cached_property
-    def heads(self) -> list[Head]:
-        found = [heads for shelf in self._shelves if (heads := shelf.heads(self.session.id))]
+    def headers(self) -> list[MessageHeader]:
+        found = [
+            headers for backend in self._backends if (headers := backend.headers(self.session.id))
+        ]
         if len(found) == 1:
             return found[0]
-        by_id: dict[str, Head] = {}
-        for heads in found:
-            for head in heads:
-                by_id.setdefault(head.id, head)
-        return sorted(by_id.values(), key=lambda head: head.created)
+        by_id: dict[str, MessageHeader] = {}
+        for headers in found:
+            for header in headers:
+                by_id.setdefault(header.id, header)
+        return sorted(by_id.values(), key=lambda header: header.created)
 
     @cached_property
     def keys(self) -> list[str]:
         """A fork gives its copies new ids but keeps their times, so times name messages."""
         seen: Counter[int] = Counter()
         keys = []
-        for head in self.heads:
-            keys.append(f"m{head.created:x}-{seen[head.created]}")
-            seen[head.created] += 1
+        for header in self.headers:
+            keys.append(f"m{header.created:x}-{seen[header.created]}")
+            seen[header.created] += 1
         return keys
 
-    def entry(self, index: int) -> Optional[Entry]:
+    def entry(self, index: int) -> Optional[StoredMessage]:
         """Return a message, or None if it was deleted while we read."""
         if index not in self._entries:
-            head = self.heads[index]
-            content = head.shelf.content(self.session.id, head.id)
-            self._entries[index] = content and Entry(index, self.keys[index], head, *content)
+            header = self.headers[index]
+            content = header.backend.content(self.session.id, header.id)
+            self._entries[index] = content and StoredMessage(
+                index, self.keys[index], header, *content
+            )
         return self._entries[index]
 
     def release(self) -> None:
         """Free the messages decoded so far."""
         self._entries.clear()
 
-    def is_over(self, entry: Entry) -> bool:
+    def is_over(self, entry: StoredMessage) -> bool:
         """Tell whether a message is finished, or was abandoned: a later request has finished."""
         if not entry.is_running:
             return True
-        later = filter(None, map(self.entry, range(entry.index + 1, len(self.heads))))
+        later = filter(None, map(self.entry, range(entry.index + 1, len(self.headers))))
         return any(other.message.type == "assistant" and not other.is_running for other in later)
 
-    def turn_of(self, entry: Entry) -> list[Entry]:
+    def turn_of(self, entry: StoredMessage) -> list[StoredMessage]:
         """Return the prompt that a message answers, and all that followed until the next."""
         turn = [entry]
         for other in filter(None, map(self.entry, range(entry.index - 1, -1, -1))):
@@ -94,13 +105,13 @@ class Conversation:
             if other.message.type == "user":
                 break
         turn.reverse()
-        for other in filter(None, map(self.entry, range(entry.index + 1, len(self.heads)))):
+        for other in filter(None, map(self.entry, range(entry.index + 1, len(self.headers)))):
             if other.message.type == "user":
                 break
             turn.append(other)
         return turn
 
-    def origin_of(self, entry: Entry) -> Optional[str]:
+    def origin_of(self, entry: StoredMessage) -> Optional[str]:
         """Return the session where a message was first written, if a fork copied it here."""
         if entry.created >= self.session.created:
             return None
@@ -111,14 +122,18 @@ class Conversation:
         return origin and full_id("opencode", origin)
 
     @cached_property
-    def _ancestors(self) -> list[tuple[Session, set[int]]]:
+    def _ancestors(self) -> list[tuple[SessionRow, set[int]]]:
         """1.x records no link to a fork's origin, but relatives share their first message."""
-        session, first = self.session, self.heads[0].created
-        found = {s.id: s for shelf in self._shelves for s in shelf.holders(session, first)}
-        if named := session.forked_from and find_session(self._shelves, session.forked_from):
+        session, first = self.session, self.headers[0].created
+        found = {
+            s.id: s
+            for backend in self._backends
+            for s in backend.sessions_with_message(session, first)
+        }
+        if named := session.forked_from and find_session(self._backends, session.forked_from):
             found[named.id] = named
         return [
-            (other, {head.created for head in Conversation(self._shelves, other).heads})
+            (other, {header.created for header in Conversation(self._backends, other).headers})
             for other in sorted(found.values(), key=lambda other: other.created)
             if other.created < session.created
         ]

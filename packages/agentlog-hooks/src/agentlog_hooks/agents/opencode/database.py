@@ -9,13 +9,19 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from agentlog_hooks.agents.opencode.rows import Head, Session, Shelf, checked_session, dated_heads
+from agentlog_hooks.agents.opencode.rows import (
+    MessageHeader,
+    SessionRow,
+    StorageBackend,
+    checked_session,
+    dated_headers,
+)
 from agentlog_writer.errors import AgentlogError
 
 LOG_SUFFIX = "-wal"
 
 _BUSY_SECONDS = 5
-# In the order of `Session`. Releases add columns, so most may be missing.
+# In the order of `SessionRow`. Releases add columns, so most may be missing.
 _SESSION_COLUMNS = (
     "id",
     "parent_id",
@@ -34,20 +40,20 @@ _ESSENTIAL_COLUMNS = {"id", "directory", "time_created", "time_updated"}
 
 
 @contextmanager
-def open_database(path: str) -> Iterator[list[Shelf]]:
-    """Yield a database's shelves, oldest family first. Its faults become an AgentlogError."""
+def open_database(path: str) -> Iterator[list[StorageBackend]]:
+    """Yield a database's backends, oldest family first. Its faults become an AgentlogError."""
     # With no log, nobody has the file open, and an ordinary reader would leave two files behind.
     mode = "mode=ro" if os.path.exists(path + LOG_SUFFIX) else "immutable=1"
     address = f"{Path(path).absolute().as_uri()}?{mode}"
     try:
         with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda text: text.decode("utf-8", "replace")
-            yield _shelves(connection, path)
+            yield _backends(connection, path)
     except sqlite3.Error as error:
         raise AgentlogError(f"cannot read {path} ({error}); check that OpenCode can") from None
 
 
-def _shelves(connection: sqlite3.Connection, path: str) -> list[Shelf]:
+def _backends(connection: sqlite3.Connection, path: str) -> list[StorageBackend]:
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
     families = [family for family in (_Tables, _TablesV2) if family.SESSIONS in tables]
     if tables and not families:
@@ -59,7 +65,7 @@ class _Tables:
     """The tables of 1.x."""
 
     SESSIONS, MESSAGES, PARTS = "session", "message", "part"
-    _HEADS = "SELECT id, time_created, NULL FROM message WHERE session_id = ? ORDER BY 2, 1"
+    _HEADERS = "SELECT id, time_created, NULL FROM message WHERE session_id = ? ORDER BY 2, 1"
     _PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 
     def __init__(self, connection: sqlite3.Connection, path: str, tables: set[str]) -> None:
@@ -69,20 +75,20 @@ class _Tables:
         columns = ", ".join("NULL" if name in absent else name for name in _SESSION_COLUMNS)
         self._select = f"SELECT {columns} FROM {self.SESSIONS} AS s"
 
-    def sessions(self) -> list[Session]:
+    def sessions(self) -> list[SessionRow]:
         return self._sessions("1")
 
-    def session(self, session_id: str) -> Session | None:
+    def session(self, session_id: str) -> SessionRow | None:
         return next(iter(self._sessions("id = ?", session_id)), None)
 
-    def children(self, session_id: str) -> list[Session]:
+    def children(self, session_id: str) -> list[SessionRow]:
         return self._sessions("parent_id = ?", session_id)
 
-    def holders(self, session: Session, created: int) -> list[Session]:
+    def sessions_with_message(self, session: SessionRow, created: int) -> list[SessionRow]:
         message = f"SELECT 1 FROM {self.MESSAGES} WHERE session_id = s.id AND time_created = ?"
         return self._sessions(f"project_id = ? AND EXISTS ({message})", session.project, created)
 
-    def revision(self, session: Session) -> object:
+    def revision(self, session: SessionRow) -> object:
         if "event_sequence" in self._tables:
             query = "SELECT seq FROM event_sequence WHERE aggregate_id = ?"
             if sequence := self._execute(query, (session.id,)).fetchone():
@@ -91,11 +97,11 @@ class _Tables:
         tables = (table for table in (self.MESSAGES, self.PARTS) if table in self._tables)
         return [self._execute(query.format(table), (session.id,)).fetchone() for table in tables]
 
-    def files(self, session: Session) -> tuple[str, ...]:
+    def files(self, session: SessionRow) -> tuple[str, ...]:
         return self._path, self._path + LOG_SUFFIX
 
-    def heads(self, session_id: str) -> list[Head]:
-        return dated_heads(self._execute(self._HEADS, (session_id,)), self)
+    def headers(self, session_id: str) -> list[MessageHeader]:
+        return dated_headers(self._execute(self._HEADERS, (session_id,)), self)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         # The message first: once that says it is complete, so are the parts read after it.
@@ -106,14 +112,14 @@ class _Tables:
             return row[0], []
         return row[0], [part for (part,) in self._execute(self._PARTS, (message_id,))]
 
-    def _sessions(self, condition: str, *values: Any) -> list[Session]:
+    def _sessions(self, condition: str, *values: Any) -> list[SessionRow]:
         rows = self._execute(f"{self._select} WHERE {condition}", values)
         return [session for row in rows if (session := checked_session(*row))]
 
 
 class _TablesV2(_Tables):
     SESSIONS, MESSAGES, PARTS = "session_v2", "session_message", "session_part"
-    _HEADS = (
+    _HEADERS = (
         "SELECT id, time_created, CAST(type AS TEXT) FROM session_message"
         " WHERE session_id = ? ORDER BY seq"
     )

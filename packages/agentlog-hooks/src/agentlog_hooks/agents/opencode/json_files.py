@@ -9,32 +9,37 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.adapting.stamps import listing, stamp
-from agentlog_hooks.agents.opencode.rows import Head, Session, checked_session, dated_heads
+from agentlog_hooks.agents.opencode.rows import (
+    MessageHeader,
+    SessionRow,
+    checked_session,
+    dated_headers,
+)
 
 _SUFFIX = ".json"
 _FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class JsonFiles:
-    """A shelf. `unreadable` collects the session files that it had to leave out."""
+    """A backend. `unreadable` collects the session files that it had to leave out."""
 
     def __init__(self, data_folder: str) -> None:
         self.folder = os.path.join(data_folder, "storage")
         self.unreadable: list[str] = []
 
-    def sessions(self) -> list[Session]:
+    def sessions(self) -> list[SessionRow]:
         paths = (path for project in self._projects() for path in _files(project))
         return self._read_sessions(list(paths))
 
-    def session(self, session_id: str) -> Session | None:
+    def session(self, session_id: str) -> SessionRow | None:
         return next(iter(self._read_sessions(self._session_files(session_id))), None)
 
-    def children(self, session_id: str) -> list[Session]:
+    def children(self, session_id: str) -> list[SessionRow]:
         projects = map(os.path.dirname, self._session_files(session_id))
         families = (_files_by_parent(project, stamp([project])) for project in projects)
         return self._read_sessions([p for family in families for p in family.get(session_id, ())])
 
-    def holders(self, session: Session, created: int) -> list[Session]:
+    def sessions_with_message(self, session: SessionRow, created: int) -> list[SessionRow]:
         projects = map(os.path.dirname, self._session_files(session.id))
         return [
             other
@@ -42,19 +47,19 @@ class JsonFiles:
             if any(_created(path) == created for path in self._messages(other.id)[:1])
         ]
 
-    def revision(self, session: Session) -> object:
+    def revision(self, session: SessionRow) -> object:
         # Files are rewritten in place, which their folder's time does not show.
         messages = self._messages(session.id)
         return stamp([*messages, *(part for last in messages[-1:] for part in self._parts(last))])
 
-    def files(self, session: Session) -> tuple[str, ...]:
+    def files(self, session: SessionRow) -> tuple[str, ...]:
         folder = os.path.join(self.folder, "message", session.id)
         return folder, *self._session_files(session.id), *self._messages(session.id)[-1:]
 
-    def heads(self, session_id: str) -> list[Head]:
+    def headers(self, session_id: str) -> list[MessageHeader]:
         # A damaged file keeps its place, to be counted when it is decoded.
         rows = ((_id_of(path), _created(path), None) for path in self._messages(session_id))
-        return sorted(dated_heads(rows, self), key=lambda head: head.created)
+        return sorted(dated_headers(rows, self), key=lambda header: header.created)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         path = os.path.join(self.folder, "message", session_id, message_id + _SUFFIX)
@@ -76,7 +81,7 @@ class JsonFiles:
     def _parts(self, message_path: str) -> list[str]:
         return _files(os.path.join(self.folder, "part", _id_of(message_path)))
 
-    def _read_sessions(self, paths: list[str]) -> list[Session]:
+    def _read_sessions(self, paths: list[str]) -> list[SessionRow]:
         sessions = {path: _session(path) for path in paths}
         self.unreadable += (path for path, session in sessions.items() if not session)
         return list(filter(None, sessions.values()))
@@ -92,11 +97,11 @@ def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[s
     return by_parent
 
 
-def _session(path: str) -> Session | None:
+def _session(path: str) -> SessionRow | None:
     try:
         fields = _load(path)
         times = fields["time"] if isinstance(fields.get("time"), dict) else {}
-        session = Session(
+        session = SessionRow(
             id=_id_of(path),
             parent=fields.get("parentID"),
             project=fields.get("projectID"),

@@ -25,7 +25,7 @@ from agentlog_hooks.adapting.user_answers import move_to_prompt
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import user_words, was_refused
 from agentlog_hooks.agents.opencode.changes import Step
-from agentlog_hooks.agents.opencode.conversation import Entry
+from agentlog_hooks.agents.opencode.conversation import StoredMessage
 from agentlog_hooks.agents.opencode.requests import model_name, request_of
 
 _COMPACTIONS = LineDecoder[wire.Compaction](wire.Compaction)
@@ -49,13 +49,13 @@ class Translator:
         self,
         version: str | None,
         is_attended: bool,
-        step_of: Callable[[Entry], Step],
+        step_of: Callable[[StoredMessage], Step],
         command_of: Callable[[str], Command | None],
     ) -> None:
         self._version, self._is_attended = version, is_attended
         self._step_of, self._command_of = step_of, command_of
 
-    def records(self, entry: Entry, is_over: bool) -> Iterator[Record]:
+    def records(self, entry: StoredMessage, is_over: bool) -> Iterator[Record]:
         """Yield a message's records. Of one that is not over, only those that cannot change."""
         message, kind = entry.message, entry.message.type
         if kind == "assistant":
@@ -85,7 +85,7 @@ class Translator:
             at = from_ms(entry.created)
             yield unknown_event(entry.key, at, "message", kind, self._version, entry.raw)
 
-    def _prompt(self, entry: Entry) -> Iterator[Record]:
+    def _prompt(self, entry: StoredMessage) -> Iterator[Record]:
         message = entry.message
         if message.text or message.files:
             text, *files = _INLINED_FILE.split(message.text.removeprefix(_SUBAGENT_OPENING), 1)
@@ -109,7 +109,7 @@ class Translator:
                 yield self._unknown_part(entry, place)
 
     def _typed(
-        self, entry: Entry, name: str, text: str, command: Command | None = None
+        self, entry: StoredMessage, name: str, text: str, command: Command | None = None
     ) -> Iterator[Record]:
         if text.strip():
             yield UserMsg(
@@ -121,7 +121,7 @@ class Translator:
                 command=command or self._command_of(text),
             )
 
-    def _reply(self, entry: Entry, is_over: bool) -> Iterator[Record]:
+    def _reply(self, entry: StoredMessage, is_over: bool) -> Iterator[Record]:
         message, step = entry.message, self._step_of(entry)
         parts = message.content
         if len(parts) == 1 and parts[0].tool == "bash" and step.calls:
@@ -179,7 +179,7 @@ class Translator:
             data = {"name": name, "chars": len(call.result or ""), "toolCallId": call.id}
             yield Event(t=at, id=f"{call.id}:skill", kind="skill-loaded", data=data)
 
-    def _unknown_part(self, entry: Entry, place: int) -> Event:
+    def _unknown_part(self, entry: StoredMessage, place: int) -> Event:
         kind, raw = entry.message.content[place].type, entry.raw_parts[place : place + 1]
         at, record_id = from_ms(entry.created), f"{entry.key}:part-{place}"
         return unknown_event(record_id, at, "part", kind, self._version, b"".join(raw))
@@ -202,7 +202,7 @@ def _attachment(mime: str, name: str | None) -> str:
 
 
 def _harness(
-    entry: Entry, name: str, text: str, *, kind: str = "injected", role: str = "user"
+    entry: StoredMessage, name: str, text: str, *, kind: str = "injected", role: str = "user"
 ) -> Iterator[HarnessMsg]:
     if text.strip():
         at, own = from_ms(entry.created), f"{entry.key}:{name}"
@@ -211,12 +211,12 @@ def _harness(
         yield HarnessMsg(t=at, id=own, message=message, content=text, kind=kind, role=role)
 
 
-def _typed_shell(entry: Entry, command: str, output: object) -> Iterator[HarnessMsg]:
+def _typed_shell(entry: StoredMessage, command: str, output: object) -> Iterator[HarnessMsg]:
     yield from _harness(entry, "command", f"!{command}", kind="command")
     yield from _shell_output(entry, "output", command, str(output or ""))
 
 
-def _shell_report(entry: Entry) -> Iterator[HarnessMsg]:
+def _shell_report(entry: StoredMessage) -> Iterator[HarnessMsg]:
     text = entry.message.text
     if found := _SHELL_REPORT.match(text):
         yield from _shell_output(entry, "0", found[1], found[2].removesuffix("\n</shell>"))
@@ -225,13 +225,15 @@ def _shell_report(entry: Entry) -> Iterator[HarnessMsg]:
         yield from _shell_output(entry, "0", text, text)
 
 
-def _shell_output(entry: Entry, name: str, command: str, output: str) -> Iterator[HarnessMsg]:
+def _shell_output(
+    entry: StoredMessage, name: str, command: str, output: str
+) -> Iterator[HarnessMsg]:
     for message in _harness(entry, name, output, kind="output"):
         message.command_line = command
         yield message
 
 
-def _compaction(entry: Entry, version: str | None) -> Iterator[Record]:
+def _compaction(entry: StoredMessage, version: str | None) -> Iterator[Record]:
     message = entry.message
     yield _event(entry, "compaction", reason=message.reason, status=message.status)
     for row in _COMPACTIONS.decode(entry.raw):
@@ -239,7 +241,9 @@ def _compaction(entry: Entry, version: str | None) -> Iterator[Record]:
     yield from _ending(entry, "compaction", version)
 
 
-def _ending(entry: Entry, purpose: str | None, version: str | None) -> Iterator[Request | Event]:
+def _ending(
+    entry: StoredMessage, purpose: str | None, version: str | None
+) -> Iterator[Request | Event]:
     if request := request_of(entry, purpose, version):
         yield request
     error = entry.message.error
@@ -249,6 +253,6 @@ def _ending(entry: Entry, purpose: str | None, version: str | None) -> Iterator[
         yield _event(entry, "error", error=wire.error_text(error))
 
 
-def _event(entry: Entry, kind: str, **data: object) -> Event:
+def _event(entry: StoredMessage, kind: str, **data: object) -> Event:
     at = from_ms(entry.message.time.completed or entry.created)
     return Event(t=at, id=f"{entry.key}:{kind}", kind=kind, data=data)

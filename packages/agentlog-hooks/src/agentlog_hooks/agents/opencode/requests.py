@@ -8,7 +8,7 @@ from typing import Any
 from agentlog_format import Request
 from agentlog_format.times import from_ms
 from agentlog_hooks.agents.opencode import wire
-from agentlog_hooks.agents.opencode.conversation import Entry
+from agentlog_hooks.agents.opencode.conversation import StoredMessage
 
 _NO_TOKENS = wire.Tokens()
 # From this release on, the client takes reasoning out of the output count.
@@ -26,7 +26,7 @@ def model_name(model: Any) -> str | None:
     return f"{model.get('providerID')}/{model['id']}"
 
 
-def request_of(entry: Entry, purpose: str | None, version: str | None) -> Request | None:
+def request_of(entry: StoredMessage, purpose: str | None, version: str | None) -> Request | None:
     """Return None if no model answered: the request failed, or the client made up the message."""
     message = entry.message
     is_1x = message.model_id is not None

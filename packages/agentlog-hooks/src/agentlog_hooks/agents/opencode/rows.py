@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from agentlog_format.times import FIRST_MS, LAST_MS
 
 
-class Session(NamedTuple):
+class SessionRow(NamedTuple):
     """Times are epoch milliseconds."""
 
     id: str
@@ -34,79 +34,81 @@ class Session(NamedTuple):
         return self.directory[: -len(self.subfolder) - 1] or self.directory
 
 
-class Head(NamedTuple):
+class MessageHeader(NamedTuple):
     """Where a message is. Only 2.x tells its `type` outside its content."""
 
     id: str
     created: int
     type: str | None
-    shelf: Shelf
+    backend: StorageBackend
 
 
-class Shelf(Protocol):
+class StorageBackend(Protocol):
     """One family of tables in one database, or the JSON files."""
 
-    def sessions(self) -> list[Session]: ...
+    def sessions(self) -> list[SessionRow]: ...
 
-    def session(self, session_id: str) -> Session | None: ...
+    def session(self, session_id: str) -> SessionRow | None: ...
 
-    def children(self, session_id: str) -> list[Session]: ...
+    def children(self, session_id: str) -> list[SessionRow]: ...
 
-    def holders(self, session: Session, created: int) -> Iterable[Session]:
+    def sessions_with_message(self, session: SessionRow, created: int) -> Iterable[SessionRow]:
         """Return the sessions of the same project that have a message from that millisecond."""
 
-    def revision(self, session: Session) -> object:
+    def revision(self, session: SessionRow) -> object:
         """Return a value that differs once the session's messages have changed."""
 
-    def files(self, session: Session) -> tuple[str, ...]:
+    def files(self, session: SessionRow) -> tuple[str, ...]:
         """Return the paths that change when the session does."""
 
-    def heads(self, session_id: str) -> list[Head]:
+    def headers(self, session_id: str) -> list[MessageHeader]:
         """Return a session's messages, in order."""
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         """Return the JSON of a message and of its parts, or None if it was just deleted."""
 
 
-def checked_session(*values: object) -> Session | None:
+def checked_session(*values: object) -> SessionRow | None:
     """Return a session without its values of the wrong kind; None if it has no id."""
     session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
     # Its messages have times of their own, and the earliest will date it.
     times = list(filter(None, map(checked_time, values[-2:]))) or [FIRST_MS]
-    return Session._make((session_id, *texts, times[0], times[-1])) if session_id else None
+    return SessionRow._make((session_id, *texts, times[0], times[-1])) if session_id else None
 
 
 def checked_time(value: object) -> int | None:
     return int(value) if isinstance(value, (int, float)) and FIRST_MS <= value <= LAST_MS else None
 
 
-def dated_heads(rows: Iterable[tuple[str, object, str | None]], shelf: Shelf) -> list[Head]:
-    """Return a head for each (id, time, type). One with a damaged time takes its neighbour's."""
+def dated_headers(
+    rows: Iterable[tuple[str, object, str | None]], backend: StorageBackend
+) -> list[MessageHeader]:
+    """Return a header for each (id, time, type). One with a damaged time takes its neighbour's."""
     listed = [(name, checked_time(created), kind) for name, created, kind in rows]
     last = next((created for _, created, _ in listed if created), None)
-    heads = []
+    headers = []
     for name, created, kind in listed:
         if last := created or last:
-            heads.append(Head(name, last, kind, shelf))
-    return heads
+            headers.append(MessageHeader(name, last, kind, backend))
+    return headers
 
 
-def find_session(shelves: Iterable[Shelf], session_id: str) -> Session | None:
-    return next(iter(merged(filter(None, (s.session(session_id) for s in shelves)))), None)
+def find_session(backends: Iterable[StorageBackend], session_id: str) -> SessionRow | None:
+    return next(iter(merged(filter(None, (s.session(session_id) for s in backends)))), None)
 
 
-def with_descendants(shelves: list[Shelf], root: Session) -> list[Session]:
+def with_descendants(backends: list[StorageBackend], root: SessionRow) -> list[SessionRow]:
     """Return a session and its subagents' at any depth, parents first."""
     family = [root]
     for member in family:
-        children = merged(child for shelf in shelves for child in shelf.children(member.id))
+        children = merged(child for backend in backends for child in backend.children(member.id))
         family += sorted((c for c in children if c.id != root.id), key=lambda c: c.created)
     return family
 
 
-def merged(sessions: Iterable[Session]) -> list[Session]:
-    """Return each session once, as last updated. Upgrades copy them from shelf to shelf."""
-    newest: dict[str, Session] = {}
+def merged(sessions: Iterable[SessionRow]) -> list[SessionRow]:
+    """Return each session once, as last updated. Upgrades copy them from backend to backend."""
+    newest: dict[str, SessionRow] = {}
     for session in sorted(sessions, key=lambda session: session.updated):
         # The upgrade to 2.x drops the permission rules.
         earlier = newest.get(session.id, session)
