@@ -11,7 +11,12 @@ from pathlib import Path
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.agents.opencode.database import LOG_SUFFIX, open_database
 from agentlog_hooks.agents.opencode.json_files import JsonFiles
-from agentlog_hooks.agents.opencode.rows import Session, Shelf, find_session, with_descendants
+from agentlog_hooks.agents.opencode.rows import (
+    SessionRow,
+    StorageBackend,
+    find_session,
+    with_descendants,
+)
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.files import file_key
 
@@ -43,10 +48,10 @@ def sources(user_home: Path | None) -> Iterator[Source]:
     copies: defaultdict[str, list[_Copy]] = defaultdict(list)
     for path in _databases(folder, "" if user_home else _named_database()):
         try:
-            with open_database(path) as shelves:
-                for shelf in shelves:
-                    for session in shelf.sessions():
-                        copies[session.id].append(_Copy(shelf, session))
+            with open_database(path) as backends:
+                for backend in backends:
+                    for session in backend.sessions():
+                        copies[session.id].append(_Copy(backend, session))
         except AgentlogError as error:
             problems.append(str(error))
     files = JsonFiles(folder)
@@ -76,41 +81,43 @@ def find(locator: str) -> list[Source]:
     session_id, folder, named = locator.split("\n")
     if not session_id:
         return []
-    with _all_shelves(folder, named) as shelves:
-        root = _root_of(shelves, session_id)
+    with _all_backends(folder, named) as backends:
+        root = _root_of(backends, session_id)
         family = [
-            _Copy(shelf, session)
-            for member in (with_descendants(shelves, root) if root else ())
-            for shelf in shelves
-            if (session := shelf.session(member.id))
+            _Copy(backend, session)
+            for member in (with_descendants(backends, root) if root else ())
+            for backend in backends
+            if (session := backend.session(member.id))
         ]
     return [_source(root.id, folder, family)] if root else []
 
 
-def root_session(session_id: str) -> Session | None:
+def root_session(session_id: str) -> SessionRow | None:
     """Return a session or, if it is a subagent's, the one at the top."""
-    with _all_shelves(str(location(None)), _named_database()) as shelves:
-        return _root_of(shelves, session_id)
+    with _all_backends(str(location(None)), _named_database()) as backends:
+        return _root_of(backends, session_id)
 
 
 @contextmanager
-def shelves_of(source: Source) -> Iterator[list[Shelf]]:
-    """Open the shelves that hold a source. Of two with the same message, the first is richer."""
+def backends_of(source: Source) -> Iterator[list[StorageBackend]]:
+    """Open the backends that hold a source. Of two with the same message, the first is richer."""
     with ExitStack() as stack:
         databases = (path for path in source.watch if path + LOG_SUFFIX in source.watch)
-        shelves = [s for path in databases for s in stack.enter_context(open_database(path))]
+        backends = [s for path in databases for s in stack.enter_context(open_database(path))]
         files = JsonFiles(source.path)
         has_files = any(path.startswith(files.folder + os.sep) for path in source.watch)
-        yield [*shelves, files] if has_files else shelves
+        yield [*backends, files] if has_files else backends
 
 
 class _Copy:
-    """What one shelf has of a session."""
+    """What one backend has of a session."""
 
-    def __init__(self, shelf: Shelf, session: Session) -> None:
+    def __init__(self, backend: StorageBackend, session: SessionRow) -> None:
         self.parent = session.parent or ""
-        self.files = shelf.files(session)
-        self.revision = repr((session.id, session.updated, session.title, shelf.revision(session)))
+        self.files = backend.files(session)
+        self.revision = repr(
+            (session.id, session.updated, session.title, backend.revision(session))
+        )
 
 
 def _source(key: str, folder: str, family: list[_Copy]) -> Source:
@@ -119,27 +126,27 @@ def _source(key: str, folder: str, family: list[_Copy]) -> Source:
     return Source("opencode", key, folder, fingerprint, watch)
 
 
-def _root_of(shelves: list[Shelf], session_id: str) -> Session | None:
-    session, seen = find_session(shelves, session_id), {session_id}
+def _root_of(backends: list[StorageBackend], session_id: str) -> SessionRow | None:
+    session, seen = find_session(backends, session_id), {session_id}
     while session and session.parent and session.parent not in seen:
         seen.add(session.parent)
-        session = find_session(shelves, session.parent) or session
+        session = find_session(backends, session.parent) or session
     return session
 
 
 @contextmanager
-def _all_shelves(folder: str, named: str) -> Iterator[list[Shelf]]:
+def _all_backends(folder: str, named: str) -> Iterator[list[StorageBackend]]:
     with ExitStack() as stack:
-        shelves: list[Shelf] = []
+        backends: list[StorageBackend] = []
         problem = None
         for path in _databases(folder, named):
             try:
-                shelves += stack.enter_context(open_database(path))
+                backends += stack.enter_context(open_database(path))
             except AgentlogError as error:
                 problem = error
-        if problem and not shelves:
+        if problem and not backends:
             raise problem
-        yield [*shelves, JsonFiles(folder)]
+        yield [*backends, JsonFiles(folder)]
 
 
 def _named_database() -> str:
