@@ -17,7 +17,7 @@ from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.approvals import approvals
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
 from agentlog_hooks.agents.opencode.change_times import Span, changed_outside, running_at_change
-from agentlog_hooks.agents.opencode.conversation import Conversation, Entry
+from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
 from agentlog_hooks.agents.opencode.overlaps import as_difference, remainder, unindented
 from agentlog_hooks.agents.opencode.snapshots import Difference, Snapshots
 from agentlog_hooks.worktree.commands import brings_content
@@ -50,7 +50,7 @@ class Step:
     """One request's calls."""
 
     def __init__(
-        self, home: Home, entry: Entry, conversation: Conversation, workplace: Workplace
+        self, home: Home, entry: StoredMessage, conversation: Conversation, workplace: Workplace
     ) -> None:
         self._home = home
         self._entry, self._conversation, self._workplace = entry, conversation, workplace
@@ -197,7 +197,7 @@ class Step:
         for other in self._workplace.family:
             if other is self._conversation or other.session.created > ended:
                 continue
-            times = [head.created for head in other.heads]
+            times = [header.created for header in other.headers]
             # From the one before the last that began earlier: a queued prompt may lie between.
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 entry = other.entry(index)
@@ -258,7 +258,7 @@ def _explains(file: Brought, found: Difference | None) -> bool:
     return after == file.new if file.is_reset else before != file.new and after != file.old
 
 
-def _names(entry: Entry, top: str) -> list[str]:
+def _names(entry: StoredMessage, top: str) -> list[str]:
     snapshot = entry.message.snapshot
     return [absolute(path, top) for path in snapshot.files] if snapshot else []
 
