@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -97,6 +97,16 @@ class Reading:
 
     def encoded_state(self) -> bytes:
         return self._saved if self._state is None else msgspec.json.encode(self._state)
+
+
+class Adapter(Protocol):
+    """Translates a conversation into records."""
+
+    # The newest client release that it was tested with.
+    TESTED_VERSION: str
+
+    def read(self, reading: Reading) -> Iterator[Batch]:
+        """Yield what is new since the state in `reading`, and bring that state up to date."""
 
 
 class Position(msgspec.Struct, array_like=True):
