@@ -1,4 +1,7 @@
-"""What the modules in an agent's folder provide. Only `adapter` may import msgspec at load."""
+"""What the modules in an agent's folder provide, but for `adapter`: see `reading.Adapter`.
+
+These run in every hook, so they must not import msgspec at load.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
-    from agentlog_hooks.adapting.reading import Batch, Reading
     from agentlog_writer.home.checkouts import Checkout
 
 Phase = Literal["start", "prompt", "tool", "stop", "end"]
@@ -97,13 +99,3 @@ class Store(Protocol):
 
     def find(self, locator: str) -> list[Source]:
         """Return the conversations that a trigger's locator stands for."""
-
-
-class Adapter(Protocol):
-    """Translates a conversation into records."""
-
-    # The newest client release that it was tested with.
-    TESTED_VERSION: str
-
-    def read(self, reading: Reading) -> Iterator[Batch]:
-        """Yield what is new since the state in `reading`, and bring that state up to date."""

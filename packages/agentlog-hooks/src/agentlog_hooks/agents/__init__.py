@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from agentlog_writer.errors import AgentlogError
 
 if TYPE_CHECKING:
-    from agentlog_hooks.adapting.contracts import Adapter, Installer, Store, Triggers
+    from agentlog_hooks.adapting.contracts import Installer, Store, Triggers
+    from agentlog_hooks.adapting.reading import Adapter
 
 
 class Agent(NamedTuple):
