@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from agentlog_format import ToolCall, ToolResult
 from agentlog_hooks.adapting import tail
 from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
-from agentlog_hooks.agents.claude import adapter
 from agentlog_hooks.capture.spool import spool
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import default_home
@@ -101,8 +100,7 @@ def test_overlapping_calls_lose_nothing(tmp_path, monkeypatch, order, passes, ba
     home = Path(tempfile.mkdtemp(dir=tmp_path))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
-    for module in (tail, adapter):
-        monkeypatch.setattr(module, "BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(tail, "BATCH_BYTES", batch_bytes)
     transcript = Transcript(home)
     for index, (name, final) in enumerate(zip(order, passes)):
         if name in order[:index]:

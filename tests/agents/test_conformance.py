@@ -24,7 +24,7 @@ from agentlog_format import (
     load_schema,
     read_log,
 )
-from agentlog_hooks.adapting.tool_names import Family
+from agentlog_hooks.adapting.calls import Family
 from agentlog_hooks.agents import find_agent
 from agents.account import Account, in_order, warehouse_truth
 from agents.conformance import UNKNOWN_TEXT, capture_all, install, load_cases

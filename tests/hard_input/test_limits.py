@@ -89,8 +89,7 @@ def test_a_transcripts_line_past_the_limit_is_counted(sandbox, monkeypatch):
 
 
 def test_memory_does_not_grow_with_a_transcript(sandbox, monkeypatch):
-    for module in ("adapting.tail", "agents.claude.adapter"):
-        monkeypatch.setattr(f"agentlog_hooks.{module}.BATCH_BYTES", 100_000)
+    monkeypatch.setattr("agentlog_hooks.adapting.tail.BATCH_BYTES", 100_000)
     monkeypatch.setattr("agentlog_query.sqlite.index.indexer.TRANSACTION_BYTES", 100_000)
     text, peaks = lines_of_words(500), []
     for prompts in (1, 30, 240):

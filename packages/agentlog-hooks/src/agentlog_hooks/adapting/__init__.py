@@ -1,1 +1,1 @@
-"""What the agents' adapters share: a pass over a source, and the vocabulary of its records."""
+"""What the agents' adapters share: reading a transcript, and building records from it."""

@@ -144,3 +144,9 @@ def file_change(
         moved_from=moved_from,
         via=via,
     )
+
+
+def has_effect(change: FileChange) -> bool:
+    """Return False for an edit that is known to have left its file as it was."""
+    is_unknown = change.lines_added is None
+    return change.op != "modified" or is_unknown or bool(change.diff or change.moved_from)

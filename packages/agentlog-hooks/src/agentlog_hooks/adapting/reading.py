@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import IO, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from agentlog_format import Event, Record, SessionStart
-from agentlog_format.jsonl import checksum_before
+from agentlog_format import Record, SessionStart, read_log
+from agentlog_format.ids import full_id, short_id
+from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
+from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
+from agentlog_writer.home.repositories import all_repositories
 
 State = TypeVar("State")
 
@@ -19,7 +22,6 @@ State = TypeVar("State")
 BATCH_BYTES = 8 * 1024 * 1024
 # What a value raises that is of the wrong type, nested too deeply, or too large for a time.
 _DAMAGE = (msgspec.DecodeError, RecursionError, OverflowError)
-_MAX_RAW_CHARS = 10_000
 
 
 class Batch(NamedTuple):
@@ -83,6 +85,42 @@ class Reading:
         state: State = self._state
         return state
 
+    def known_start(self, native_id: str) -> SessionStart | None:
+        """Return the start of a session that has had a batch, by the agent's own id for it."""
+        return self.starts.get(full_id(self.source.agent, native_id))
+
+    def new_start(
+        self, native_id: str, at: datetime, parent: str | None = None, *, clock_id: bool = False
+    ) -> SessionStart:
+        """Return a session's start, to which the adapter adds its folder, version and so on.
+
+        `parent` is the agent's own id for the session that started this one. Pass `clock_id` if
+        the agent's ids open with a time, so that only their ends tell them apart.
+        """
+        agent = self.source.agent
+        return SessionStart(
+            t=at,
+            id="start",
+            agent=agent,
+            session=short_id(native_id, from_end=clock_id or bool(parent)),
+            session_id=full_id(agent, native_id),
+            parent=full_id(agent, parent) if parent else None,
+        )
+
+    def known_folders(self) -> Iterator[str]:
+        """Yield the repositories that agentlog knows, for a client that only hashes its folder."""
+        return (repository.root for repository in all_repositories(self.home))
+
+    def logged_session(self, short: str, cwd: str | None) -> str | None:
+        """Return the full id of this agent's logged session with a short id, if there is one."""
+        ending = f"_{self.source.agent}_{short}.jsonl"
+        for folder in Place(self.home, cwd).log_folders():
+            for log in list_logs(folder):
+                start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
+                if isinstance(start, SessionStart):
+                    return start.session_id
+        return None
+
     def is_damage(self, error: Exception) -> bool:
         """Tell whether a line that could not be translated is damaged. If not, note our bug.
 
@@ -107,31 +145,3 @@ class Adapter(Protocol):
 
     def read(self, reading: Reading) -> Iterator[Batch]:
         """Yield what is new since the state in `reading`, and bring that state up to date."""
-
-
-class Position(msgspec.Struct, array_like=True):
-    """How far a growing file was read, with a checksum that tells if it was replaced."""
-
-    offset: int = 0
-    checksum: int = 0
-    # Beyond `offset` if lines were left to be read again.
-    furthest: int = 0
-
-    def seek(self, stream: IO[bytes]) -> None:
-        """Put the stream here, or raise StartOver if the bytes before have changed."""
-        if self.offset and checksum_before(stream, self.offset) != self.checksum:
-            raise StartOver
-
-    def advance(self, stream: IO[bytes], offset: int) -> None:
-        self.offset, self.checksum = offset, checksum_before(stream, offset)
-        self.furthest = max(self.furthest, offset)
-
-
-def unknown_event(
-    record_id: str, at: datetime, what: str, kind: object, version: str | None, raw: bytes = b""
-) -> Event:
-    """Return the record of something that an adapter does not know: a `what` of type `kind`."""
-    data = {"what": what, "type": str(kind)[:80], "harnessVersion": version}
-    # Dropped rather than cut: half a secret would match no pattern.
-    text = raw.decode("utf-8", "replace") if 0 < len(raw) <= _MAX_RAW_CHARS else None
-    return Event(t=at, id=record_id, kind="unknown", data=data, raw=text)

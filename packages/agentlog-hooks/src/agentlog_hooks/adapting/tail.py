@@ -2,86 +2,109 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Generic, TypeVar
 
 import msgspec
 
-from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder, complete_lines
+from agentlog_format.jsonl import LineDecoder, checksum_before, complete_lines
 from agentlog_format.times import to_ms
-from agentlog_hooks.adapting.reading import BATCH_BYTES, Position, Reading
+from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOver
+from agentlog_hooks.adapting.wire import Timestamped, decode_or_none
+
+T = TypeVar("T")
 
 _BUFFER_BYTES = 1 << 18
 
 
-class _Dated(msgspec.Struct):
-    timestamp: datetime
+class Position(msgspec.Struct, array_like=True):
+    """How far a growing file was read, with a checksum that tells if it was replaced."""
+
+    offset: int = 0
+    checksum: int = 0
+    # Beyond `offset` if lines were left to be read again.
+    furthest: int = 0
+
+    def advance(self, stream: IO[bytes], offset: int) -> None:
+        self.offset, self.checksum = offset, checksum_before(stream, offset)
+        self.furthest = max(self.furthest, offset)
 
 
-def _time_of(line: bytes) -> list[int]:
-    try:
-        return [to_ms(msgspec.json.decode(line, type=_Dated).timestamp)]
-    except DECODE_ERRORS:
-        return []
-
-
-def _open_plain(path: str) -> IO[bytes]:
+def open_plain(path: str) -> IO[bytes]:
     return open(path, "rb", buffering=_BUFFER_BYTES)
 
 
-class Tail:
-    """The new lines of one file. Reading them all moves `position`, and reports the damage.
-
-    >>> for text, offset in tail:
-    ...     translate(decoder.decode(text), offset)
-    ...     if tail.ends_batch(has_running_calls=bool(running)):
-    ...         yield flush()
-    """
+class Tail(Generic[T]):
+    """The lines of one file that are new since `position`."""
 
     def __init__(
         self,
         reading: Reading,
         path: str,
         position: Position,
-        decoder: LineDecoder[Any],
-        *,
-        opener: Callable[[str], IO[bytes]] = _open_plain,
+        decoder: LineDecoder[T],
+        opener: Callable[[str], IO[bytes]] = open_plain,
     ) -> None:
         self._reading, self._path, self._open = reading, path, opener
-        self._position, self._decoder = position, decoder
-        self._offset = self._batch_began = position.offset
+        self._position, self.decoder = position, decoder
+        # The line that is being translated, and where it begins.
+        self.text, self.offset = b"", position.offset
 
-    def __iter__(self) -> Iterator[tuple[bytes, int]]:
-        """Yield each finished line and the offset where it begins. May raise `StartOver`."""
-        position, decoder, times = self._position, self._decoder, self._reading.line_times
+    def __iter__(self) -> Iterator[list[T]]:
+        """Yield what each finished line holds, then move `position` past them all.
+
+        A line holds one value as a rule: none if it is damaged, several if a newline was lost.
+        Raises `StartOver` if the file was replaced.
+        """
+        position, decoder, times = self._position, self.decoder, self._reading.line_times
         with self._open(self._path) as stream:
-            position.seek(stream)
+            if position.offset and checksum_before(stream, position.offset) != position.checksum:
+                raise StartOver
             for text, end in complete_lines(stream, position.offset):
-                if times is not None:
-                    times.update(_time_of(text))
-                yield text, self._offset
-                self._offset = end
+                if times is not None and (line := decode_or_none(text, Timestamped)):
+                    times.update([to_ms(line.timestamp)] if line.timestamp else [])
+                self.text = text
+                yield decoder.decode(text)
+                self.offset = end
                 if end <= position.furthest:
                     decoder.damaged = 0  # The pass that rewound has counted it.
-            position.advance(stream, self._offset)
+            position.advance(stream, self.offset)
         self._reading.damaged += decoder.damaged
         decoder.damaged = 0
 
-    def ends_batch(self, *, has_running_calls: bool = False) -> bool:
-        """Tell whether to yield a batch now. For a while, running calls may wait for results."""
-        if self._offset - self._batch_began <= BATCH_BYTES * (2 if has_running_calls else 1):
-            return False
-        self._batch_began = self._offset
-        return True
+    def read(
+        self,
+        translate: Callable[[T], None],
+        flush: Callable[[], Iterable[Batch]],
+        has_running_calls: Callable[[], object] = lambda: False,
+    ) -> Iterator[Batch]:
+        """Translate each new line. One on which `translate` fails costs only itself.
+
+        After every `BATCH_BYTES`, or up to twice that while calls wait for their results, this
+        yields what `flush` returns. The last flush is left to the caller.
+        """
+        batch_began = self.offset
+        for lines in self:
+            for line in lines:
+                try:
+                    translate(line)
+                except Exception as error:
+                    self.decoder.damaged += self._reading.is_damage(error)
+            size = self.offset - batch_began
+            if size > BATCH_BYTES and (size > 2 * BATCH_BYTES or not has_running_calls()):
+                batch_began = self.offset
+                yield from flush()
 
     def rewind(self, offset: int) -> None:
         """After reading, leave the lines from `offset` on to the next pass."""
         with self._open(self._path) as stream:
             self._position.advance(stream, offset)
 
-    def line_at(self, offset: int) -> bytes:
-        """Return a line of an earlier pass, such as a call's: a cursor may hold no text."""
+    def lines_at(self, offset: int) -> list[T]:
+        """Decode an earlier line again. Any damage in it was counted the first time."""
+        damaged = self.decoder.damaged
         with self._open(self._path) as stream:
             stream.seek(offset)
-            return next(complete_lines(stream), (b"", 0))[0]
+            lines = self.decoder.decode(next(complete_lines(stream), (b"", 0))[0])
+        self.decoder.damaged = damaged
+        return lines

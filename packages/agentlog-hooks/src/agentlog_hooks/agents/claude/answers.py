@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentlog_format import ToolCall
-from agentlog_hooks.agents.claude.wire import Detail, UserLine
+from agentlog_hooks.adapting.wire import field_of
+from agentlog_hooks.agents.claude.wire import ResultDetail, UserLine
 
 # The client's wording is one line, so nothing that a tool printed can come before the words.
 _REFUSAL_WITH_WORDS = re.compile(
@@ -37,16 +38,16 @@ def words_on_refusing(call: ToolCall, line: UserLine) -> str:
     return _lines(_LISTED_ANSWER.findall(words)) if words.startswith(_LEFT_QUESTIONS) else words
 
 
-def answers_to(call: ToolCall, detail: Detail | None) -> str:
+def answers_to(call: ToolCall, detail: ResultDetail | None) -> str:
     """Return what the user chose or typed, a line for each answer. The call has the questions."""
     if not (detail and isinstance(detail.answers, dict)):
         return _lines(list(_answers_in_text(call)))
     annotations = detail.annotations if isinstance(detail.annotations, dict) else {}
     said = []
     for question in {**detail.answers, **annotations}:
-        answer, annotation = detail.answers.get(question), annotations.get(question)
+        answer = detail.answers.get(question)
         answer = ", ".join(map(str, answer)) if isinstance(answer, list) else answer
-        notes = annotation.get("notes") if isinstance(annotation, dict) else None
+        notes = field_of(annotations.get(question), "notes")
         # Some releases repeat a typed answer as its note.
         is_repeat = str(notes).strip() == str(answer).strip()
         said += [answer] if is_repeat else [answer, notes]

@@ -12,20 +12,21 @@ import msgspec
 
 from agentlog_format import FileChange, Op, ToolCall, ToolResult
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.calls import Tools
 from agentlog_hooks.adapting.diffs import (
     Diff,
     diff_of_hunks,
     diff_of_replacement,
     diff_of_texts,
     file_change,
+    has_effect,
 )
-from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.claude.wire import (
     Block,
-    ChangedFile,
-    Detail,
-    Hunk,
+    PatchHunk,
     Replacement,
+    ReportedFile,
+    ResultDetail,
     ShellReport,
     UserLine,
 )
@@ -33,31 +34,22 @@ from agentlog_hooks.worktree.commands import brings_content
 from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_writer.home.checkouts import find_git_checkout
 
-_FAMILIES: dict[str, Family] = {
-    "bash": "shell",
-    "powershell": "shell",
-    "read": "read",
-    "edit": "edit",
-    "write": "edit",
-    "multiedit": "edit",
-    "notebookedit": "edit",
-    "grep": "search",
-    "glob": "search",
-    "webfetch": "web",
-    "websearch": "web",
-    "web_fetch": "web",
-    "web_search": "web",
-    "task": "subagent",
-    "agent": "subagent",
-    "skill": "skill",
-    "todowrite": "todo",
-    "taskcreate": "todo",
-    "taskupdate": "todo",
-    "askuserquestion": "question",
-    "toolsearch": "tool-search",
-    "monitor": "wait",
-    "taskoutput": "wait",
-}
+_TOOLS = Tools(
+    {
+        "shell": "bash powershell",
+        "read": "read",
+        "edit": "edit write multiedit notebookedit",
+        "search": "grep glob",
+        "web": "webfetch websearch web_fetch web_search",
+        "subagent": "task agent",
+        "skill": "skill",
+        "todo": "todowrite taskcreate taskupdate",
+        "question": "askuserquestion",
+        "tool-search": "toolsearch",
+        "wait": "monitor taskoutput",
+    },
+    path_arguments=("file_path", "notebook_path"),
+)
 _REFUSAL = "The user doesn't want to "
 _DENIAL = "Permission for this tool use was denied"
 # The client's wordings for a call that it stopped or never ran, though nothing was wrong with it.
@@ -77,20 +69,9 @@ def in_main_checkout(path: str) -> str:
 
 
 def new_call(call_id: str, tool: str, arguments: Any, at: datetime) -> ToolCall:
-    if not isinstance(arguments, dict):
-        arguments = {} if arguments is None else {"input": arguments}
-    family, server, bare_name = classify(tool, _FAMILIES)
-    path = arguments.get("file_path") or arguments.get("notebook_path")
-    return ToolCall(
-        t=at,
-        id=call_id,
-        tool=tool,
-        family=family,
-        server=server,
-        bare_name=bare_name,
-        input=arguments,
-        file=in_main_checkout(path) if family in ("read", "edit") and type(path) is str else None,
-    )
+    call = _TOOLS.new_call(call_id, tool, arguments, at)
+    call.file = call.file and in_main_checkout(call.file)
+    return call
 
 
 def result_text(content: Any) -> str:
@@ -103,7 +84,7 @@ def result_text(content: Any) -> str:
     )
 
 
-def finish_call(call: ToolCall, block: Block, line: UserLine, detail: Detail | None) -> None:
+def finish_call(call: ToolCall, block: Block, line: UserLine, detail: ResultDetail | None) -> None:
     """Give a call the outcome that a result line states."""
     call.ended, call.result = line.timestamp, result_text(block.content)
     call.status = "error" if block.is_error else "completed"
@@ -148,12 +129,11 @@ def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:
     return call.cause == "rejected" and bool(said_no)
 
 
-def changes_of(call: ToolCall, detail: Detail | None) -> Iterator[FileChange]:
+def changes_of(call: ToolCall, detail: ResultDetail | None) -> Iterator[FileChange]:
     """Yield the changes of a call that succeeded."""
     if call.family == "edit" and call.file:
-        op, diff = _edit(call, call.input or {}, detail)
-        if op == "created" or diff is None or diff.text:
-            yield file_change(call, call.file, op, diff)
+        if has_effect(change := file_change(call, call.file, *_edit(call, detail))):
+            yield change
         return
     report = detail and detail.bash_edit_diff
     if isinstance(report, dict):
@@ -163,14 +143,15 @@ def changes_of(call: ToolCall, detail: Detail | None) -> Iterator[FileChange]:
             yield from _shell_changes(call, msgspec.convert(report, ShellReport))
 
 
-def _edit(call: ToolCall, given: dict[str, Any], detail: Detail | None) -> tuple[Op, Diff | None]:
+def _edit(call: ToolCall, detail: ResultDetail | None) -> tuple[Op, Diff | None]:
+    given = call.input or {}
     if detail and detail.type == "create":
         # The user may have changed the content in the approval dialog.
         edited = detail.user_modified and detail.content
         content = msgspec.json.decode(detail.content) if edited else given.get("content", "")
         return "created", diff_of_texts("", str(content))
     if detail and isinstance(detail.structured_patch, list):
-        diff = _with_tabs(_diff(msgspec.convert(detail.structured_patch, list[Hunk])), given)
+        diff = _with_tabs(_diff(msgspec.convert(detail.structured_patch, list[PatchHunk])), given)
         return "created" if given.get("old_string") == "" else "modified", diff
     return _edit_from_input(given, call.result or "")
 
@@ -209,7 +190,7 @@ def _shell_changes(call: ToolCall, report: ShellReport) -> Iterator[FileChange]:
     detailed = {file.file_path: file for file in report.files or ()}
     created, deleted = set(report.created_files or ()), set(report.deleted_files or ())
     for path in _not_brought(call, [*dict.fromkeys((*detailed, *(report.changed_files or ())))]):
-        file = detailed.get(path) or ChangedFile(path)
+        file = detailed.get(path) or ReportedFile(path)
         op: Op = "modified"
         if file.created or path in created:
             op = "created"
@@ -231,5 +212,5 @@ def _not_brought(call: ToolCall, paths: list[str]) -> list[str]:
     return [path for path in paths if not brought or os.path.realpath(path) not in brought]
 
 
-def _diff(hunks: list[Hunk]) -> Diff:
+def _diff(hunks: list[PatchHunk]) -> Diff:
     return diff_of_hunks((hunk.old_start, hunk.new_start, hunk.lines) for hunk in hunks)

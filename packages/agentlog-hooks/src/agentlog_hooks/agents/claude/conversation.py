@@ -1,40 +1,23 @@
 """One session's lines, turned into records in file order."""
 
-import zlib
-from collections.abc import Callable, Iterable
-from copy import copy
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, Optional
+from typing import Optional
 
 import msgspec
 
-from agentlog_format import (
-    AssistantMsg,
-    Reasoning,
-    Record,
-    Request,
-    SessionStart,
-    Title,
-    ToolCall,
-)
+from agentlog_format import Request, SessionStart, Title, ToolCall
 from agentlog_format.ids import full_id, native_id
-from agentlog_hooks.adapting.reading import Batch, unknown_event
-from agentlog_hooks.agents.claude import answers, calls, forks, usage, user_text
-from agentlog_hooks.agents.claude.inputs import Inputs, InputState
+from agentlog_hooks.adapting.calls import search_request
+from agentlog_hooks.adapting.pending import Checkpoint, PendingCalls
+from agentlog_hooks.adapting.reading import Batch, StartOver
+from agentlog_hooks.adapting.text import checksum
+from agentlog_hooks.agents.claude import answers, calls, forks, side_lines, usage, wire
+from agentlog_hooks.agents.claude.inputs import InputState, LinesAt
 from agentlog_hooks.agents.claude.known_names import IGNORED_BLOCKS
-from agentlog_hooks.agents.claude.side_lines import system_records
 from agentlog_hooks.agents.claude.subagents import Subagents
-from agentlog_hooks.agents.claude.wire import (
-    AssistantLine,
-    AttachmentLine,
-    Block,
-    ConversationLine,
-    Detail,
-    QueueLine,
-    SystemLine,
-    UserLine,
-)
+from agentlog_hooks.agents.claude.user_text import ClaudeBuilder
+from agentlog_hooks.agents.claude.wire import AssistantLine, Block, ConversationLine, UserLine
 
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 # How many blocks a cursor remembers. The client repeats a line soon after it first wrote it.
@@ -42,7 +25,7 @@ _RECENT_BLOCKS = 256
 _EARLY_RESULTS = 64
 
 
-class Memory(msgspec.Struct, omit_defaults=True):
+class ConversationState(msgspec.Struct, omit_defaults=True):
     """What a later pass over the same session needs."""
 
     last_at: Optional[datetime] = None
@@ -52,7 +35,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
     # Checksums of the latest blocks, which tell a line that was written again under a new uuid.
     recent_blocks: list[int] = []
     inputs: InputState = msgspec.field(default_factory=InputState)
-    # Where the line of each call that was logged without a result begins.
+    # Where the line of each call that has no result yet begins.
     running: dict[str, int] = {}
     # The same for the latest results that had no call. Some releases write a quick one first.
     early_results: dict[str, int] = {}
@@ -62,216 +45,159 @@ class Memory(msgspec.Struct, omit_defaults=True):
     copying_from: Optional[str] = None
 
 
-class Surroundings(NamedTuple):
-    """What a conversation needs to know of the files around it."""
-
-    config_folder: Path
-    subagents: Subagents
-    # Returns what the line that begins at an offset holds. A cursor keeps offsets, not text.
-    lines_at: Callable[[int], Iterable[object]]
-
-
-class _Running(NamedTuple):
-    call: ToolCall
-    line: AssistantLine
-    offset: int
-
-
-class _Checkpoint(NamedTuple):
-    """The state before a line that made a call while no other was running."""
-
-    offset: int
-    records: int
-    blocks: int
-    last_at: Optional[datetime]
-    copying_from: Optional[str]
-    inputs: InputState
-
-
 class Conversation:
-    def __init__(self, start: SessionStart, memory: Memory, surroundings: Surroundings) -> None:
-        self.start = start
+    def __init__(
+        self,
+        start: SessionStart,
+        state: ConversationState,
+        subagents: Subagents,
+        config_folder: Path,
+        lines_at: LinesAt,
+        *,
+        final: bool,
+    ) -> None:
+        self.start, self.state, self._final = start, state, final
+        self._subagents, self._lines_at = subagents, lines_at
         self._own_id = native_id(str(start.session_id)).partition("/")[0]
-        self._memory, self._around = memory, surroundings
-        self._titles = list(memory.titles)
-        self._inputs = Inputs(memory.inputs, surroundings.config_folder, surroundings.lines_at)
+        self.out = ClaudeBuilder(config_folder)
+        self.pending = PendingCalls(self.out, state.running, self._read_call_again)
         # True while all that was read is a fork's copy, and no line has said whose.
         self.awaits_origin = False
         self._begin_batch()
 
     def _begin_batch(self) -> None:
-        self._records: list[Record] = []
-        # This batch's calls that have no result yet.
-        self._running: dict[str, _Running] = {}
+        self.pending.end_batch()
         # Used as an ordered set.
-        self._blocks = dict.fromkeys(self._memory.recent_blocks)
-        self._checkpoint: Optional[_Checkpoint] = None
+        self._blocks = dict.fromkeys(self.state.recent_blocks)
+        # Before the last line that made a call while no other ran, with the number of blocks then.
+        self._checkpoint: Optional[tuple[Checkpoint, int]] = None
         # True from a subagent's edit without details to the next response: a hook may bring them.
         self._awaits_patch = False
         self._request: Optional[Request] = None
+        # The records before this index have their origin for good.
         self._copied_until = 0
-        self._folder: Optional[str] = None
-        self._moves: list[tuple[int, str]] = []
-
-    @property
-    def has_running_calls(self) -> bool:
-        return bool(self._running)
-
-    @property
-    def last_at(self) -> Optional[datetime]:
-        return self._memory.last_at
-
-    def add(self, records: Iterable[Record]) -> None:
-        self._records.extend(records)
 
     def take(self, line: ConversationLine, offset: int) -> None:
         """Translate the line that begins at `offset`."""
-        memory = self._memory
+        state, out = self.state, self.out
         line.uuid = line.uuid or f"line-{offset}"
-        if memory.last_at is None and type(line) is UserLine:
+        if state.last_at is None and type(line) is UserLine:
             self.awaits_origin = forks.is_copied_prompt(line)
-        if line.cwd != self._folder and line.cwd:
-            self._folder = line.cwd
-            self._moves.append((len(self._records), line.cwd))
-        if memory.inputs.entries and type(line) in (AssistantLine, UserLine):
-            self.add(self._inputs.queued_before(line))
+        out.work_in(line.cwd)
+        if state.inputs.entries and type(line) in (AssistantLine, UserLine):
+            state.inputs.add_queued(out, line, self._lines_at)
+        out.begin(line)
         if type(line) is AssistantLine:
             self._assistant(line, offset)
-            memory.last_at = line.timestamp
+            state.last_at = line.timestamp
         elif type(line) is UserLine:
             self._user(line, offset)
-            memory.last_at = line.timestamp
-        elif type(line) is SystemLine:
-            self.add(system_records(line, self._around.config_folder))
-        elif type(line) is AttachmentLine:
-            self.add(self._inputs.attached(line))
+            state.last_at = line.timestamp
+        elif type(line) is wire.SystemLine:
+            side_lines.add_system_line(out, line)
+        elif type(line) is wire.AttachmentLine and not state.inputs.note_attachment(line):
+            side_lines.add_attachment(out, line)
         marked = line.request_session_id or line.forked_from or line.session_id != self._own_id
-        if marked or memory.copying_from or self.awaits_origin:
+        if marked or state.copying_from or self.awaits_origin:
             self._mark_copied(line)
 
-    def take_queue_operation(self, line: QueueLine, offset: int) -> None:
-        self._inputs.take_queue_operation(line, offset)
-
-    def title(self, text: str, at: datetime, offset: int, *, custom: bool) -> None:
-        checksum = zlib.crc32(text.encode())
-        if text and checksum != self._titles[custom]:
-            self._titles[custom] = checksum
-            record_id = f"title:{offset}:{checksum:x}"
-            self._records.append(Title(t=at, id=record_id, content=text, custom=custom))
+    def title(self, text: str, at: datetime, offset: int, *, custom: bool = False) -> None:
+        if text and (number := checksum(text)) != self.state.titles[custom]:
+            self.state.titles[custom] = number
+            self.out.at(at, f"title:{offset}:{number:x}").title(text, custom=custom)
 
     def hold_back(self) -> Optional[int]:
         """Drop the running calls and all that overlaps them. Return the offset to read again."""
-        if not ((self._running or self._awaits_patch) and self._checkpoint):
+        if not ((self.pending.in_batch or self._awaits_patch) and self._checkpoint):
             return None
-        memory = self._memory
-        offset, records, blocks, memory.last_at, memory.copying_from, memory.inputs = (
-            self._checkpoint
-        )
-        del self._records[records:]
+        checkpoint, blocks = self._checkpoint
+        checkpoint.restore()
         self._blocks = dict.fromkeys([*self._blocks][:blocks])
-        self._running.clear()
-        return offset
+        return checkpoint.offset
 
     def flush(self) -> Batch:
         """Return the records so far, and remember what they leave open."""
-        batch, memory = Batch(self.start, self._records, self._moves), self._memory
-        for record in batch.records:
+        # From the records, since a line that was held back may have raised a request's count.
+        for record in reversed(self.out.records):
             if type(record) is Request and not record.purpose:
-                memory.last_request = _output_of(record)
-            elif type(record) is ToolCall and memory.running:
-                memory.running.pop(str(record.id), None)
-            elif type(record) is Title:
-                memory.titles[record.custom] = zlib.crc32(record.content.encode())
-        memory.running.update({key: running.offset for key, running in self._running.items()})
-        memory.recent_blocks = [*self._blocks][-_RECENT_BLOCKS:]
+                self.state.last_request = _output_of(record)
+                break
+        self.state.recent_blocks = [*self._blocks][-_RECENT_BLOCKS:]
         self._begin_batch()
-        return batch
-
-    def logged_call(self, call_id: str) -> Optional[_Running]:
-        """Read a call that was logged without its result again: a cursor holds no input."""
-        if (offset := self._memory.running.get(call_id)) is not None:
-            for line in self._around.lines_at(offset):
-                if isinstance(line, AssistantLine):
-                    for block in line.message.blocks:
-                        if block.id == call_id:
-                            return _Running(self._call(block, line), line, offset)
-        return None
+        return self.out.flush(self.start)
 
     def _is_repeat(self, owner: str, content: str) -> bool:
         """Tell whether a block was read before, and remember it."""
-        checksum = zlib.crc32(owner.encode()) << 32 | zlib.crc32(content.encode())
-        is_repeat = checksum in self._blocks
-        self._blocks[checksum] = None
+        key = checksum(owner) << 32 | checksum(content)
+        is_repeat = key in self._blocks
+        self._blocks[key] = None
         return is_repeat
 
     def _mark_copied(self, line: ConversationLine) -> None:
-        """What precedes a copied line was copied too."""
-        memory = self._memory
+        """If a fork copied this line, give its origin to its records and to those before it."""
+        state = self.state
         origin = forks.stated_origin(line, self._own_id, is_subagent=bool(self.start.parent))
         if origin:
-            memory.copying_from = origin
+            state.copying_from = origin
         elif line.forked_from:
-            memory.copying_from = line.forked_from.session_id
-        elif not (verdict := forks.is_still_copied(line)):
-            if verdict is False:
-                memory.copying_from, self.awaits_origin = None, False
+            state.copying_from = line.forked_from.session_id
+        elif not (is_copied := forks.is_still_copied(line)):
+            if is_copied is False:
+                state.copying_from, self.awaits_origin = None, False
             return
-        if memory.copying_from:
+        if state.copying_from:
             self.awaits_origin = False
-            for record in self._records[self._copied_until :]:
+            for record in self.out.records[self._copied_until :]:
                 if type(record) is not Title:
-                    record.origin = full_id("claude", memory.copying_from)
+                    record.origin = full_id("claude", state.copying_from)
         if origin:
             # Otherwise the next reply may name an earlier origin, as in a fork of a fork.
-            self._copied_until = len(self._records)
+            self._copied_until = len(self.out.records)
 
     def _assistant(self, line: AssistantLine, offset: int) -> None:
-        message, memory = line.message, self._memory
+        message, state, out = line.message, self.state, self.out
         if message.model == "<synthetic>" or line.is_api_error_message:
-            self._records.append(user_text.harness(line, "notice", message.text))
+            out.harness("notice", message.text)
             if line.is_api_error_message:
-                self._records.append(user_text.event(line, "error", {"error": message.text}))
+                out.event("error", {"error": message.text})
             return
-        key, before = message.id or line.uuid, (offset, len(self._records), len(self._blocks))
-        memory.inputs.request = None
+        key, state.inputs.request = message.id or line.uuid, None
+        before = None if self._final else (Checkpoint(offset, out, state), len(self._blocks))
         self._count_usage(line, key)
         for index, block in enumerate(message.blocks):
             content = block.text or block.thinking or block.id or block.tool_use_id or line.uuid
             if self._is_repeat(key + block.type, content):
                 continue
             if block.type in _CALL_BLOCKS:
-                if not (self._running or self._awaits_patch):
-                    self._checkpoint = _Checkpoint(
-                        *before, memory.last_at, memory.copying_from, copy(memory.inputs)
-                    )
-                self._records.append(call := self._call(block, line))
-                self._running[str(call.id)] = _Running(call, line, offset)
-                if memory.early_results:
-                    self._take_early_result(block.id)
+                if not (self.pending.in_batch or self._awaits_patch):
+                    self._checkpoint = before
+                self.pending.add(self._new_call(block, line), offset)
+                if block.id in state.early_results:
+                    self._take_early_result(block.id, state.early_results[block.id])
+                    out.begin(line)
             else:
-                self._block(block, line, key, f"{line.uuid}:{index}" if index else line.uuid)
+                self._block(block, line, key, f":{index}" if index else "")
 
-    def _block(self, block: Block, line: AssistantLine, key: str, record_id: str) -> None:
-        at, records = line.timestamp, self._records
+    def _block(self, block: Block, line: AssistantLine, key: str, suffix: str) -> None:
+        out = self.out
         if block.type == "text":
             if block.text.strip():
-                records.append(AssistantMsg(t=at, id=record_id, message=key, content=block.text))
+                out.reply(block.text, key, suffix)
         elif block.type == "thinking":
             if block.thinking:
-                records.append(Reasoning(t=at, id=record_id, message=key, content=block.thinking))
+                out.reasoning(block.thinking, key, suffix)
         elif block.type.endswith("_tool_result"):
-            if running := self._awaiting(block.tool_use_id):
-                calls.finish_server_call(running.call, block, at)
+            if call := self.pending.take(block.tool_use_id):
+                calls.finish_server_call(call, block, line.timestamp)
         elif block.type == "compaction":
-            summary = calls.result_text(block.content)
-            records.append(user_text.harness(line, "compaction", summary, suffix=":summary"))
-            records.append(user_text.event(line, "compaction", {"trigger": "auto"}))
+            out.harness("compaction", calls.result_text(block.content), ":summary")
+            out.event("compaction", {"trigger": "auto"})
         elif block.type not in IGNORED_BLOCKS:
-            records.append(unknown_event(record_id, at, "block", block.type, line.version))
+            out.unknown("block", block.type, line.version, suffix=suffix)
 
     def _count_usage(self, line: AssistantLine, key: str) -> None:
         """Each line of a response repeats its usage, and only the highest output count is final."""
-        message, logged = line.message, self._memory.last_request
+        message, logged = line.message, self.state.last_request
         output = (message.usage.output_tokens or 0) if message.usage else 0
         is_partial = usage.has_early_count(message)
         request = self._request if self._request and self._request.message == key else None
@@ -279,11 +205,11 @@ class Conversation:
         if (key, output) == (known_key, known_output):
             # The count stays partial, once one line has shown that, until a stop reason comes.
             is_partial = is_partial or (was_partial and not message.stop_reason)
-            is_news = is_partial != was_partial
+            has_changed = is_partial != was_partial
         else:
             is_lower = key == known_key and output < known_output
-            is_news = not (self._is_repeat(key, str(output)) or is_lower)
-        if is_news:
+            has_changed = not (self._is_repeat(key, str(output)) or is_lower)
+        if has_changed:
             request = request or self._new_request(line, key)
             request.output_is_partial = is_partial
             if message.usage:
@@ -293,36 +219,34 @@ class Conversation:
                 request.id = f"{key}:usage:{line.uuid}"
         for separate in usage.separate_requests(line, key):
             if not self._is_repeat("request", str(separate.id)):
-                self._records.append(separate)
+                self.out.records.append(separate)
 
     def _new_request(self, line: AssistantLine, key: str) -> Request:
-        self._awaits_patch = False
-        self._request = Request(
-            t=line.timestamp,
-            id=f"{key}:usage",
-            message=key,
-            model=line.message.model,
-            started=self.last_at,
-            branch=line.git_branch or None,
-        )
-        self._records.append(self._request)
-        return self._request
+        request = Request(t=line.timestamp, id=f"{key}:usage", message=key, branch=self.out.branch)
+        request.model, request.started = line.message.model, self.state.last_at
+        self._request, self._awaits_patch = request, False
+        self.out.records.append(request)
+        return request
 
-    def _call(self, block: Block, line: AssistantLine) -> ToolCall:
+    def _new_call(self, block: Block, line: AssistantLine) -> ToolCall:
         name = f"mcp__{block.server_name}__{block.name}" if block.server_name else block.name
         call = calls.new_call(block.id or line.uuid, name, block.input, line.timestamp)
         call.message = line.message.id or line.uuid
         if call.family == "subagent":
-            self._around.subagents.note_call(call)
+            self._subagents.note_call(call)
         return call
 
-    def _awaiting(self, call_id: str) -> Optional[_Running]:
-        """Return the call that a result belongs to. One from an earlier batch is given again."""
-        if running := self._running.pop(call_id, None):
-            return running
-        if logged := self.logged_call(call_id):
-            self._records.append(logged.call)
-        return logged
+    def _find_call(self, call_id: str, offset: int) -> tuple[Block, AssistantLine]:
+        for line in self._lines_at(offset):
+            if isinstance(line, AssistantLine):
+                line.uuid = line.uuid or f"line-{offset}"
+                for block in line.message.blocks:
+                    if block.type in _CALL_BLOCKS and (block.id or line.uuid) == call_id:
+                        return block, line
+        raise StartOver
+
+    def _read_call_again(self, call_id: str, offset: int) -> ToolCall:
+        return self._new_call(*self._find_call(call_id, offset))
 
     def _user(self, line: UserLine, offset: int) -> None:
         words, has_more = [], False
@@ -331,45 +255,50 @@ class Conversation:
                 has_more = True
             elif said := self._result(block, line, offset):
                 words.append(said)
-        if words or has_more:
-            self.add(self._inputs.typed(line, offset, "\n".join(words)))
+        if words:
+            has_more = self.state.inputs.add_answers(self.out, line, "\n".join(words))
+        if has_more:
+            self.state.inputs.add_typed(self.out, line, offset, self._lines_at)
 
-    def _take_early_result(self, call_id: str) -> None:
-        if (offset := self._memory.early_results.get(call_id)) is not None:
-            for line in self._around.lines_at(offset):
-                if isinstance(line, UserLine):
-                    for block in line.message.blocks:
-                        if block.tool_use_id == call_id:
-                            self._result(block, line, offset)
+    def _take_early_result(self, call_id: str, offset: int) -> None:
+        for line in self._lines_at(offset):
+            if isinstance(line, UserLine):
+                for block in line.message.blocks:
+                    if block.tool_use_id == call_id:
+                        self.out.begin(line)
+                        self._result(block, line, offset)
 
     def _result(self, block: Block, line: UserLine, offset: int) -> str:
         """Finish a call, and return any words of the user's that its result holds."""
-        is_in_batch = block.tool_use_id in self._running
-        is_awaited = is_in_batch or block.tool_use_id in self._memory.running
-        if self._is_repeat("result", block.tool_use_id) and not is_awaited:
+        call_id, records = block.tool_use_id, self.out.records
+        call_offset, is_in_batch = self.state.running.get(call_id), call_id in self.pending.in_batch
+        is_repeat = self._is_repeat("result", call_id)
+        if call_offset is None or not (call := self.pending.take(call_id)):
+            if not is_repeat:
+                records.append(calls.result_without_call(block, line))
+                early = [*self.state.early_results.items(), (call_id, offset)]
+                self.state.early_results = dict(early[-_EARLY_RESULTS:])
             return ""
-        if not (running := self._awaiting(block.tool_use_id)):
-            self._records.append(calls.result_without_call(block, line))
-            early = [*self._memory.early_results.items(), (block.tool_use_id, offset)]
-            self._memory.early_results = dict(early[-_EARLY_RESULTS:])
-            return ""
-        call = running.call
-        detail = line.tool_use_result if isinstance(line.tool_use_result, Detail) else None
+        detail = line.detail
         calls.finish_call(call, block, line, detail)
         if call.family == "subagent":
-            call.child = self._around.subagents.child_of(call, detail)
+            call.child = self._subagents.child_of(call, detail)
         if call.status == "completed":
-            self.add(calls.changes_of(call, detail))
+            records += calls.changes_of(call, detail)
             if is_in_batch and not detail and call.family == "edit" and self.start.parent:
                 self._awaits_patch = True
-            if call.tool == "WebSearch":
-                self.add(usage.search_requests(call, running.line, detail))
+            if call.tool == "WebSearch" and (searches := usage.count_searches(call, detail)):
+                made_on = self._find_call(call_id, call_offset)[1]
+                request = search_request(call, made_on.message.model, searches)
+                request.id, request.branch = f"{request.id}:usage", made_on.git_branch or None
+                records.append(request)
             return answers.answers_to(call, detail) if call.family == "question" else ""
         words = answers.words_on_refusing(call, line)
         if words or calls.was_refused_by_person(call, line):
-            self._records.append(user_text.event(line, "tool-rejected", {"toolCallId": call.id}))
+            self.out.event("tool-rejected", {"toolCallId": call.id})
         return words
 
 
 def _output_of(request: Request) -> tuple[str, int, bool]:
-    return request.message, usage.all_output(request), request.output_is_partial
+    output = (request.tokens_output or 0) + (request.tokens_reasoning or 0)
+    return request.message, output, request.output_is_partial

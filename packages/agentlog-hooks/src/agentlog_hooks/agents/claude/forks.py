@@ -21,7 +21,7 @@ def is_copied_prompt(line: UserLine) -> bool:
 
 
 def is_still_copied(line: ConversationLine) -> bool | None:
-    """Judge an unmarked line that follows copied ones. Return None if it gives no sign."""
+    """Tell whether a line that names no origin is still a copy. Return None if it gives no sign."""
     if isinstance(line, AssistantLine):
         return None if line.message.model == "<synthetic>" else False
     if not isinstance(line, UserLine):

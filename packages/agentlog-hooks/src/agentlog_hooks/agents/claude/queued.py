@@ -10,12 +10,12 @@ A running turn takes every waiting prompt at once, so each of them counts as del
 """
 
 import re
-import zlib
 from datetime import datetime
-from typing import NamedTuple, Optional
+from typing import Optional
 
 import msgspec
 
+from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.claude.calls import result_text
 from agentlog_hooks.agents.claude.user_text import is_notification, text_of
 from agentlog_hooks.agents.claude.wire import AttachmentLine, ConversationLine, QueueLine, UserLine
@@ -25,8 +25,8 @@ _FIRST_RELEASE_WITH_ATTACHMENTS = (2, 1, 97)
 _MOST_ENTRIES = 200
 
 
-class Entry(NamedTuple):
-    """A waiting prompt. A cursor may hold no text, so that is read again from `offset`."""
+class QueuedPrompt(msgspec.Struct, array_like=True):
+    """A waiting prompt. A cursor must hold no text, so that is read again from `offset`."""
 
     offset: int
     checksum: int
@@ -34,46 +34,39 @@ class Entry(NamedTuple):
     removed_at: Optional[datetime] = None
 
 
-class Queue(msgspec.Struct, omit_defaults=True):
-    """Every field is immutable, so that a shallow copy is a snapshot."""
-
-    entries: tuple[Entry, ...] = ()
+class PromptQueue(msgspec.Struct, omit_defaults=True):
+    entries: list[QueuedPrompt] = []
     # Checksums of the prompts that were delivered last, in case an attachment repeats them.
-    delivered: tuple[int, ...] = ()
+    delivered: list[int] = []
     # True from a `dequeue` until the `user` line that it writes.
     is_sending: bool = False
     # True once the client has shown that it writes an attachment for each prompt that it removes.
     has_attachments: bool = False
 
-    def take(self, line: QueueLine, offset: int) -> None:
+    def apply(self, line: QueueLine, offset: int) -> None:
+        """Follow one operation on the client's queue."""
         if self.has_attachments or not line.timestamp:
             return
-        text, entries = text_of(line.content or ""), list(self.entries)
+        text, entries = text_of(line.content or ""), self.entries
+        named = prompt_checksum(text)
         if line.operation == "enqueue":
             # A prompt with an image has no text here, but a later `dequeue` may be its own.
             if not is_notification(text):
-                entries.append(Entry(offset, checksum(text), line.timestamp))
+                entries.append(QueuedPrompt(offset, named, line.timestamp))
+                del entries[:-_MOST_ENTRIES]
         elif line.operation == "remove":
-            entries = [
-                entry._replace(removed_at=entry.removed_at or line.timestamp)
-                if not text or entry.checksum == checksum(text)
-                else entry
-                for entry in entries
-            ]
+            for entry in entries:
+                if not text or entry.checksum == named:
+                    entry.removed_at = entry.removed_at or line.timestamp
         elif line.operation == "dequeue":
             self.is_sending = True
             if entries:
                 entries.remove(next((e for e in entries if not e.removed_at), entries[0]))
         elif line.operation.startswith("pop"):
-            takes_all = line.operation == "popAll"
-            entries = [
-                entry
-                for entry in entries
-                if entry.checksum != checksum(text) and (entry.removed_at or not takes_all)
-            ]
-        self.entries = tuple(entries[-_MOST_ENTRIES:])
+            others = (e for e in entries if e.removed_at or line.operation != "popAll")
+            self.entries = [entry for entry in others if entry.checksum != named]
 
-    def delivered_before(self, line: ConversationLine) -> list[Entry]:
+    def delivered_before(self, line: ConversationLine) -> list[QueuedPrompt]:
         """Take out and return the prompts that the model had been given by this line."""
         # A response's lines can be written after a `remove` that they came before.
         is_input = type(line) is UserLine
@@ -83,14 +76,14 @@ class Queue(msgspec.Struct, omit_defaults=True):
             if entry.removed_at and (is_input or entry.removed_at <= line.timestamp)
         ]
         if delivered:
-            self.entries = tuple(entry for entry in self.entries if entry not in delivered)
-            self.delivered = tuple(entry.checksum for entry in delivered)
+            self.entries = [entry for entry in self.entries if entry not in delivered]
+            self.delivered = [entry.checksum for entry in delivered]
         return delivered
 
     def note_new_turn(self, at: datetime) -> None:
-        """A turn that did not come from the queue found it empty, as after the client's restart."""
+        """Drop older prompts if a turn did not come from the queue: a restart has emptied it."""
         if not self.is_sending:
-            self.entries = tuple(entry for entry in self.entries if entry.typed_at >= at)
+            self.entries = [entry for entry in self.entries if entry.typed_at >= at]
         self.is_sending = False
 
     def note_attachment(self, line: AttachmentLine) -> bool:
@@ -98,15 +91,15 @@ class Queue(msgspec.Struct, omit_defaults=True):
         if not self.has_attachments:
             release = tuple(map(int, re.findall(r"\d{1,9}", line.version or "")))
             if not release or release >= _FIRST_RELEASE_WITH_ATTACHMENTS:
-                self.entries, self.has_attachments = (), True
+                self.entries, self.has_attachments = [], True
         if line.attachment.type != "queued_command":
             return False
-        attached = checksum(result_text(line.attachment.prompt))
+        attached = prompt_checksum(result_text(line.attachment.prompt))
         is_repeat = attached in self.delivered
-        self.entries = tuple(entry for entry in self.entries if entry.checksum != attached)
-        self.delivered = tuple(each for each in self.delivered if each != attached)
+        self.entries = [entry for entry in self.entries if entry.checksum != attached]
+        self.delivered = [each for each in self.delivered if each != attached]
         return is_repeat
 
 
-def checksum(text: str) -> int:
-    return zlib.crc32(text.strip().encode("utf-8", "replace"))
+def prompt_checksum(text: str) -> int:
+    return checksum(text.strip())

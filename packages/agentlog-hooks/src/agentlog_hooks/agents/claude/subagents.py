@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -13,15 +14,9 @@ import msgspec
 from agentlog_format import SessionStart, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.agents.claude import wire
 from agentlog_hooks.agents.claude.calls import new_call
 from agentlog_hooks.agents.claude.store import SUFFIX
-from agentlog_hooks.agents.claude.wire import (
-    AssistantLine,
-    Detail,
-    SubagentMeta,
-    TranscriptDecoder,
-    UserLine,
-)
 
 PREFIX = "agent-"
 
@@ -29,31 +24,32 @@ PREFIX = "agent-"
 class Subagents:
     """Knows the subagents of one session, by the name of their file: `agent-<id>`."""
 
-    def __init__(self, session: str, transcripts: Iterable[str]) -> None:
+    def __init__(
+        self, session: str, transcripts: Iterable[str], starts: Iterable[SessionStart]
+    ) -> None:
         self._session = session
         self.paths = {os.path.basename(path).removesuffix(SUFFIX): path for path in transcripts}
-        self._metas: dict[str, SubagentMeta] = {}
+        self._metas: dict[str, wire.SubagentMeta] = {}
         self._calls_by_task: dict[str, ToolCall] = {}
         self._calls_by_id: dict[str | None, ToolCall] = {}
-        self._linked: dict[str | None, str] = {}
+        # By call id: the subagent that it started. Earlier passes left theirs in `starts`.
+        self._linked: dict[str | None, str] = {
+            start.parent_call: str(start.session_id).rpartition("/")[2]
+            for start in starts
+            if start.parent_call
+        }
 
-    def recall(self, starts: Iterable[SessionStart]) -> None:
-        """Take the links that earlier passes made, for calls whose result is still to come."""
-        for start in starts:
-            if start.parent_call:
-                self._linked[start.parent_call] = str(start.session_id).rpartition("/")[2]
-
-    def meta(self, name: str) -> SubagentMeta:
+    def meta(self, name: str) -> wire.SubagentMeta:
         if name not in self._metas:
             try:
                 content = Path(self.paths[name].removesuffix(SUFFIX) + ".meta.json").read_bytes()
-                self._metas[name] = msgspec.json.decode(content, type=SubagentMeta)
+                self._metas[name] = msgspec.json.decode(content, type=wire.SubagentMeta)
             except (KeyError, OSError, *DECODE_ERRORS):
-                self._metas[name] = SubagentMeta()
+                self._metas[name] = wire.SubagentMeta()
         return self._metas[name]
 
     def note_call(self, call: ToolCall) -> None:
-        """Remember a call that starts a subagent, which may speak before the call returns."""
+        """Remember a call that starts a subagent, whose lines may come before the call's result."""
         self._calls_by_task[str((call.input or {}).get("prompt"))] = call
         self._calls_by_id[call.id] = call
 
@@ -64,29 +60,26 @@ class Subagents:
         else:
             self.meta(name).tool_use_id = self.meta(name).tool_use_id or call_id
 
-    def find_call(self, folder: Path, parent: str, task: UserLine) -> None:
-        """Look in the parent's transcript for the last call before a subagent's task that set it.
+    def find_call(self, folder: Path, parent: str, task: wire.UserLine) -> None:
+        """Note the calls in the parent's transcript that may have given a subagent its task.
 
         A subagent whose file lies beside its parent's is read on its own, without that call.
         """
         # The client starts one subagent of each kind with this task, and with no call.
         if task.message.text == "Warmup" or os.path.basename(parent) != parent:
             return
-        decoder = TranscriptDecoder()
         with suppress(OSError, ValueError), open(folder / (parent + SUFFIX), "rb") as stream:
-            for text in (text for text in stream if b'"subagent_type"' in text):
-                for line in decoder.decode(text):
-                    if isinstance(line, AssistantLine) and line.timestamp <= task.timestamp:
-                        for block in line.message.blocks:
-                            self.note_call(
-                                new_call(block.id, block.name, block.input, line.timestamp)
-                            )
+            texts = (text for text in stream if b'"subagent_type"' in text)
+            for line in chain.from_iterable(map(wire.new_decoder().decode, texts)):
+                if isinstance(line, wire.AssistantLine) and line.timestamp <= task.timestamp:
+                    for block in line.message.blocks:
+                        self.note_call(new_call(block.id, block.name, block.input, line.timestamp))
 
     def note_task(self, name: str, task: str) -> None:
         if not self.meta(name).tool_use_id and (call := self._calls_by_task.pop(task, None)):
             self._link(name, call)
 
-    def child_of(self, call: ToolCall, detail: Detail | None) -> str | None:
+    def child_of(self, call: ToolCall, detail: wire.ResultDetail | None) -> str | None:
         """Return the full id of the subagent that a finished call started."""
         if detail and isinstance(detail.agent_id, str):
             name = PREFIX + detail.agent_id
@@ -103,7 +96,7 @@ class Subagents:
         return {self.meta(name).tool_use_id: name for name in self.paths}
 
     def _link(self, name: str, call: ToolCall) -> None:
-        """Older clients write no meta file, so the call is the only word on the subagent."""
+        """Older clients write no meta file, so only the call describes the subagent."""
         meta, given = self.meta(name), call.input or {}
         self._linked[call.id] = name
         meta.tool_use_id = meta.tool_use_id or call.id

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 
 from agentlog_format import Count, Request, ToolCall
-from agentlog_hooks.agents.claude.wire import AssistantLine, Block, Detail, Message, Tokens, Usage
+from agentlog_hooks.adapting.tail import Tail
+from agentlog_hooks.adapting.wire import count_without
+from agentlog_hooks.agents.claude import wire
 
 # The API leaves these runs out of a response's own counts, and bills them at their model's rates.
 _SEPARATE_RUNS = {"advisor_message": "advisor", "compaction": "compaction"}
@@ -17,19 +20,19 @@ _MOST_CHARS_PER_TOKEN = 8
 _LEAST_TOKENS = {"tool_use": 30, "thinking": 10}
 
 
-def set_usage(request: Request, usage: Usage) -> None:
+def set_usage(request: Request, usage: wire.Usage) -> None:
     """Give a request its counts, and an id that tells an early count from the final one."""
     _set_tokens(request, usage)
     billed_tier = usage.service_tier if usage.service_tier != "standard" else None
     request.service_tier = "fast" if usage.speed == "fast" else billed_tier
 
 
-def _set_tokens(request: Request, usage: Tokens) -> None:
+def _set_tokens(request: Request, usage: wire.TokenCounts) -> None:
     output, details = usage.output_tokens, usage.output_tokens_details
     thinking = details.thinking_tokens if details else None
     request.id = f"{request.message}:usage:{output or 0}"
     request.tokens_input = usage.input_tokens
-    request.tokens_output = max(output - thinking, 0) if output and thinking else output
+    request.tokens_output = count_without(output, thinking)
     request.tokens_reasoning = thinking
     request.tokens_cache_read = usage.cache_read_input_tokens
     request.tokens_cache_write = usage.cache_creation_input_tokens
@@ -39,11 +42,7 @@ def _set_tokens(request: Request, usage: Tokens) -> None:
         request.web_searches = usage.server_tool_use.web_search_requests or None
 
 
-def all_output(request: Request) -> int:
-    return (request.tokens_output or 0) + (request.tokens_reasoning or 0)
-
-
-def has_early_count(message: Message) -> bool:
+def has_early_count(message: wire.Message) -> bool:
     """Tell whether a line's output count is the one that the API sent as the response began.
 
     A stop reason comes with the final count. Its absence proves nothing, because many releases
@@ -54,12 +53,12 @@ def has_early_count(message: Message) -> bool:
     return (message.usage.output_tokens or 0) < sum(map(_least_tokens, message.blocks))
 
 
-def _least_tokens(block: Block) -> int:
+def _least_tokens(block: wire.Block) -> int:
     written = block.text or block.thinking or msgspec.json.encode(block.input)
     return _LEAST_TOKENS.get(block.type, 0) + len(written) // _MOST_CHARS_PER_TOKEN
 
 
-def separate_requests(line: AssistantLine, key: str) -> Iterator[Request]:
+def separate_requests(line: wire.AssistantLine, key: str) -> Iterator[Request]:
     """Yield a request for each time that the API asked the advisor, or compacted the context."""
     usage = line.message.usage
     for number, run in enumerate((usage and usage.iterations) or ()):
@@ -76,23 +75,30 @@ def separate_requests(line: AssistantLine, key: str) -> Iterator[Request]:
             yield request
 
 
-def search_requests(
-    call: ToolCall, made_on: AssistantLine, detail: Detail | None
-) -> Iterator[Request]:
-    """Yield the request that a `WebSearch` call made, whose tokens the client does not record."""
-    if searches := _searches(call, detail):
-        yield Request(
-            t=call.ended or call.t,
-            id=f"{call.id}:search:usage",
-            message=f"{call.id}:search",
-            model=made_on.message.model,
-            branch=made_on.git_branch or None,
-            purpose="web search",
-            web_searches=searches,
-        )
+def side_requests(tail: Tail[object]) -> Iterator[Request]:
+    """Yield the requests that the client made for itself, such as a compaction, from their file.
+
+    One line has a request's model, and a later one its usage.
+    """
+    started = model = unanswered_at = None
+    for line in chain.from_iterable(tail):
+        if not isinstance(line, wire.AttachmentLine):
+            continue
+        if sent := line.attachment.sent:
+            started, model, unanswered_at = line.timestamp, sent.model, tail.offset
+        elif line.attachment.came and (usage := line.attachment.came.usage):
+            source, unanswered_at = str(line.attachment.source), None
+            request = Request(t=line.timestamp, message=line.uuid, model=model, started=started)
+            request.branch = line.git_branch or None
+            request.purpose = "compaction" if source == "compact" else source
+            set_usage(request, usage)
+            yield request
+    if unanswered_at is not None:
+        tail.rewind(unanswered_at)
 
 
-def _searches(call: ToolCall, detail: Detail | None) -> int:
+def count_searches(call: ToolCall, detail: wire.ResultDetail | None) -> int:
+    """Return how many searches a `WebSearch` call made."""
     if detail and detail.search_count is not None:
         return int(msgspec.convert(detail.search_count, Count))
     if detail and isinstance(detail.results, list):

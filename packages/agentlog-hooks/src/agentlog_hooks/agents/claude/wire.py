@@ -1,4 +1,4 @@
-"""The lines of a Claude Code transcript. Fields that are not listed stay undecoded, for speed."""
+"""The lines of a Claude Code transcript."""
 
 from datetime import datetime
 from typing import Any, Optional, Union
@@ -7,16 +7,12 @@ import msgspec
 from msgspec import Raw, field
 
 from agentlog_format import Count
-from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder
-from agentlog_format.times import plausible
+from agentlog_format.jsonl import LineDecoder
+from agentlog_hooks.adapting.wire import CamelWire, FallbackDecoder, Timestamped, Wire
 from agentlog_hooks.agents.claude.known_names import IGNORED_RECORDS
 
 
-class _Wire(msgspec.Struct, kw_only=True, gc=False):
-    pass
-
-
-class Block(_Wire):
+class Block(Wire):
     type: str = ""
     text: str = ""
     thinking: str = ""
@@ -29,19 +25,19 @@ class Block(_Wire):
     is_error: Optional[bool] = None
 
 
-class CacheTiers(_Wire):
+class CacheTiers(Wire):
     ephemeral_1h_input_tokens: Optional[Count] = None
 
 
-class OutputDetails(_Wire):
+class OutputDetails(Wire):
     thinking_tokens: Optional[Count] = None
 
 
-class ServerToolUse(_Wire):
+class ServerToolUse(Wire):
     web_search_requests: Optional[Count] = None
 
 
-class Tokens(_Wire):
+class TokenCounts(Wire):
     input_tokens: Optional[Count] = None
     output_tokens: Optional[Count] = None
     cache_read_input_tokens: Optional[Count] = None
@@ -51,20 +47,20 @@ class Tokens(_Wire):
     server_tool_use: Optional[ServerToolUse] = None
 
 
-class Iteration(Tokens):
+class ModelRun(TokenCounts):
     """One of the model runs that the API made to answer a request."""
 
     type: str = ""
     model: Optional[str] = None
 
 
-class Usage(Tokens):
+class Usage(TokenCounts):
     speed: Optional[str] = None
     service_tier: Optional[str] = None
-    iterations: Optional[list[Iteration]] = None
+    iterations: Optional[list[ModelRun]] = None
 
 
-class Message(_Wire):
+class Message(Wire):
     id: Optional[str] = None
     model: Optional[str] = None
     content: Union[str, list[Block]] = ""
@@ -82,7 +78,7 @@ class Message(_Wire):
         return content if isinstance(content, str) else "\n".join(b.text for b in content)
 
 
-class Detail(_Wire, rename="camel"):
+class ResultDetail(CamelWire):
     """A tool's structured result. Any tool may use these names, so their types are open."""
 
     type: Any = None
@@ -100,45 +96,45 @@ class Detail(_Wire, rename="camel"):
     response: Any = None
 
 
-class Hunk(_Wire, rename="camel"):
+class PatchHunk(CamelWire):
     lines: list[str]
     old_start: int = 0
     new_start: int = 0
 
 
-class ChangedFile(_Wire, rename="camel"):
+class ReportedFile(CamelWire):
     file_path: str
-    hunks: Optional[list[Hunk]] = None
+    hunks: Optional[list[PatchHunk]] = None
     created: Optional[bool] = None
     deleted: Optional[bool] = None
 
 
-class ShellReport(_Wire, rename="camel"):
+class ShellReport(CamelWire):
     """What a command changed: the name of every file, and hunks for the first few."""
 
-    files: Optional[list[ChangedFile]] = None
+    files: Optional[list[ReportedFile]] = None
     changed_files: Optional[list[str]] = None
     created_files: Optional[list[str]] = None
     deleted_files: Optional[list[str]] = None
 
 
-class Replacement(_Wire):
+class Replacement(Wire):
     old_string: Optional[str] = None
     new_string: Optional[str] = None
     replace_all: Any = None
 
 
-class ToolDefinition(_Wire):
+class ToolDefinition(Wire):
     name: str
     description: Optional[str] = None
     input_schema: Any = {}
 
 
-class ForkedFrom(_Wire, rename="camel"):
+class ForkedFrom(CamelWire):
     session_id: Optional[str] = None
 
 
-class ConversationLine(_Wire, kw_only=True, rename="camel"):
+class ConversationLine(Timestamped, kw_only=True, rename="camel"):
     """What every line of the conversation has."""
 
     timestamp: datetime
@@ -153,9 +149,6 @@ class ConversationLine(_Wire, kw_only=True, rename="camel"):
     request_session_id: Optional[str] = None
     forked_from: Optional[ForkedFrom] = None
 
-    def __post_init__(self) -> None:
-        self.timestamp = plausible(self.timestamp)
-
 
 class UserLine(ConversationLine, kw_only=True, tag="user"):
     message: Message
@@ -164,13 +157,17 @@ class UserLine(ConversationLine, kw_only=True, tag="user"):
     is_meta: Optional[bool] = None
     is_compact_summary: Optional[bool] = None
     origin: Optional[dict[str, Any]] = None
-    tool_use_result: Union[Detail, str, list[Raw], float, bool, None] = None
+    tool_use_result: Union[ResultDetail, str, list[Raw], float, bool, None] = None
     tool_denial_kind: Optional[str] = None
     tool_denial_by_person: Optional[bool] = None
     tool_call_ended: Optional[str] = None
     user_feedback: Any = None
     interrupted_message_id: Optional[str] = None
     source_tool_use_id: Optional[str] = field(default=None, name="sourceToolUseID")
+
+    @property
+    def detail(self) -> Optional[ResultDetail]:
+        return self.tool_use_result if isinstance(self.tool_use_result, ResultDetail) else None
 
 
 class AssistantLine(ConversationLine, kw_only=True, tag="assistant"):
@@ -189,15 +186,15 @@ class SystemLine(ConversationLine, kw_only=True, tag="system"):
     fallback_model: Optional[str] = None
 
 
-class Sent(_Wire):
+class SentRequest(Wire):
     model: Optional[str] = None
 
 
-class Came(_Wire):
+class ReceivedResponse(Wire):
     usage: Optional[Usage] = None
 
 
-class Attachment(_Wire, rename="camel"):
+class AttachedContext(CamelWire):
     type: str = ""
     prompt: Any = None
     origin: Any = None
@@ -211,21 +208,21 @@ class Attachment(_Wire, rename="camel"):
     failed_mcp_servers: Any = None
     entries: Any = None
     source: Any = None
-    sent: Optional[Sent] = None
-    came: Optional[Came] = None
+    sent: Optional[SentRequest] = None
+    came: Optional[ReceivedResponse] = None
 
 
 class AttachmentLine(ConversationLine, kw_only=True, tag="attachment"):
-    attachment: Attachment
+    attachment: AttachedContext
 
 
-class Progress(_Wire, rename="camel"):
+class Progress(CamelWire):
     type: str = ""
     agent_id: Optional[str] = None
     message: Raw = Raw()
 
 
-class ProgressLine(_Wire, rename="camel", tag="progress"):
+class ProgressLine(CamelWire, tag="progress"):
     data: Optional[Progress] = None
     cwd: Optional[str] = None
     git_branch: Optional[str] = None
@@ -233,38 +230,36 @@ class ProgressLine(_Wire, rename="camel", tag="progress"):
     call_id: Optional[str] = field(default=None, name="parentToolUseID")
 
 
-class QueueLine(_Wire, tag="queue-operation"):
+class QueueLine(Timestamped, tag="queue-operation"):
     operation: str = ""
-    timestamp: Optional[datetime] = None
     content: Union[str, list[Block], None] = None
 
-    def __post_init__(self) -> None:
-        self.timestamp = self.timestamp and plausible(self.timestamp)
 
-
-class GeneratedTitle(_Wire, tag="ai-title"):
+class GeneratedTitle(Wire, tag="ai-title"):
     text: str = field(default="", name="aiTitle")
 
 
-class CustomTitle(_Wire, tag="custom-title"):
+class CustomTitle(Wire, tag="custom-title"):
     text: str = field(default="", name="customTitle")
 
 
-class Summary(_Wire, tag="summary"):
+class Summary(Wire, tag="summary"):
     text: str = field(default="", name="summary")
     leaf: Optional[str] = field(default=None, name="leafUuid")
 
 
-class PullRequestLink(_Wire, tag="pr-link"):
+class PullRequestLink(Wire, tag="pr-link"):
     url: str = field(default="", name="prUrl")
 
 
-class Unknown(_Wire):
+class Unknown(Wire):
+    """A line of a type that is new to us."""
+
     type: str
     raw: Raw = Raw()
 
 
-class SubagentMeta(_Wire, rename="camel"):
+class SubagentMeta(CamelWire):
     agent_type: Optional[str] = None
     description: Optional[str] = None
     parent_agent_id: Optional[str] = None
@@ -288,19 +283,12 @@ _IGNORED = tuple(msgspec.defstruct("Ignored", [], tag=tag) for tag in IGNORED_RE
 _LINE: Any = Union[_MAPPED + _IGNORED]
 
 
-class TranscriptDecoder(LineDecoder[object]):
-    """Keeps lines of a type that is new to us in `unknown`, apart from damaged ones."""
+def new_decoder() -> LineDecoder[object]:
+    return FallbackDecoder(_LINE, _unknown_line)
 
-    def __init__(self) -> None:
-        super().__init__(_LINE)
-        self.unknown: list[Unknown] = []
 
-    def reject(self, document: bytes, reason: str) -> None:
-        try:
-            line = msgspec.json.decode(document, type=Unknown)
-        except DECODE_ERRORS:
-            line = None
-        if line and line.type not in _MAPPED_TYPES:
-            self.unknown.append(Unknown(type=line.type, raw=Raw(document)))
-        else:
-            self.damaged += 1
+def _unknown_line(document: bytes) -> object:
+    line = msgspec.json.decode(document, type=Unknown)
+    if line.type in _MAPPED_TYPES:
+        raise ValueError("the type is known, so the line is damaged")
+    return Unknown(type=line.type, raw=Raw(document))

@@ -8,29 +8,30 @@ from typing import Optional
 import msgspec
 from msgspec import field
 
-from agentlog_format import Event, Record, SessionStart, Title
-from agentlog_format.ids import full_id, short_id
+from agentlog_format import Event, SessionStart, Title
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import plausible
-from agentlog_hooks.adapting.reading import Batch, Position, Reading
-from agentlog_hooks.adapting.tail import Tail
+from agentlog_hooks.adapting.pending import Checkpoint
+from agentlog_hooks.adapting.reading import Batch, Reading
+from agentlog_hooks.adapting.tail import Position, Tail, open_plain
+from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.codex import store, wire
-from agentlog_hooks.agents.codex.conversation import Conversation, Memory, Moves
-from agentlog_hooks.agents.codex.decoder import RolloutDecoder
+from agentlog_hooks.agents.codex.conversation import Conversation, ConversationState
+from agentlog_hooks.agents.codex.decoder import new_decoder
 from agentlog_hooks.agents.codex.lineage import Lineage
 from agentlog_hooks.agents.codex.responses import SeenTotals
 
 TESTED_VERSION = "0.177.4"
 
 
-class _File(msgspec.Struct, omit_defaults=True):
+class _FileState(msgspec.Struct, omit_defaults=True):
     position: Position = field(default_factory=Position)
-    memory: Memory = field(default_factory=Memory)
+    conversation: ConversationState = field(default_factory=ConversationState, name="memory")
     seen_totals: SeenTotals = field(default_factory=SeenTotals)
 
 
 class _State(msgspec.Struct, omit_defaults=True):
-    files: dict[str, _File] = {}
+    files: dict[str, _FileState] = {}
     # The id of the last title logged.
     title: str = ""
 
@@ -42,24 +43,22 @@ class _TitleEntry(msgspec.Struct):
 
 
 def read(reading: Reading) -> Iterator[Batch]:
-    state, memory = reading.state(_State), Memory()
+    state, latest = reading.state(_State), ConversationState()
     for rollout in store.rollouts(reading.source.watch):
-        file = state.files.setdefault(rollout.id, _File(memory=memory.for_next_file()))
-        yield from _read_file(reading, rollout.path, file)
-        memory = file.memory
-    if memory.last_at and (start := _known_start(reading)):
-        line = store.title_entry(reading.source)
-        for entry in LineDecoder[_TitleEntry](_TitleEntry).decode(line):
-            record_id = f"title:{zlib.crc32(msgspec.json.encode(entry)):x}"
-            is_new = entry.id == reading.source.key and record_id != state.title
-            is_imported = any(_is_imported(entry, f.memory.lineage) for f in state.files.values())
-            if is_new and entry.thread_name and not is_imported:
-                state.title = record_id
+        file = state.files.setdefault(rollout.id, _FileState(conversation=latest.for_next_file()))
+        yield from _Transcript(reading, rollout.path, file).read()
+        latest = file.conversation
+    if latest.last_at and (start := reading.known_start(reading.source.key)):
+        lineages = [file.conversation.lineage for file in state.files.values()]
+        for entry in LineDecoder[_TitleEntry](_TitleEntry).decode(
+            store.title_entry(reading.source)
+        ):
+            key, name = f"title:{zlib.crc32(msgspec.json.encode(entry)):x}", entry.thread_name
+            is_new = entry.id == reading.source.key and key != state.title
+            if is_new and name and not any(_is_imported(entry, each) for each in lineages):
+                state.title = key
                 # Dated within the session, so that it goes to the session's log or nowhere.
-                name = entry.thread_name
-                yield Batch(
-                    start, [Title(t=memory.last_at, id=record_id, content=name, custom=True)]
-                )
+                yield Batch(start, [Title(t=latest.last_at, id=key, content=name, custom=True)])
 
 
 def _is_imported(title: _TitleEntry, lineage: Lineage) -> bool:
@@ -72,110 +71,85 @@ def _is_imported(title: _TitleEntry, lineage: Lineage) -> bool:
         return True
 
 
-def _read_file(reading: Reading, path: str, file: _File) -> Iterator[Batch]:
-    decoder = RolloutDecoder()
-    tail = _tail(reading, path, file.position, decoder)
+class _Transcript:
+    """One rollout."""
 
-    def read_at(offset: int) -> Iterator[object]:
-        return (line.payload for line in RolloutDecoder().decode(tail.line_at(offset)))
+    def __init__(self, reading: Reading, path: str, file: _FileState) -> None:
+        self._reading, self._path, self._state = reading, path, file.conversation
+        opener = open_plain
+        if path.endswith(store.COMPRESSED):
+            from agentlog_hooks.agents.codex.compressed import is_whole, open_compressed
 
-    conversation = Conversation(reading.source.key, file.memory, file.seen_totals, read_at)
-    open_calls = file.memory.calls.open
-    # Where the first of the running calls began: its offset, the records and the memory before it.
-    before_calls: Optional[tuple[int, int, bytes]] = None
-    for text, offset in tail:
-        for line in decoder.decode(text):
-            if not (reading.final or open_calls) and isinstance(line.payload, wire.Call):
-                before_calls = offset, len(conversation.records), msgspec.json.encode(file.memory)
-            if not (line.timestamp or file.memory.last_at or type(line.payload) is wire.Meta):
-                # A bare file has a time only in its header, which is lost, and its name.
-                file.memory.last_at = store.time_in_name(path)
-                if not file.memory.last_at:
-                    decoder.damaged += 1
-                    continue
-            try:
-                conversation.take(line, offset)
-            except Exception as error:
-                decoder.damaged += reading.is_damage(error)
-        if tail.ends_batch(has_running_calls=bool(open_calls)):
-            before_calls = None
-            yield from _batch(reading, file.memory, *conversation.flush())
-    if reading.final:
-        conversation.end_file()
-    # A command that has outlived its call may run for hours, so nothing waits for that.
-    if before_calls and open_calls and not any(call.output for call in open_calls.values()):
-        offset, kept, memory = before_calls
-        tail.rewind(offset)
-        del conversation.records[kept:]
-        file.memory = msgspec.json.decode(memory, type=Memory)
-    _hand_over_project(reading, file.memory.meta)
-    yield from _batch(reading, file.memory, *conversation.flush())
+            opener = open_compressed
+            reading.damaged += not is_whole(path)
+        self._tail = tail = Tail(reading, path, file.position, new_decoder(), opener)
+        self._conversation = Conversation(reading.source.key, self._state, file.seen_totals, tail)
+        # Before the first of the calls that are running.
+        self._checkpoint: Optional[Checkpoint] = None
 
+    def read(self) -> Iterator[Batch]:
+        running = self._state.calls.open
+        yield from self._tail.read(self._take, self._flush, lambda: running)
+        if self._reading.final:
+            self._conversation.calls.end_file()
+        # A command that has outlived its call may run for hours, so nothing waits for that.
+        if self._checkpoint and running and not any(note.output for note in running.values()):
+            self._checkpoint.restore()
+            self._tail.rewind(self._checkpoint.offset)
+        if self._state.meta and (git := self._state.meta.git):
+            project = self._reading.project
+            project.origin_url = project.origin_url or git.repository_url
+            project.commit = project.commit or git.commit_hash
+            # An origin's address can hold a password, so it must not stay in the saved state.
+            git.repository_url = git.commit_hash = None
+        yield from self._flush()
 
-def _hand_over_project(reading: Reading, meta: Optional[wire.Meta]) -> None:
-    """An origin's address can hold a password, so it must not stay in the saved state."""
-    if meta and (git := meta.git):
-        project = reading.project
-        project.origin_url = project.origin_url or git.repository_url
-        project.commit = project.commit or git.commit_hash
-        git.repository_url = git.commit_hash = None
+    def _take(self, line: wire.Line) -> None:
+        state, payload = self._state, line.payload
+        if not (self._reading.final or state.calls.open) and isinstance(payload, wire.FunctionCall):
+            self._checkpoint = Checkpoint(self._tail.offset, self._conversation.out, state)
+        if not (line.timestamp or state.last_at or type(payload) is wire.SessionMeta):
+            # A bare file has a time only in its header, which is lost, and its name.
+            state.last_at = store.time_in_name(self._path)
+            if not state.last_at:
+                self._tail.decoder.damaged += 1
+                return
+        self._conversation.take(line)
 
+    def _flush(self) -> Iterator[Batch]:
+        reading, meta, out = self._reading, self._state.meta, self._conversation.out
+        if start := reading.known_start(reading.source.key):
+            yield out.flush(start)
+        elif meta and self._state.calls.cwd:
+            # A subagent's task may be encrypted; the name that it was given is not.
+            if meta.subagent and (name := (meta.agent_path or "").rpartition("/")[2]):
+                out.at(meta.timestamp, "title:task").title(name)
+            # Even if empty: corrections then withdraw what was logged of an imported session.
+            yield out.flush(self._new_start())
+        elif any(type(record) is not Event for record in out.records):
+            yield out.flush(self._new_start())
+        else:
+            # With no header and nothing that we know, this is no session; `sync` reports that.
+            reading.damaged += len(out.records)
+            out.clear()
+        self._checkpoint = None
+        self._conversation.begin_batch()
 
-def _tail(reading: Reading, path: str, position: Position, decoder: RolloutDecoder) -> Tail:
-    if not path.endswith(store.COMPRESSED):
-        return Tail(reading, path, position, decoder)
-    from agentlog_hooks.agents.codex.compressed import is_whole, open_compressed
-
-    reading.damaged += not is_whole(path)
-    return Tail(reading, path, position, decoder, opener=open_compressed)
-
-
-def _batch(
-    reading: Reading, memory: Memory, records: list[Record], moves: Moves
-) -> Iterator[Batch]:
-    if start := _known_start(reading):
-        yield Batch(start, records, moves)
-    elif memory.meta and memory.calls.cwd:
-        # Yielded even if empty: corrections then withdraw what was logged of an imported session.
-        yield Batch(_new_start(reading, memory, records), records + _task_name(memory.meta), moves)
-    elif any(type(record) is not Event for record in records):
-        yield Batch(_new_start(reading, memory, records), records, moves)
-    else:
-        # With no header and nothing that we know, this is no session; `sync` reports that.
-        reading.damaged += len(records)
-
-
-def _known_start(reading: Reading) -> Optional[SessionStart]:
-    return reading.starts.get(full_id("codex", reading.source.key))
-
-
-def _new_start(reading: Reading, memory: Memory, records: list[Record]) -> SessionStart:
-    thread = reading.source.key
-    meta = memory.meta or wire.Meta(id=thread, timestamp=records[0].t)
-    started_by = meta.subagent if isinstance(meta.subagent, dict) else {"other": meta.subagent}
-    spawn = _texts_in(started_by.get("thread_spawn"))
-    parent = meta.parent_thread_id or spawn.get("parent_thread_id")
-    by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
-    return SessionStart(
-        t=meta.timestamp,
-        id="start",
-        agent="codex",
-        session=short_id(thread, from_end=True),
-        session_id=full_id("codex", thread),
-        cwd=meta.cwd or memory.calls.cwd,
-        version=meta.cli_version,
-        scripted=not parent and (by_program or bool(meta.subagent)),
-        agent_name=meta.agent_role or spawn.get("agent_role") or _texts_in(started_by).get("other"),
-        parent=full_id("codex", parent) if parent else None,
-    )
+    def _new_start(self) -> SessionStart:
+        thread, records = self._reading.source.key, self._conversation.out.records
+        meta = self._state.meta or wire.SessionMeta(id=thread, timestamp=records[0].t)
+        started_by = meta.subagent if isinstance(meta.subagent, dict) else {"other": meta.subagent}
+        spawn = started_by.get("thread_spawn")
+        parent = meta.parent_thread_id or _text_field(spawn, "parent_thread_id")
+        start = self._reading.new_start(thread, meta.timestamp, parent, clock_id=True)
+        start.cwd, start.version = meta.cwd or self._state.calls.cwd, meta.cli_version
+        by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
+        start.scripted = not parent and (by_program or bool(meta.subagent))
+        role = meta.agent_role or _text_field(spawn, "agent_role")
+        start.agent_name = role or _text_field(started_by, "other")
+        return start
 
 
-def _texts_in(fields: object) -> dict[str, str]:
-    items = fields.items() if isinstance(fields, dict) else ()
-    return {name: value for name, value in items if isinstance(value, str)}
-
-
-def _task_name(meta: wire.Meta) -> list[Record]:
-    """A subagent's task may be encrypted; the name that it was given is not."""
-    name = (meta.agent_path or "").rpartition("/")[2] if meta.subagent else None
-    return [Title(t=meta.timestamp, id="title:task", content=name)] if name else []
+def _text_field(value: object, name: str) -> Optional[str]:
+    text = field_of(value, name)
+    return text if isinstance(text, str) else None

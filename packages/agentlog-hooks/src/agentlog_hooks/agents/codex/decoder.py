@@ -7,7 +7,8 @@ from typing import Any, Union
 
 import msgspec
 
-from agentlog_format.jsonl import DECODE_ERRORS, LineDecoder
+from agentlog_format.jsonl import LineDecoder
+from agentlog_hooks.adapting.wire import FallbackDecoder
 from agentlog_hooks.agents.codex import wire
 from agentlog_hooks.agents.codex.wire import Line
 
@@ -60,15 +61,13 @@ def _union(shapes: tuple[Any, ...]) -> Any:
 
 _ITEMS = (
     wire.PromptItem,
-    *_tagged(wire.Streamed, "AgentMessage Reasoning"),
+    *_tagged(wire.StreamedItem, "AgentMessage Reasoning"),
     *_tagged(wire.CommandReport, "CommandExecution"),
     *_tagged(wire.PatchReport, "FileChange"),
     *_tagged(wire.McpReport, "McpToolCall"),
     *_tagged(wire.SpawnReport, "CollabAgentToolCall SubAgentActivity"),
     *_tagged(wire.Ignored, _IGNORED_ITEMS),
 )
-
-
 _EVENTS = (
     *(wire.PromptEvent, wire.TurnAborted, wire.Failure, wire.Renamed, wire.TokenCount),
     *(wire.SettingsApplied, wire.GoalUpdated, wire.ReviewStarted),
@@ -83,19 +82,21 @@ _EVENTS = (
 )
 _RESPONSES = (
     *(wire.Message, wire.AgentMessage, wire.Thought),
-    *_tagged(wire.Call, "function_call custom_tool_call local_shell_call tool_search_call"),
-    *_tagged(wire.Call, "web_search_call image_generation_call"),
-    *_tagged(wire.Output, "function_call_output custom_tool_call_output tool_search_output"),
+    *_tagged(wire.FunctionCall, "function_call custom_tool_call local_shell_call tool_search_call"),
+    *_tagged(wire.FunctionCall, "web_search_call image_generation_call"),
+    *_tagged(
+        wire.FunctionOutput, "function_call_output custom_tool_call_output tool_search_output"
+    ),
     *_tagged(wire.Ignored, _IGNORED_RESPONSES),
 )
 _LINES = (
     *_tagged(Line, "event_msg", ("payload", _union(_EVENTS))),
     *_tagged(Line, "response_item", ("payload", _union(_RESPONSES))),
-    *_tagged(Line, "session_meta", ("payload", wire.Meta)),
+    *_tagged(Line, "session_meta", ("payload", wire.SessionMeta)),
     *_tagged(Line, "turn_context", ("payload", wire.TurnContext)),
     *_tagged(Line, "token_usage_record", ("payload", wire.UsageRecord)),
     *_tagged(Line, "compacted", ("payload", wire.Compacted)),
-    *_tagged(Line, "inter_agent_communication", ("payload", wire.Letter)),
+    *_tagged(Line, "inter_agent_communication", ("payload", wire.AgentCommunication)),
     *_tagged(Line, _IGNORED_LINES, ("payload", wire.Ignored)),
 )
 _SHAPES = {"record": _LINES, "event_msg": _EVENTS, "response_item": _RESPONSES, "item": _ITEMS}
@@ -107,33 +108,18 @@ def known_types(what: str) -> set[str]:
     return {shape.__struct_config__.tag for shape in _SHAPES[what]}
 
 
-class RolloutDecoder(LineDecoder[Line]):
-    """Tells bare lines and lines of a type that is new to us from damaged ones."""
-
-    def __init__(self) -> None:
-        super().__init__(_union(_LINES))
-        self._irregular: list[Line] = []
-
-    def decode(self, line: bytes) -> list[Line]:
-        lines = super().decode(line)
-        if self._irregular:
-            lines, self._irregular = lines + self._irregular, []
-        return lines
-
-    def reject(self, document: bytes, reason: str) -> None:
-        try:
-            self._irregular.append(_irregular_line(document))
-        except (*DECODE_ERRORS, KeyError, TypeError):
-            self.damaged += 1
+def new_decoder() -> LineDecoder[Line]:
+    return FallbackDecoder(_union(_LINES), _irregular_line)
 
 
 def _irregular_line(document: bytes) -> Line:
+    """Decode a line that the earliest clients wrote bare, or whose type is new to us."""
     fields = msgspec.json.decode(document, type=dict[str, Any])
     if fields.get("record_type") == "state":
         # Written before each request, as a turn's context later was.
         return Line(payload=wire.TurnContext())
     if "type" not in fields:
-        return Line(payload=msgspec.convert(fields, wire.Meta))
+        return Line(payload=msgspec.convert(fields, wire.SessionMeta))
     if "timestamp" not in fields and fields["type"] in known_types("response_item"):
         return Line(payload=_BARE.decode(document))
     what, kind = _unknown_part(fields)

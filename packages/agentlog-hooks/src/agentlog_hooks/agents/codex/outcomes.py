@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Optional
 import msgspec
 
 from agentlog_format import Integer
-from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.adapting.wire import decode_or_none, field_of
 from agentlog_hooks.agents.codex import wire
 
 _SHELL_WORDS = r"""(?:[^'"\\\n]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*"""
@@ -58,7 +58,8 @@ def outcome_of_output(output: Any) -> Outcome:
     whole = _text_of(output)
     text, exit_code, process = _split_header(whole)
     if exit_code is None and text.startswith('{"output":'):
-        text, exit_code = _unwrapped(text)
+        if wrapped := decode_or_none(text, _Wrapped):
+            text, exit_code = wrapped.output, wrapped.metadata.exit_code
     elif whole.startswith("Script completed") and (exited := _SCRIPTED_EXIT.match(text)):
         exit_code = int(exited[1])
     elif whole.startswith("Script failed") and exit_code == 0:
@@ -72,7 +73,7 @@ def outcome_of_output(output: Any) -> Outcome:
     return Outcome(text, bool(_FAILURE.match(whole)))
 
 
-def outcome_of_report(report: wire.Report) -> Outcome:
+def outcome_of_report(report: wire.CallReport) -> Outcome:
     failed = report.status in ("failed", "declined")
     cause = "rejected" if report.status == "declined" else None
     if isinstance(report, wire.CommandReport):
@@ -85,7 +86,7 @@ def outcome_of_report(report: wire.Report) -> Outcome:
     result = report.result or {}
     error = result.get("Err") or (report.error or {}).get("message")
     answer = result.get("Ok", result)
-    is_error = isinstance(answer, dict) and answer.get("isError")
+    is_error = field_of(answer, "isError")
     return Outcome(str(error or _text_of(answer)), bool(failed or error or is_error))
 
 
@@ -98,14 +99,6 @@ def _split_header(whole: str) -> tuple[str, Optional[int], Optional[str]]:
         if line["end"] and (exit_code is not None or process):
             break
     return whole[start:], exit_code, process
-
-
-def _unwrapped(text: str) -> tuple[str, Optional[int]]:
-    try:
-        wrapped = msgspec.json.decode(text, type=_Wrapped)
-    except DECODE_ERRORS:
-        return text, None
-    return wrapped.output, wrapped.metadata.exit_code
 
 
 def _text_of(content: Any) -> str:

@@ -12,16 +12,13 @@ They put attached files, the selection and other context first, then a heading, 
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Optional, TypeVar
+from typing import Optional
 
 import msgspec
 
-from agentlog_format import Record, UserMsg
-from agentlog_format.jsonl import DECODE_ERRORS
-from agentlog_hooks.agents.codex.user_text import harness, tagged
-
-Shape = TypeVar("Shape")
+from agentlog_hooks.adapting.builder import RecordBuilder
+from agentlog_hooks.adapting.text import inside_tag
+from agentlog_hooks.adapting.wire import decode_or_none
 
 _REQUEST = re.compile(r"^## My request( for Codex)?:", re.M)
 # A user's own document may have the shorter heading too. The app starts each of its sections on a
@@ -49,7 +46,7 @@ class _Annotation(msgspec.Struct):
     annotation: Optional[str] = None
 
 
-class _Reply(msgspec.Struct):
+class _QuestionReply(msgspec.Struct):
     answer: str
 
 
@@ -61,19 +58,17 @@ class _Answers(msgspec.Struct):
     answers: dict[str, _Choices]
 
 
-def prompt_records(
-    text: str, record_id: str, at: datetime, branch: Optional[str]
-) -> Iterator[Record]:
+def add_prompt(out: RecordBuilder, text: str) -> None:
     typed, context = _split(text)
     if typed.strip():
-        yield UserMsg(t=at, id=record_id, content=typed, branch=branch)
+        out.prompt(typed)
     if context:
-        yield harness("injected", context, f"{record_id}:context", at)
+        out.harness("injected", context, ":context")
 
 
 def answers_in(output: str) -> str:
     """Return what the user chose or typed in answer to `request_user_input`, one a line."""
-    decoded = _decode(output, _Answers)
+    decoded = decode_or_none(output, _Answers)
     choices = decoded.answers.values() if decoded else ()
     return "\n".join(text.removeprefix("user_note: ") for each in choices for text in each.answers)
 
@@ -86,10 +81,12 @@ def _split(text: str) -> tuple[str, str]:
             request = _IMAGE_CAPTION.sub("", request)
         return "\n\n".join(filter(None, (*comments, request.strip()))) or "(attachment)", context
     opening = text.lstrip()
-    if opening.startswith(_DELEGATIONS) and (request := tagged(text, "input")):
+    if opening.startswith(_DELEGATIONS) and (request := inside_tag(text, "input")):
         return request.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), text
     if opening.startswith(_QUESTION_REPLY):
-        replies = _decode(tagged(text, _QUESTION_REPLY.strip("<>")), list[_Reply])
+        replies = decode_or_none(
+            inside_tag(text, _QUESTION_REPLY.strip("<>")), list[_QuestionReply]
+        )
         if replies:
             return "\n".join(reply.answer for reply in replies), text
     return text, ""
@@ -107,16 +104,11 @@ def _request_heading(text: str) -> Optional[re.Match[str]]:
 
 def _comments(context: str) -> Iterator[str]:
     """Yield the user's comments on lines of a diff, on a web page or on an earlier reply."""
-    for item in _decode(tagged(context, "response-annotations"), list[_Annotation]) or ():
+    for item in (
+        decode_or_none(inside_tag(context, "response-annotations"), list[_Annotation]) or ()
+    ):
         if item.annotation:
             yield item.annotation.strip()
     for block in _COMMENT_BLOCK.split(context)[1:]:
         if found := _COMMENT.search(block):
             yield found[1].strip()
-
-
-def _decode(text: str, shape: type[Shape]) -> Optional[Shape]:
-    try:
-        return msgspec.json.decode(text, type=shape) if text else None
-    except DECODE_ERRORS:
-        return None

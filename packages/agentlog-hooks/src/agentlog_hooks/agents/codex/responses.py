@@ -11,7 +11,7 @@ from typing import Optional
 import msgspec
 
 from agentlog_format import Request
-from agentlog_hooks.agents.codex.wire import Totals, Usage
+from agentlog_hooks.agents.codex.wire import Usage, UsageTotals
 
 
 class Responses(msgspec.Struct, omit_defaults=True):
@@ -37,7 +37,7 @@ class Responses(msgspec.Struct, omit_defaults=True):
         self.current = self.purpose = self.began = self.ended = None
         self.is_counted, self.web_searches = False, 0
 
-    def usage_in(self, totals: Totals, *, is_repeat: bool) -> Optional[Usage]:
+    def usage_in(self, totals: UsageTotals, *, is_repeat: bool) -> Optional[Usage]:
         """Return the usage of a request that only a change in the running total tells of."""
         total, last = totals.total_token_usage.total_tokens, totals.last_token_usage
         previous, self.total = self.total, total
@@ -77,6 +77,6 @@ class SeenTotals(msgspec.Struct, omit_defaults=True):
     # By a total's checksum, where it first stood. So a line that is read twice is no repeat.
     offsets: dict[int, int] = {}
 
-    def is_repeat(self, totals: Totals, offset: int) -> bool:
+    def is_repeat(self, totals: UsageTotals, offset: int) -> bool:
         checksum = zlib.crc32(msgspec.json.encode(totals.total_token_usage))
         return self.offsets.setdefault(checksum, offset) < offset

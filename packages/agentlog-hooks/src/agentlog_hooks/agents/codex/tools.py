@@ -1,49 +1,43 @@
-"""Codex's tools: what a call asks for."""
+"""Codex's tools: what a call asks for, and which files it changed."""
 
 from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
-from agentlog_format import ToolCall
+from agentlog_format import FileChange, ToolCall
 from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.adapting.calls import Tools
+from agentlog_hooks.adapting.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.adapting.patch_text import in_folder, main_file, patched_files
-from agentlog_hooks.adapting.tool_names import Family, classify
 from agentlog_hooks.agents.codex import scripts, wire
 
 SHELL, PATCH = "exec_command", "apply_patch"
 
-_FAMILIES: dict[str, Family] = {
-    SHELL: "shell",
-    "shell": "shell",
-    "shell_command": "shell",
-    "local_shell": "shell",
-    "container.exec": "shell",
-    PATCH: "edit",
-    "read_file": "read",
-    "view_image": "read",
-    "grep_files": "search",
-    "list_dir": "search",
-    "web_search": "web",
-    "web__run": "web",
-    "spawn_agent": "subagent",
-    "update_plan": "todo",
-    "request_user_input": "question",
-    "tool_search": "tool-search",
-    "write_stdin": "wait",
-    "wait": "wait",
-    "wait_agent": "wait",
-    "sleep": "wait",
-}
+_TOOLS = Tools(
+    {
+        "shell": f"{SHELL} shell shell_command local_shell container.exec",
+        "edit": PATCH,
+        "read": "read_file view_image",
+        "search": "grep_files list_dir",
+        "web": "web_search web__run",
+        "subagent": "spawn_agent",
+        "todo": "update_plan",
+        "question": "request_user_input",
+        "tool-search": "tool_search",
+        "wait": "write_stdin wait wait_agent sleep",
+    },
+)
 # The client applies such a command itself, and starts no shell.
 _PATCH_COMMAND = re.compile(r"\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\s")
 
 
-def requested(item: wire.Call) -> tuple[str, Any]:
+def requested(item: wire.FunctionCall) -> tuple[str, Any]:
     """Return the tool and arguments of one of the model's calls."""
     name = item.name or str(item.__struct_config__.tag).removesuffix("_call")
     if item.namespace and item.namespace.startswith(("mcp__", "web")):
@@ -56,7 +50,7 @@ def requested(item: wire.Call) -> tuple[str, Any]:
     return name, item.arguments or item.input or item.action
 
 
-def reported(report: wire.Report) -> tuple[str, Any]:
+def reported(report: wire.CallReport) -> tuple[str, Any]:
     """Return the tool and arguments of the call that a report is about."""
     if isinstance(report, wire.CommandReport):
         return SHELL, {"command": command_line(report.command)}
@@ -67,31 +61,22 @@ def reported(report: wire.Report) -> tuple[str, Any]:
 
 
 def new_call(call_id: str, tool: str, arguments: Any, at: datetime, cwd: str | None) -> ToolCall:
-    if not isinstance(arguments, dict):
-        # Under `command`, the policy searches a script for the names of secret files.
-        key = "command" if tool == scripts.TOOL else "input"
-        arguments = {} if arguments is None else {key: arguments}
-    family, server, bare_name = classify(tool, _FAMILIES)
-    if family == "other":
+    if tool == scripts.TOOL and not (arguments is None or isinstance(arguments, dict)):
+        # Under `command`, the privacy policy searches a script for the names of secret files.
+        arguments = {"command": arguments}
+    call = _TOOLS.new_call(call_id, tool, arguments, at)
+    if call.family == "other":
         # A script names a tool together with its namespace.
-        family = _FAMILIES.get(tool.rpartition("__")[2], family)
-    call = ToolCall(
-        t=at,
-        id=call_id,
-        tool=tool,
-        family=family,
-        server=server,
-        bare_name=bare_name,
-        input=arguments,
-    )
-    if family == "shell":
+        call.family = _TOOLS.families.get(tool.rpartition("__")[2], "other")
+    arguments = call.input
+    if call.family == "shell":
         given = arguments.pop("cmd", None) or arguments.get("command")
         arguments["command"] = command_line(given)
         if _PATCH_COMMAND.match(arguments["command"]):
             call.family = "edit"
     if call.family == "edit":
         call.file = main_file(_listed_files(arguments) or patched_files(*patch_of(call, cwd)))
-    elif family == "read":
+    elif call.family == "read":
         path = arguments.get("path") or arguments.get("file_path")
         call.file = in_folder(cwd, path) if isinstance(path, str) else None
     elif tool == scripts.TOOL and (files := scripts.patched_files(str(arguments.get("command")))):
@@ -129,3 +114,15 @@ def patch_of(call: ToolCall, cwd: str | None) -> tuple[str, str | None]:
         if isinstance(folder, str):
             cwd = in_folder(cwd, folder.strip("'\""))
     return patch, cwd
+
+
+def reported_changes(call: ToolCall, report: wire.PatchReport) -> Iterator[FileChange]:
+    for path, file in report.changes.items():
+        if file.type == "add":
+            yield file_change(call, path, "created", diff_of_texts("", file.content))
+        elif file.type == "delete":
+            yield file_change(call, path, "deleted", diff_of_texts(file.content, ""))
+        else:
+            diff, moved = diff_of_patch(file.unified_diff), file.move_path
+            if diff.text or moved:
+                yield file_change(call, moved or path, "modified", diff, moved_from=moved and path)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from datetime import datetime
 
-from agentlog_format import Event, HarnessMsg, Record
+from agentlog_hooks.adapting.builder import RecordBuilder
+from agentlog_hooks.adapting.text import inside_tag
 from agentlog_hooks.agents.codex.wire import Message, Part
 
-# Sent with every conversation, like the system prompt, and as little a part of it.
-_STANDING = (
+# Sent with every conversation, like the system prompt, so they are not logged.
+_BOILERPLATE = (
     "<environment_context>",
     "<user_instructions>",
     "<recommended_plugins>",
@@ -50,8 +49,8 @@ def readable(body: str) -> str:
     return "(encrypted)" if _CIPHERTEXT.fullmatch(body) else body
 
 
-def is_standing(text: str) -> bool:
-    return text.startswith(_STANDING)
+def is_boilerplate(text: str) -> bool:
+    return text.startswith(_BOILERPLATE)
 
 
 def folder_in(context: str) -> str | None:
@@ -67,40 +66,28 @@ def is_injected(message: Message, text: str) -> bool:
     return text.startswith(_INJECTED)
 
 
-def task_in(letter: str) -> str | None:
+def task_in(message: str) -> str | None:
     """Return the task that a message between agents gives, if it gives one."""
-    return letter.partition("Payload:")[2].strip() if letter.startswith(_TASK) else None
+    return message.partition("Payload:")[2].strip() if message.startswith(_TASK) else None
 
 
-def injected_records(text: str, record_id: str, at: datetime) -> Iterator[Record]:
+def add_injected(out: RecordBuilder, text: str) -> None:
     if text.startswith("<user_shell_command>"):
-        yield from _shell_records(text, record_id, at)
+        _add_shell_command(out, text)
         return
-    yield harness(
-        "notice" if text.startswith("<turn_aborted>") else "injected", text, record_id, at
-    )
+    out.harness("notice" if text.startswith("<turn_aborted>") else "injected", text)
     if text.startswith("<skill>"):
-        data = {"name": tagged(text, "name"), "chars": len(text), "toolCallId": None}
-        yield Event(t=at, id=f"{record_id}:skill", kind="skill-loaded", data=data)
+        data = {"name": inside_tag(text, "name"), "chars": len(text), "toolCallId": None}
+        out.event("skill-loaded", data, ":skill")
 
 
-def _shell_records(text: str, record_id: str, at: datetime) -> Iterator[Record]:
+def _add_shell_command(out: RecordBuilder, text: str) -> None:
     """Nothing between the tags is escaped, so the command or its output may hold one."""
     before, *after = _COMMAND_END.split(text, maxsplit=1)
-    command = before.partition("<command>")[2].strip()
-    result = "".join(after).rsplit("</result>", 1)[0].strip()
     if after:
-        yield harness("command", f"!{command}", record_id, at)
-        output = harness("output", result, f"{record_id}:output", at)
-        output.command_line = command
-        yield output
+        command = before.partition("<command>")[2].strip()
+        result = after[0].rsplit("</result>", 1)[0].strip()
+        out.harness("command", f"!{command}")
+        out.harness("output", result, ":output", command_line=command)
     else:
-        yield harness("output", text, record_id, at)
-
-
-def harness(kind: str, text: str, record_id: str, at: datetime) -> HarnessMsg:
-    return HarnessMsg(t=at, id=record_id, kind=kind, role="user", content=text)
-
-
-def tagged(text: str, tag: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+        out.harness("output", text)

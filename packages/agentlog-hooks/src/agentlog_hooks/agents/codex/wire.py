@@ -1,4 +1,4 @@
-"""The lines of a Codex rollout. Fields that are not listed stay undecoded, for speed."""
+"""The lines of a Codex rollout."""
 
 from datetime import datetime
 from typing import Any, Optional
@@ -8,20 +8,17 @@ from msgspec import Raw
 
 from agentlog_format import Count, Integer
 from agentlog_format.times import from_ms, plausible
+from agentlog_hooks.adapting.wire import Timestamped, Wire, field_of
 from agentlog_writer.home.checkouts import project_address
 
 _INTERNAL_THREADS = ("guardian", "guardian_review", "memory_consolidation", "compact")
 
 
-class _Wire(msgspec.Struct, kw_only=True, gc=False):
+class Ignored(Wire):
     pass
 
 
-class Ignored(_Wire):
-    pass
-
-
-class Git(_Wire):
+class GitInfo(Wire):
     branch: Optional[str] = None
     repository_url: Optional[str] = None
     commit_hash: Optional[str] = None
@@ -31,7 +28,7 @@ class Git(_Wire):
         self.repository_url = project_address(self.repository_url or "")
 
 
-class Meta(_Wire):
+class SessionMeta(Wire):
     id: str
     timestamp: datetime
     cwd: Optional[str] = None
@@ -39,7 +36,7 @@ class Meta(_Wire):
     originator: Optional[str] = None
     source: Any = None
     thread_source: Any = None
-    git: Optional[Git] = None
+    git: Optional[GitInfo] = None
     parent_thread_id: Optional[str] = None
     agent_path: Optional[str] = None
     agent_role: Optional[str] = None
@@ -54,10 +51,13 @@ class Meta(_Wire):
             self.thread_source = None
 
     @property
+    def branch(self) -> Optional[str]:
+        return self.git.branch if self.git else None
+
+    @property
     def subagent(self) -> Any:
         """A word such as `review`, or an object that says what started it."""
-        source = self.source if isinstance(self.source, dict) else {}
-        return source.get("subagent") or source.get("internal")
+        return field_of(self.source, "subagent") or field_of(self.source, "internal")
 
     @property
     def is_internal(self) -> bool:
@@ -67,34 +67,34 @@ class Meta(_Wire):
         return name in _INTERNAL_THREADS or self.thread_source in _INTERNAL_THREADS
 
 
-class TurnContext(_Wire):
+class TurnContext(Wire):
     cwd: Optional[str] = None
     model: Optional[str] = None
 
 
-class Settings(_Wire):
+class Settings(Wire):
     service_tier: Optional[str] = None
 
 
-class SettingsApplied(_Wire, tag="thread_settings_applied"):
+class SettingsApplied(Wire, tag="thread_settings_applied"):
     thread_settings: Settings = msgspec.field(default_factory=Settings)
 
 
-class Goal(_Wire):
+class Goal(Wire):
     objective: str
 
 
-class GoalUpdated(_Wire, tag="thread_goal_updated"):
+class GoalUpdated(Wire, tag="thread_goal_updated"):
     goal: Goal
     # None if the user changed the goal.
     turn_id: Optional[str] = msgspec.field(default=None, name="turnId")
 
 
-class ReviewStarted(_Wire, tag="entered_review_mode"):
+class ReviewStarted(Wire, tag="entered_review_mode"):
     pass
 
 
-class Usage(_Wire):
+class Usage(Wire):
     input_tokens: Count = 0
     cached_input_tokens: Optional[Count] = None
     cache_write_input_tokens: Optional[Count] = None
@@ -103,17 +103,17 @@ class Usage(_Wire):
     total_tokens: Count = 0
 
 
-class UsageRecord(_Wire):
+class UsageRecord(Wire):
     usage: Usage
     model: Optional[str] = None
 
 
-class Compacted(_Wire):
+class Compacted(Wire):
     message: Optional[str] = None
     compaction_response_id: Optional[str] = None
 
 
-class Letter(_Wire):
+class AgentCommunication(Wire):
     """A message between agents, before it became a response item."""
 
     content: Optional[str] = None
@@ -121,32 +121,32 @@ class Letter(_Wire):
     trigger_turn: bool = False
 
 
-class Part(_Wire):
+class Part(Wire):
     type: str = ""
     text: Optional[str] = None
     encrypted_content: Optional[str] = None
 
 
-class Provenance(_Wire):
+class Provenance(Wire):
     content_item_kinds: Optional[list[str]] = None
 
 
-class Message(_Wire, tag="message"):
+class Message(Wire, tag="message"):
     role: str
     content: list[Part]
     internal_chat_message_metadata_passthrough: Optional[Provenance] = None
 
 
-class AgentMessage(_Wire, tag="agent_message"):
+class AgentMessage(Wire, tag="agent_message"):
     content: list[Part]
 
 
-class Thought(_Wire, tag="reasoning"):
+class Thought(Wire, tag="reasoning"):
     summary: Optional[list[Part]] = None
     content: Optional[list[Part]] = None
 
 
-class Call(_Wire):
+class FunctionCall(Wire):
     """Each kind of call has its arguments in one of `arguments`, `input` and `action`."""
 
     call_id: Optional[str] = None
@@ -160,18 +160,18 @@ class Call(_Wire):
     @property
     def is_web_search(self) -> bool:
         """The service bills for a search, but not for opening a page or looking in one."""
-        is_search = isinstance(self.action, dict) and self.action.get("type") == "search"
+        is_search = field_of(self.action, "type") == "search"
         is_hosted = self.__struct_config__.tag == "web_search_call"
         return is_hosted and is_search and self.status != "failed"
 
 
-class Output(_Wire):
+class FunctionOutput(Wire):
     call_id: Optional[str] = None
     output: Any = None
     tools: Optional[list[dict[str, Any]]] = None
 
 
-class Report(_Wire):
+class CallReport(Wire):
     """The client's account of a call: an item with an `id`, or a legacy event with a `call_id`."""
 
     id: Optional[str] = None
@@ -179,33 +179,33 @@ class Report(_Wire):
     status: Optional[str] = None
 
 
-class CommandReport(Report):
+class CommandReport(CallReport):
     command: list[str] = []
     exit_code: Optional[Integer] = None
     aggregated_output: Optional[str] = None
 
 
-class Change(_Wire):
+class PatchedFile(Wire):
     type: str
     content: str = ""
     unified_diff: str = ""
     move_path: Optional[str] = None
 
 
-class PatchReport(Report):
-    changes: dict[str, Change] = {}
+class PatchReport(CallReport):
+    changes: dict[str, PatchedFile] = {}
     success: bool = True
     stdout: Optional[str] = None
     stderr: Optional[str] = None
 
 
-class Invocation(_Wire):
+class Invocation(Wire):
     server: str = ""
     tool: str = ""
     arguments: Any = None
 
 
-class McpReport(Report):
+class McpReport(CallReport):
     server: str = ""
     tool: str = ""
     arguments: Any = None
@@ -214,57 +214,57 @@ class McpReport(Report):
     error: Optional[dict[str, Any]] = None
 
 
-class SpawnReport(Report):
+class SpawnReport(CallReport):
     event_id: Optional[str] = None
     agent_thread_id: Optional[str] = None
     receiver_thread_ids: list[str] = []
 
 
-class PromptItem(_Wire, tag="UserMessage"):
+class PromptItem(Wire, tag="UserMessage"):
     content: list[Part]
 
 
-class Streamed(_Wire):
+class StreamedItem(Wire):
     """The item that mirrors a reply or reasoning. It alone tells when that began."""
 
 
-class PromptEvent(_Wire, tag="user_message"):
+class PromptEvent(Wire, tag="user_message"):
     message: str
     kind: Optional[str] = None
     images: Optional[list[Raw]] = None
     local_images: Optional[list[Raw]] = None
 
 
-class TurnStarted(_Wire):
+class TurnStarted(Wire):
     turn_id: Optional[str] = None
 
 
-class TurnComplete(_Wire):
+class TurnComplete(Wire):
     error: Optional[dict[str, Any]] = None
 
 
-class TurnAborted(_Wire, tag="turn_aborted"):
+class TurnAborted(Wire, tag="turn_aborted"):
     reason: Optional[str] = None
 
 
-class Failure(_Wire, tag="error"):
+class Failure(Wire, tag="error"):
     message: str = ""
 
 
-class Renamed(_Wire, tag="thread_name_updated"):
+class Renamed(Wire, tag="thread_name_updated"):
     thread_name: Optional[str] = None
 
 
-class Totals(_Wire):
+class UsageTotals(Wire):
     total_token_usage: Usage
     last_token_usage: Usage
 
 
-class TokenCount(_Wire, tag="token_count"):
-    info: Optional[Totals] = None
+class TokenCount(Wire, tag="token_count"):
+    info: Optional[UsageTotals] = None
 
 
-class ItemCompleted(_Wire):
+class ItemCompleted(Wire):
     item: Any = None
     started_at_ms: Optional[int] = None
 
@@ -276,22 +276,18 @@ class ItemCompleted(_Wire):
             return None
 
 
-class Unknown(_Wire):
+class Unknown(Wire):
     what: str
     type: str
     raw: bytes
 
 
-class Metadata(_Wire):
+class LineMetadata(Wire):
     compaction_output: Any = None
 
 
-class Line(_Wire):
+class Line(Timestamped):
     """The earliest clients wrote payloads bare, with no time; the decoder wraps those."""
 
     payload: Any = None
-    timestamp: Optional[datetime] = None
-    metadata: Optional[Metadata] = None
-
-    def __post_init__(self) -> None:
-        self.timestamp = self.timestamp and plausible(self.timestamp)
+    metadata: Optional[LineMetadata] = None

@@ -7,42 +7,32 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from agentlog_format import FileChange, Op, ToolCall
-from agentlog_hooks.adapting.diffs import (
-    diff_of_patch,
-    diff_of_replacement,
-    diff_of_texts,
-    file_change,
-)
+from agentlog_hooks.adapting import diffs
+from agentlog_hooks.adapting.calls import Tools, set_mcp_server
 from agentlog_hooks.adapting.patch_text import main_file, patched_files
-from agentlog_hooks.adapting.tool_names import Family, classify, mcp_tool
 from agentlog_hooks.agents.copilot.wire import Data, ToolRequest
 
-_FAMILIES: dict[str, Family] = {
-    "bash": "shell",
-    "powershell": "shell",
-    "view": "read",
-    "create": "edit",
-    "edit": "edit",
-    "apply_patch": "edit",
-    "str_replace_editor": "edit",
-    "grep": "search",
-    "rg": "search",
-    "glob": "search",
-    "web_fetch": "web",
-    "web_search": "web",
-    "task": "subagent",
-    "skill": "skill",
-    "update_todo": "todo",
-    "ask_user": "question",
-    "tool_search_tool": "tool-search",
-    "read_bash": "wait",
-    "read_powershell": "wait",
-    "read_agent": "wait",
-}
+_TOOLS = Tools(
+    {
+        "shell": "bash powershell",
+        "read": "view",
+        "edit": "create edit apply_patch str_replace_editor",
+        "search": "grep rg glob",
+        "web": "web_fetch web_search",
+        "subagent": "task",
+        "skill": "skill",
+        "todo": "update_todo",
+        "question": "ask_user",
+        "tool-search": "tool_search_tool",
+        "wait": "read_bash read_powershell read_agent",
+    },
+    path_arguments=("path",),
+)
 _OPS: dict[str, Op] = {"create": "created", "delete": "deleted"}
 _EXIT_CODE = re.compile(r"with exit code (-?\d{1,10})>\s*\Z")
 _DIFF_PATHS = re.compile(r"^--- a/(.+)\n\+\+\+ b/(.+)$", re.MULTILINE)
 _NO_FILE = "dev/null"
+_MISMATCHES = ("No match found", "Failed to apply patch: Error: Failed to f")
 REFUSED = "The user rejected this tool call"
 _FEEDBACK = f"{REFUSED}. User feedback: "
 _ANSWER = re.compile(r"User (?:responded|selected):(.*)", re.DOTALL)
@@ -57,31 +47,17 @@ _DEFAULT_ANSWERS = (
 
 
 def new_call(request: ToolRequest, at: datetime, message: str) -> ToolCall:
-    given = request.arguments
-    arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
-    family, server, bare_name = (
-        mcp_tool(request.mcp_server_name, request.mcp_tool_name or request.name)
-        if request.mcp_server_name
-        else classify(request.name, _FAMILIES)
-    )
-    if family == "edit" and arguments.get("command") == "view":
-        family = "read"
-    elif family == "shell" and not isinstance(arguments.get("command"), str):
-        family = "other"
-    path = arguments.get("path") if family in ("read", "edit") else None
-    if family == "edit" and isinstance(patch := arguments.get("input"), str):
-        path = main_file(patched_files(patch, None))
-    return ToolCall(
-        t=at,
-        id=request.tool_call_id,
-        message=message,
-        tool=request.name,
-        family=family,
-        server=server,
-        bare_name=bare_name,
-        input=arguments,
-        file=path if isinstance(path, str) else None,
-    )
+    call = _TOOLS.new_call(request.tool_call_id, request.name, request.arguments, at, message)
+    given = call.input or {}
+    if request.mcp_server_name:
+        set_mcp_server(call, request.mcp_server_name, request.mcp_tool_name or request.name)
+    elif call.family == "shell" and not isinstance(given.get("command"), str):
+        call.family = "other"
+    elif call.family == "edit" and given.get("command") == "view":
+        call.family = "read"
+    elif call.family == "edit" and isinstance(patch := given.get("input"), str):
+        call.file = main_file(patched_files(patch, None))
+    return call
 
 
 def may_hide_server(request: ToolRequest) -> bool:
@@ -105,9 +81,7 @@ def finish_call(call: ToolCall, data: Data, at: datetime) -> None:
     if not data.success and isinstance(data.error, dict):
         if data.error.get("code") in ("rejected", "denied"):
             call.cause = "rejected"
-        elif call.result.startswith(
-            ("No match found", "Failed to apply patch: Error: Failed to f")
-        ):
+        elif call.result.startswith(_MISMATCHES):
             call.cause = "edit mismatch"
 
 
@@ -129,21 +103,22 @@ def user_words(call: ToolCall, data: Data) -> str:
 def changes_of(call: ToolCall, data: Data) -> Iterator[FileChange]:
     """Yield the changes of an edit that succeeded."""
     report = (data.result and data.result.detailed_content) or ""
-    changes = [
-        c for diff in f"\n{report}".split("\ndiff --git ")[1:] for c in _reported(call, diff)
-    ]
+    patches = f"\n{report}".split("\ndiff --git ")[1:]
+    changes = [change for patch in patches for change in _reported(call, patch)]
     yield from changes
     known = {path for change in changes for path in (change.file, change.moved_from)}
     given = call.input or {}
     if not changes and call.file and "file_text" in given:
-        yield file_change(call, call.file, "created", diff_of_texts("", str(given["file_text"])))
+        yield diffs.file_change(
+            call, call.file, "created", diffs.diff_of_texts("", str(given["file_text"]))
+        )
     elif not changes and call.file and "old_str" in given:
-        diff = diff_of_replacement(str(given["old_str"]), str(given.get("new_str") or ""))
-        yield file_change(call, call.file, "modified", diff)
+        diff = diffs.diff_of_replacement(str(given["old_str"]), str(given.get("new_str") or ""))
+        yield diffs.file_change(call, call.file, "modified", diff)
     else:
         for edit in data.file_edits or ():
             if edit.path.replace("\\", "/") not in known:
-                yield file_change(call, edit.path, _OPS.get(edit.kind, "modified"), None)
+                yield diffs.file_change(call, edit.path, _OPS.get(edit.kind, "modified"), None)
 
 
 def _reported(call: ToolCall, patch: str) -> Iterator[FileChange]:
@@ -153,14 +128,14 @@ def _reported(call: ToolCall, patch: str) -> Iterator[FileChange]:
     # Except in `create`, the client takes what follows a file's last newline for one more line.
     if "file_text" not in (call.input or {}) and patch.endswith(("\n+", "\n-")):
         patch = patch[:-2]
-    diff, old, new = diff_of_patch(patch), paths[1], paths[2]
+    diff, old, new = diffs.diff_of_patch(patch), paths[1], paths[2]
     if old == _NO_FILE:
-        yield file_change(call, _absolute(new), "created", diff)
+        yield diffs.file_change(call, _absolute(new), "created", diff)
     elif new == _NO_FILE:
-        yield file_change(call, _absolute(old), "deleted", diff)
+        yield diffs.file_change(call, _absolute(old), "deleted", diff)
     else:
         moved_from = _absolute(old) if old != new else None
-        yield file_change(call, _absolute(new), "modified", diff, moved_from=moved_from)
+        yield diffs.file_change(call, _absolute(new), "modified", diff, moved_from=moved_from)
 
 
 def _absolute(path: str) -> str:

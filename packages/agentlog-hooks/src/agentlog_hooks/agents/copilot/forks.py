@@ -7,35 +7,34 @@ from typing import NamedTuple
 
 from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_format.times import to_ms
-from agentlog_hooks.agents.copilot.wire import Data, Line
+from agentlog_hooks.agents.copilot.wire import Data, Line, data_of
 
 # A fork notes its origin after the lines that it copied, an earlier fork's note among them.
 _NOTE = re.compile(r"Forked from .*?\(([0-9a-fA-F-]{36})\) as ", re.DOTALL)
 
 
-class Copied(NamedTuple):
+class CopiedSpan(NamedTuple):
     """The lines before `end`, and after any earlier span, are those of the session `origin`."""
 
     end: int
     origin: str
 
 
-def copied_spans(path: str) -> list[Copied] | None:
+def copied_spans(path: str) -> list[CopiedSpan] | None:
     """Return the copied spans, or None if the file does not yet reach its own first line."""
-    lines, details = LineDecoder[Line](Line), LineDecoder[Data](Data)
-    spans: list[Copied] = []
+    lines = LineDecoder[Line](Line)
+    spans: list[CopiedSpan] = []
     started = None
     with open(path, "rb") as stream:
         for text, end in complete_lines(stream):
             for line in lines.decode(text):
                 is_note = line.type == "session.info"
-                wanted = is_note or started is None
-                data = next(iter(details.decode(bytes(line.data)) if wanted else ()), Data())
+                data = (data_of(line) if is_note or started is None else None) or Data()
                 if started is None:
                     started = to_ms(data.start_time or line.timestamp)
                     continue
                 if is_note and (note := _NOTE.match(data.message or "")):
-                    spans.append(Copied(end, note[1]))
+                    spans.append(CopiedSpan(end, note[1]))
                 if to_ms(line.timestamp) >= started:
                     return spans
     # A file with no readable line is read all the same, so that its damage is counted.

@@ -17,7 +17,7 @@ from agentlog_hooks.agents.copilot.wire import Data, Line, Usage
 _CONVERSATION = (None, "conversation-agent", "conversation-subagent", "conversation-user")
 
 
-class RequestMemory(msgspec.Struct, omit_defaults=True):
+class RequestState(msgspec.Struct, omit_defaults=True):
     """What a later pass needs."""
 
     model: Optional[str] = None
@@ -32,86 +32,86 @@ class RequestMemory(msgspec.Struct, omit_defaults=True):
     has_usage_lines: bool = False
 
 
-class Requests:
-    def __init__(self, memory: RequestMemory, log: Callable[[Request], None]) -> None:
-        self._memory, self._log = memory, log
+class RequestTracker:
+    def __init__(self, state: RequestState, log: Callable[[Request], None]) -> None:
+        self._state, self._log = state, log
 
     @property
     def message(self) -> Optional[str]:
         """The `message` of the newest response."""
-        return self._memory.newest.message if self._memory.newest else None
+        return self._state.newest.message if self._state.newest else None
 
     def usage(self, line: Line, usage: Usage) -> None:
         """Newer clients write a line of usage before each reply, and for their own requests."""
-        memory = self._memory
-        memory.has_usage_lines = True
+        state = self._state
+        state.has_usage_lines = True
         if usage.interaction_type in _CONVERSATION:
             self._begin_response(request_of(line, usage, line.id), usage.api_call_id)
-            memory.awaits_reply = True
+            state.awaits_reply = True
         else:
             purpose = str(usage.interaction_type).removeprefix("conversation-")
-            memory.compaction_is_counted |= purpose == "compaction"
+            state.compaction_is_counted |= purpose == "compaction"
             self._log(request_of(line, usage, line.id, purpose))
 
     def reply(self, line: Line, data: Data) -> None:
-        memory = self._memory
-        continues = data.api_call_id and data.api_call_id == memory.api_call
-        if not (continues or memory.awaits_reply):
+        state = self._state
+        continues = data.api_call_id and data.api_call_id == state.api_call
+        if not (continues or state.awaits_reply):
             # Older clients record no usage but this, until they exit.
-            usage = Usage(model=data.model or memory.model, output_tokens=data.output_tokens)
+            usage = Usage(model=data.model or state.model, output_tokens=data.output_tokens)
             request = replace(request_of(line, usage, line.id), output_is_partial=True)
             self._begin_response(request, data.api_call_id)
-            memory.incomplete.append(request)
-        memory.awaits_reply = False
+            state.incomplete.append(request)
+        state.awaits_reply = False
         if data.server_tools:
             self._count_searches(line, web_searches(data.server_tools))
 
     def compaction(self, line: Line, data: Data) -> None:
-        memory = self._memory
-        if (usage := data.compaction_tokens_used) and not memory.compaction_is_counted:
-            usage.model = usage.model or data.model or memory.model
-            memory.incomplete.append(request_of(line, usage, line.id, "compaction"))
-            self._log(memory.incomplete[-1])
-        memory.compaction_is_counted = False
+        state = self._state
+        if (usage := data.compaction_tokens_used) and not state.compaction_is_counted:
+            usage.model = usage.model or data.model or state.model
+            state.incomplete.append(request_of(line, usage, line.id, "compaction"))
+            self._log(state.incomplete[-1])
+        state.compaction_is_counted = False
 
     def tool_usage(self, line: Line, usage: Usage) -> None:
         """Some tools, such as the one for images, call a model of their own."""
         self._log(request_of(line, usage, f"{line.id}:tool", "tool"))
 
     def select_model(self, model: Optional[str]) -> None:
-        self._memory.model = _concrete(model)
+        self._state.model = _concrete(model)
 
     def name_model(self, line: Line, model: Optional[str]) -> None:
         """Give a model to the requests that were logged before any line named it."""
-        memory = self._memory
-        if _concrete(model) and not memory.model:
-            memory.model = model
-            for request in memory.incomplete:
+        state = self._state
+        if _concrete(model) and not state.model:
+            state.model = model
+            for request in state.incomplete:
                 if not request.model:
                     request.model = model
                     self._log_again(line, request)
 
     def complete(self, line: Line, model: Optional[str]) -> None:
         """Note that the run's totals hold what its requests lack. Unnamed ones get `model`."""
-        for request in self._memory.incomplete:
+        for request in self._state.incomplete:
             if request.output_is_partial or not request.model:
                 request.model, request.output_is_partial = request.model or model, False
                 self._log_again(line, request)
 
     def _begin_response(self, request: Request, api_call: Optional[str]) -> None:
-        memory = self._memory
-        memory.newest, memory.api_call, memory.searches = request, api_call, set()
+        state = self._state
+        state.newest, state.api_call, state.searches = request, api_call, set()
         self._log(request)
 
     def _count_searches(self, line: Line, searches: Iterable[str]) -> None:
         """Each chunk of a response may list the same searches."""
-        memory = self._memory
-        if memory.newest and not memory.searches.issuperset(searches):
-            memory.searches.update(searches)
+        state = self._state
+        if state.newest and not state.searches.issuperset(searches):
+            state.searches.update(searches)
             # Read back from a cursor, the two are no longer one object.
-            listed = (r for r in memory.incomplete[-1:] if r.message == self.message)
-            request = next(listed, memory.newest)
-            request.web_searches = len(memory.searches)
+            listed = (r for r in state.incomplete[-1:] if r.message == self.message)
+            request = next(listed, state.newest)
+            request.web_searches = len(state.searches)
             self._log_again(line, request)
 
     def _log_again(self, line: Line, request: Request) -> None:

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from agentlog_format import Title
+from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.copilot.store import WORKSPACE
 
 _NAME = re.compile(r"^(?:name|summary): ([^|>\s].*?)\s*$", re.MULTILINE)
@@ -17,7 +18,7 @@ _OPENING_CHARS = 20
 
 
 def opening_checksum(text: str) -> int:
-    return zlib.crc32(" ".join(text.split())[:_OPENING_CHARS].encode())
+    return checksum(" ".join(text.split())[:_OPENING_CHARS])
 
 
 def title_of(transcript: str, at: datetime, first_prompt: int) -> Title | None:
@@ -26,13 +27,13 @@ def title_of(transcript: str, at: datetime, first_prompt: int) -> Title | None:
         text = Path(transcript).with_name(WORKSPACE).read_text("utf-8", "replace")
         found = _NAME.search(text)
         name = _unquoted(found[1]) if found else ""
-        checksum = zlib.crc32(name.encode())
+        number = zlib.crc32(name.encode())  # Raises if an escape gave half a character.
     except (OSError, ValueError):
         return None
     custom = bool(_USER_NAMED.search(text))
     if not name or (not custom and opening_checksum(name) == first_prompt):
         return None
-    return Title(t=at, id=f"title:{checksum:x}:{custom:d}", content=name, custom=custom)
+    return Title(t=at, id=f"title:{number:x}:{custom:d}", content=name, custom=custom)
 
 
 def _unquoted(value: str) -> str:

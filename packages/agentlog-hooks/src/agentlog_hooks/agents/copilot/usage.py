@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from agentlog_format import Request
 from agentlog_format.times import plausible
+from agentlog_hooks.adapting.wire import count_without
 from agentlog_hooks.agents.copilot.wire import Line, ServerTools, Usage
 
 # The client's schema gives 10**9 of these to an AI credit, and GitHub charges $0.01 for a credit.
@@ -22,13 +23,13 @@ def request_of(line: Line, usage: Usage, message: str, purpose: str | None = Non
         request.started = plausible(line.timestamp - timedelta(milliseconds=usage.duration))
         waited = min(usage.time_to_first_token_ms or usage.duration, usage.duration)
         request.t = request.started + timedelta(milliseconds=round(waited))
-    request.tokens_input = _less(
+    request.tokens_input = count_without(
         usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens
     )
-    request.tokens_output = _less(usage.output_tokens, usage.reasoning_tokens)
-    request.tokens_reasoning = _less(usage.reasoning_tokens)
-    request.tokens_cache_read = _less(usage.cache_read_tokens)
-    request.tokens_cache_write = _less(usage.cache_write_tokens)
+    request.tokens_output = count_without(usage.output_tokens, usage.reasoning_tokens)
+    request.tokens_reasoning = count_without(usage.reasoning_tokens)
+    request.tokens_cache_read = count_without(usage.cache_read_tokens)
+    request.tokens_cache_write = count_without(usage.cache_write_tokens)
     # "partial" marks a sum over several requests, some of which reported no charge.
     if usage.copilot_usage and usage.ai_credits_status in (None, "complete"):
         request.cost = (usage.copilot_usage.total_nano_aiu or 0) / _NANO_UNITS_PER_DOLLAR or None
@@ -42,15 +43,10 @@ def web_searches(tools: ServerTools) -> list[str]:
         if not isinstance(item, dict) or item.get("status") in ("failed", "incomplete"):
             continue
         action = item["action"].get("type") if isinstance(item.get("action"), dict) else "search"
-        is_openai_search = (item.get("type"), action) == ("web_search_call", "search")
-        is_anthropic_search = (item.get("type"), item.get("name")) == (
-            "server_tool_use",
-            "web_search",
-        )
-        if is_openai_search or is_anthropic_search:
+        if item.get("type") == "web_search_call":
+            is_search = action == "search"
+        else:
+            is_search = (item.get("type"), item.get("name")) == ("server_tool_use", "web_search")
+        if is_search:
             found.append(str(item.get("id") or place))
     return found
-
-
-def _less(total: float | None, *included: float | None) -> int | None:
-    return None if total is None else max(int(total - sum(filter(None, included))), 0)

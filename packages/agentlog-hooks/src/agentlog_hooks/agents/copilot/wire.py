@@ -1,4 +1,4 @@
-"""The lines of a Copilot CLI transcript. Fields that are not listed stay undecoded, for speed."""
+"""The lines of a Copilot CLI transcript."""
 
 from datetime import datetime
 from typing import Annotated, Any, Optional
@@ -7,7 +7,9 @@ import msgspec
 from msgspec import Raw
 
 from agentlog_format import Count, Integer
+from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import plausible
+from agentlog_hooks.adapting.wire import CamelWire, Timestamped
 
 # Bookkeeping that says nothing about the conversation, or repeats it.
 _IGNORED_TYPES = """
@@ -39,11 +41,7 @@ IGNORED_PREFIXES = (
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=2**38)]
 
 
-class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
-    pass
-
-
-class Line(_Wire, kw_only=True):
+class Line(Timestamped, kw_only=True, rename="camel"):
     type: str
     timestamp: datetime
     id: str = ""
@@ -52,11 +50,8 @@ class Line(_Wire, kw_only=True):
     ephemeral: Optional[bool] = None
     data: Raw = Raw(b"{}")
 
-    def __post_init__(self) -> None:
-        self.timestamp = plausible(self.timestamp)
 
-
-class Context(_Wire):
+class Context(CamelWire):
     cwd: Optional[str] = None
     branch: Optional[str] = None
     head_commit: Optional[str] = None
@@ -65,11 +60,11 @@ class Context(_Wire):
     host_type: Optional[str] = None
 
 
-class Charge(_Wire):
+class Charge(CamelWire):
     total_nano_aiu: Optional[Annotated[float, msgspec.Meta(ge=0, le=2**60)]] = None
 
 
-class Usage(_Wire):
+class Usage(CamelWire):
     model: Optional[str] = None
     api_call_id: Optional[str] = None
     interaction_type: Optional[str] = None
@@ -97,34 +92,30 @@ class CompactionUsage(Usage):
             self.cache_read_tokens = self.cached_input
 
 
-class ServerTools(_Wire):
+class ServerTools(CamelWire):
     """What the model's provider ran itself, in that provider's own format."""
 
     items: Optional[list[Any]] = None
     raw_content_blocks: Optional[list[Any]] = None
 
 
-class TimelineEntry(_Wire):
+class TimelineEntry(Timestamped):
     type: str = ""
     text: Optional[str] = None
-    timestamp: Optional[datetime] = None
-
-    def __post_init__(self) -> None:
-        self.timestamp = self.timestamp and plausible(self.timestamp)
 
 
-class LegacySession(_Wire):
+class LegacySession(CamelWire):
     """A session from before the client kept transcripts in this format."""
 
     timeline: list[TimelineEntry] = []
     selected_model: Optional[str] = None
 
 
-class ModelMetrics(_Wire):
+class ModelMetrics(CamelWire):
     usage: Usage
 
 
-class ToolRequest(_Wire):
+class ToolRequest(CamelWire):
     tool_call_id: str = ""
     name: str = ""
     arguments: Any = None
@@ -132,7 +123,7 @@ class ToolRequest(_Wire):
     mcp_tool_name: Optional[str] = None
 
 
-class Result(_Wire):
+class ResultContent(CamelWire):
     """Of a call, or of a request for permission."""
 
     content: Optional[str] = None
@@ -141,20 +132,20 @@ class Result(_Wire):
     feedback: Optional[str] = None
 
 
-class FileEdit(_Wire):
+class FileEdit(CamelWire):
     path: str = ""
     kind: str = ""
 
 
-class ShellExecution(_Wire):
+class ShellExecution(CamelWire):
     exit_code: Optional[Integer] = None
 
 
-class Attachment(_Wire):
+class PromptAttachment(CamelWire):
     mime_type: Optional[str] = None
 
 
-class Data(_Wire):
+class Data(CamelWire):
     """The fields of every type of line that is translated."""
 
     start_time: Optional[datetime] = None
@@ -165,7 +156,7 @@ class Data(_Wire):
     content: Optional[str] = None
     source: Optional[str] = None
     is_autopilot_continuation: Optional[bool] = None
-    attachments: Optional[list[Attachment]] = None
+    attachments: Optional[list[PromptAttachment]] = None
     actor: Optional[str] = None
     legacy_session: Optional[LegacySession] = None
 
@@ -187,7 +178,7 @@ class Data(_Wire):
     mcp_tool_name: Optional[str] = None
     success: Optional[bool] = None
     is_user_requested: Optional[bool] = None
-    result: Optional[Result] = None
+    result: Optional[ResultContent] = None
     error: Any = None
     shell_execution: Optional[ShellExecution] = None
     file_edits: Optional[list[FileEdit]] = None
@@ -211,3 +202,11 @@ class Data(_Wire):
 
     def __post_init__(self) -> None:
         self.start_time = self.start_time and plausible(self.start_time)
+
+
+_DATA = LineDecoder[Data](Data)
+
+
+def data_of(line: Line) -> Optional[Data]:
+    """Decode a line's data, or return None if it is damaged. Most types of line never need it."""
+    return next(iter(_DATA.decode(bytes(line.data))), None)

@@ -6,37 +6,28 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-import msgspec
-
-from agentlog_format import Event, Record, ToolCall
+from agentlog_format import Record, ToolCall
 from agentlog_format.ids import full_id
-from agentlog_format.jsonl import DECODE_ERRORS
-from agentlog_hooks.adapting.diffs import diff_of_patch, file_change
-from agentlog_hooks.adapting.tool_names import Family, ToolName, classify, mcp_tool
-from agentlog_hooks.agents.gemini.wire import Answers, Call, Display
+from agentlog_hooks.adapting.calls import Tools, refusal_event, set_mcp_server, skill_event
+from agentlog_hooks.adapting.diffs import diff_of_patch, file_change, has_effect
+from agentlog_hooks.adapting.wire import decode_or_none, field_of
+from agentlog_hooks.agents.gemini.wire import Answers, Display, RecordedCall
 
-_FAMILIES: dict[str, Family] = {
-    "run_shell_command": "shell",
-    "read_file": "read",
-    "read_many_files": "read",
-    "write_file": "edit",
-    "replace": "edit",
-    "glob": "search",
-    "grep_search": "search",
-    "search_file_content": "search",
-    "list_directory": "search",
-    "google_web_search": "web",
-    "web_fetch": "web",
-    "invoke_agent": "subagent",
-    "delegate_to_agent": "subagent",
-    "codebase_investigator": "subagent",
-    "activate_skill": "skill",
-    "write_todos": "todo",
-    "tracker_create_task": "todo",
-    "tracker_update_task": "todo",
-    "ask_user": "question",
-    "read_background_output": "wait",
-}
+_TOOLS = Tools(
+    {
+        "shell": "run_shell_command",
+        "read": "read_file read_many_files",
+        "edit": "write_file replace",
+        "search": "glob grep_search search_file_content list_directory",
+        "web": "google_web_search web_fetch",
+        "subagent": "invoke_agent delegate_to_agent codebase_investigator",
+        "skill": "activate_skill",
+        "todo": "write_todos tracker_create_task tracker_update_task",
+        "question": "ask_user",
+        "wait": "read_background_output",
+    },
+    path_arguments=("file_path", "absolute_path"),
+)
 _FINISHED = ("success", "error", "cancelled")
 _MCP_NAME = re.compile(r"mcp_([^_]+)_(.+)")
 _REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User (?:denied|did not allow)")
@@ -59,36 +50,31 @@ _MASKED = re.compile(
 )
 
 
-def call_records(given: Call, call_id: str, message: str, at: datetime) -> Iterator[Record]:
-    """Yield a call, then what follows from its outcome."""
-    arguments = given.args or {}
-    family, server, bare_name = _name(given.name)
-    if family == "shell" and not isinstance(arguments.get("command"), str):
-        family = "other"
-    path = arguments.get("file_path") or arguments.get("absolute_path")
-    call = ToolCall(
-        t=at,
-        id=call_id,
-        message=message,
-        tool=given.name,
-        family=family,
-        server=server,
-        bare_name=bare_name,
-        input=arguments,
-        file=path if family in ("read", "edit") and isinstance(path, str) else None,
-    )
+def new_call(given: RecordedCall, call_id: str, message: str, at: datetime) -> ToolCall:
+    """Return a call, with its outcome if it has ended."""
+    call = _TOOLS.new_call(call_id, given.name, given.args, at, message)
+    if found := _MCP_NAME.fullmatch(given.name):
+        set_mcp_server(call, found[1], found[2])
+    elif call.family == "shell" and not isinstance(field_of(given.args, "command"), str):
+        call.family = "other"
     if given.status in _FINISHED:
         _finish(call, given)
-    yield call
-    ended, result = call.ended or at, call.result or ""
-    if call.status == "completed" and family == "edit":
-        yield from _changes(call, given)
-    elif call.status == "completed" and family == "skill":
-        data = {"name": arguments.get("name"), "chars": len(result), "toolCallId": call_id}
-        yield Event(t=ended, id=f"{call_id}:skill", kind="skill-loaded", data=data)
+    return call
+
+
+def effects_of(call: ToolCall, given: RecordedCall) -> Iterator[Record]:
+    """Yield the file change or the event that follows from a call's outcome."""
+    if call.status == "completed" and call.family == "edit":
+        shown = given.result_display if isinstance(given.result_display, Display) else Display()
+        diff = diff_of_patch(shown.file_diff) if isinstance(shown.file_diff, str) else None
+        is_new = shown.is_new_file or (call.result or "").startswith(_CREATED)
+        if path := shown.file_path if isinstance(shown.file_path, str) else call.file:
+            change = file_change(call, path, "created" if is_new else "modified", diff)
+            yield from filter(has_effect, [change])
+    elif call.status == "completed" and call.family == "skill":
+        yield skill_event(call, field_of(given.args, "name"))
     elif given.status == "cancelled" and call.cause == "rejected":
-        data = {"toolCallId": call_id}
-        yield Event(t=ended, id=f"{call_id}:rejected", kind="tool-rejected", data=data)
+        yield refusal_event(call)
 
 
 def user_words(call: ToolCall) -> str:
@@ -97,19 +83,12 @@ def user_words(call: ToolCall) -> str:
         return found[1].strip()
     if call.tool != "ask_user" or call.status != "completed":
         return ""
-    try:
-        answers = msgspec.json.decode(call.result or "", type=Answers).answers
-    except DECODE_ERRORS:
-        return ""  # The user dismissed the question.
+    # A question that the user dismissed has a result in plain words.
+    answers = (decode_or_none(call.result or "", Answers) or Answers()).answers
     return "\n".join(filter(None, answers.values())).strip()
 
 
-def _name(tool: str) -> ToolName:
-    found = _MCP_NAME.fullmatch(tool)
-    return mcp_tool(found[1], found[2]) if found else classify(tool, _FAMILIES)
-
-
-def _finish(call: ToolCall, given: Call) -> None:
+def _finish(call: ToolCall, given: RecordedCall) -> None:
     call.ended = given.timestamp or call.t
     call.result = result = _result_text(given)
     call.status = "completed" if given.status == "success" else "error"
@@ -122,10 +101,10 @@ def _finish(call: ToolCall, given: Call) -> None:
     elif given.status == "error" and result.startswith("Failed to edit"):
         call.cause = "edit mismatch"
     elif call.family == "shell":
-        _judge_command(call, result, given.result_display)
+        _read_exit_status(call, result, given.result_display)
 
 
-def _judge_command(call: ToolCall, result: str, shown: object) -> None:
+def _read_exit_status(call: ToolCall, result: str, shown: object) -> None:
     """The client calls every command that ran a success, and says the rest in words."""
     if result.startswith(_STOPPED):
         call.status, call.cause = "error", "aborted"
@@ -146,7 +125,7 @@ def _judge_command(call: ToolCall, result: str, shown: object) -> None:
         call.status = "error"
 
 
-def _result_text(given: Call) -> str:
+def _result_text(given: RecordedCall) -> str:
     texts = []
     for part in given.result if isinstance(given.result, list) else [given.result or ""]:
         if isinstance(part, str):
@@ -159,12 +138,3 @@ def _result_text(given: Call) -> str:
     text = "\n".join(texts)
     text = masked[1] if (masked := _MASKED.match(text)) else text
     return text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-
-
-def _changes(call: ToolCall, given: Call) -> Iterator[Record]:
-    shown = given.result_display if isinstance(given.result_display, Display) else Display()
-    path = shown.file_path if isinstance(shown.file_path, str) else call.file
-    diff = diff_of_patch(shown.file_diff) if isinstance(shown.file_diff, str) else None
-    is_new = shown.is_new_file or (call.result or "").startswith(_CREATED)
-    if path and (is_new or diff is None or diff.text):
-        yield file_change(call, path, "created" if is_new else "modified", diff)

@@ -12,16 +12,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_format import SessionStart, read_log
 from agentlog_format.ids import SHORT_ID_LENGTH, full_id
 from agentlog_format.jsonl import LineDecoder, complete_lines
-from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.reading import Reading
 from agentlog_hooks.agents.gemini.store import PROJECT_ROOT, session_of
 from agentlog_hooks.agents.gemini.wire import Line, text_of
-from agentlog_writer.appending.places import open_place
-from agentlog_writer.home import Home
-from agentlog_writer.home.repositories import all_repositories
 
 IMPORTED = "Imported session from "
 
@@ -30,27 +26,27 @@ _SEARCHED_BYTES = 1 << 20
 _LONGEST_CHAIN = 20
 
 
-class Import(NamedTuple):
+class ImportedHistory(NamedTuple):
     """What is older than `at_ms` was copied from `origin`."""
 
     at_ms: int
     origin: str
 
 
-def working_folder(home: Home, chat: str) -> str | None:
-    """Return the folder that a session was started in, if that can be told."""
+def working_folder(reading: Reading, chat: str) -> str | None:
+    """Return the folder that a session was started in, or None if nothing shows it."""
     project = Path(chat).parent.parent
     with suppress(OSError):
         return (project / PROJECT_ROOT).read_text("utf-8-sig", "replace").strip() or None
     # Older clients name the project's folder by a hash of that path, and record nothing else.
-    for folder in _likely_folders(home, chat):
+    for folder in _likely_folders(reading, chat):
         if hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest() == project.name:
             return folder
     return None
 
 
-def _likely_folders(home: Home, chat: str) -> Iterator[str]:
-    yield from (repository.root for repository in all_repositories(home))
+def _likely_folders(reading: Reading, chat: str) -> Iterator[str]:
+    yield from reading.known_folders()
     with open(chat, "rb") as stream:
         quoted = set(_PATH_ARGUMENT.findall(stream.read(_SEARCHED_BYTES)))
     for text in quoted:
@@ -60,10 +56,10 @@ def _likely_folders(home: Home, chat: str) -> Iterator[str]:
             yield from (path[: separator.start()] for separator in re.finditer(r"[/\\]", path))
 
 
-def imports_of(home: Home, note: Line, chat: str) -> list[Import]:
+def imports_of(reading: Reading, note: Line, chat: str) -> list[ImportedHistory]:
     """Return where an imported session's history came from, following imports of imports."""
-    imports: list[Import] = []
-    cwd = working_folder(home, chat)
+    imports: list[ImportedHistory] = []
+    cwd = working_folder(reading, chat)
     for _ in range(_LONGEST_CHAIN):
         text = text_of(note.content)
         if not (note.type == "info" and note.timestamp and text.startswith(IMPORTED)):
@@ -73,9 +69,11 @@ def imports_of(home: Home, note: Line, chat: str) -> list[Import]:
             # The home folder may have moved since.
             path = os.path.join(os.path.dirname(chat), os.path.basename(path))
         native = session_of(path)
-        origin = full_id("gemini", native) if native else _logged_as(home, path, cwd)
+        # The client may have deleted the file since, but its name ends with the short id.
+        short = Path(path).stem[-SHORT_ID_LENGTH:]
+        origin = full_id("gemini", native) if native else reading.logged_session(short, cwd)
         if origin:
-            imports.append(Import(to_ms(note.timestamp), origin))
+            imports.append(ImportedHistory(to_ms(note.timestamp), origin))
         note = _first_message(path) if native else Line()
     return imports
 
@@ -84,14 +82,3 @@ def _first_message(path: str) -> Line:
     with open(path, "rb") as stream:
         second = b"".join(text for text, _ in islice(complete_lines(stream), 1, 2))
     return next(iter(LineDecoder[Line](Line).decode(second)), Line())
-
-
-def _logged_as(home: Home, path: str, cwd: str | None) -> str | None:
-    """The client may have deleted the file since, but its name ends as our log's does."""
-    ending = f"_gemini_{Path(path).stem[-SHORT_ID_LENGTH:]}.jsonl"
-    for folder in open_place(home, cwd).log_folders():
-        for log in list_logs(folder):
-            start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
-            if isinstance(start, SessionStart):
-                return start.session_id
-    return None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import datetime
 
-from agentlog_format import AssistantMsg, Reasoning, Record, Request, ToolCall
+from agentlog_format import Record, Request
 from agentlog_format.times import to_ms
-from agentlog_hooks.adapting.user_answers import move_to_prompt
-from agentlog_hooks.agents.gemini.calls import call_records, user_words
+from agentlog_hooks.adapting.builder import RecordBuilder
+from agentlog_hooks.adapting.calls import move_answer_to_prompt, search_request
+from agentlog_hooks.agents.gemini.calls import effects_of, new_call, user_words
 from agentlog_hooks.agents.gemini.wire import Line, text_of
 
 # Text and code take three to five characters a token.
@@ -22,40 +22,25 @@ def is_reply(line: Line) -> bool:
     return bool(line.model or line.tokens or line.tool_calls or isinstance(line.content, str))
 
 
-def reply_records(line: Line, at: datetime, asked: datetime | None) -> Iterator[list[Record]]:
-    """Yield groups of records. A group is new, or already logged, as its first record is."""
+def reply_records(line: Line, at: datetime, asked: datetime | None) -> list[Record]:
+    """Return the records of a response to a request that was sent at `asked`."""
     key = str(line.id)
-    yield [_request(line, at, asked)]
+    out = RecordBuilder().at(at, key)
+    out.records.append(_request(line, at, asked))
     for index, thought in enumerate(line.thoughts or ()):
         subject = f"**{thought.subject}** " if thought.subject else ""
-        if text := (subject + (thought.description or "")).strip():
-            yield [Reasoning(t=at, id=f"{key}:thought:{index}", message=key, content=text)]
-    if (text := text_of(line.content)).strip():
-        yield [AssistantMsg(t=at, id=key, message=key, content=text)]
+        out.reasoning((subject + (thought.description or "")).strip(), key, f":thought:{index}")
+    out.reply(text_of(line.content), key)
     later: list[Record] = []
     for index, given in enumerate(line.tool_calls or ()):
-        call, *effects = call_records(given, given.id or f"{key}:call:{index}", key, at)
-        assert isinstance(call, ToolCall), "the call comes first"
+        call = new_call(given, given.id or f"{key}:call:{index}", key, at)
+        out.records += [call, *effects_of(call, given)]
         if words := user_words(call):
-            later.append(move_to_prompt(call, words))
+            later.append(move_answer_to_prompt(call, words))
         elif call.tool == "google_web_search" and call.status == "completed":
-            later.append(_search_request(call, line.model))
-        yield [call, *effects]
+            later.append(search_request(call, line.model, 1))
     # After all the calls, which a live capture logs before any of them has ended.
-    yield from ([record] for record in later)
-
-
-def _search_request(call: ToolCall, model: str | None) -> Request:
-    """The client searches in a request of its own, and records neither its tokens nor its model."""
-    key = f"{call.id}:search"
-    return Request(
-        t=call.ended or call.t,
-        id=key,
-        message=key,
-        model=model,
-        purpose="web search",
-        web_searches=1,
-    )
+    return out.records + later
 
 
 def _request(line: Line, at: datetime, asked: datetime | None) -> Request:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from datetime import datetime
 
-from agentlog_format import Command, Event, HarnessMsg, Record, UserMsg
+from agentlog_format import Command
+from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.agents.gemini.wire import Line, Part, parts_of, text_of
 
 ENVIRONMENT = "<session_context>"
@@ -49,64 +48,44 @@ def is_summary(text: str) -> bool:
     return "<state_snapshot>" in text and text.rstrip("` \n").endswith("</state_snapshot>")
 
 
-def summary_records(key: str, at: datetime, text: str) -> list[Record]:
-    return [
-        Event(t=at, id=f"{key}:compaction", kind="compaction"),
-        HarnessMsg(t=at, id=key, kind="compaction", role="user", content=text),
-    ]
-
-
-def user_records(line: Line, at: datetime) -> Iterator[Record]:
-    """Yield the records for a message in the user's name."""
-    key, parts = str(line.id), parts_of(line.content)
-    if shell := _SHELL_LINE.match(text_of(line.content)):
-        yield from _shell_records(key, at, shell)
-        return
-    if steering := _STEERING.match(text_of(line.content)):
-        yield UserMsg(t=at, id=key, content=steering[1])
-        return
-    if any(part.function_response for part in parts):
+def add_user_message(out: RecordBuilder, line: Line) -> None:
+    """Add the records for a message in the user's name."""
+    text, parts = text_of(line.content), parts_of(line.content)
+    if shell := _SHELL_LINE.match(text):
+        quoted = text[shell.end() :].removeprefix(_SHELL_OUTPUT).removesuffix("\n```")
+        command_line, output = (_ESCAPED.sub(r"\1", each) for each in (shell[1], quoted))
+        out.harness("command", f"!{command_line}")
+        out.harness("output", output, ":context", command_line=command_line)
+    elif steering := _STEERING.match(text):
+        out.prompt(steering[1])
+    elif any(part.function_response for part in parts):
         # The calls have these results already.
-        typed, context = "", text_of(line.content)
+        out.harness("injected", text.strip(), ":context")
     else:
         typed, context = _split(parts, text_of(line.display_content))
-    command = _SLASH_COMMAND.match(typed)
-    if command and line.display_content:
-        yield UserMsg(t=at, id=key, content=typed, command=Command(name=command[1], has_file=True))
-    elif command and isinstance(line.content, str):
-        # Older clients recorded the commands that they ran themselves.
-        built_in = Command(name=command[1])
-        yield HarnessMsg(t=at, id=key, kind="command", role="user", content=typed, command=built_in)
-    elif typed.strip():
-        yield UserMsg(t=at, id=key, content=typed)
-    if context.strip():
-        yield HarnessMsg(t=at, id=f"{key}:context", role="user", content=context.strip())
+        command = _SLASH_COMMAND.match(typed)
+        if command and line.display_content:
+            out.prompt(typed, command=Command(name=command[1], has_file=True))
+        elif command and isinstance(line.content, str):
+            # Older clients recorded the commands that they ran themselves.
+            out.harness("command", typed, command=Command(name=command[1]))
+        else:
+            out.prompt(typed)
+        out.harness("injected", context.strip(), ":context")
 
 
-def notice_records(line: Line, at: datetime, last_reply: str | None) -> Iterator[Record]:
-    """Yield the records for something that the client showed, and never sent to the model."""
-    key, text = str(line.id), text_of(line.content)
+def add_notice(out: RecordBuilder, line: Line, last_reply: str | None) -> None:
+    """Add the records for something that the client showed, and never sent to the model."""
+    text = text_of(line.content)
     if text in _CANCELLED:
-        yield HarnessMsg(t=at, id=key, kind="notice", role="system", content=text)
-        data = {"messageId": last_reply or key}
-        yield Event(t=at, id=f"{key}:interrupted", kind="interrupted", data=data)
+        out.harness("notice", text, role="system")
+        out.event("interrupted", {"messageId": last_reply or out.key})
     elif line.type == "error" and text.startswith("[API Error"):
-        yield HarnessMsg(t=at, id=key, kind="notice", role="system", content=text)
-        yield Event(t=at, id=f"{key}:error", kind="error", data={"error": text})
-    elif text.strip():
-        # These may quote a file, as `/memory show` does.
-        yield HarnessMsg(t=at, id=key, role="system", content=text)
-
-
-def _shell_records(key: str, at: datetime, found: re.Match[str]) -> Iterator[HarnessMsg]:
-    quoted = found.string[found.end() :].removeprefix(_SHELL_OUTPUT).removesuffix("\n```")
-    command, output = (_ESCAPED.sub(r"\1", text) for text in (found[1], quoted))
-    yield HarnessMsg(t=at, id=key, kind="command", role="user", content=f"!{command}")
-    if output.strip():
-        key = f"{key}:context"
-        yield HarnessMsg(
-            t=at, id=key, kind="output", role="user", content=output, command_line=command
-        )
+        out.harness("notice", text, role="system")
+        out.event("error", {"error": text})
+    else:
+        # Not a notice, since it may quote a file, as `/memory show` does.
+        out.harness("injected", text, role="system")
 
 
 def _split(parts: list[Part], shown: str) -> tuple[str, str]:

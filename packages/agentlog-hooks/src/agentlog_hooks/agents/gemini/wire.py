@@ -1,20 +1,16 @@
-"""The lines of a Gemini CLI chat. Fields that are not listed stay undecoded, for speed."""
+"""The lines of a Gemini CLI chat."""
 
 from datetime import datetime
 from typing import Any, Optional, Union
 
-import msgspec
 from msgspec import Raw, field
 
 from agentlog_format import Count
 from agentlog_format.times import plausible
+from agentlog_hooks.adapting.wire import CamelWire, Timestamped
 
 
-class _Wire(msgspec.Struct, kw_only=True, gc=False, rename="camel"):
-    pass
-
-
-class Part(_Wire):
+class Part(CamelWire):
     text: str = ""
     thought: Any = None
     inline_data: Raw = Raw()
@@ -25,17 +21,17 @@ class Part(_Wire):
 Content = Union[str, Part, list[Union[str, Part]], None]
 
 
-class Response(_Wire):
+class Response(CamelWire):
     id: Optional[str] = None
     response: Optional[dict[str, Any]] = None
 
 
-class ResultPart(_Wire):
+class ResultPart(CamelWire):
     text: str = ""
     function_response: Optional[Response] = None
 
 
-class Display(_Wire):
+class Display(CamelWire):
     """What the client showed of a call. Any tool may use these names, so their types are open."""
 
     file_diff: Any = None
@@ -43,32 +39,28 @@ class Display(_Wire):
     is_new_file: Any = None
 
 
-class Call(_Wire):
+class RecordedCall(Timestamped, rename="camel"):
     id: str = ""
     name: str = ""
     args: Optional[dict[str, Any]] = None
     status: str = ""
-    timestamp: Optional[datetime] = None
     result: Union[str, ResultPart, list[Union[str, ResultPart]], None] = None
     result_display: Union[str, Display, list[Raw], None] = None
     agent_id: Optional[str] = None
 
-    def __post_init__(self) -> None:
-        self.timestamp = self.timestamp and plausible(self.timestamp)
 
-
-class Answers(_Wire):
+class Answers(CamelWire):
     """The result of `ask_user`, by the number of the question."""
 
     answers: dict[str, Optional[str]] = {}
 
 
-class Thought(_Wire):
+class Thought(CamelWire):
     subject: Optional[str] = None
     description: Optional[str] = None
 
 
-class Tokens(_Wire):
+class TokenCounts(CamelWire):
     input: Count = 0
     output: Count = 0
     cached: Count = 0
@@ -76,16 +68,16 @@ class Tokens(_Wire):
     tool: Count = 0
 
 
-class Update(_Wire):
+class Update(CamelWire):
     id: str = ""
     content: Content = None
 
 
-class Patch(_Wire):
+class Patch(CamelWire):
     updates: list[Update] = []
 
 
-class Line(_Wire):
+class Line(Timestamped, rename="camel"):
     """A header, a message or an operation: only its fields tell which."""
 
     session_id: Optional[str] = None
@@ -96,13 +88,12 @@ class Line(_Wire):
 
     id: Optional[str] = None
     type: Optional[str] = None
-    timestamp: Optional[datetime] = None
     content: Content = None
     display_content: Content = None
     model: Optional[str] = None
     thoughts: Optional[list[Thought]] = None
-    tokens: Optional[Tokens] = None
-    tool_calls: Optional[list[Call]] = None
+    tokens: Optional[TokenCounts] = None
+    tool_calls: Optional[list[RecordedCall]] = None
 
     settings: Optional["Line"] = field(default=None, name="$set")
     patch: Optional[Patch] = field(default=None, name="$patch")
@@ -110,7 +101,7 @@ class Line(_Wire):
 
     def __post_init__(self) -> None:
         self.start_time = self.start_time and plausible(self.start_time)
-        self.timestamp = self.timestamp and plausible(self.timestamp)
+        super().__post_init__()
 
 
 def parts_of(content: Content) -> list[Part]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
@@ -12,14 +11,15 @@ from typing import Optional
 import msgspec
 
 from agentlog_format import Command, FileChange, Record, SessionStart, Title, ToolCall
-from agentlog_format.ids import full_id, short_id
+from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms
 from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOver
+from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
 from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
 from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
-from agentlog_hooks.agents.opencode.messages import Translator
+from agentlog_hooks.agents.opencode.messages import MessageTranslator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.agents.opencode.templates import Templates
@@ -39,7 +39,7 @@ class _Progress(msgspec.Struct, omit_defaults=True):
     # How many messages at the start are done with, and a checksum of their keys.
     settled: int = 0
     checksum: int = 0
-    # The `_mark` of each record yielded from the messages after them.
+    # The `_record_checksum` of each record yielded from the messages after them.
     yielded: set[int] = set()
     title: int = 0
     lacks_snapshot: bool = False
@@ -54,18 +54,17 @@ def read(reading: Reading) -> Iterator[Batch]:
     with store.backends_of(source) as backends, closing(Snapshots(source.path)) as snapshots:
         root = find_session(backends, source.key)
         sessions = with_descendants(backends, root) if root else []
-        family = _Family(
-            reading, snapshots, [Conversation(backends, session) for session in sessions]
-        )
-        for conversation in family.members:
-            yield from family.read(conversation)
+        members = [Conversation(backends, session) for session in sessions]
+        tree = _SessionTree(reading, snapshots, members)
+        for conversation in members:
+            yield from tree.read(conversation)
 
 
-class _Family:
+class _SessionTree:
     """A session and its subagents', during one pass."""
 
     def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
-        self._reading, self.members = reading, members
+        self._reading, self._members = reading, members
         self._workplace = Workplace(members, snapshots)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
@@ -93,11 +92,7 @@ class _Family:
     def _new_records(
         self, conversation: Conversation, progress: _Progress
     ) -> Iterator[tuple[StoredMessage, list[Record]]]:
-        def step_of(entry: StoredMessage) -> Step:
-            return Step(self._reading.home, entry, conversation, self._workplace)
-
-        is_attended = not self._start(self.members[0]).scripted
-        translator = Translator(conversation.session.version, is_attended, step_of, self._command)
+        is_attended = not self._start(self._members[0]).scripted
         known, progress.yielded = progress.yielded, set()
         last = len(conversation.headers) - 1
         for index in range(progress.settled, last + 1):
@@ -108,21 +103,26 @@ class _Family:
                 return
             if is_over and self._reading.line_times is not None:
                 self._reading.line_times.add(entry.created)
-            records: list[Record] = []
+            out = MessageTranslator(entry, is_over, conversation.session.version, self._command)
             try:
-                for record in translator.records(entry, is_over):
-                    records.append(record)
+                if entry.message.type == "assistant":
+                    step = Step(self._reading.home, entry, conversation, self._workplace)
+                    out.translate_reply(step, is_attended=is_attended)
+                else:
+                    out.translate()
             except Exception as error:
                 entry.damaged += self._reading.is_damage(error)
-            own_mark = _checksum([entry.key])
-            self._reading.damaged += 0 if own_mark in known else entry.damaged
+            records, own_checksum = out.records, checksum(entry.key)
+            self._reading.damaged += 0 if own_checksum in known else entry.damaged
             # The last message stays open: its parts are stored after it.
             if is_over and index == progress.settled and index < last:
                 progress.settled += 1
             else:
-                progress.yielded.update(map(_mark, records), [own_mark] if entry.damaged else [])
+                progress.yielded.update(
+                    map(_record_checksum, records), [own_checksum] if entry.damaged else []
+                )
             if known:
-                records = [record for record in records if _mark(record) not in known]
+                records = [record for record in records if _record_checksum(record) not in known]
             if progress.lacks_snapshot:
                 records = [record for record in records if record.id != NO_SNAPSHOT]
             origin = conversation.origin_of(entry)
@@ -135,29 +135,24 @@ class _Family:
 
     def _start(self, conversation: Conversation) -> SessionStart:
         session = conversation.session
-        session_id = full_id("opencode", session.id)
-        if known := self._reading.starts.get(session_id):
+        if known := self._reading.known_start(session.id):
             return known
-        titled = _SUBAGENT_TITLE.fullmatch(session.title or "")
-        return SessionStart(
-            t=from_ms(session.created),
-            id="start",
-            agent="opencode",
-            session=short_id(session.id, from_end=True),
-            session_id=session_id,
-            cwd=session.directory,
-            root=None if os.path.isdir(session.directory or "") else session.top,
-            version=session.version,
-            scripted=not session.parent and _is_scripted(conversation),
-            agent_name=session.agent or (titled and titled[2]) if session.parent else None,
-            parent=session.parent and full_id("opencode", session.parent),
-            parent_call=self._starters.get(session_id) or self._starter(conversation),
-        )
+        at = from_ms(session.created)
+        start = self._reading.new_start(session.id, at, session.parent, clock_id=True)
+        start.cwd, start.version = session.directory, session.version
+        start.root = None if os.path.isdir(session.directory or "") else session.top
+        if session.parent:
+            titled = _SUBAGENT_TITLE.fullmatch(session.title or "")
+            start.agent_name = session.agent or (titled and titled[2])
+        else:
+            start.scripted = _is_scripted(conversation)
+        start.parent_call = self._starters.get(str(start.session_id)) or self._starter(conversation)
+        return start
 
     def _starter(self, child: Conversation) -> Optional[str]:
         """Find the call in the parent's request of that time, which may still be running."""
         session = child.session
-        for parent in (other for other in self.members if other.session.id == session.parent):
+        for parent in (other for other in self._members if other.session.id == session.parent):
             earlier = [
                 i for i, header in enumerate(parent.headers) if header.created <= session.created
             ]
@@ -180,7 +175,7 @@ class _Family:
     @cached_property
     def _templates(self) -> Templates:
         config_folder = store.config_folder(Path(self._reading.source.path))
-        return Templates(config_folder, self.members[0].session.directory)
+        return Templates(config_folder, self._members[0].session.directory)
 
 
 def _is_scripted(conversation: Conversation) -> bool:
@@ -197,21 +192,20 @@ def _is_scripted(conversation: Conversation) -> bool:
 
 def _title(conversation: Conversation, progress: _Progress) -> Iterator[Title]:
     text = conversation.session.title or ""
-    checksum = _checksum([text])
-    if checksum != progress.title and text and not _PLACEHOLDER_TITLE.fullmatch(text):
-        progress.title = checksum
+    if checksum(text) != progress.title and text and not _PLACEHOLDER_TITLE.fullmatch(text):
+        progress.title = checksum(text)
         titled = conversation.session.parent and _SUBAGENT_TITLE.fullmatch(text)
         # Dated by the last message, so that it is pruned with the messages and not before.
         at = from_ms(max(conversation.session.created, *(h.created for h in conversation.headers)))
-        yield Title(t=at, id=f"title:{checksum:x}", content=titled[1] if titled else text)
+        yield Title(t=at, id=f"title:{progress.title:x}", content=titled[1] if titled else text)
 
 
-def _mark(record: Record) -> int:
-    """A running call has another mark once it has ended, as it is then yielded again."""
+def _record_checksum(record: Record) -> int:
+    """A running call has another checksum once it has ended, as it is then yielded again."""
     if isinstance(record, FileChange):
         return _checksum([str(record.call), record.file, str(record.id)])
     return _checksum([str(record.id), str(type(record) is ToolCall and record.status)])
 
 
 def _checksum(texts: list[str]) -> int:
-    return zlib.crc32("\n".join(texts).encode("utf-8", "replace"))
+    return checksum("\n".join(texts))

@@ -10,8 +10,15 @@ from typing import Any
 from agentlog_format import FileChange, Op, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms, plausible
-from agentlog_hooks.adapting.diffs import Diff, diff_of_patch, diff_of_texts, file_change
-from agentlog_hooks.adapting.tool_names import Family, classify
+from agentlog_hooks.adapting.calls import Tools
+from agentlog_hooks.adapting.diffs import (
+    Diff,
+    diff_of_patch,
+    diff_of_texts,
+    file_change,
+    has_effect,
+)
+from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.conversation import StoredMessage
 
@@ -22,29 +29,20 @@ OPS: dict[str, Op] = {
     "deleted": "deleted",
 }
 
-_FAMILIES: dict[str, Family] = {
-    "bash": "shell",
-    "shell": "shell",
-    "read": "read",
-    "edit": "edit",
-    "multiedit": "edit",
-    "write": "edit",
-    "patch": "edit",
-    "apply_patch": "edit",
-    "grep": "search",
-    "glob": "search",
-    "list": "search",
-    "webfetch": "web",
-    "websearch": "web",
-    "web_search": "web",
-    "codesearch": "web",
-    "task": "subagent",
-    "subagent": "subagent",
-    "skill": "skill",
-    "todowrite": "todo",
-    "todoread": "todo",
-    "question": "question",
-}
+_TOOLS = Tools(
+    {
+        "shell": "bash shell",
+        "read": "read",
+        "edit": "edit multiedit write patch apply_patch",
+        "search": "grep glob list",
+        "web": "webfetch websearch web_search codesearch",
+        "subagent": "task subagent",
+        "skill": "skill",
+        "todo": "todowrite todoread",
+        "question": "question",
+    },
+    path_arguments=("filePath", "path"),
+)
 _REFUSALS = ("The user rejected permission", "The user declined", "The user dismissed")
 _DENIED_BY_RULE = "The user has specified a rule"
 _FEEDBACK = (
@@ -56,7 +54,7 @@ _AUTOMATIC_REJECTIONS = ("Permission denied: ", "This non-interactive run cannot
 _STOPPED = "User aborted the command"
 _TIMED_OUT = "terminated command after exceeding timeout"
 _MISMATCHES = ("Could not find oldString", "oldString not found", "Found multiple matches")
-_NO_METADATA = wire.Metadata()
+_NO_METADATA = wire.CallMetadata()
 _FILE_IN_INPUT = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
 _PATCHED_FILE = re.compile(r"Index: (.+)")
 
@@ -99,7 +97,7 @@ def user_words(call: ToolCall, state: wire.CallState) -> str:
 
 def _feedback(state: wire.CallState) -> str:
     text = wire.error_text(state.error)
-    if wire.field_of(state.error, "type") == _REJECTED:
+    if field_of(state.error, "type") == _REJECTED:
         return "" if text.startswith((*_AUTOMATIC_REJECTIONS, _REJECTED)) else text.strip()
     return text.removeprefix(_FEEDBACK).strip() if text.startswith(_FEEDBACK) else ""
 
@@ -113,25 +111,18 @@ def _call(
     if is_invalid:
         # The client's stand-in for a call that it could not make; the arguments are lost.
         tool, given = str(given.get("tool", tool)), {}
-    family, server, bare_name = classify(tool, _FAMILIES)
-    if family == "shell" and not isinstance(given.get("command"), str):
-        given = {**given, "command": ""}
-    path = (given.get("filePath") or given.get("path")) if family in ("read", "edit") else None
-    if family == "edit" and (first := _FILE_IN_INPUT.search(str(given.get("patchText", "")))):
-        path = first[1].strip()
-    child = (metadata.child or metadata.child_v2) if family == "subagent" else None
-    call = ToolCall(
-        t=from_ms(state.time.start or part.time.ran or part.time.created or entry.created),
-        id=call_id,
-        message=entry.key,
-        tool=tool,
-        family=family,
-        server=server,
-        bare_name=bare_name,
-        input=given,
-        file=absolute(path, folder) if isinstance(path, str) else None,
-        child=full_id("opencode", child) if isinstance(child, str) else None,
-    )
+    at = from_ms(state.time.start or part.time.ran or part.time.created or entry.created)
+    call = _TOOLS.new_call(call_id, tool, given, at, entry.key)
+    if call.family == "shell" and not isinstance(given.get("command"), str):
+        call.input = {**given, "command": ""}
+    elif call.family == "edit" and (first := _FILE_IN_INPUT.search(str(given.get("patchText")))):
+        call.file = first[1].strip()
+    elif call.family == "subagent" and isinstance(
+        child := metadata.child or metadata.child_v2, str
+    ):
+        call.child = full_id("opencode", child)
+    if call.file is not None:
+        call.file = absolute(call.file, folder)
     if state.status in ("completed", "error"):
         ended = state.time.end or part.time.completed
         call.ended = plausible(from_ms(ended)) if ended else None
@@ -141,12 +132,12 @@ def _call(
     return call
 
 
-def _finish(call: ToolCall, state: wire.CallState, metadata: wire.Metadata) -> None:
+def _finish(call: ToolCall, state: wire.CallState, metadata: wire.CallMetadata) -> None:
     outputs = [_output_text(output) for output in state.content] or [state.output or ""]
     if state.status == "error":
         problem = wire.error_text(state.error)
         call.status, call.result = "error", "\n".join(filter(None, (problem, *outputs)))
-        is_rejected = wire.field_of(state.error, "type") == _REJECTED
+        is_rejected = field_of(state.error, "type") == _REJECTED
         if is_rejected or problem.startswith((*_REFUSALS, _DENIED_BY_RULE)):
             call.cause = "rejected"
         elif wire.is_abort(state.error) or problem == "Tool execution aborted":
@@ -166,7 +157,7 @@ def _finish(call: ToolCall, state: wire.CallState, metadata: wire.Metadata) -> N
         call.status = "error"
 
 
-def _output_text(output: wire.Output) -> str:
+def _output_text(output: wire.CallOutput) -> str:
     if output.text is not None:
         return output.text
     return "(image)" if output.mime.startswith("image/") else f"({output.type})"
@@ -176,21 +167,17 @@ def edits_of(
     entry: StoredMessage, calls: dict[int, ToolCall], folder: str | None
 ) -> list[FileChange]:
     """Return what a message's editing tools changed. A file written over has unknown lines."""
-    edits = []
+    edits: list[FileChange] = []
     for place, call in calls.items():
         state = entry.message.content[place].state
         if state and call.family == "edit" and call.status == "completed":
             changes = _edits(call, call.input or {}, state.metadata or _NO_METADATA, folder)
-            edits += [c for c in changes if c.op != "modified" or c.moved_from or _has_effect(c)]
+            edits += filter(has_effect, changes)
     return edits
 
 
-def _has_effect(change: FileChange) -> bool:
-    return change.lines_added is None or bool(change.diff)
-
-
 def _edits(
-    call: ToolCall, given: dict[str, Any], metadata: wire.Metadata, folder: str | None
+    call: ToolCall, given: dict[str, Any], metadata: wire.CallMetadata, folder: str | None
 ) -> Iterator[FileChange]:
     if isinstance(metadata.files, list):
         for file in metadata.files:

@@ -7,10 +7,11 @@ from typing import Any
 
 from agentlog_format import Request
 from agentlog_format.times import from_ms
+from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.conversation import StoredMessage
 
-_NO_TOKENS = wire.Tokens()
+_NO_TOKENS = wire.TokenCounts()
 # From this release on, the client takes reasoning out of the output count.
 _SEPARATES_REASONING = (1, 3, 16)
 _VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
@@ -21,7 +22,7 @@ _SERVICE_TIERS = ("fast", "priority", "flex", "batch")
 
 def model_name(model: Any) -> str | None:
     """Return `provider/id`."""
-    if not (isinstance(model, dict) and model.get("id")):
+    if not field_of(model, "id"):
         return None
     return f"{model.get('providerID')}/{model['id']}"
 
@@ -30,7 +31,7 @@ def request_of(entry: StoredMessage, purpose: str | None, version: str | None) -
     """Return None if no model answered: the request failed, or the client made up the message."""
     message = entry.message
     is_1x = message.model_id is not None
-    steps: list[wire.Tokens] = []
+    steps: list[wire.TokenCounts] = []
     began, ended, has_step, has_answer = None, message.time.streamed, not is_1x, False
     for part in message.content:
         if part.state or part.text:
@@ -48,7 +49,7 @@ def request_of(entry: StoredMessage, purpose: str | None, version: str | None) -
     steps = steps if len(steps) > 1 else [message.tokens or _NO_TOKENS]
     is_old = is_1x and _predates_separate_reasoning(version)
     overlaps = [_reasoning_within_output(step, model, is_old=is_old) for step in steps]
-    counts = tuple(map(sum, zip(*map(_buckets, steps, overlaps))))
+    counts = tuple(map(sum, zip(*map(_counts, steps, overlaps))))
     if not (any(counts) or (has_step and has_answer)):
         return None
     ended, started = ended or message.time.completed, from_ms(entry.created)
@@ -81,16 +82,16 @@ def _predates_separate_reasoning(version: str | None) -> bool:
     return not found or tuple(map(int, found.groups())) < _SEPARATES_REASONING
 
 
-def _reasoning_within_output(tokens: wire.Tokens, model: str | None, *, is_old: bool) -> int:
+def _reasoning_within_output(tokens: wire.TokenCounts, model: str | None, *, is_old: bool) -> int:
     """Return how much of the output count is also in the reasoning count."""
     reasoning = max(tokens.reasoning or 0, 0)
     if tokens.total:
-        return reasoning if sum(_buckets(tokens, 0)) > tokens.total else 0
+        return reasoning if sum(_counts(tokens, 0)) > tokens.total else 0
     is_apart = reasoning > (tokens.output or 0) or _REPORTS_REASONING_APART.match(model or "")
     return reasoning if is_old and not is_apart else 0
 
 
-def _buckets(tokens: wire.Tokens, overlap: int) -> tuple[int, ...]:
+def _counts(tokens: wire.TokenCounts, overlap: int) -> tuple[int, ...]:
     output = (tokens.output or 0) - overlap
     counts = tokens.input, output, tokens.reasoning, tokens.cache.read, tokens.cache.write
     return tuple(max(count or 0, 0) for count in counts)
@@ -100,10 +101,10 @@ def _is_providers_search(part: wire.Part) -> bool:
     """The client's own `websearch` tool asks another service, which the provider does not bill."""
     if not (part.state and part.state.status == "completed"):
         return False
-    by_provider = part.executed or wire.field_of(part.metadata, "providerExecuted")
+    by_provider = part.executed or field_of(part.metadata, "providerExecuted")
     return bool(by_provider) and (part.tool or part.name or "").startswith("web_search")
 
 
 def _service_tier(native: Any) -> str | None:
-    tier = wire.field_of(native, "serviceTier")
+    tier = field_of(native, "serviceTier")
     return str(tier) if tier in _SERVICE_TIERS else None

@@ -1,19 +1,16 @@
-"""OpenCode's messages as stored. One shape takes both lines; a comment names a field's line."""
+"""OpenCode's messages as stored. One struct fits 1.x and 2.x; comments say which has a field."""
 
 from typing import Annotated, Any, Optional
 
 import msgspec
 
 from agentlog_format.times import FIRST_MS, LAST_MS
+from agentlog_hooks.adapting.wire import Wire, field_of
 
 # What the client derives from an odd report of usage can be null, or negative.
 Count = Optional[Annotated[int, msgspec.Meta(le=2**40)]]
 # Epoch milliseconds. The client writes 0 for a time that it lacks.
 Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_MS)]
-
-
-class _Wire(msgspec.Struct, gc=False):
-    pass
 
 
 class Times(msgspec.Struct, frozen=True, gc=False):
@@ -36,7 +33,7 @@ class Cache(msgspec.Struct, frozen=True, gc=False):
     write: Count = 0
 
 
-class Tokens(msgspec.Struct, frozen=True, gc=False):
+class TokenCounts(msgspec.Struct, frozen=True, gc=False):
     total: Count = None
     input: Count = 0
     output: Count = 0
@@ -44,7 +41,7 @@ class Tokens(msgspec.Struct, frozen=True, gc=False):
     cache: Cache = Cache()
 
 
-class Metadata(msgspec.Struct, frozen=True, gc=False):
+class CallMetadata(msgspec.Struct, frozen=True, gc=False):
     """A plugin's tool may put anything under these names."""
 
     exit: Any = None
@@ -59,26 +56,26 @@ class Metadata(msgspec.Struct, frozen=True, gc=False):
     child_v2: Any = msgspec.field(default=None, name="sessionID")
 
 
-class Output(_Wire):
+class CallOutput(Wire):
     type: str = ""
     text: Optional[str] = None
     mime: str = ""
 
 
-class CallState(_Wire):
+class CallState(Wire):
     status: str = ""
     input: Any = None
     # A text in 1.x, {type, message} in 2.x.
     error: Any = None
-    metadata: Optional[Metadata] = None
+    metadata: Optional[CallMetadata] = None
     # 1.x
     output: Optional[str] = None
     time: Times = Times()
     # 2.x
-    content: list[Output] = []
+    content: list[CallOutput] = []
 
 
-class Part(_Wire):
+class Part(Wire):
     type: str = ""
     text: str = ""
     time: Times = Times()
@@ -91,7 +88,7 @@ class Part(_Wire):
     ignored: bool = False
     snapshot: Optional[str] = None
     files: list[str] = []
-    tokens: Optional[Tokens] = None
+    tokens: Optional[TokenCounts] = None
     mime: str = ""
     filename: Optional[str] = None
     auto: bool = False
@@ -107,7 +104,7 @@ class Part(_Wire):
     name: Optional[str] = None
 
 
-class Snapshot(_Wire):
+class Snapshot(Wire):
     """The trees before and after a step, and the files that differ."""
 
     start: Optional[str] = None
@@ -115,22 +112,22 @@ class Snapshot(_Wire):
     files: list[str] = []
 
 
-class Paths(_Wire):
+class Paths(Wire):
     root: Optional[str] = None
 
 
-class Attachment(_Wire):
+class PromptAttachment(Wire):
     mime: str = ""
     name: Optional[str] = None
 
 
-class Message(_Wire):
+class Message(Wire):
     # 1.x has it as "role". 2.x has it in a column, from where it is filled in.
     type: str = msgspec.field(default="", name="role")
     time: Times = Times()
     agent: Optional[str] = None
     model: Any = None
-    tokens: Optional[Tokens] = None
+    tokens: Optional[TokenCounts] = None
     cost: Optional[Annotated[float, msgspec.Meta(ge=0, le=2**40)]] = None
     error: Any = None
     # 1.x: true on a compaction's reply, and a `TurnSummary` on a prompt. 2.x: a compaction's text.
@@ -144,7 +141,7 @@ class Message(_Wire):
     content: list[Part] = []
     snapshot: Optional[Snapshot] = None
     text: str = ""
-    files: list[Attachment] = []
+    files: list[PromptAttachment] = []
     name: Optional[str] = None
     command: str = ""
     output: Any = None
@@ -157,11 +154,11 @@ class Message(_Wire):
     native: Any = None
 
 
-class Compaction(_Wire):
+class Compaction(Wire):
     summary: str = ""
 
 
-class TurnDiff(_Wire):
+class TurnDiff(Wire):
     file: str = ""
     status: str = "modified"
     patch: Optional[str] = None
@@ -170,13 +167,8 @@ class TurnDiff(_Wire):
     after: str = ""
 
 
-class TurnSummary(_Wire):
+class TurnSummary(Wire):
     diffs: list[TurnDiff] = []
-
-
-def field_of(value: Any, name: str) -> Any:
-    """Return a field of a value that a plugin or a provider may have given any shape."""
-    return value.get(name) if isinstance(value, dict) else None
 
 
 def error_text(error: Any) -> str:
@@ -188,5 +180,7 @@ def error_text(error: Any) -> str:
 
 
 def is_abort(error: Any) -> bool:
-    kind = (error.get("name") or error.get("type")) if isinstance(error, dict) else None
-    return kind in ("MessageAbortedError", "aborted")
+    return (field_of(error, "name") or field_of(error, "type")) in (
+        "MessageAbortedError",
+        "aborted",
+    )
