@@ -29,7 +29,10 @@ def split_lines(text: str) -> list[str]:
 
 
 def diff_of_hunks(hunks: Iterable[Hunk], *, placed: bool = True) -> Diff:
-    """Return the diff of (old start, new start, lines marked `+`, `-` or space) hunks."""
+    """Return the diff of (old start, new start, lines marked `+`, `-` or space) hunks.
+
+    Pass `placed=False` if their line numbers are unknown. Each header is then a bare `@@`.
+    """
     out: list[str] = []
     added = removed = 0
     for old, new, lines in hunks:
@@ -77,7 +80,11 @@ def diff_of_texts(old: str, new: str, *, placed: bool = True) -> Diff:
 
 
 def _marked_lines(before: list[str], after: list[str]) -> Iterator[str]:
-    """Compare long texts: what lies between two anchors has changed, but for its equal ends."""
+    """Compare texts too long for difflib, by patience diff.
+
+    An anchor is a line that occurs once in each text. The lines between two anchors count as
+    changed, except for those that match at either end.
+    """
     old = new = 0
     for old_anchor, new_anchor in (*_anchors(before, after), (len(before), len(after))):
         old_end, new_end = old_anchor, new_anchor
@@ -93,16 +100,17 @@ def _marked_lines(before: list[str], after: list[str]) -> Iterator[str]:
 
 
 def _anchors(before: list[str], after: list[str]) -> list[tuple[int, int]]:
-    """Return the places of the most lines that stand once in each text, in the same order."""
+    """Return the (old, new) indexes of the most anchors that are in the same order in both."""
     in_before, in_after = Counter(before), Counter(after)
-    places = {
+    old_indexes = {
         line: old for old, line in enumerate(before) if in_before[line] == in_after[line] == 1
     }
-    # For each length, the rising chain that ends lowest: its end, and its links back to front.
+    # Longest increasing subsequence. For each length: the lowest old index that ends a chain of
+    # that length, and that chain as a linked list from its end.
     ends: list[int] = []
     chains: list[Any] = [None]
     for new, line in enumerate(after):
-        if (old := places.get(line)) is not None:
+        if (old := old_indexes.get(line)) is not None:
             length = bisect_left(ends, old)
             ends[length : length + 1] = [old]
             chains[length + 1 : length + 2] = [(old, new, chains[length])]

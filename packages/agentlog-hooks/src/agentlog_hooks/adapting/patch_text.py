@@ -40,11 +40,12 @@ def changes_in_patch(call: ToolCall, patch: str, folder: str | None) -> Iterator
 
 
 def main_file(files: Iterable[str]) -> str | None:
-    """Return the file to list a patch under. A secret one makes the policy withhold the patch."""
+    """Return the file to list a patch under: a secret one if any, so that the patch is withheld."""
     files = list(files)
     return next(filter(is_secret_file, files), files[0]) if files else None
 
 
 def in_folder(folder: str | None, path: str) -> str:
+    """Join a relative path to its folder. Either may have been written on Windows."""
     is_on_drive = path[1:2] == ":"
     return posixpath.join(folder, path) if folder and not is_on_drive else path

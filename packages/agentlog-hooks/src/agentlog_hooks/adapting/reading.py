@@ -1,4 +1,8 @@
-"""One pass of an adapter over a source: what it is given, and what it gives back."""
+"""One pass of an adapter over a source: what it is given, and what it gives back.
+
+A pass reads what the client has written since the last one. Between passes, capture keeps the
+adapter's state in the source's cursor file.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
-from agentlog_writer.appending.places import Place
+from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import all_repositories
 
@@ -20,7 +24,7 @@ State = TypeVar("State")
 
 # Adapters yield a batch after about this much transcript, which bounds memory.
 BATCH_BYTES = 8 * 1024 * 1024
-# What a value raises that is of the wrong type, nested too deeply, or too large for a time.
+# Raised on a value that is of the wrong type, nested too deeply, or too large for a time.
 _DAMAGE = (msgspec.DecodeError, RecursionError, OverflowError)
 
 
@@ -40,11 +44,11 @@ class Batch(NamedTuple):
 
 
 class StartOver(Exception):
-    """Raised by an adapter whose state no longer fits the source. Nothing is logged twice."""
+    """The saved state no longer fits the source. Capture reads it again from the start."""
 
 
 class RecordedProject(msgspec.Struct):
-    """What the client noted of the repository. It identifies a folder that is gone."""
+    """What the client recorded of the repository, which identifies it once its folder is gone."""
 
     origin_url: str | None = None
     commit: str | None = None
@@ -52,7 +56,7 @@ class RecordedProject(msgspec.Struct):
 
 
 class Reading:
-    """A source, and what the last pass left."""
+    """A source to read, with the state that the last pass saved."""
 
     def __init__(
         self,
@@ -70,7 +74,7 @@ class Reading:
         self.starts = starts
         # Adapters add the number of lines or rows that they could not read.
         self.damaged = 0
-        # The first error that was no fault of the source's.
+        # The first error that was a bug of ours, and not damage in the source.
         self.bug: Exception | None = None
         # While logs are being corrected, `Tail` collects here the epoch ms of each line it reads.
         self.line_times: set[int] | None = None
@@ -114,7 +118,7 @@ class Reading:
     def logged_session(self, short: str, cwd: str | None) -> str | None:
         """Return the full id of this agent's logged session with a short id, if there is one."""
         ending = f"_{self.source.agent}_{short}.jsonl"
-        for folder in Place(self.home, cwd).log_folders():
+        for folder in open_place(self.home, cwd).log_folders():
             for log in list_logs(folder):
                 start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
                 if isinstance(start, SessionStart):

@@ -35,32 +35,32 @@ def words_on_refusing(call: ToolCall, line: UserLine) -> str:
     else:
         return ""
     words = words.strip()
-    return _lines(_LISTED_ANSWER.findall(words)) if words.startswith(_LEFT_QUESTIONS) else words
+    if words.startswith(_LEFT_QUESTIONS):
+        return _one_per_line(_LISTED_ANSWER.findall(words))
+    return words
 
 
 def answers_to(call: ToolCall, detail: ResultDetail | None) -> str:
     """Return what the user chose or typed, a line for each answer. The call has the questions."""
     if not (detail and isinstance(detail.answers, dict)):
-        return _lines(list(_answers_in_text(call)))
+        return _one_per_line(list(_answers_in_text(call)))
     annotations = detail.annotations if isinstance(detail.annotations, dict) else {}
-    said = []
+    texts = []
     for question in {**detail.answers, **annotations}:
         answer = detail.answers.get(question)
         answer = ", ".join(map(str, answer)) if isinstance(answer, list) else answer
         notes = field_of(annotations.get(question), "notes")
         # Some releases repeat a typed answer as its note.
         is_repeat = str(notes).strip() == str(answer).strip()
-        said += [answer] if is_repeat else [answer, notes]
-    return _lines([*said, detail.response])
+        texts += [answer] if is_repeat else [answer, notes]
+    return _one_per_line([*texts, detail.response])
 
 
 def _answers_in_text(call: ToolCall) -> Iterator[str]:
-    """The result reads `"question"="answer", ...` with no escapes; the questions delimit it."""
+    """The result reads `"question"="answer", ...` with no escapes, so split it at the questions."""
     asked = (call.input or {}).get("questions")
-    questions = (
-        [q.get("question") for q in asked if isinstance(q, dict)] if type(asked) is list else []
-    )
-    if questions:
+    objects = [each for each in asked if isinstance(each, dict)] if type(asked) is list else []
+    if questions := [each.get("question") for each in objects]:
         headings = "|".join(f'(?:, )?"{re.escape(str(question))}"=' for question in questions)
         listed = _END_OF_ANSWERS.split(call.result or "")[0]
         for answer in re.split(headings, listed)[1:]:
@@ -68,6 +68,6 @@ def _answers_in_text(call: ToolCall) -> Iterator[str]:
                 yield answer[1:].rpartition('"')[0]
 
 
-def _lines(texts: list[Any]) -> str:
+def _one_per_line(texts: list[Any]) -> str:
     kept = (text.strip() for text in texts if isinstance(text, str) and text != _NO_OPTION_CHOSEN)
     return "\n".join(filter(None, kept))

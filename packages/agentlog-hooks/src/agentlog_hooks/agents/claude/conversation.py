@@ -74,7 +74,7 @@ class Conversation:
         # True from a subagent's edit without details to the next response: a hook may bring them.
         self._awaits_patch = False
         self._request: Optional[Request] = None
-        # The records before this index have their origin for good.
+        # The origin of the records before this index is final.
         self._copied_until = 0
 
     def take(self, line: ConversationLine, offset: int) -> None:
@@ -107,7 +107,7 @@ class Conversation:
             self.out.at(at, f"title:{offset}:{number:x}").title(text, custom=custom)
 
     def hold_back(self) -> Optional[int]:
-        """Drop the running calls and all that overlaps them. Return the offset to read again."""
+        """Leave running calls, and all since, to the next pass. Return where that is to begin."""
         if not ((self.pending.in_batch or self._awaits_patch) and self._checkpoint):
             return None
         checkpoint, blocks = self._checkpoint

@@ -67,7 +67,7 @@ class PromptQueue(msgspec.Struct, omit_defaults=True):
             self.entries = [entry for entry in others if entry.checksum != named]
 
     def delivered_before(self, line: ConversationLine) -> list[QueuedPrompt]:
-        """Take out and return the prompts that the model had been given by this line."""
+        """Remove and return the prompts that the model had been given by this line."""
         # A response's lines can be written after a `remove` that they came before.
         is_input = type(line) is UserLine
         delivered = [
@@ -87,7 +87,7 @@ class PromptQueue(msgspec.Struct, omit_defaults=True):
         self.is_sending = False
 
     def note_attachment(self, line: AttachmentLine) -> bool:
-        """Tell whether an attachment repeats a prompt that was already taken from the queue."""
+        """Take an attached prompt off the queue. Return True if the queue has already given it."""
         if not self.has_attachments:
             release = tuple(map(int, re.findall(r"\d{1,9}", line.version or "")))
             if not release or release >= _FIRST_RELEASE_WITH_ATTACHMENTS:

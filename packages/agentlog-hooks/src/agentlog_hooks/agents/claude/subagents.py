@@ -9,11 +9,9 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
 from agentlog_format import SessionStart, ToolCall
 from agentlog_format.ids import full_id
-from agentlog_format.jsonl import DECODE_ERRORS
+from agentlog_hooks.adapting.wire import decode_or_none
 from agentlog_hooks.agents.claude import wire
 from agentlog_hooks.agents.claude.calls import new_call
 from agentlog_hooks.agents.claude.store import SUFFIX
@@ -41,11 +39,10 @@ class Subagents:
 
     def meta(self, name: str) -> wire.SubagentMeta:
         if name not in self._metas:
-            try:
+            content = b""
+            with suppress(KeyError, OSError):
                 content = Path(self.paths[name].removesuffix(SUFFIX) + ".meta.json").read_bytes()
-                self._metas[name] = msgspec.json.decode(content, type=wire.SubagentMeta)
-            except (KeyError, OSError, *DECODE_ERRORS):
-                self._metas[name] = wire.SubagentMeta()
+            self._metas[name] = decode_or_none(content, wire.SubagentMeta) or wire.SubagentMeta()
         return self._metas[name]
 
     def note_call(self, call: ToolCall) -> None:
@@ -54,7 +51,7 @@ class Subagents:
         self._calls_by_id[call.id] = call
 
     def note_caller(self, name: str, call_id: str) -> None:
-        """Take the call that a progress line names as the one that started a subagent."""
+        """Link a subagent to the call that a progress line names."""
         if call := self._calls_by_id.get(call_id):
             self._link(name, call)
         else:
@@ -76,6 +73,7 @@ class Subagents:
                         self.note_call(new_call(block.id, block.name, block.input, line.timestamp))
 
     def note_task(self, name: str, task: str) -> None:
+        """Link a subagent that has no known call to the call whose prompt was its task."""
         if not self.meta(name).tool_use_id and (call := self._calls_by_task.pop(task, None)):
             self._link(name, call)
 

@@ -195,6 +195,8 @@ class ReceivedResponse(Wire):
 
 
 class AttachedContext(CamelWire):
+    """Context that the client gives the model. `sent` and `came` are of its own requests."""
+
     type: str = ""
     prompt: Any = None
     origin: Any = None
@@ -266,7 +268,7 @@ class SubagentMeta(CamelWire):
     tool_use_id: Optional[str] = None
 
 
-_MAPPED = (
+_TRANSLATED = (
     UserLine,
     AssistantLine,
     SystemLine,
@@ -278,9 +280,9 @@ _MAPPED = (
     Summary,
     PullRequestLink,
 )
-_MAPPED_TYPES = {shape.__struct_config__.tag for shape in _MAPPED}
+_TRANSLATED_TYPES = {shape.__struct_config__.tag for shape in _TRANSLATED}
 _IGNORED = tuple(msgspec.defstruct("Ignored", [], tag=tag) for tag in IGNORED_RECORDS)
-_LINE: Any = Union[_MAPPED + _IGNORED]
+_LINE: Any = Union[_TRANSLATED + _IGNORED]
 
 
 def new_decoder() -> LineDecoder[object]:
@@ -289,6 +291,6 @@ def new_decoder() -> LineDecoder[object]:
 
 def _unknown_line(document: bytes) -> object:
     line = msgspec.json.decode(document, type=Unknown)
-    if line.type in _MAPPED_TYPES:
+    if line.type in _TRANSLATED_TYPES:
         raise ValueError("the type is known, so the line is damaged")
     return Unknown(type=line.type, raw=Raw(document))

@@ -1,4 +1,4 @@
-"""What the user has allowed Codex to run. We only ever read this: approval is theirs to give."""
+"""What the user has allowed Codex to run. We only read it: only the user may approve."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _DEFAULT_TIMEOUT = 600
 
 
 class UserConfig:
-    """The user's `config.toml`. Raises ConfigError if that is no TOML."""
+    """The user's `config.toml`. Raises ConfigError if it is not valid TOML."""
 
     def __init__(self) -> None:
         self.path = store.location(None) / "config.toml"
@@ -41,7 +41,7 @@ class UserConfig:
 
     def trusts(self, checkout: Checkout) -> bool:
         projects = _by_path(section(self._settings, "projects"))
-        levels = (section(projects, _plain(top)).get("trust_level") for top in checkout[:2])
+        levels = (section(projects, _normalised(top)).get("trust_level") for top in checkout[:2])
         return "trusted" in levels
 
     def hook_states(self, hooks_file: str, settings: dict[str, Any]) -> set[str]:
@@ -52,7 +52,9 @@ class UserConfig:
             for position, group in enumerate(_list(settings["hooks"], name)):
                 for index, handler in enumerate(_list(group, "hooks")):
                     if isinstance(handler, dict) and is_hook_command(handler.get("command")):
-                        state = section(saved, _plain(f"{hooks_file}:{event}:{position}:{index}"))
+                        state = section(
+                            saved, _normalised(f"{hooks_file}:{event}:{position}:{index}")
+                        )
                         states.add(_state(state, _hash(event, group, handler)))
         return states
 
@@ -79,9 +81,9 @@ def _list(parent: Any, key: str) -> list[Any]:
 
 
 def _by_path(table: dict[str, Any]) -> dict[str, Any]:
-    return {_plain(key): value for key, value in table.items()}
+    return {_normalised(key): value for key, value in table.items()}
 
 
-def _plain(path: str) -> str:
+def _normalised(path: str) -> str:
     """On Windows the client saves paths in another case, or with the prefix for long ones."""
     return os.path.normcase(os.path.normpath(path.removeprefix("\\\\?\\")))

@@ -1,4 +1,8 @@
-"""A thread's tool calls, from the model's request to the client's report or output."""
+"""A thread's tool calls, each from the model's request to its outcome.
+
+The outcome comes in a report, which is the client's own structured account of the call, or else in
+the output that the model was given. A command that outlives its call is polled by later calls.
+"""
 
 import re
 from collections.abc import Iterator
@@ -134,7 +138,7 @@ class CallTranslator:
                 self._finish(call, Outcome("", failed=True, cause="aborted"), note.at)
 
     def end_file(self) -> None:
-        """Close each command whose output told nothing, since no report on it can follow."""
+        """End each command whose output gave no exit code, since no report on it can follow."""
         for call_id, note in list(self._state.open.items()):
             if note.output and not (note.process or note.scripted):
                 outcome = self._first_output(call_id, note)
@@ -163,12 +167,12 @@ class CallTranslator:
     def _scripted_call(self, tool: str, arguments: Any) -> Optional[ToolCall]:
         """Return the call that was logged from its script, and that a report is about."""
         calls = (self.pending.get(key) for key, note in self._state.open.items() if note.scripted)
-        return next((call for call in calls if _is_same(call, tool, arguments)), None)
+        return next((call for call in calls if _matches_report(call, tool, arguments)), None)
 
     def _was_left_running(self, command: str) -> bool:
-        if was := checksum(command) in self._state.left_running:
+        if was_running := checksum(command) in self._state.left_running:
             self._state.left_running.remove(checksum(command))
-        return was
+        return was_running
 
     def _count_for_script(self, inner: ToolCall, outcome: Outcome) -> None:
         """Scripts run one at a time, so a report is about the oldest one that is open."""
@@ -181,7 +185,7 @@ class CallTranslator:
                 return
 
     def _take_poll(self, poll: ToolCall, outcome: Outcome, at: datetime) -> None:
-        """An exit code that a poll saw is its command's, and no failure of the poll."""
+        """The exit code in a poll's output belongs to the command that it polled."""
         self._finish(poll, Outcome(outcome.text), at)
         if call_id := self._polled(poll):
             text = self._first_output(call_id, self._state.open[call_id]).text + outcome.text
@@ -206,7 +210,7 @@ class CallTranslator:
     def _finish_unreported_edit(
         self, call: ToolCall, note: CallNote, outcome: Outcome, at: datetime
     ) -> None:
-        """Older clients report no patch; newer ones all but those that do not fit their file."""
+        """Older clients report no patch. Newer ones leave out those that do not fit their file."""
         applied = outcome.exit_code == 0 or outcome.text.startswith("Success.")
         mismatch = "Failed to find" in outcome.text and not applied
         cause = "edit mismatch" if mismatch else outcome.cause
@@ -219,7 +223,7 @@ class CallTranslator:
     def _finish(self, call: ToolCall, outcome: Outcome, at: datetime) -> None:
         note = self._state.open.get(str(call.id))
         if not self.pending.take(str(call.id)):
-            self._out.records.append(call)  # Only the client's report told of it.
+            self._out.records.append(call)  # It is known only from the client's report.
         call.status = "error" if outcome.failed else "completed"
         call.ended, call.result, call.cause = at, outcome.text, outcome.cause
         call.exit_code = outcome.exit_code
@@ -239,13 +243,14 @@ def _is_still_running(call: ToolCall, note: CallNote, outcome: Outcome) -> bool:
 
 
 def _is_covered_by_reports(script: ToolCall, note: CallNote, outcome: Outcome) -> bool:
+    """Tell whether each of a script's calls is logged, so that the script would add nothing."""
     named = scripts.tools_named(_command(script))
     all_reported = all(name.startswith(_REPORTED_TOOLS) for name in named)
     ended_as_reported = not outcome.failed or (note.failures and outcome.cause == "rejected")
     return all_reported and note.reports >= max(len(named), 1) and bool(ended_as_reported)
 
 
-def _is_same(call: ToolCall, tool: str, arguments: Any) -> bool:
+def _matches_report(call: ToolCall, tool: str, arguments: Any) -> bool:
     if tool == tools.SHELL:
         return bool(_command(call) == arguments["command"])
     if call.server:

@@ -92,6 +92,7 @@ class Conversation:
         self._line, state.last_at = line, at
         shape = type(payload)
         if shape not in self._handlers:
+            # The decoder has a subclass for each `type` that a shape is written under.
             self._handlers[shape] = next(filter(None, map(self._handlers.get, shape.__mro__)))
         if self._lineage.ancestors:
             self._lineage.note_pause(previous, at)
@@ -253,9 +254,8 @@ class Conversation:
     def _agent_message(self, message: wire.AgentMessage, at: datetime) -> None:
         text = user_text.text_of(message.content)
         task = user_text.task_in(text)
-        self._agent_communication(
-            wire.AgentCommunication(content=task or text, trigger_turn=bool(task)), at
-        )
+        communication = wire.AgentCommunication(content=task or text, trigger_turn=bool(task))
+        self._agent_communication(communication, at)
 
     def _agent_communication(self, message: wire.AgentCommunication, at: datetime) -> None:
         text = message.content or user_text.readable(message.encrypted_content or "")

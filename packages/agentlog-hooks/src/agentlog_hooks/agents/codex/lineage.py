@@ -1,7 +1,8 @@
-"""Whose work a line is, when a fork or subagent opens with a copy of another thread's history.
+"""Which thread a line came from, when a fork or subagent opens with a copy of another's history.
 
 A copy has new times and no mark at its end that survives `codex migrate-rollouts`. It does keep
-its turns' ids, which like a thread's open with a clock.
+its turns' ids. Those and a thread's id are version 7 UUIDs, which sort by time, so a turn whose id
+is below the thread's was copied.
 
 Codex can also import another agent's session, as turns with numbered ids. Their tool results are
 written as replies, and the original is logged, or forgotten, under that agent's name.
@@ -18,7 +19,7 @@ _IMPORTED_TURN = "external-import-turn-"
 
 
 class Lineage(msgspec.Struct, omit_defaults=True):
-    # The threads that the copy is from, newest first. Empty once it has ended.
+    # The threads that were copied, newest first. Empty once the copied lines have ended.
     ancestors: list[str] = []
     # Which of them ran the current turn, if that can be told.
     owner: Optional[str] = None
@@ -41,13 +42,13 @@ class Lineage(msgspec.Struct, omit_defaults=True):
             self.is_imported = True
             return
         self.end_import(at)
-        if not (turn and has_clock(turn)) or turn == self.turn:
+        if not (turn and _is_uuid7(turn)) or turn == self.turn:
             return
         self.turn, self.counts = turn, {}
         if turn >= thread or not self.ancestors:
             self.end_copy()
         else:
-            older = (other for other in self.ancestors if other <= turn or not has_clock(other))
+            older = (other for other in self.ancestors if other <= turn or not _is_uuid7(other))
             self.owner = next(older, None)
 
     def note_pause(self, before: datetime, now: datetime) -> None:
@@ -67,5 +68,5 @@ class Lineage(msgspec.Struct, omit_defaults=True):
         return f"{(self.turn or self.owner or thread)[-12:]}:{kind}{count}"
 
 
-def has_clock(uuid: str) -> bool:
+def _is_uuid7(uuid: str) -> bool:
     return len(uuid) == 36 and uuid[14] == "7"

@@ -1,4 +1,4 @@
-"""How a call went: by the client's report on it or, lacking one, by what the model was told."""
+"""A call's outcome, from the client's report on it or else from the output that the model got."""
 
 import re
 from typing import Any, NamedTuple, Optional
@@ -54,7 +54,7 @@ class _Wrapped(msgspec.Struct):
 
 
 def outcome_of_output(output: Any) -> Outcome:
-    """Read a header in one of several forms, then the output. An unknown form is no failure."""
+    """Read one of several forms of header, then the output. An unknown form counts as success."""
     whole = _text_of(output)
     text, exit_code, process = _split_header(whole)
     if exit_code is None and text.startswith('{"output":'):

@@ -11,14 +11,19 @@ from typing import Optional
 import msgspec
 
 from agentlog_format import Request
+from agentlog_hooks.adapting.wire import count_without
 from agentlog_hooks.agents.codex.wire import Usage, UsageTotals
 
 
 class Responses(msgspec.Struct, omit_defaults=True):
+    """Follows the model's responses, one at a time, and the running total of their tokens."""
+
     # The message id of the response that is being written.
     current: Optional[str] = None
+    # Its request has been logged.
     is_counted: bool = False
     purpose: Optional[str] = None
+    # When its request was sent, and when its output began and ended.
     asked: Optional[datetime] = None
     began: Optional[datetime] = None
     ended: Optional[datetime] = None
@@ -38,7 +43,7 @@ class Responses(msgspec.Struct, omit_defaults=True):
         self.is_counted, self.web_searches = False, 0
 
     def usage_in(self, totals: UsageTotals, *, is_repeat: bool) -> Optional[Usage]:
-        """Return the usage of a request that only a change in the running total tells of."""
+        """Return the last request's usage, if the running total shows one that is not logged."""
         total, last = totals.total_token_usage.total_tokens, totals.last_token_usage
         previous, self.total = self.total, total
         if is_repeat or total == previous:
@@ -52,7 +57,7 @@ class Responses(msgspec.Struct, omit_defaults=True):
         return None if is_inherited or is_stale or was_recorded or is_empty else last
 
     def request(self, usage: Usage, ended: datetime) -> Request:
-        """Return the current response's request. Codex's input and output include their parts."""
+        """Return the current response's request. Codex's counts include cache and reasoning."""
         read, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
         reasoning = usage.reasoning_output_tokens or 0
         return Request(
@@ -62,8 +67,8 @@ class Responses(msgspec.Struct, omit_defaults=True):
             started=self.asked,
             ended=ended,
             purpose=self.purpose,
-            tokens_input=max(usage.input_tokens - read - written, 0),
-            tokens_output=max(usage.output_tokens - reasoning, 0),
+            tokens_input=count_without(usage.input_tokens, read, written),
+            tokens_output=count_without(usage.output_tokens, reasoning),
             tokens_reasoning=reasoning,
             tokens_cache_read=read,
             tokens_cache_write=written,
@@ -74,7 +79,7 @@ class Responses(msgspec.Struct, omit_defaults=True):
 class SeenTotals(msgspec.Struct, omit_defaults=True):
     """The running totals that a file has given. The client may write an earlier one again."""
 
-    # By a total's checksum, where it first stood. So a line that is read twice is no repeat.
+    # By a total's checksum: its first line's offset, so that reading that again is no repeat.
     offsets: dict[int, int] = {}
 
     def is_repeat(self, totals: UsageTotals, offset: int) -> bool:

@@ -46,7 +46,7 @@ class SessionMeta(Wire):
 
     def __post_init__(self) -> None:
         self.timestamp = plausible(self.timestamp)
-        # This is saved between passes, so only a word that we know is kept.
+        # The cursor keeps this and must hold no text, so only a known value stays.
         if self.thread_source not in _INTERNAL_THREADS:
             self.thread_source = None
 
@@ -225,7 +225,7 @@ class PromptItem(Wire, tag="UserMessage"):
 
 
 class StreamedItem(Wire):
-    """The item that mirrors a reply or reasoning. It alone tells when that began."""
+    """The item that mirrors a reply or reasoning. Only it has the time when that began."""
 
 
 class PromptEvent(Wire, tag="user_message"):

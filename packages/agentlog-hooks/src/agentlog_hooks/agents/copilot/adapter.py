@@ -90,7 +90,7 @@ class _Transcript:
         # Older clients mark a subagent's lines only by the call that started it.
         started_by = data.tool_call_id if line.type == _SUBAGENT_STARTED else None
         agent = line.agent_id or started_by or data.parent_tool_call_id
-        # A copied subagent stays its origin's, so that it is one session however often it is read.
+        # A copied subagent keeps its original id, so that forks do not multiply it.
         native = f"{origin or self._key}/{agent}" if agent else self._key
         conversation = self._conversation(native, line, data)
         out = conversation.out.at(line.timestamp, line.id)
@@ -128,7 +128,7 @@ class _Transcript:
         self._forget_run()
 
     def _forget_run(self) -> None:
-        """A run that was killed has no totals, so its requests stay partial."""
+        """Forget the client's last run. If it was killed, it has no totals and stays partial."""
         for saved in self._state.conversations.values():
             saved.requests.incomplete, saved.requests.has_usage_lines = [], False
             saved.shell_lines = {}

@@ -47,7 +47,7 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
     shell_lines: dict[str, int] = {}
     skill_call: Optional[str] = None
     running: dict[str, CallNote] = {}
-    # Calls that the user ended last. A result may still follow.
+    # The last calls that the user stopped. A result may still follow.
     stopped: list[str] = []
     # The last calls whose refusal is logged, or that a program answered in the user's place.
     answered: list[str] = []

@@ -9,7 +9,7 @@ from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_format.times import to_ms
 from agentlog_hooks.agents.copilot.wire import Data, Line, data_of
 
-# A fork notes its origin after the lines that it copied, an earlier fork's note among them.
+# A fork names its origin after the lines that it copied. Those may hold an earlier fork's note.
 _NOTE = re.compile(r"Forked from .*?\(([0-9a-fA-F-]{36})\) as ", re.DOTALL)
 
 

@@ -1,7 +1,7 @@
-"""One agent's model requests, whose usage, model and searches are told by different lines.
+"""One agent's model requests, whose usage, model and searches are on different lines.
 
 A request is logged as soon as it is seen, and logged again when a later line adds to it: of several
-requests with the same `message`, the last one holds.
+requests with the same `message`, readers use the last.
 """
 
 from collections.abc import Callable, Iterable
@@ -79,12 +79,12 @@ class RequestTracker:
         self._log(request_of(line, usage, f"{line.id}:tool", "tool"))
 
     def select_model(self, model: Optional[str]) -> None:
-        self._state.model = _concrete(model)
+        self._state.model = _unless_auto(model)
 
     def name_model(self, line: Line, model: Optional[str]) -> None:
         """Give a model to the requests that were logged before any line named it."""
         state = self._state
-        if _concrete(model) and not state.model:
+        if _unless_auto(model) and not state.model:
             state.model = model
             for request in state.incomplete:
                 if not request.model:
@@ -92,7 +92,10 @@ class RequestTracker:
                     self._log_again(line, request)
 
     def complete(self, line: Line, model: Optional[str]) -> None:
-        """Note that the run's totals hold what its requests lack. Unnamed ones get `model`."""
+        """Mark the requests as no longer partial, since the run's totals add what they lack.
+
+        Those with no model get `model`.
+        """
         for request in self._state.incomplete:
             if request.output_is_partial or not request.model:
                 request.model, request.output_is_partial = request.model or model, False
@@ -118,6 +121,6 @@ class RequestTracker:
         self._log(replace(request, id=f"{request.id}:{line.id}"))
 
 
-def _concrete(model: Optional[str]) -> Optional[str]:
+def _unless_auto(model: Optional[str]) -> Optional[str]:
     """With "auto", the service picks the model."""
     return None if model == "auto" else model

@@ -37,9 +37,9 @@ class RunTotals:
         if is_cumulative:
             for model in totals.keys() & previous.keys():
                 _subtract(self._totals[model], _as_request(line, model, previous[model]))
-        # The totals include compactions only if they have room for their output.
-        has_room = _output_of(list(self._totals.values())) >= _output_of(requests)
-        self._included = requests if has_room else replies
+        # The totals include compactions only if they are large enough to.
+        is_large_enough = _output_of(list(self._totals.values())) >= _output_of(requests)
+        self._included = requests if is_large_enough else replies
 
     def likely_model(self, unnamed: Sequence[Request]) -> str | None:
         """Return the model whose totals lack about as much output as these requests have."""
@@ -52,7 +52,7 @@ class RunTotals:
 
     def remainders(self) -> Iterator[Request]:
         """Yield what each model used beyond its requests. Call it once, when all have a model."""
-        # A request filed under the wrong model must not add its output to the right one's.
+        # If a request has the wrong model, its output must not be counted again for the right one.
         unrecorded = max(_output_of(list(self._totals.values())) - _output_of(self._included), 0)
         for model, total in self._totals.items():
             for request in self._included:

@@ -18,11 +18,12 @@ _OPENING_CHARS = 20
 
 
 def opening_checksum(text: str) -> int:
+    """Return a checksum of a text's first few characters."""
     return checksum(" ".join(text.split())[:_OPENING_CHARS])
 
 
 def title_of(transcript: str, at: datetime, first_prompt: int) -> Title | None:
-    """Return the name, unless it is only the first prompt cut short, perhaps through a secret."""
+    """Return the name, unless it is the first prompt cut short: half a secret is not redacted."""
     try:
         text = Path(transcript).with_name(WORKSPACE).read_text("utf-8", "replace")
         found = _NAME.search(text)

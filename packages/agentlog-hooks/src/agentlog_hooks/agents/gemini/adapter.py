@@ -52,7 +52,7 @@ def read(reading: Reading) -> Iterator[Batch]:
         elsewhere = max((until for other, until in read_until.items() if other != name), default=0)
         for batch in _read_file(reading, source.key, path, file):
             if elsewhere and any(to_ms(record.t) <= elsewhere for record in batch.records):
-                # A resumed document is copied into a log; only our own logs can tell what is new.
+                # Resuming copies a document into a new file; only our logs show what is new.
                 raise StartOver
             starters.update((r.child, r) for r in batch.records if type(r) is ToolCall and r.child)
             yield batch
@@ -74,9 +74,8 @@ def _read_file(
 
     def new_start(at: datetime) -> SessionStart:
         start = reading.new_start(native, at, parent)
-        start.cwd = working_folder(
-            reading, store.files_of(reading.source)[0][0] if parent else path
-        )
+        own_files, _ = store.files_of(reading.source)
+        start.cwd = working_folder(reading, own_files[0] if parent else path)
         if starter:
             start.agent_name = str((starter.input or {}).get("agent_name") or starter.tool)
             start.parent_call = starter.id

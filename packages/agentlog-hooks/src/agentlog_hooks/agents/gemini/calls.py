@@ -105,7 +105,7 @@ def _finish(call: ToolCall, given: RecordedCall) -> None:
 
 
 def _read_exit_status(call: ToolCall, result: str, shown: object) -> None:
-    """The client calls every command that ran a success, and says the rest in words."""
+    """To the client, every command that ran is a success. Only the text has its exit status."""
     if result.startswith(_STOPPED):
         call.status, call.cause = "error", "aborted"
         return

@@ -23,7 +23,8 @@ from agentlog_hooks.agents.gemini.wire import Line, text_of
 # The message that describes the environment has this id in every session.
 _ENVIRONMENT_ID = "d04923d38bb0f6017037e74183378ef4"
 _SUMMARY_ACKNOWLEDGED = "Got it. Thanks for the additional context!"
-# Copies are written in one go. An operation ends them, but an imported file has lost those.
+# The client writes its copies in one burst, and then an operation. An imported file has lost its
+# operations, so there a pause marks the end.
 _COPY_GAP_MILLISECONDS = 1000
 
 
@@ -45,7 +46,9 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
     imports: list[ImportedHistory] = []
 
 
-class _Response(NamedTuple):
+class _BufferedReply(NamedTuple):
+    """The latest copy of a reply. It is translated only when the batch ends."""
+
     line: Line
     at: datetime
     asked: Optional[datetime]
@@ -61,7 +64,8 @@ class Conversation:
         # `Tail` collects these for a file of lines.
         self._document_times = reading.line_times if path.endswith(".json") else None
         # By id, so that a message's last copy takes the place of its first.
-        self._entries: dict[str, Union[_Response, RecordBuilder]] = {}
+        self._entries: dict[str, Union[_BufferedReply, RecordBuilder]] = {}
+        # The newest reply as the last pass left it.
         self._earlier_reply, self._earlier_ms = state.reply, state.reply_ms
         self._earlier_logged = state.logged
 
@@ -103,7 +107,9 @@ class Conversation:
         records: list[Record] = []
         for entry in self._entries.values():
             try:
-                records += self._new_in(entry) if isinstance(entry, _Response) else entry.records
+                records += (
+                    self._new_in(entry) if isinstance(entry, _BufferedReply) else entry.records
+                )
             except Exception as error:
                 self.decoder.damaged += self._reading.is_damage(error)
         self._entries = {}
@@ -159,29 +165,29 @@ class Conversation:
 
     def _reply(self, line: Line, key: str, at: datetime) -> None:
         state, known = self._state, self._entries.get(key)
-        if isinstance(known, _Response):
+        if isinstance(known, _BufferedReply):
             # A later copy may have cut the results short.
             results = {call.id: call.result for call in known.line.tool_calls or () if call.id}
             for call in line.tool_calls or ():
                 call.result = results.get(call.id) or call.result
-            self._entries[key] = _Response(line, at, known.asked)
+            self._entries[key] = _BufferedReply(line, at, known.asked)
             return
         at_ms = to_ms(at)
         if key != self._earlier_reply and at_ms < self._earlier_ms:
             # Only the logs can tell how much they hold of an older reply.
             raise StartOver
         is_new = key != state.reply and at_ms >= state.reply_ms
-        self._entries[key] = _Response(line, at, state.last_at if is_new else None)
+        self._entries[key] = _BufferedReply(line, at, state.last_at if is_new else None)
         if is_new:
             state.reply, state.reply_ms, state.logged = key, at_ms, set()
             state.start_time, state.last_at = state.start_time or at, at
         state.begun, state.copying = True, False
 
-    def _new_in(self, response: _Response) -> list[Record]:
-        """Return those of a response's records that no earlier pass has logged in full."""
-        key, state, records, is_new = response.line.id, self._state, [], True
+    def _new_in(self, reply: _BufferedReply) -> list[Record]:
+        """Return those of a reply's records that no earlier pass has logged in full."""
+        key, state, records, is_new = reply.line.id, self._state, [], True
         logged = self._earlier_logged if key == self._earlier_reply else ()
-        for record in reply_records(*response):
+        for record in reply_records(*reply):
             # A change or an event is new if the call before it is.
             if not isinstance(record, (FileChange, Event)):
                 is_new = record.id not in logged

@@ -1,4 +1,4 @@
-"""What a chat file only hints at: the folder it ran in, and the session it was imported from."""
+"""What a chat file does not record: its working folder, and the session it was imported from."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _LONGEST_CHAIN = 20
 
 
 class ImportedHistory(NamedTuple):
-    """What is older than `at_ms` was copied from `origin`."""
+    """The messages older than `at_ms` were copied from the session `origin`."""
 
     at_ms: int
     origin: str

@@ -28,19 +28,20 @@ TESTED_VERSION = "2.2.5"
 
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-[\d-]+T[\d:.]+Z")
 _SUBAGENT_TITLE = re.compile(r"(.*) \(@(\S+) subagent\)", re.DOTALL)
-# `opencode run` denies questions in 1.x, and in both lines quotes an argument that has a space.
+# `opencode run` denies questions in 1.x, and in every release quotes an argument that has a space.
 _DENIES_QUESTIONS = re.compile(r'"permission": ?"question"[^}]*"action": ?"deny"')
 _QUOTED_ARGUMENT = re.compile(r'"(?=[^"]* ).*"(?:\n\n<file name=.*)?', re.DOTALL)
 
 
 class _Progress(msgspec.Struct, omit_defaults=True):
-    """Rows change in place and undo deletes them, so a position alone would not do."""
+    """How far a session was read. No offset would do: rows change, and undo deletes them."""
 
-    # How many messages at the start are done with, and a checksum of their keys.
+    # How many messages at the start are fully logged, and a checksum of their keys.
     settled: int = 0
     checksum: int = 0
     # The `_record_checksum` of each record yielded from the messages after them.
     yielded: set[int] = set()
+    # A checksum of the last title logged.
     title: int = 0
     lacks_snapshot: bool = False
 
@@ -68,7 +69,7 @@ class _SessionTree:
         self._workplace = Workplace(members, snapshots)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
-        self._starters: dict[str, Optional[str]] = {}
+        self._starting_calls: dict[str, Optional[str]] = {}
 
     def read(self, conversation: Conversation) -> Iterator[Batch]:
         session, keys = conversation.session, conversation.keys
@@ -130,7 +131,7 @@ class _SessionTree:
                 record.origin = origin
                 progress.lacks_snapshot |= record.id == NO_SNAPSHOT
                 if type(record) is ToolCall and record.child:
-                    self._starters.setdefault(record.child, record.id)
+                    self._starting_calls.setdefault(record.child, record.id)
             yield entry, records
 
     def _start(self, conversation: Conversation) -> SessionStart:
@@ -146,11 +147,12 @@ class _SessionTree:
             start.agent_name = session.agent or (titled and titled[2])
         else:
             start.scripted = _is_scripted(conversation)
-        start.parent_call = self._starters.get(str(start.session_id)) or self._starter(conversation)
+        noted = self._starting_calls.get(str(start.session_id))
+        start.parent_call = noted or self._starting_call(conversation)
         return start
 
-    def _starter(self, child: Conversation) -> Optional[str]:
-        """Find the call in the parent's request of that time, which may still be running."""
+    def _starting_call(self, child: Conversation) -> Optional[str]:
+        """Look for the call that started a subagent in the parent's messages of that time."""
         session = child.session
         for parent in (other for other in self._members if other.session.id == session.parent):
             earlier = [

@@ -202,7 +202,7 @@ def _listed_edit(
 ) -> FileChange:
     source = absolute(str(file.get("filePath") or file["file"]), folder)
     target = absolute(str(file["movePath"]), folder) if file.get("movePath") else source
-    # 2.x tells a move only by the name at the head of the patch.
+    # 2.x shows a move only by the name at the head of the patch.
     if "patchText" in given and "file" in file:
         header = _PATCHED_FILE.match(str(file.get("patch")))
         source = absolute(header[1], folder) if header else source

@@ -41,8 +41,8 @@ _ESSENTIAL_COLUMNS = {"id", "directory", "time_created", "time_updated"}
 
 @contextmanager
 def open_database(path: str) -> Iterator[list[StorageBackend]]:
-    """Yield a database's backends, oldest family first. Its faults become an AgentlogError."""
-    # With no log, nobody has the file open, and an ordinary reader would leave two files behind.
+    """Yield a database's backends, 1.x first. Its errors become an AgentlogError."""
+    # With no write-ahead log, nobody has the file open, and a reader would leave two files behind.
     mode = "mode=ro" if os.path.exists(path + LOG_SUFFIX) else "immutable=1"
     address = f"{Path(path).absolute().as_uri()}?{mode}"
     try:
@@ -55,10 +55,10 @@ def open_database(path: str) -> Iterator[list[StorageBackend]]:
 
 def _backends(connection: sqlite3.Connection, path: str) -> list[StorageBackend]:
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-    families = [family for family in (_Tables, _TablesV2) if family.SESSIONS in tables]
-    if tables and not families:
+    layouts = [layout for layout in (_Tables, _TablesV2) if layout.SESSIONS in tables]
+    if tables and not layouts:
         raise AgentlogError(f"{path} has no table of sessions that we know; upgrade agentlog")
-    return [family(connection, path, tables) for family in families]
+    return [layout(connection, path, tables) for layout in layouts]
 
 
 class _Tables:

@@ -21,7 +21,7 @@ _FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, Rec
 
 
 class JsonFiles:
-    """A backend. `unreadable` collects the session files that it had to leave out."""
+    """A `StorageBackend`. `unreadable` collects the session files that it had to leave out."""
 
     def __init__(self, data_folder: str) -> None:
         self.folder = os.path.join(data_folder, "storage")
@@ -89,7 +89,7 @@ class JsonFiles:
 
 @lru_cache(maxsize=64)
 def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[str]]:
-    """Remembered, or importing a project would read all its sessions once for each."""
+    """Cached, or an import would read all of a project's sessions once for each of them."""
     by_parent: dict[str | None, list[str]] = {}
     for path in _files(project):
         if session := _session(path):

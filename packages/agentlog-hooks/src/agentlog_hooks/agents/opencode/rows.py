@@ -1,4 +1,4 @@
-"""What every generation of OpenCode's store gives, before any message is decoded."""
+"""Sessions and message headers, in one form for every generation of OpenCode's storage."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class SessionRow(NamedTuple):
 
 
 class MessageHeader(NamedTuple):
-    """Where a message is. Only 2.x tells its `type` outside its content."""
+    """Where a message is stored. Only 2.x has its `type` outside its content."""
 
     id: str
     created: int
@@ -44,7 +44,7 @@ class MessageHeader(NamedTuple):
 
 
 class StorageBackend(Protocol):
-    """One family of tables in one database, or the JSON files."""
+    """The 1.x or the 2.x tables of one database, or the JSON files."""
 
     def sessions(self) -> list[SessionRow]: ...
 
@@ -69,7 +69,7 @@ class StorageBackend(Protocol):
 
 
 def checked_session(*values: object) -> SessionRow | None:
-    """Return a session without its values of the wrong kind; None if it has no id."""
+    """Return a session, with None for each value of the wrong type. Return None if it has no id."""
     session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
     # Its messages have times of their own, and the earliest will date it.
     times = list(filter(None, map(checked_time, values[-2:]))) or [FIRST_MS]
