@@ -5,7 +5,6 @@ from __future__ import annotations
 import sqlite3
 
 from agentlog_cli.operations.reading import open_warehouse, refresh
-from agentlog_hooks.capture.traces import discard_traces
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside, is_damage
 from agentlog_query.sqlite.index.erase import list_as_forgotten
@@ -23,9 +22,8 @@ def discard_forgotten_traces(warehouse: Warehouse) -> None:
     """Clear what capture kept, before the erasing: once that is done, nothing would remind us."""
     if warehouse.state(states.FORGETTING):
         list_as_forgotten(warehouse)
-    discard_traces(
-        warehouse.home,
-        [removal.session_id for removal in all_removals(warehouse.home) if removal.is_forgotten],
+    warehouse.home.erase_sessions(
+        [removal.session_id for removal in all_removals(warehouse.home) if removal.is_forgotten]
     )
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from agentlog_cli.operations.leftovers import finish_removal
 from agentlog_cli.operations.reading import refresh
 from agentlog_format.times import now_ms
-from agentlog_hooks.capture.traces import discard_pending_changes
 from agentlog_query.sessions import with_subagents
 from agentlog_query.sqlite.pruning import OldSession, old_sessions
 from agentlog_query.warehouse import Warehouse
@@ -34,7 +33,8 @@ def plan_prune(warehouse: Warehouse, root: str | None, before: int) -> PrunePlan
 def prune(warehouse: Warehouse, plan: PrunePlan) -> None:
     """Delete the doomed sessions and their subagents everywhere, and bar what they held."""
     for old in plan.doomed:
-        discard_pending_changes(warehouse.home, old.session)
+        warehouse.home.spool.erase(old.session)
+        warehouse.home.snapshots.erase(old.session)
         # The parent last: a run that is killed here must leave it to be found again.
         for session_id in reversed(with_subagents(warehouse, old.session)):
             Removal(session_id, now_ms(), old.last_record_at).save(warehouse.home)

@@ -126,11 +126,9 @@ def catch_up(home: Home, root: str | None = None) -> None:
 
 def discard_repository_snapshots(home: Home, root: str) -> None:
     """Remove the snapshots of every session in a repository, as when it stops recording."""
-    from agentlog_hooks.worktree.snapshots import discard_snapshots
-
     for session in _open_sessions(home, root):
         if session.compared:
-            discard_snapshots(home, session.compared)
+            home.snapshots.erase(session.compared)
 
 
 def _open_sessions(home: Home, root: str | None) -> Iterator[OpenSession]:

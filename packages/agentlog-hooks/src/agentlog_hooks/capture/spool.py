@@ -45,8 +45,3 @@ def _call_of(record: Record) -> str | None:
     if isinstance(record, Event) and record.kind.startswith("changes-"):
         return record.data.get("toolCallId")
     return record.call if isinstance(record, FileChange) else None
-
-
-def discard_spool(home: Home, session_id: str) -> None:
-    """Remove what hooks spooled for a session."""
-    home.spool.of(session_id).unlink(missing_ok=True)

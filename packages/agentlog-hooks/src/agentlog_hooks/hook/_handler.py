@@ -158,7 +158,6 @@ class _Hook:
         if not self._awaits_capture:
             self._step_back()
         from agentlog_format import SessionEnd
-        from agentlog_hooks.capture.spool import discard_spool
 
         time.sleep(self._trigger.late)
         end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
@@ -166,7 +165,7 @@ class _Hook:
             self._session.capture(
                 self._home, final=True, session=self._trigger.session, observed=[end]
             )
-            discard_spool(self._home, self._session_id)
+            self._home.spool.of(self._session_id).unlink(missing_ok=True)
             if not self._awaits_snapshot:
                 self._step_back()
                 self._snapshot()

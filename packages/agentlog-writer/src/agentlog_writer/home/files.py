@@ -47,6 +47,18 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
 
 
+def remove_folder(folder: Path) -> None:
+    """Remove a folder and all that is in it, if it exists."""
+    if folder.exists():
+        import shutil
+
+        # Renamed first, so that a process which is writing there cannot keep it alive.
+        doomed = folder.with_name(f".{os.urandom(4).hex()}")
+        with suppress(OSError):
+            folder = folder.rename(doomed)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def open_private(path: str | Path, flags: int = 0) -> int:
     """Open a file for reading and writing, creating it and its folder for the owner alone."""
     try:
