@@ -7,7 +7,7 @@ import time
 import pytest
 
 from agentlog_hooks.capture.open_sessions import catch_up
-from agentlog_hooks.worktree.snapshots import discard_snapshots, list_snapshots, take_snapshot
+from agentlog_hooks.worktree.snapshots import list_snapshots, take_snapshot
 from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import Removal
 
@@ -110,6 +110,6 @@ def test_a_killed_sessions_snapshots_are_removed_after_some_hours(sandbox, agent
 def test_a_forgotten_session_keeps_no_snapshots_and_gets_no_more(sandbox, agent):
     agent.prompt()
     Removal(agent.id, 0, through=None).save(default_home())
-    discard_snapshots(default_home(), agent.id)
+    default_home().snapshots.erase(agent.id)
     agent.prompt()
     assert stored(sandbox) == []

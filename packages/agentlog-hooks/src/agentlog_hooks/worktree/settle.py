@@ -16,14 +16,12 @@ from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, jud
 from agentlog_hooks.worktree.scripts import Scripts
 from agentlog_hooks.worktree.snapshots import (
     Snapshot,
-    discard_snapshots,
     list_snapshots,
-    remove_folder,
 )
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import file_key
+from agentlog_writer.home.files import file_key, remove_folder
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.home.policies import make_redactor
@@ -54,7 +52,7 @@ def settle(home: Home, session_id: str, root: str, logged_until: float | None) -
                 _Ledger(home, session_id, root, snapshots).settle(until, has_ended=has_ended)
         finally:
             if has_ended:
-                discard_snapshots(home, session_id)
+                home.snapshots.erase(session_id)
 
 
 def note_missing_baseline(home: Home, session_id: str, root: str, top: str) -> None:

@@ -12,7 +12,13 @@ from typing import NamedTuple
 from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_git_checkout
-from agentlog_writer.home.files import PRIVATE_FILE, PRIVATE_FOLDER, file_key, make_private_folder
+from agentlog_writer.home.files import (
+    PRIVATE_FILE,
+    PRIVATE_FOLDER,
+    file_key,
+    make_private_folder,
+    remove_folder,
+)
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.removals import is_forgotten
 
@@ -143,28 +149,12 @@ def take_missed_snapshot(home: Home, session_id: str) -> None:
             take_snapshot(home, session_id, "catch-up", last.top)
 
 
-def discard_snapshots(home: Home, session_id: str) -> None:
-    """Remove every snapshot of a session, given its full id."""
-    remove_folder(home.snapshots.of(session_id))
-
-
 def discard_abandoned_snapshots(home: Home) -> None:
     """Remove the snapshots of sessions that were killed, or have been idle for hours."""
     with suppress(FileNotFoundError):
         for folder in (home.snapshots.folder).iterdir():
             if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 remove_folder(folder)
-
-
-def remove_folder(folder: Path) -> None:
-    if folder.exists():
-        import shutil
-
-        # Renamed first, so that a hook which is writing there cannot keep it alive.
-        doomed = folder.with_name(f".{os.urandom(4).hex()}")
-        with suppress(OSError):
-            folder = folder.rename(doomed)
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _is_resting(previous: Snapshot, at: int) -> bool:
