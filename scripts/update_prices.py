@@ -17,9 +17,9 @@ from pathlib import Path
 from genai_prices import types
 from genai_prices.data import providers
 
+from agentlog_query.sqlite.usage_slots import SLOT_MS
 from agentlog_query.usage.price_list import PRICE_DATA
 from agentlog_query.usage.rates import RATE_KEYS
-from agentlog_query.usage.slots import SLOT_MS
 
 # A name with no provider is looked up in these, in order. Only Copilot has Microsoft's MAI models.
 MAKERS = "anthropic openai google deepseek x-ai mistral moonshotai minimax zai cohere meta"

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from agentlog_query.selection import Selection
+from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
 from agentlog_query.usage.groups import GROUPS
-from agentlog_query.usage.slots import TOKEN_COLUMNS
 from agentlog_query.usage.totals import session_usage, usage_by
 from agentlog_query.warehouse import Warehouse
 from benchmarks import programs

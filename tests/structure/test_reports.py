@@ -2,8 +2,8 @@ import pytest
 
 from agentlog_query.reports.calls import CallFilter, list_calls
 from agentlog_query.reports.catalog import all_reports, find_reports, report_sql, run_report
+from agentlog_query.reports.user_sql import run_sql
 from agentlog_query.selection import Selection
-from agentlog_query.sqlite.user_sql import run_sql
 from agentlog_query.warehouse import Warehouse
 from support.timed_log import ZERO_MS, TimedLog
 

@@ -11,7 +11,8 @@ import click
 from agentlog_cli.output import note
 from agentlog_query.filters.syntax import FIELDS, quote
 from agentlog_query.filters.values import is_one_value
-from agentlog_query.selection import Selection, suggest_filter
+from agentlog_query.scoping.suggestions import suggest_filter
+from agentlog_query.selection import Selection
 from agentlog_query.warehouse import Warehouse
 
 filter_argument = click.argument("terms", nargs=-1, metavar="[FILTER]...")

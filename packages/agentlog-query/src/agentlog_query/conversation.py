@@ -34,7 +34,7 @@ class Change(NamedTuple):
     diff: str | None
 
 
-class Call(NamedTuple):
+class ConversationCall(NamedTuple):
     id: str
     tool: str
     family: str
@@ -70,7 +70,7 @@ class Entry(NamedTuple):
     message: str | None = None
     text: str = ""
     model: str | None = None
-    call: Call | None = None
+    call: ConversationCall | None = None
     changes: tuple[Change, ...] = ()
 
 
@@ -171,7 +171,14 @@ def _parts(
                 Change(*db.execute(_CHANGE, c).fetchone()) for c in changes.get(call_id, ())
             )
             yield Entry(
-                session_id, "tool", at, message, "", model, Call._make((*fields, result)), made
+                session_id,
+                "tool",
+                at,
+                message,
+                "",
+                model,
+                ConversationCall._make((*fields, result)),
+                made,
             )
         else:
             yield Entry(session_id, actor if kind == "text" else kind, at, message, text, model)

@@ -6,19 +6,13 @@ import re
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
-from agentlog_query.filters.fields import text_condition
 from agentlog_query.filters.spelling import near_spellings
-from agentlog_query.filters.syntax import DATE_FIELDS, Term, parse_filter
+from agentlog_query.filters.syntax import Term, parse_filter
 from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression
-from agentlog_query.selection import (
-    EVERYTHING,
-    Page,
-    Selection,
-    fetch_limit,
-    message_condition,
-    session_condition,
-)
-from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
+from agentlog_query.scoping.conditions import active_condition, time_condition, undated_condition
+from agentlog_query.scoping.fields import text_condition
+from agentlog_query.selection import EVERYTHING, Page, Selection
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause
 from agentlog_query.warehouse import Warehouse
 
 _WORD = r"[^\W_]{3,}"
@@ -76,7 +70,7 @@ def search(
     `query` is in the filter language, and adds to that of `selection`.
     """
     selection = selection._replace(query=f"{selection.query} {query}")
-    found = Page(_matching_parts(warehouse, selection, fetch_limit(limit), offset), limit)
+    found = Page(_matching_parts(warehouse, selection, limit, offset), limit)
     texts = _wanted_texts(selection.terms())
     return found.map(lambda part: _hit(warehouse, part, texts))
 
@@ -118,20 +112,25 @@ def _matching_parts(
         for term in terms
         if term.negated and not term.field
     )
-    # The unary plus keeps SQLite from starting with the sessions' parts instead of the matches.
-    if (sessions := session_condition(warehouse, selection, (None, *DATE_FIELDS))) != ALWAYS:
+    # Ruling out whole sessions by the range is quicker than looking up each match's message.
+    active = active_condition(selection._replace(query=""))
+    sessions = all_of([undated_condition(warehouse, selection, without=[None]), active])
+    if sessions != ALWAYS:
+        # The unary plus keeps SQLite from starting with the sessions' parts instead of the matches.
         conditions.append(sessions.inside("+p.session_id IN (SELECT id FROM session s WHERE {})"))
-    if (in_range := message_condition(selection, DATE_FIELDS)) != ALWAYS:
+    if (in_range := time_condition(selection, "m.created_at")) != ALWAYS:
         conditions.append(in_range.inside("(SELECT {} FROM message m WHERE m.id = p.message_id)"))
     where = all_of(conditions)
     if words:
-        join = "CROSS JOIN part p ON p.rowid = part_fts.rowid" if conditions else ""
+        parts = "CROSS JOIN part p ON p.rowid = part_fts.rowid" if conditions else ""
         where = all_of([Sql("part_fts MATCH ?", (match_expression(words),)), where])
-        query = f"SELECT part_fts.rowid FROM part_fts {join} WHERE {where.text}"
+        query = f"SELECT part_fts.rowid FROM part_fts {parts} WHERE {where.text}"
         query += " ORDER BY bm25(part_fts), part_fts.rowid DESC"
     else:
         query = f"SELECT p.rowid FROM part p WHERE {where.text} ORDER BY p.at DESC"
-    rows = warehouse.db.execute(f"{query} LIMIT ? OFFSET ?", (*where.parameters, limit, offset))
+    rows = warehouse.db.execute(
+        *join(" ", [Sql(query, where.parameters), limit_clause(limit, offset)])
+    )
     return [row[0] for row in rows]
 
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from agentlog_query.errors import NotFoundError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.filters.syntax import Term
-from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit, session_condition
+from agentlog_query.scoping.conditions import session_condition
+from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.sqlite.schema.labels import label_value
-from agentlog_query.sqlite.sql_parts import in_repository
+from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8
@@ -72,12 +73,9 @@ def session_ids(
     where = session_condition(warehouse, selection)
     if not any(_asks_for_subagents(warehouse, term) for term in selection.terms()):
         where = where.inside("s.root_session_id = s.id AND {}")
-    rows = warehouse.db.execute(
-        f"SELECT s.id FROM session s WHERE {where.text}"
-        " ORDER BY s.started_at DESC, s.id LIMIT ? OFFSET ?",
-        (*where.parameters, fetch_limit(limit), offset),
-    )
-    return Page([row[0] for row in rows], limit)
+    query = where.inside("SELECT s.id FROM session s WHERE {} ORDER BY s.started_at DESC, s.id")
+    rows = warehouse.db.execute(*join(" ", [query, limit_clause(limit, offset)]))
+    return Page((row[0] for row in rows), limit)
 
 
 def _asks_for_subagents(warehouse: Warehouse, term: Term) -> bool:

@@ -8,7 +8,7 @@ import click
 from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.options import json_option, limit_option
-from agentlog_query.sqlite.user_sql import run_sql
+from agentlog_query.reports.user_sql import run_sql
 from agentlog_writer.home import Home
 
 

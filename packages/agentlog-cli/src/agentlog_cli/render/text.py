@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from agentlog_cli.output import clean, minute, one_line, paint
-from agentlog_query.conversation import Call, Change, Entry
+from agentlog_query.conversation import Change, ConversationCall, Entry
 from agentlog_query.sessions import SessionInfo
 
 WIDTH = 72
@@ -59,7 +59,7 @@ def describe_change(change: Change) -> str:
     return "  ".join(words)
 
 
-def describe_outcome(call: Call) -> str:
+def describe_outcome(call: ConversationCall) -> str:
     """Return what is worth saying of how a call ended: nothing, if it simply worked."""
     if call.status == "error":
         reason = f"exit {call.exit_code}" if call.exit_code else call.cause
@@ -69,7 +69,7 @@ def describe_outcome(call: Call) -> str:
     return one_line(f"subagent {call.child}") if call.child else ""
 
 
-def _call_lines(opening: str, call: Call, changes: tuple[Change, ...]) -> Iterator[str]:
+def _call_lines(opening: str, call: ConversationCall, changes: tuple[Change, ...]) -> Iterator[str]:
     subject, more = "", ""
     if changes and changes[0].file == call.file:
         subject, changes = describe_change(changes[0]), changes[1:]

@@ -9,7 +9,7 @@ from unicodedata import combining, east_asian_width
 
 from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import money, rounded, with_bound
-from agentlog_query.usage.slots import TOKEN_COLUMNS
+from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
 from agentlog_query.usage.totals import Usage, UsageReport
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"

@@ -1,1 +1,1 @@
-"""The one filter language: its syntax, and what each field means."""
+"""The filter language: its syntax, dates and values. `scoping` turns its terms into SQL."""

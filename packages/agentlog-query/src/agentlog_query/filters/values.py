@@ -1,4 +1,4 @@
-"""Checking a field's value, and suggesting another where it matches nothing."""
+"""Checking the values of the fields that do not take just any text."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ import re
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
-from agentlog_query.filters.syntax import DATE_FIELDS, Term, quote
+from agentlog_query.filters.syntax import DATE_FIELDS, quote
 from agentlog_query.model.label_values import CAUSES, GOALS, OUTCOMES, SHELL_FAILURES
-from agentlog_query.warehouse import Warehouse
 
 CHOICES = {
     "by": ("me", "agent", "script"),
@@ -18,19 +17,10 @@ CHOICES = {
     "goal": GOALS,
     "outcome": OUTCOMES,
 }
-_KNOWN_VALUES = {
-    "harness": "SELECT harness FROM session UNION SELECT id FROM harness",
-    "agent": "SELECT agent FROM session UNION SELECT harness FROM session",
-    "model": "SELECT DISTINCT model FROM message",
-    "project": "SELECT DISTINCT repo_root FROM session",
-    "branch": "SELECT DISTINCT git_branch FROM message",
-    "file": "SELECT DISTINCT path FROM file_change",
-    "tool": "SELECT DISTINCT bare_name FROM tool_call",
-}
 
 
 def choice(field: str, typed: str) -> str:
-    """Return the value of a fixed list that `typed` is, or is the only one to have as a word."""
+    """Return the fixed value that `typed` spells, or else the only one that contains its words."""
     words, choices = _words(typed), CHOICES[field]
     fitting = [value for value in choices if _words(value) == words]
     fitting = fitting or [value for value in choices if words and set(words) <= set(_words(value))]
@@ -39,35 +29,24 @@ def choice(field: str, typed: str) -> str:
     near = fitting or near_spellings(" ".join(words), choices)
     hint = did_you_mean([f"{field}:{quote(value)}" for value in near])
     listed = f"; choose from {', '.join(map(quote, choices))}"
-    raise QueryError(f"{typed!r} is no value of {field}:{hint or listed}")
+    raise QueryError(f"{typed!r} is not a value of {field}:{hint or listed}")
+
+
+def check_value(field: str | None, typed: str) -> None:
+    """Raise QueryError unless a value suits its field. Most fields take any text."""
+    if field in DATE_FIELDS:
+        parse_span(typed)
+    elif field in CHOICES:
+        choice(field, typed)
 
 
 def is_one_value(field: str, typed: str) -> bool:
-    """Tell whether several words are together a date, or a value of a fixed list."""
+    """Tell whether several words together are a date, or one of a field's fixed values."""
     try:
-        if field in DATE_FIELDS:
-            return bool(parse_span(typed))
-        return field in CHOICES and bool(choice(field, typed))
+        check_value(field, typed)
     except QueryError:
         return False
-
-
-def respellings(warehouse: Warehouse, terms: list[Term]) -> list[str]:
-    """Return `field:value` for each logged value that is a typo away from a typed one."""
-    suggestions: list[str] = []
-    for field, values, _ in terms:
-        if field in _KNOWN_VALUES:
-            known = {row[0] for row in warehouse.db.execute(_KNOWN_VALUES[field]) if row[0]}
-            if field == "project":
-                known = {re.split(r"[/\\]", root)[-1] for root in known}
-            elif field == "model":
-                known |= {part for model in known for part in re.split("[-/]", model)}
-            lowered = {value.lower() for value in known}
-            for value in (value for value in values if value.lower() not in lowered):
-                suggestions += (
-                    f"{field}:{quote(v)}" for v in near_spellings(value, sorted(known), 2)
-                )
-    return suggestions
+    return field in (*DATE_FIELDS, *CHOICES)
 
 
 def _words(text: str) -> list[str]:

@@ -10,8 +10,9 @@ from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.reports import topics
 from agentlog_query.reports.report import TOPICS, Report
-from agentlog_query.reports.scope import scoped
-from agentlog_query.selection import EVERYTHING, Page, Selection, fetch_limit
+from agentlog_query.scoping.relations import scoped, scoped_for_display
+from agentlog_query.selection import EVERYTHING, Page, Selection
+from agentlog_query.sqlite.sql_parts import Sql, limit_clause
 from agentlog_query.usage.cost_view import add_cost_view
 from agentlog_query.usage.lower_bounds import FLAGS
 from agentlog_query.warehouse import Warehouse
@@ -36,8 +37,8 @@ def find_reports(typed: str) -> list[Report]:
 
 
 def report_sql(warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING) -> str:
-    """Return the statement behind a report, complete and with no parameters."""
-    return scoped(warehouse, report.query, selection)
+    """Return a report's statement with its values written out, to paste into `agentlog sql`."""
+    return scoped_for_display(warehouse, selection, report.query.rstrip().lstrip("\n"))
 
 
 def run_report(
@@ -45,8 +46,8 @@ def run_report(
 ) -> Page[dict[str, Any]]:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
     add_cost_view(warehouse.home, warehouse.db)
-    query = report_sql(warehouse, report, selection)
-    cursor = warehouse.db.execute(f"{query} LIMIT {fetch_limit(limit)}")
+    statement = scoped(warehouse, selection, Sql(report.query), limit_clause(limit))
+    cursor = warehouse.db.execute(*statement)
     columns = [column[0] for column in cursor.description]
     rows = [dict(zip(columns, row)) for row in cursor]
     for row in rows:

@@ -17,9 +17,10 @@ from agentlog_query.reports.periods import (
     previous_range,
 )
 from agentlog_query.reports.report import Report
-from agentlog_query.reports.scope import scoped
+from agentlog_query.scoping.relations import scoped
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import session_ids
+from agentlog_query.sqlite.sql_parts import Sql
 from agentlog_query.usage.totals import Usage, usage_by
 from agentlog_query.warehouse import Warehouse
 
@@ -78,7 +79,9 @@ def active_ms(warehouse: Warehouse, selection: Selection) -> int:
 
 def problem_share(warehouse: Warehouse, selection: Selection) -> Share:
     """Return how many of the calls went wrong."""
-    return Share._make(warehouse.db.execute(scoped(warehouse, _PROBLEMS, selection)).fetchone())
+    return Share._make(
+        warehouse.db.execute(*scoped(warehouse, selection, Sql(_PROBLEMS))).fetchone()
+    )
 
 
 def finished_share(warehouse: Warehouse, selection: Selection) -> Share:

@@ -1,5 +1,7 @@
 """Pieces of SQL that several reports and listings share."""
 
+from agentlog_query.model.label_values import WAIT
+
 
 def percent(part: str, whole: str = "count(*)") -> str:
     return f"round(100.0 * {part} / nullif({whole}, 0), 1)"
@@ -31,3 +33,21 @@ COST = """round(sum(cost), 6) AS estimated_cost, sum(cost ISNULL) AS unpriced_re
             sum(cost ISNULL) OR max(cost_is_lower_bound) AS cost_is_lower_bound"""
 # For text whose tokens nobody counted.
 CHARS_PER_TOKEN = 4
+
+FAILURE_CAUSE = "coalesce(cause, failure, 'unknown')"
+# The time of a refused call is how long the user took to refuse it.
+TIMED = "ended_at >= started_at AND coalesce(cause, '') != 'rejected'"
+# A slow call takes over 30 s, and over ten times the median of at least 20 like it in all history.
+SLOW_CALLS = f"""timed AS (
+            SELECT id, name, coalesce(purpose, '') AS kind, ended_at - started_at AS duration_ms
+            FROM labelled_call
+            WHERE {TIMED} AND family NOT IN ('wait', 'question', 'subagent', 'dispatch')
+                AND id NOT IN (SELECT tool_call_id FROM launch)
+        ), medians AS (
+            SELECT name, kind, {percentile("duration_ms", 50)} AS median_ms
+            FROM (SELECT *, {rank_columns("duration_ms", "name, kind")} FROM timed)
+            WHERE kind != '{WAIT}' AND samples >= 20 GROUP BY name, kind
+        ), slow AS (
+            SELECT id, duration_ms, median_ms FROM timed JOIN medians USING (name, kind)
+            WHERE duration_ms > max(30000, 10 * median_ms)
+        )"""

@@ -8,7 +8,7 @@ TOPICS = ("failures", "performance", "usage", "sessions", "interaction")
 
 
 class Report(NamedTuple):
-    """`query` is one SELECT with no LIMIT, over the names that `scope.scoped` defines.
+    """`query` is one SELECT with no LIMIT, over the names in `scoping.relations`.
 
     A column that holds a session's full id is called `session`, with `short_id` beside it.
     """

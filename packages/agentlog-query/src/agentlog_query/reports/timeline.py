@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentlog_query.reports.calls import WHY
+from agentlog_query.reports.expressions import FAILURE_CAUSE
 from agentlog_query.warehouse import Warehouse
 
 TEXT_CHARS = 200
@@ -68,7 +68,7 @@ _STEPS = f"""
         text, NULL, NULL, NULL, seq, 0 AS place
     FROM said CROSS JOIN message ON id = message_id WHERE actor IN ('user', 'assistant')
     UNION ALL SELECT NULL, 'call', c.id, started_at, ended_at - started_at, subject, name, status,
-        CASE status WHEN 'error' THEN nullif(nullif({WHY}, 'unknown'), 'none') END,
+        CASE status WHEN 'error' THEN nullif(nullif({FAILURE_CAUSE}, 'unknown'), 'none') END,
         (SELECT seq FROM message WHERE id = c.message_id), 1
     FROM labelled_call c WHERE session_id = ?1
     UNION ALL SELECT (SELECT coalesce(max(seq), 0) FROM turn WHERE session_id = ?1

@@ -1,44 +1,90 @@
-"""Pieces of queries that keep typed text out of the SQL itself."""
+"""Building blocks for queries, which keep values apart from the SQL text."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
 class Sql(NamedTuple):
-    """A condition and its positional parameters."""
+    """A piece of SQL, and the values for its `?` placeholders."""
 
     text: str
     parameters: tuple[Any, ...] = ()
 
     def inside(self, template: str) -> Sql:
-        """Return `template` with this condition in place of its `{}`."""
+        """Return `template` with this piece in place of its `{}`."""
         return Sql(template.format(self.text), self.parameters)
+
+    def for_display(self) -> str:
+        """Return the text with its values quoted in place, for a user to read or paste.
+
+        We never run the result. Every `?` in the text must be a placeholder.
+        """
+        first, *rest = self.text.split("?")
+        return first + "".join(_quoted(value) + text for value, text in zip(self.parameters, rest))
+
+
+class _Bracketed(Sql):
+    """A condition that is safe beside any operator, and so needs no second pair of brackets."""
 
 
 ALWAYS = Sql("1")
 
 
 def in_repository(root: str) -> str:
-    """Return the condition on `session s` for the repository that the parameter `root` names.
+    """Return the condition on `session s` for the repository in the placeholder `root`.
 
-    A session belongs to one repository, and is also read in each clone that has a log of it.
+    A session belongs to one repository, but also shows in each clone that has a log of it.
     """
     held = f"SELECT session_id FROM log_file WHERE repo_root = {root} AND role != 'ignored'"
     return f"(s.repo_root = {root} OR s.id IN ({held}))"
 
 
+def repository_condition(root: str | None) -> Sql:
+    """Return the condition on `session s` for one repository, or for all if `root` is None."""
+    return _Bracketed(in_repository("?"), (root, root)) if root else ALWAYS
+
+
+def select_values(values: Iterable[object]) -> Sql:
+    """Return a SELECT of any number of values. SQLite limits the number of placeholders."""
+    return Sql("SELECT value FROM json_each(?)", (json.dumps(list(values)),))
+
+
+def limit_clause(limit: int, offset: int = 0) -> Sql:
+    """Return the LIMIT for a `Page`. One extra row tells whether there are more."""
+    return Sql("LIMIT ? OFFSET ?", (limit + 1 if limit else -1, offset))
+
+
+def join(separator: str, pieces: Iterable[Sql]) -> Sql:
+    texts, parameters = zip(*pieces)
+    return Sql(separator.join(texts), sum(parameters, ()))
+
+
 def all_of(conditions: Iterable[Sql]) -> Sql:
-    return _joined(" AND ", [c for c in conditions if c != ALWAYS] or [ALWAYS])
+    needed = [condition for condition in conditions if condition != ALWAYS]
+    return _combine(" AND ", needed) if needed else ALWAYS
 
 
 def any_of(conditions: Iterable[Sql]) -> Sql:
-    return _joined(" OR ", list(conditions) or [Sql("0")])
+    return _combine(" OR ", list(conditions) or [Sql("0")])
 
 
-def _joined(operator: str, conditions: list[Sql]) -> Sql:
-    if conditions == [ALWAYS]:
-        return ALWAYS
-    text = operator.join(f"({condition.text})" for condition in conditions)
-    return Sql(f"({text})", tuple(p for condition in conditions for p in condition.parameters))
+def _combine(operator: str, conditions: list[Sql]) -> Sql:
+    if len(conditions) == 1:
+        return _bracketed(conditions[0])
+    return _bracketed(join(operator, map(_bracketed, conditions)))
+
+
+def _bracketed(condition: Sql) -> Sql:
+    return condition if isinstance(condition, _Bracketed) else _Bracketed(*condition.inside("({})"))
+
+
+def _quoted(value: object) -> str:
+    if not isinstance(value, str):
+        return "NULL" if value is None else repr(value)
+    if value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    # A control character would not survive the terminal.
+    return f"CAST(x'{value.encode(errors='replace').hex()}' AS TEXT)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_query.selection import Selection, session_condition
+from agentlog_query.sqlite.sql_parts import repository_condition
 from agentlog_query.warehouse import Warehouse
 
 
@@ -29,7 +29,7 @@ class Stats(NamedTuple):
 
 def storage_stats(warehouse: Warehouse, root: str | None = None) -> Stats:
     """Return the counts and sizes for one repository, or for everything."""
-    where = session_condition(warehouse, Selection(root))
+    where = repository_condition(root)
     chosen = f"session_id IN (SELECT s.id FROM session s WHERE {where.text})"
     db, parameters = warehouse.db, where.parameters
     by_agent = dict(

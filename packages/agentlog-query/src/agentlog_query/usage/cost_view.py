@@ -5,8 +5,8 @@ from __future__ import annotations
 import sqlite3
 from functools import cache
 
+from agentlog_query.sqlite.usage_slots import AMOUNTS, REQUESTS, TOKEN_COLUMNS
 from agentlog_query.usage.prices import Prices, dollars
-from agentlog_query.usage.slots import AMOUNTS, REQUESTS, TOKEN_COLUMNS
 from agentlog_writer.home import Home
 
 _REQUEST = f"model, service_tier, created_at, context, {', '.join(AMOUNTS)}"

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import DATE_FIELDS
-from agentlog_query.selection import Selection, message_condition
-from agentlog_query.sqlite.sql_parts import Sql
+from agentlog_query.scoping.conditions import request_condition, time_condition
+from agentlog_query.selection import Selection
+from agentlog_query.sqlite.sql_parts import Sql, all_of, any_of
+from agentlog_query.sqlite.usage_slots import AMOUNTS, REQUESTS, SLOT_MS
 from agentlog_query.usage.prices import Cost, Prices
-from agentlog_query.usage.slots import AMOUNTS, REQUESTS, SLOT_MS
 from agentlog_query.warehouse import Warehouse
 
 # A column that a migration added is NULL in the slots from before it.
@@ -43,14 +44,12 @@ class Priced(NamedTuple):
 
 def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -> Iterator[Priced]:
     """Yield the selection's requests in the sessions whose ids the query `sessions` gives."""
-    prices, wanted = Prices.load(warehouse.home), message_condition(selection)
-    cut = _slots_cut_by_range(selection)
-    # A slot that the range cuts is read whatever its first request's time.
-    is_cut = f"m.created_at / {SLOT_MS} IN ({', '.join(map(str, cut))})"
-    slots = warehouse.db.execute(
-        _SLOTS.format(f"m.session_id IN ({sessions.text}) AND ({wanted.text} OR {is_cut})"),
-        (*sessions.parameters, *wanted.parameters),
-    )
+    prices, cut = Prices.load(warehouse.home), _slots_cut_by_range(selection)
+    wanted = all_of([request_condition(selection), time_condition(selection, "m.created_at")])
+    # If the range starts or ends inside a slot, the slot's own time does not decide.
+    is_cut = [Sql(f"m.created_at / {SLOT_MS} = ?", (slot,)) for slot in cut]
+    where = all_of([sessions.inside("m.session_id IN ({})"), any_of([wanted, *is_cut])])
+    slots = warehouse.db.execute(*where.inside(_SLOTS))
     one_by_one = _REQUESTS_OF_SLOT.format(wanted.text)
     for row in slots:
         session, at, model, branch, tier, first, last, least, most, requests, partial = row[:11]

@@ -6,20 +6,20 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from agentlog_query.filters.fields import MESSAGE_FIELDS, session_term
 from agentlog_query.filters.syntax import Term
-from agentlog_query.selection import EVERYTHING, Selection, session_condition
-from agentlog_query.sqlite.sql_parts import Sql, all_of
+from agentlog_query.scoping.conditions import REQUEST_FIELDS, undated_condition
+from agentlog_query.scoping.fields import session_term
+from agentlog_query.selection import EVERYTHING, Selection
+from agentlog_query.sqlite.sql_parts import Sql, all_of, select_values
+from agentlog_query.sqlite.usage_slots import AMOUNTS, TOKEN_COLUMNS
 from agentlog_query.usage.groups import PERIODS, grouping
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.priced import Priced, priced_requests
 from agentlog_query.usage.prices import dollars
-from agentlog_query.usage.slots import AMOUNTS, TOKEN_COLUMNS
 from agentlog_query.warehouse import Warehouse
 
 _WHO = ("agent", "by")
@@ -105,7 +105,7 @@ def session_usage(
 
     members = {top: with_subagents(warehouse, top) if subagents else [top] for top in session_ids}
     own: dict[str, list[Priced]] = {member: [] for each in members.values() for member in each}
-    for priced in priced_requests(warehouse, _listed(own), EVERYTHING):
+    for priced in priced_requests(warehouse, select_values(own), EVERYTHING):
         own[priced.session_id].append(priced)
     return {
         top: _sum([priced for member in each for priced in own[member]])
@@ -113,18 +113,13 @@ def session_usage(
     }
 
 
-def _listed(session_ids: Collection[str]) -> Sql:
-    return Sql("SELECT value FROM json_each(?)", (json.dumps(list(session_ids)),))
-
-
 def _sessions(warehouse: Warehouse, selection: Selection) -> Sql:
     """Return the query for the ids of the selected sessions and their subagents."""
-    timeless = selection._replace(since=None, until=None)
-    tops = [session_condition(warehouse, timeless, without=(*MESSAGE_FIELDS, *_WHO))]
+    tops = [undated_condition(warehouse, selection, without=(*REQUEST_FIELDS, *_WHO))]
     each: list[Sql] = []
     for term in selection.terms():
         if term.field in _WHO:
-            condition = session_term(warehouse, term, selection.root, selection.cwd)
+            condition = session_term(warehouse, term, selection)
             (each if _tells_subagents_apart(term) else tops).append(condition)
     chosen = all_of([all_of(tops).inside(_WITH_SUBAGENTS), *each])
     return chosen.inside("SELECT id FROM session s WHERE {}")

@@ -18,7 +18,8 @@ from agentlog_query.errors import QueryError
 from agentlog_query.labelling.results import has_model_labels
 from agentlog_query.reports import dashboard
 from agentlog_query.reports.periods import previous_range
-from agentlog_query.selection import Selection, session_condition
+from agentlog_query.scoping.conditions import session_condition
+from agentlog_query.selection import Selection
 from agentlog_query.sessions import session_ids
 from agentlog_query.usage.totals import usage_by
 from agentlog_query.warehouse import Warehouse

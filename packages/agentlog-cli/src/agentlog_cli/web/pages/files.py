@@ -15,8 +15,9 @@ from agentlog_cli.web.panels import current_asked, current_warehouse, macro, pan
 from agentlog_cli.web.readable import NotReadableError, readable_location
 from agentlog_query.errors import NotFoundError
 from agentlog_query.provenance.blame import blame
-from agentlog_query.provenance.logged import list_changed_files, logged_changes
+from agentlog_query.provenance.logged import logged_changes
 from agentlog_query.provenance.why import Explanation, explain_lines, file_history
+from agentlog_query.reports.changed_files import list_changed_files
 from agentlog_query.warehouse import Warehouse
 
 routes = Blueprint("files", __name__)

@@ -13,9 +13,9 @@ from agentlog_cli.web.panels import current_asked, macro, panel
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.reports.catalog import all_reports, find_reports, run_report
 from agentlog_query.reports.report import TOPICS
+from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
 from agentlog_query.usage.groups import GROUPS, PERIODS, session_names
 from agentlog_query.usage.lower_bounds import footnote
-from agentlog_query.usage.slots import TOKEN_COLUMNS
 from agentlog_query.usage.totals import usage_by
 from agentlog_query.warehouse import Warehouse
 

@@ -11,8 +11,9 @@ from agentlog_cli.web.asked import PAGE_ROWS, Asked
 from agentlog_cli.web.panels import current_asked, macro, panel
 from agentlog_query.labelling.results import session_labels
 from agentlog_query.reports.dashboard import count_sessions
+from agentlog_query.scoping.suggestions import suggest_filter
 from agentlog_query.search import Hit, search, suggest_query
-from agentlog_query.selection import Page, Selection, suggest_filter
+from agentlog_query.selection import Page, Selection
 from agentlog_query.sessions import list_sessions, session_ids
 from agentlog_query.usage.totals import session_usage
 from agentlog_query.warehouse import Warehouse

@@ -1,8 +1,8 @@
 """What went wrong."""
 
-from agentlog_query.reports.calls import WHY, retry_loops
-from agentlog_query.reports.expressions import percent
+from agentlog_query.reports.expressions import FAILURE_CAUSE, percent
 from agentlog_query.reports.report import Report
+from agentlog_query.sqlite.shared_queries import retry_loops
 
 TOPIC = "failures"
 
@@ -13,7 +13,7 @@ REPORTS = (
         "Which tools fail most, and why. Refusals and failing tests are not problems.",
         f"""
         WITH counted AS (
-            SELECT name, CASE WHEN is_problem THEN {WHY} END AS why, count(*) AS n,
+            SELECT name, CASE WHEN is_problem THEN {FAILURE_CAUSE} END AS why, count(*) AS n,
                 sum(status = 'error') AS failed
             FROM calls GROUP BY name, why
         )
@@ -54,7 +54,7 @@ REPORTS = (
         TOPIC,
         "The causes of each tool's problems, with the latest example.",
         f"""
-        SELECT name AS tool, {WHY} AS cause, count(*) AS problems,
+        SELECT name AS tool, {FAILURE_CAUSE} AS cause, count(*) AS problems,
             max(started_at) AS last_at, subject AS example
         FROM calls WHERE is_problem GROUP BY 1, 2 ORDER BY problems DESC, 1, 2
         """,

@@ -3,20 +3,18 @@
 from agentlog_query.reports.expressions import percent
 from agentlog_query.reports.report import Report
 from agentlog_query.sqlite.schema.labels import label_value
+from agentlog_query.sqlite.shared_queries import REACTIONS
 
 TOPIC = "interaction"
 
-# Defines `prompts`, the labelled ones, and `reactions`, from the run that last labelled each.
-REACTIONS = """prompts AS (
-            SELECT m.id, m.session_id, m.created_at, labeller, version, max(labelled_at)
-            FROM messages m JOIN label ON record_id = m.id AND name = 'act'
-            WHERE actor = 'user' GROUP BY m.id
-        ), reactions AS (
-            SELECT r.record_id AS id, p.id AS message_id, p.session_id, p.created_at, p.labeller,
-                p.version, r.value AS reaction
-            FROM prompts p JOIN label r ON r.record_id > p.id || '#' AND r.record_id < p.id || '$'
-                AND r.name = 'reaction' AND r.labeller = p.labeller AND r.version = p.version
-        )"""
+
+def _reaction_label(name: str) -> str:
+    """Return SQL for a label of reaction `r`, from the model that gave that reaction."""
+    return (
+        f"(SELECT value FROM label WHERE record_id = r.id AND name = '{name}'"
+        " AND labeller = r.labeller AND version = r.version)"
+    )
+
 
 REPORTS = (
     Report(
@@ -47,6 +45,36 @@ REPORTS = (
             {percent("count(*)", "max(total)")} AS percent
         FROM labelled, json_each('[' || replace(json_quote(codes), ',', '","') || ']') code
         GROUP BY 1, 2 ORDER BY model, replies DESC, reply
+        """,
+        is_model_labelled=True,
+    ),
+    Report(
+        "rules",
+        TOPIC,
+        "Corrections that you repeat and rules that you meant to last, worded for AGENTS.md.",
+        # A model words one rule in several ways, so its topic tells that it was repeated.
+        f"""
+        WITH {REACTIONS}, stated AS (
+            SELECT message_id, session_id, created_at, reaction,
+                rtrim({_reaction_label("rule")}, '.!') AS rule,
+                lower({_reaction_label("topic")}) AS topic,
+                {_reaction_label("reach")} AS reach
+            FROM reactions r WHERE reaction NOT IN ('praise', 'redirect')
+        ), worded AS (
+            SELECT rule, coalesce(topic, lower(rule)) AS subject, topic, session_id AS session,
+                max(created_at) AS last_at, count(DISTINCT message_id) AS times,
+                count(DISTINCT session_id) AS sessions, total(reach = 'everywhere') AS everywhere,
+                total(reach != 'once' OR reaction = 'teaching') AS lasting
+            FROM stated WHERE rule != '' GROUP BY lower(rule)
+        ), subjects AS (
+            SELECT coalesce(topic, lower(rule)) AS subject, count(DISTINCT message_id) AS prompts
+            FROM stated WHERE rule != '' GROUP BY 1
+        )
+        SELECT times, sessions, topic, max(prompts, times) AS topic_times,
+            CASE WHEN everywhere THEN 'everywhere' ELSE 'project' END AS reach,
+            last_at, session, short_id, rule
+        FROM worded JOIN subjects USING (subject) JOIN session s ON s.id = worded.session
+        WHERE lasting OR topic_times > 1 ORDER BY topic_times DESC, subject, times DESC, rule
         """,
         is_model_labelled=True,
     ),

@@ -1,11 +1,12 @@
 """Where time and context went."""
 
-from agentlog_query.reports.calls import SLOW_CALLS, TIMED
 from agentlog_query.reports.expressions import (
     ALL_TOKENS,
     CHARS_PER_TOKEN,
     CONTEXT_TOKENS,
     COST,
+    SLOW_CALLS,
+    TIMED,
     percent,
     percentile,
     rank_columns,

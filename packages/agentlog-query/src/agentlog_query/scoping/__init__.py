@@ -1,0 +1,1 @@
+"""Turning a `Selection` into SQL. Every value that the user typed is a bound parameter."""

@@ -1,0 +1,38 @@
+"""Suggestions for a filter that matched nothing."""
+
+from __future__ import annotations
+
+import re
+
+from agentlog_query.filters.spelling import near_spellings
+from agentlog_query.filters.syntax import quote
+from agentlog_query.selection import Selection
+from agentlog_query.warehouse import Warehouse
+
+_KNOWN_VALUES = {
+    "harness": "SELECT harness FROM session UNION SELECT id FROM harness",
+    "agent": "SELECT agent FROM session UNION SELECT harness FROM session",
+    "model": "SELECT DISTINCT model FROM message",
+    "project": "SELECT DISTINCT repo_root FROM session",
+    "branch": "SELECT DISTINCT git_branch FROM message",
+    "file": "SELECT DISTINCT path FROM file_change",
+    "tool": "SELECT DISTINCT bare_name FROM tool_call",
+}
+
+
+def suggest_filter(warehouse: Warehouse, selection: Selection) -> list[str]:
+    """Return `field:value` for each logged value that is a typo away from a typed one."""
+    suggestions: list[str] = []
+    for field, values, _ in selection.terms():
+        if field in _KNOWN_VALUES:
+            known = {row[0] for row in warehouse.db.execute(_KNOWN_VALUES[field]) if row[0]}
+            if field == "project":
+                known = {re.split(r"[/\\]", root)[-1] for root in known}
+            elif field == "model":
+                known |= {part for model in known for part in re.split("[-/]", model)}
+            lowered = {value.lower() for value in known}
+            for value in (value for value in values if value.lower() not in lowered):
+                suggestions += (
+                    f"{field}:{quote(v)}" for v in near_spellings(value, sorted(known), 2)
+                )
+    return suggestions
