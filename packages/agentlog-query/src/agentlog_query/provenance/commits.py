@@ -8,7 +8,6 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.provenance._changes import first_session_at, follow_back
 from agentlog_query.provenance._git import git, git_renames
 from agentlog_query.provenance._trace import Trace
-from agentlog_query.sessions import top_session
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 
@@ -31,7 +30,8 @@ def sessions_behind(warehouse: Warehouse, revisions: Iterable[str], cwd: str) ->
                 chain.append(tip)
                 tip = parents[tip][0] if parents[tip] else ""
             sessions |= _sessions_in(warehouse, checkout, chain)
-    return {top_session(warehouse, session) for session in sessions}
+    top = "SELECT root_session_id FROM session WHERE id = ?"
+    return {warehouse.value(top, (session,)) or session for session in sessions}
 
 
 def _commits(top: str, revision: str) -> dict[str, list[str]]:

@@ -5,20 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from agentlog_query.provenance.reasons import Reasons
-from agentlog_query.reports.scope import scoped
-from agentlog_query.selection import Page, Selection, fetch_limit
-from agentlog_query.sqlite.sql_parts import in_repository
+from agentlog_query.selection import Page
+from agentlog_query.sqlite.sql_parts import in_repository, limit_clause
 from agentlog_query.warehouse import Warehouse
-
-
-class ChangedFile(NamedTuple):
-    repo_root: str | None
-    path: str
-    changes: int
-    sessions: int
-    lines_added: int
-    lines_removed: int
-    last_at: int
 
 
 class LoggedChange(NamedTuple):
@@ -38,18 +27,12 @@ class LoggedChange(NamedTuple):
     prompt: str | None
 
 
-_FILES = """
-    SELECT s.repo_root, path, count(*), count(DISTINCT s.root_session_id),
-        CAST(total(lines_added) AS INTEGER), CAST(total(lines_removed) AS INTEGER), max(at)
-    FROM changes c JOIN session s ON s.id = c.session_id WHERE instr(lower(path), lower(?))
-    GROUP BY path, s.repo_root ORDER BY max(at) DESC, path LIMIT ? OFFSET ?
-"""
 _CHANGES = f"""
     SELECT c.rowid, s.id, short_id, harness, at, path, op, lines_added, lines_removed, moved_from,
         diff, tool_call_id
     FROM file_change c JOIN session s ON s.id = c.session_id
     WHERE path = ?1 AND ({in_repository("?2")} OR ifnull(repo_root, '') = ?2)
-    ORDER BY at DESC, c.rowid DESC LIMIT ?3
+    ORDER BY at DESC, c.rowid DESC LIMIT ? OFFSET ?
 """
 _ANY_CHANGE = f"""
     SELECT 1 FROM file_change JOIN session s ON s.id = session_id
@@ -59,24 +42,11 @@ _CHANGE_ROW = "SELECT rowid FROM file_change WHERE session_id = ? AND at = ? AND
 _MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"
 
 
-def list_changed_files(
-    warehouse: Warehouse,
-    selection: Selection,
-    containing: str = "",
-    limit: int = 0,
-    offset: int = 0,
-) -> Page[ChangedFile]:
-    """Return the files whose path contains a text, the most recently changed first."""
-    query = scoped(warehouse, _FILES, selection)
-    rows = warehouse.db.execute(query, (containing, fetch_limit(limit), offset))
-    return Page(list(map(ChangedFile._make, rows)), limit)
-
-
 def logged_changes(
     warehouse: Warehouse, root: str, path: str, limit: int = 0
 ) -> Page[LoggedChange]:
     """Return the changes logged under one name, newest first. No file is opened."""
-    rows = warehouse.db.execute(_CHANGES, (path, root, fetch_limit(limit))).fetchall()
+    rows = warehouse.db.execute(_CHANGES, (path, root, *limit_clause(limit).parameters)).fetchall()
     reasons = Reasons(warehouse)
     changes = [LoggedChange._make((*facts, reasons.request(row).prompt)) for row, *facts in rows]
     return Page(changes, limit)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from agentlog_query.conversation import Call
+from agentlog_query.conversation import ConversationCall
 from agentlog_query.sharing import _patterns
 from agentlog_query.sharing._known_names import find_names, own_home
 from agentlog_query.warehouse import Warehouse
@@ -48,7 +48,7 @@ class Masker:
     def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
             return self._mask_text(value)
-        if isinstance(value, Call) and value.input_json:
+        if isinstance(value, ConversationCall) and value.input_json:
             # Decoded first: in JSON text, an escape such as \n runs into the address after it.
             given = json.dumps(self._walk(value.input), ensure_ascii=False)
             return self._walk(value._replace(input_json=None))._replace(input_json=given)
