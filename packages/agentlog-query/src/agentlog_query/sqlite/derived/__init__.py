@@ -17,7 +17,7 @@ from agentlog_query.sqlite.derived.rule_labels import (
     write_initiators,
 )
 from agentlog_query.sqlite.derived.turns import write_turns
-from agentlog_query.usage.slots import write_slots
+from agentlog_query.sqlite.usage_slots import write_slots
 
 
 def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
