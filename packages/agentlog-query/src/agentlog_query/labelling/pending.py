@@ -14,7 +14,8 @@ from agentlog_query.labelling.items import Held, Item
 from agentlog_query.labelling.model import Model
 from agentlog_query.labelling.protocol import record_line
 from agentlog_query.labelling.tasks import Task, named_tasks
-from agentlog_query.selection import EVERYTHING, Selection, session_condition
+from agentlog_query.scoping.conditions import session_condition
+from agentlog_query.selection import EVERYTHING, Selection
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor

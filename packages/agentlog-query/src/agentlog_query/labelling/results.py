@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_query.reports.scope import scoped
-from agentlog_query.reports.topics.interaction import REACTIONS
-from agentlog_query.selection import Page, Selection, fetch_limit
+from agentlog_query.scoping.relations import scoped
+from agentlog_query.selection import Page, Selection
 from agentlog_query.sqlite.schema.labels import label_value
+from agentlog_query.sqlite.shared_queries import REACTIONS
+from agentlog_query.sqlite.sql_parts import Sql, limit_clause
 from agentlog_query.warehouse import Warehouse
 
 
@@ -66,7 +67,7 @@ def prompts_with_reaction(
 ) -> Page[LabelledMessage]:
     """Return the prompts that the `reactions` report counts for one reaction, newest first."""
     query = f"WITH {REACTIONS} " + _MESSAGES.format(f"{_REACTING} WHERE reaction = ?")
-    return _page(warehouse, scoped(warehouse, query, selection), (reaction,), limit, offset)
+    return _page(warehouse, selection, Sql(query, (reaction,)), limit, offset)
 
 
 def replies_with_code(
@@ -78,8 +79,8 @@ def replies_with_code(
     offset: int = 0,
 ) -> Page[LabelledMessage]:
     """Return the replies that the `replies` report counts for one code, newest first."""
-    query = scoped(warehouse, _MESSAGES.format(_REPLYING), selection)
-    return _page(warehouse, query, (code, model), limit, offset)
+    query = Sql(_MESSAGES.format(_REPLYING), (code, model))
+    return _page(warehouse, selection, query, limit, offset)
 
 
 def label_runs(warehouse: Warehouse, limit: int) -> list[RunProgress]:
@@ -88,7 +89,8 @@ def label_runs(warehouse: Warehouse, limit: int) -> list[RunProgress]:
 
 
 def _page(
-    warehouse: Warehouse, query: str, values: tuple[str, ...], limit: int, offset: int
+    warehouse: Warehouse, selection: Selection, query: Sql, limit: int, offset: int
 ) -> Page[LabelledMessage]:
-    rows = warehouse.db.execute(query, (*values, fetch_limit(limit), offset))
+    paged = Sql(query.text, query.parameters + limit_clause(limit, offset).parameters)
+    rows = warehouse.db.execute(*scoped(warehouse, selection, paged))
     return Page(list(map(LabelledMessage._make, rows)), limit)

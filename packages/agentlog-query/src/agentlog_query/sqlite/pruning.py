@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from agentlog_query.selection import Selection, session_condition
+from agentlog_query.sqlite.sql_parts import Sql, all_of, repository_condition
 from agentlog_query.warehouse import Warehouse
 
 
@@ -23,7 +23,7 @@ class OldSession(NamedTuple):
 
 def old_sessions(warehouse: Warehouse, root: str | None, before: int) -> list[OldSession]:
     """Return the sessions that began before epoch ms `before`, oldest first."""
-    where = session_condition(warehouse, Selection(root, until=before))
+    where = all_of([repository_condition(root), Sql("s.started_at < ?", (before,))])
     rows = warehouse.db.execute(
         f"""SELECT s.repo_root, s.id, s.short_id, s.harness, s.started_at,
             (SELECT min(path) FROM log_file WHERE session_id = s.id),

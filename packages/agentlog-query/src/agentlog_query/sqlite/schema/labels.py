@@ -74,13 +74,6 @@ def label_value(record_id: str, name: str) -> str:
     )
 
 
-def call_argument(*keys: str) -> str:
-    """Return SQL for the first of these arguments that a call has, else for its whole input."""
-    values = ", ".join(f"json_extract(input_json, '$.{key}')" for key in keys)
-    # SQLite refuses JSON that nests very deeply.
-    return f"CASE WHEN json_valid(input_json) THEN coalesce({values}, input_json) END"
-
-
 LABELLED_CALL = Table(
     "labelled_call",
     "A view of tool_call, with all its columns and these. Rules' labels come before a model's.",
