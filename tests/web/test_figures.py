@@ -176,7 +176,7 @@ def test_every_report_has_a_page_whose_rows_lead_somewhere(team_site):
 @pytest.mark.parametrize(
     ("asked", "said"),
     [
-        ("q=by:nobody", "no value of by:"),
+        ("q=by:nobody", "not a value of by:"),
         ("since=someday", "is not a date"),
         ("since=2025-03-02&until=2025-03-01", "ends before it begins"),
     ],
