@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentlog_cli.mcp_server.tools import History
+from agentlog_cli.mcp_server.tools import Tools
 from agentlog_query.errors import NotFoundError
 from agentlog_writer.home import default_home
 from agents.conformance import capture_all
@@ -122,4 +122,4 @@ def test_another_projects_copy_of_a_shared_log_does_not_expose_the_rest_of_the_s
     sandbox.run("sync")
     assert stranger.rows("search", "committed") == []
     with pytest.raises(NotFoundError):
-        History(default_home(), str(stranger.repo), str(stranger.repo)).read_session(transcript.id)
+        Tools(default_home(), str(stranger.repo), str(stranger.repo)).read_session(transcript.id)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agentlog_cli.mcp_server.tools import History
+from agentlog_cli.mcp_server.tools import Tools
 from agentlog_query.errors import NotFoundError
 from agentlog_writer.home import default_home
 from agents.conformance import capture_all
@@ -232,7 +232,7 @@ def test_a_committed_log_cannot_add_to_change_or_expose_a_session(
         if not is_same_repository:
             assert stranger.rows("log") == []
             with pytest.raises(NotFoundError):
-                History(default_home(), str(stranger.repo), str(stranger.repo)).read_session(
+                Tools(default_home(), str(stranger.repo), str(stranger.repo)).read_session(
                     transcript.id
                 )
         assert "1 ignored" in sandbox.run("doctor", "--rebuild").stdout

@@ -31,7 +31,7 @@ def test_each_line_leads_to_its_own_prompt_even_within_one_millisecond(sandbox, 
     prompts = [page.find(kind="focus")[0].find(kind="prose")[0].text for page in opened]
     assert prompts == ["greet people", "then take leave"] and "href" not in lines[2]
     assert prompts == [row["prompt"] for row in sandbox.rows("blame", "a.py")[:2]]
-    history = site.page(f"{listed}&view=history").find(kind="asked")
+    history = site.page(f"{listed}&view=history").find(kind="request")
     assert [prompt.text for prompt in history] == prompts[::-1]
 
 

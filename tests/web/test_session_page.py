@@ -1,4 +1,4 @@
-"""A session's page, its stretches, and its export."""
+"""A session's page, its chunks, and its export."""
 
 import json
 import random
@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from agentlog_query.conversation import read_conversation, read_stretch
+from agentlog_query.conversation import read_chunk, read_conversation
 from agentlog_query.reports.session_outline import context_split
 from agentlog_query.warehouse import Warehouse
 from support.timed_log import TimedLog
@@ -31,7 +31,7 @@ def test_the_first_messages_are_served_and_links_lead_through_the_rest(sandbox, 
         seen.append([prompt.find(kind="prose")[0].text for prompt in page.find(kind="user")])
         links = [link.attributes["href"] for link in page.find(kind="further")]
     assert len(seen) > 2
-    assert [text for stretch in seen for text in stretch] == [f"prompt {n}." for n in range(80)]
+    assert [text for chunk in seen for text in chunk] == [f"prompt {n}." for n in range(80)]
 
 
 @pytest.mark.parametrize(("asked", "text"), [("at=m141", "prompt 70."), ("turn=33", "prompt 33.")])
@@ -45,7 +45,7 @@ def test_a_link_to_a_message_opens_at_it(sandbox, serve, asked, text):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_stretches_add_up_to_the_conversation_whatever_its_times(sandbox, seed):
+def test_chunks_add_up_to_the_conversation_whatever_its_times(sandbox, seed):
     chance, log = random.Random(seed), TimedLog(sandbox, "mixed").prompt(0)
     for step in range(60):
         at = max(step + chance.randint(-8, 8), 0)
@@ -61,11 +61,9 @@ def test_stretches_add_up_to_the_conversation_whatever_its_times(sandbox, seed):
     with Warehouse() as warehouse:
         warehouse.refresh()
         whole, length = list(read_conversation(warehouse, log.id)), chance.randint(1, 9)
-        stretches = (
-            read_stretch(warehouse, log.id, start, length) for start in range(0, 99, length)
-        )
+        chunks = (read_chunk(warehouse, log.id, start, length) for start in range(0, 99, length))
         assert {"event", "change", "tool"} <= {entry.kind for entry in whole}
-        assert [entry for stretch in stretches for _, entry in stretch.entries] == whole
+        assert [entry for chunk in chunks for _, entry in chunk.entries] == whole
 
 
 def test_the_context_is_split_by_what_arrived_between_requests(sandbox):

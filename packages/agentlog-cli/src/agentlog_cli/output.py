@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -60,6 +61,11 @@ def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
+def join_columns(*columns: str) -> str:
+    """Return one line of the columns that are not empty."""
+    return "  ".join(filter(None, columns))
+
+
 def print_lines(lines: Iterable[str]) -> None:
     """Print lines that are already clean."""
     sys.stdout.writelines(f"{line}\n" for line in lines)
@@ -78,6 +84,10 @@ def note_left_out(has_more: bool, limit: int) -> None:
 
 def minute(at: int) -> str:
     return local_time(at).strftime("%Y-%m-%d %H:%M")
+
+
+def clock(at: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(at // 1000))
 
 
 def count(number: int, noun: str) -> str:
@@ -118,12 +128,22 @@ def print_json(rows: Iterable[Any]) -> None:
     print_lines(safe_json(json.dumps(row, ensure_ascii=False)) for row in rows)
 
 
-def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Print aligned columns, numbers to the right."""
+def print_rows(rows: Iterable[Any], is_json: bool, lines: Iterable[str]) -> None:
+    """Print rows as JSON Lines, or else `lines`. If that is a generator, JSON never runs it."""
+    if is_json:
+        print_json(map(as_json, rows))
+    else:
+        print_lines(lines)
+
+
+def print_table(
+    columns: Sequence[str], rows: Sequence[Sequence[object]], numeric: Sequence[bool] = ()
+) -> None:
+    """Print aligned columns. The `numeric` ones, by default those of numbers, align right."""
     cells = [["" if value is None else one_line(str(value)) for value in row] for row in rows]
     header = [one_line(column) for column in columns]
     widths = [min(max(map(len, column)), 80) for column in zip(header, *cells)]
-    numeric = [
+    numeric = numeric or [
         all(isinstance(row[index], (int, float, type(None))) for row in rows)
         for index in range(len(columns))
     ]

@@ -23,7 +23,7 @@ _SHOWN_EVENTS = (
 _SUBJECT_KEYS = ("command", "pattern", "query", "url", "skill", "name", "description", "prompt")
 
 
-class Change(NamedTuple):
+class ConversationChange(NamedTuple):
     file: str
     op: str
     lines_delta: int | None
@@ -61,7 +61,7 @@ class ConversationCall(NamedTuple):
         return next((value for value in values if isinstance(value, str)), "")
 
 
-class Entry(NamedTuple):
+class ConversationEntry(NamedTuple):
     """`kind` is user, assistant, reasoning, harness, compaction, tool, change or event."""
 
     session: str
@@ -71,16 +71,16 @@ class Entry(NamedTuple):
     text: str = ""
     model: str | None = None
     call: ConversationCall | None = None
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ConversationChange, ...] = ()
 
 
-class Stretch(NamedTuple):
-    """Part of a conversation. Each text and call has a place, counted from 0, which it keeps.
+class ConversationChunk(NamedTuple):
+    """Part of a conversation. Each text and call has a position, counted from 0, which it keeps.
 
     Events and changes that belong to no call have none: they fall between, by their time.
     """
 
-    entries: list[tuple[int | None, Entry]]
+    entries: list[tuple[int | None, ConversationEntry]]
     start: int
     stop: int
     total: int
@@ -108,7 +108,7 @@ _RESULTS = """
 _OF_ANY_CALL = "tool_call_id NOTNULL"
 _OF_CALLS_BETWEEN = """tool_call_id IN (
     SELECT tool_call_id FROM part WHERE session_id = ?1 AND rowid BETWEEN ?2 AND ?3)"""
-_PLACES = f"""
+_POSITIONS = f"""
     SELECT (SELECT count(*) FROM part p WHERE {_SHOWN_PARTS} AND p.rowid < found.rowid)
     FROM part found WHERE session_id = ?1 AND kind != 'tool_result' AND (
         ?2 IN (message_id, tool_call_id) OR tool_call_id IN (
@@ -117,19 +117,19 @@ _PLACES = f"""
 """
 
 
-def read_conversation(warehouse: Warehouse, session_id: str) -> Iterator[Entry]:
+def read_conversation(warehouse: Warehouse, session_id: str) -> Iterator[ConversationEntry]:
     """Yield the entries of one session, without those of its subagents."""
     return merge(_parts(warehouse, session_id), _asides(warehouse, session_id), key=_time)
 
 
-def read_stretch(warehouse: Warehouse, session_id: str, start: int, length: int) -> Stretch:
-    """Return `length` places of a conversation. Stretches in a row add up to the whole of it."""
+def read_chunk(warehouse: Warehouse, session_id: str, start: int, length: int) -> ConversationChunk:
+    """Return `length` positions of a conversation. Chunks in a row add up to the whole of it."""
     outline = warehouse.db.execute(
         f"SELECT at, rowid FROM part p WHERE {_SHOWN_PARTS} ORDER BY rowid", (session_id,)
     ).fetchall()
     total = len(outline)
     if start and start >= total:
-        return Stretch([], total, total, total)
+        return ConversationChunk([], total, total, total)
     stop = min(start + length, total)
     # An aside stands before the first part that is later than it.
     earliest = max(outline[:start])[0] if start else -inf
@@ -137,25 +137,27 @@ def read_stretch(warehouse: Warehouse, session_id: str, start: int, length: int)
     asides = [(None, entry) for entry in _asides(warehouse, session_id, earliest, latest)]
     rowids = (outline[start][1], outline[stop - 1][1]) if outline else (0, 0)
     parts = enumerate(_parts(warehouse, session_id, rowids), start)
-    return Stretch(list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total)
+    return ConversationChunk(
+        list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total
+    )
 
 
-def count_places(warehouse: Warehouse, session_id: str) -> int:
+def count_positions(warehouse: Warehouse, session_id: str) -> int:
     return int(warehouse.value(f"SELECT count(*) FROM part p WHERE {_SHOWN_PARTS}", (session_id,)))
 
 
-def find_places(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
-    """Return the first places of a message or call. A tool's output is at its call."""
-    return [row[0] for row in warehouse.db.execute(_PLACES, (session_id, record_id))]
+def find_positions(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
+    """Return the first positions of a message or call. A tool's output is at its call."""
+    return [row[0] for row in warehouse.db.execute(_POSITIONS, (session_id, record_id))]
 
 
-def _time(entry: Entry) -> int:
+def _time(entry: ConversationEntry) -> int:
     return entry.at
 
 
 def _parts(
     warehouse: Warehouse, session_id: str, rowids: tuple[int, int] | None = None
-) -> Iterator[Entry]:
+) -> Iterator[ConversationEntry]:
     db, own = warehouse.db, (session_id, *(rowids or ()))
     calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
     # Only where they are: the results and diffs of a long session can run to gigabytes.
@@ -168,9 +170,10 @@ def _parts(
         if call_id := fields[0]:
             result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
             made = tuple(
-                Change(*db.execute(_CHANGE, c).fetchone()) for c in changes.get(call_id, ())
+                ConversationChange(*db.execute(_CHANGE, c).fetchone())
+                for c in changes.get(call_id, ())
             )
-            yield Entry(
+            yield ConversationEntry(
                 session_id,
                 "tool",
                 at,
@@ -181,15 +184,22 @@ def _parts(
                 made,
             )
         else:
-            yield Entry(session_id, actor if kind == "text" else kind, at, message, text, model)
+            yield ConversationEntry(
+                session_id, actor if kind == "text" else kind, at, message, text, model
+            )
 
 
 def _asides(
     warehouse: Warehouse, session_id: str, earliest: float = -inf, latest: float = inf
-) -> list[Entry]:
+) -> list[ConversationEntry]:
     db = warehouse.db
     changes = (
-        Entry(session_id, "change", at, changes=(Change(*db.execute(_CHANGE, (row,)).fetchone()),))
+        ConversationEntry(
+            session_id,
+            "change",
+            at,
+            changes=(ConversationChange(*db.execute(_CHANGE, (row,)).fetchone()),),
+        )
         for _, at, row in db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
         if earliest <= at < latest
     )
@@ -197,11 +207,13 @@ def _asides(
     return sorted((*events, *changes), key=_time)
 
 
-def _events(warehouse: Warehouse, session_id: str) -> Iterator[Entry]:
+def _events(warehouse: Warehouse, session_id: str) -> Iterator[ConversationEntry]:
     rows = warehouse.db.execute(
         "SELECT kind, at, data_json FROM event WHERE session_id = ?", (session_id,)
     )
     for kind, at, data in rows:
         if kind in _SHOWN_EVENTS:
             facts = (f"{k}: {v}" for k, v in json.loads(data).items() if v is not None)
-            yield Entry(session_id, "event", at, text=f"{kind}  {', '.join(facts)}".strip())
+            yield ConversationEntry(
+                session_id, "event", at, text=f"{kind}  {', '.join(facts)}".strip()
+            )

@@ -13,3 +13,7 @@ class NotFoundError(AgentlogError):
 
 class QueryError(AgentlogError):
     """Raised when a filter, date or search that the user typed cannot be understood."""
+
+
+class QueryCancelledError(Exception):
+    """Raised by a query that was stopped because its answer is no longer wanted."""

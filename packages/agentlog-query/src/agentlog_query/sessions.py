@@ -13,7 +13,7 @@ from agentlog_query.filters.syntax import Term
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.sqlite.schema.labels import label_value
-from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause
+from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause, select_values
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8
@@ -93,6 +93,23 @@ def list_sessions(
     """Return the facts of the selected sessions, newest first."""
     ids = session_ids(warehouse, selection, limit, offset)
     return ids.map(lambda session_id: describe_session(warehouse, session_id))
+
+
+def session_spans(warehouse: Warehouse, selection: Selection) -> list[tuple[int, int]]:
+    """Return when each selected session started and ended."""
+    ids = select_values(session_ids(warehouse, selection).rows)
+    query = ids.inside("SELECT started_at, ended_at FROM session WHERE id IN ({})")
+    return warehouse.db.execute(*query).fetchall()
+
+
+def recent_projects(warehouse: Warehouse, limit: int) -> list[str]:
+    """Return the folders of the projects that were worked on last, sorted by name."""
+    rows = warehouse.db.execute(
+        "SELECT repo_root FROM session WHERE repo_root NOTNULL"
+        " GROUP BY repo_root ORDER BY max(ended_at) DESC LIMIT ?",
+        (limit,),
+    )
+    return sorted(row[0] for row in rows)
 
 
 def top_session(warehouse: Warehouse, session_id: str) -> str:

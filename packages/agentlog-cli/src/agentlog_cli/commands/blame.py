@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.file_reading import open_warehouse_for
+from agentlog_cli.operations.history import open_history_for_file
 from agentlog_cli.options import json_option
 from agentlog_cli.output import clean, minute, one_line, paint
-from agentlog_query.provenance.blame import BlamedLine, blame
+from agentlog_query.provenance.blame import BlamedLine
 from agentlog_query.provenance.paths import locate
 from agentlog_writer.home import Home
 
@@ -29,12 +29,9 @@ def command(home: Home, file: str, as_json: bool) -> None:
         agentlog blame src/auth.ts
     """
     location = locate(home, file, os.getcwd())
-    with open_warehouse_for(home, location) as warehouse:
-        lines = blame(warehouse, location)
-    if as_json:
-        output.print_json(map(output.as_json, lines))
-    else:
-        output.print_lines(_annotated(lines))
+    with open_history_for_file(home, location) as history:
+        lines = history.blame(location)
+    output.print_rows(lines, as_json, _annotated(lines))
 
 
 def _annotated(lines: list[BlamedLine]) -> Iterator[str]:

@@ -27,10 +27,8 @@ def command(home: Home, rebuild: bool, as_json: bool) -> None:
             f"Rebuilt the warehouse, and kept {count(doctor.rebuild(home), 'model label')}."
         )
     checks = list(doctor.run_checks(home))
-    if as_json:
-        output.print_json(map(output.as_json, checks))
-    else:
-        marks = {True: paint("ok  ", "green"), False: paint("FAIL", "red", bold=True)}
-        output.print_lines(f"{marks[c.ok]}  {c.name}: {one_line(c.detail)}" for c in checks)
+    marks = {True: paint("ok  ", "green"), False: paint("FAIL", "red", bold=True)}
+    lines = (f"{marks[check.ok]}  {check.name}: {one_line(check.detail)}" for check in checks)
+    output.print_rows(checks, as_json, lines)
     if failed := [check for check in checks if not check.ok]:
         raise click.ClickException(f"{failed[0].name}: {failed[0].detail}")

@@ -8,16 +8,17 @@ from typing import Any
 import click
 
 from agentlog_cli import output
-from agentlog_cli.commit_option import commit_option, within_commits
-from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
-from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.options import complete_session, global_option
+from agentlog_cli.filter_command import (
+    FilterCommand,
+    note_nothing_found,
+    typed_selection,
+    within_commits,
+)
+from agentlog_cli.operations.history import open_history
+from agentlog_cli.operations.reading import current_root
+from agentlog_cli.options import commit_option, complete_session, global_option
 from agentlog_cli.render import markdown, text
-from agentlog_query.conversation import read_conversation
-from agentlog_query.sessions import describe_session, find_session, session_ids, with_subagents
-from agentlog_query.sharing import Masker
-from agentlog_query.sqlite.export import logged_records
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.history import History
 from agentlog_writer.home import Home
 
 _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
@@ -72,23 +73,23 @@ def command(
         raise click.UsageError("give session ids, a filter, --commit or --all")
     root = current_root(home, everywhere)
     selection = typed_selection(root, sessions)
-    with open_warehouse(None, home) as warehouse:
-        selection = within_commits(warehouse, selection, commits)
+    with open_history(home, None) as history:
+        selection = within_commits(history, selection, commits)
         if everything or commits or any(term.field for term in selection.terms()):
-            chosen = session_ids(warehouse, selection).rows[::-1]
+            chosen = history.session_ids(selection).rows[::-1]
             if not chosen:
-                note_nothing_found(warehouse, selection, "No sessions match.")
+                note_nothing_found(history, selection, "No sessions match.")
         else:
-            chosen = [find_session(warehouse, typed, root) for typed in sessions]
-        ids = list(dict.fromkeys(each for top in chosen for each in with_subagents(warehouse, top)))
-        masker = Masker(warehouse, ids) if share else None
+            chosen = [history.find_session(typed, root) for typed in sessions]
+        ids = list(dict.fromkeys(each for top in chosen for each in history.with_subagents(top)))
+        masker = history.masker(ids) if share else None
         mask = masker.mask if masker else lambda value: value
         if form == "html" and not as_json:
             from agentlog_cli.render.html.document import document
 
-            sys.stdout.writelines(document(warehouse, ids, mask))
+            sys.stdout.writelines(document(history, ids, mask))
         else:
-            output.print_lines(_lines(warehouse, ids, "json" if as_json else form, mask))
+            output.print_lines(_lines(history, ids, "json" if as_json else form, mask))
     if masker:
         for masked, times in masker.masked.most_common():
             output.note(f"Masked {masked} ({output.count(times, 'time')})")
@@ -97,18 +98,16 @@ def command(
 
 
 def _lines(
-    warehouse: Warehouse, ids: list[str], form: str, mask: Callable[[Any], Any]
+    history: History, ids: list[str], form: str, mask: Callable[[Any], Any]
 ) -> Iterator[str]:
     for index, session_id in enumerate(ids):
         if form == "json":
-            for record in map(mask, logged_records(warehouse, session_id)):
+            for record in map(mask, history.records(session_id)):
                 yield output.safe_json(
                     json.dumps(record, ensure_ascii=False, separators=(",", ":"))
                 )
         else:
             if index:
                 yield ""
-            session = mask(describe_session(warehouse, session_id))
-            yield from _RENDERERS[form](
-                session, map(mask, read_conversation(warehouse, session_id))
-            )
+            session = mask(history.session(session_id))
+            yield from _RENDERERS[form](session, map(mask, history.conversation(session_id)))

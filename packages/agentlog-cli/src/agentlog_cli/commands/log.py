@@ -6,19 +6,24 @@ from datetime import date
 import click
 
 from agentlog_cli import output
-from agentlog_cli.commit_option import commit_option, within_commits
 from agentlog_cli.filter_command import (
     FilterCommand,
     filter_argument,
     note_nothing_found,
-    typed_selection,
+    pass_selection,
 )
-from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.options import file_option, global_option, json_option, limit_option
-from agentlog_cli.output import count, minute, one_line, paint
+from agentlog_cli.options import (
+    commit_option,
+    file_option,
+    global_option,
+    json_option,
+    limit_option,
+)
+from agentlog_cli.output import count, join_columns, minute, one_line, paint
 from agentlog_query.filters.dates import day_start, days_ago
-from agentlog_query.sessions import SessionInfo, list_sessions
-from agentlog_writer.home import Home
+from agentlog_query.history import History
+from agentlog_query.selection import Selection
+from agentlog_query.sessions import SessionInfo
 
 _FILES_SHOWN = 3
 _NOTHING = "No sessions match."
@@ -39,17 +44,9 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
 @global_option
 @limit_option(50)
 @json_option
-@click.pass_obj
+@pass_selection
 def command(
-    home: Home,
-    terms: tuple[str, ...],
-    today: bool,
-    days: int | None,
-    files: tuple[str, ...],
-    commits: tuple[str, ...],
-    everywhere: bool,
-    limit: int,
-    as_json: bool,
+    history: History, selection: Selection, today: bool, days: int | None, limit: int, as_json: bool
 ) -> None:
     """List sessions, newest first.
 
@@ -59,20 +56,13 @@ def command(
         agentlog log --commit main..HEAD
         agentlog log jwt harness:codex has:failures
     """
-    root = current_root(home, everywhere)
     since = day_start(date.today()) if today else days_ago(days) if days else None
-    selection = typed_selection(root, terms, files)._replace(since=since)
-    with open_warehouse(root, home) as warehouse:
-        selection = within_commits(warehouse, selection, commits)
-        page = list_sessions(warehouse, selection, limit)
-        if not page.rows:
-            note_nothing_found(
-                warehouse, selection, _NOTHING if selection.terms() or since or commits else _EMPTY
-            )
-    if as_json:
-        output.print_json(map(output.as_json, page.rows))
-    else:
-        output.print_lines(_session_line(session, with_project=not root) for session in page.rows)
+    page = history.sessions(selection._replace(since=since), limit)
+    if not page.rows:
+        is_narrowed = selection.terms() or since or selection.sessions is not None
+        note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
+    lines = (_session_line(session, with_project=not selection.root) for session in page.rows)
+    output.print_rows(page.rows, as_json, lines)
     output.note_left_out(page.has_more, limit)
 
 
@@ -81,7 +71,7 @@ def _session_line(session: SessionInfo, *, with_project: bool) -> str:
     if hidden := len(session.files) - len(files):
         files.append(f"(+{hidden} more)")
     project = os.path.basename(session.repo_root or "") if with_project else ""
-    columns = (
+    return join_columns(
         minute(session.started_at),
         paint(one_line(session.short_id), "yellow"),
         one_line(session.agent),
@@ -93,4 +83,3 @@ def _session_line(session: SessionInfo, *, with_project: bool) -> str:
         if session.model_summary
         else "",
     )
-    return "  ".join(filter(None, columns))

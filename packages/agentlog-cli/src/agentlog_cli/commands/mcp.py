@@ -26,8 +26,8 @@ def command(home: Home, everywhere: bool) -> None:
             ' in a clone, run pipx install --force ".[mcp]"'
         )
     from agentlog_cli.mcp_server.server import serve
-    from agentlog_cli.mcp_server.tools import History
+    from agentlog_cli.mcp_server.tools import Tools
 
     # Unlike a person's commands, an agent never gets everything by being in the wrong folder.
     root = None if everywhere else current_root(home) or checkout_at(home, os.getcwd()).root
-    serve(History(home, root, os.getcwd()))
+    serve(Tools(home, root, os.getcwd()))

@@ -6,17 +6,16 @@ from typing import Any
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.history import open_history
+from agentlog_cli.operations.reading import current_root
 from agentlog_cli.options import json_option, limit_option
-from agentlog_query.reports.user_sql import run_sql
+from agentlog_query.history import History
 from agentlog_writer.home import Home
 
 
 class _WithSchema(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from agentlog_query.sqlite.schema import schema_text
-
-        formatter.write(f"\n{schema_text()}\n")
+        formatter.write(f"\n{History.schema_text()}\n")
 
 
 @click.command("sql", cls=_WithSchema)
@@ -33,9 +32,9 @@ def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> 
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
-    # Though the scope is everything: this makes the committed logs of a fresh clone known.
+    # The query covers all repositories, but this registers a fresh clone's committed logs.
     current_root(home)
-    with open_warehouse(None, home) as warehouse, run_sql(warehouse, query) as (columns, cursor):
+    with open_history(home, None) as history, history.sql(query) as (columns, cursor):
         rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)

@@ -3,10 +3,10 @@ from __future__ import annotations
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.history import open_history
+from agentlog_cli.operations.reading import current_root
 from agentlog_cli.options import global_option, json_option
 from agentlog_cli.output import count, minute, one_line, size
-from agentlog_query.sqlite.storage import storage_stats
 from agentlog_writer.home import Home
 
 
@@ -21,11 +21,8 @@ def command(home: Home, everywhere: bool, as_json: bool) -> None:
         agentlog stats
     """
     root = current_root(home, everywhere)
-    with open_warehouse(root, home) as warehouse:
-        stats = storage_stats(warehouse, root)
-    if as_json:
-        output.print_json([output.as_json(stats)])
-        return
+    with open_history(home, root) as history:
+        stats = history.stats(root)
     agents = ", ".join(f"{agent} {number:,}" for agent, number in stats.sessions_by_agent.items())
     facts = {
         "sessions": f"{stats.sessions:,}" + (f"  ({one_line(agents)})" if agents else ""),
@@ -40,4 +37,4 @@ def command(home: Home, everywhere: bool, as_json: bool) -> None:
         "damaged lines": f"{stats.damaged_lines:,}",
         "unknown records": f"{stats.unknown_records:,}",
     }
-    output.print_lines(f"{name}: {value}" for name, value in facts.items())
+    output.print_rows([stats], as_json, (f"{name}: {value}" for name, value in facts.items()))

@@ -22,10 +22,7 @@ def command(home: Home, as_json: bool) -> None:
         agentlog status
     """
     status = read_status(home)
-    if as_json:
-        output.print_json([output.as_json(status)])
-    else:
-        output.print_lines(_lines(status))
+    output.print_rows([status], as_json, _lines(status))
 
 
 def _lines(status: Status) -> Iterator[str]:

@@ -1,50 +1,37 @@
 from __future__ import annotations
 
-from itertools import islice
-from typing import Any
-
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.options import json_option, limit_option, session_argument
-from agentlog_cli.output import minute, one_line, paint
+from agentlog_cli.options import json_option, limit_option, pass_session
+from agentlog_cli.output import clock, join_columns, minute, one_line, paint
 from agentlog_cli.render.figures import duration
-from agentlog_query.filters.dates import local_time
-from agentlog_query.reports.timeline import Step, Turn, read_timeline
-from agentlog_query.sessions import find_session
-from agentlog_writer.home import Home
+from agentlog_query.history import History
+from agentlog_query.reports.timeline import TimelineStep, TimelineTurn
+from agentlog_query.selection import Page
 
 _TEXT_WIDTH = 80
 
 
 @click.command("timeline")
-@session_argument
 @limit_option(0)
 @json_option
-@click.pass_obj
-def command(home: Home, session_id: str, limit: int, as_json: bool) -> None:
+@pass_session
+def command(history: History, session_id: str, limit: int, as_json: bool) -> None:
     """Print a session turn by turn, with how long the model and each call took.
 
     \b
         agentlog timeline def456ab
     """
-    root = current_root(home)
-    with open_warehouse(None, home) as warehouse:
-        rows = read_timeline(warehouse, find_session(warehouse, session_id, root))
-        shown = islice(rows, limit or None)
-        if as_json:
-            output.print_json(map(_row, shown))
-        else:
-            output.print_lines(_turn(row) if isinstance(row, Turn) else _step(row) for row in shown)
-        output.note_left_out(next(rows, None) is not None, limit)
+    page = Page(history.timeline(session_id), limit)
+    # A step has a `kind` of its own, which replaces this one.
+    rows = ({"kind": "turn", **row._asdict()} for row in page.rows)
+    lines = (_turn(row) if isinstance(row, TimelineTurn) else _step(row) for row in page.rows)
+    output.print_rows(rows, as_json, lines)
+    output.note_left_out(page.has_more, limit)
 
 
-def _row(row: Turn | Step) -> dict[str, Any]:
-    return {"kind": "turn", **output.as_json(row)}
-
-
-def _turn(turn: Turn) -> str:
+def _turn(turn: TimelineTurn) -> str:
     split = (
         f"model {duration(turn.model_ms)}, tools {duration(turn.tool_ms)},"
         f" idle {duration(turn.idle_ms)}"
@@ -56,15 +43,14 @@ def _turn(turn: Turn) -> str:
     return ("\n" if turn.turn else "") + f"{heading}  ({split})"
 
 
-def _step(step: Step) -> str:
+def _step(step: TimelineStep) -> str:
     outcome = {"error": "failed", "pending": "unfinished"}.get(step.status or "", "")
     outcome += f": {one_line(step.cause)}" if step.cause else ""
-    columns = (
-        local_time(step.at).strftime("  %H:%M:%S"),
+    return join_columns(
+        f"  {clock(step.at)}",
         ("" if step.duration_ms is None else duration(step.duration_ms)).rjust(7),
         paint(one_line(step.tool), "cyan") if step.tool else paint(step.kind, "green"),
         one_line(step.text or "", _TEXT_WIDTH),
         paint(f"[{outcome}]", "red") if outcome else "",
         one_line(f"→ {' '.join(step.children)}") if step.children else "",
     )
-    return "  ".join(filter(None, columns))

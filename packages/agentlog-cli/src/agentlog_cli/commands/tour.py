@@ -2,11 +2,9 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli.app import cli
-from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.operations.history import open_history
 from agentlog_cli.operations.sample import has_history, sample_home
 from agentlog_cli.output import paint
-from agentlog_query.sessions import list_sessions
 from agentlog_writer.home import Home
 
 
@@ -27,8 +25,8 @@ def command(home: Home, sample: bool) -> None:
         click.echo("This is a recorded sample. Nothing of it is kept.\n")
         with sample_home() as home:
             _run(home, "log", "--global")
-            with open_warehouse(None, home) as warehouse:
-                newest = list_sessions(warehouse, limit=1).rows[0]
+            with open_history(home, None) as history:
+                newest = history.sessions(limit=1).rows[0]
             _run(home, "show", newest.short_id)
             _run(home, "search", "--global", "rounding")
     click.echo("Next: run `agentlog init` in a repository to record what agents do there.")
@@ -36,5 +34,6 @@ def command(home: Home, sample: bool) -> None:
 
 def _run(home: Home, *arguments: str) -> None:
     click.echo(paint(f"$ agentlog {' '.join(arguments)}", bold=True))
-    cli.main(arguments, "agentlog", obj=home, standalone_mode=False)
+    agentlog = click.get_current_context().find_root().command
+    agentlog.main(arguments, "agentlog", obj=home, standalone_mode=False)
     click.echo()

@@ -5,10 +5,10 @@ import os
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.file_reading import open_warehouse_for
+from agentlog_cli.operations.history import open_history_for_file
 from agentlog_cli.options import json_option, limit_option
 from agentlog_cli.render.explanation import explanation_lines, line_ranges
-from agentlog_query.provenance.why import explain, parse_target
+from agentlog_query.provenance.why import parse_target
 from agentlog_writer.home import Home
 
 
@@ -27,12 +27,9 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         agentlog why src/auth.ts
     """
     target = parse_target(home, typed, os.getcwd())
-    with open_warehouse_for(home, target.location) as warehouse:
-        page = explain(warehouse, target, limit)
-    if as_json:
-        output.print_json(map(output.as_json, page.rows))
-    else:
-        output.print_lines(explanation_lines(page.rows, full=full))
+    with open_history_for_file(home, target.location) as history:
+        page = history.why(target, limit)
+    output.print_rows(page.rows, as_json, explanation_lines(page.rows, full=full))
     output.note_left_out(page.has_more, limit)
     path = target.location.path
     if not page.rows and target.lines:

@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from agentlog_cli import __version__
-from agentlog_cli.mcp_server.tools import History
+from agentlog_cli.mcp_server.tools import Tools
 from agentlog_writer.errors import AgentlogError
 
 _INSTRUCTIONS = (
@@ -20,12 +20,12 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(history: History) -> None:
+def serve(tools: Tools) -> None:
     server = MCPServer(
         "agentlog", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     reads_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for tool in history.tools():
+    for tool in tools.all():
         server.tool(annotations=reads_only, structured_output=False)(_with_tool_errors(tool))
     server.run("stdio")
 

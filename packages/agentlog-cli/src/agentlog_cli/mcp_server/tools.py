@@ -5,18 +5,14 @@ from itertools import islice
 from typing import Any, Literal, Optional
 
 from agentlog_cli.mcp_server.answers import clip, quoted
-from agentlog_cli.operations.file_reading import open_warehouse_for
-from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.operations.history import open_history, open_history_for_file
 from agentlog_cli.render.explanation import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
-from agentlog_query import sessions
-from agentlog_query.conversation import Entry, read_conversation
+from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance.why import Explanation, explain, parse_target
-from agentlog_query.search import search
+from agentlog_query.history import History
+from agentlog_query.provenance.why import Explanation, parse_target
 from agentlog_query.selection import Selection
-from agentlog_query.usage.totals import usage_by
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
@@ -26,14 +22,14 @@ _ENTRY_CHARS = 1500
 _SINGLE_ENTRY_CHARS = 12_000
 
 
-class History:
-    """What one repository's sessions did, or those of all if `root` is None."""
+class Tools:
+    """The tools for one repository's history, or for all of it if `root` is None."""
 
     def __init__(self, home: Home, root: Optional[str], cwd: str) -> None:
         self._home = home
         self._root, self._scope = root, Selection(root, cwd=cwd)
 
-    def tools(self) -> list[Callable[..., str]]:
+    def all(self) -> list[Callable[..., str]]:
         return [self.search, self.list_sessions, self.read_session, self.why, self.usage]
 
     def search(self, query: str, limit: int = 10, offset: int = 0) -> str:
@@ -42,8 +38,8 @@ class History:
         query: words in any order and "quoted phrases", with any filter of list_sessions.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root, self._home) as warehouse:
-            page = search(warehouse, query, self._scope, limit, offset)
+        with open_history(self._home, self._root) as history:
+            page = history.search(query, self._scope, limit, offset)
         rows = (
             {
                 "session": hit.session,
@@ -63,10 +59,8 @@ class History:
         harness:codex tool:Bash. A leading - negates.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root, self._home) as warehouse:
-            page = sessions.list_sessions(
-                warehouse, self._scope._replace(query=filter), limit, offset
-            )
+        with open_history(self._home, self._root) as history:
+            page = history.sessions(self._scope._replace(query=filter), limit, offset)
         rows = (
             {
                 "session": session.session,
@@ -90,16 +84,14 @@ class History:
         message: from a search result, to start there instead of at offset.
         """
         limit, offset = _bounded(limit, offset)
-        with open_warehouse(self._root, self._home) as warehouse:
-            session_id = self._find(warehouse, session)
+        with open_history(self._home, self._root) as history:
+            session_id = self._find_session(history, session)
             if message:
-                places = enumerate(read_conversation(warehouse, session_id))
+                numbered = enumerate(history.conversation(session_id))
                 offset = next(
-                    (n for n, e in places if e.message == f"{session_id}/{message}"), offset
+                    (n for n, e in numbered if e.message == f"{session_id}/{message}"), offset
                 )
-            entries = list(
-                islice(read_conversation(warehouse, session_id), offset, offset + limit + 1)
-            )
+            entries = list(islice(history.conversation(session_id), offset, offset + limit + 1))
         chars = _SINGLE_ENTRY_CHARS if limit == 1 else _ENTRY_CHARS
         rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(entries[:limit], offset))
         return quoted(rows, offset, has_more=len(entries) > limit)
@@ -113,8 +105,8 @@ class History:
         parsed = parse_target(self._home, target, self._scope.cwd)
         if self._root not in (None, parsed.location.checkout.root):
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
-        with open_warehouse_for(self._home, parsed.location) as warehouse:
-            page = explain(warehouse, parsed, offset + limit)
+        with open_history_for_file(self._home, parsed.location) as history:
+            page = history.why(parsed, offset + limit)
         return quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
 
     def usage(
@@ -127,14 +119,14 @@ class History:
     ) -> str:
         """Tokens and estimated cost in US dollars, the total first. filter: as in list_sessions."""
         _, offset = _bounded(1, offset)
-        with open_warehouse(self._root, self._home) as warehouse:
-            report = usage_by(warehouse, by, self._scope._replace(query=filter))
+        with open_history(self._home, self._root) as history:
+            report = history.usage(by, self._scope._replace(query=filter))
         total = {by: "total", **report.total.as_row()}
         return quoted([total, *report.json_rows()][offset:] if report.rows else [], offset)
 
-    def _find(self, warehouse: Warehouse, typed: str) -> str:
+    def _find_session(self, history: History, typed: str) -> str:
         try:
-            return sessions.find_session_within(warehouse, typed, self._root)
+            return history.find_session_within(typed, self._root)
         except NotFoundError as error:
             raise NotFoundError(f"{error}; take an id from list_sessions") from None
 
@@ -158,7 +150,7 @@ def _explanation_row(change: Explanation) -> dict[str, Any]:
     }
 
 
-def _entry_row(entry: Entry, chars: int) -> dict[str, Any]:
+def _entry_row(entry: ConversationEntry, chars: int) -> dict[str, Any]:
     call = entry.call
     return {
         "at": entry.at,

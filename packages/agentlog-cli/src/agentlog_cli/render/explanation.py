@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from agentlog_cli.output import clean, count, minute, one_line, paint
+from agentlog_cli.output import clean, count, join_columns, minute, one_line, paint
 from agentlog_cli.render.text import describe_change
-from agentlog_query.conversation import Change
+from agentlog_query.conversation import ConversationChange
 from agentlog_query.provenance.why import Explanation
 
 _MARGIN = " " * 13
@@ -22,7 +22,7 @@ def explanation_lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[st
             yield ""
         where = f"line{'s' * (len(row.lines) > 1)} {line_ranges(row.lines)}" if row.lines else ""
         heading = (paint(where, bold=True), paint(one_line(row.short_id), "yellow"))
-        yield "  ".join(filter(None, (*heading, one_line(row.agent), minute(row.at))))
+        yield join_columns(*heading, one_line(row.agent), minute(row.at))
         fields = [
             ("User asked", row.user_prompt),
             ("Prompt", row.prompt),
@@ -37,7 +37,7 @@ def explanation_lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[st
         previous, session = fields, row.session
         commit = f"{row.commit[:8]} {row.commit_subject}" if row.commit else "none"
         yield from _field("Commit", [one_line(commit)])
-        change = Change._make(getattr(row, name) for name in Change._fields)
+        change = ConversationChange._make(getattr(row, name) for name in ConversationChange._fields)
         yield from _field("Change", [describe_change(change)])
         yield from _diff_lines(row, 0 if full else _DIFF_LINES)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from agentlog_query.usage.lower_bounds import is_lower_bound
+from agentlog_cli.output import minute
+from agentlog_query.usage.lower_bounds import FLAGS, is_lower_bound
 
 
 def duration(milliseconds: float) -> str:
@@ -39,3 +40,18 @@ def money(dollars: float | None) -> str:
 def with_bound(text: str, row: Mapping[str, Any], column: str) -> str:
     """Return the text of one of a row's figures, with `+` if the figure is only a lower bound."""
     return f"{text}+" if is_lower_bound(row, column) else text
+
+
+def shown_columns(row: Mapping[str, Any]) -> list[str]:
+    """Return a report's columns for a table, which has short ids and `+` in place of the rest."""
+    return [column for column in row if column not in ("session", "call", *FLAGS)]
+
+
+def figure_text(row: Mapping[str, Any], column: str) -> str:
+    """Return a number in a report's row as text. The column's name tells its unit."""
+    value = row[column]
+    if column.endswith("_at"):
+        return minute(int(value))
+    if column.endswith("_ms"):
+        return duration(value)
+    return with_bound(f"${value:,.2f}" if column == "estimated_cost" else f"{value:,}", row, column)

@@ -6,16 +6,15 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from agentlog_cli.output import clean, minute, one_line
+from agentlog_cli.output import clean, clock, minute, one_line
 from agentlog_cli.render.text import describe_change, describe_outcome
-from agentlog_query.conversation import Entry
-from agentlog_query.filters.dates import local_time
+from agentlog_query.conversation import ConversationEntry
 from agentlog_query.sessions import SessionInfo
 
 _FENCE = re.compile(r" {0,3}(`{3,})[\w+#.-]*\s*")
 
 
-def session_lines(session: SessionInfo, entries: Iterable[Entry]) -> Iterator[str]:
+def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) -> Iterator[str]:
     kind = "Subagent" if session.parent else "Session"
     title = f": {session.title}" if session.title else ""
     yield _inert(one_line(f"# {kind} {session.short_id}{title}"))
@@ -26,11 +25,10 @@ def session_lines(session: SessionInfo, entries: Iterable[Entry]) -> Iterator[st
         yield from _entry_lines(entry)
 
 
-def _entry_lines(entry: Entry) -> Iterator[str]:
-    clock = local_time(entry.at).strftime("%H:%M:%S")
+def _entry_lines(entry: ConversationEntry) -> Iterator[str]:
     if call := entry.call:
         outcome = describe_outcome(call)
-        yield f"### Tool {_span(call.tool)} ({clock}){_inert(outcome and f': {outcome}')}"
+        yield f"### Tool {_span(call.tool)} ({clock(entry.at)}){_inert(outcome and f': {outcome}')}"
         yield ""
         if call.family == "shell":
             yield _block(call.subject, "sh")
@@ -39,7 +37,7 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
         if call.result:
             yield _block(call.result, "text")
     else:
-        yield f"## {entry.kind.capitalize()} ({clock})"
+        yield f"## {entry.kind.capitalize()} ({clock(entry.at)})"
         yield ""
         yield from _quoted(entry.text)
     for change in entry.changes:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Iterator
 
-from agentlog_cli.output import clean, minute, one_line, paint
-from agentlog_query.conversation import Change, ConversationCall, Entry
+from agentlog_cli.output import clean, clock, join_columns, minute, one_line, paint
+from agentlog_query.conversation import ConversationCall, ConversationChange, ConversationEntry
 from agentlog_query.sessions import SessionInfo
 
 WIDTH = 72
@@ -14,7 +13,7 @@ _RULE = "─" * WIDTH
 _COLOURS = {"user": "green", "assistant": "cyan"}
 
 
-def session_lines(session: SessionInfo, entries: Iterable[Entry]) -> Iterator[str]:
+def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) -> Iterator[str]:
     heading = (
         f"Session {session.short_id} -- {minute(session.started_at)} -- agent: {session.agent}"
     )
@@ -33,21 +32,21 @@ def session_lines(session: SessionInfo, entries: Iterable[Entry]) -> Iterator[st
     yield _RULE
 
 
-def entry_lines(entry: Entry) -> Iterator[str]:
-    clock = paint(time.strftime("[%H:%M:%S]", time.localtime(entry.at // 1000)), dim=True)
+def entry_lines(entry: ConversationEntry) -> Iterator[str]:
+    when = paint(f"[{clock(entry.at)}]", dim=True)
     if entry.call:
-        yield from _call_lines(f"{clock} {paint('TOOL', 'yellow')}", entry.call, entry.changes)
+        yield from _call_lines(f"{when} {paint('TOOL', 'yellow')}", entry.call, entry.changes)
     elif entry.kind == "change":
-        yield f"{clock} {paint('CHANGE', 'yellow')}  {describe_change(entry.changes[0])}"
+        yield f"{when} {paint('CHANGE', 'yellow')}  {describe_change(entry.changes[0])}"
     elif entry.kind == "event":
-        yield f"{clock} {paint('EVENT', dim=True)}  {one_line(entry.text)}"
+        yield f"{when} {paint('EVENT', dim=True)}  {one_line(entry.text)}"
     else:
         colour = _COLOURS.get(entry.kind)
-        yield f"{clock} {paint(entry.kind.upper(), colour, bold=bool(colour), dim=not colour)}"
+        yield f"{when} {paint(entry.kind.upper(), colour, bold=bool(colour), dim=not colour)}"
         yield paint(_indented(entry.text), dim=not colour)
 
 
-def describe_change(change: Change) -> str:
+def describe_change(change: ConversationChange) -> str:
     """Return, for example, `src/auth.ts  modified  +42 lines`."""
     words = [one_line(change.file), change.op]
     if change.lines_delta is not None:
@@ -69,7 +68,9 @@ def describe_outcome(call: ConversationCall) -> str:
     return one_line(f"subagent {call.child}") if call.child else ""
 
 
-def _call_lines(opening: str, call: ConversationCall, changes: tuple[Change, ...]) -> Iterator[str]:
+def _call_lines(
+    opening: str, call: ConversationCall, changes: tuple[ConversationChange, ...]
+) -> Iterator[str]:
     subject, more = "", ""
     if changes and changes[0].file == call.file:
         subject, changes = describe_change(changes[0]), changes[1:]
@@ -77,7 +78,7 @@ def _call_lines(opening: str, call: ConversationCall, changes: tuple[Change, ...
         first, _, more = call.subject.strip().partition("\n")
         subject = clean(first)
     outcome = paint(describe_outcome(call), "red" if call.status == "error" else None)
-    yield "  ".join(filter(None, (opening, one_line(call.tool), subject, outcome)))
+    yield join_columns(opening, one_line(call.tool), subject, outcome)
     if more and call.family == "shell":
         yield _indented(more, "    ")
     yield from (f"    {describe_change(change)}" for change in changes)

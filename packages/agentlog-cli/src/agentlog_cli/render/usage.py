@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
 from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import money, rounded, with_bound
-from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
-from agentlog_query.usage.totals import Usage, UsageReport
+from agentlog_query.usage.totals import UsageReport, UsageTotals
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
@@ -19,7 +18,7 @@ _MOST_PADDING = 60
 _LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
 
 
-def cost_text(usage: Usage) -> str:
+def cost_text(usage: UsageTotals) -> str:
     """Return a cost, with `+` if it is a lower bound."""
     if usage.cost is not None and usage.cost_is_lower_bound:
         # Not `money`, whose `<$0.01` would be an upper bound.
@@ -27,20 +26,21 @@ def cost_text(usage: Usage) -> str:
     return money(usage.cost)
 
 
-def tokens_text(usage: Usage, column: str = "tokens", is_rounded: bool = True) -> str:
+def tokens_text(usage: UsageTotals, column: str = "tokens", is_rounded: bool = True) -> str:
     """Return all tokens, or those of one column, with `+` if they are a lower bound."""
     count = getattr(usage, column)
     return with_bound(rounded(count) if is_rounded else f"{count:,}", usage.as_row(), column)
 
 
-def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterator[str]:
-    """Yield the table, showing each group under its entry in `names` if it has one."""
+def usage_lines(report: UsageReport) -> Iterator[str]:
     is_terminal = sys.stdout.isatty()
     usages = [*report.rows.values(), report.total]
-    labels = [one_line(names.get(group) or group or "(none)") for group in report.rows]
+    labels = [one_line(report.label(group)) for group in report.rows]
     labels = [report.by, *labels, "all rows" if report.left_out else "total"]
     # A terminal needs the room, and most agents report no reasoning or no cache writes.
-    columns = [name for name in TOKEN_COLUMNS if getattr(report.total, name) or not is_terminal]
+    columns = [
+        name for name, count in report.total.token_counts.items() if count or not is_terminal
+    ]
     headings = [*(name.removeprefix("tokens_").replace("_", " ") for name in columns), "est. cost"]
     figures = _aligned([headings, *(_figures(usage, columns, is_terminal) for usage in usages)])
     width, bars = max(map(_width, labels)), [""] * len(report.rows)
@@ -61,7 +61,7 @@ def usage_lines(report: UsageReport, names: Mapping[str | None, str]) -> Iterato
     yield paint(one_line(report.total.caveat()), dim=not report.total.cost_is_lower_bound)
 
 
-def _figures(usage: Usage, columns: Sequence[str], is_rounded: bool) -> list[str]:
+def _figures(usage: UsageTotals, columns: Sequence[str], is_rounded: bool) -> list[str]:
     return [*(tokens_text(usage, column, is_rounded) for column in columns), cost_text(usage)]
 
 

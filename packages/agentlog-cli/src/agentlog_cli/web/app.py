@@ -16,14 +16,12 @@ from werkzeug.exceptions import HTTPException
 from agentlog_cli.output import clean
 from agentlog_cli.render.html import templating
 from agentlog_cli.render.html.code import highlight
-from agentlog_cli.web.asked import address, session_address
 from agentlog_cli.web.guard import Guard
-from agentlog_cli.web.pages import calls, dashboard, files, labels, reports, session, sessions
-from agentlog_cli.web.panels import PANELS, Panels, current_asked, current_warehouse
+from agentlog_cli.web.pages import cards, dashboard, files, lists, reports, session  # noqa: F401
+from agentlog_cli.web.panels import PANELS, Panels, current_history, current_params, routes
+from agentlog_cli.web.params import address, session_address
 from agentlog_cli.web.upkeep import Upkeep
-from agentlog_query.errors import NotFoundError, QueryError
-from agentlog_query.reports.dashboard import recent_projects
-from agentlog_query.sqlite.watching import GivenUpError
+from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
@@ -38,8 +36,7 @@ def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Fl
     app.register_blueprint(
         Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")
     )
-    for section in (dashboard, sessions, session, calls, reports, labels, files):
-        app.register_blueprint(section.routes)
+    app.register_blueprint(routes)
     _prepare_templates(app, root, panels)
 
     @app.before_request
@@ -53,18 +50,18 @@ def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Fl
 
     @app.teardown_request
     def end(error: BaseException | None) -> None:
-        if warehouse := g.pop("warehouse", None):
-            warehouse.close()
+        if history := g.pop("history", None):
+            history.close()
 
     @app.get("/panels/<name>")
     def one_panel(name: str) -> ResponseReturnValue:
-        return panels.content(name, current_asked()) if name in PANELS else abort(404)
+        return panels.content(name, current_params()) if name in PANELS else abort(404)
 
     @app.get("/revision")
     def revision() -> ResponseReturnValue:
         return {"revision": panels.revision(), "problem": upkeep.problem}
 
-    for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, GivenUpError):
+    for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, QueryCancelledError):
         app.register_error_handler(kind, _error_page)
     return app
 
@@ -75,9 +72,9 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
     environment.filters["sentence"] = _sentence
     environment.globals.update(
         address=address,
-        current_asked=current_asked,
+        current_params=current_params,
         panel=panels.place,
-        projects=lambda: [] if root else recent_projects(current_warehouse(), _MOST_PROJECTS),
+        projects=lambda: [] if root else current_history().recent_projects(_MOST_PROJECTS),
         revision=panels.revision,
         root=root,
         session_address=session_address,

@@ -26,7 +26,7 @@ class Point(NamedTuple):
     link: str
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     left: float
     width: float
     height: float
@@ -36,7 +36,7 @@ class Column(NamedTuple):
 
 
 class Chart(NamedTuple):
-    columns: list[Column]
+    columns: list[ChartColumn]
     # Each with its distance from the top, and its value.
     grid: list[tuple[float, str]]
 
@@ -66,7 +66,7 @@ def column_chart(
         start = local_time(point.bucket.since)
         has_tick = len(points) <= 7 or index % every == every // 2
         columns.append(
-            Column(
+            ChartColumn(
                 left=round(index * width, 3),
                 width=round(width, 3),
                 height=round(max(100 * point.value / (step * lines), point.value > 0), 2),

@@ -12,17 +12,17 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, cast
 
-from flask import current_app, g, get_template_attribute, request
+from flask import Blueprint, current_app, g, get_template_attribute, request
 from markupsafe import Markup
 
-from agentlog_cli.web.asked import Asked
+from agentlog_cli.web.params import PageParams
 from agentlog_hooks.adapting.stamps import stamp
-from agentlog_query.sqlite.watching import GivenUpError, Revisions, reading_until
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.errors import QueryCancelledError
+from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
-Draw = Callable[[Warehouse, Asked], Markup]
+Draw = Callable[[History, PageParams], Markup]
 
 # How long after its request a page still works on panels.
 _PAGE_SECONDS = 0.04
@@ -34,6 +34,8 @@ class Panel(NamedTuple):
     is_kept: bool
 
 
+# The modules of `pages` add to these two as they are imported.
+routes = Blueprint("pages", __name__)
 PANELS: dict[str, Panel] = {}
 
 
@@ -51,41 +53,42 @@ def macro(template: str, name: str, /, *arguments: Any, **named: Any) -> Markup:
     return cast(Markup, get_template_attribute(template, name)(*arguments, **named))
 
 
-def current_warehouse() -> Warehouse:
-    """Return the request's own connection, which is closed with it."""
-    if "warehouse" not in g:
-        g.warehouse = Warehouse(current_app.config["HOME"])
-    return cast(Warehouse, g.warehouse)
+def current_history() -> History:
+    """Return the request's own history, which is closed when the request ends."""
+    if "history" not in g:
+        g.history = History.as_indexed(current_app.config["HOME"])
+    return cast(History, g.history)
 
 
-def current_asked() -> Asked:
-    return Asked(current_app.config["ROOT"], request.args)
+def current_params() -> PageParams:
+    return PageParams(current_app.config["ROOT"], request.args)
 
 
 class Panels:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._revisions, self._run = Revisions(home), secrets.token_hex(4)
+        self._run = secrets.token_hex(4)
         self._kept: tuple[str, dict[Hashable, Markup]] = ("", {})
 
     def revision(self) -> str:
         """Return a text that changes whenever a panel may have."""
         if "revision" not in g:
-            current_warehouse()
-            state = self._revisions.current(), stamp([str(self._home.config)])
+            state = current_history().revision(), stamp([str(self._home.config)])
             g.revision = f"{self._run}-{hash(state):x}"
         return str(g.revision)
 
-    def place(self, name: str, asked: Asked, *, is_slow: bool = False) -> Markup:
+    def place(self, name: str, params: PageParams, *, is_slow: bool = False) -> Markup:
         """Return a panel for a page, or a stand-in if it is slow or the page's time is up."""
         deadline = g.started + (0 if is_slow else _PAGE_SECONDS)
         try:
-            content = self.content(name, asked, math.inf if asked["wait"] else deadline)
-        except GivenUpError:
+            content = self.content(name, params, math.inf if params["wait"] else deadline)
+        except QueryCancelledError:
             content = None
-        return macro("pieces.html", "panel", name, asked.again(f"/panels/{name}"), content)
+        return macro(
+            "pieces.html", "panel", name, params.link_keeping_all(f"/panels/{name}"), content
+        )
 
-    def content(self, name: str, asked: Asked, deadline: float = math.inf) -> Markup:
+    def content(self, name: str, params: PageParams, deadline: float = math.inf) -> Markup:
         """Return what is in a panel, or why it cannot be drawn."""
         draw, is_kept = PANELS[name]
         revision, kept = self._kept
@@ -93,13 +96,13 @@ class Panels:
             kept = {}
             self._kept = self.revision(), kept
         has_left = request.environ.get("waitress.client_disconnected", bool)
-        warehouse = current_warehouse()
+        history = current_history()
         try:
-            key = name, asked.key
+            key = name, params.key
             if key in kept:
                 return kept[key]
-            with reading_until(warehouse, lambda: time.monotonic() > deadline or has_left()):
-                content = draw(warehouse, asked)
+            with history.cancellable(lambda: time.monotonic() > deadline or has_left()):
+                content = draw(history, params)
         except AgentlogError as error:
             return macro("pieces.html", "problem", str(error))
         if is_kept:

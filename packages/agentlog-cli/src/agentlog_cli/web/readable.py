@@ -6,9 +6,8 @@ import os
 
 from agentlog_format.layout import FOLDER
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance.logged import has_logged_change
+from agentlog_query.history import History
 from agentlog_query.provenance.paths import Location
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import all_repositories
@@ -19,12 +18,12 @@ class NotReadableError(NotFoundError):
     """Raised for a file that the page does not open. Its logged changes can still be shown."""
 
 
-def readable_location(warehouse: Warehouse, root: str, path: str) -> Location:
+def readable_location(history: History, root: str, path: str) -> Location:
     """Return a file of a repository that the user has used agentlog in, or is serving from."""
-    checkout = find_checkout(warehouse.home, os.getcwd())
+    checkout = find_checkout(history.home, os.getcwd())
     if not (checkout and checkout.root == root):
-        is_known = any(repository.root == root for repository in all_repositories(warehouse.home))
-        checkout = find_checkout(warehouse.home, root) if is_known else None
+        is_known = any(repository.root == root for repository in all_repositories(history.home))
+        checkout = find_checkout(history.home, root) if is_known else None
     if not (checkout and checkout.root == root):
         raise NotReadableError(
             "the page opens files only in repositories that it knows; run `agentlog init` or"
@@ -40,7 +39,7 @@ def readable_location(warehouse: Warehouse, root: str, path: str) -> Location:
     is_internal = {".git", FOLDER} & set(inside.lower().split("/"))
     if is_internal or is_secret_file(inside) or is_secret_file(path):
         raise NotReadableError("this file may hold secrets, so the page does not open it")
-    if not (has_logged_change(warehouse, root, inside) or _is_tracked(checkout.top, inside)):
+    if not (history.has_logged_change(root, inside) or _is_tracked(checkout.top, inside)):
         raise NotReadableError("the page opens only files that git tracks or a session changed")
     return Location(checkout, inside)
 

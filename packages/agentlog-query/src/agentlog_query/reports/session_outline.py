@@ -22,7 +22,7 @@ class TurnOutline(NamedTuple):
     prompt: str | None
 
 
-class Setting(NamedTuple):
+class SessionSetup(NamedTuple):
     """What a session worked with. `servers` are the MCP servers offered to it or called by it."""
 
     models: list[str]
@@ -69,7 +69,7 @@ def outline_turns(warehouse: Warehouse, session_id: str) -> list[TurnOutline]:
     return [TurnOutline._make((*row, prompts.get(row[1]))) for row in rows]
 
 
-def session_setting(warehouse: Warehouse, session_id: str) -> Setting:
+def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
     def column(query: str) -> list[str]:
         return [row[0] for row in warehouse.db.execute(query, (session_id,))]
 
@@ -77,7 +77,7 @@ def session_setting(warehouse: Warehouse, session_id: str) -> Setting:
     tools = (str(name) for names in offers if isinstance(names, list) for name in names)
     offered = {name.split("__")[1] for name in tools if name.startswith("mcp__")}
     servers = sorted(offered.union(column(_CALLED_SERVERS)))
-    return Setting(column(_USED.format("model")), column(_USED.format("git_branch")), servers)
+    return SessionSetup(column(_USED.format("model")), column(_USED.format("git_branch")), servers)
 
 
 def context_split(warehouse: Warehouse, session_id: str, turn: int) -> dict[str, int]:

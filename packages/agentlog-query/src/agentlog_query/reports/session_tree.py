@@ -9,7 +9,7 @@ from agentlog_query.reports.expressions import ALL_TOKENS
 from agentlog_query.warehouse import Warehouse
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     """A session and the link that leads to it. Its counts leave out the sessions below it."""
 
     session: str
@@ -51,7 +51,7 @@ _STARTER = """
 """
 
 
-def tree_root(warehouse: Warehouse, session_id: str) -> str:
+def _tree_root(warehouse: Warehouse, session_id: str) -> str:
     """Return the session at the top of the links that lead to this one."""
     passed = {session_id}
     while (parent := warehouse.value(_STARTER, (session_id,))) and parent not in passed:
@@ -59,14 +59,21 @@ def tree_root(warehouse: Warehouse, session_id: str) -> str:
     return session_id
 
 
-def session_tree(warehouse: Warehouse, session_id: str) -> Iterator[Node]:
-    """Yield a session and each one below it once: a parent, then its children, oldest first."""
+def session_tree(
+    warehouse: Warehouse, session_id: str, from_top: bool = False
+) -> Iterator[TreeNode]:
+    """Yield a session and each one below it once: a parent, then its children, oldest first.
+
+    With `from_top`, start from the session above all others in the given one's tree.
+    """
+    if from_top:
+        session_id = _tree_root(warehouse, session_id)
     seen = {session_id}
     waiting: list[tuple[Any, ...]] = [(session_id, 0, True)]
     while waiting:
         current, depth, *link = waiting.pop()
         facts = warehouse.db.execute(_SESSION, (current,)).fetchone()
-        node = Node(*(*facts, depth, *link))
+        node = TreeNode(*(*facts, depth, *link))
         yield node._replace(tokens_are_lower_bound=bool(node.tokens_are_lower_bound))
         children = []
         for child in warehouse.db.execute(_CHILDREN, (current,)):

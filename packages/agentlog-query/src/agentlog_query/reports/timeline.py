@@ -13,7 +13,7 @@ from agentlog_query.warehouse import Warehouse
 TEXT_CHARS = 200
 
 
-class Turn(NamedTuple):
+class TimelineTurn(NamedTuple):
     session: str
     turn: int
     message: str
@@ -30,7 +30,7 @@ class Turn(NamedTuple):
     parent_call: str | None
 
 
-class Step(NamedTuple):
+class TimelineStep(NamedTuple):
     """`kind` is prompt, reply, call or compaction. `text` is the start of what it said or ran."""
 
     session: str
@@ -85,17 +85,17 @@ _CHILDREN = """
 """
 
 
-def read_timeline(warehouse: Warehouse, session_id: str) -> Iterator[Turn | Step]:
+def read_timeline(warehouse: Warehouse, session_id: str) -> Iterator[TimelineTurn | TimelineStep]:
     """Yield each turn and then its steps, without reasoning, output or the client's own text."""
     db, own = warehouse.db, (session_id,)
     children: defaultdict[str, list[str]] = defaultdict(list)
     for call, child in db.execute(_CHILDREN, own):
         children[call].append(child)
-    steps: defaultdict[int, list[Step]] = defaultdict(list)
+    steps: defaultdict[int, list[TimelineStep]] = defaultdict(list)
     starts = [seq for (seq,) in db.execute(_TURN_STARTS, own)]
     for number, *facts, seq, _ in db.execute(_STEPS, own):
         number = number if seq is None else bisect_right(starts, seq)
-        steps[number].append(Step._make((session_id, number, *facts, children[facts[1]])))
-    for turn in map(Turn._make, db.execute(_TURNS, own).fetchall()):
+        steps[number].append(TimelineStep._make((session_id, number, *facts, children[facts[1]])))
+    for turn in map(TimelineTurn._make, db.execute(_TURNS, own).fetchall()):
         yield turn
         yield from steps[turn.turn]

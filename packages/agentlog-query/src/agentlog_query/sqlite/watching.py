@@ -1,22 +1,20 @@
-"""For a program that stays up: noticing changes, and reads that can be given up."""
+"""For a program that keeps running: noticing writes, and cancelling slow reads."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from agentlog_query.errors import QueryCancelledError
 from agentlog_query.sqlite.database import Database
 from agentlog_writer.home import Home
 
 # About a millisecond of SQLite's work.
 _STEPS_BETWEEN_CHECKS = 20_000
-
-
-class GivenUpError(Exception):
-    """Raised by a read that was told to give up."""
 
 
 class Revisions:
@@ -44,19 +42,28 @@ class Revisions:
             self._db.close()
 
 
+# SQLite's count of writes means something only within one connection, so each home keeps one.
+_REVISIONS: dict[Path, Revisions] = {}
+
+
+def current_revision(warehouse: Database) -> Hashable:
+    """Return a value that changes whenever any process writes to the warehouse."""
+    return _REVISIONS.setdefault(warehouse.path, Revisions(warehouse.home)).current()
+
+
 @contextmanager
-def reading_until(warehouse: Database, should_give_up: Callable[[], bool]) -> Iterator[None]:
-    """Run a block's queries on one state of the warehouse, for as long as they are wanted."""
-    if should_give_up():
-        raise GivenUpError
+def cancellable(warehouse: Database, should_cancel: Callable[[], bool]) -> Iterator[None]:
+    """Run a block's queries on one state of the warehouse, until `should_cancel` is true."""
+    if should_cancel():
+        raise QueryCancelledError
     db = warehouse.db
     db.execute("BEGIN")
-    db.set_progress_handler(should_give_up, _STEPS_BETWEEN_CHECKS)
+    db.set_progress_handler(should_cancel, _STEPS_BETWEEN_CHECKS)
     try:
         yield
     except sqlite3.OperationalError:
-        if should_give_up():
-            raise GivenUpError from None
+        if should_cancel():
+            raise QueryCancelledError from None
         raise
     finally:
         db.set_progress_handler(None, 0)

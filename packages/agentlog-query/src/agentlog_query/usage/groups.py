@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
 
@@ -56,9 +56,3 @@ def _period(name: Callable[[date], str], priced: Priced) -> str | None:
         return name(local_time(priced.at).date())
     except (ValueError, OverflowError, OSError):
         return None  # Some programs write the year 1 for a time that they do not know.
-
-
-def session_names(warehouse: Warehouse, groups: Container[str | None]) -> dict[str | None, str]:
-    """Return the short id and title of each group that is a session."""
-    rows = warehouse.db.execute("SELECT id, short_id || ifnull(' ' || title, '') FROM session")
-    return {session_id: name for session_id, name in rows if session_id in groups}

@@ -23,10 +23,11 @@ from agentlog_query.usage.prices import dollars
 from agentlog_query.warehouse import Warehouse
 
 _WHO = ("agent", "by")
+_SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
 
 
-class Usage(NamedTuple):
+class UsageTotals(NamedTuple):
     """`cost` is an estimate in US dollars without `unpriced_models`; None if nothing is priced.
 
     Where only a part of a model's price is unknown, its name there says so: `gpt-5.3 (fast tier)`.
@@ -45,8 +46,12 @@ class Usage(NamedTuple):
     cost_is_lower_bound: bool
 
     @property
+    def token_counts(self) -> dict[str, int]:
+        return {column: getattr(self, column) for column in TOKEN_COLUMNS}
+
+    @property
     def tokens(self) -> int:
-        return sum(getattr(self, column) for column in TOKEN_COLUMNS)
+        return sum(self.token_counts.values())
 
     def caveat(self) -> str:
         """Return what to say beside its cost. Model names are logged text: clean it to show it."""
@@ -69,9 +74,19 @@ class UsageReport(NamedTuple):
     """`total` covers the whole selection, including the `left_out` rows beyond the limit."""
 
     by: str
-    rows: dict[str | None, Usage]
-    total: Usage
+    rows: dict[str | None, UsageTotals]
+    total: UsageTotals
     left_out: int
+    # By session, the short id and title of each row.
+    names: dict[str | None, str]
+
+    @property
+    def is_by_period(self) -> bool:
+        return self.by in PERIODS
+
+    def label(self, group: str | None) -> str:
+        """Return what to call a row in a table."""
+        return self.names.get(group) or group or "(none)"
 
     def json_rows(self) -> list[dict[str, Any]]:
         return [{self.by: group, **usage.as_row()} for group, usage in self.rows.items()]
@@ -94,12 +109,14 @@ def usage_by(
         rows = rows[-limit:]
     else:
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
-    return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows))
+    sessions = [name for name, _ in rows] if by == "session" else []
+    names = dict(warehouse.db.execute(*select_values(sessions).inside(_SESSION_NAMES)))
+    return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows), names)
 
 
 def session_usage(
     warehouse: Warehouse, session_ids: Iterable[str], *, subagents: bool = True
-) -> dict[str, Usage]:
+) -> dict[str, UsageTotals]:
     """Return the usage of each session, by default with that of all subagents below it."""
     from agentlog_query.sessions import with_subagents
 
@@ -129,12 +146,12 @@ def _tells_subagents_apart(term: Term) -> bool:
     return term.field == "agent" or "agent" in map(str.lower, term.values)
 
 
-def _sum(requests: Sequence[Priced]) -> Usage:
+def _sum(requests: Sequence[Priced]) -> UsageTotals:
     sums = dict(zip(AMOUNTS, map(sum, zip(*(priced.amounts for priced in requests)))))
     costs = [cost for priced in requests if (cost := priced.cost.picodollars) is not None]
     unpriced = {name for priced in requests for name in priced.cost.unpriced}
     is_partial = any(priced.output_is_partial for priced in requests)
-    return Usage(
+    return UsageTotals(
         requests=sum(priced.requests for priced in requests),
         **{column: sums.get(column, 0) for column in (*TOKEN_COLUMNS, "web_searches")},
         cost=dollars(sum(costs) if costs else None),

@@ -12,11 +12,11 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from agentlog_cli.render.html.templating import LOADER, prepare
-from agentlog_query.conversation import Entry, read_conversation
-from agentlog_query.reports.session_outline import Setting, session_setting
-from agentlog_query.sessions import SessionInfo, describe_session
-from agentlog_query.usage.totals import Usage, session_usage
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.conversation import ConversationEntry
+from agentlog_query.history import History
+from agentlog_query.reports.session_outline import SessionSetup
+from agentlog_query.sessions import SessionInfo
+from agentlog_query.usage.totals import UsageTotals
 
 # Each level nests several elements, and browsers flatten a page that is too deep.
 _MAX_DEPTH = 12
@@ -27,27 +27,27 @@ class Thread(NamedTuple):
 
     anchor: str
     session: SessionInfo
-    setting: Setting
-    usage: Usage
-    entries: Iterator[tuple[Entry, Thread | None]]
+    setup: SessionSetup
+    usage: UsageTotals
+    entries: Iterator[tuple[ConversationEntry, Thread | None]]
 
 
 def document(
-    warehouse: Warehouse, session_ids: Sequence[str], mask: Callable[[Any], Any]
+    history: History, session_ids: Sequence[str], mask: Callable[[Any], Any]
 ) -> Iterator[str]:
     """Yield the page in pieces. A subagent is shown in the call that started it, else after."""
     waiting = {session_id: f"s{number}" for number, session_id in enumerate(session_ids, 1)}
 
     def thread(session_id: str, depth: int) -> Thread:
         facts = (
-            describe_session(warehouse, session_id),
-            session_setting(warehouse, session_id),
-            session_usage(warehouse, [session_id])[session_id],
+            history.session(session_id),
+            history.session_setup(session_id),
+            history.session_usage([session_id])[session_id],
         )
         return Thread._make((waiting.pop(session_id), *mask(facts), entries(session_id, depth)))
 
-    def entries(session_id: str, depth: int) -> Iterator[tuple[Entry, Thread | None]]:
-        for entry in read_conversation(warehouse, session_id):
+    def entries(session_id: str, depth: int) -> Iterator[tuple[ConversationEntry, Thread | None]]:
+        for entry in history.conversation(session_id):
             child = entry.call.child if entry.call and depth < _MAX_DEPTH else None
             yield mask(entry), thread(child, depth + 1) if child and child in waiting else None
 

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
-from agentlog_cli.output import clean, count, minute, one_line
-from agentlog_cli.render.figures import duration, rounded, with_bound
+from agentlog_cli.output import clean, clock, count, minute, one_line
+from agentlog_cli.render.figures import duration, figure_text, rounded, shown_columns
 from agentlog_cli.render.html.code import diff_lines, highlight
 from agentlog_cli.render.html.prose import prose
 from agentlog_cli.render.text import describe_outcome
 from agentlog_cli.render.usage import cost_text, tokens_text
-from agentlog_query.conversation import Entry
-from agentlog_query.filters.dates import local_time
+from agentlog_query.conversation import ConversationEntry
 
 LOADER = PackageLoader("agentlog_cli.render.html")
 
@@ -34,11 +33,12 @@ def prepare(environment: Environment) -> Environment:
     environment.filters.update(
         arguments=_arguments,
         characters=_characters,
-        clock=lambda at: local_time(at).strftime("%H:%M:%S"),
+        clock=clock,
         cost=cost_text,
         counted=count,
         diff_lines=diff_lines,
         duration=duration,
+        figure_text=figure_text,
         folder_name=lambda path: re.split(r"[/\\]", path.rstrip("/\\"))[-1] or path,
         highlight=highlight,
         minute=minute,
@@ -47,8 +47,8 @@ def prepare(environment: Environment) -> Environment:
         outcome=describe_outcome,
         prose=prose,
         rounded=rounded,
+        shown_columns=shown_columns,
         tokens=tokens_text,
-        with_bound=with_bound,
     )
     return environment
 
@@ -60,7 +60,7 @@ def _cleaned(value: object) -> object:
     return clean(value) if type(value) is str else value
 
 
-def _arguments(entry: Entry) -> Iterator[Argument]:
+def _arguments(entry: ConversationEntry) -> Iterator[Argument]:
     """Yield a call's input, unless its diff says the same."""
     call = entry.call
     if not call or (call.family == "edit" and any(change.diff for change in entry.changes)):
@@ -75,7 +75,7 @@ def _arguments(entry: Entry) -> Iterator[Argument]:
             yield Argument(name, value, (call.file or "") if "\n" in value else "")
 
 
-def _characters(entry: Entry) -> int:
+def _characters(entry: ConversationEntry) -> int:
     call = entry.call
     texts = (call.input_json, call.result) if call else (entry.text,)
     changed = (text for change in entry.changes for text in (change.file, change.diff))

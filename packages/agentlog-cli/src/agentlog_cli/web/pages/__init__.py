@@ -1,1 +1,1 @@
-"""One module for each section of the site: its routes and its panels."""
+"""One module for each section of the site. Each registers its routes and panels on import."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,16 +13,13 @@ from markupsafe import Markup
 from agentlog_cli.output import count
 from agentlog_cli.render.figures import duration, rounded
 from agentlog_cli.render.usage import cost_text, tokens_text
-from agentlog_cli.web.asked import Asked, session_address
 from agentlog_cli.web.charts import Bar
 from agentlog_cli.web.pages.reports import usage_link
 from agentlog_cli.web.panels import macro, panel
-from agentlog_query.labelling.results import session_labels
-from agentlog_query.reports import dashboard
-from agentlog_query.reports.dashboard import UNFINISHED, report_rows
-from agentlog_query.sessions import describe_session, list_sessions
-from agentlog_query.usage.totals import usage_by
-from agentlog_query.warehouse import Warehouse
+from agentlog_cli.web.params import PageParams, session_address
+from agentlog_query import dashboard
+from agentlog_query.dashboard import UNFINISHED, report_rows
+from agentlog_query.history import History
 
 ROWS = 6
 
@@ -30,14 +28,14 @@ _NO_TURNS = "No turns in this range."
 _NO_LABELS = "Nothing here is labelled yet. `agentlog labels run` has a model do it."
 _OUTCOME_COLOURS = {"done": "teal", "partly done": "blue", **dict.fromkeys(UNFINISHED, "red")}
 
-Ranking = Callable[[Warehouse, Asked], Iterator[Bar]]
+Ranking = Callable[[History, PageParams], Iterator[Bar]]
 
 
 def _ranking(name: str, when_empty: str) -> Callable[[Ranking], Ranking]:
     def register(bars: Ranking) -> Ranking:
         @panel(name)
-        def draw(warehouse: Warehouse, asked: Asked) -> Markup:
-            if rows := list(islice(bars(warehouse, asked), ROWS)):
+        def draw(history: History, params: PageParams) -> Markup:
+            if rows := list(islice(bars(history, params), ROWS)):
                 return macro("cards.html", "ranking", rows)
             return macro("pieces.html", "nothing", when_empty)
 
@@ -46,33 +44,27 @@ def _ranking(name: str, when_empty: str) -> Callable[[Ranking], Ranking]:
     return register
 
 
-def _costs(warehouse: Warehouse, asked: Asked, by: str) -> Iterator[Bar]:
-    report = usage_by(warehouse, by, asked.selection, ROWS)
+def _costs(history: History, params: PageParams, by: str) -> Iterator[Bar]:
+    report = history.usage(by, params.selection, ROWS)
     for group, usage in report.rows.items():
         label = group or "(none)"
         if group and by == "session":
-            session = describe_session(warehouse, group)
+            session = history.session(group)
             label = session.title or session.short_id
         elif by == "project":
             label = os.path.basename(label) or label
         size = (usage.cost or 0) if report.total.cost else usage.tokens
-        link = usage_link(asked, by, group)
+        link = usage_link(params, by, group)
         yield Bar(label, link, cost_text(usage), {"teal": size}, f"{tokens_text(usage)} tokens")
 
 
-@_ranking("cost-by-model", _NO_REQUESTS)
-def _cost_by_model(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    return _costs(warehouse, asked, "model")
+_ranking("cost-by-model", _NO_REQUESTS)(partial(_costs, by="model"))
+_ranking("cost-by-session", _NO_REQUESTS)(partial(_costs, by="session"))
 
 
 @_ranking("cost-by-project", _NO_REQUESTS)
-def _cost_by_project(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    return _costs(warehouse, asked, "branch" if asked.root else "project")
-
-
-@_ranking("cost-by-session", _NO_REQUESTS)
-def _cost_by_session(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    return _costs(warehouse, asked, "session")
+def _cost_by_project(history: History, params: PageParams) -> Iterator[Bar]:
+    return _costs(history, params, "branch" if params.root else "project")
 
 
 def _time_parts(row: dict[str, Any]) -> dict[str, float]:
@@ -80,119 +72,113 @@ def _time_parts(row: dict[str, Any]) -> dict[str, float]:
 
 
 @_ranking("time-by-agent", _NO_TURNS)
-def _time_by_agent(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "turn-time", asked.selection):
-        link = asked.only("harness", row["agent"]).link("/reports/longest-turns")
+def _time_by_agent(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "turn-time", params.selection):
+        link = params.narrowed_to("harness", row["agent"]).link("/reports/longest-turns")
         parts = {**_time_parts(row), "grey": row["idle_ms"]}
         note = f"{count(row['turns'], 'turn')}, {duration(row['wall_ms'] / row['turns'])} each"
         yield Bar(row["agent"], link, duration(row["wall_ms"]), parts, note)
 
 
 @_ranking("longest-sessions", _NO_TURNS)
-def _longest_sessions(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in dashboard.longest_sessions(warehouse, asked.selection, ROWS):
+def _longest_sessions(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in dashboard.longest_sessions(history, params.selection, ROWS):
         label, link = row["title"] or row["short_id"], session_address(row["session"])
         active = duration(row["active_ms"])
         yield Bar(label, link, active, _time_parts(row), count(row["turns"], "turn"))
 
 
 @_ranking("longest-turns", _NO_TURNS)
-def _longest_turns(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "longest-turns", asked.selection, ROWS):
+def _longest_turns(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "longest-turns", params.selection, ROWS):
         label = row["title"] or row["short_id"]
         link = session_address(row["session"], turn=row["turn"])
         yield Bar(label, link, duration(row["active_ms"]), _time_parts(row), f"turn {row['turn']}")
 
 
 @_ranking("failing-tools", "No call went wrong in this range.")
-def _failing_tools(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "tool-failures", asked.selection, ROWS):
+def _failing_tools(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "tool-failures", params.selection, ROWS):
         if problems := row["problems"]:
-            link = asked.link("/calls", only="problem", tool=row["tool"])
+            link = params.link("/calls", only="problem", tool=row["tool"])
             note = f"{row['problem_percent']}% of {row['calls']:,}"
             yield Bar(row["tool"], link, f"{problems:,}", {"red": problems}, note)
 
 
 @_ranking("causes", "No call went wrong in this range.")
-def _causes(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in dashboard.problem_causes(warehouse, asked.selection):
-        link = asked.link("/calls", only="problem", tool=row["tool"], cause=row["cause"])
+def _causes(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in dashboard.problem_causes(history, params.selection):
+        link = params.link("/calls", only="problem", tool=row["tool"], cause=row["cause"])
         problems, tag = row["problems"], "rising" * row["is_rising"]
         yield Bar(row["cause"], link, f"{problems:,}", {"red": problems}, row["tool"], tag)
 
 
 @_ranking("retry-loops", "No agent was stuck repeating a failing call.")
-def _retry_loops(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "repeats", asked.selection, ROWS):
-        link = asked.link("/calls", only="loop", tool=row["tool"], session=row["session"])
+def _retry_loops(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "repeats", params.selection, ROWS):
+        link = params.link("/calls", only="loop", tool=row["tool"], session=row["session"])
         parts = {"red": row["failed"], "grey": row["tries"] - row["failed"]}
         yield Bar(row["subject"], link, f"{row['failed']} of {row['tries']}", parts, row["tool"])
 
 
 @_ranking("slow-calls", "No call took over 30 s and ten times the usual.")
-def _slow_calls(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "slow", asked.selection, ROWS):
+def _slow_calls(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "slow", params.selection, ROWS):
         link, took = session_address(row["session"], row["call"]), row["duration_ms"]
         usual = f"{row['tool']}, usually {duration(row['median_ms'])}"
         yield Bar(row["subject"] or row["tool"], link, duration(took), {"amber": took}, usual)
 
 
 @_ranking("tool-time", "No timed calls in this range.")
-def _tool_time(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "tools", asked.selection, ROWS):
-        link, total = asked.link("/calls", tool=row["tool"]), row["total_ms"]
+def _tool_time(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "tools", params.selection, ROWS):
+        link, total = params.link("/calls", tool=row["tool"]), row["total_ms"]
         usual = f"median {duration(row['median_ms'])}"
         yield Bar(row["tool"], link, duration(total), {"amber": total}, usual)
 
 
 @_ranking("tool-tokens", "No calls in this range.")
-def _tool_tokens(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "output", asked.selection, ROWS):
-        link, tokens = asked.link("/calls", tool=row["tool"]), row["estimated_tokens"]
+def _tool_tokens(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "output", params.selection, ROWS):
+        link, tokens = params.link("/calls", tool=row["tool"]), row["estimated_tokens"]
         yield Bar(row["tool"], link, rounded(tokens), {"teal": tokens}, count(row["calls"], "call"))
 
 
-def _labelled_sessions(warehouse: Warehouse, asked: Asked, name: str) -> Iterator[Bar]:
-    for row in report_rows(warehouse, f"{name}s", asked.selection, ROWS):
+def _labelled_sessions(history: History, params: PageParams, name: str) -> Iterator[Bar]:
+    for row in report_rows(history, f"{name}s", params.selection, ROWS):
         value, sessions = row[name], row["sessions"]
         colour = _OUTCOME_COLOURS.get(value, "grey") if name == "outcome" else "violet"
-        link = asked.only(name, value).link("/sessions")
+        link = params.narrowed_to(name, value).link("/sessions")
         yield Bar(value, link, f"{sessions:,}", {colour: sessions}, f"{row['percent']}%")
 
 
-@_ranking("goals", _NO_LABELS)
-def _goals(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    return _labelled_sessions(warehouse, asked, "goal")
-
-
-@_ranking("outcomes", _NO_LABELS)
-def _outcomes(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    return _labelled_sessions(warehouse, asked, "outcome")
+_ranking("goals", _NO_LABELS)(partial(_labelled_sessions, name="goal"))
+_ranking("outcomes", _NO_LABELS)(partial(_labelled_sessions, name="outcome"))
 
 
 @_ranking("unfinished", "No session is labelled blocked, failed or abandoned.")
-def _unfinished(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for session in list_sessions(
-        warehouse, asked.only("outcome", *UNFINISHED).selection, ROWS
+def _unfinished(history: History, params: PageParams) -> Iterator[Bar]:
+    for session in history.sessions(
+        params.narrowed_to("outcome", *UNFINISHED).selection, ROWS
     ).rows:
-        outcome = session_labels(warehouse, session.session).outcome or ""
+        outcome = history.session_labels(session.session).outcome or ""
         link = session_address(session.session)
         yield Bar(session.title or session.short_id, link, "", {}, tag=outcome)
 
 
 @_ranking("reactions", _NO_LABELS)
-def _reactions(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    for row in report_rows(warehouse, "reactions", asked.selection, ROWS):
-        link, prompts = asked.link("/labels", reaction=row["reaction"]), row["prompts"]
+def _reactions(history: History, params: PageParams) -> Iterator[Bar]:
+    for row in report_rows(history, "reactions", params.selection, ROWS):
+        link, prompts = params.link("/labels", reaction=row["reaction"]), row["prompts"]
         note = f"{row['percent']}% of prompts"
         yield Bar(row["reaction"], link, f"{prompts:,}", {"violet": prompts}, note)
 
 
 @_ranking("replies", _NO_LABELS)
-def _replies(warehouse: Warehouse, asked: Asked) -> Iterator[Bar]:
-    rows = report_rows(warehouse, "replies", asked.selection)
+def _replies(history: History, params: PageParams) -> Iterator[Bar]:
+    rows = report_rows(history, "replies", params.selection)
     for row in sorted(rows, key=lambda row: -row["replies"]):
         if row["reply"] != "none":
-            link = asked.link("/labels", reply=row["reply"], model=row["model"])
+            link = params.link("/labels", reply=row["reply"], model=row["model"])
             note = f"{row['percent']}% of {row['model']}"
             yield Bar(row["reply"], link, f"{row['replies']:,}", {"violet": row["replies"]}, note)

@@ -4,69 +4,65 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from flask import Blueprint, render_template
+from flask import render_template
 from markupsafe import Markup
 
 from agentlog_cli.output import count
 from agentlog_cli.render.figures import duration
 from agentlog_cli.render.usage import cost_text
-from agentlog_cli.web.asked import Asked
 from agentlog_cli.web.charts import Point, column_chart
-from agentlog_cli.web.pages import cards  # noqa: F401 (it registers the other panels)
-from agentlog_cli.web.panels import current_asked, current_warehouse, macro, panel
+from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
+from agentlog_cli.web.params import PageParams
+from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
-from agentlog_query.labelling.results import has_model_labels
-from agentlog_query.reports import dashboard
+from agentlog_query.history import History
 from agentlog_query.reports.periods import previous_range
-from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import Selection
-from agentlog_query.sessions import session_ids
-from agentlog_query.usage.totals import usage_by
-from agentlog_query.warehouse import Warehouse
-
-routes = Blueprint("dashboard", __name__)
 
 # A figure's value, to compare, and its text.
-Measure = Callable[[Warehouse, Selection], tuple["float | None", str]]
+Measure = Callable[[History, Selection], tuple["float | None", str]]
 
 
 @routes.get("/")
-def page() -> str:
-    warehouse, asked, problem = current_warehouse(), current_asked(), None
-    if asked.range == "all" and not asked["range"]:
+def dashboard_page() -> str:
+    history, params, problem = current_history(), current_params(), None
+    if params.range == "all" and not params["range"]:
         # A week, unless nothing happened in it.
-        asked = asked.but(range="7d" if _has_sessions(asked.but(range="7d", q=None)) else "all")
+        params = params.replace(
+            range="7d" if _has_sessions(params.replace(range="7d", q=None)) else "all"
+        )
     try:
-        session_condition(warehouse, asked.selection)
+        params.check_filter()
     except QueryError as error:
         problem = str(error)
-    is_empty = not problem and not _has_sessions(asked.but(q=None))
+    is_empty = not problem and not _has_sessions(params.replace(q=None))
     return render_template(
         "dashboard.html",
-        asked=asked,
+        params=params,
         problem=problem,
         is_empty=is_empty,
-        has_labels=has_model_labels(warehouse),
+        has_labels=history.has_model_labels(),
         unfinished=dashboard.UNFINISHED,
-        has_history=not is_empty or _has_sessions(asked.but(q=None, project=None, range="all")),
+        has_history=not is_empty
+        or _has_sessions(params.replace(q=None, project=None, range="all")),
     )
 
 
-def _has_sessions(asked: Asked) -> bool:
-    return bool(session_ids(current_warehouse(), asked.selection, 1).rows)
+def _has_sessions(params: PageParams) -> bool:
+    return bool(current_history().session_ids(params.selection, 1).rows)
 
 
 def _figure(
-    name: str, link: Callable[[Asked], str], *, better: int = 0, is_share: bool = False
+    name: str, link: Callable[[PageParams], str], *, better: int = 0, is_share: bool = False
 ) -> Callable[[Measure], Measure]:
     """Register a headline figure. `better` is 1 if more is better, and -1 if less is."""
 
     def register(measure: Measure) -> Measure:
         @panel(name)
-        def draw(warehouse: Warehouse, asked: Asked) -> Markup:
-            value, text = measure(warehouse, asked.selection)
-            previous = previous_range(asked.selection)
-            before, earlier_text = measure(warehouse, previous) if previous else (None, "")
+        def draw(history: History, params: PageParams) -> Markup:
+            value, text = measure(history, params.selection)
+            previous = previous_range(params.selection)
+            before, earlier_text = measure(history, previous) if previous else (None, "")
             change = None
             if value is not None and before is not None and (is_share or before):
                 change = round(value - before, 1) if is_share else round(100 * (value / before - 1))
@@ -74,7 +70,7 @@ def _figure(
                 "cards.html",
                 "figure",
                 text,
-                link(asked),
+                link(params),
                 change=change,
                 unit=" pts" if is_share else "%",
                 better=better,
@@ -86,34 +82,34 @@ def _figure(
     return register
 
 
-@_figure("session-count", lambda asked: asked.link("/sessions"))
-def _session_count(warehouse: Warehouse, selection: Selection) -> tuple[float, str]:
-    number = dashboard.count_sessions(warehouse, selection)
+@_figure("session-count", lambda params: params.link("/sessions"))
+def _session_count(history: History, selection: Selection) -> tuple[float, str]:
+    number = dashboard.count_sessions(history, selection)
     return number, f"{number:,}"
 
 
-@_figure("total-cost", lambda asked: asked.link("/usage", by="session"))
-def _total_cost(warehouse: Warehouse, selection: Selection) -> tuple[float | None, str]:
-    total = usage_by(warehouse, "model", selection).total
+@_figure("total-cost", lambda params: params.link("/usage", by="session"))
+def _total_cost(history: History, selection: Selection) -> tuple[float | None, str]:
+    total = history.usage("model", selection).total
     return total.cost, cost_text(total) if total.requests else "–"
 
 
-@_figure("active-time", lambda asked: asked.link("/reports/turn-time"))
-def _active_time(warehouse: Warehouse, selection: Selection) -> tuple[float, str]:
-    active = dashboard.active_ms(warehouse, selection)
+@_figure("active-time", lambda params: params.link("/reports/turn-time"))
+def _active_time(history: History, selection: Selection) -> tuple[float, str]:
+    active = dashboard.active_ms(history, selection)
     return active, duration(active)
 
 
 @_figure(
-    "problem-share", lambda asked: asked.link("/calls", only="problem"), better=-1, is_share=True
+    "problem-share", lambda params: params.link("/calls", only="problem"), better=-1, is_share=True
 )
-def _problem_share(warehouse: Warehouse, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.problem_share(warehouse, selection))
+def _problem_share(history: History, selection: Selection) -> tuple[float | None, str]:
+    return _percent(dashboard.problem_share(history, selection))
 
 
-@_figure("finished-share", lambda asked: asked.link("/reports/outcomes"), better=1, is_share=True)
-def _finished_share(warehouse: Warehouse, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.finished_share(warehouse, selection))
+@_figure("finished-share", lambda params: params.link("/reports/outcomes"), better=1, is_share=True)
+def _finished_share(history: History, selection: Selection) -> tuple[float | None, str]:
+    return _percent(dashboard.finished_share(history, selection))
 
 
 def _percent(share: dashboard.Share) -> tuple[float | None, str]:
@@ -124,10 +120,10 @@ def _percent(share: dashboard.Share) -> tuple[float | None, str]:
 
 
 @panel("activity")
-def _activity(warehouse: Warehouse, asked: Asked) -> Markup:
-    unit, counts = dashboard.sessions_over_time(warehouse, asked.selection)
+def _activity(history: History, params: PageParams) -> Markup:
+    unit, counts = dashboard.sessions_over_time(history, params.selection)
     points = [
-        Point(b, n, count(n, "session"), asked.during(b.since, b.until).link("/sessions"))
+        Point(b, n, count(n, "session"), params.during(b.since, b.until).link("/sessions"))
         for b, n in counts.items()
     ]
     if not any(counts.values()):
@@ -137,14 +133,14 @@ def _activity(warehouse: Warehouse, asked: Asked) -> Markup:
 
 
 @panel("spending")
-def _spending(warehouse: Warehouse, asked: Asked) -> Markup:
-    unit, usages = dashboard.usage_over_time(warehouse, asked.selection)
+def _spending(history: History, params: PageParams) -> Markup:
+    unit, usages = dashboard.usage_over_time(history, params.selection)
     points = [
         Point(
             bucket,
             (usage and usage.cost) or 0,
             cost_text(usage) if usage else "no requests",
-            asked.during(bucket.since, bucket.until).link("/usage", by="session"),
+            params.during(bucket.since, bucket.until).link("/usage", by="session"),
         )
         for bucket, usage in usages.items()
     ]

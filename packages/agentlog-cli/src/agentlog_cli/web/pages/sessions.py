@@ -4,80 +4,68 @@ from __future__ import annotations
 
 import re
 
-from flask import Blueprint, render_template
 from markupsafe import Markup
 
-from agentlog_cli.web.asked import PAGE_ROWS, Asked
-from agentlog_cli.web.panels import current_asked, macro, panel
-from agentlog_query.labelling.results import session_labels
-from agentlog_query.reports.dashboard import count_sessions
-from agentlog_query.scoping.suggestions import suggest_filter
-from agentlog_query.search import Hit, search, suggest_query
+from agentlog_cli.web.panels import macro, panel
+from agentlog_cli.web.params import PAGE_ROWS, PageParams
+from agentlog_query.dashboard import count_sessions
+from agentlog_query.history import History
+from agentlog_query.search import Hit
 from agentlog_query.selection import Page, Selection
-from agentlog_query.sessions import list_sessions, session_ids
-from agentlog_query.usage.totals import session_usage
-from agentlog_query.warehouse import Warehouse
-
-routes = Blueprint("sessions", __name__)
 
 _BEST_HITS = 5
 
 
-@routes.get("/sessions")
-def page() -> str:
-    return render_template("sessions.html", asked=current_asked())
-
-
 @panel("sessions")
-def _sessions(warehouse: Warehouse, asked: Asked) -> Markup:
-    has_words = any(not (term.field or term.negated) for term in asked.selection.terms())
-    wants_hits = has_words and asked["show"] == "messages"
-    limit, offset = (PAGE_ROWS, asked.offset) if wants_hits else (_BEST_HITS, 0)
-    searched, hits = asked, None
+def _sessions(history: History, params: PageParams) -> Markup:
+    has_words = any(not (term.field or term.negated) for term in params.selection.terms())
+    wants_hits = has_words and params["show"] == "messages"
+    limit, offset = (PAGE_ROWS, params.offset) if wants_hits else (_BEST_HITS, 0)
+    searched, hits = params, None
     if has_words:
-        searched, hits = search_as_typed(warehouse, asked, limit, offset)
-    selection, completed = searched.selection, searched["q"] if searched is not asked else None
+        searched, hits = search_as_typed(history, params, limit, offset)
+    selection, completed = searched.selection, searched["q"] if searched is not params else None
     if wants_hits and hits and hits.rows:
-        return macro("session_list.html", "all_hits", asked, hits, completed)
-    page = list_sessions(warehouse, selection, PAGE_ROWS, asked.offset)
+        return macro("session_list.html", "all_hits", params, hits, completed)
+    page = history.sessions(selection, PAGE_ROWS, params.offset)
     if not page.rows:
-        return _nothing_found(warehouse, asked, has_words)
+        return _nothing_found(history, params, has_words)
     ids = [session.session for session in page.rows]
     return macro(
         "session_list.html",
         "results",
-        asked,
+        params,
         page,
-        total=count_sessions(warehouse, selection),
-        usages=session_usage(warehouse, ids),
-        labels={session_id: session_labels(warehouse, session_id) for session_id in ids},
-        hits=hits if asked.page == 1 else None,
+        total=count_sessions(history, selection),
+        usages=history.session_usage(ids),
+        labels={session_id: history.session_labels(session_id) for session_id in ids},
+        hits=hits if params.page == 1 else None,
         completed=completed,
     )
 
 
 def search_as_typed(
-    warehouse: Warehouse, asked: Asked, limit: int, offset: int = 0, within: str | None = None
-) -> tuple[Asked, Page[Hit]]:
+    history: History, params: PageParams, limit: int, offset: int = 0, within: str | None = None
+) -> tuple[PageParams, Page[Hit]]:
     """Return what was searched for and its hits. A last word that finds nothing is half typed."""
 
-    def find(wanted: Asked) -> Page[Hit]:
+    def find(wanted: PageParams) -> Page[Hit]:
         selection = wanted.selection._replace(root=None, sessions=[within]) if within else None
-        return search(warehouse, "", selection or wanted.selection, limit, offset)
+        return history.search("", selection or wanted.selection, limit, offset)
 
-    hits = find(asked)
-    if not (hits.rows or offset) and re.search(r"(?:^|\s)\w{2,}$", asked["q"]):
-        completed = asked.but(q=f"{asked['q']}*")
+    hits = find(params)
+    if not (hits.rows or offset) and re.search(r"(?:^|\s)\w{2,}$", params["q"]):
+        completed = params.replace(q=f"{params['q']}*")
         if (more := find(completed)).rows:
             return completed, more
-    return asked, hits
+    return params, hits
 
 
-def _nothing_found(warehouse: Warehouse, asked: Asked, has_words: bool) -> Markup:
-    if not session_ids(warehouse, Selection(asked.root), 1).rows:
+def _nothing_found(history: History, params: PageParams, has_words: bool) -> Markup:
+    if not history.session_ids(Selection(params.root), 1).rows:
         return macro("pieces.html", "welcome")
-    near = suggest_filter(warehouse, asked.selection)
+    near = history.suggest_filter(params.selection)
     if has_words and not near:
-        respelled = suggest_query(warehouse, asked["q"], asked.selection._replace(query=""))
+        respelled = history.suggest_query(params["q"], params.selection._replace(query=""))
         near = [respelled] if respelled else []
-    return macro("session_list.html", "no_match", asked, near)
+    return macro("session_list.html", "no_match", params, near)

@@ -1,6 +1,6 @@
 // Keyboard shortcuts. The list that `?` shows is in base.html.
 const ROWS = "[data-row], article.entry, .folded > details > summary";
-const PROMPTS = ".thread > .stretch > article.user";
+const PROMPTS = ".thread > .chunk > article.user";
 const UNDER_THE_BAR_PX = 56;
 
 function step(selector, direction) {

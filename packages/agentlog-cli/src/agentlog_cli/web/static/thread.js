@@ -1,4 +1,4 @@
-// A conversation is a row of stretches. More are fetched on the way down, and the last ones grow.
+// A conversation is a row of chunks. More are fetched on the way down, and the last ones grow.
 import { fetchFragment } from "./server.js";
 
 const NEAR_THE_END_PX = 160;
@@ -9,27 +9,27 @@ const nearing = new IntersectionObserver(
   { rootMargin: "1200px" },
 );
 
-function adopt(stretch) {
-  for (const entry of stretch.children) if (!sent.has(entry)) sent.set(entry, entry.outerHTML);
-  const further = stretch.querySelector(":scope > .further");
+function adopt(chunk) {
+  for (const entry of chunk.children) if (!sent.has(entry)) sent.set(entry, entry.outerHTML);
+  const further = chunk.querySelector(":scope > .further");
   if (further) nearing.observe(further);
 }
 
 async function extend(link) {
   if (link.ariaBusy) return;
   link.ariaBusy = "true";
-  const fresh = (await fetchFragment(link.dataset.stretch))?.firstElementChild;
+  const fresh = (await fetchFragment(link.dataset.chunk))?.firstElementChild;
   link.ariaBusy = null;
   if (!fresh || !link.isConnected) return;
-  const [stretch, isEarlier] = [link.parentElement, link.matches(".earlier")];
-  const top = stretch.lastElementChild.getBoundingClientRect().top;
+  const [chunk, isEarlier] = [link.parentElement, link.matches(".earlier")];
+  const top = chunk.lastElementChild.getBoundingClientRect().top;
   fresh.querySelector(isEarlier ? ":scope > .further" : ":scope > .earlier")?.remove();
   nearing.unobserve(link);
   link.remove();
   if (isEarlier) {
-    stretch.before(fresh);
-    scrollBy(0, stretch.lastElementChild.getBoundingClientRect().top - top);
-  } else stretch.after(fresh);
+    chunk.before(fresh);
+    scrollBy(0, chunk.lastElementChild.getBoundingClientRect().top - top);
+  } else chunk.after(fresh);
   adopt(fresh);
 }
 
@@ -39,9 +39,9 @@ async function fetchInPlace(link, replaced = link) {
   const fragment = await fetchFragment(link.dataset.src ?? link.href);
   link.ariaBusy = null;
   if (!fragment) return;
-  const stretch = fragment.querySelector(".stretch");
+  const chunk = fragment.querySelector(".chunk");
   replaced.replaceWith(fragment);
-  if (stretch) adopt(stretch);
+  if (chunk) adopt(chunk);
 }
 
 function fillIn(details) {
@@ -49,31 +49,31 @@ function fillIn(details) {
   details.querySelectorAll(":scope > .later, :scope > .inside > .later").forEach((link) => fetchInPlace(link));
 }
 
-async function grow(stretch) {
-  const fragment = await fetchFragment(stretch.dataset.src);
-  const fresh = fragment?.querySelector(".stretch");
+async function grow(chunk) {
+  const fragment = await fetchFragment(chunk.dataset.src);
+  const fresh = fragment?.querySelector(".chunk");
   // A session that was forgotten meanwhile gives a message instead.
-  if (!fresh) return fragment && stretch.parentElement?.replaceChildren(fragment);
-  if (stretch.previousElementSibling?.matches(".stretch")) fresh.querySelector(":scope > .earlier")?.remove();
-  if (stretch.nextElementSibling) fresh.querySelector(":scope > .further")?.remove();
-  const [olds, entries] = [[...stretch.children], [...fresh.children]];
+  if (!fresh) return fragment && chunk.parentElement?.replaceChildren(fragment);
+  if (chunk.previousElementSibling?.matches(".chunk")) fresh.querySelector(":scope > .earlier")?.remove();
+  if (chunk.nextElementSibling) fresh.querySelector(":scope > .further")?.remove();
+  const [olds, entries] = [[...chunk.children], [...fresh.children]];
   entries.forEach((entry, index) => {
     const old = olds[index];
     if (old && sent.get(old) === entry.outerHTML) return;
     sent.set(entry, entry.outerHTML);
     if (old?.id === entry.id && old.querySelector(":scope > details[open]")) entry.firstElementChild.open = true;
     if (old) old.replaceWith(entry);
-    else stretch.append(entry);
+    else chunk.append(entry);
   });
   olds.slice(entries.length).forEach((old) => old.remove());
-  stretch.toggleAttribute("data-last", "last" in fresh.dataset);
-  adopt(stretch);
+  chunk.toggleAttribute("data-last", "last" in fresh.dataset);
+  adopt(chunk);
 }
 
 export async function growThread() {
   const page = document.documentElement;
   const isFollowing = scrollY > 0 && page.scrollHeight - scrollY - innerHeight < NEAR_THE_END_PX;
-  const unsettled = [...document.querySelectorAll(".stretch:is([data-last], :has(.pending))")];
+  const unsettled = [...document.querySelectorAll(".chunk:is([data-last], :has(.pending))")];
   await Promise.all(unsettled.map(grow));
   if (isFollowing && unsettled.length) scrollTo(0, page.scrollHeight);
 }
@@ -94,7 +94,7 @@ function jump(link) {
 
 // The outline marks the turn that is being read.
 function markTurn() {
-  const prompts = [...document.querySelectorAll(".thread > .stretch > .user .time")];
+  const prompts = [...document.querySelectorAll(".thread > .chunk > .user .time")];
   const read = prompts.findLast((link) => link.getBoundingClientRect().top < innerHeight / 3) ?? prompts[0];
   const turn = read && document.querySelector(`.turns li:has(> [href="${CSS.escape(read.getAttribute("href"))}"])`);
   if (!turn || turn.ariaCurrent) return;
@@ -114,7 +114,7 @@ async function explainLines(run) {
 function onClick(event) {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (link.matches("[data-stretch]")) extend(link);
+  if (link.matches("[data-chunk]")) extend(link);
   else if (link.matches("[data-whole]")) fetchInPlace(link, link.parentElement);
   else if (link.matches(".later")) fetchInPlace(link);
   else if (link.matches("[data-why] .lines a")) explainLines(link.closest(".run"));
@@ -127,7 +127,7 @@ export function startThread() {
   document.addEventListener("scroll", markTurn, { passive: true });
   document.addEventListener("redrawn", markTurn);
   document.addEventListener("toggle", ({ target }) => fillIn(target), true);
-  document.querySelectorAll(".stretch").forEach(adopt);
+  document.querySelectorAll(".chunk").forEach(adopt);
   // In a narrow window the outline stands above the thread.
   if (matchMedia("(max-width: 1000px)").matches) {
     for (const card of document.querySelectorAll("aside details.card")) card.open = false;

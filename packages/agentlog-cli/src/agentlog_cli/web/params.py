@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 from agentlog_query.errors import QueryError
 from agentlog_query.filters import syntax
 from agentlog_query.filters.dates import parse_span
+from agentlog_query.filters.values import check_value
 from agentlog_query.reports.periods import NAMED_RANGES, named_range, typed_bounds
 from agentlog_query.selection import Selection
 
@@ -21,7 +22,7 @@ _NEVER_REPEATED = ("token", "ticket")
 _LARGEST_NUMBER = 10**15
 
 
-class Asked:
+class PageParams:
     """`range` names a range, or `since` and `until` give its days. `q` is a filter."""
 
     def __init__(self, root: str | None, arguments: Mapping[str, str]) -> None:
@@ -39,9 +40,9 @@ class Asked:
     def __getitem__(self, name: str) -> str:
         return self.arguments.get(name, "")
 
-    def but(self, **changes: object) -> Asked:
+    def replace(self, **changes: object) -> PageParams:
         texts = {name: "" if value is None else str(value) for name, value in changes.items()}
-        return Asked(self.root, {**self.arguments, **texts})
+        return PageParams(self.root, {**self.arguments, **texts})
 
     def number(self, name: str, default: int = 0) -> int:
         text = self[name] or str(default)
@@ -64,6 +65,12 @@ class Asked:
         if since is not None and until is not None and since >= until:
             raise QueryError("the range ends before it begins; swap its dates")
         return Selection(self.root, since, until, cwd=os.getcwd(), query=self._query)
+
+    def check_filter(self) -> None:
+        """Raise QueryError if the range or the filter cannot be understood."""
+        for term in self.selection.terms():
+            for typed in term.values:
+                check_value(term.field, typed)
 
     @property
     def _query(self) -> str:
@@ -89,19 +96,19 @@ class Asked:
         """Return the address of another page, for the same range and filter."""
         return address(path, **{**{name: self[name] for name in _SCOPE}, **more})
 
-    def again(self, path: str, **changes: object) -> str:
-        """Return an address with everything that was asked, but for the changes."""
-        return address(path, **self.but(**changes).arguments)
+    def link_keeping_all(self, path: str, **changes: object) -> str:
+        """Return an address with everything that was params, but for the changes."""
+        return address(path, **self.replace(**changes).arguments)
 
-    def during(self, since: int, until: int) -> Asked:
+    def during(self, since: int, until: int) -> PageParams:
         first, last = typed_bounds(since, until)
-        return self.but(range=None, since=first, until=last)
+        return self.replace(range=None, since=first, until=last)
 
-    def only(self, field: str, *values: str) -> Asked:
+    def narrowed_to(self, field: str, *values: str) -> PageParams:
         """Return this with a field's values replaced: a second term would only add to them."""
         kept = [t for t in syntax.parse_filter(self["q"]) if t.field != field or t.negated]
         query = " ".join(map(_written, (*kept, syntax.Term(field, values))))
-        return self.but(q=query, project=None if field == "project" else self["project"])
+        return self.replace(q=query, project=None if field == "project" else self["project"])
 
 
 def address(path: str, /, **arguments: object) -> str:

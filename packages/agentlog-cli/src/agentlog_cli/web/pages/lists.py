@@ -1,0 +1,50 @@
+"""The pages that list what a figure counts: tool calls, labelled messages, labelling runs."""
+
+from __future__ import annotations
+
+from flask import render_template
+from markupsafe import Markup
+
+from agentlog_cli.web.panels import current_params, macro, panel, routes
+from agentlog_cli.web.params import PAGE_ROWS, PageParams
+from agentlog_query.history import History
+from agentlog_query.reports.calls import CallFilter
+
+_LABEL_RUNS = 10
+
+
+@routes.get("/<any(calls, files, labels, sessions):name>")
+def plain_page(name: str) -> str:
+    """These pages need no query of their own: their panels do the work."""
+    return render_template(f"{name}.html", params=current_params())
+
+
+@panel("calls")
+def _calls(history: History, params: PageParams) -> Markup:
+    wanted = CallFilter(
+        failed=params["only"] == "failed",
+        problem=params["only"] == "problem",
+        loop=params["only"] == "loop",
+        slow=params["only"] == "slow",
+        cause=params["cause"],
+        tool=params["tool"],
+        purpose=params["purpose"],
+        session=params["session"],
+    )
+    found = history.calls(params.selection, wanted, PAGE_ROWS, params.offset)
+    return macro("tables.html", "calls", params, found)
+
+
+@panel("labelled-messages")
+def _labelled_messages(history: History, params: PageParams) -> Markup:
+    selection, rows = params.selection, (PAGE_ROWS, params.offset)
+    if params["reaction"]:
+        found = history.prompts_with_reaction(selection, params["reaction"], *rows)
+    else:
+        found = history.replies_with_code(selection, params["reply"], params["model"], *rows)
+    return macro("tables.html", "labelled_messages", params, found)
+
+
+@panel("label-runs")
+def _label_runs(history: History, params: PageParams) -> Markup:
+    return macro("tables.html", "label_runs", history.label_runs(_LABEL_RUNS))
