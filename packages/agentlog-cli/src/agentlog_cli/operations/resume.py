@@ -8,8 +8,7 @@ import shlex
 from typing import NamedTuple
 
 from agentlog_hooks.agents import find_agent
-from agentlog_query.sessions import describe_session, top_session
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 
 # No agent's ids go beyond this, and one that opened with a dash would be read as an option.
@@ -27,9 +26,9 @@ class Resumption(NamedTuple):
     command: str
 
 
-def resumption(warehouse: Warehouse, session_id: str) -> Resumption:
+def resumption(history: History, session_id: str) -> Resumption:
     """Return how to reopen a session, or the one that a subagent worked for."""
-    session = describe_session(warehouse, top_session(warehouse, session_id))
+    session = history.session(history.top_session(session_id))
     # The agent may still have a parent that was never logged, or was pruned.
     session_id = session.parent or session.session
     agent_id, _, native = session_id.partition(":")
