@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sys
 import time
 
@@ -26,6 +27,11 @@ _AGENT_VARIABLES = (
 
 def pytest_addoption(parser):
     parser.addoption("--no-fork", action="store_true", help="start each command as a new process")
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(optionalhook=True)

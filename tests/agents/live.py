@@ -1,4 +1,4 @@
-"""Scripts for the real Gemini and Copilot clients, and waiting for their hooks."""
+"""Scripts for the real Gemini and Copilot clients, and waiting for a client's hooks."""
 
 from agentlog_format import SessionEnd
 from agents.account import Account
@@ -16,6 +16,9 @@ def recorded(sandbox, *, ends):
     """Return the repository's logs once hooks have recorded that many exits."""
 
     def account():
+        # A log exists a moment before its first line does.
+        if not all(path.stat().st_size for path in sandbox.logs()):
+            return None
         logged = Account(sandbox.repo / ".agentlog")
         return len(logged.of(SessionEnd)) == ends and logged
 

@@ -78,6 +78,11 @@ def wait_for_reply(sandbox, text):
     )
 
 
+def is_queued(sandbox, prompt):
+    (transcript,) = sandbox.home.glob(".claude/projects/*/*.jsonl")
+    return f'"content":"{prompt}"'.encode() in transcript.read_bytes()
+
+
 def edits(sandbox):
     app, notes = f"{sandbox.repo}/src/app.py", f"{sandbox.repo}/notes.txt"
     return turn(
@@ -191,8 +196,7 @@ def test_a_queued_prompt_compaction_clear_and_branch_lose_nothing(sandbox):
         terminal.submit("alpha")
         wait_until((sandbox.folder / "started").exists)
         terminal.submit("bravo")
-        (transcript,) = sandbox.home.glob(".claude/projects/*/*.jsonl")
-        wait_until(lambda: b'"content":"bravo"' in transcript.read_bytes())
+        wait_until(lambda: is_queued(sandbox, "bravo"))
         (sandbox.folder / "go").touch()
         terminal.wait_for("Saw it.")
         terminal.submit("/compact")
@@ -317,7 +321,7 @@ def test_a_request_an_answer_and_a_queued_prompt_are_the_users_words(sandbox):
     options = [{"label": label, "description": "A store"} for label in ("Redis", "Postgres")]
     question = {"question": "Which store?", "header": "Store", "options": options}
     ask = call("AskUserQuestion", questions=[{**question, "multiSelect": False}])
-    read = step(call("Read", file_path="src/app.py"), delay=6)
+    read = step(call("Read", file_path="src/app.py"), delay=lambda: is_queued(sandbox, "bravo"))
     turns = turn("add retries", step(ask), read), turn("bravo", "Saw it.")
     with recording(sandbox, *turns) as claude, claude.terminal() as terminal:
         terminal.submit("/plan add retries")

@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
-from agentlog_format import SessionEnd, ToolCall, UserMsg
+from agentlog_format import ToolCall, UserMsg
 from agentlog_hooks.agents.codex import installer
 from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
-from agents.account import Account
+from agents.live import recorded
 from support.clients import Codex
 from support.waiting import wait_until
 
@@ -53,14 +53,6 @@ def start_recording(sandbox, codex):
     sandbox.run("init", "--agent", "codex")
     codex.trust_folder()
     codex.approve_hooks()
-
-
-def recorded(sandbox, *, ends):
-    def account():
-        logged = Account(sandbox.repo / ".agentlog")
-        return len(logged.of(SessionEnd)) == ends and logged
-
-    return wait_until(account)
 
 
 def advice(folder):

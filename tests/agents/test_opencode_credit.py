@@ -1,6 +1,7 @@
 """The real OpenCode is not credited with what the user or another session changed in its step."""
 
 import time
+from threading import Event
 
 import pytest
 
@@ -19,7 +20,10 @@ pytestmark = [pytest.mark.client, pytest.mark.usefixtures("project")]
 
 # It may write files, for all that its words tell.
 BUILD = "touch ../running; until [ -e ../go ]; do sleep 0.05; done"
-THINKING = {"text": "Let me think about that.", "pause": 3}
+
+
+def thinking_until(event):
+    return {"text": "Let me think about that.", "pause": event.is_set}
 
 
 def credited(sandbox):
@@ -37,13 +41,17 @@ def await_file(sandbox, name):
     wait_until((sandbox.folder / name).exists, 60)
 
 
+def await_step(agent, number):
+    wait_until(lambda: sum(reply.kind == "turn" for reply in agent.script.served) >= number, 60)
+
+
 @each_line
 def test_what_the_user_saves_while_the_model_answers_is_not_a_commands(sandbox, line):
-    do = Steps(line)
+    do, saved = Steps(line), Event()
     work = turn(
         "work",
         [do.shell("touch .git/begun")],
-        [THINKING, do.shell("echo a > docs/made.txt; mv lib moved")],
+        [thinking_until(saved), do.shell("echo a > docs/made.txt; mv lib moved")],
         [do.shell("ls; sleep 3")],
     )
     for name in ("docs/kept.txt", "lib/code.txt", "notes/gone.txt"):
@@ -52,12 +60,15 @@ def test_what_the_user_saves_while_the_model_answers_is_not_a_commands(sandbox, 
     with client(line, sandbox, work, turn("again")) as opencode:
         opencode.execute("agentlog", "init")
         process = opencode.start("work")
-        await_file(sandbox, "repo/.git/begun")
+        await_step(opencode, 2)
         time.sleep(1.5)
         save(sandbox, "app.py")
         save(sandbox, "new.txt")
         (sandbox.repo / "notes/gone.txt").unlink()
-        wait_until((sandbox.repo / "moved").exists)
+        # The user's saves must lie clearly before the command.
+        time.sleep(1.5)
+        saved.set()
+        await_step(opencode, 3)
         time.sleep(2)
         save(sandbox, "old.txt")
         process.wait()
@@ -77,12 +88,15 @@ def test_what_the_user_saves_while_the_model_answers_is_not_a_commands(sandbox, 
 @each_line
 def test_what_the_user_saves_before_approving_a_command_is_not_the_commands(sandbox, line):
     # The pause lets a spare Enter, pressed to submit the prompt, pass before the question comes.
-    work = turn("work", [THINKING, Steps(line).shell("echo a > made.txt")])
+    submitted = Event()
+    work = turn("work", [thinking_until(submitted), Steps(line).shell("echo a > made.txt")])
     with client(line, sandbox, work, approve_tools=False) as opencode:
         opencode.execute("agentlog", "init")
         with opencode.terminal() as terminal:
             terminal.submit("work")
             wait_until(lambda: opencode.script.served or terminal.press("Enter"), 60)
+            time.sleep(2)
+            submitted.set()
             terminal.wait_for("Allow once")
             save(sandbox, "app.py")
             time.sleep(1)
@@ -94,9 +108,9 @@ def test_what_the_user_saves_before_approving_a_command_is_not_the_commands(sand
 
 def test_another_sessions_edit_while_the_model_answers_stays_its_own(sandbox):
     """The command then rewrites the file, so its time does not tell."""
-    do = Steps(OpenCodeV2)
+    do, helped = Steps(OpenCodeV2), Event()
     rewrite = do.shell("touch *.txt")
-    work = turn("work", [do.shell("touch ../begun")], [{**THINKING, "pause": 6}, rewrite])
+    work = turn("work", [do.shell("touch ../begun")], [thinking_until(helped), rewrite])
     write = {"tool": "Write", "input": {"file_path": f"{sandbox.repo}/tool.txt", "content": "t\n"}}
     with (
         client(OpenCodeV2, sandbox, work) as opencode,
@@ -105,8 +119,9 @@ def test_another_sessions_edit_while_the_model_answers_stays_its_own(sandbox):
         claude.trust_folder()
         opencode.execute("agentlog", "init", "--agent", "opencode", "--agent", "claude")
         process = opencode.start("work")
-        await_file(sandbox, "begun")
+        await_step(opencode, 2)
         claude.run("help")
+        helped.set()
         process.wait()
         account_once(sandbox, has_ended(2))
     assert credited(sandbox) == [("claude", "tool.txt")]

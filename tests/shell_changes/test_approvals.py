@@ -55,11 +55,11 @@ def test_the_users_edit_before_an_approval_is_not_credited(sandbox, user, client
         if client is Codex:
             agent.approve_hooks()
         with Terminal(agent, interactive(agent), None) as terminal:
-            terminal.wait_for(READY[client], timeout=20)
+            terminal.wait_for(READY[client])
             time.sleep(2)
             terminal.submit("tidy up")
-            terminal.wait_for(question, timeout=20)
+            terminal.wait_for(question)
             user("sleep 0.5; echo mine >> b.txt")
             time.sleep(3)
             terminal.press("Enter")
-            assert wait_until(changes, 10) == [("a.txt", 2)]
+            assert wait_until(changes) == [("a.txt", 2)]

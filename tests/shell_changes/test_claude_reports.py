@@ -1,7 +1,6 @@
 """The real Claude Code's report on a command lists git's work and the user's. The log does not."""
 
 import subprocess
-import time
 
 import pytest
 
@@ -44,8 +43,8 @@ def test_only_the_commands_own_work_is_credited(sandbox, is_live):
         if is_live:
             claude.execute("agentlog", "init", "--agent", "claude")
         process = claude.start("update")
-        wait_until((sandbox.repo / "made.txt").exists, 60)
-        time.sleep(2)
+        made, fetched = sandbox.repo / "made.txt", sandbox.repo / ".git/FETCH_HEAD"
+        wait_until(lambda: made.exists() and fetched.stat().st_mtime > made.stat().st_mtime, 120)
         (sandbox.repo / "users.txt").write_text("the user's line\n")
         process.wait()
         if is_live:

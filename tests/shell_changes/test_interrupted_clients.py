@@ -68,6 +68,7 @@ def test_after_a_kill_finished_commands_are_credited_and_the_user_is_not(sandbox
     with claude_running(sandbox, "seq 2 >> a.txt", waits) as claude:
         process = claude.start("tidy up")
         wait_until((sandbox.folder / "waiting").exists)
+        claude.wait_for_hooks()
         os.killpg(process.pid, signal.SIGKILL)
         user("touch ../killed; echo mine >> b.txt")
         claude.run("carry on", "--continue")

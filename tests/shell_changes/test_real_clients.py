@@ -124,8 +124,9 @@ def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox, client):
 def test_an_agent_that_a_command_starts_keeps_its_changes_to_itself(sandbox):
     """Claude Code's report on the outer command lists them too."""
     prepare(sandbox)
+    # Naming tool.txt gets the report on it logged even if the command takes more than a moment.
     start_child = shell_call(
-        ClaudeCode, 'claude -p "inner job" --permission-mode bypassPermissions'
+        ClaudeCode, 'rm -f tool.txt; claude -p "inner job" --permission-mode bypassPermissions'
     )
     inner = [write_call(ClaudeCode, sandbox), shell_call(ClaudeCode, "echo made > shell.txt")]
     turns = [

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from support.clients import npm
+from support.clients import hooks, npm
 from support.clients.network import private_network
 from support.clients.terminal import Terminal
 from support.models import Script, serve
@@ -27,7 +27,7 @@ class Client:
     environment, and so `agentlog`; any PATH gets the client's own command put in front. With
     `approve_tools` off, the client asks before using a tool, as it would by default.
 
-    Leaving the block gives detached hooks a few seconds to finish, then ends what still runs.
+    Leaving the block waits for agentlog's hooks to finish, then ends what still runs.
     """
 
     pin = None  # Its name in tests/clients/package.json.
@@ -39,7 +39,7 @@ class Client:
     def __init__(self, home, cwd, script, *, env=None, model=None, approve_tools=True):
         self.home = Path(home).resolve()
         self.cwd = Path(cwd).resolve()
-        self.script = Script(script)
+        self.script = Script(script, after_delay=self.wait_for_hooks)
         self.model = model or self.default_model
         self.approve_tools = approve_tools
         self._extra_env = {name: str(value) for name, value in (env or {}).items()}
@@ -56,7 +56,7 @@ class Client:
             # Not under pytest's folder: clients put sockets here, whose paths must be short.
             self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
             self._link_programs()
-            self._network = stack.enter_context(private_network())
+            self._network = stack.enter_context(private_network(self.wait_for_hooks))
             self.url = stack.enter_context(serve(self.api, self.script, self._network.listener))
             self.env = self._environment()
             self.configure()
@@ -109,6 +109,10 @@ class Client:
         with Terminal(self, self.interactive(args), cwd) as terminal:
             terminal.wait_for(self.ready_sign)
             yield terminal
+
+    def wait_for_hooks(self):
+        """Wait until no hook of agentlog's is at work in this home folder."""
+        hooks.wait_for_hooks(self.home)
 
     def trust_folder(self, folder=None):
         """Do what answering yes to the client's question about a folder does, if it asks one."""

@@ -34,9 +34,19 @@ class Network:
     env: dict = field(default_factory=dict)
 
 
-def private_network():
-    """Return a context manager for a Linux network namespace, or else for the nearest thing."""
-    return _namespace() if _namespaces_work() else _dead_end_proxy()
+@contextmanager
+def private_network(wait_for_hooks):
+    """Yield a Linux network namespace, or else the nearest thing.
+
+    `wait_for_hooks` is called at the end, before what still runs in a namespace is killed.
+    """
+    if _namespaces_work():
+        with _namespace(wait_for_hooks) as network:
+            yield network
+    else:
+        with _dead_end_proxy() as network:
+            yield network
+        wait_for_hooks()
 
 
 def _unshare():
@@ -53,7 +63,7 @@ def _namespaces_work():
 
 
 @contextmanager
-def _namespace():
+def _namespace(wait_for_hooks):
     ours, theirs = socket.socketpair()
     command = [*_unshare(), sys.executable, "-ISc", HOLDER, find_program("ip")]
     with subprocess.Popen(command, stdin=theirs) as holder, ours:
@@ -65,16 +75,19 @@ def _namespace():
             try:
                 yield Network(listener, prefix)
             finally:
-                _end_stragglers(holder.pid)
+                _end_stragglers(holder.pid, wait_for_hooks)
 
 
-def _end_stragglers(holder):
-    """Let detached hooks finish, then end what is left, such as a client's background service."""
+def _end_stragglers(holder, wait_for_hooks):
+    """Let a client exit and its hooks finish, then end what is left, such as a service."""
     with suppress(TimeoutError):
         wait_until(lambda: not _started_inside(holder), STRAGGLER_SECONDS)
-    for pid in _started_inside(holder):
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    try:
+        wait_for_hooks()
+    finally:
+        for pid in _started_inside(holder):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def _started_inside(holder):

@@ -3,6 +3,7 @@
 import secrets
 import shlex
 import time
+from collections import Counter
 
 from support.needs import need_program
 from support.waiting import wait_until
@@ -43,7 +44,10 @@ class Terminal:
 
     def submit(self, text):
         """Type a prompt or a command such as `/clear`, and press Enter."""
+        before = self._lines_with(text)
         self._tmux("send-keys", "-l", "--", text)
+        # A busy client would otherwise read the text and the Enter together, as one paste.
+        self._wait(lambda: self._lines_with(text) - before, f"{text!r} was not echoed", 60)
         self.press("Enter")
 
     def press(self, *keys):
@@ -58,6 +62,9 @@ class Terminal:
         """Leave as a user does, and wait for the client to end."""
         self.submit("/exit")
         self._wait(self._has_ended, "the client did not exit", timeout)
+
+    def _lines_with(self, text):
+        return Counter(line for line in self.screen.split("\n") if text in line)
 
     def _has_ended(self):
         return self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1"

@@ -30,6 +30,10 @@ whose `when` comes latest in its conversation, so subagents and queued prompts f
 - `usage` has `input`, `output`, `cache_read`, `cache_write` and `reasoning`, which never overlap.
   Each API reports them in its own way; only Anthropic's has `cache_write`.
 - `pause` is seconds spent half way through a block; `delay`, on a step, before answering at all.
+  Either may be a function instead, and then lasts until that returns true. Use one to wait for
+  something that the test or the client does.
+- A `delay` stands for a real model's slowness, which gives hooks time to finish. They take longer
+  on a busy machine, so under a `Client` it also lasts until they have.
 - `repeat` keeps a step from being used up. Clients retry errors, even a 400.
 - For the Responses API, a string `input` makes a custom tool call; a call may have a `namespace`.
 

@@ -1,8 +1,6 @@
 """The Gemini API, as Gemini CLI uses it."""
 
-import time
-
-from support.models.script import Request, in_halves, text_of
+from support.models.script import Request, in_halves, pause, text_of
 
 
 def parse(path, body):
@@ -41,7 +39,7 @@ def _parts(reply):
         if "text" in block:
             yield from ({"text": half} for half in in_halves(block["text"], block))
             continue
-        time.sleep(block.get("pause", 0))
+        pause(block)
         if "thinking" in block:
             yield {"text": block["thinking"], "thought": True}
         else:

@@ -1,9 +1,8 @@
 """The OpenAI Responses API, as Codex and Copilot CLI use it."""
 
 import json
-import time
 
-from support.models.script import Request, in_halves, text_of
+from support.models.script import Request, in_halves, pause, text_of
 
 
 def parse(path, body):
@@ -57,7 +56,7 @@ def events(reply):
             for half in in_halves(block["text"], block):
                 yield {"type": "response.output_text.delta", **place_in_item, "delta": half}
         else:
-            time.sleep(block.get("pause", 0))
+            pause(block)
         yield {"type": "response.output_item.done", **place, "item": item}
     yield {"type": "response.completed", "response": response}
 

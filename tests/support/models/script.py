@@ -5,8 +5,12 @@ from __future__ import annotations
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
+from support.waiting import wait_until
+
+_LONGEST_WAIT_SECONDS = 180
 UNSCRIPTED = {"blocks": [{"text": "(unscripted)"}]}
 
 
@@ -54,7 +58,7 @@ class Reply:
     blocks: list[dict]
     usage: Usage
     error: dict | None
-    delay: float
+    delay: float | Callable[[], object]
     at: float
     aborted: bool = False
 
@@ -66,8 +70,9 @@ class Reply:
 class Script:
     """The steps still to be played, and the replies given so far."""
 
-    def __init__(self, script):
+    def __init__(self, script, after_delay=None):
         self.served = []
+        self._after_delay = after_delay
         self._turns = {}
         self._side = []
         self._lock = threading.Lock()
@@ -107,6 +112,12 @@ class Script:
             self.served.append(reply)
             return reply
 
+    def wait_to_send(self, reply):
+        if reply.delay:
+            _wait(reply.delay)
+            if self._after_delay:
+                self._after_delay()
+
     def _choose(self, request):
         newest = request.newest if request.offers_tools else request.newest + request.system
         for step in self._side:
@@ -132,8 +143,19 @@ def in_halves(text, block):
     middle = len(text) // 2
     if middle:
         yield text[:middle]
-    time.sleep(block.get("pause", 0))
+    pause(block)
     yield text[middle:]
+
+
+def pause(block):
+    _wait(block.get("pause", 0))
+
+
+def _wait(length):
+    if callable(length):
+        wait_until(length, _LONGEST_WAIT_SECONDS)
+    else:
+        time.sleep(length)
 
 
 def text_of(content):

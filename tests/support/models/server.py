@@ -50,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(200, parsed)
 
     def _send_reply(self, reply, streamed):
-        time.sleep(reply.delay)
+        self.server.script.wait_to_send(reply)
         if reply.error:
             self._send_error(reply.error)
         elif streamed:
