@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from agentlog_query.provenance._git import Rename
-from agentlog_query.provenance._weave import NOW
+from agentlog_query.provenance._git import END_OF_TIME, Rename
 from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.checkouts import Checkout
 
-# A name, and until when it was the file's.
+# Each name that the file has had, and until when.
 Names = dict[str, int]
 
 
-class Logged(NamedTuple):
+class StoredChange(NamedTuple):
     """A row of `file_change`. It was made between `began` and `at`."""
 
     row: int
@@ -51,7 +50,7 @@ _INNER_WORKTREES = """
 
 
 def path_prefixes(warehouse: Warehouse, checkout: Checkout) -> list[tuple[str | None, str]]:
-    """Return what a log may have before a path from the checkout's top, and under which root.
+    """Return each repository root and prefix under which a log may name the checkout's files.
 
     A session may have started above the repository, elsewhere, or in a worktree that is gone.
     """
@@ -67,30 +66,30 @@ def path_prefixes(warehouse: Warehouse, checkout: Checkout) -> list[tuple[str | 
     return prefixes
 
 
-def follow_back(
+def changes_through_renames(
     warehouse: Warehouse,
     checkout: Checkout,
     paths: Iterable[str],
     renames: list[Rename],
     *,
     with_diffs: bool = True,
-) -> tuple[Names, list[Logged]]:
-    """Return the files' names by git's renames and logged ones, and all changes to those names."""
+) -> tuple[Names, list[StoredChange]]:
+    """Return the files' names, through git's renames and logged ones, and the changes to them."""
     sources: dict[str, list[tuple[str, int]]] = {}
     for old, new, at in renames:
-        sources.setdefault(new, []).append((old, at or NOW))
+        sources.setdefault(new, []).append((old, at or END_OF_TIME))
     prefixes = path_prefixes(warehouse, checkout)
     names: Names = {}
-    changes: dict[str, list[Logged]] = {}
-    waiting = [(path, NOW) for path in paths]
+    changes: dict[str, list[StoredChange]] = {}
+    waiting = [(path, END_OF_TIME) for path in paths]
     while waiting:
         name, until = waiting.pop()
-        if until <= names.get(name, -NOW):
+        if until <= names.get(name, -END_OF_TIME):
             continue
         names[name] = until
         if name not in changes:
             changes[name] = [
-                Logged._make(row)
+                StoredChange._make(row)
                 for root, prefix in prefixes
                 for row in warehouse.db.execute(_CHANGES, (prefix + name, root, name, with_diffs))
             ]

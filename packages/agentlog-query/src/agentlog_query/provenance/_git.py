@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance._hunks import Hunk, is_telling, keys_of, parse_hunks
+from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of, parse_hunks
 from agentlog_writer.home.git import try_git
 
-# Git asks for half, which a squash of a rename and its edits often lacks.
-_LEAST_SHARED = 0.3
-_RENAMES = f"-M{_LEAST_SHARED:.0%}"
+# Git's default for a rename is 50%, which a squash of a rename and later edits often misses.
+_MIN_SIMILARITY = 0.3
+_RENAMES = f"-M{_MIN_SIMILARITY:.0%}"
 _LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--root", _RENAMES)
 # The user's settings must not change what is parsed.
 _PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--no-ext-diff", "--no-textconv")
 _HEADING = "--format=%x01%H%x00%at%x00%ct%x00%P%x00%s"
+# The time of whatever is not committed yet.
+END_OF_TIME = 1 << 62
 
 
 class Commit(NamedTuple):
@@ -92,13 +94,13 @@ def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:
 
 def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[bytes]]:
     """Return the path and lines of the file that a new one was renamed from since HEAD, if any."""
-    own = set(filter(is_telling, keys))
+    ours = set(filter(is_distinctive, keys))
     options = ("--diff-filter=D", "--ignore-submodules", "--no-prefix")
-    patches = git(top, "diff-index", *_PATCH, *options, "HEAD") if own else None
-    best: tuple[float, str | None, list[bytes]] = (_LEAST_SHARED, None, [])
+    patches = git(top, "diff-index", *_PATCH, *options, "HEAD") if ours else None
+    best: tuple[float, str | None, list[bytes]] = (_MIN_SIMILARITY, None, [])
     for path, hunks in _split_patch(patches or b""):
-        theirs = set(filter(is_telling, hunks[0].removed))
-        share = len(own & theirs) / max(len(own), len(theirs))
+        theirs = set(filter(is_distinctive, hunks[0].removed))
+        share = len(ours & theirs) / max(len(ours), len(theirs))
         if share >= best[0]:
             best = (share, path, hunks[0].removed)
     return best[1:]
@@ -133,7 +135,7 @@ def commit_patches(top: str, *revisions: str) -> Iterator[tuple[Commit, bytes]]:
 def removals(
     top: str, commits: list[Commit | None], besides: set[str]
 ) -> Iterator[tuple[Commit | None, str, list[Hunk]]]:
-    """Yield the hunks of the other files that the commits, or for None the working tree, cut."""
+    """Yield how each commit changed the files not in `besides`. None is the working tree."""
     options = (*_PATCH, "--no-prefix", "--no-renames", "--diff-filter=MD", "--ignore-submodules")
     others = ("--", ".", *(f":(exclude,literal){path}" for path in besides))
     patches: list[tuple[Commit | None, bytes]] = []

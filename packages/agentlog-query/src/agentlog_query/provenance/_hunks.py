@@ -1,20 +1,20 @@
-"""Lines as they are compared: each is a key, its bytes without white space."""
+"""Hunks of keys, and finding the blocks that two lists of keys share."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from agentlog_format.fingerprints import squeeze
 
-# Stands between the hunks of a flat list of keys. No key has a line break.
-BREAK = b"\n"
+# Follows each hunk in a flat list of keys. No key has a line break.
+SEPARATOR = b"\n"
 _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_FILLERS = frozenset(b"else end endif fi done do then esac try finally div iferrnil".split())
+_GENERIC_WORDS = frozenset(b"else end endif fi done do then esac try finally div iferrnil".split())
 # A line that recurs more often is found through its neighbours. This keeps the work linear.
-MOST_REPEATS = 8
+MAX_REPEATS = 8
 
 
 class Hunk(NamedTuple):
@@ -25,8 +25,8 @@ class Hunk(NamedTuple):
     added: list[bytes]
 
 
-class Move(NamedTuple):
-    """Equal lines at `old` and `new` in two lists, of which `weight` are telling."""
+class MovedBlock(NamedTuple):
+    """Equal lines that start at `old` in one list and at `new` in the other."""
 
     weight: int
     length: int
@@ -39,15 +39,19 @@ def keys_of(content: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=1 << 16)
-def is_telling(key: bytes) -> bool:
-    """Tell a line that says something from one that any block has, such as `}` or `else:`."""
+def is_distinctive(key: bytes) -> bool:
+    """Return False for a line that any block may have, such as `}` or `else:`."""
     words = key.translate(None, _PUNCTUATION)
-    return bool(words) and words not in _FILLERS
+    return bool(words) and words not in _GENERIC_WORDS
 
 
-def opening_fillers(block: list[bytes]) -> list[bytes]:
-    """Return the lines before a block's first telling one; none if it has no such line."""
-    return block[: next((index for index, key in enumerate(block) if is_telling(key)), 0)]
+def weight_of(keys: Iterable[bytes]) -> int:
+    return sum(map(is_distinctive, keys))
+
+
+def leading_generic_lines(block: list[bytes]) -> list[bytes]:
+    """Return the lines before a block's first distinctive one; none if it has no such line."""
+    return block[: next((index for index, key in enumerate(block) if is_distinctive(key)), 0)]
 
 
 def parse_hunks(diff: bytes) -> list[Hunk]:
@@ -64,55 +68,66 @@ def parse_hunks(diff: bytes) -> list[Hunk]:
     return hunks
 
 
+def added_keys(diff: bytes | None) -> list[bytes]:
+    return [key for hunk in parse_hunks(diff or b"") for key in hunk.added]
+
+
+def is_whole_hunk(flat: list[bytes], start: int, length: int) -> bool:
+    """Tell whether some lines of a list from `flatten` are all the lines of their hunk."""
+    return flat[start - 1] == flat[start + length] == SEPARATOR
+
+
 def flatten(blocks: Sequence[list[bytes]]) -> list[bytes]:
     flat: list[bytes] = []
     for block in blocks:
         flat += block
-        flat.append(BREAK)
+        flat.append(SEPARATOR)
     return flat
 
 
-def find_moves(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Move]:
-    """Yield the stretches that both lists hold, the weightiest first. No line is in two."""
-    shared = set(filter(is_telling, set(old).intersection(new)))
+def find_moves(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[MovedBlock]:
+    """Yield the blocks that both lists hold, by falling weight. No line is in two blocks."""
+    shared = set(filter(is_distinctive, set(old).intersection(new)))
     if not shared:
         return
-    places = defaultdict(list)
-    for index, key in enumerate(old):
+    sources = defaultdict(list)
+    for source, key in enumerate(old):
         if key in shared:
-            places[key].append(index)
-    moves: list[Move] = []
+            sources[key].append(source)
+    moves: list[MovedBlock] = []
+    # How far `new` has been matched: at each offset, and by a long block at any offset.
     reached: dict[int, int] = {}
     covered = 0
-    for index, key in enumerate(new):
-        if key not in shared or (index < covered and len(places[key]) > 1):
+    for target, key in enumerate(new):
+        if key not in shared or (target < covered and len(sources[key]) > 1):
             continue
-        for place in places[key][:MOST_REPEATS]:
-            if reached.get(place - index, 0) <= index:
-                moves.append(move := _stretch(old, new, place, index))
-                reached[place - index] = move.new + move.length
-                if move.length > MOST_REPEATS:
+        for source in sources[key][:MAX_REPEATS]:
+            if reached.get(source - target, 0) <= target:
+                moves.append(move := _widen(old, new, source, target))
+                reached[source - target] = move.new + move.length
+                if move.length > MAX_REPEATS:
                     covered = max(covered, move.new + move.length)
+    # A block loses the lines that a better one took, and may so fall into pieces.
     old_taken, new_taken = bytearray(len(old)), bytearray(len(new))
-    for _, length, place, index in sorted(moves, key=lambda move: (-move.weight, -move.length)):
+    for _, length, source, target in sorted(moves, key=lambda move: (-move.weight, -move.length)):
         first = 0
         for step in range(length + 1):
-            if step == length or old_taken[place + step] or new_taken[index + step]:
-                if weight := sum(map(is_telling, new[index + first : index + step])):
+            if step == length or old_taken[source + step] or new_taken[target + step]:
+                if weight := weight_of(new[target + first : target + step]):
                     taken = b"\1" * (step - first)
-                    old_taken[place + first : place + step] = taken
-                    new_taken[index + first : index + step] = taken
-                    yield Move(weight, step - first, place + first, index + first)
+                    old_taken[source + first : source + step] = taken
+                    new_taken[target + first : target + step] = taken
+                    yield MovedBlock(weight, step - first, source + first, target + first)
                 first = step + 1
 
 
-def _stretch(old: Sequence[bytes], new: Sequence[bytes], place: int, index: int) -> Move:
-    while place and index and old[place - 1] == new[index - 1] != BREAK:
-        place, index = place - 1, index - 1
-    length, most = 0, min(len(old) - place, len(new) - index)
-    while length < most and old[place + length] == new[index + length] != BREAK:
+def _widen(old: Sequence[bytes], new: Sequence[bytes], source: int, target: int) -> MovedBlock:
+    while source and target and old[source - 1] == new[target - 1] != SEPARATOR:
+        source, target = source - 1, target - 1
+    length, most = 0, min(len(old) - source, len(new) - target)
+    while length < most and old[source + length] == new[target + length] != SEPARATOR:
         length += 1
-    return Move(sum(map(is_telling, new[index : index + length])), length, place, index)
+    return MovedBlock(weight_of(new[target : target + length]), length, source, target)
 
 
 def kept_in_place(
@@ -120,18 +135,18 @@ def kept_in_place(
 ) -> dict[int, int]:
     """Pair the lines that a hunk both removes and adds, apart from those in `pairs`.
 
-    Both map a place among the flattened added lines to one among the removed.
+    Both map an offset in the flattened added lines to one in the flattened removed lines.
     """
     kept, taken = {}, set(pairs.values())
     old = new = 0
     for removed, added in zip(removals, additions):
         if removed and not set(removed).isdisjoint(added):
             free = defaultdict(list)
-            for place in reversed(range(old, old + len(removed))):
-                if place not in taken:
-                    free[removed[place - old]].append(place)
-            for index, key in enumerate(added, new):
-                if index not in pairs and free.get(key):
-                    kept[index] = free[key].pop()
+            for source in reversed(range(old, old + len(removed))):
+                if source not in taken:
+                    free[removed[source - old]].append(source)
+            for target, key in enumerate(added, new):
+                if target not in pairs and free.get(key):
+                    kept[target] = free[key].pop()
         old, new = old + len(removed) + 1, new + len(added) + 1
     return kept

@@ -8,28 +8,33 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentlog_format.fingerprints import parse_fingerprints, squeeze
-from agentlog_query.provenance._changes import Logged, first_session_at, follow_back
+from agentlog_query.provenance._changes import (
+    StoredChange,
+    changes_through_renames,
+    first_session_at,
+)
 from agentlog_query.provenance._fingerprinted import KnownBlocks, with_recovered_diffs
-from agentlog_query.provenance._git import Rename, Version, git_renames, removals
+from agentlog_query.provenance._git import END_OF_TIME, Rename, Version, git_renames, removals
 from agentlog_query.provenance._hunks import (
-    BREAK,
+    SEPARATOR,
     Hunk,
     find_moves,
     flatten,
-    is_telling,
+    is_distinctive,
     parse_hunks,
+    weight_of,
 )
+from agentlog_query.provenance._line_history import LineHistory
 from agentlog_query.provenance._matching import credit_lines
-from agentlog_query.provenance._weave import NOW, Weave
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.checkouts import Checkout
 
-# Fewer telling lines than this are often equal by chance.
-_LEAST_WEIGHT = 3
+# Fewer distinctive lines than this are often equal by chance.
+_MIN_WEIGHT = 3
 # Reading a whole commit is slow, so only those that left the most lines unexplained are read.
 _COMMITS_READ = 30
 # How many files in turn a block is followed through.
-_MOST_HOPS = 3
+_MAX_HOPS = 3
 # The session's changes just before and after one, among which the other half of a move would be.
 _NEIGHBOURS = """
     SELECT path, at, CAST(diff AS BLOB), fingerprints FROM file_change WHERE rowid IN (
@@ -40,12 +45,12 @@ _NEIGHBOURS = """
         AND path != ?3 AND coalesce(lines_removed, 9) > 1 AND coalesce(diff, fingerprints) NOTNULL
 """
 # Equals no line of a file or a log.
-_OTHER = b"\n\n"
+_NO_LINE = b"\n\n"
 
-Authors = list["Logged | None"]
+Authors = list["StoredChange | None"]
 
 
-class _Cut(NamedTuple):
+class _Removal(NamedTuple):
     """Hunks that took lines out of another file, at about that time."""
 
     path: str
@@ -53,50 +58,57 @@ class _Cut(NamedTuple):
     at: int
 
 
-class Moves:
-    """Its methods correct `authors`, which has an item for each of `keys`."""
+class MovesBetweenFiles:
+    """Its methods correct `authors` in place. That list has an item for each of `keys`."""
 
     def __init__(self, warehouse: Warehouse, checkout: Checkout) -> None:
         self._warehouse, self._checkout = warehouse, checkout
-        self._histories: dict[str, list[Logged]] = {}
+        self._changes_by_path: dict[str, list[StoredChange]] = {}
 
-    def follow_logged(self, keys: list[bytes], authors: Authors, hops: int = _MOST_HOPS) -> None:
-        """Look behind the lines that a session added here and removed elsewhere."""
-        written: dict[Logged, list[int]] = defaultdict(list)
+    def follow_logged(self, keys: list[bytes], authors: Authors, hops: int = _MAX_HOPS) -> None:
+        """Find the first authors of lines that a session added here and removed elsewhere."""
+        written: dict[StoredChange, list[int]] = defaultdict(list)
         for number, change in enumerate(authors):
             if change:
                 written[change].append(number)
         for change, numbers in written.items():
-            for cut in self._logged_cuts(change, [keys[number] for number in numbers]):
-                self._reassign(keys, authors, numbers, parse_hunks(change.diff or b""), cut, hops)
+            for removal in self._logged_removals(change, [keys[number] for number in numbers]):
+                self._reassign(
+                    keys, authors, numbers, parse_hunks(change.diff or b""), removal, hops
+                )
 
     def follow_committed(
-        self, keys: list[bytes], authors: Authors, lines: list[int], weave: Weave
+        self, keys: list[bytes], authors: Authors, lines: list[int], history: LineHistory
     ) -> None:
-        """Look behind the unexplained lines that a commit added here and removed elsewhere."""
+        """The same for the lines with no author that a commit added here and removed elsewhere."""
         unexplained: dict[int, list[int]] = defaultdict(list)
         for number in lines:
-            if (first := weave.first_version(number)) is not None:
+            if (first := history.first_version(number)) is not None:
                 unexplained[first].append(number)
-        sizes = {v: sum(is_telling(keys[n]) for n in numbers) for v, numbers in unexplained.items()}
+        sizes = {v: weight_of(keys[n] for n in numbers) for v, numbers in unexplained.items()}
         largest = sorted((v for v in sizes if sizes[v] > 1), key=lambda v: -sizes[v])
-        chosen = {weave.versions[v].commit: v for v in largest[:_COMMITS_READ]}
-        names = {name for v in weave.versions for name in (v.path, v.renamed_from) if name}
+        chosen = {history.versions[v].commit: v for v in largest[:_COMMITS_READ]}
+        names = {name for v in history.versions for name in (v.path, v.renamed_from) if name}
         for commit, path, hunks in removals(self._checkout.top, list(chosen), names):
-            cut, number = _Cut(path, hunks, commit.committed_at if commit else NOW), chosen[commit]
-            pasted = weave.versions[number].hunks
-            self._reassign(keys, authors, unexplained[number], pasted, cut, _MOST_HOPS)
+            removal, number = (
+                _Removal(path, hunks, commit.committed_at if commit else END_OF_TIME),
+                chosen[commit],
+            )
+            pasted = history.versions[number].hunks
+            self._reassign(keys, authors, unexplained[number], pasted, removal, _MAX_HOPS)
 
-    def _logged_cuts(self, change: Logged, keys: list[bytes]) -> Iterator[_Cut]:
-        sought = {b"-" + key for key in keys if is_telling(key)}
+    def _logged_removals(self, change: StoredChange, keys: list[bytes]) -> Iterator[_Removal]:
+        sought = {b"-" + key for key in keys if is_distinctive(key)}
         rows = self._warehouse.db.execute(_NEIGHBOURS, (change.session, change.row, change.name))
         for path, at, diff, fingerprints in rows.fetchall():
             if diff is None:
                 pasted = KnownBlocks(hunk.added for hunk in parse_hunks(change.diff or b""))
                 hunks = parse_fingerprints(fingerprints)
-                yield _Cut(path, [Hunk(None, pasted.find(hunk.removed), []) for hunk in hunks], at)
+                yield _Removal(
+                    path, [Hunk(None, pasted.find(hunk.removed), []) for hunk in hunks], at
+                )
             elif not sought.isdisjoint(squeeze(diff).split(b"\n")):
-                yield _Cut(path, parse_hunks(diff), at)
+                yield _Removal(path, parse_hunks(diff), at)
 
     def _reassign(
         self,
@@ -104,46 +116,51 @@ class Moves:
         authors: Authors,
         numbers: list[int],
         pasted: list[Hunk],
-        cut: _Cut,
+        removal: _Removal,
         hops: int,
     ) -> None:
-        old = flatten([hunk.removed for hunk in cut.hunks])
-        if not any(map(is_telling, set(old).intersection(keys[number] for number in numbers))):
+        """Give the lines `numbers`, which `pasted` added, the authors they had in `removal`."""
+        old = flatten([hunk.removed for hunk in removal.hunks])
+        if not any(map(is_distinctive, set(old).intersection(keys[number] for number in numbers))):
             return
         moves = list(find_moves(old, flatten([hunk.added for hunk in pasted])))
-        is_whole = any(m.weight > 1 and m.weight == sum(map(is_telling, old)) for m in moves)
-        if not (is_whole or any(move.weight >= _LEAST_WEIGHT for move in moves)):
+        is_whole = any(m.weight > 1 and m.weight == weight_of(old) for m in moves)
+        if not (is_whole or any(move.weight >= _MIN_WEIGHT for move in moves)):
             return
         moved = flatten([old[m.old : m.old + m.length] for m in sorted(moves, key=lambda m: m.old)])
-        origins = self._origins([_OTHER if key == BREAK else key for key in moved], cut, hops)
-        own = [BREAK] * (numbers[-1] + 1 - numbers[0])
+        origins = self._origins(
+            [_NO_LINE if key == SEPARATOR else key for key in moved], removal, hops
+        )
+        own = [SEPARATOR] * (numbers[-1] + 1 - numbers[0])
         for number in numbers:
             own[number - numbers[0]] = keys[number]
         # A moved `}` whose neighbours have changed since cannot be told from one the mover wrote.
         if sum(move.length for move in moves) * 2 > sum(len(hunk.added) for hunk in pasted):
             for number in numbers:
-                authors[number] = authors[number] if is_telling(keys[number]) else None
+                authors[number] = authors[number] if is_distinctive(keys[number]) else None
         for _, length, source, target in find_moves(moved, own):
             first = numbers[0] + target
             authors[first : first + length] = origins[source : source + length]
 
-    def _origins(self, keys: list[bytes], cut: _Cut, hops: int) -> Authors:
+    def _origins(self, keys: list[bytes], removal: _Removal, hops: int) -> Authors:
         if not hops:
             return [None] * len(keys)
-        weave = Weave(keys, [Version(None, [Hunk(0, [], keys)], cut.path)])
-        earlier = [change for change in self._history(cut.path) if change.at < cut.at]
-        credits = credit_lines(weave, with_recovered_diffs(earlier, weave), cut.path, keys)
+        history = LineHistory(keys, [Version(None, [Hunk(0, [], keys)], removal.path)])
+        earlier = [change for change in self._changes_to(removal.path) if change.at < removal.at]
+        credits = credit_lines(history, with_recovered_diffs(earlier, history), removal.path, keys)
         authors = [
             credit.change if credit else None for credit in map(credits.get, range(len(keys)))
         ]
         self.follow_logged(keys, authors, hops - 1)
         return authors
 
-    def _history(self, path: str) -> list[Logged]:
-        if path not in self._histories:
-            _, changes = follow_back(self._warehouse, self._checkout, [path], self._renames)
-            self._histories[path] = changes
-        return self._histories[path]
+    def _changes_to(self, path: str) -> list[StoredChange]:
+        if path not in self._changes_by_path:
+            _, changes = changes_through_renames(
+                self._warehouse, self._checkout, [path], self._renames
+            )
+            self._changes_by_path[path] = changes
+        return self._changes_by_path[path]
 
     @cached_property
     def _renames(self) -> list[Rename]:

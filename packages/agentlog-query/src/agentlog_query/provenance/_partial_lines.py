@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from agentlog_query.provenance._hunks import MOST_REPEATS, Hunk, is_telling, parse_hunks
-from agentlog_query.provenance._weave import Weave
+from agentlog_query.provenance._hunks import MAX_REPEATS, Hunk, is_distinctive, parse_hunks
+from agentlog_query.provenance._line_history import LineHistory
 
 MARKER = b"[REDACTED:"
 
@@ -34,16 +33,16 @@ def _around_markers(logged: bytes) -> list[bytes]:
 class PartialLines:
     """Finds the one line, among all that the file has held, that a partial line stands for."""
 
-    def __init__(self, weave: Weave) -> None:
-        self._weave = weave
+    def __init__(self, history: LineHistory) -> None:
+        self._history = history
 
     @cached_property
     def _known(self) -> dict[bytes, int]:
-        """Each key, with the newest version in which it appeared."""
-        keys = self._weave.keys
+        """Each key, with the newest version that added it."""
+        keys = self._history.keys
         return {
             **dict.fromkeys(keys, -1),
-            **{keys[line]: n for line, n in self._weave.born.items()},
+            **{keys[line]: n for line, n in self._history.added_in.items()},
         }
 
     @cached_property
@@ -54,8 +53,8 @@ class PartialLines:
         hunks, has_markers = parse_hunks(diff), MARKER in diff
         for start, removed, added in hunks:
             if has_markers:
-                earliest = bisect_left(self._weave.committed, at)
-                # Where both sides read alike, it is the secret that changed.
+                earliest = self._history.versions_since(at).start
+                # If a redacted line is both removed and added, only the secret changed.
                 removed[:] = [k if k in added else self._unredacted(k, earliest) for k in removed]
                 added[:] = [self._unredacted(key, earliest) for key in added]
             if start is None and removed and added:
@@ -63,31 +62,35 @@ class PartialLines:
         return hunks
 
     def _unredacted(self, logged: bytes, earliest: int) -> bytes:
-        if MARKER not in logged or not is_telling(piece := max(_around_markers(logged), key=len)):
+        if MARKER not in logged or not is_distinctive(
+            piece := max(_around_markers(logged), key=len)
+        ):
             return logged
         fitting = sorted(
             (self._known[key], key)
-            for key in self._holding(piece)
+            for key in self._keys_containing(piece)
             if self._known[key] >= earliest and fits_redacted(logged, key)
         )
-        is_clear = len(fitting) == 1 or (len(fitting) > 1 and fitting[0][0] < fitting[1][0])
-        return fitting[0][1] if is_clear else logged
+        is_unambiguous = len(fitting) == 1 or (len(fitting) > 1 and fitting[0][0] < fitting[1][0])
+        return fitting[0][1] if is_unambiguous else logged
 
     def _complete_ends(self, removed: list[bytes], added: list[bytes]) -> None:
         """A hunk made from a call's input may begin and end in the middle of a line."""
         for end in (0, -1):
             old, new = removed[end], added[end]
-            if new in self._known or not is_telling(new):
+            if new in self._known or not is_distinctive(new):
                 continue
-            fitting = [key for key in self._holding(new) if key.replace(new, old, 1) in self._known]
+            fitting = [
+                key for key in self._keys_containing(new) if key.replace(new, old, 1) in self._known
+            ]
             if len(fitting) == 1:
                 removed[end], added[end] = fitting[0].replace(new, old, 1), fitting[0]
 
-    def _holding(self, piece: bytes) -> Iterator[bytes]:
+    def _keys_containing(self, piece: bytes) -> Iterator[bytes]:
         def lines() -> Iterator[bytes]:
             end = 0
             while (found := self._text.find(piece, end)) >= 0:
                 end = self._text.find(b"\n", found + len(piece))
                 yield self._text[self._text.rfind(b"\n", 0, found) + 1 : end]
 
-        return islice(lines(), MOST_REPEATS**2)
+        return islice(lines(), MAX_REPEATS**2)

@@ -8,7 +8,11 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import translate
 
-from agentlog_query.provenance._changes import first_session_at, follow_back, path_prefixes
+from agentlog_query.provenance._changes import (
+    changes_through_renames,
+    first_session_at,
+    path_prefixes,
+)
 from agentlog_query.provenance._git import Rename, content_at, deleted_original, git_renames
 from agentlog_query.provenance._hunks import keys_of
 from agentlog_query.provenance.paths import Location, locate
@@ -51,7 +55,7 @@ def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> 
         for old, new, _ in sorted([*renames[::-1], *logged], key=lambda r: (not r.at, r.at)):
             if old in paths or old == pattern or old.startswith(pattern + "/"):
                 paths.add(new)
-    names, changes = follow_back(warehouse, checkout, paths, renames, with_diffs=False)
+    names, changes = changes_through_renames(warehouse, checkout, paths, renames, with_diffs=False)
     return (change.row for change in changes if change.at <= names[change.name])
 
 

@@ -12,8 +12,8 @@ from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 
 LARGEST_FILE = 20_000_000
-# Git takes a file for binary if its opening has a NUL.
-_OPENING = 8000
+# Git takes a file for binary if this many bytes at its start hold a NUL.
+_SNIFFED_BYTES = 8000
 _LOGGED_PATHS = f"""
     SELECT DISTINCT path FROM file_change
     WHERE session_id IN (SELECT id FROM session s WHERE {in_repository("?1")})
@@ -38,7 +38,7 @@ def text_or_none(location: Location) -> bytes | None:
         return None
     with open(location.absolute, "rb") as stream:
         content = stream.read()
-    return None if b"\0" in content[:_OPENING] else content
+    return None if b"\0" in content[:_SNIFFED_BYTES] else content
 
 
 def split_text(content: bytes) -> list[str]:

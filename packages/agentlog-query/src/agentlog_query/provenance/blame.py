@@ -30,7 +30,7 @@ class BlamedLine(NamedTuple):
 def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
     """Return a row for every line of a text file, as it is in the working tree.
 
-    >>> blame(warehouse, locate("src/auth.ts", os.getcwd()))[41].session
+    >>> blame(warehouse, locate(home, "src/auth.ts", os.getcwd()))[41].session
     """
     content = read_text(warehouse, location)
     reasons = Reasons(warehouse)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance._changes import first_session_at, follow_back
+from agentlog_query.provenance._changes import changes_through_renames, first_session_at
 from agentlog_query.provenance._git import git, git_renames
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.warehouse import Warehouse
@@ -52,14 +52,14 @@ def _sessions_in(warehouse: Warehouse, checkout: Checkout, chain: list[str]) -> 
     renames = git_renames(top, first_session_at(warehouse, checkout.root), revision=tip)
     sessions: set[str] = set()
     for path in set(listed.decode(errors="replace").split("\0")) - {""}:
-        _, changes = follow_back(warehouse, checkout, [path], renames, with_diffs=False)
+        _, changes = changes_through_renames(warehouse, checkout, [path], renames, with_diffs=False)
         if sessions.issuperset(change.session for change in changes):
             continue
         trace = Trace(warehouse, checkout, path, commit=tip)
         inside = {
-            n for n, v in enumerate(trace.weave.versions) if v.commit and v.commit.id in commits
+            n for n, v in enumerate(trace.history.versions) if v.commit and v.commit.id in commits
         }
         undecided = [change for change in trace.changes if change.session not in sessions]
-        landings = trace.landings(undecided)
-        sessions.update(c.session for c in undecided if not inside.isdisjoint(landings[c.row]))
+        holding = trace.versions_holding(undecided)
+        sessions.update(c.session for c in undecided if not inside.isdisjoint(holding[c.row]))
     return sessions

@@ -11,7 +11,7 @@ from agentlog_query.warehouse import Warehouse
 
 
 class LoggedChange(NamedTuple):
-    """What `files.why.Explanation` says of a change, as far as that needs no repository."""
+    """What `why.Explanation` says of a change, as far as that needs no repository."""
 
     session: str
     short_id: str

@@ -1,4 +1,4 @@
-"""What was asked for, and what the agent said, around a change."""
+"""What was asked for, and what the agent texts, around a change."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from typing import NamedTuple
 from agentlog_query.warehouse import Warehouse
 
 # A prompt of only these words, with at least one of the first kind, asks for nothing of its own.
-_ASSENT = """y yes yeah yep yup ok okay k sure go do continue proceed carry keep resume retry again
-    lgtm approve approved agreed good great fine perfect right correct alright apply implement ship
-    try please both option 1 2 3 4 👍 ja oui si sí да 好 好的 是 继续 はい"""
-_PADDING = """on ahead it that this so the plan with for sounds looks thanks thank you now and then
-    going let lets s us all them those change changes make to me a b c is"""
-_LONGEST_ASSENT = 80
+_AGREEING_WORDS = """y yes yeah yep yup ok okay k sure go do continue proceed carry keep resume
+    retry again lgtm approve approved agreed good great fine perfect right correct alright apply
+    implement ship try please both option 1 2 3 4 👍 ja oui si sí да 好 好的 是 继续 はい"""
+_NEUTRAL_WORDS = """on ahead it that this so the plan with for sounds looks thanks thank you now and
+    then going let lets s us all them those change changes make to me a b c is"""
+_LONGEST_GO_AHEAD = 80
 
-_PLACE = """
+_SESSION_AND_SEQ = """
     SELECT c.session_id, coalesce(
         (SELECT m.seq FROM tool_call t JOIN message m ON m.id = t.message_id
             WHERE t.id = c.tool_call_id),
@@ -33,7 +33,7 @@ _REQUESTS = """
     ORDER BY seq DESC
 """
 _TEXT = "SELECT text FROM part WHERE session_id = ? AND message_id = ? ORDER BY rowid LIMIT ?"
-_SAID = """
+_ASSISTANT_TEXTS = """
     SELECT m.seq, p.text FROM part p JOIN message m ON m.id = p.message_id
     WHERE p.session_id = ? AND p.kind = 'text' AND m.actor = 'assistant' AND m.seq > ? AND m.seq < ?
     ORDER BY p.rowid
@@ -55,7 +55,7 @@ _NEXT_PROMPT = """
     SELECT min(seq) FROM message WHERE session_id = ? AND seq > ?
         AND (actor = 'user' OR kind = 'command')
 """
-_LAST = 1 << 62
+_LAST_SEQ = 1 << 62
 
 
 class Request(NamedTuple):
@@ -66,58 +66,58 @@ class Request(NamedTuple):
     seq: int
 
 
-def is_assent(prompt: str) -> bool:
+def is_go_ahead(prompt: str) -> bool:
     """Tell a bare "yes, go on" from a prompt that asks for something."""
-    if len(prompt) > _LONGEST_ASSENT:
+    if len(prompt) > _LONGEST_GO_AHEAD:
         return False
-    words, assent = set(re.findall(r"\w+|👍", prompt.lower())), set(_ASSENT.split())
-    return bool(words & assent) and words <= assent.union(_PADDING.split())
+    words, agreeing = set(re.findall(r"\w+|👍", prompt.lower())), set(_AGREEING_WORDS.split())
+    return bool(words & agreeing) and words <= agreeing.union(_NEUTRAL_WORDS.split())
 
 
 class Reasons:
-    """Looks up the words around changes, each given by its row in `file_change`."""
+    """Looks up the prompts and replies around changes, each given by its row in `file_change`."""
 
     def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
         self._texts: dict[str, str] = {}
 
     def request(self, row: int) -> Request:
-        return self._request(*self._db.execute(_PLACE, (row,)).fetchone())
+        return self._request(*self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone())
 
     def user_prompt(self, session: str) -> str | None:
         """Return the prompt at the top of a subagent's chain; None for any other session."""
-        seen, place = {session}, None
+        seen, top = {session}, None
         while parent := self._db.execute(_PARENT, (session,)).fetchone():
             if parent[0] in seen:
                 break
-            place, session = parent, parent[0]
+            top, session = parent, parent[0]
             seen.add(session)
-        return self._request(*place).prompt if place else None
+        return self._request(*top).prompt if top else None
 
-    def words(self, row: int, request: Request) -> tuple[str | None, str | None]:
-        """Return the agent's last words before a change, and its last of the turn after it."""
-        session, seq = self._db.execute(_PLACE, (row,)).fetchone()
-        end = self._warehouse.value(_NEXT_PROMPT, (session, seq)) or _LAST
-        said = self._db.execute(_SAID, (session, request.seq, end)).fetchall()
-        before = [text for place, text in said if place <= seq]
-        after = [text for place, text in said if place > seq]
+    def replies(self, row: int, request: Request) -> tuple[str | None, str | None]:
+        """Return the agent's last text before a change, and its last in the turn after it."""
+        session, seq = self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone()
+        end = self._warehouse.value(_NEXT_PROMPT, (session, seq)) or _LAST_SEQ
+        texts = self._db.execute(_ASSISTANT_TEXTS, (session, request.seq, end)).fetchall()
+        before = [text for found_seq, text in texts if found_seq <= seq]
+        after = [text for found_seq, text in texts if found_seq > seq]
         return before[-1] if before else None, after[-1] if after else None
 
     def _request(self, session: str, seq: int) -> Request:
         latest = None
-        # What a fork copied is kept once, with its origin.
+        # History that a fork copied is stored only in the session that it came from.
         origins = self._db.execute(_FORKED_AT, (session,))
         copied = ((text, -1) for origin in origins for text, _ in self._prompts(*origin))
-        for text, place in chain(self._prompts(session, seq), copied):
-            if not is_assent(text):
-                return Request(text or None, latest.prompt if latest else None, place)
-            latest = latest or Request(text, None, place)
+        for text, found_seq in chain(self._prompts(session, seq), copied):
+            if not is_go_ahead(text):
+                return Request(text or None, latest.prompt if latest else None, found_seq)
+            latest = latest or Request(text, None, found_seq)
         return latest or Request(None, None, -1)
 
     def _prompts(self, session: str, seq: int) -> Iterator[tuple[str, int]]:
-        for message, place, parts, actor in self._db.execute(_REQUESTS, (session, seq)):
+        for message, found_seq, parts, actor in self._db.execute(_REQUESTS, (session, seq)):
             if message not in self._texts:
                 rows = self._db.execute(_TEXT, (session, message, parts))
                 self._texts[message] = "\n".join(text for (text,) in rows)
             if actor == "user" or not self._texts[message].startswith("!"):
-                yield self._texts[message], place
+                yield self._texts[message], found_seq

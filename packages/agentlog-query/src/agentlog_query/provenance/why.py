@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.provenance._authors import line_authors
-from agentlog_query.provenance._changes import Logged
+from agentlog_query.provenance._changes import StoredChange
 from agentlog_query.provenance._git import Commit, Version, commit_patches
-from agentlog_query.provenance._hunks import is_telling, keys_of, parse_hunks
+from agentlog_query.provenance._hunks import added_keys, is_distinctive, keys_of
 from agentlog_query.provenance._reading import no_such_file, read_text, text_or_none
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.paths import Location, locate
@@ -19,7 +19,7 @@ from agentlog_query.selection import Page
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 
-_FACTS = """
+_CHANGE = """
     SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
         c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
     FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
@@ -46,7 +46,7 @@ class Explanation(NamedTuple):
     # The request, and the turn's own prompt if that was a bare "yes, go on".
     prompt: str | None
     go_ahead: str | None
-    # For a subagent, what the user asked of the session at the top of its chain.
+    # For a subagent, what the user asked of the session at the top.
     user_prompt: str | None
     # The agent's last words before the change, and those that closed the turn.
     explanation: str | None
@@ -67,8 +67,8 @@ class Target(NamedTuple):
     lines: range | None
 
 
-class _Traced(NamedTuple):
-    change: Logged
+class _TracedChange(NamedTuple):
+    change: StoredChange
     # None if it is in no version of the file.
     version: Version | None
     lines: list[int]
@@ -100,13 +100,13 @@ def explain_lines(
     keys = keys_of(content)
     if lines.start > len(keys):
         raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {len(keys)}")
-    found: dict[int, _Traced] = {}
+    found: dict[int, _TracedChange] = {}
     for number, author in enumerate(line_authors(warehouse, location, content), 1):
         if author and number in lines:
-            found.setdefault(author.change.row, _Traced(*author, [])).lines.append(number)
+            found.setdefault(author.change.row, _TracedChange(*author, [])).lines.append(number)
     reasons = Reasons(warehouse)
 
-    def explained(traced: _Traced) -> Explanation:
+    def explained(traced: _TracedChange) -> Explanation:
         explanation = _explanation(warehouse, reasons, location, traced)
         return explanation._replace(diff_line=_diff_line(traced, keys))
 
@@ -119,34 +119,38 @@ def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Pa
         raise no_such_file(warehouse, location)
     trace = Trace(warehouse, *location, text_or_none(location))
     # After a rename the old name is another file's, except on a branch that was merged later.
-    strays = [change for change in trace.changes if change.at > trace.names[change.name]]
-    landed = trace.landings([change for change in strays if change.diff]) if strays else {}
-    foreign = {change.row for change in strays if not landed.get(change.row)}
-    changes = [change for change in reversed(trace.changes) if change.row not in foreign]
+    after_rename = [change for change in trace.changes if change.at > trace.names[change.name]]
+    landed = (
+        trace.versions_holding([change for change in after_rename if change.diff])
+        if after_rename
+        else {}
+    )
+    of_another_file = {change.row for change in after_rename if not landed.get(change.row)}
+    changes = [change for change in reversed(trace.changes) if change.row not in of_another_file]
     if not changes and not os.path.exists(location.absolute):
         raise no_such_file(warehouse, location)
     page, reasons = Page(changes, limit), Reasons(warehouse)
-    landings = trace.landings(page.rows)
+    versions = trace.versions_holding(page.rows)
 
-    def explained(change: Logged) -> Explanation:
-        version = next((trace.weave.versions[number] for number in landings[change.row]), None)
-        return _explanation(warehouse, reasons, location, _Traced(change, version, []))
+    def explained(change: StoredChange) -> Explanation:
+        version = next((trace.history.versions[number] for number in versions[change.row]), None)
+        return _explanation(warehouse, reasons, location, _TracedChange(change, version, []))
 
     return page.map(explained)
 
 
 def _explanation(
-    warehouse: Warehouse, reasons: Reasons, location: Location, traced: _Traced
+    warehouse: Warehouse, reasons: Reasons, location: Location, traced: _TracedChange
 ) -> Explanation:
     change, version, lines = traced
     request = reasons.request(change.row)
-    commit = _own_commit(location.checkout.top, version, change) if version else None
+    commit = _commit_of_change(location.checkout.top, version, change) if version else None
     facts = (
-        *warehouse.db.execute(_FACTS, (change.row,)).fetchone(),
+        *warehouse.db.execute(_CHANGE, (change.row,)).fetchone(),
         request.prompt,
         request.go_ahead,
         reasons.user_prompt(change.session),
-        *reasons.words(change.row, request),
+        *reasons.replies(change.row, request),
         *((commit.id, commit.subject) if commit else (None, None)),
         lines,
         None,
@@ -154,26 +158,26 @@ def _explanation(
     return Explanation._make(facts)
 
 
-def _diff_line(traced: _Traced, keys: list[bytes]) -> int | None:
-    """Return where a change's diff adds the first of its lines that says something."""
+def _diff_line(traced: _TracedChange, keys: list[bytes]) -> int | None:
+    """Return where a change's diff adds the first distinctive line credited to it."""
     if traced.change.fingerprints:
         return None
     own = [b"+" + keys[number - 1] for number in traced.lines]
-    sought, diff = next(filter(is_telling, own), own[0]), keys_of(traced.change.diff or b"")
+    sought, diff = next(filter(is_distinctive, own), own[0]), keys_of(traced.change.diff or b"")
     return diff.index(sought) if sought in diff else None
 
 
-def _own_commit(top: str, version: Version, change: Logged) -> Commit | None:
-    """Return a version's commit, or for a merge the merged one with most of a change's lines."""
+def _commit_of_change(top: str, version: Version, change: StoredChange) -> Commit | None:
+    """Return a version's commit. For a merge, return the branch's one with most of the change."""
     merge = version.commit
     if not (merge and merge.is_merge):
         return merge
-    own = {key for hunk in parse_hunks(change.diff or b"") for key in hunk.added if is_telling(key)}
+    own = set(filter(is_distinctive, added_keys(change.diff)))
     best, most = merge, 0
     paths = (version.path, version.renamed_from or version.path)
     branch = ("--reverse", "--no-merges", f"{merge.id}^..{merge.id}", "--", *paths)
     for commit, patch in commit_patches(top, *branch) if own else ():
-        shared = len(own.intersection(key for hunk in parse_hunks(patch) for key in hunk.added))
+        shared = len(own.intersection(added_keys(patch)))
         if shared > most and commit.committed_at >= change.began:
             best, most = commit, shared
     return best
