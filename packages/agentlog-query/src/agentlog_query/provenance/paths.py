@@ -1,13 +1,10 @@
-"""From paths as users type them to files, and to the paths of `file_change`."""
+"""Finding the file that a user's typed path names."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from agentlog_query.sqlite.sql_parts import Sql
-from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 
@@ -33,13 +30,3 @@ def locate(home: Home, typed: str, cwd: str) -> Location:
     folder = os.path.dirname(absolute)
     checkout = find_checkout(home, absolute) or Checkout(folder, folder)
     return Location(checkout, os.path.relpath(absolute, checkout.top).replace(os.sep, "/"))
-
-
-def changed_file_condition(
-    warehouse: Warehouse, typed: Sequence[str], root: str | None, cwd: str
-) -> Sql:
-    """Return the condition on `file_change c` for any of the typed files, folders and globs."""
-    from agentlog_query.provenance._patterns import matching_rows
-
-    rows = {row for pattern in typed for row in matching_rows(warehouse, pattern, root, cwd)}
-    return Sql("c.rowid IN (SELECT value FROM json_each(?))", (str(sorted(rows)),))

@@ -1,11 +1,11 @@
-"""The changes that a typed file, folder or glob stands for, through renames."""
+"""The `file:` filter: the changes that a file, folder or glob stands for, through renames."""
 
 from __future__ import annotations
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
 
 from agentlog_query.provenance._changes import (
@@ -16,7 +16,7 @@ from agentlog_query.provenance._changes import (
 from agentlog_query.provenance._git import Rename, content_at, deleted_original, git_renames
 from agentlog_query.provenance._hunks import keys_of
 from agentlog_query.provenance.paths import Location, locate
-from agentlog_query.sqlite.sql_parts import in_repository
+from agentlog_query.sqlite.sql_parts import Sql, in_repository
 from agentlog_query.warehouse import Warehouse
 
 _LOGGED_RENAMES = f"""
@@ -25,7 +25,15 @@ _LOGGED_RENAMES = f"""
 """
 
 
-def matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Iterator[int]:
+def changed_file_condition(
+    warehouse: Warehouse, typed: Sequence[str], root: str | None, cwd: str
+) -> Sql:
+    """Return the condition on `file_change c` for any of the typed files, folders and globs."""
+    rows = {row for pattern in typed for row in _matching_rows(warehouse, pattern, root, cwd)}
+    return Sql("c.rowid IN (SELECT value FROM json_each(?))", (str(sorted(rows)),))
+
+
+def _matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Iterator[int]:
     """Yield rows of `file_change`. With no `root`, a relative path counts in every repository."""
     location = locate(warehouse.home, typed, cwd)
     known = [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
