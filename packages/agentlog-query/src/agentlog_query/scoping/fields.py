@@ -9,7 +9,6 @@ from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import Term
 from agentlog_query.filters.values import choice
 from agentlog_query.model.words import has_words, match_expression
-from agentlog_query.provenance.paths import changed_file_condition
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.shared_queries import REACTIONS, retry_loops
 from agentlog_query.sqlite.sql_parts import Sql, any_of
@@ -41,6 +40,9 @@ _TOOL = "SELECT session_id FROM tool_call WHERE lower(?) IN (lower(name), lower(
 def session_term(warehouse: Warehouse, term: Term, selection: Selection) -> Sql:
     """Return the condition on `session s` for one term of a selection that is not a date."""
     if term.field == "file":
+        # Following renames takes git and much of line tracing, which few reads need.
+        from agentlog_query.provenance.file_filter import changed_file_condition
+
         changed = changed_file_condition(warehouse, term.values, selection.root, selection.cwd)
         joined = "SELECT o.id FROM file_change c JOIN session o ON o.id = c.session_id WHERE {}"
         conditions = [changed.inside(joined).inside(_IN_CHAIN)]
