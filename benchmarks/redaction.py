@@ -15,6 +15,7 @@ from itertools import islice, product
 from pathlib import Path
 from random import Random
 
+from agentlog_writer.home.known_secrets import KnownSecretsFile
 from agentlog_writer.privacy.secrets import Redactor
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -131,9 +132,9 @@ def speed(trees):
     for known in (0, 5000):
         with tempfile.TemporaryDirectory() as folder:
             memory = Path(folder)
-            Redactor(memory).redact(fill("PASSWORD={a20}\n" * known, random)[0])
+            Redactor(KnownSecretsFile(memory)).redact(fill("PASSWORD={a20}\n" * known, random)[0])
             start = time.process_time()
-            redactor = Redactor(memory)
+            redactor = Redactor(KnownSecretsFile(memory))
             redactor.redact_lines(short)
             first = time.process_time()
             for _ in range(100_000):

@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 import pytest
 
+from agentlog_writer.home.known_secrets import KnownSecretsFile
 from agentlog_writer.privacy.secrets import Redactor
-from agentlog_writer.privacy.secrets._memory import Memory
+from agentlog_writer.privacy.secrets._known_secrets import KnownSecrets
 from redaction.made_up import fill, leaks, through_a_line
 
 PASSWORD = fill("{a6}/{a6}7", Random(1))[0]
@@ -22,11 +23,15 @@ def memory(tmp_path):
     return tmp_path / "memory"
 
 
+def sharing(folder):
+    return Redactor(KnownSecretsFile(folder))
+
+
 def test_a_running_redactor_knows_what_another_learned(memory):
-    running = Redactor(memory)
+    running = sharing(memory)
     assert through_a_line(running, PASSWORD) == PASSWORD
     assert not memory.exists()
-    Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+    sharing(memory).redact(f"PASSWORD={PASSWORD}")
     assert through_a_line(running, f"x{PASSWORD}y") == f"x{MARKER}y"
     assert through_a_line(running, quote(PASSWORD, safe="")) == MARKER
 
@@ -38,7 +43,7 @@ def test_a_secret_learned_inside_json_is_known_unescaped():
 
 
 def test_the_folder_is_private_and_holds_no_part_of_a_secret(memory):
-    Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+    sharing(memory).redact(f"PASSWORD={PASSWORD}")
     assert not any(leaks(PASSWORD, path.read_text()) for path in memory.iterdir())
     if os.name == "posix":
         assert memory.stat().st_mode & 0o777 == 0o700
@@ -48,7 +53,7 @@ def test_the_folder_is_private_and_holds_no_part_of_a_secret(memory):
 def test_seeing_a_secret_again_stores_nothing_more(memory):
     sizes = set()
     for _ in range(2):
-        Redactor(memory).redact(f"PASSWORD={PASSWORD}")
+        sharing(memory).redact(f"PASSWORD={PASSWORD}")
         sizes.add((memory / "hashes").stat().st_size)
     assert len(sizes) == 1
 
@@ -64,10 +69,10 @@ def test_a_weak_value_is_not_learned(weak):
 
 @pytest.mark.parametrize("secret", ["plum", 'open "sesame", \\ now', "größe\t☃", "REDACTED"])
 def test_a_named_secret_goes_wherever_it_occurs(memory, secret):
-    Redactor(memory).remember(secret)
-    redacted = through_a_line(Redactor(memory), f"a{secret}b {secret}")
+    sharing(memory).remember(secret)
+    redacted = through_a_line(sharing(memory), f"a{secret}b {secret}")
     assert redacted == "a[REDACTED:named]b [REDACTED:named]"
-    assert Redactor(memory).redact(redacted) == redacted
+    assert sharing(memory).redact(redacted) == redacted
 
 
 def test_a_secret_too_short_to_tell_from_text_is_refused():
@@ -77,16 +82,17 @@ def test_a_secret_too_short_to_tell_from_text_is_refused():
 
 def test_thousands_are_known_in_short_and_long_texts(memory):
     text, secrets = fill("PASSWORD=«{a15}7»\n" * 2000, Random(2))
-    Redactor(memory).redact(text)
-    assert Redactor(memory).redact(secrets[1000]) == MARKER
+    sharing(memory).redact(text)
+    assert sharing(memory).redact(secrets[1000]) == MARKER
     padding = " " * 200
-    assert Redactor(memory).redact(padding.join(secrets)) == padding.join([MARKER] * 2000)
+    assert sharing(memory).redact(padding.join(secrets)) == padding.join([MARKER] * 2000)
 
 
 def test_processes_that_begin_at_once_lose_nothing(memory):
     script = (
         "import pathlib, sys; from agentlog_writer.privacy.secrets import Redactor\n"
-        "redactor = Redactor(pathlib.Path(sys.argv[1]))\n"
+        "from agentlog_writer.home.known_secrets import KnownSecretsFile\n"
+        "redactor = Redactor(KnownSecretsFile(pathlib.Path(sys.argv[1])))\n"
         "for secret in sys.argv[2:]: redactor.redact('PASSWORD=' + secret)"
     )
     secrets = fill("{a15}7 " * 80, Random(3))[0].split()
@@ -95,24 +101,24 @@ def test_processes_that_begin_at_once_lose_nothing(memory):
         for n in range(4)
     ]
     assert [process.wait() for process in processes] == [0] * 4
-    assert Redactor(memory).redact(" ".join(secrets)).split() == [MARKER] * 80
+    assert sharing(memory).redact(" ".join(secrets)).split() == [MARKER] * 80
 
 
 def test_a_torn_or_deleted_file_stops_no_learning(memory):
-    redactor = Redactor(memory)
+    redactor = sharing(memory)
     redactor.remember("first one")
     with open(memory / "hashes", "ab") as stream:
         stream.write(b"12 0123")
     redactor.remember("second one")
-    assert "one" not in Redactor(memory).redact("first one, second one")
+    assert "one" not in sharing(memory).redact("first one, second one")
     (memory / "hashes").unlink()
     redactor.remember("third one")
-    assert "one" not in Redactor(memory).redact("third one")
+    assert "one" not in sharing(memory).redact("third one")
 
 
 def test_a_folder_that_cannot_be_written_stops_no_redaction(memory):
     memory.write_text("a file in the folder's place")
-    redactor = Redactor(memory)
+    redactor = sharing(memory)
     redactor.redact(f"PASSWORD={PASSWORD}")
     assert redactor.redact(PASSWORD) == MARKER
     with pytest.raises(OSError):
@@ -137,7 +143,7 @@ ORDINARY = [
 
 @pytest.mark.parametrize("value", ORDINARY)
 def test_a_value_that_can_be_ordinary_text_is_not_learned(memory, value):
-    Redactor(memory).redact(f'DB_PASSWORD="{value}"')
+    sharing(memory).redact(f'DB_PASSWORD="{value}"')
     assert not memory.exists()
 
 
@@ -149,8 +155,8 @@ def test_a_value_that_can_be_ordinary_text_is_not_learned(memory, value):
     ],
 )
 def test_a_password_that_a_person_or_a_generator_made_is_learned(memory, value):
-    Redactor(memory).redact(f'DB_PASSWORD="{value}"')
-    assert through_a_line(Redactor(memory), f"try {value} now") == f"try {MARKER} now"
+    sharing(memory).redact(f'DB_PASSWORD="{value}"')
+    assert through_a_line(sharing(memory), f"try {value} now") == f"try {MARKER} now"
 
 
 def test_a_password_that_is_also_the_name_of_its_database_is_not_learned():
@@ -167,9 +173,9 @@ def test_a_guess_is_learned_only_if_it_cannot_be_a_name():
 
 
 def test_an_unlearned_value_stays_unlearned_whatever_a_slower_process_learns(memory):
-    slower = Memory(memory)
+    slower = KnownSecrets(KnownSecretsFile(memory))
     slower.add({b"first one": "named"})
     slower.refresh()
-    Redactor(memory).unlearn(PASSWORD)
+    sharing(memory).unlearn(PASSWORD)
     slower.add({PASSWORD.encode(): "password"})
-    assert Redactor(memory).redact(PASSWORD) == PASSWORD
+    assert sharing(memory).redact(PASSWORD) == PASSWORD

@@ -6,7 +6,8 @@ from urllib.parse import quote
 import pytest
 
 from agentlog_format import UserMsg
-from agentlog_writer.privacy.secrets._memory import Memory
+from agentlog_writer.home.known_secrets import KnownSecretsFile
+from agentlog_writer.privacy.secrets._known_secrets import KnownSecrets
 from redaction.made_up import fill_form, read_forms
 from support.transcripts import Transcript
 
@@ -39,7 +40,7 @@ def test_settings_and_rules_under_a_telling_name_stay_in_every_session(sandbox):
 def test_an_ordinary_value_that_an_earlier_version_learned_is_not_replaced(sandbox, value):
     say(sandbox, f"before {value}")
     learned = dict.fromkeys([value.encode(), PASSWORD.encode()], "password")
-    Memory(sandbox.agentlog_home / "known-secrets").add(learned)
+    KnownSecrets(KnownSecretsFile(sandbox.agentlog_home / "known-secrets")).add(learned)
     say(sandbox, f"after {value} {PASSWORD}")
     sandbox.run("redact", "--global")
     assert sorted(prompts(sandbox)) == [f"after {value} [REDACTED:password]", f"before {value}"]

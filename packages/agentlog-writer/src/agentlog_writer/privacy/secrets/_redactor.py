@@ -7,13 +7,17 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentlog_writer.privacy.secrets._assignments import kind_of
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive, is_random
+from agentlog_writer.privacy.secrets._known_secrets import (
+    NAMED,
+    UNLEARNED,
+    KnownSecrets,
+    KnownSecretsStorage,
+)
 from agentlog_writer.privacy.secrets._markers import replace_spans
-from agentlog_writer.privacy.secrets._memory import NAMED, UNLEARNED, Memory
 from agentlog_writer.privacy.secrets._records import (
     AUTHORIZATION,
     Field,
@@ -43,12 +47,14 @@ _GIVEN_AS_NAME = (
 class Redactor:
     """Replaces each secret with `[REDACTED:<kind>]`.
 
-    `memory` is a private folder of keyed hashes, through which a secret that any process has seen
-    in its context is also replaced without it. Raises ValueError for a bad extra pattern.
+    A secret that was once found by its context is also replaced without that context: by this
+    redactor, and by any other with the same `storage`. Raises ValueError for a bad extra pattern.
     """
 
-    def __init__(self, memory: Path | None = None, extra_patterns: Sequence[str] = ()) -> None:
-        self._memory = Memory(memory)
+    def __init__(
+        self, storage: KnownSecretsStorage | None = None, extra_patterns: Sequence[str] = ()
+    ) -> None:
+        self._known = KnownSecrets(storage)
         self._custom: CustomPatterns | None = None
         if extra_patterns:
             from agentlog_writer.privacy.secrets import _custom
@@ -57,18 +63,18 @@ class Redactor:
 
     def redact(self, text: str) -> str:
         """Return the text without its secrets. Doing it again changes nothing."""
-        self._memory.refresh()
+        self._known.refresh()
         field = Field(text.encode("utf-8", "surrogatepass"))
         found = self._learn([field])
         return self._clean(field, found).decode("utf-8", "surrogatepass")
 
     def redact_lines(self, lines: list[bytes]) -> list[bytes]:
         """Return JSON log lines without their secrets; a clean line keeps its bytes."""
-        self._memory.refresh()
+        self._known.refresh()
         batch = b"".join(lines)
         suspects = apply_rules(batch, encoded=True).spans()
         if not suspects and not self._custom:
-            suspects = self._memory.find(batch)
+            suspects = self._known.find(batch)
             if not suspects:
                 return lines
         return self._redact_suspects(lines, batch, suspects)
@@ -83,9 +89,9 @@ class Redactor:
                 f"a secret of under {_SHORTEST_REMEMBERED} characters would match ordinary text; "
                 "give more of it"
             )
-        self._memory.refresh()
+        self._known.refresh()
         spellings = _spellings(secret.strip().encode("utf-8", "surrogatepass"))
-        self._memory.add(dict.fromkeys(spellings, NAMED))
+        self._known.add(dict.fromkeys(spellings, NAMED))
 
     def unlearn(self, value: str) -> bool:
         """Stop replacing a value where no rule finds it, and tell whether it was being replaced.
@@ -95,9 +101,9 @@ class Redactor:
         text = value.strip().encode("utf-8", "surrogatepass")
         if not text:
             raise ValueError("the value is empty; give the text that should stay")
-        self._memory.refresh()
-        was_known = any(span[:2] == (0, len(text)) for span in self._memory.find(text))
-        self._memory.add(dict.fromkeys(_spellings(text), UNLEARNED))
+        self._known.refresh()
+        was_known = any(span[:2] == (0, len(text)) for span in self._known.find(text))
+        self._known.add(dict.fromkeys(_spellings(text), UNLEARNED))
         return was_known
 
     def _redact_suspects(
@@ -108,7 +114,7 @@ class Redactor:
         records = {number: decode_record(lines[number]) for number in numbers}
         found = self._learn([field for _, fields in records.values() for field in fields])
         # Only now, so that what one line taught is also found in the lines before it.
-        numbers.update(bisect_right(ends, start) for start, _, _ in self._memory.find(batch))
+        numbers.update(bisect_right(ends, start) for start, _, _ in self._known.find(batch))
         cleaned = list(lines)
         for number in range(len(lines)) if self._custom else numbers:
             record, fields = records.get(number) or decode_record(lines[number])
@@ -152,7 +158,7 @@ class Redactor:
             for spelling in _spellings(secret)
         }
         if worthy:
-            self._memory.learn(worthy)
+            self._known.learn(worthy)
         return found
 
     def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
@@ -161,7 +167,7 @@ class Redactor:
             spans = _find_by_rule(field).by_form
             return replace_spans(text, spans) if spans else text
         for _ in range(_MOST_PASSES):
-            known = self._memory.find(text)
+            known = self._known.find(text)
             # A password is often the project's name too, and a path must go on naming its file.
             spans = spans + [span for span in known if not field.is_path or span[2] == NAMED]
             if self._custom:
