@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
+from agentlog_writer.home.known_secrets import KnownSecretsFile
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.policy import Policy
 from agentlog_writer.privacy.secrets import Redactor, is_secret_file
@@ -24,7 +25,7 @@ def make_policy(home: Home, config: Config, top: str | None = None) -> Policy:
 def make_redactor(home: Home, config: Config) -> Redactor:
     """Return the redactor with the user's patterns and the secrets this machine has seen."""
     try:
-        return Redactor(home.known_secrets, config.redact_patterns)
+        return Redactor(KnownSecretsFile(home.known_secrets), config.redact_patterns)
     except ValueError as error:
         raise ConfigError(f'{home.config}: "redact_patterns": {error}') from None
 
