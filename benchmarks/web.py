@@ -60,7 +60,7 @@ def measure(site, rare_word, session, long_session, last_day, month_before):
         "Session of 10,000 messages": f"/sessions/{long_session}",
         "Its last message": f"/sessions/{long_session}?end=1",
         "Usage": "/usage",
-        "Calls gone wrong": "/calls?only=problem",
+        "Problem calls": "/calls?only=problem",
         "Files": "/files",
     }
     for name, path in pages.items():

@@ -37,6 +37,24 @@ def test_a_command_with_nothing_to_index_imports_nothing_heavy(sandbox, argument
     assert "sqlite3" in imported and not imported & HEAVY
 
 
+@pytest.mark.parametrize(
+    ("arguments", "own"),
+    [
+        (["log"], {"sessions"}),
+        (["search", "jwt"], {"search"}),
+        (["show", "def4"], {"sessions", "conversation"}),
+        (["usage"], {"usage.totals"}),
+    ],
+)
+def test_a_read_imports_only_the_modules_of_its_own_questions(sandbox, arguments, own):
+    questions = """sessions search conversation usage.totals reports provenance.why
+        provenance.commits labelling sharing sqlite.watching"""
+    add_log(sandbox)
+    sandbox.run("sync")
+    timings = sandbox.run(*arguments, env={"PYTHONVERBOSE": "1"}).stderr
+    assert {name for name in questions.split() if f"'agentlog_query.{name}'" in timings} == own
+
+
 def test_output_is_utf_8_whatever_the_locale(sandbox):
     session = Transcript(sandbox).prompt("naïve 数据")
     sandbox.run("sync")

@@ -1,7 +1,8 @@
 import pytest
 
-from agentlog_query.reports.calls import CallFilter, list_calls
+from agentlog_query.reports.calls import list_calls
 from agentlog_query.reports.catalog import all_reports, find_reports, report_sql, run_report
+from agentlog_query.reports.report import Report
 from agentlog_query.reports.user_sql import run_sql
 from agentlog_query.selection import Selection
 from agentlog_query.warehouse import Warehouse
@@ -113,6 +114,17 @@ def test_the_printed_sql_gives_the_reports_rows(history, selection):
     assert total > 10
 
 
+def test_a_users_report_may_be_any_select_over_the_selected_rows(history):
+    query = """with recursive twice (n) as (select 1 union select n + 1 from twice where n < 2)
+        select 'why?' as text, n, count(*) as calls from twice, calls
+        group by n order by n desc -- a closing comment"""
+    report, selection = Report("own", "usage", "", query), Selection(query="harness:claude")
+    expected = [("why?", 2, 7), ("why?", 1, 7)]
+    assert [tuple(row.values()) for row in run_report(history, report, selection).rows] == expected
+    with run_sql(history, report_sql(history, report, selection)) as (_, cursor):
+        assert list(cursor) == expected
+
+
 def test_sql_runs_what_report_prints(sandbox, history):
     printed = sandbox.run("report", "shell", "-harness:codex", "--sql").stdout
     assert [row[:6] for row in sandbox.sql(printed)] == EXPECTED["shell"]
@@ -167,17 +179,17 @@ def test_reports_are_listed_and_a_mistyped_one_gets_a_suggestion(sandbox):
 @pytest.mark.parametrize(
     ("wanted", "calls"),
     [
-        (CallFilter(failed=True), "later/c22 main/c6 main/c4 main/c2 main/c1"),
-        (CallFilter(problem=True), "later/c22 main/c4"),
-        (CallFilter(loop=True), "main/c3 main/c2 main/c1"),
-        (CallFilter(slow=True), "later/c21"),
-        (CallFilter(cause="unknown"), "later/c22"),
-        (CallFilter(tool="edit", session="claude:main"), "main/c5 main/c4"),
-        (CallFilter(failed=True, purpose="run tests"), "main/c2 main/c1"),
+        ({"only": "failed"}, "later/c22 main/c6 main/c4 main/c2 main/c1"),
+        ({"only": "problem"}, "later/c22 main/c4"),
+        ({"only": "loop"}, "main/c3 main/c2 main/c1"),
+        ({"only": "slow"}, "later/c21"),
+        ({"cause": "unknown"}, "later/c22"),
+        ({"tool": "edit", "session": "claude:main"}, "main/c5 main/c4"),
+        ({"only": "failed", "purpose": "run tests"}, "main/c2 main/c1"),
     ],
 )
 def test_the_calls_behind_a_number_can_be_listed(history, wanted, calls):
-    listed = list_calls(history, wanted=wanted).rows
+    listed = list_calls(history, **wanted).rows
     assert [row.call.partition(":")[2] for row in listed] == calls.split()
 
 

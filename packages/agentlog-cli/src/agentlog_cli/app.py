@@ -20,7 +20,7 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import default_home
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
-_WHOLE = 1000
+_MAX_HELP_CHARS = 1000
 
 
 class _Commands(click.Group):
@@ -39,7 +39,9 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Give each command its whole first sentence, which click would cut to one line."""
         named = ((name, self.get_command(ctx, name)) for name in self.list_commands(ctx))
-        rows = [(name, c.get_short_help_str(_WHOLE)) for name, c in named if c and not c.hidden]
+        rows = [
+            (name, c.get_short_help_str(_MAX_HELP_CHARS)) for name, c in named if c and not c.hidden
+        ]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
@@ -114,14 +116,12 @@ def run() -> None:
     except sqlite3.DatabaseError as error:
         _fail(f"the warehouse cannot be used ({error}); run `agentlog doctor`", FAILURE)
     except OSError as error:
-        _fail(
-            f"{error.filename or 'a file'}: {error.strerror}; mend that and run it again", FAILURE
-        )
+        _fail(f"{error.filename or 'a file'}: {error.strerror}; fix that and run it again", FAILURE)
     sys.exit(code if isinstance(code, int) else 0)
 
 
 def _is_closed_pipe(error: OSError) -> bool:
-    """Windows reports a write to one as an invalid argument, of no file."""
+    """Windows reports a write to a closed pipe as an invalid argument, with no file name."""
     on_windows = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
     return on_windows or isinstance(error, BrokenPipeError)
 

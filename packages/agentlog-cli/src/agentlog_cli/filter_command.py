@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
 from agentlog_cli.operations.history import open_history
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.output import note
-from agentlog_query.filters.syntax import FIELDS, quote
-from agentlog_query.filters.values import is_one_value
+from agentlog_query.filters.syntax import FIELDS
+from agentlog_query.filters.values import filter_from_arguments
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
-from agentlog_writer.home import Home
 
 filter_argument = click.argument("terms", nargs=-1, metavar="[FILTER]...")
 
@@ -25,7 +22,6 @@ _FILTER_HELP = (
     f'FILTER is words, "phrases" and fields: {" ".join(f"{name}:" for name in FIELDS)}'
     " (for example model:opus,sonnet since:7d -branch:main has:failures)."
 )
-_FIELD_WITH_SPACES = rf'(-?(?:{"|".join(FIELDS)}):)([^"“”:]* [^"“”:]*)'
 
 
 class FilterCommand(click.Command):
@@ -53,45 +49,28 @@ class FilterCommand(click.Command):
             formatter.write_text(_FILTER_HELP)
 
 
-def pass_selection(command: Callable[..., None]) -> Callable[..., None]:
-    """Call a command with the history and a `Selection`, in place of the options that select.
+class SelectingCommand(FilterCommand):
+    """Calls its function with the history and a `Selection`, in place of the options that select.
 
     These are the filter and `--global`, and `--file` and `--commit` if the command has them.
     """
 
-    @click.pass_obj
-    @wraps(command)
-    def run(home: Home, /, terms: Sequence[str], everywhere: bool, **options: Any) -> None:
-        root = current_root(home, everywhere)
-        selection = typed_selection(root, terms, options.pop("files", ()))
+    def invoke(self, ctx: click.Context) -> None:
+        home, options = ctx.obj, ctx.params
+        root = current_root(home, options.pop("everywhere"))
+        selection = typed_selection(root, options.pop("terms"))._replace(
+            files=options.pop("files", ()), commits=options.pop("commits", ())
+        )
         with open_history(home, root) as history:
-            selection = within_commits(history, selection, options.pop("commits", ()))
-            command(history, selection, **options)
-
-    return run
+            options.update(history=history, selection=selection)
+            super().invoke(ctx)
 
 
-def within_commits(history: History, selection: Selection, commits: Sequence[str]) -> Selection:
-    if not commits:
-        return selection
-    return selection._replace(sessions=history.sessions_in_commits(commits, selection.cwd))
-
-
-def typed_selection(root: str | None, terms: Sequence[str], files: Sequence[str] = ()) -> Selection:
+def typed_selection(root: str | None, terms: Sequence[str]) -> Selection:
     """Return the selection for a command's arguments."""
-    query = " ".join(_requoted(term.strip(), is_alone=len(terms) == 1) for term in terms)
-    return Selection(root, files=tuple(files), cwd=os.getcwd(), query=query, reaches_outside=True)
-
-
-def _requoted(term: str, *, is_alone: bool) -> str:
-    """Put back the quotes that the shell removed from `goal:"fix a bug"`.
-
-    A lone argument may be a whole filter, so it is quoted only if its words make one valid value.
-    """
-    match = re.fullmatch(_FIELD_WITH_SPACES, term)
-    if not match or (is_alone and not is_one_value(match[1].strip("-:"), match[2])):
-        return term
-    return match[1] + quote(match[2])
+    return Selection(
+        root, cwd=os.getcwd(), query=filter_from_arguments(terms), reaches_outside=True
+    )
 
 
 def note_nothing_found(history: History, selection: Selection, message: str) -> None:

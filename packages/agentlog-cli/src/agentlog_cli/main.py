@@ -1,4 +1,4 @@
-"""The entry point. Hooks leave here before click is imported."""
+"""The entry point. A hook is handled here, so that it never imports click."""
 
 from __future__ import annotations
 
@@ -25,5 +25,5 @@ def main() -> None:
 
             run()
     finally:
-        # Spares the interpreter its last collections, a tenth of a short command's time.
+        # Skips the garbage collections at exit, a tenth of a short command's time.
         gc.freeze()

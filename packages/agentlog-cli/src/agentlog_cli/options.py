@@ -1,4 +1,4 @@
-"""The options that commands share."""
+"""The options and arguments that commands share."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def pass_session(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def confirm(question: str) -> None:
-    """Go on only if the user says yes."""
+    """Raise unless the user says yes."""
     try:
         agreed = click.confirm(question, err=True)
     except click.Abort:

@@ -22,7 +22,7 @@ _VIRTUAL_TERMINAL_PROCESSING = 4
 
 
 def clean(text: str) -> str:
-    """Return text that a terminal only shows: newlines and tabs stay, other controls go."""
+    """Remove the control characters that a terminal would act on, except newlines and tabs."""
     if text.replace("\n", " ").isprintable():
         return text
     return re.sub(_COLOUR_OR_CONTROL, "", text)
@@ -36,10 +36,10 @@ def one_line(text: str, width: int = 0) -> str:
 
 @cache
 def uses_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and _takes_escapes()
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and _supports_colour_codes()
 
 
-def _takes_escapes() -> bool:
+def _supports_colour_codes() -> bool:
     """A Windows console prints colour codes as they are, until it is asked to act on them."""
     if sys.platform != "win32":
         return True
@@ -102,11 +102,15 @@ def size(byte_count: float) -> str:
     return f"{byte_count:.1f} GB"
 
 
-def safe_json(line: str) -> str:
-    """Escape the controls that JSON lets stand, and what some tools take for a line break."""
+def _safe_json(line: str) -> str:
+    """Escape the control characters that JSON allows, and Unicode line separators."""
     if line.isprintable():
         return line
     return re.sub(f"[{_CONTROLS}\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def compact_json(value: Any) -> str:
+    return _safe_json(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
 def as_json(value: Any) -> Any:
@@ -125,7 +129,7 @@ def as_json(value: Any) -> Any:
 
 def print_json(rows: Iterable[Any]) -> None:
     """Print JSON Lines from rows that are JSON values already; see `as_json`."""
-    print_lines(safe_json(json.dumps(row, ensure_ascii=False)) for row in rows)
+    print_lines(_safe_json(json.dumps(row, ensure_ascii=False)) for row in rows)
 
 
 def print_rows(rows: Iterable[Any], is_json: bool, lines: Iterable[str]) -> None:
@@ -156,7 +160,7 @@ def print_table(
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print CSV in which a spreadsheet takes no text for a formula."""
+    """Print CSV, escaping text that a spreadsheet would run as a formula."""
     import csv
 
     def cell(value: object) -> object:

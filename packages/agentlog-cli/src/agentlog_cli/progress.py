@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-# Work that is over by then needs no bar, and is spared the import of rich.
+# Work that ends sooner needs no bar, and so need not import rich.
 _QUIET_SECONDS = 0.15
 
 

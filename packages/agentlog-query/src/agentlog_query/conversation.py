@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import merge
 from math import inf
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from agentlog_query.warehouse import Warehouse
 
-# The events that a reader of the conversation would miss; SQL has the others.
+# The events that matter to a reader of the conversation. `agentlog sql` shows the others.
 _SHOWN_EVENTS = (
     "compaction",
     "error",
@@ -75,9 +76,9 @@ class ConversationEntry(NamedTuple):
 
 
 class ConversationChunk(NamedTuple):
-    """Part of a conversation. Each text and call has a position, counted from 0, which it keeps.
+    """Part of a conversation. Each text and call has a fixed position, counted from 0.
 
-    Events and changes that belong to no call have none: they fall between, by their time.
+    Events and changes that belong to no call have none: they are placed by their time.
     """
 
     entries: list[tuple[int | None, ConversationEntry]]
@@ -101,6 +102,7 @@ _CHANGE = """
     SELECT path, op, lines_delta, lines_added, lines_removed, moved_from, via, diff
     FROM file_change WHERE rowid = ?
 """
+_EVENTS = "SELECT kind, at, data_json FROM event WHERE session_id = ?"
 _TEXT = "SELECT text FROM part WHERE rowid = ?"
 _RESULTS = """
     SELECT tool_call_id, rowid FROM part WHERE session_id = ?1 AND kind = 'tool_result' AND {}
@@ -119,11 +121,13 @@ _POSITIONS = f"""
 
 def read_conversation(warehouse: Warehouse, session_id: str) -> Iterator[ConversationEntry]:
     """Yield the entries of one session, without those of its subagents."""
-    return merge(_parts(warehouse, session_id), _asides(warehouse, session_id), key=_time)
+    return merge(
+        _parts(warehouse, session_id), _unnumbered(warehouse, session_id), key=attrgetter("at")
+    )
 
 
 def read_chunk(warehouse: Warehouse, session_id: str, start: int, length: int) -> ConversationChunk:
-    """Return `length` positions of a conversation. Chunks in a row add up to the whole of it."""
+    """Return `length` positions of a conversation. Consecutive chunks add up to all of it."""
     outline = warehouse.db.execute(
         f"SELECT at, rowid FROM part p WHERE {_SHOWN_PARTS} ORDER BY rowid", (session_id,)
     ).fetchall()
@@ -131,14 +135,14 @@ def read_chunk(warehouse: Warehouse, session_id: str, start: int, length: int) -
     if start and start >= total:
         return ConversationChunk([], total, total, total)
     stop = min(start + length, total)
-    # An aside stands before the first part that is later than it.
+    # An entry with no position comes before the first part that is later than it.
     earliest = max(outline[:start])[0] if start else -inf
     latest = max(outline[:stop])[0] if stop < total else inf
-    asides = [(None, entry) for entry in _asides(warehouse, session_id, earliest, latest)]
+    unnumbered = [(None, entry) for entry in _unnumbered(warehouse, session_id, earliest, latest)]
     rowids = (outline[start][1], outline[stop - 1][1]) if outline else (0, 0)
     parts = enumerate(_parts(warehouse, session_id, rowids), start)
     return ConversationChunk(
-        list(merge(parts, asides, key=lambda pair: pair[1].at)), start, stop, total
+        list(merge(parts, unnumbered, key=lambda pair: pair[1].at)), start, stop, total
     )
 
 
@@ -147,73 +151,48 @@ def count_positions(warehouse: Warehouse, session_id: str) -> int:
 
 
 def find_positions(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
-    """Return the first positions of a message or call. A tool's output is at its call."""
+    """Return the first positions of a message or call. Tool output has its call's position."""
     return [row[0] for row in warehouse.db.execute(_POSITIONS, (session_id, record_id))]
-
-
-def _time(entry: ConversationEntry) -> int:
-    return entry.at
 
 
 def _parts(
     warehouse: Warehouse, session_id: str, rowids: tuple[int, int] | None = None
 ) -> Iterator[ConversationEntry]:
-    db, own = warehouse.db, (session_id, *(rowids or ()))
+    db, parameters = warehouse.db, (session_id, *(rowids or ()))
     calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
-    # Only where they are: the results and diffs of a long session can run to gigabytes.
-    results = dict(db.execute(_RESULTS.format(calls), own))
-    changes: defaultdict[str, list[tuple[int]]] = defaultdict(list)
-    for call_id, _, rowid in db.execute(_CHANGES.format(calls), own):
-        changes[call_id].append((rowid,))
-    rows = db.execute(_PARTS, own if rowids else (session_id, -inf, inf))
+    # Keep only row ids: the results and diffs of a long session can run to gigabytes.
+    results = dict(db.execute(_RESULTS.format(calls), parameters))
+    changes: defaultdict[str, list[int]] = defaultdict(list)
+    for call_id, _, rowid in db.execute(_CHANGES.format(calls), parameters):
+        changes[call_id].append(rowid)
+    rows = db.execute(_PARTS, parameters if rowids else (session_id, -inf, inf))
     for kind, at, message, text, actor, model, *fields in rows:
         if call_id := fields[0]:
             result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
-            made = tuple(
-                ConversationChange(*db.execute(_CHANGE, c).fetchone())
-                for c in changes.get(call_id, ())
-            )
-            yield ConversationEntry(
-                session_id,
-                "tool",
-                at,
-                message,
-                "",
-                model,
-                ConversationCall._make((*fields, result)),
-                made,
-            )
+            made = tuple(_change(warehouse, rowid) for rowid in changes.get(call_id, ()))
+            call = ConversationCall._make((*fields, result))
+            yield ConversationEntry(session_id, "tool", at, message, "", model, call, made)
         else:
-            yield ConversationEntry(
-                session_id, actor if kind == "text" else kind, at, message, text, model
-            )
+            kind = actor if kind == "text" else kind
+            yield ConversationEntry(session_id, kind, at, message, text, model)
 
 
-def _asides(
+def _change(warehouse: Warehouse, rowid: int) -> ConversationChange:
+    return ConversationChange._make(warehouse.db.execute(_CHANGE, (rowid,)).fetchone())
+
+
+def _unnumbered(
     warehouse: Warehouse, session_id: str, earliest: float = -inf, latest: float = inf
 ) -> list[ConversationEntry]:
-    db = warehouse.db
-    changes = (
-        ConversationEntry(
-            session_id,
-            "change",
-            at,
-            changes=(ConversationChange(*db.execute(_CHANGE, (row,)).fetchone()),),
-        )
-        for _, at, row in db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,))
-        if earliest <= at < latest
-    )
-    events = (event for event in _events(warehouse, session_id) if earliest <= event.at < latest)
-    return sorted((*events, *changes), key=_time)
-
-
-def _events(warehouse: Warehouse, session_id: str) -> Iterator[ConversationEntry]:
-    rows = warehouse.db.execute(
-        "SELECT kind, at, data_json FROM event WHERE session_id = ?", (session_id,)
-    )
-    for kind, at, data in rows:
-        if kind in _SHOWN_EVENTS:
+    """Return the entries that have no position: events, and changes that belong to no call."""
+    db, entries = warehouse.db, []
+    for kind, at, data in db.execute(_EVENTS, (session_id,)):
+        if kind in _SHOWN_EVENTS and earliest <= at < latest:
             facts = (f"{k}: {v}" for k, v in json.loads(data).items() if v is not None)
-            yield ConversationEntry(
-                session_id, "event", at, text=f"{kind}  {', '.join(facts)}".strip()
-            )
+            text = f"{kind}  {', '.join(facts)}".strip()
+            entries.append(ConversationEntry(session_id, "event", at, text=text))
+    for _, at, rowid in db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,)):
+        if earliest <= at < latest:
+            change = _change(warehouse, rowid)
+            entries.append(ConversationEntry(session_id, "change", at, changes=(change,)))
+    return sorted(entries, key=attrgetter("at"))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentlog_format.times import now_ms
 from agentlog_query.filters.dates import DAY_MS, day_start, local_time
@@ -25,16 +25,16 @@ from agentlog_query.usage.totals import UsageTotals
 
 UNFINISHED = ("blocked", "failed", "abandoned")
 # A cause is rising if it at least doubled, and by this many problems or more.
-_LEAST_RISE = 5
+_MIN_RISE = 5
 
 # Two reports that only the dashboard shows.
-_PROBLEMS = Report(
-    "problems",
+_PROBLEM_PERCENT = Report(
+    "problem-percent",
     "failures",
-    "How many calls were problems.",
-    "SELECT ifnull(sum(is_problem), 0) AS problems, count(*) AS calls FROM calls",
+    "The percentage of calls that were problems.",
+    "SELECT 100.0 * sum(is_problem) / count(*) AS percent FROM calls",
 )
-_LONGEST_SESSIONS = Report(
+LONGEST_SESSIONS = Report(
     "longest-sessions",
     "performance",
     "The sessions with the most active time.",
@@ -45,15 +45,6 @@ _LONGEST_SESSIONS = Report(
     GROUP BY s.id ORDER BY active_ms DESC, s.id
     """,
 )
-
-
-class Share(NamedTuple):
-    part: int
-    whole: int
-
-    @property
-    def percent(self) -> float | None:
-        return 100 * self.part / self.whole if self.whole else None
 
 
 def report_rows(
@@ -72,22 +63,18 @@ def active_ms(history: History, selection: Selection) -> int:
     return sum(row["model_ms"] + row["tool_ms"] for row in rows)
 
 
-def problem_share(history: History, selection: Selection) -> Share:
-    """Return how many of the calls were problems."""
-    (row,) = history.report(_PROBLEMS, selection).rows
-    return Share(row["problems"], row["calls"])
+def problem_percent(history: History, selection: Selection) -> float | None:
+    """Return the percentage of calls that were problems, or None if there were no calls."""
+    percent: float | None = history.report(_PROBLEM_PERCENT, selection).rows[0]["percent"]
+    return percent
 
 
-def finished_share(history: History, selection: Selection) -> Share:
-    """Return how many of the sessions with a model-labelled outcome are done."""
-    rows = report_rows(history, "outcomes", selection)
-    counts = {row["outcome"]: row["sessions"] for row in rows}
-    return Share(counts.get("done", 0), sum(counts.values()))
-
-
-def longest_sessions(history: History, selection: Selection, limit: int) -> list[dict[str, Any]]:
-    """Return the sessions with the most active time, as rows like a report's."""
-    return history.report(_LONGEST_SESSIONS, selection, limit).rows
+def finished_percent(history: History, selection: Selection) -> float | None:
+    """Return the percentage that are done, of the sessions with a model-labelled outcome."""
+    counts = {
+        row["outcome"]: row["sessions"] for row in report_rows(history, "outcomes", selection)
+    }
+    return 100 * counts.get("done", 0) / sum(counts.values()) if counts else None
 
 
 def problem_causes(history: History, selection: Selection) -> list[dict[str, Any]]:
@@ -98,7 +85,7 @@ def problem_causes(history: History, selection: Selection) -> list[dict[str, Any
     counts = {(row["tool"], row["cause"]): row["problems"] for row in earlier}
     for row in rows:
         before = counts.get((row["tool"], row["cause"]), 0)
-        row["is_rising"] = bool(previous) and row["problems"] >= before + max(before, _LEAST_RISE)
+        row["is_rising"] = bool(previous) and row["problems"] >= before + max(before, _MIN_RISE)
     return rows
 
 
@@ -124,7 +111,7 @@ def usage_over_time(
 
 
 def _buckets(selection: Selection, spans: list[tuple[int, int]]) -> tuple[str, list[Bucket]]:
-    """An open end of the range is the day of the first or last session, within reason."""
+    """An open end of the range is the day of the first or last session with a plausible time."""
     now = now_ms()
     moments = [at for span in spans for at in span if 0 <= now + DAY_MS - at < LONGEST_CHART_MS]
     first, last = (local_time(pick(moments, default=now)).date() for pick in (min, max))

@@ -1,4 +1,4 @@
-"""What can go wrong in a query."""
+"""The errors that queries raise."""
 
 from agentlog_writer.errors import AgentlogError
 

@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     import agentlog_query.conversation
     import agentlog_query.labelling.results
     import agentlog_query.provenance.blame
-    import agentlog_query.provenance.commits
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
     import agentlog_query.reports.calls
@@ -106,7 +105,6 @@ class History:
     sessions = _question(agentlog_query.sessions.list_sessions)
     session_ids = _question(agentlog_query.sessions.session_ids)
     session_spans = _question(agentlog_query.sessions.session_spans)
-    sessions_in_commits = _question(agentlog_query.provenance.commits.sessions_behind)
     recent_projects = _question(agentlog_query.sessions.recent_projects)
     suggest_filter = _question(agentlog_query.scoping.suggestions.suggest_filter)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import near_spellings
-from agentlog_query.filters.syntax import Term, parse_filter
 from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression
 from agentlog_query.scoping.conditions import active_condition, time_condition, undated_condition
 from agentlog_query.scoping.fields import text_condition
@@ -20,10 +19,10 @@ _MAX_RESPELLED_WORDS = 8
 _SNIPPET_WORDS = 24
 _SNIPPET_CHARS = 240
 _MARK = "\uffff"
-# FTS5 takes the square of the number of matches to choose a snippet, so it gets no more at once.
+# FTS5's time to choose a snippet is quadratic in the matches, so long texts go in pieces.
 _PIECE_CHARS = 8_000
 _OVERLAP_CHARS = 1_000
-# Listing every word reads the whole index; past this size only words with the same initial are.
+# Listing every word reads the whole index; past this size we list only one initial letter.
 _MAX_PARTS_FOR_ALL_WORDS = 100_000
 
 
@@ -71,14 +70,17 @@ def search(
     """
     selection = selection._replace(query=f"{selection.query} {query}")
     found = Page(_matching_parts(warehouse, selection, limit, offset), limit)
-    texts = _wanted_texts(selection.terms())
+    texts = _wanted_texts(selection)
     return found.map(lambda part: _hit(warehouse, part, texts))
 
 
 def suggest_query(
     warehouse: Warehouse, query: str, selection: Selection = EVERYTHING
 ) -> str | None:
-    """Return a respelling of a query that finds nothing, if there is one that finds something."""
+    """Return a respelling of a query that finds nothing, if there is one that finds something.
+
+    `query` replaces that of `selection`.
+    """
 
     def finds(text: str) -> bool:
         return bool(_matching_parts(warehouse, selection._replace(query=text), 1))
@@ -89,13 +91,14 @@ def suggest_query(
         near = near_spellings(word[0], _indexed_words(warehouse, word[0].lower()), limit=10)
         return next(filter(finds, near), word[0])
 
-    wanted = re.findall(_WORD, " ".join(_wanted_texts(parse_filter(query))))[:_MAX_RESPELLED_WORDS]
+    texts = _wanted_texts(Selection(query=query))
+    wanted = re.findall(_WORD, " ".join(texts))[:_MAX_RESPELLED_WORDS]
     respelled = re.sub(_WORD, respell, query)
-    return respelled if respelled != query and finds(f"{selection.query} {respelled}") else None
+    return respelled if respelled != query and finds(respelled) else None
 
 
-def _wanted_texts(terms: list[Term]) -> list[str]:
-    if texts := [term.values[0] for term in terms if not (term.field or term.negated)]:
+def _wanted_texts(selection: Selection) -> list[str]:
+    if texts := selection.words():
         return texts
     raise QueryError("there is nothing to search for; give a word or a quoted phrase")
 
@@ -103,13 +106,12 @@ def _wanted_texts(terms: list[Term]) -> list[str]:
 def _matching_parts(
     warehouse: Warehouse, selection: Selection, limit: int, offset: int = 0
 ) -> list[int]:
-    terms = selection.terms()
-    texts = _wanted_texts(terms)
+    texts = _wanted_texts(selection)
     words = [text for text in texts if has_words(text)]
     conditions = [text_condition(text) for text in texts if not has_words(text)]
     conditions += (
         text_condition(term.values[0]).inside("NOT {}")
-        for term in terms
+        for term in selection.terms()
         if term.negated and not term.field
     )
     # Ruling out whole sessions by the range is quicker than looking up each match's message.
@@ -145,8 +147,8 @@ def _hit(warehouse: Warehouse, part: int, terms: list[str]) -> Hit:
     else:
         text = warehouse.value("SELECT text FROM part WHERE rowid = ?", (part,))
         marked = text.replace(terms[0], f"{_MARK}{terms[0]}{_MARK}")
-    facts = warehouse.db.execute(_HIT, (part,)).fetchone()
-    return Hit._make((*facts, *_snippet(marked)))
+    row = warehouse.db.execute(_HIT, (part,)).fetchone()
+    return Hit._make((*row, *_snippet(marked)))
 
 
 def _marked_in_pieces(warehouse: Warehouse, text: str, words: list[str]) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from agentlog_query.filters.syntax import Term, parse_filter
+from agentlog_query.filters.values import check_value
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -40,12 +41,24 @@ class Selection(NamedTuple):
     query: str = ""
     # If given, only these sessions and their subagents.
     sessions: Collection[str] | None = None
-    # If true, naming files or sessions also finds sessions that changed `root` from outside it.
+    # If true, naming files, sessions or commits also finds sessions that ran outside `root`.
     reaches_outside: bool = False
+    # If given, only sessions whose changes are in these commits or ranges, looked up from `cwd`.
+    commits: tuple[str, ...] = ()
 
     def terms(self) -> list[Term]:
         terms = parse_filter(self.query) if self.query else []
         return [*terms, Term("file", self.files)] if self.files else terms
+
+    def words(self) -> list[str]:
+        """Return the words and phrases that the filter looks for."""
+        return [term.values[0] for term in self.terms() if not (term.field or term.negated)]
+
+    def check(self) -> None:
+        """Raise QueryError if the filter cannot be understood."""
+        for term in self.terms():
+            for typed in term.values:
+                check_value(term.field, typed)
 
 
 EVERYTHING = Selection()

@@ -37,7 +37,7 @@ class SessionInfo(NamedTuple):
     tool_calls: int
     subagents: int
     files: list[str]
-    # Model-labelled, and there only after `agentlog labels run`.
+    # Model-labelled; None until `agentlog labels run`.
     model_summary: str | None = None
 
 
@@ -58,7 +58,7 @@ _FILES = f"""
 
 
 def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
-    """Return the facts of the session with this full id."""
+    """Return the session with this full id."""
     row = warehouse.db.execute(_INFO, (session_id,)).fetchone()
     if row is None:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
@@ -69,7 +69,7 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
 def session_ids(
     warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
 ) -> Page[str]:
-    """Return the selected sessions, newest first. Subagents are listed only if asked for."""
+    """Return the selected ids, newest first. Subagents are listed only if asked for."""
     where = session_condition(warehouse, selection)
     if not any(_asks_for_subagents(warehouse, term) for term in selection.terms()):
         where = where.inside("s.root_session_id = s.id AND {}")
@@ -79,18 +79,18 @@ def session_ids(
 
 
 def _asks_for_subagents(warehouse: Warehouse, term: Term) -> bool:
-    """`by:agent` does, and so does `agent:` with a persona rather than a client."""
+    """Tell whether a term is `by:agent`, or `agent:` with a persona's name."""
     values = [] if term.negated else [value.lower() for value in term.values]
     if term.field == "agent":
-        is_client = "SELECT 1 FROM session WHERE harness = ? LIMIT 1"
-        return not all(warehouse.value(is_client, (value,)) for value in values)
+        is_agent = "SELECT 1 FROM session WHERE harness = ? LIMIT 1"
+        return not all(warehouse.value(is_agent, (value,)) for value in values)
     return term.field == "by" and "agent" in values
 
 
 def list_sessions(
     warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
 ) -> Page[SessionInfo]:
-    """Return the facts of the selected sessions, newest first."""
+    """Return the selected sessions, newest first."""
     ids = session_ids(warehouse, selection, limit, offset)
     return ids.map(lambda session_id: describe_session(warehouse, session_id))
 
@@ -149,7 +149,7 @@ def sessions_in_folder(warehouse: Warehouse, folders: Iterable[str]) -> list[str
         for own, top, *dirs in rows
         if any(d and (d + os.sep).startswith(prefixes) for d in dirs)
     }
-    # Not a parent from elsewhere: any log here can name any session as its parent.
+    # Never include a parent from another folder: a log can name any session as its parent.
     return [own for own, top in inside.items() if own == top or top not in inside]
 
 
@@ -181,24 +181,25 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
     # A subagent's id can begin with its parent's, which makes neither ambiguous.
     matched = {row[0] for row in rows}
     rows = [row for row in rows if "/" not in row[0] or row[0].partition("/")[0] not in matched]
+    # Prefer a whole id, then this repository, then a whole short id.
     for preferred in (1, 2, 3):
         rows = [row for row in rows if row[preferred]] or rows
     if len(rows) == 1:
         return str(rows[0][0])
     if rows:
         shown = ", ".join(sorted(row[0] for row in rows)[:_MAX_CANDIDATES])
-        raise NotFoundError(f"{typed!r} fits {len(rows)} sessions; give one of {shown}")
+        raise NotFoundError(f"{typed!r} matches {len(rows)} sessions; give one of {shown}")
     raise NotFoundError(f"no session {typed!r}{_suggestion(warehouse, typed)}")
 
 
 def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> str:
-    """Like `find_session`, but neither answer nor error tells of another repository's sessions."""
+    """Like `find_session`, but never reveal another repository's sessions, even in an error."""
     with suppress(NotFoundError):
         session_id = find_session(warehouse, typed, root)
         is_here = f"SELECT {in_repository('?2')} FROM session s WHERE id = ?1"
         if root is None or warehouse.value(is_here, (session_id, root)):
             return session_id
-    raise NotFoundError(f"{typed!r} names no single session here")
+    raise NotFoundError(f"{typed!r} does not match exactly one session here")
 
 
 def _suggestion(warehouse: Warehouse, typed: str) -> str:

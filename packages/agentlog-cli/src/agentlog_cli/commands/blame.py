@@ -31,10 +31,10 @@ def command(home: Home, file: str, as_json: bool) -> None:
     location = locate(home, file, os.getcwd())
     with open_history_for_file(home, location) as history:
         lines = history.blame(location)
-    output.print_rows(lines, as_json, _annotated(lines))
+    output.print_rows(lines, as_json, _annotated_lines(lines))
 
 
-def _annotated(lines: list[BlamedLine]) -> Iterator[str]:
+def _annotated_lines(lines: list[BlamedLine]) -> Iterator[str]:
     notes = {
         origin: (
             one_line(origin[0] or "", 12),

@@ -11,7 +11,7 @@ from agentlog_writer.home import Home
 @click.command("compact")
 @click.pass_obj
 def command(home: Home) -> None:
-    """Rewrite the warehouse to make it smaller and faster; this needs its size again in free disk.
+    """Rewrite the warehouse to make it smaller and faster; needs free disk space of its size.
 
     \b
         agentlog compact

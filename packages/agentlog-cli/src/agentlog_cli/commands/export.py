@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,12 +7,7 @@ from typing import Any
 import click
 
 from agentlog_cli import output
-from agentlog_cli.filter_command import (
-    FilterCommand,
-    note_nothing_found,
-    typed_selection,
-    within_commits,
-)
+from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
 from agentlog_cli.operations.history import open_history
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.options import commit_option, complete_session, global_option
@@ -72,9 +66,8 @@ def command(
     if not (sessions or everything or commits):
         raise click.UsageError("give session ids, a filter, --commit or --all")
     root = current_root(home, everywhere)
-    selection = typed_selection(root, sessions)
+    selection = typed_selection(root, sessions)._replace(commits=commits)
     with open_history(home, None) as history:
-        selection = within_commits(history, selection, commits)
         if everything or commits or any(term.field for term in selection.terms()):
             chosen = history.session_ids(selection).rows[::-1]
             if not chosen:
@@ -102,10 +95,7 @@ def _lines(
 ) -> Iterator[str]:
     for index, session_id in enumerate(ids):
         if form == "json":
-            for record in map(mask, history.records(session_id)):
-                yield output.safe_json(
-                    json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-                )
+            yield from map(output.compact_json, map(mask, history.records(session_id)))
         else:
             if index:
                 yield ""

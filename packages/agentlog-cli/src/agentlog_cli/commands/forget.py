@@ -22,7 +22,7 @@ _SESSIONS_SHOWN = 10
 @yes_option
 @click.pass_obj
 def command(home: Home, sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
-    """Remove sessions and their subagents from every file of agentlog's, and never log them again.
+    """Remove sessions and their subagents from all of agentlog's files, and never log them again.
 
     \b
         agentlog forget def456ab

@@ -31,16 +31,16 @@ def _task_option(about: str, *, required: bool = False) -> Decorator:
 
 
 def _job_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the arguments of `_job`, but for `tasks`."""
+    """Add the arguments of `_job`, except `tasks`."""
     for decorate in (
         global_option,
         click.option("--endpoint", metavar="URL", help="An OpenAI-compatible API, or `claude`."),
         click.option("--model", metavar="NAME", help="The model to label with."),
         click.option(
-            "--sample", type=_NUMBER, metavar="N", help="Only a fixed sample of N records a task."
+            "--sample", type=_NUMBER, metavar="N", help="Only a fixed sample of N records per task."
         ),
         click.option(
-            "--limit", type=_NUMBER, metavar="N", help="Send at most N records a task; 0 for all."
+            "--limit", type=_NUMBER, metavar="N", help="Send at most N records per task; 0 for all."
         ),
         filter_argument,
     ):
@@ -105,7 +105,7 @@ def plan_command(home: Home, /, as_json: bool, **options: Any) -> None:
         output.print_json(map(output.as_json, plans))
     else:
         render.print_plan(plans, job.model)
-    for line in render.held_lines(plans):
+    for line in render.skipped_lines(plans):
         output.note(line)
 
 
@@ -129,16 +129,16 @@ def preview_command(home: Home, /, batches: int, as_json: bool, **options: Any) 
     with _job(home, **options) as job:
         plans = plan(home, job)
         for task, planned in zip(job.tasks, plans):
-            for number, asked in enumerate(islice(questions(job, task), batches or None), 1):
+            for number, question in enumerate(islice(questions(job, task), batches or None), 1):
                 if as_json:
-                    output.print_json([{"task": task.name, **asked._asdict()}])
+                    output.print_json([{"task": task.name, **question._asdict()}])
                 else:
-                    render.print_question(asked, f"{task.name} {number} of {planned.requests}")
+                    render.print_question(question, f"{task.name} {number} of {planned.requests}")
             if not planned.requests:
                 output.note(f"{task.name}: nothing to send.")
             elif 0 < batches < planned.requests:
                 output.note(f"{batches} of {planned.requests} requests; --batches 0 shows all.")
-    for line in render.held_lines(plans):
+    for line in render.skipped_lines(plans):
         output.note(line)
 
 
@@ -163,7 +163,7 @@ def run_command(home: Home, /, yes: bool, **options: Any) -> None:
         plans = plan(home, job)
         if to_send := sum(planned.to_send for planned in plans):
             render.print_plan(plans, job.model)
-        output.print_lines(render.held_lines(plans))
+        output.print_lines(render.skipped_lines(plans))
         sys.stdout.flush()
         if to_send and not yes:
             confirm(one_line(f"Send {count(to_send, 'excerpt')} to {render.target(job.model)}?"))
@@ -204,7 +204,7 @@ def _task_bars() -> Iterator[Callable[[Tally], None]]:
 def compare_command(
     home: Home, models: tuple[str, ...], tasks: tuple[str, ...], everywhere: bool, as_json: bool
 ) -> None:
-    """Show how far models agree on the records that both labelled.
+    """Show how much models agree on the records that both labelled.
 
     \b
         agentlog labels compare
@@ -226,8 +226,8 @@ def compare_command(
 
 @command.command("drop", cls=FilterCommand)
 @filter_argument
-@click.option("--model", required=True, metavar="NAME", help="The model whose labels go.")
-@_task_option("Only this task's.")
+@click.option("--model", required=True, metavar="NAME", help="The model whose labels to remove.")
+@_task_option("Only the labels of this task.")
 @global_option
 @yes_option
 @click.pass_obj

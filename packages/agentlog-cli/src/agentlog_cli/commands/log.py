@@ -1,17 +1,11 @@
 from __future__ import annotations
 
 import os
-from datetime import date
 
 import click
 
 from agentlog_cli import output
-from agentlog_cli.filter_command import (
-    FilterCommand,
-    filter_argument,
-    note_nothing_found,
-    pass_selection,
-)
+from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_nothing_found
 from agentlog_cli.options import (
     commit_option,
     file_option,
@@ -20,7 +14,7 @@ from agentlog_cli.options import (
     limit_option,
 )
 from agentlog_cli.output import count, join_columns, minute, one_line, paint
-from agentlog_query.filters.dates import day_start, days_ago
+from agentlog_query.filters.dates import days_ago, parse_span
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import SessionInfo
@@ -30,7 +24,7 @@ _NOTHING = "No sessions match."
 _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imports old ones."
 
 
-@click.command("log", cls=FilterCommand)
+@click.command("log", cls=SelectingCommand)
 @filter_argument
 @click.option("--today", is_flag=True, help="Only sessions active today.")
 @click.option(
@@ -44,7 +38,6 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
 @global_option
 @limit_option(50)
 @json_option
-@pass_selection
 def command(
     history: History, selection: Selection, today: bool, days: int | None, limit: int, as_json: bool
 ) -> None:
@@ -56,10 +49,10 @@ def command(
         agentlog log --commit main..HEAD
         agentlog log jwt harness:codex has:failures
     """
-    since = day_start(date.today()) if today else days_ago(days) if days else None
+    since = parse_span("today")[0] if today else days_ago(days) if days else None
     page = history.sessions(selection._replace(since=since), limit)
     if not page.rows:
-        is_narrowed = selection.terms() or since or selection.sessions is not None
+        is_narrowed = selection.terms() or since or selection.commits
         note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
     lines = (_session_line(session, with_project=not selection.root) for session in page.rows)
     output.print_rows(page.rows, as_json, lines)

@@ -28,6 +28,6 @@ def command(home: Home, everywhere: bool) -> None:
     from agentlog_cli.mcp_server.server import serve
     from agentlog_cli.mcp_server.tools import Tools
 
-    # Unlike a person's commands, an agent never gets everything by being in the wrong folder.
+    # Outside a known repository other commands cover everything, but an agent must not.
     root = None if everywhere else current_root(home) or checkout_at(home, os.getcwd()).root
     serve(Tools(home, root, os.getcwd()))

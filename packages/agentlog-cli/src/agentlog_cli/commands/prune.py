@@ -23,7 +23,7 @@ _PREVIEW_DAYS = 90
 def command(
     home: Home, days: int | None, before: str | None, preview: bool, everywhere: bool
 ) -> None:
-    """Delete old sessions for good, without asking. One that was active since is kept.
+    """Delete old sessions permanently, without asking. Those with later activity are kept.
 
     \b
         agentlog prune --preview
@@ -42,7 +42,7 @@ def command(
     root = current_root(home, everywhere)
     if not (root or everywhere or preview):
         raise click.UsageError(
-            "this is no initialised repository; add --global to prune all of them"
+            "this is not an initialised repository; add --global to prune all of them"
         )
     with open_warehouse(root, home) as warehouse:
         plan = plan_prune(warehouse, root, cutoff)

@@ -6,18 +6,13 @@ from typing import Any
 import click
 
 from agentlog_cli import output
-from agentlog_cli.filter_command import (
-    FilterCommand,
-    filter_argument,
-    note_nothing_found,
-    pass_selection,
-)
+from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_nothing_found
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import figure_text, shown_columns
 from agentlog_query.history import History
-from agentlog_query.reports.catalog import all_reports, find_reports
-from agentlog_query.reports.report import TOPICS, Report
+from agentlog_query.reports.catalog import all_reports, find_reports, report_names
+from agentlog_query.reports.report import Report
 from agentlog_query.selection import Selection
 from agentlog_query.usage.lower_bounds import footnote
 
@@ -26,18 +21,16 @@ _UNCUT = ("evidence", "rule")
 
 
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    names = (*(report.name for report in all_reports()), *TOPICS, "all")
-    return [name for name in names if name.startswith(typed)]
+    return [name for name in report_names() if name.startswith(typed)]
 
 
-@click.command("report", cls=FilterCommand)
+@click.command("report", cls=SelectingCommand)
 @click.argument("name", required=False, metavar="[NAME|TOPIC|all]", shell_complete=_complete)
 @filter_argument
 @click.option("--sql", "as_sql", is_flag=True, help="Print the query, for `agentlog sql`.")
 @global_option
 @limit_option(20)
 @json_option
-@pass_selection
 def command(
     history: History,
     selection: Selection,

@@ -5,11 +5,7 @@ from collections.abc import Iterator
 import click
 
 from agentlog_cli import output
-from agentlog_cli.filter_command import (
-    FilterCommand,
-    note_nothing_found,
-    pass_selection,
-)
+from agentlog_cli.filter_command import SelectingCommand, note_nothing_found
 from agentlog_cli.options import file_option, global_option, json_option, limit_option
 from agentlog_cli.output import clean, join_columns, minute, one_line, paint
 from agentlog_query.history import History
@@ -17,13 +13,12 @@ from agentlog_query.search import Hit
 from agentlog_query.selection import Selection
 
 
-@click.command("search", cls=FilterCommand)
+@click.command("search", cls=SelectingCommand)
 @click.argument("terms", nargs=-1, required=True, metavar="WORDS... [FILTER]...")
 @file_option
 @global_option
 @limit_option(30)
 @json_option
-@pass_selection
 def command(history: History, selection: Selection, limit: int, as_json: bool) -> None:
     """Find words, in any order, in prompts, replies, reasoning and tool inputs; best first.
 
@@ -34,7 +29,7 @@ def command(history: History, selection: Selection, limit: int, as_json: bool) -
     """
     page = history.search("", selection, limit)
     if not page.rows:
-        near = history.suggest_query(selection.query, selection._replace(query=""))
+        near = history.suggest_query(selection.query, selection)
         message = f"No matches. Did you mean: {near}" if near else "No matches."
         note_nothing_found(history, selection, message)
     output.print_rows(page.rows, as_json, (line for hit in page.rows for line in _lines(hit)))

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli import output
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.options import global_option
 from agentlog_writer.home import Home
@@ -25,9 +24,6 @@ def command(home: Home, port: int | None, no_open: bool, everywhere: bool) -> No
         agentlog serve
         agentlog serve --global --port 8000 --no-open
     """
-    from agentlog_cli.web.server import Server
+    from agentlog_cli.web.server import serve
 
-    server = Server(home, current_root(home, everywhere), port)
-    output.print_lines([server.address])
-    output.note(f"Serving {server.root or 'all repositories'}. Press Ctrl+C to stop.")
-    server.run(open_browser=not no_open)
+    serve(home, current_root(home, everywhere), port, open_browser=not no_open)

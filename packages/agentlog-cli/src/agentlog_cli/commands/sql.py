@@ -35,7 +35,7 @@ def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> 
     # The query covers all repositories, but this registers a fresh clone's committed logs.
     current_root(home)
     with open_history(home, None) as history, history.sql(query) as (columns, cursor):
-        rows = (list(map(_plain, row)) for row in islice(cursor, limit or None))
+        rows = (list(map(_json_safe, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)
             output.print_json(dict(zip(names, row)) for row in rows)
@@ -46,7 +46,7 @@ def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> 
         output.note_left_out(next(cursor, None) is not None, limit)
 
 
-def _plain(value: Any) -> Any:
+def _json_safe(value: Any) -> Any:
     """JSON has neither bytes nor infinity."""
     if isinstance(value, bytes):
         return value.hex()

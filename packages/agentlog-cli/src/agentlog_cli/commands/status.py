@@ -16,7 +16,7 @@ from agentlog_writer.home import Home
 @json_option
 @click.pass_obj
 def command(home: Home, as_json: bool) -> None:
-    """Show whether this folder is being recorded, and what stands in the way.
+    """Show whether this folder is being recorded, and any problems.
 
     \b
         agentlog status

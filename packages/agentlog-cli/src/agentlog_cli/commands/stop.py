@@ -23,5 +23,5 @@ def command(home: Home) -> None:
     if done.was_initialised:
         click.echo("Not recording. Logs in .agentlog/ are kept; `agentlog init` starts again.")
     else:
-        barred = f"`agentlog sync` imports nothing more of {one_line(done.root)}, old or new"
-        click.echo(f"Not recording, and {barred}, until you run `agentlog init`.")
+        effect = f"`agentlog sync` imports no more sessions of {one_line(done.root)}, old or new"
+        click.echo(f"Not recording, and {effect}, until you run `agentlog init`.")

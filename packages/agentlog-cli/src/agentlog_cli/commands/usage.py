@@ -3,12 +3,7 @@ from __future__ import annotations
 import click
 
 from agentlog_cli import output
-from agentlog_cli.filter_command import (
-    FilterCommand,
-    filter_argument,
-    note_nothing_found,
-    pass_selection,
-)
+from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_nothing_found
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
@@ -18,7 +13,7 @@ _NOTHING = "No requests match."
 _EMPTY = "No usage yet. `agentlog init` records new sessions; `agentlog sync` imports old ones."
 
 
-@click.command("usage", cls=FilterCommand)
+@click.command("usage", cls=SelectingCommand)
 @filter_argument
 @click.option(
     "--by",
@@ -30,7 +25,6 @@ _EMPTY = "No usage yet. `agentlog init` records new sessions; `agentlog sync` im
 @global_option
 @limit_option(0)
 @json_option
-@pass_selection
 def command(history: History, selection: Selection, by: str, limit: int, as_json: bool) -> None:
     """Show tokens and their estimated cost, subagents included.
 

@@ -38,4 +38,4 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
             f" `agentlog why {path}` lists the file's changes."
         )
     elif not page.rows:
-        output.note(f"No logged session changed {path}. `agentlog sync` imports old ones.")
+        output.note(f"No logged session changed {path}. `agentlog sync` imports old sessions.")

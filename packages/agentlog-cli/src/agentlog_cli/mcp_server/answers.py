@@ -1,12 +1,11 @@
-"""Answers that are compact, paged, and plainly a quotation."""
+"""Answers that are compact, paged, and marked as quoted history."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentlog_cli.output import minute, safe_json
+from agentlog_cli.output import compact_json, minute
 
 # About 4,000 tokens: clients cut or refuse much longer results.
 MAX_ANSWER_CHARS = 16_000
@@ -22,7 +21,7 @@ def quoted(rows: Iterable[Mapping[str, Any]], offset: int, *, has_more: bool = F
     lines: list[str] = []
     room = MAX_ANSWER_CHARS
     for row in rows:
-        line = safe_json(json.dumps(_compact(row), ensure_ascii=False, separators=(",", ":")))
+        line = compact_json(_compact(row))
         room -= len(line)
         if room < 0 and lines:
             has_more = True

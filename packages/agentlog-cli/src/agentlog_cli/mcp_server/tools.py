@@ -10,9 +10,8 @@ from agentlog_cli.render.explanation import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
-from agentlog_query.history import History
 from agentlog_query.provenance.why import Explanation, parse_target
-from agentlog_query.selection import Selection
+from agentlog_query.selection import Page, Selection
 from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
@@ -85,16 +84,19 @@ class Tools:
         """
         limit, offset = _bounded(limit, offset)
         with open_history(self._home, self._root) as history:
-            session_id = self._find_session(history, session)
+            try:
+                session_id = history.find_session_within(session, self._root)
+            except NotFoundError as error:
+                raise NotFoundError(f"{error}; take an id from list_sessions") from None
             if message:
                 numbered = enumerate(history.conversation(session_id))
                 offset = next(
                     (n for n, e in numbered if e.message == f"{session_id}/{message}"), offset
                 )
-            entries = list(islice(history.conversation(session_id), offset, offset + limit + 1))
+            page = Page(islice(history.conversation(session_id), offset, None), limit)
         chars = _SINGLE_ENTRY_CHARS if limit == 1 else _ENTRY_CHARS
-        rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(entries[:limit], offset))
-        return quoted(rows, offset, has_more=len(entries) > limit)
+        rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(page.rows, offset))
+        return quoted(rows, offset, has_more=page.has_more)
 
     def why(self, target: str, limit: int = 5, offset: int = 0) -> str:
         """Why code is as it is: the session, prompt, explanation, diff and commit behind it.
@@ -123,12 +125,6 @@ class Tools:
             report = history.usage(by, self._scope._replace(query=filter))
         total = {by: "total", **report.total.as_row()}
         return quoted([total, *report.json_rows()][offset:] if report.rows else [], offset)
-
-    def _find_session(self, history: History, typed: str) -> str:
-        try:
-            return history.find_session_within(typed, self._root)
-        except NotFoundError as error:
-            raise NotFoundError(f"{error}; take an id from list_sessions") from None
 
 
 def _bounded(limit: int, offset: int) -> tuple[int, int]:

@@ -31,7 +31,7 @@ def explanation_lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[st
             ("Afterwards", row.conclusion),
         ]
         for label, text in fields:
-            # One turn often makes many changes.
+            # One turn often makes many changes, so its texts are shown only once.
             if text and not (row.session == session and (label, text) in previous):
                 yield from _field(label, _shortened(_split(text), 0 if full else _TEXT_LINES))
         previous, session = fields, row.session
@@ -53,15 +53,15 @@ def line_ranges(numbers: Sequence[int]) -> str:
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
 
 
-def _diff_lines(row: Explanation, most: int) -> Iterator[str]:
+def _diff_lines(row: Explanation, max_lines: int) -> Iterator[str]:
     lines = _split(row.diff) if row.diff else []
     if not lines and row.via != "tool" and row.lines_added and not row.moved_from:
         yield _MARGIN + paint("A command wrote these lines; their text is not logged.", dim=True)
     # A long diff is shown from just before the line that was asked about.
-    skipped = max((row.diff_line or 0) - most // 2, 0) if 0 < most < len(lines) else 0
+    skipped = max((row.diff_line or 0) - max_lines // 2, 0) if 0 < max_lines < len(lines) else 0
     if skipped:
         yield f"{_MARGIN}… {count(skipped, 'line')} before"
-    for line in _shortened(lines[skipped:], most):
+    for line in _shortened(lines[skipped:], max_lines):
         yield _MARGIN + paint(line, _DIFF_COLOURS.get(line[:1]))
 
 
@@ -69,11 +69,11 @@ def _split(text: str) -> list[str]:
     return clean(text).strip("\n").split("\n")
 
 
-def _shortened(lines: list[str], most: int) -> list[str]:
-    if not most:
+def _shortened(lines: list[str], max_lines: int) -> list[str]:
+    if not max_lines:
         return lines
-    kept = [line[:_LINE_CHARS] + "…" * (len(line) > _LINE_CHARS) for line in lines[:most]]
-    hidden = len(lines) - most
+    kept = [line[:_LINE_CHARS] + "…" * (len(line) > _LINE_CHARS) for line in lines[:max_lines]]
+    hidden = len(lines) - max_lines
     return [*kept, f"… {count(hidden, 'line')} more; --full shows all"] if hidden > 0 else kept
 
 

@@ -1,4 +1,4 @@
-"""Lengths of time, counts and money, as people say them."""
+"""Lengths of time, counts and money, formatted for reading."""
 
 from __future__ import annotations
 

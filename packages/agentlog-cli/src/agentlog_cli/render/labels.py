@@ -31,7 +31,7 @@ def print_plan(plans: Sequence[TaskPlan], model: Model) -> None:
     print_lines([f"Model: {target(model)}. Tokens and cost are estimates."])
 
 
-def held_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
+def skipped_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
     for plan in plans:
         if plan.no_output:
             yield (
@@ -41,7 +41,7 @@ def held_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
         if plan.no_text:
             yield f"{plan.task}: {count(plan.no_text, 'record')} left out, with no logged prompt."
         if plan.active:
-            yield f"{plan.task}: waiting for {count(plan.active, 'session')} to be quiet an hour."
+            yield f"{plan.task}: waiting for {count(plan.active, 'session')} to be idle an hour."
 
 
 def print_question(question: Question, title: str) -> None:
@@ -59,7 +59,7 @@ def run_lines(home: Home, run: Run, model: Model) -> Iterator[str]:
     left = sum(tally.planned - tally.done for tally in run.tallies)
     if run.outcome != "ok":
         if any(tally.done for tally in run.tallies):
-            yield "These labels are kept. The same command goes on from here."
+            yield "These labels are kept. Run the same command again to continue."
     elif left:
         yield f"{count(left, 'record')} got no valid answer; the next run tries again."
         if run.reason:

@@ -17,9 +17,9 @@ _FENCE = re.compile(r" {0,3}(`{3,})[\w+#.-]*\s*")
 def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) -> Iterator[str]:
     kind = "Subagent" if session.parent else "Session"
     title = f": {session.title}" if session.title else ""
-    yield _inert(one_line(f"# {kind} {session.short_id}{title}"))
+    yield _escaped(one_line(f"# {kind} {session.short_id}{title}"))
     yield ""
-    yield f"{_span(session.session)}, {minute(session.started_at)}"
+    yield f"{_code_span(session.session)}, {minute(session.started_at)}"
     for entry in entries:
         yield ""
         yield from _entry_lines(entry)
@@ -28,24 +28,25 @@ def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) ->
 def _entry_lines(entry: ConversationEntry) -> Iterator[str]:
     if call := entry.call:
         outcome = describe_outcome(call)
-        yield f"### Tool {_span(call.tool)} ({clock(entry.at)}){_inert(outcome and f': {outcome}')}"
+        ending = f": {_escaped(outcome)}" if outcome else ""
+        yield f"### Tool {_code_span(call.tool)} ({clock(entry.at)}){ending}"
         yield ""
         if call.family == "shell":
-            yield _block(call.subject, "sh")
+            yield _code_block(call.subject, "sh")
         elif call.input and not any(change.diff for change in entry.changes):
-            yield _block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
+            yield _code_block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
         if call.result:
-            yield _block(call.result, "text")
+            yield _code_block(call.result, "text")
     else:
         yield f"## {entry.kind.capitalize()} ({clock(entry.at)})"
         yield ""
         yield from _quoted(entry.text)
     for change in entry.changes:
-        yield _block("\n".join(filter(None, (describe_change(change), change.diff))), "diff")
+        yield _code_block("\n".join(filter(None, (describe_change(change), change.diff))), "diff")
 
 
 def _quoted(text: str) -> Iterator[str]:
-    """Quote Markdown so that its code blocks show, while HTML, links and images do not act."""
+    """Quote Markdown, keeping its code blocks but escaping HTML, links and images."""
     code: list[str] | None = None
     fence = ""
     for line in clean(text).split("\n") if text else ():
@@ -53,7 +54,7 @@ def _quoted(text: str) -> Iterator[str]:
         if code is None and marker:
             code, fence = [], marker[1]
         elif code is None:
-            yield f"> {_inert(line)}".rstrip()
+            yield f"> {_escaped(line)}".rstrip()
         elif marker and line.strip().startswith(fence):
             yield _quoted_block(code)
             code = None
@@ -64,10 +65,10 @@ def _quoted(text: str) -> Iterator[str]:
 
 
 def _quoted_block(code: list[str]) -> str:
-    return "> " + _block("\n".join(code), "").replace("\n", "\n> ")
+    return "> " + _code_block("\n".join(code), "").replace("\n", "\n> ")
 
 
-def _inert(line: str) -> str:
+def _escaped(line: str) -> str:
     """Escape what opens a tag, a link or a code block."""
     return re.sub(r"[\\\[]|`(?=``)|~(?=~~)", r"\\\g<0>", line).replace("<", "&lt;")
 
@@ -76,12 +77,12 @@ def _longest_backticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
-def _span(text: str) -> str:
+def _code_span(text: str) -> str:
     ticks = "`" * (_longest_backticks(text) + 1)
     return f"{ticks} {one_line(text)} {ticks}" if "`" in text else f"`{one_line(text)}`"
 
 
-def _block(text: str, language: str) -> str:
+def _code_block(text: str, language: str) -> str:
     text = clean(text)
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}{language}\n{text}\n{fence}"

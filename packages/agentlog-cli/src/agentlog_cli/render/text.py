@@ -59,7 +59,7 @@ def describe_change(change: ConversationChange) -> str:
 
 
 def describe_outcome(call: ConversationCall) -> str:
-    """Return what is worth saying of how a call ended: nothing, if it simply worked."""
+    """Return how a call ended, or "" if it simply worked."""
     if call.status == "error":
         reason = f"exit {call.exit_code}" if call.exit_code else call.cause
         return one_line(f"failed ({reason})" if reason else "failed")

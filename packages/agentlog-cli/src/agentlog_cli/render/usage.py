@@ -14,8 +14,8 @@ from agentlog_query.usage.totals import UsageReport, UsageTotals
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = "  "
 # In a pipe a longer name stays whole, and pushes only its own figures aside.
-_MOST_PADDING = 60
-_LEAST_NAME, _LEAST_BAR, _MOST_BAR = 10, 5, 40
+_MAX_PADDING = 60
+_MIN_NAME, _MIN_BAR, _MAX_BAR = 10, 5, 40
 
 
 def cost_text(usage: UsageTotals) -> str:
@@ -46,11 +46,11 @@ def usage_lines(report: UsageReport) -> Iterator[str]:
     width, bars = max(map(_width, labels)), [""] * len(report.rows)
     if is_terminal:
         room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
-        width = min(width, max(room - _LEAST_BAR, _LEAST_NAME))
-        bars = _bars(report, min(room - width, _MOST_BAR))
+        width = min(width, max(room - _MIN_BAR, _MIN_NAME))
+        bars = _bars(report, min(room - width, _MAX_BAR))
         labels = [_shortened(label, width, keep_end=report.by != "session") for label in labels]
     else:
-        width = min(width, _MOST_PADDING)
+        width = min(width, _MAX_PADDING)
     heading, *rows, last = (
         label + " " * (width - _width(label)) + _GAP + line for label, line in zip(labels, figures)
     )

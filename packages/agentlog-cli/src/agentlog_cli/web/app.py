@@ -25,11 +25,11 @@ from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
-_MOST_PROJECTS = 100
+_MAX_PROJECTS = 100
 
 
 def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
-    app, panels = Flask(__name__), Panels(home)
+    app, panels = Flask(__name__), Panels()
     app.config.update(HOME=home, ROOT=root)
     app.url_map.strict_slashes = False
     shared = Path(templating.__file__).with_name("static")
@@ -73,8 +73,8 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
     environment.globals.update(
         address=address,
         current_params=current_params,
-        panel=panels.place,
-        projects=lambda: [] if root else current_history().recent_projects(_MOST_PROJECTS),
+        panel=panels.for_page,
+        projects=lambda: [] if root else current_history().recent_projects(_MAX_PROJECTS),
         revision=panels.revision,
         root=root,
         session_address=session_address,
@@ -87,7 +87,7 @@ def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
 
 
 def _sentence(message: str) -> Markup:
-    """Our messages are written for a terminal: in lower case, with commands in backticks."""
+    """Turn a terminal message, in lower case with commands in backticks, into an HTML sentence."""
     text = str(escape(clean(message)))
     text = re.sub(r"^[a-z]+(?= )", lambda word: word[0].capitalize(), text)
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", text) + "." * (text[-1:] not in ".?"))

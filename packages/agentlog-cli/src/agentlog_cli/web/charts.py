@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agentlog_query.filters.dates import local_time
 from agentlog_query.reports.periods import Bucket
 
-_MOST_TICKS = 5
+_MAX_TICKS = 5
 _TICK_FORMATS = {"hour": "%H:%M", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}
 _TITLE_FORMATS = {
     "hour": "%b %d, %H:%M",
@@ -53,12 +53,12 @@ class Bar(NamedTuple):
 
 
 def column_chart(
-    unit: str, points: Sequence[Point], axis_text: Callable[[float], str], least_step: float
+    unit: str, points: Sequence[Point], axis_text: Callable[[float], str], min_step: float
 ) -> Chart:
     largest = max(point.value for point in points)
-    step = _round_step(max(largest / 4, least_step))
+    step = _round_step(max(largest / 4, min_step))
     lines = max(math.ceil(largest / step), 1)
-    width, every = 100 / len(points), math.ceil(len(points) / _MOST_TICKS)
+    width, every = 100 / len(points), math.ceil(len(points) / _MAX_TICKS)
     # Over more than a year, a day of the month says less than the year.
     tick_format = _TICK_FORMATS["month" if unit == "week" and len(points) > 52 else unit]
     columns = []

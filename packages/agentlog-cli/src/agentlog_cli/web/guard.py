@@ -1,6 +1,6 @@
 """Who may read the page, and what a page may do.
 
-A request proves itself with the token, in its address or its `Authorization` header. There is no
+A request authenticates with the token, in its address or its `Authorization` header. There is no
 cookie, because a browser sends cookies to every port of a host, another user's server included.
 It keeps local storage and passwords by port, so the token stays in one of those: see
 `static/token.js` and, for a browser without JavaScript, `_SIGN_IN`.
@@ -55,7 +55,7 @@ class Guard:
         return self.address
 
     def check_request(self) -> ResponseReturnValue | None:
-        """Return None for a request that may go on, or else the answer to it."""
+        """Return None for a request that is allowed, or else the response to send."""
         if request.headers.get("Host", "").lower() not in self._hosts:
             abort(403, f"This page answers only at {self._hosts[0]}.")
         header = request.authorization

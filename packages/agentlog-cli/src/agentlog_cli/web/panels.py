@@ -1,7 +1,7 @@
 """Panels: the parts of a page that need a query.
 
-A page holds the panels that are ready in time, and its script fetches the others, as it does when
-the filter or the warehouse changes. A panel is kept until the warehouse or the config does.
+A page includes the panels that are ready in time. Its script fetches the others, and fetches again
+when the filter or the warehouse changes. A panel is cached until the warehouse or config changes.
 """
 
 from __future__ import annotations
@@ -20,18 +20,17 @@ from agentlog_hooks.adapting.stamps import stamp
 from agentlog_query.errors import QueryCancelledError
 from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.home import Home
 
-Draw = Callable[[History, PageParams], Markup]
+Render = Callable[[History, PageParams], Markup]
 
-# How long after its request a page still works on panels.
+# How long a page may spend on panels before it is sent.
 _PAGE_SECONDS = 0.04
-_MOST_KEPT = 400
+_MAX_CACHED = 400
 
 
 class Panel(NamedTuple):
-    draw: Draw
-    is_kept: bool
+    render: Render
+    is_cached: bool
 
 
 # The modules of `pages` add to these two as they are imported.
@@ -39,12 +38,12 @@ routes = Blueprint("pages", __name__)
 PANELS: dict[str, Panel] = {}
 
 
-def panel(name: str, *, is_kept: bool = True) -> Callable[[Draw], Draw]:
-    """Register a panel. One that reads more than the warehouse must not be kept."""
+def panel(name: str, *, is_cached: bool = True) -> Callable[[Render], Render]:
+    """Register a panel. One that reads more than the warehouse must not be cached."""
 
-    def register(draw: Draw) -> Draw:
-        PANELS[name] = Panel(draw, is_kept)
-        return draw
+    def register(render: Render) -> Render:
+        PANELS[name] = Panel(render, is_cached)
+        return render
 
     return register
 
@@ -65,20 +64,20 @@ def current_params() -> PageParams:
 
 
 class Panels:
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._run = secrets.token_hex(4)
-        self._kept: tuple[str, dict[Hashable, Markup]] = ("", {})
+    def __init__(self) -> None:
+        self._server_id = secrets.token_hex(4)
+        self._cache: tuple[str, dict[Hashable, Markup]] = ("", {})
 
     def revision(self) -> str:
-        """Return a text that changes whenever a panel may have."""
+        """Return a value that changes whenever the content of a panel may have changed."""
         if "revision" not in g:
-            state = current_history().revision(), stamp([str(self._home.config)])
-            g.revision = f"{self._run}-{hash(state):x}"
+            history = current_history()
+            state = history.revision(), stamp([str(history.home.config)])
+            g.revision = f"{self._server_id}-{hash(state):x}"
         return str(g.revision)
 
-    def place(self, name: str, params: PageParams, *, is_slow: bool = False) -> Markup:
-        """Return a panel for a page, or a stand-in if it is slow or the page's time is up."""
+    def for_page(self, name: str, params: PageParams, *, is_slow: bool = False) -> Markup:
+        """Return a panel for a page, or a placeholder if it is slow or the page's time is up."""
         deadline = g.started + (0 if is_slow else _PAGE_SECONDS)
         try:
             content = self.content(name, params, math.inf if params["wait"] else deadline)
@@ -89,22 +88,22 @@ class Panels:
         )
 
     def content(self, name: str, params: PageParams, deadline: float = math.inf) -> Markup:
-        """Return what is in a panel, or why it cannot be drawn."""
-        draw, is_kept = PANELS[name]
-        revision, kept = self._kept
-        if revision != self.revision() or len(kept) > _MOST_KEPT:
-            kept = {}
-            self._kept = self.revision(), kept
-        has_left = request.environ.get("waitress.client_disconnected", bool)
+        """Return what is in a panel, or why it cannot be rendered."""
+        render, is_cached = PANELS[name]
+        revision, cache = self._cache
+        if revision != self.revision() or len(cache) > _MAX_CACHED:
+            cache = {}
+            self._cache = self.revision(), cache
+        is_disconnected = request.environ.get("waitress.client_disconnected", bool)
         history = current_history()
         try:
-            key = name, params.key
-            if key in kept:
-                return kept[key]
-            with history.cancellable(lambda: time.monotonic() > deadline or has_left()):
-                content = draw(history, params)
+            key = name, params.cache_key
+            if key in cache:
+                return cache[key]
+            with history.cancellable(lambda: time.monotonic() > deadline or is_disconnected()):
+                content = render(history, params)
         except AgentlogError as error:
             return macro("pieces.html", "problem", str(error))
-        if is_kept:
-            kept[key] = content
+        if is_cached:
+            cache[key] = content
         return content

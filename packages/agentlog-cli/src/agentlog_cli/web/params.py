@@ -1,4 +1,4 @@
-"""What an address asks for, and the addresses that follow from it."""
+"""A page's query parameters, and links that carry them to other pages."""
 
 from __future__ import annotations
 
@@ -11,14 +11,13 @@ from urllib.parse import quote, urlencode
 from agentlog_query.errors import QueryError
 from agentlog_query.filters import syntax
 from agentlog_query.filters.dates import parse_span
-from agentlog_query.filters.values import check_value
 from agentlog_query.reports.periods import NAMED_RANGES, named_range, typed_bounds
 from agentlog_query.selection import Selection
 
 PAGE_ROWS = 50
 
 _SCOPE = ("range", "since", "until", "project", "q")
-_NEVER_REPEATED = ("token", "ticket")
+_CREDENTIALS = ("token", "ticket")
 _LARGEST_NUMBER = 10**15
 
 
@@ -27,7 +26,7 @@ class PageParams:
 
     def __init__(self, root: str | None, arguments: Mapping[str, str]) -> None:
         self.root = root
-        self.arguments = {k: v for k, v in arguments.items() if v and k not in _NEVER_REPEATED}
+        self.arguments = {k: v for k, v in arguments.items() if v and k not in _CREDENTIALS}
         if self["range"] in NAMED_RANGES:
             self.range = self["range"]
             self.since, self.until = named_range(self.range)
@@ -66,20 +65,14 @@ class PageParams:
             raise QueryError("the range ends before it begins; swap its dates")
         return Selection(self.root, since, until, cwd=os.getcwd(), query=self._query)
 
-    def check_filter(self) -> None:
-        """Raise QueryError if the range or the filter cannot be understood."""
-        for term in self.selection.terms():
-            for typed in term.values:
-                check_value(term.field, typed)
-
     @property
     def _query(self) -> str:
         project = self["project"] and f"project:{syntax.quote(self['project'])}"
         return f"{project} {self['q']}".strip()
 
     @property
-    def key(self) -> tuple[object, ...]:
-        """Equal for two requests that one state of the warehouse answers alike."""
+    def cache_key(self) -> tuple[object, ...]:
+        """Equal for two requests that get the same answer while the warehouse is unchanged."""
         dated = (term for term in self.selection.terms() if term.field in syntax.DATE_FIELDS)
         # An age such as `since:7d` means another moment each time.
         moments = tuple(parse_span(typed) for term in dated for typed in term.values)
@@ -97,7 +90,7 @@ class PageParams:
         return address(path, **{**{name: self[name] for name in _SCOPE}, **more})
 
     def link_keeping_all(self, path: str, **changes: object) -> str:
-        """Return an address with everything that was params, but for the changes."""
+        """Return an address with all of these parameters, except for the changes."""
         return address(path, **self.replace(**changes).arguments)
 
     def during(self, since: int, until: int) -> PageParams:
@@ -105,9 +98,8 @@ class PageParams:
         return self.replace(range=None, since=first, until=last)
 
     def narrowed_to(self, field: str, *values: str) -> PageParams:
-        """Return this with a field's values replaced: a second term would only add to them."""
-        kept = [t for t in syntax.parse_filter(self["q"]) if t.field != field or t.negated]
-        query = " ".join(map(_written, (*kept, syntax.Term(field, values))))
+        """Return these parameters with a filter field set to the given values."""
+        query = syntax.replace_field(self["q"], field, values)
         return self.replace(q=query, project=None if field == "project" else self["project"])
 
 
@@ -120,13 +112,3 @@ def session_address(session_id: str, record: str | None = None, **arguments: obj
     """Return the address of a session, or of a message or call in it."""
     at = record and record.removeprefix(f"{session_id}/")
     return address(f"/sessions/{quote(session_id, safe=':/')}", at=at, **arguments)
-
-
-def _written(term: syntax.Term) -> str:
-    minus = "-" * term.negated
-    if term.field:
-        return f"{minus}{term.field}:{','.join(map(syntax.quote, term.values))}"
-    text = term.values[0]
-    return (
-        minus + text if text.removesuffix("*").isalnum() and len(text) > 2 else f'{minus}"{text}"'
-    )

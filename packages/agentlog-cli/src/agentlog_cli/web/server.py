@@ -12,6 +12,7 @@ from contextlib import suppress
 from waitress.server import create_server
 
 from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.output import note, print_lines
 from agentlog_cli.web.app import create_app
 from agentlog_cli.web.guard import LOOPBACK, Guard
 from agentlog_cli.web.upkeep import Upkeep
@@ -23,36 +24,30 @@ DEFAULT_PORT = 7411
 _THREADS = 10
 
 
-class Server:
-    """`root` is the repository to show, or None for all. With no `port`, the default or any."""
-
-    def __init__(self, home: Home, root: str | None, port: int | None) -> None:
-        self.root = root
-        listener = _listen(port)
-        open_warehouse(root, home).close()
-        self._guard, self._upkeep = Guard(listener.getsockname()[1]), Upkeep(home, root)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self._server = create_server(
-            create_app(home, root, self._guard, self._upkeep),
-            sockets=[listener],
-            threads=_THREADS,
-            ident="agentlog",
-            max_request_body_size=1,
-            # Lets a query notice that the browser no longer waits for it.
-            channel_request_lookahead=1,
-        )
-
-    @property
-    def address(self) -> str:
-        return self._guard.address
-
-    def run(self, *, open_browser: bool) -> None:
-        self._upkeep.start()
-        if open_browser:
-            # A browser that runs in the terminal does not return.
-            launch = (self._guard.address_for_browser,)
-            threading.Thread(target=webbrowser.open, args=launch, daemon=True).start()
-        self._server.run()
+def serve(home: Home, root: str | None, port: int | None, *, open_browser: bool) -> None:
+    """Print the page's address, then serve one repository, or all if `root` is None."""
+    listener = _listen(port)
+    # Requests read only what is indexed, so the first one needs this done already.
+    open_warehouse(root, home).close()
+    guard, upkeep = Guard(listener.getsockname()[1]), Upkeep(home, root)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = create_server(
+        create_app(home, root, guard, upkeep),
+        sockets=[listener],
+        threads=_THREADS,
+        ident="agentlog",
+        max_request_body_size=1,
+        # Lets a query notice that the browser no longer waits for it.
+        channel_request_lookahead=1,
+    )
+    print_lines([guard.address])
+    note(f"Serving {root or 'all repositories'}. Press Ctrl+C to stop.")
+    upkeep.start()
+    if open_browser:
+        # A browser that runs in the terminal does not return.
+        launch = (guard.address_for_browser,)
+        threading.Thread(target=webbrowser.open, args=launch, daemon=True).start()
+    server.run()
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -1,4 +1,4 @@
-"""Dates as people type them. Every view cuts days here, at local midnight."""
+"""Dates as people type them. For every view, a day starts at local midnight."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def days_ago(days: int) -> int:
 def parse_span(typed: str) -> tuple[int, int]:
     """Return the epoch ms at which a typed day or month begins, and at which the next does.
 
-    A time of day, or an age such as `3d`, is a moment: both are the same.
+    A time of day, or an age such as `3d`, is a single moment, so the two are equal.
     """
     text = " ".join(typed.lower().split())
     try:
@@ -59,7 +59,7 @@ def _day(day: date) -> tuple[int, int]:
 
 
 def _written_out(text: str) -> tuple[int, int]:
-    """Parsing under different assumptions shows which parts the text really gives."""
+    """Parse twice with different defaults, to see which parts the text really gives."""
     from dateutil.parser import parse
 
     if len(text) > _MAX_DATE_CHARS:
@@ -84,7 +84,7 @@ def _written_out(text: str) -> tuple[int, int]:
 
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
-    """An abbreviation such as CST names several zones."""
+    """Refuse an abbreviation such as CST, which names several zones."""
     if name and offset is None:
         raise ValueError(name)
     return offset

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def near_spellings(typed: str, known: Iterable[str], limit: int = 3) -> list[str]:
-    """Return the closest of `known`: those within a typo for every four characters."""
+    """Return the closest of `known`: at most one typo for every four characters."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 

@@ -1,4 +1,4 @@
-"""From a typed filter to its terms."""
+"""Parsing a filter into terms, and writing terms as a filter."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ _VALUE = rf'{_QUOTED}|[^\s,"“”]+'
 _TERM = (
     rf"(-?)(?:([A-Za-z]+):(?![:/]/|:)((?:{_VALUE})(?:,(?:{_VALUE}))*),?(?!\S)|({_QUOTED}))|(\S+)"
 )
-# Shorter than this, `-rf` is a command's flag and `my:x` is no misspelling of `by:x`.
+# Shorter than this, `-rf` is a command's flag and `my:x` is not a misspelling of `by:x`.
 _MIN_WORD_CHARS = 3
 
 
 class Term(NamedTuple):
-    """`field` is None for a word or phrase. A term holds if any of its values does."""
+    """`field` is None for a word or phrase. A term matches if any of its values does."""
 
     field: str | None
     values: tuple[str, ...]
@@ -46,7 +46,7 @@ class Term(NamedTuple):
 
 
 def parse_filter(query: str) -> list[Term]:
-    """Return the terms of a filter, those of one field merged into one."""
+    """Return the terms of a filter, with repeats of a field merged into one term."""
     if len(query) > MAX_FILTER_CHARS:
         raise QueryError(f"a filter can have {MAX_FILTER_CHARS} characters at most; shorten it")
     texts: list[Term] = []
@@ -75,6 +75,20 @@ def quote(value: str) -> str:
     )
 
 
+def replace_field(query: str, field: str, values: tuple[str, ...]) -> str:
+    """Return a filter with other values for a field. Adding a term would only widen it."""
+    kept = [term for term in parse_filter(query) if term.field != field or term.negated]
+    return " ".join(map(_written, (*kept, Term(field, values))))
+
+
+def _written(term: Term) -> str:
+    minus, text = "-" * term.negated, term.values[0]
+    if term.field:
+        return f"{minus}{term.field}:{','.join(map(quote, term.values))}"
+    is_plain_word = text.removesuffix("*").isalnum() and len(text) >= _MIN_WORD_CHARS
+    return minus + (text if is_plain_word else f'"{text}"')
+
+
 def _values(name: str, typed: str) -> tuple[str, ...]:
     values = tuple(value.strip('"“”').strip() for value in re.findall(_VALUE, typed))
     if not all(values):
@@ -85,4 +99,6 @@ def _values(name: str, typed: str) -> tuple[str, ...]:
 def _refuse_misspelled_field(name: str | None, term: str) -> None:
     if name and len(name) >= _MIN_WORD_CHARS and (near := near_spellings(name, FIELDS, 1)):
         hint = did_you_mean([f"{near[0]}:"])
-        raise QueryError(f'{name}: is no filter field{hint} To search for the text, write "{term}"')
+        raise QueryError(
+            f'{name}: is not a filter field{hint} To search for the text, write "{term}"'
+        )

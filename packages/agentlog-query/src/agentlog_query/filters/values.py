@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
-from agentlog_query.filters.syntax import DATE_FIELDS, quote
+from agentlog_query.filters.syntax import DATE_FIELDS, FIELDS, quote
 from agentlog_query.model.label_values import CAUSES, GOALS, OUTCOMES, SHELL_FAILURES
 
 CHOICES = {
@@ -17,6 +18,7 @@ CHOICES = {
     "goal": GOALS,
     "outcome": OUTCOMES,
 }
+_FIELD_WITH_SPACES = rf'(-?(?:{"|".join(FIELDS)}):)([^"“”:]* [^"“”:]*)'
 
 
 def choice(field: str, typed: str) -> str:
@@ -40,8 +42,19 @@ def check_value(field: str | None, typed: str) -> None:
         choice(field, typed)
 
 
-def is_one_value(field: str, typed: str) -> bool:
-    """Tell whether several words together are a date, or one of a field's fixed values."""
+def filter_from_arguments(arguments: Sequence[str]) -> str:
+    """Join a command's arguments, and restore the quotes that a shell took off `goal:"a b"`."""
+    terms = []
+    for argument in map(str.strip, arguments):
+        match = re.fullmatch(_FIELD_WITH_SPACES, argument)
+        # A lone argument may be a whole filter instead, unless its words make one valid value.
+        if match and (len(arguments) > 1 or _is_one_value(match[1].strip("-:"), match[2])):
+            argument = match[1] + quote(match[2])
+        terms.append(argument)
+    return " ".join(terms)
+
+
+def _is_one_value(field: str, typed: str) -> bool:
     try:
         check_value(field, typed)
     except QueryError:

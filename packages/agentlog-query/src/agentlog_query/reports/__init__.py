@@ -1,1 +1,1 @@
-"""Figures over many sessions, and outlines of one."""
+"""Reports over many sessions, outlines of one, and the user's own SQL."""

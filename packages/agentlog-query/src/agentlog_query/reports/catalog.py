@@ -26,14 +26,18 @@ def all_reports() -> list[Report]:
     return sorted(reports, key=lambda report: TOPICS.index(report.topic))
 
 
+def report_names() -> list[str]:
+    """Return everything that `find_reports` accepts."""
+    return [*(report.name for report in all_reports()), *TOPICS, "all"]
+
+
 def find_reports(typed: str) -> list[Report]:
     """Return the report of this name, those of this topic, or `all`."""
-    reports, name = all_reports(), typed.strip().lower().replace("_", "-")
-    if found := [report for report in reports if name in (report.name, report.topic, "all")]:
+    name = typed.strip().lower().replace("_", "-")
+    if found := [report for report in all_reports() if name in (report.name, report.topic, "all")]:
         return found
-    near = near_spellings(name, [*(report.name for report in reports), *TOPICS, "all"])
-    way_forward = did_you_mean(near) or "; `agentlog report` lists them"
-    raise QueryError(f"no report {typed!r}{way_forward}")
+    advice = did_you_mean(near_spellings(name, report_names())) or "; `agentlog report` lists them"
+    raise QueryError(f"no report {typed!r}{advice}")
 
 
 def report_sql(warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING) -> str:

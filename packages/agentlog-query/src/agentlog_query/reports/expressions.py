@@ -31,13 +31,13 @@ ALL_TOKENS = token_sum("input", "cache_read", "cache_write", "output", "reasonin
 COST = """round(sum(cost), 6) AS estimated_cost, sum(cost ISNULL) AS unpriced_requests,
             max(tokens_are_lower_bound) AS tokens_are_lower_bound,
             sum(cost ISNULL) OR max(cost_is_lower_bound) AS cost_is_lower_bound"""
-# For text whose tokens nobody counted.
+# An estimate, for text that has no token count.
 CHARS_PER_TOKEN = 4
 
 FAILURE_CAUSE = "coalesce(cause, failure, 'unknown')"
 # The time of a refused call is how long the user took to refuse it.
 TIMED = "ended_at >= started_at AND coalesce(cause, '') != 'rejected'"
-# A slow call takes over 30 s, and over ten times the median of at least 20 like it in all history.
+# A slow call takes over 30 s, and over ten times the median of 20 or more similar ones.
 SLOW_CALLS = f"""timed AS (
             SELECT id, name, coalesce(purpose, '') AS kind, ended_at - started_at AS duration_ms
             FROM labelled_call

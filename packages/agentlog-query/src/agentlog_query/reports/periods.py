@@ -1,4 +1,4 @@
-"""Date ranges: the named ones, the one before, and the bars that a chart cuts one into."""
+"""Date ranges: named ones such as `7d`, the previous range, and a chart's time buckets."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Bucket(NamedTuple):
 
 
 class _Unit(NamedTuple):
-    most_days: int
+    max_days: int
     floor: Callable[[datetime], datetime]
     # Added to the start of one period, it lands in the next.
     step: timedelta
@@ -62,7 +62,7 @@ def typed_bounds(since: int, until: int) -> tuple[str, str]:
 
 
 def previous_range(selection: Selection) -> Selection | None:
-    """Return the same selection over as many days just before, if its range has both ends."""
+    """Return the selection for the previous range of the same length, if it has both ends."""
     if selection.since is None or selection.until is None or selection.since <= 0:
         return None
     start, end = _wall_clock(selection.since), _wall_clock(selection.until)
@@ -73,7 +73,7 @@ def previous_range(selection: Selection) -> Selection | None:
 def cut_into_buckets(since: int, until: int) -> tuple[str, list[Bucket]]:
     """Return the unit that suits a span, and its periods; the first and last are cut to fit."""
     days = round((until - since) / DAY_MS)
-    name, unit = next(each for each in _UNITS.items() if days <= each[1].most_days)
+    name, unit = next(each for each in _UNITS.items() if days <= each[1].max_days)
     buckets, start = [], unit.floor(_wall_clock(since))
     while _epoch_ms(start) < until:
         end = unit.floor(start + unit.step)

@@ -1,4 +1,4 @@
-"""A session from above: its turns, its models, and what filled its context."""
+"""An overview of a session: its turns, its models, and what filled its context."""
 
 from __future__ import annotations
 
@@ -7,19 +7,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from agentlog_query.reports.expressions import CHARS_PER_TOKEN, CONTEXT_TOKENS
-from agentlog_query.reports.timeline import TEXT_CHARS
+from agentlog_query.reports.timeline import TEXT_CHARS, TimelineTurn, read_turns
 from agentlog_query.warehouse import Warehouse
-
-
-class TurnOutline(NamedTuple):
-    turn: int
-    message: str
-    started_at: int
-    tool_calls: int
-    model_ms: int
-    tool_ms: int
-    idle_ms: int
-    prompt: str | None
 
 
 class SessionSetup(NamedTuple):
@@ -30,10 +19,6 @@ class SessionSetup(NamedTuple):
     servers: list[str]
 
 
-_TURNS = """
-    SELECT seq, message_id, started_at, tool_calls, model_ms, tool_ms, idle_ms
-    FROM turn WHERE session_id = ? AND (is_prompt OR requests) ORDER BY seq
-"""
 _PROMPTS = f"""
     SELECT message_id, substr(text, 1, {TEXT_CHARS}) FROM part
     WHERE session_id = ?1 AND kind = 'text' AND message_id IN (
@@ -63,10 +48,11 @@ _CHARACTERS = """
 """
 
 
-def outline_turns(warehouse: Warehouse, session_id: str) -> list[TurnOutline]:
+def outline_turns(warehouse: Warehouse, session_id: str) -> dict[TimelineTurn, str | None]:
+    """Return each turn that has a prompt or a request, in order, with the start of its prompt."""
     prompts = dict(warehouse.db.execute(_PROMPTS, (session_id,)))
-    rows = warehouse.db.execute(_TURNS, (session_id,))
-    return [TurnOutline._make((*row, prompts.get(row[1]))) for row in rows]
+    turns = read_turns(warehouse, session_id)
+    return {turn: prompts.get(turn.message) for turn in turns if turn.is_prompt or turn.requests}
 
 
 def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
@@ -83,7 +69,8 @@ def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
 def context_split(warehouse: Warehouse, session_id: str, turn: int) -> dict[str, int]:
     """Estimate where the tokens that a turn's last request read came from. They add up exactly.
 
-    The growth between two requests is shared among what arrived, each up to its estimated size.
+    The growth in context between two requests is divided among the texts that were added between
+    them, each up to its estimated size.
     """
     sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for message, source, characters in warehouse.db.execute(_CHARACTERS, (session_id,)):

@@ -44,7 +44,7 @@ _CHILDREN = """
         LEFT JOIN tool_call c ON c.id = parent_tool_call_id
     WHERE parent_session_id = ? ORDER BY s.started_at, s.id, c.started_at, c.id
 """
-_STARTER = """
+_PARENT = """
     SELECT parent_session_id FROM link LEFT JOIN tool_call c ON c.id = parent_tool_call_id
     WHERE link.child_session_id = ? AND confidence != 'ambiguous'
     ORDER BY c.started_at, c.id LIMIT 1
@@ -53,9 +53,9 @@ _STARTER = """
 
 def _tree_root(warehouse: Warehouse, session_id: str) -> str:
     """Return the session at the top of the links that lead to this one."""
-    passed = {session_id}
-    while (parent := warehouse.value(_STARTER, (session_id,))) and parent not in passed:
-        passed.add(session_id := parent)
+    seen = {session_id}
+    while (parent := warehouse.value(_PARENT, (session_id,))) and parent not in seen:
+        seen.add(session_id := parent)
     return session_id
 
 
@@ -69,15 +69,15 @@ def session_tree(
     if from_top:
         session_id = _tree_root(warehouse, session_id)
     seen = {session_id}
-    waiting: list[tuple[Any, ...]] = [(session_id, 0, True)]
-    while waiting:
-        current, depth, *link = waiting.pop()
-        facts = warehouse.db.execute(_SESSION, (current,)).fetchone()
-        node = TreeNode(*(*facts, depth, *link))
+    stack: list[tuple[Any, ...]] = [(session_id, 0, True)]
+    while stack:
+        current, depth, *link = stack.pop()
+        row = warehouse.db.execute(_SESSION, (current,)).fetchone()
+        node = TreeNode(*(*row, depth, *link))
         yield node._replace(tokens_are_lower_bound=bool(node.tokens_are_lower_bound))
         children = []
         for child in warehouse.db.execute(_CHILDREN, (current,)):
             if child[0] not in seen:
                 seen.add(child[0])
                 children.append(child)
-        waiting += [(c[0], depth + 1, c is children[-1], *c[1:]) for c in reversed(children)]
+        stack += [(c[0], depth + 1, c is children[-1], *c[1:]) for c in reversed(children)]

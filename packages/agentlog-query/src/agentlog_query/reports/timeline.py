@@ -52,9 +52,9 @@ _TURNS = """
         model_ms, tool_ms, idle_ms, human_wait_ms, parent_turn_id, parent_tool_call_id
     FROM turn WHERE session_id = ? ORDER BY seq
 """
-# Every join is by a primary key: SQLite takes a session for small, and would scan it for each row.
+# Every join is by a primary key: otherwise SQLite scans the whole session for each row.
 _STEPS = f"""
-    WITH said AS (
+    WITH first_text AS (
         SELECT message_id, text, at, min(idx) FROM (
             SELECT message_id, substr(text, 1, {TEXT_CHARS}) AS text, at, idx FROM part
             WHERE session_id = ?1 AND kind = 'text'
@@ -66,7 +66,7 @@ _STEPS = f"""
         coalesce(at, created_at) AS at,
         CASE actor WHEN 'assistant' THEN completed_at - coalesce(requested_at, created_at) END,
         text, NULL, NULL, NULL, seq, 0 AS place
-    FROM said CROSS JOIN message ON id = message_id WHERE actor IN ('user', 'assistant')
+    FROM first_text CROSS JOIN message ON id = message_id WHERE actor IN ('user', 'assistant')
     UNION ALL SELECT NULL, 'call', c.id, started_at, ended_at - started_at, subject, name, status,
         CASE status WHEN 'error' THEN nullif(nullif({FAILURE_CAUSE}, 'unknown'), 'none') END,
         (SELECT seq FROM message WHERE id = c.message_id), 1
@@ -85,17 +85,21 @@ _CHILDREN = """
 """
 
 
+def read_turns(warehouse: Warehouse, session_id: str) -> list[TimelineTurn]:
+    return list(map(TimelineTurn._make, warehouse.db.execute(_TURNS, (session_id,))))
+
+
 def read_timeline(warehouse: Warehouse, session_id: str) -> Iterator[TimelineTurn | TimelineStep]:
     """Yield each turn and then its steps, without reasoning, output or the client's own text."""
-    db, own = warehouse.db, (session_id,)
+    db, parameters = warehouse.db, (session_id,)
     children: defaultdict[str, list[str]] = defaultdict(list)
-    for call, child in db.execute(_CHILDREN, own):
+    for call, child in db.execute(_CHILDREN, parameters):
         children[call].append(child)
     steps: defaultdict[int, list[TimelineStep]] = defaultdict(list)
-    starts = [seq for (seq,) in db.execute(_TURN_STARTS, own)]
-    for number, *facts, seq, _ in db.execute(_STEPS, own):
+    starts = [seq for (seq,) in db.execute(_TURN_STARTS, parameters)]
+    for number, *fields, seq, _ in db.execute(_STEPS, parameters):
         number = number if seq is None else bisect_right(starts, seq)
-        steps[number].append(TimelineStep._make((session_id, number, *facts, children[facts[1]])))
-    for turn in map(TimelineTurn._make, db.execute(_TURNS, own).fetchall()):
+        steps[number].append(TimelineStep._make((session_id, number, *fields, children[fields[1]])))
+    for turn in read_turns(warehouse, session_id):
         yield turn
         yield from steps[turn.turn]

@@ -26,10 +26,14 @@ def undated_condition(
     terms = [term for term in selection.terms() if term.field not in (*without, *DATE_FIELDS)]
     conditions = [session_term(warehouse, term, selection) for term in terms]
     names_files = any(term.field == "file" and not term.negated for term in terms)
-    if not (selection.reaches_outside and (names_files or selection.sessions is not None)):
+    named = [] if selection.sessions is None else [selection.sessions]
+    if selection.commits:
+        from agentlog_query.provenance.commits import sessions_behind
+
+        named.append(sessions_behind(warehouse, selection.commits, selection.cwd))
+    conditions += (select_values(ids).inside("s.root_session_id IN ({})") for ids in named)
+    if not (selection.reaches_outside and (names_files or named)):
         conditions.append(repository_condition(selection.root))
-    if selection.sessions is not None:
-        conditions.append(select_values(selection.sessions).inside("s.root_session_id IN ({})"))
     return all_of(conditions)
 
 

@@ -19,7 +19,7 @@ _CORRECTIONS = "SELECT total(corrections) FROM log_file WHERE session_id = ?"
 def logged_records(warehouse: Database, session_id: str) -> Iterator[Object]:
     """Yield the objects in a session's logs, merged by id and with corrections applied.
 
-    Damaged lines are mended or left out.
+    Damaged lines are repaired or left out.
     """
     rows = warehouse.db.execute(LOGS_OF_SESSION, (session_id,))
     paths = [path for (stored,) in rows if (path := warehouse.home.path / stored).is_file()]
@@ -49,7 +49,7 @@ def _first_of_each_id(records: Iterator[Object]) -> Iterator[Object]:
 
 
 def _corrected(records: Iterator[Object]) -> Iterator[Object]:
-    """The result is a plain log, which any reader gets right."""
+    """Drop the fields of corrections, so that any reader understands the result."""
     for record in corrected(records, _version):
         yield {name: value for name, value in record.items() if name not in ("revision", "after")}
 

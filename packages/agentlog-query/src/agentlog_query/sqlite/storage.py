@@ -27,46 +27,38 @@ class Stats(NamedTuple):
     sessions_by_agent: dict[str, int]
 
 
+_BY_AGENT = "SELECT harness, count(*) {} AND root_session_id = id GROUP BY 1 ORDER BY 2 DESC"
+_SPAN = "SELECT count(*), min(started_at), max(ended_at) {}"
+_LOGS = """
+    SELECT count(*), total(role = 'ignored'), total(size), total(damaged_lines),
+        total(unknown_records)
+    FROM log_file WHERE ? ISNULL OR repo_root = ? OR {}
+"""
+
+
 def storage_stats(warehouse: Warehouse, root: str | None = None) -> Stats:
     """Return the counts and sizes for one repository, or for everything."""
-    where = repository_condition(root)
-    chosen = f"session_id IN (SELECT s.id FROM session s WHERE {where.text})"
-    db, parameters = warehouse.db, where.parameters
-    by_agent = dict(
-        db.execute(
-            f"SELECT harness, count(*) FROM session s WHERE root_session_id = id AND {where.text}"
-            " GROUP BY harness ORDER BY count(*) DESC",
-            parameters,
-        )
-    )
-    total, first, last = db.execute(
-        f"SELECT count(*), min(started_at), max(ended_at) FROM session s WHERE {where.text}",
-        parameters,
-    ).fetchone()
-    messages, calls, changes, unknown = (
-        warehouse.value(f"SELECT count(*) FROM {rows} {chosen}", parameters)
-        for rows in (
-            "message WHERE",
-            "tool_call WHERE",
-            "file_change WHERE",
-            "event WHERE kind = 'unknown' AND",
-        )
-    )
-    files, ignored, size, damaged, later = db.execute(
-        "SELECT count(*), total(role = 'ignored'), total(size), total(damaged_lines),"
-        " total(unknown_records) FROM log_file"
-        f" WHERE ? ISNULL OR repo_root = ? OR {chosen}",
-        (root, root, *parameters),
-    ).fetchone()
+    db, (where, parameters) = warehouse.db, repository_condition(root)
+    sessions = f"FROM session s WHERE {where}"
+    selected = f"session_id IN (SELECT s.id {sessions})"
+
+    def count(table: str, condition: str = "1") -> int:
+        query = f"SELECT count(*) FROM {table} WHERE {condition} AND {selected}"
+        return int(warehouse.value(query, parameters))
+
+    by_agent = dict(db.execute(_BY_AGENT.format(sessions), parameters))
+    total, first, last = db.execute(_SPAN.format(sessions), parameters).fetchone()
+    logs = db.execute(_LOGS.format(selected), (root, root, *parameters))
+    files, ignored, size, damaged, unknown_in_logs = logs.fetchone()
     return Stats(
         sessions=sum(by_agent.values()),
         subagents=total - sum(by_agent.values()),
         first_at=first,
         last_at=last,
-        messages=messages,
-        tool_calls=calls,
-        file_changes=changes,
-        unknown_records=unknown + int(later),
+        messages=count("message"),
+        tool_calls=count("tool_call"),
+        file_changes=count("file_change"),
+        unknown_records=count("event", "kind = 'unknown'") + int(unknown_in_logs),
         log_files=files,
         ignored_logs=int(ignored),
         log_bytes=int(size),

@@ -1,4 +1,4 @@
-"""Requests summed by the quarter of an hour. They hold no price, so none can go stale."""
+"""Slots: requests summed by the quarter of an hour. They hold no price, so none goes stale."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ TOKEN_COLUMNS = (
 # What a request is priced from.
 AMOUNTS = (*TOKEN_COLUMNS, "tokens_cache_write_1h", "web_searches", "reported_nanodollars")
 
-# `context` picks the long-context rate. A row that sums a whole run is no one long request.
+# `context` picks the long-context rate. A row that sums a whole run is not one long request.
 REQUESTS = f"""
     SELECT id, session_id, seq, created_at, model, git_branch, service_tier,
         ifnull(output_is_partial, 0) AS output_is_partial,

@@ -1,14 +1,15 @@
-"""The ways to group requests. A subagent's count for the session at the top of its chain."""
+"""The ways to group requests. A subagent's requests count for its top-level session."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
+from operator import attrgetter
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.dates import local_time
-from agentlog_query.usage.priced import Priced
+from agentlog_query.usage.priced import PricedRequests
 from agentlog_query.warehouse import Warehouse
 
 _PERIODS: dict[str, Callable[[date], str]] = {
@@ -37,21 +38,19 @@ _BY_SESSION = {
 }
 
 
-def grouping(warehouse: Warehouse, by: str) -> Callable[[Priced], str | None]:
+def grouping(warehouse: Warehouse, by: str) -> Callable[[PricedRequests], str | None]:
     """Return the function that names the group of some requests."""
     if by in _PERIODS:
         return partial(_period, _PERIODS[by])
     if by in _BY_SESSION:
         names: dict[str, str | None] = dict(warehouse.db.execute(_BY_SESSION[by]))
         return lambda priced: names.get(priced.session_id)
-    if by == "model":
-        return lambda priced: priced.model
-    if by == "branch":
-        return lambda priced: priced.branch
+    if by in ("model", "branch"):
+        return attrgetter(by)
     raise QueryError(f"usage cannot be grouped by {by!r}; use one of {', '.join(GROUPS)}")
 
 
-def _period(name: Callable[[date], str], priced: Priced) -> str | None:
+def _period(name: Callable[[date], str], priced: PricedRequests) -> str | None:
     try:
         return name(local_time(priced.at).date())
     except (ValueError, OverflowError, OSError):

@@ -1,4 +1,4 @@
-"""Which figures in a row are only lower bounds. Usage, reports and trees all say so in this way."""
+"""The flags that mark figures as lower bounds, in usage, reports and trees alike."""
 
 from __future__ import annotations
 

@@ -105,12 +105,12 @@ def _provider_named(prefix: str) -> str | None:
 
 
 def _makers(name: str) -> Iterator[str]:
-    """Yield first the maker that claims a name, so that usually only one file is read."""
+    """Yield first the maker whose rule matches a name, so that usually only one file is read."""
     makers: dict[str, Any] = _read("index")["makers"]
-    claimant = next((maker for maker, rule in makers.items() if matches(rule, name)), None)
-    if claimant:
-        yield claimant
-    yield from (maker for maker in makers if maker != claimant)
+    likeliest = next((maker for maker, rule in makers.items() if matches(rule, name)), None)
+    if likeliest:
+        yield likeliest
+    yield from (maker for maker in makers if maker != likeliest)
 
 
 @cache

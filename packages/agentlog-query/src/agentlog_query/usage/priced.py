@@ -1,4 +1,8 @@
-"""Selected requests with their cost: summed by slot where that is exact, else one by one."""
+"""The selected requests with their cost.
+
+Most are priced a slot at a time (see `sqlite.usage_slots`). A slot's requests are priced one by one
+if the date range cuts through it, or if they differ in their long-context rate.
+"""
 
 from __future__ import annotations
 
@@ -29,8 +33,8 @@ _REQUESTS_OF_SLOT = f"""
 """
 
 
-class Priced(NamedTuple):
-    """Requests that fall in one group however they are grouped. `amounts` are `slots.AMOUNTS`."""
+class PricedRequests(NamedTuple):
+    """Requests that no grouping splits. `amounts` are the sums of `AMOUNTS`."""
 
     session_id: str
     at: int
@@ -42,7 +46,9 @@ class Priced(NamedTuple):
     cost: Cost
 
 
-def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -> Iterator[Priced]:
+def priced_requests(
+    warehouse: Warehouse, sessions: Sql, selection: Selection
+) -> Iterator[PricedRequests]:
     """Yield the selection's requests in the sessions whose ids the query `sessions` gives."""
     prices, cut = Prices.load(warehouse.home), _slots_cut_by_range(selection)
     wanted = all_of([request_condition(selection), time_condition(selection, "m.created_at")])
@@ -56,12 +62,12 @@ def priced_requests(warehouse: Warehouse, sessions: Sql, selection: Selection) -
         price, amounts = prices[model, tier], row[11:]
         if at // SLOT_MS not in cut and not price.changes_between(least, most):
             cost = price.cost(at, most, amounts)
-            yield Priced(session, at, model, branch, requests, amounts, bool(partial), cost)
+            yield PricedRequests(session, at, model, branch, requests, amounts, bool(partial), cost)
             continue
         slot = (session, first, last, at, model, branch, tier, amounts[-1] > 0)
         for context, partial, *own in warehouse.db.execute(one_by_one, (*slot, *wanted.parameters)):
             cost = price.cost(at, context, own)
-            yield Priced(session, at, model, branch, 1, own, bool(partial), cost)
+            yield PricedRequests(session, at, model, branch, 1, own, bool(partial), cost)
 
 
 def _slots_cut_by_range(selection: Selection) -> set[int]:

@@ -57,7 +57,7 @@ class ModelPrice:
         return any(least_context <= tokens < most_context for tokens in self._thresholds)
 
     def cost(self, at: int, context: int, amounts: Sequence[int]) -> Cost:
-        """Price `slots.AMOUNTS`: one request's, or those of several that have the same rate."""
+        """Price the `usage_slots.AMOUNTS` of one request, or of several with the same rate."""
         fresh, output, reasoning, read, written, written_1h, searches, reported = amounts
         # Requests between the same two boundaries of each kind have the same rate.
         key = (
@@ -66,7 +66,7 @@ class ModelPrice:
             bisect_right(self._times_of_day, at % DAY_MS),
         )
         if key not in self._unit_prices:
-            self._unit_prices[key] = self._work_out_unit_prices(at, context)
+            self._unit_prices[key] = self._compute_unit_prices(at, context)
         per_token, per_search, is_users_own, unpriced = self._unit_prices[key]
         if reported and not is_users_own:
             return Cost(reported * 1000)
@@ -86,7 +86,7 @@ class ModelPrice:
         )
         return Cost(picodollars, unpriced)
 
-    def _work_out_unit_prices(self, at: int, context: int) -> _UnitPrices:
+    def _compute_unit_prices(self, at: int, context: int) -> _UnitPrices:
         own, listed, own_standard, listed_standard = (
             rate_in_force(rates, tier, at, context)
             for tier in (self._tier, None)
@@ -131,7 +131,7 @@ class Prices(dict["tuple[str | None, str | None]", ModelPrice]):
         if settings:
             from agentlog_query.usage.overrides import read_overrides
 
-            self._overrides = read_overrides(home, settings)
+            self._overrides = read_overrides(home.config, settings)
 
     @classmethod
     def load(cls, home: Home) -> Prices:

@@ -18,11 +18,11 @@ from agentlog_query.sqlite.sql_parts import Sql, all_of, select_values
 from agentlog_query.sqlite.usage_slots import AMOUNTS, TOKEN_COLUMNS
 from agentlog_query.usage.groups import PERIODS, grouping
 from agentlog_query.usage.lower_bounds import footnote
-from agentlog_query.usage.priced import Priced, priced_requests
+from agentlog_query.usage.priced import PricedRequests, priced_requests
 from agentlog_query.usage.prices import dollars
 from agentlog_query.warehouse import Warehouse
 
-_WHO = ("agent", "by")
+_STARTED_BY_FIELDS = ("agent", "by")
 _SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
 
@@ -101,7 +101,7 @@ def usage_by(
     """
     group_of = grouping(warehouse, by)
     requests = list(priced_requests(warehouse, _sessions(warehouse, selection), selection))
-    groups: dict[str | None, list[Priced]] = defaultdict(list)
+    groups: dict[str | None, list[PricedRequests]] = defaultdict(list)
     for priced in requests:
         groups[group_of(priced)].append(priced)
     rows = [(name, _sum(groups[name])) for name in sorted(groups, key=lambda name: name or "")]
@@ -121,7 +121,9 @@ def session_usage(
     from agentlog_query.sessions import with_subagents
 
     members = {top: with_subagents(warehouse, top) if subagents else [top] for top in session_ids}
-    own: dict[str, list[Priced]] = {member: [] for each in members.values() for member in each}
+    own: dict[str, list[PricedRequests]] = {
+        member: [] for each in members.values() for member in each
+    }
     for priced in priced_requests(warehouse, select_values(own), EVERYTHING):
         own[priced.session_id].append(priced)
     return {
@@ -132,13 +134,15 @@ def session_usage(
 
 def _sessions(warehouse: Warehouse, selection: Selection) -> Sql:
     """Return the query for the ids of the selected sessions and their subagents."""
-    tops = [undated_condition(warehouse, selection, without=(*REQUEST_FIELDS, *_WHO))]
-    each: list[Sql] = []
+    top_level = [
+        undated_condition(warehouse, selection, without=(*REQUEST_FIELDS, *_STARTED_BY_FIELDS))
+    ]
+    per_session: list[Sql] = []
     for term in selection.terms():
-        if term.field in _WHO:
+        if term.field in _STARTED_BY_FIELDS:
             condition = session_term(warehouse, term, selection)
-            (each if _tells_subagents_apart(term) else tops).append(condition)
-    chosen = all_of([all_of(tops).inside(_WITH_SUBAGENTS), *each])
+            (per_session if _tells_subagents_apart(term) else top_level).append(condition)
+    chosen = all_of([all_of(top_level).inside(_WITH_SUBAGENTS), *per_session])
     return chosen.inside("SELECT id FROM session s WHERE {}")
 
 
@@ -146,7 +150,7 @@ def _tells_subagents_apart(term: Term) -> bool:
     return term.field == "agent" or "agent" in map(str.lower, term.values)
 
 
-def _sum(requests: Sequence[Priced]) -> UsageTotals:
+def _sum(requests: Sequence[PricedRequests]) -> UsageTotals:
     sums = dict(zip(AMOUNTS, map(sum, zip(*(priced.amounts for priced in requests)))))
     costs = [cost for priced in requests if (cost := priced.cost.picodollars) is not None]
     unpriced = {name for priced in requests for name in priced.cost.unpriced}

@@ -20,9 +20,9 @@ from agentlog_cli.output import clean
 MAX_HIGHLIGHTED_CHARS = 150_000
 _MAX_LINE_CHARS = 1000
 # Several times what ordinary code takes. Whatever a lexer has not reached by then stays plain.
-_LEAST_SECONDS, _SECONDS_A_CHAR = 0.02, 1e-5
+_MIN_SECONDS, _SECONDS_PER_CHAR = 0.02, 1e-5
 
-_CLASSES = (
+_CSS_CLASSES = (
     (Token.Comment, "c"),
     (Token.Keyword, "k"),
     (Token.Operator.Word, "k"),
@@ -109,7 +109,7 @@ def _lexer(name: str) -> Lexer:
 
 
 def _spans(lexer: Lexer, code: str) -> Iterator[str]:
-    deadline, done = thread_time() + _LEAST_SECONDS + len(code) * _SECONDS_A_CHAR, 0
+    deadline, done = thread_time() + _MIN_SECONDS + len(code) * _SECONDS_PER_CHAR, 0
     for token, text in lexer.get_tokens(code + "\n"):
         if thread_time() > deadline:
             yield escape(f"{code}\n"[done:])
@@ -124,4 +124,4 @@ def _spans(lexer: Lexer, code: str) -> Iterator[str]:
 
 @cache
 def _class_of(token: _TokenType) -> str | None:
-    return next((name for family, name in _CLASSES if token[: len(family)] == family), None)
+    return next((name for family, name in _CSS_CLASSES if token[: len(family)] == family), None)

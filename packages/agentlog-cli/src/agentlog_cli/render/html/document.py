@@ -36,7 +36,7 @@ def document(
     history: History, session_ids: Sequence[str], mask: Callable[[Any], Any]
 ) -> Iterator[str]:
     """Yield the page in pieces. A subagent is shown in the call that started it, else after."""
-    waiting = {session_id: f"s{number}" for number, session_id in enumerate(session_ids, 1)}
+    anchors = {session_id: f"s{number}" for number, session_id in enumerate(session_ids, 1)}
 
     def thread(session_id: str, depth: int) -> Thread:
         facts = (
@@ -44,14 +44,14 @@ def document(
             history.session_setup(session_id),
             history.session_usage([session_id])[session_id],
         )
-        return Thread._make((waiting.pop(session_id), *mask(facts), entries(session_id, depth)))
+        return Thread._make((anchors.pop(session_id), *mask(facts), entries(session_id, depth)))
 
     def entries(session_id: str, depth: int) -> Iterator[tuple[ConversationEntry, Thread | None]]:
         for entry in history.conversation(session_id):
             child = entry.call.child if entry.call and depth < _MAX_DEPTH else None
-            yield mask(entry), thread(child, depth + 1) if child and child in waiting else None
+            yield mask(entry), thread(child, depth + 1) if child and child in anchors else None
 
-    threads = (thread(session_id, 0) for session_id in session_ids if session_id in waiting)
+    threads = (thread(session_id, 0) for session_id in session_ids if session_id in anchors)
     static = files(__package__) / "static"
     style = "".join((static / name).read_text("utf-8") for name in ("base.css", "thread.css"))
     template = prepare(Environment(loader=LOADER)).get_template("document.html")

@@ -18,8 +18,8 @@ from agentlog_cli.render.html.code import highlight
 # A longer text is a pasted log or file, which is better read as it is.
 MAX_MARKDOWN_CHARS = 50_000
 
-_IS_OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_OUTSIDE_LINK = '<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">'
+_IS_EXTERNAL = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_EXTERNAL_LINK = '<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">'
 
 
 def prose(text: str) -> Markup:
@@ -39,8 +39,8 @@ class _Renderer(RendererHTML):
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         address = escape(str(tokens[idx].attrs["href"]))
-        if _IS_OUTSIDE.match(address):
-            return _OUTSIDE_LINK.format(address)
+        if _IS_EXTERNAL.match(address):
+            return _EXTERNAL_LINK.format(address)
         return f'<a title="{address}">'
 
     def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:

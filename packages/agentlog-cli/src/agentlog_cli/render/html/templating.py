@@ -1,4 +1,4 @@
-"""What every template can use."""
+"""The filters and escaping that every template gets."""
 
 from __future__ import annotations
 

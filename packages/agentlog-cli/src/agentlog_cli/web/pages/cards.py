@@ -18,15 +18,18 @@ from agentlog_cli.web.pages.reports import usage_link
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PageParams, session_address
 from agentlog_query import dashboard
-from agentlog_query.dashboard import UNFINISHED, report_rows
 from agentlog_query.history import History
 
 ROWS = 6
 
 _NO_REQUESTS = "No requests in this range."
 _NO_TURNS = "No turns in this range."
-_NO_LABELS = "Nothing here is labelled yet. `agentlog labels run` has a model do it."
-_OUTCOME_COLOURS = {"done": "teal", "partly done": "blue", **dict.fromkeys(UNFINISHED, "red")}
+_NO_LABELS = "Nothing here is labelled yet. `agentlog labels run` asks a model to label it."
+_OUTCOME_COLOURS = {
+    "done": "teal",
+    "partly done": "blue",
+    **dict.fromkeys(dashboard.UNFINISHED, "red"),
+}
 
 Ranking = Callable[[History, PageParams], Iterator[Bar]]
 
@@ -34,7 +37,7 @@ Ranking = Callable[[History, PageParams], Iterator[Bar]]
 def _ranking(name: str, when_empty: str) -> Callable[[Ranking], Ranking]:
     def register(bars: Ranking) -> Ranking:
         @panel(name)
-        def draw(history: History, params: PageParams) -> Markup:
+        def render(history: History, params: PageParams) -> Markup:
             if rows := list(islice(bars(history, params), ROWS)):
                 return macro("cards.html", "ranking", rows)
             return macro("pieces.html", "nothing", when_empty)
@@ -73,7 +76,7 @@ def _time_parts(row: dict[str, Any]) -> dict[str, float]:
 
 @_ranking("time-by-agent", _NO_TURNS)
 def _time_by_agent(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "turn-time", params.selection):
+    for row in dashboard.report_rows(history, "turn-time", params.selection):
         link = params.narrowed_to("harness", row["agent"]).link("/reports/longest-turns")
         parts = {**_time_parts(row), "grey": row["idle_ms"]}
         note = f"{count(row['turns'], 'turn')}, {duration(row['wall_ms'] / row['turns'])} each"
@@ -82,7 +85,7 @@ def _time_by_agent(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("longest-sessions", _NO_TURNS)
 def _longest_sessions(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in dashboard.longest_sessions(history, params.selection, ROWS):
+    for row in history.report(dashboard.LONGEST_SESSIONS, params.selection, ROWS).rows:
         label, link = row["title"] or row["short_id"], session_address(row["session"])
         active = duration(row["active_ms"])
         yield Bar(label, link, active, _time_parts(row), count(row["turns"], "turn"))
@@ -90,22 +93,22 @@ def _longest_sessions(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("longest-turns", _NO_TURNS)
 def _longest_turns(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "longest-turns", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "longest-turns", params.selection, ROWS):
         label = row["title"] or row["short_id"]
         link = session_address(row["session"], turn=row["turn"])
         yield Bar(label, link, duration(row["active_ms"]), _time_parts(row), f"turn {row['turn']}")
 
 
-@_ranking("failing-tools", "No call went wrong in this range.")
+@_ranking("failing-tools", "No problem calls in this range.")
 def _failing_tools(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "tool-failures", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "tool-failures", params.selection, ROWS):
         if problems := row["problems"]:
             link = params.link("/calls", only="problem", tool=row["tool"])
             note = f"{row['problem_percent']}% of {row['calls']:,}"
             yield Bar(row["tool"], link, f"{problems:,}", {"red": problems}, note)
 
 
-@_ranking("causes", "No call went wrong in this range.")
+@_ranking("causes", "No problem calls in this range.")
 def _causes(history: History, params: PageParams) -> Iterator[Bar]:
     for row in dashboard.problem_causes(history, params.selection):
         link = params.link("/calls", only="problem", tool=row["tool"], cause=row["cause"])
@@ -115,7 +118,7 @@ def _causes(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("retry-loops", "No agent was stuck repeating a failing call.")
 def _retry_loops(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "repeats", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "repeats", params.selection, ROWS):
         link = params.link("/calls", only="loop", tool=row["tool"], session=row["session"])
         parts = {"red": row["failed"], "grey": row["tries"] - row["failed"]}
         yield Bar(row["subject"], link, f"{row['failed']} of {row['tries']}", parts, row["tool"])
@@ -123,7 +126,7 @@ def _retry_loops(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("slow-calls", "No call took over 30 s and ten times the usual.")
 def _slow_calls(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "slow", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "slow", params.selection, ROWS):
         link, took = session_address(row["session"], row["call"]), row["duration_ms"]
         usual = f"{row['tool']}, usually {duration(row['median_ms'])}"
         yield Bar(row["subject"] or row["tool"], link, duration(took), {"amber": took}, usual)
@@ -131,7 +134,7 @@ def _slow_calls(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("tool-time", "No timed calls in this range.")
 def _tool_time(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "tools", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "tools", params.selection, ROWS):
         link, total = params.link("/calls", tool=row["tool"]), row["total_ms"]
         usual = f"median {duration(row['median_ms'])}"
         yield Bar(row["tool"], link, duration(total), {"amber": total}, usual)
@@ -139,13 +142,13 @@ def _tool_time(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("tool-tokens", "No calls in this range.")
 def _tool_tokens(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "output", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "output", params.selection, ROWS):
         link, tokens = params.link("/calls", tool=row["tool"]), row["estimated_tokens"]
         yield Bar(row["tool"], link, rounded(tokens), {"teal": tokens}, count(row["calls"], "call"))
 
 
 def _labelled_sessions(history: History, params: PageParams, name: str) -> Iterator[Bar]:
-    for row in report_rows(history, f"{name}s", params.selection, ROWS):
+    for row in dashboard.report_rows(history, f"{name}s", params.selection, ROWS):
         value, sessions = row[name], row["sessions"]
         colour = _OUTCOME_COLOURS.get(value, "grey") if name == "outcome" else "violet"
         link = params.narrowed_to(name, value).link("/sessions")
@@ -158,9 +161,8 @@ _ranking("outcomes", _NO_LABELS)(partial(_labelled_sessions, name="outcome"))
 
 @_ranking("unfinished", "No session is labelled blocked, failed or abandoned.")
 def _unfinished(history: History, params: PageParams) -> Iterator[Bar]:
-    for session in history.sessions(
-        params.narrowed_to("outcome", *UNFINISHED).selection, ROWS
-    ).rows:
+    selection = params.narrowed_to("outcome", *dashboard.UNFINISHED).selection
+    for session in history.sessions(selection, ROWS).rows:
         outcome = history.session_labels(session.session).outcome or ""
         link = session_address(session.session)
         yield Bar(session.title or session.short_id, link, "", {}, tag=outcome)
@@ -168,7 +170,7 @@ def _unfinished(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("reactions", _NO_LABELS)
 def _reactions(history: History, params: PageParams) -> Iterator[Bar]:
-    for row in report_rows(history, "reactions", params.selection, ROWS):
+    for row in dashboard.report_rows(history, "reactions", params.selection, ROWS):
         link, prompts = params.link("/labels", reaction=row["reaction"]), row["prompts"]
         note = f"{row['percent']}% of prompts"
         yield Bar(row["reaction"], link, f"{prompts:,}", {"violet": prompts}, note)
@@ -176,7 +178,7 @@ def _reactions(history: History, params: PageParams) -> Iterator[Bar]:
 
 @_ranking("replies", _NO_LABELS)
 def _replies(history: History, params: PageParams) -> Iterator[Bar]:
-    rows = report_rows(history, "replies", params.selection)
+    rows = dashboard.report_rows(history, "replies", params.selection)
     for row in sorted(rows, key=lambda row: -row["replies"]):
         if row["reply"] != "none":
             link = params.link("/labels", reply=row["reply"], model=row["model"])

@@ -32,7 +32,7 @@ def dashboard_page() -> str:
             range="7d" if _has_sessions(params.replace(range="7d", q=None)) else "all"
         )
     try:
-        params.check_filter()
+        params.selection.check()
     except QueryError as error:
         problem = str(error)
     is_empty = not problem and not _has_sessions(params.replace(q=None))
@@ -59,7 +59,7 @@ def _figure(
 
     def register(measure: Measure) -> Measure:
         @panel(name)
-        def draw(history: History, params: PageParams) -> Markup:
+        def render(history: History, params: PageParams) -> Markup:
             value, text = measure(history, params.selection)
             previous = previous_range(params.selection)
             before, earlier_text = measure(history, previous) if previous else (None, "")
@@ -104,19 +104,19 @@ def _active_time(history: History, selection: Selection) -> tuple[float, str]:
     "problem-share", lambda params: params.link("/calls", only="problem"), better=-1, is_share=True
 )
 def _problem_share(history: History, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.problem_share(history, selection))
+    return _percent(dashboard.problem_percent(history, selection))
 
 
 @_figure("finished-share", lambda params: params.link("/reports/outcomes"), better=1, is_share=True)
 def _finished_share(history: History, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.finished_share(history, selection))
+    return _percent(dashboard.finished_percent(history, selection))
 
 
-def _percent(share: dashboard.Share) -> tuple[float | None, str]:
-    if share.percent is None:
+def _percent(percent: float | None) -> tuple[float | None, str]:
+    if percent is None:
         return None, "–"
     # Rounded first, so that the change is the difference between the two figures shown.
-    return round(share.percent, 1), f"{share.percent:.1f}%"
+    return round(percent, 1), f"{percent:.1f}%"
 
 
 @panel("activity")
@@ -128,7 +128,7 @@ def _activity(history: History, params: PageParams) -> Markup:
     ]
     if not any(counts.values()):
         return macro("pieces.html", "nothing", "No sessions in this range.")
-    chart = column_chart(unit, points, "{:,.0f}".format, least_step=1)
+    chart = column_chart(unit, points, "{:,.0f}".format, min_step=1)
     return macro("cards.html", "columns", chart, f"Sessions active each {unit}", "blue")
 
 
@@ -146,5 +146,5 @@ def _spending(history: History, params: PageParams) -> Markup:
     ]
     if not any(point.value for point in points):
         return macro("pieces.html", "nothing", "No priced requests in this range.")
-    chart = column_chart(unit, points, lambda d: f"${d:,.2f}".removesuffix(".00"), least_step=0.01)
+    chart = column_chart(unit, points, lambda d: f"${d:,.2f}".removesuffix(".00"), min_step=0.01)
     return macro("cards.html", "columns", chart, f"Estimated at API prices, by {unit}", "teal")

@@ -17,10 +17,10 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.provenance.why import Explanation, Target
 
-_CHANGES_A_PAGE = 20
-_LINES_A_PAGE = 2000
-# Tracing and colouring a larger file would hold up the page.
-_MOST_BYTES_AT_ONCE = 15_000
+_CHANGES_PER_PAGE = 20
+_LINES_PER_PAGE = 2000
+# A larger file is traced after the page is sent, so that the page is not delayed.
+_MAX_BYTES_AT_ONCE = 15_000
 
 
 @routes.get("/file")
@@ -33,7 +33,7 @@ def file_page() -> str:
     except NotReadableError as error:
         refusal = str(error)
     view = "history" if refusal or params["view"] == "history" else "blame"
-    is_slow = size > _MOST_BYTES_AT_ONCE
+    is_slow = size > _MAX_BYTES_AT_ONCE
     return render_template("file.html", params=params, view=view, refusal=refusal, is_slow=is_slow)
 
 
@@ -51,24 +51,24 @@ def _files(history: History, params: PageParams) -> Markup:
     return macro("file_panels.html", "files", params, found)
 
 
-@panel("history", is_kept=False)
+@panel("history", is_cached=False)
 def _history(history: History, params: PageParams) -> Markup:
-    root, path, limit = params["repository"], params["path"], params.page * _CHANGES_A_PAGE
+    root, path, limit = params["repository"], params["path"], params.page * _CHANGES_PER_PAGE
     try:
         found: object = history.why(Target(readable_location(history, root, path), None), limit)
     except NotReadableError:
         found = history.logged_changes(root, path, limit)
-    return macro("file_panels.html", "history", params, found, _CHANGES_A_PAGE)
+    return macro("file_panels.html", "history", params, found, _CHANGES_PER_PAGE)
 
 
-@panel("blame", is_kept=False)
+@panel("blame", is_cached=False)
 def _blame(history: History, params: PageParams) -> Markup:
     location = readable_location(history, params["repository"], params["path"])
     try:
         lines = history.blame(location)
     except NotFoundError as error:
         return macro("file_panels.html", "no_lines", params, str(error))
-    shown = lines[(params.page - 1) * _LINES_A_PAGE : params.page * _LINES_A_PAGE]
+    shown = lines[(params.page - 1) * _LINES_PER_PAGE : params.page * _LINES_PER_PAGE]
     code = highlight_lines([line.text for line in shown], location.path)
     runs = groupby(zip(shown, code), key=lambda pair: pair[0]._replace(line=0, text=""))
     return macro(
@@ -78,11 +78,11 @@ def _blame(history: History, params: PageParams) -> Markup:
         runs=[list(run) for _, run in runs],
         total=len(lines),
         traced=sum(1 for line in lines if line.session),
-        has_more=len(lines) > params.page * _LINES_A_PAGE,
+        has_more=len(lines) > params.page * _LINES_PER_PAGE,
     )
 
 
-@panel("line", is_kept=False)
+@panel("line", is_cached=False)
 def _line(history: History, params: PageParams) -> Markup:
     return macro("file_panels.html", "reasons", _changes_behind_line(history, params))
 

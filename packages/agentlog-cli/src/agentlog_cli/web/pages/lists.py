@@ -8,7 +8,6 @@ from markupsafe import Markup
 from agentlog_cli.web.panels import current_params, macro, panel, routes
 from agentlog_cli.web.params import PAGE_ROWS, PageParams
 from agentlog_query.history import History
-from agentlog_query.reports.calls import CallFilter
 
 _LABEL_RUNS = 10
 
@@ -21,17 +20,8 @@ def plain_page(name: str) -> str:
 
 @panel("calls")
 def _calls(history: History, params: PageParams) -> Markup:
-    wanted = CallFilter(
-        failed=params["only"] == "failed",
-        problem=params["only"] == "problem",
-        loop=params["only"] == "loop",
-        slow=params["only"] == "slow",
-        cause=params["cause"],
-        tool=params["tool"],
-        purpose=params["purpose"],
-        session=params["session"],
-    )
-    found = history.calls(params.selection, wanted, PAGE_ROWS, params.offset)
+    wanted = {name: params[name] for name in ("only", "cause", "tool", "purpose", "session")}
+    found = history.calls(params.selection, PAGE_ROWS, params.offset, **wanted)
     return macro("tables.html", "calls", params, found)
 
 

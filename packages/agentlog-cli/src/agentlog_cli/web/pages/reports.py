@@ -13,7 +13,6 @@ from agentlog_cli.web.params import PAGE_ROWS, PageParams, session_address
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.history import History
 from agentlog_query.reports.catalog import all_reports, find_reports
-from agentlog_query.reports.report import TOPICS
 from agentlog_query.usage.groups import GROUPS
 from agentlog_query.usage.lower_bounds import footnote
 
@@ -36,9 +35,7 @@ def usage_page() -> str:
 
 @routes.get("/reports")
 def list_page() -> str:
-    return render_template(
-        "reports.html", params=current_params(), topics=TOPICS, reports=all_reports()
-    )
+    return render_template("reports.html", params=current_params(), reports=all_reports())
 
 
 @routes.get("/reports/<name>")

@@ -26,8 +26,8 @@ from agentlog_query.sessions import (
 from agentlog_writer.errors import AgentlogError
 
 CHUNK_LENGTH = 50
-# Drawing more turns than this would hold up the page.
-_MOST_TURNS_AT_ONCE = 100
+# A longer outline is rendered after the page is sent, so that the page is not delayed.
+_MAX_TURNS_AT_ONCE = 100
 
 
 @routes.get("/sessions/<path:typed>")
@@ -46,7 +46,7 @@ def session_page(typed: str) -> ResponseReturnValue:
         query=params["q"],
         head=_heading(history, session),
         chunk=_chunk(history, session, start - start % CHUNK_LENGTH, focus),
-        has_many_turns=session.prompts > _MOST_TURNS_AT_ONCE,
+        has_many_turns=session.prompts > _MAX_TURNS_AT_ONCE,
     )
 
 
@@ -62,7 +62,7 @@ def export(typed: str) -> Response:
 
 
 def _focus(history: History, session_id: str, params: PageParams) -> list[int]:
-    """An address may name a message or call, a turn, the end, or the prompt behind a change."""
+    """Return the positions of the message, call, turn, end or prompt that the address names."""
     record = f"{session_id}/{params['at']}" if params["at"] else None
     if params["end"]:
         return [max(history.count_positions(session_id) - 1, 0)]
@@ -106,7 +106,7 @@ def _chunk(history: History, session: SessionInfo, start: int, focus: list[int])
 
 
 def _entry_name(position: int | None, entry: ConversationEntry) -> str:
-    """Return what finds an entry in its chunk, even after others have come in before it."""
+    """Return a key for an entry in its chunk that stays the same as the session grows."""
     files = (change.file for change in entry.changes)
     return ":".join((str(entry.at), *files)) if position is None else str(position)
 
@@ -115,24 +115,24 @@ def _file_link(session: SessionInfo, path: str) -> str:
     return address("/file", repository=session.repo_root, path=path)
 
 
-@panel("heading", is_kept=False)
+@panel("heading", is_cached=False)
 def _heading_panel(history: History, params: PageParams) -> Markup:
     return _heading(history, history.session(params["session"]))
 
 
-@panel("chunk", is_kept=False)
+@panel("chunk", is_cached=False)
 def _chunk_panel(history: History, params: PageParams) -> Markup:
     session = history.session(params["session"])
     return _chunk(history, session, params.number("start"), [])
 
 
-@panel("subagent", is_kept=False)
+@panel("subagent", is_cached=False)
 def _subagent(history: History, params: PageParams) -> Markup:
     session = history.session(params["session"])
     return macro("conversation.html", "subagent", session, _chunk(history, session, 0, []))
 
 
-@panel("entry", is_kept=False)
+@panel("entry", is_cached=False)
 def _entry(history: History, params: PageParams) -> Markup:
     session = history.session(params["session"])
     chunk = history.conversation_chunk(session.session, params.number("start"), CHUNK_LENGTH)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PAGE_ROWS, PageParams
-from agentlog_query.dashboard import count_sessions
+from agentlog_query import dashboard
 from agentlog_query.history import History
 from agentlog_query.search import Hit
 from agentlog_query.selection import Page, Selection
@@ -18,7 +18,7 @@ _BEST_HITS = 5
 
 @panel("sessions")
 def _sessions(history: History, params: PageParams) -> Markup:
-    has_words = any(not (term.field or term.negated) for term in params.selection.terms())
+    has_words = bool(params.selection.words())
     wants_hits = has_words and params["show"] == "messages"
     limit, offset = (PAGE_ROWS, params.offset) if wants_hits else (_BEST_HITS, 0)
     searched, hits = params, None
@@ -36,7 +36,7 @@ def _sessions(history: History, params: PageParams) -> Markup:
         "results",
         params,
         page,
-        total=count_sessions(history, selection),
+        total=dashboard.count_sessions(history, selection),
         usages=history.session_usage(ids),
         labels={session_id: history.session_labels(session_id) for session_id in ids},
         hits=hits if params.page == 1 else None,
@@ -47,7 +47,7 @@ def _sessions(history: History, params: PageParams) -> Markup:
 def search_as_typed(
     history: History, params: PageParams, limit: int, offset: int = 0, within: str | None = None
 ) -> tuple[PageParams, Page[Hit]]:
-    """Return what was searched for and its hits. A last word that finds nothing is half typed."""
+    """Return the search that ran, and its hits. If none, retry with the last word as a prefix."""
 
     def find(wanted: PageParams) -> Page[Hit]:
         selection = wanted.selection._replace(root=None, sessions=[within]) if within else None
@@ -66,6 +66,6 @@ def _nothing_found(history: History, params: PageParams, has_words: bool) -> Mar
         return macro("pieces.html", "welcome")
     near = history.suggest_filter(params.selection)
     if has_words and not near:
-        respelled = history.suggest_query(params["q"], params.selection._replace(query=""))
+        respelled = history.suggest_query(params["q"], params.selection)
         near = [respelled] if respelled else []
     return macro("session_list.html", "no_match", params, near)

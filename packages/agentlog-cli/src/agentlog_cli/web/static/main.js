@@ -36,7 +36,7 @@ async function copyCommand(button) {
     setTimeout(() => (button.textContent = "Copy"), 1500);
   } catch {
     getSelection().selectAllChildren(button.previousElementSibling);
-    showNotice("The browser kept the clipboard closed. The command is selected: copy it.");
+    showNotice("The browser refused access to the clipboard. The command is selected, so you can copy it.");
   }
 }
 

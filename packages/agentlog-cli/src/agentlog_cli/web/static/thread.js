@@ -1,4 +1,4 @@
-// A conversation is a row of chunks. More are fetched on the way down, and the last ones grow.
+// A conversation is a series of chunks. Scrolling fetches more, and the last ones grow as it is logged.
 import { fetchFragment } from "./server.js";
 
 const NEAR_THE_END_PX = 160;

@@ -1,4 +1,4 @@
-"""What went wrong."""
+"""Reports on failures."""
 
 from agentlog_query.reports.expressions import FAILURE_CAUSE, percent
 from agentlog_query.reports.report import Report
@@ -85,7 +85,7 @@ REPORTS = (
     Report(
         "recovery",
         TOPIC,
-        "How often a failed call was followed by a like one that worked, before the next prompt.",
+        "How often a similar call worked after a failed one, before the next prompt.",
         f"""
         SELECT name AS tool, count(*) AS failed, sum(recovery IS 'recovered') AS recovered,
             {percent("sum(recovery IS 'recovered')")} AS recovered_percent

@@ -52,7 +52,7 @@ REPORTS = (
         "rules",
         TOPIC,
         "Corrections that you repeat and rules that you meant to last, worded for AGENTS.md.",
-        # A model words one rule in several ways, so its topic tells that it was repeated.
+        # A model words one rule in several ways, so repeats are counted by topic.
         f"""
         WITH {REACTIONS}, stated AS (
             SELECT message_id, session_id, created_at, reaction,

@@ -1,4 +1,4 @@
-"""What sessions did, and how they hang together."""
+"""What sessions did, and how they are linked."""
 
 from agentlog_query.reports.expressions import ALL_TOKENS, COST, percent
 from agentlog_query.reports.report import Report
