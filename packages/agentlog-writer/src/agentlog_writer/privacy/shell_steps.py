@@ -13,7 +13,7 @@ from agentlog_writer.privacy.shell_syntax import (
     simple_commands,
 )
 
-__all__ = ["UNKNOWN", "Step", "shell_steps", "unwrap"]
+__all__ = ["UNKNOWN", "Step", "names_file", "shell_steps", "unwrap"]
 
 # What a wrapper takes before the program: `NAME=value`, an option, or a duration such as `30s`.
 _IS_WRAPPER_ARGUMENT = re.compile(r"\w+=|-|\d[\d.]*[smhd]?$").match
@@ -69,6 +69,12 @@ def shell_steps(command: str, depth: int = 0) -> list[Step]:
             flags = each.is_piped_to, each.writes_file, each.in_background
             steps.append(Step(program, arguments, _stdin(each), *flags))
     return steps
+
+
+def names_file(command: str, path: str) -> bool:
+    """Tell whether a file's name stands anywhere in a command line, as a whole word."""
+    name = re.escape(path.rpartition("/")[2])
+    return bool(re.search(rf"(?<![\w.-]){name}(?![\w.-])", command))
 
 
 def _stdin(command: SimpleCommand) -> str | None:
