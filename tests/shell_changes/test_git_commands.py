@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentlog_hooks.worktree.commands import brings_content
+from agentlog_hooks.worktree.git_commands import GitCommands
 
 EDIT = "echo ours >> a.txt"
 ONE_LINE = [("a.txt", "modified", 1, 0)]
@@ -111,4 +111,4 @@ def test_of_a_conflict_only_the_resolution_is_credited(user, agent, join):
     ],
 )
 def test_commands_that_have_git_write_files(command, brings):
-    assert brings_content(command) == brings
+    assert GitCommands([command]).writes_files == brings

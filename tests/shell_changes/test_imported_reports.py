@@ -10,6 +10,7 @@ from agentlog_format.times import now
 from agentlog_hooks.agents.claude import store, triggers
 from agentlog_hooks.capture.payload_changes import record_changes
 from agentlog_hooks.worktree import reports
+from agentlog_hooks.worktree.observations import Candidate
 from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agents.conformance import capture_all
@@ -116,11 +117,15 @@ def test_a_report_in_a_hooks_payload_is_judged_before_it_is_spooled(sandbox, use
     assert_judged(sandbox)
 
 
+def without_judging(records, *_):
+    return [each.as_record() if isinstance(each, Candidate) else each for each in records]
+
+
 def test_an_upgrade_corrects_reports_and_keeps_what_snapshots_saw(sandbox, user, monkeypatch):
     run_tests(sandbox, session(sandbox))
     with monkeypatch.context() as patch:
         patch.setattr(store, "PARSER_VERSION", store.PARSER_VERSION - 1)
-        patch.setattr(reports, "judge_reports", lambda records, *_: records)
+        patch.setattr(reports, "judge_reports", without_judging)
         capture_all("claude")
     assert len(sandbox.sql(CHANGES)) == 4
     call = next(record.call for record in sandbox.records() if type(record) is FileChange)

@@ -1,29 +1,40 @@
-"""How each file differs between two snapshots, and how much of that git accounts for."""
+"""What two of our own snapshots show: how each file differs, and what git did to it."""
 
 from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_hooks.adapting.diffs import Diff
-from agentlog_hooks.adapting.stamps import change_time
+from agentlog_format import Op
 from agentlog_hooks.worktree._hashed_lines import SNIFFED_BYTES, KnownLines
-from agentlog_hooks.worktree._history import Step, has_step, steps_by_path
 from agentlog_hooks.worktree._lines import diff_all, find_renames
 from agentlog_hooks.worktree._scan import (
+    HASHES_SUFFIX,
     MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
+    Stamp,
+    Tree,
     read_content,
+    read_tree,
     stamp_of,
     without_ours,
 )
+from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.git import Attributes, Git, object_id
-from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Snapshot, Stamp, Tree
+from agentlog_hooks.worktree.git_commands import GitCommands
+from agentlog_hooks.worktree.head_moves import moves_between_snapshots, stashed_paths
+from agentlog_hooks.worktree.observations import (
+    COARSE_CLOCK_SLACK_MS,
+    LoggedEdit,
+    Observation,
+    ObservedChange,
+    time_of_change,
+)
+from agentlog_hooks.worktree.snapshots import Snapshot
 from agentlog_writer.home import Home
 from agentlog_writer.privacy.secrets import is_secret_file
 
@@ -36,117 +47,125 @@ class Version(NamedTuple):
     stamp: Stamp | None = None
 
 
-@dataclass
-class Difference:
-    """One path between two snapshots. A version is None where the file does not exist."""
+class Difference(ObservedChange, kw_only=True):
+    """A change with its two versions. A version is None where the file does not exist."""
 
-    path: str
     old: Version | None
     new: Version | None
-    steps: list[Step]
-    is_as_committed: bool
-    # True if a commit had it at the first snapshot and git still tracks it, or if that is true of
-    # the file that it was moved from.
-    is_tracked: bool = False
-    # The last time at which it can have changed, in epoch ms, and whether it did change then.
-    changed_at: float = 0
-    is_time_exact: bool = False
-    # True if the file is older than its place in the tree: moved with a folder, or once ignored.
-    is_newly_seen: bool = False
-    is_same: bool = False
-    # None if its lines cannot be had.
-    diff: Diff | None = None
-    brought: list[Diff] = field(default_factory=list)
-    moved_from: str | None = None
-    diff_from_former: Diff | None = None
-    is_content_in_git: bool = False
 
 
 class Comparison:
-    """Two snapshots of one working tree.
+    """Two snapshots of one working tree."""
 
-    `logged_texts` returns what the logs hold that may be lines of some files, given their paths.
-    """
-
-    def __init__(
-        self,
-        home: Home,
-        before: Snapshot,
-        after: Snapshot,
-        logged_texts: Callable[[list[str]], Iterable[str]],
-    ) -> None:
-        self._home = home
-        self._before, self._after, self._logged_texts = before, after, logged_texts
-        self.git = Git(after.top)
-        self.old, self.new = before.tree(), after.tree()
-        self._steps = steps_by_path(self.git, self.old, self.new)
+    def __init__(self, home: Home, before: Snapshot, after: Snapshot, activity: Activity) -> None:
+        self._home, self._before, self._after, self._activity = home, before, after, activity
+        self._git = Git(after.top)
+        self._old, self._new = read_tree(before.folder), read_tree(after.folder)
+        self._moves = moves_between_snapshots(self._git, self._old, self._new)
         self._contents: dict[Version, bytes] = {}
         self._attributes: dict[str, Attributes] = {}
 
-    def differences(self, created_by_edits: Iterable[str]) -> list[Difference]:
-        """Return the paths that may have changed, leaving out what only followed HEAD."""
-        old, new = self.old.entries, self.new.entries
-        paths = {path for path in {*old, *new} if old.get(path) != new.get(path)}
-        paths.update(p for p, steps in self._steps.items() if has_step(steps, "committed"))
-        paths.update(self._come_and_gone(created_by_edits))
-        candidates = without_ours(self._home, self.git.top, sorted(paths))
-        found = [each for each in map(self._difference, candidates) if each]
+    def observe(self) -> Observation:
+        before, after = self._before, self._after
+        runs = self._activity.commands(before.started, after.started)
+        asked = GitCommands([run.command or "" for run in runs if run.may_write])
+        stashed = stashed_paths(self._git, self._old, self._new, any_stash=asked.applies_stash)
+        found = [each for each in map(self._difference, self._paths()) if each]
         if found:
             self._load(found)
             self._find_renames(found)
             self._find_lines(found)
-        return found
+        if asked.may_copy_files:
+            self._find_content_in_git(found)
+        for each in found:
+            each.edits, each.is_stashed = self._edits(each.path), each.path in stashed
+        return Observation(
+            via="snapshot",
+            id=f"snapshot:{after.started}",
+            top=after.top,
+            began=before.started,
+            ended=after.started,
+            runs=runs,
+            changes=list(found),
+            was_merging=self._old.is_merging,
+            is_merging=self._new.is_merging,
+            ends_in_turn=after.phase in ("tool", "stop"),
+            own_calls=[run for run in self._activity.calls if run.is_own],
+        )
 
-    def note_content_in_git(self, differences: list[Difference]) -> None:
+    def _paths(self) -> list[str]:
+        """Return the paths that may have changed, leaving out what only followed HEAD."""
+        old, new = self._old.entries, self._new.entries
+        paths = {path for path in {*old, *new} if old.get(path) != new.get(path)}
+        for path, moves in self._moves.items():
+            if any(move.kind == "committed" for move in moves):
+                paths.add(path)
+        return without_ours(self._home, self._git.top, sorted(paths | self._created_and_deleted()))
+
+    def _edits(self, path: str) -> list[LoggedEdit]:
+        """Return a file's logged edits. One that ran during a snapshot may be on either side."""
+        before, after = self._before, self._after
+        return [
+            edit
+            if before.finished <= edit.run.started and edit.run.ended <= after.started
+            else edit._replace(op=None, diff=None)
+            for edit in self._activity.edits.get(path, ())
+            if edit.run.overlaps(before.started, after.finished)
+        ]
+
+    def _find_content_in_git(self, found: list[Difference]) -> None:
         """Note which files hold a text that git has, and so may have put there."""
         blobs = {
             each.path: each.new.blob
-            or object_id("blob", self._text(each.path, each.new) or b"", self.new.head or "")
-            for each in differences
+            or object_id("blob", self._text(each.path, each.new) or b"", self._new.head or "")
+            for each in found
             if each.new
         }
-        present = self.git.sizes(blobs.values())
-        for each in differences:
+        present = self._git.sizes(blobs.values())
+        for each in found:
             # Without its lines there is no telling.
-            is_unreadable = each.new is not None and each.diff is None
+            is_unreadable = each.exists and each.diff is None
             each.is_content_in_git = blobs.get(each.path) in present or is_unreadable
 
-    def _come_and_gone(self, paths: Iterable[str]) -> set[str]:
+    def _created_and_deleted(self) -> set[str]:
+        """Return the files that an editing tool created, but that neither snapshot has."""
         gone = {
             path
-            for path in paths
-            if not (os.path.isabs(path) or os.path.lexists(os.path.join(self.git.top, path)))
-            and not (path in self.old.entries or path in self.new.entries)
+            for path in self._activity.edits
+            if any(edit.op == "created" and edit.run.is_own for edit in self._edits(path))
+            and not (os.path.isabs(path) or os.path.lexists(os.path.join(self._git.top, path)))
+            and not (path in self._old.entries or path in self._new.entries)
             and not self._is_in_other_repository(path)
         }
-        return gone - self.git.ignored(gone) if gone else gone
+        return gone - self._git.ignored(gone) if gone else gone
 
     def _is_in_other_repository(self, path: str) -> bool:
-        folders = (os.path.join(self.git.top, folder) for folder in list(Path(path).parents)[:-1])
+        folders = (os.path.join(self._git.top, folder) for folder in list(Path(path).parents)[:-1])
         return any(os.path.islink(f) or os.path.exists(os.path.join(f, ".git")) for f in folders)
 
     def _difference(self, path: str) -> Difference | None:
-        steps = self._steps.get(path, [])
-        entry = self.old.entries.get(path) or self.new.entries.get(path)
-        committed = entry.committed if entry else None
-        old = _version(self._before, self.old, path, steps[0].old if steps else committed)
-        new = _version(self._after, self.new, path, steps[-1].new if steps else committed)
-        stamp = (new and new.stamp) or stamp_of(self.git.top, path)
+        moves = self._moves.get(path, [])
+        was, now = self._old.entries.get(path), self._new.entries.get(path)
+        committed = entry.committed if (entry := was or now) else None
+        old = _version(self._before, self._old, path, moves[0].old if moves else committed)
+        new = _version(self._after, self._new, path, moves[-1].new if moves else committed)
+        stamp = (new and new.stamp) or stamp_of(self._git.top, path)
         changed_at = stamp.changed / 1e6 if stamp else None
         if old and stamp and old.stamp == stamp:
             return None  # Only staged or committed.
-        if not new and changed_at and changed_at < self._after.started and not steps:
+        if not new and changed_at and changed_at < self._after.started and not moves:
             return None  # Still there, but ignored now.
-        found = Difference(path, old, new, steps, is_as_committed=path not in self.new.entries)
-        was, now = self.old.entries.get(path), self.new.entries.get(path)
+        op: Op = "modified" if bool(old) == bool(new) else "created" if new else "deleted"
+        found = Difference(path, op, old=old, new=new, exists=bool(new), head_moves=moves)
+        found.matches_head = not now
         was_tracked = was.is_tracked if was else bool(old)
         found.is_tracked = was_tracked and not (now and now.is_untracked)
         if new and changed_at and changed_at <= self._after.finished:
             found.changed_at = changed_at
-            # The margin is for file systems that round their times to two seconds.
-            margin = 2000 if changed_at % 1000 == 0 else 20
+            is_coarse = changed_at % 1000 == 0
+            margin = COARSE_CLOCK_SLACK_MS if is_coarse else 20
             found.is_newly_seen = changed_at < self._before.started - margin
-            found.is_time_exact = not found.is_newly_seen and margin < 1000
+            found.is_time_exact = not (found.is_newly_seen or is_coarse)
         if not found.is_time_exact:
             found.changed_at = min(self._folder_time(found), self._after.finished)
         return found
@@ -158,22 +177,21 @@ class Comparison:
         folder = found.path
         while folder:
             folder = posixpath.dirname(folder)
-            with suppress(OSError):
-                at = change_time(os.lstat(os.path.join(self.git.top, folder))) / 1e6
-                if at >= self._before.started and at % 1000:
-                    return at
+            at = time_of_change(os.path.join(self._git.top, folder))
+            if at and at >= self._before.started and at % 1000:
+                return at
         return self._after.finished
 
     def _load(self, found: list[Difference]) -> None:
-        self._attributes = self.git.attributes([each.path for each in found])
+        self._attributes = self._git.attributes([each.path for each in found])
         versions = [v for each in found for v in (each.old, each.new, *_brought(each)) if v]
-        sizes = self.git.sizes({version.blob for version in versions if version.blob})
+        sizes = self._git.sizes({version.blob for version in versions if version.blob})
         wanted, room = [], MAX_TOTAL_BYTES
         for blob, size in sizes.items():
             if size <= min(room, MAX_FILE_BYTES):
                 wanted.append(blob)
                 room -= size
-        blobs, hashed = self.git.contents(wanted), set()
+        blobs, hashed = self._git.contents(wanted), set()
         for version in versions:
             if version.blob in blobs:
                 self._contents[version] = blobs[version.blob]
@@ -188,11 +206,21 @@ class Comparison:
         texts = [text for version, text in self._contents.items() if version not in hashed]
         texts += (text.encode("utf-8", "replace") for text in self._logged_texts(paths))
         for path in paths:
-            if (stamp := stamp_of(self.git.top, path)) and stamp.size <= MAX_FILE_BYTES:
-                texts.append(read_content(os.path.join(self.git.top, path)) or b"")
+            if (stamp := stamp_of(self._git.top, path)) and stamp.size <= MAX_FILE_BYTES:
+                texts.append(read_content(os.path.join(self._git.top, path)) or b"")
         known = KnownLines(texts)
         for version in hashed:
             self._contents[version] = known.restore(self._contents[version])
+
+    def _logged_texts(self, paths: list[str]) -> Iterator[str]:
+        """Yield what the logs hold that may be lines of some files."""
+        yield from (run.text for run in self._activity.calls if run.is_own)
+        for edit in (edit for path in paths for edit in self._activity.edits.get(path, ())):
+            text = re.sub(r"(?m)^.", "", edit.diff or "")
+            # Claude Code reports a tab as two spaces, and several clients drop carriage returns.
+            with_tabs = re.sub(r"(?m)^(?:  )+", lambda spaces: "\t" * (len(spaces[0]) // 2), text)
+            for spelling in (text, with_tabs):
+                yield from (spelling, spelling.replace("\n", "\r\n") + "\r")
 
     def _text(self, path: str, version: Version | None) -> bytes | None:
         """Return a version's text as git would store it; None if it is secret, binary or large."""
@@ -251,7 +279,7 @@ class Comparison:
                     pairs[path, "former"] = (former, known[1])
         for (path, role), diff in zip(pairs, diff_all(list(pairs.values()), self._after.folder)):
             if role == "former":
-                by_path[path].diff_from_former = diff
+                by_path[path].diff_since_move = diff
             elif role == 0:
                 by_path[path].diff = diff
             else:
@@ -275,6 +303,6 @@ def _version(snapshot: Snapshot, tree: Tree, path: str, committed: str | None) -
 
 
 def _brought(difference: Difference) -> list[Version | None]:
-    """Return the old and the new version of each step that git brought in, one after another."""
-    steps = (step for step in difference.steps if step.kind == "brought")
-    return [Version(blob) if blob else None for step in steps for blob in (step.old, step.new)]
+    """Return the old and the new version of each move that "brought", one after another."""
+    moves = (move for move in difference.head_moves if move.kind == "brought")
+    return [Version(blob) if blob else None for move in moves for blob in (move.old, move.new)]

@@ -12,26 +12,26 @@ snapshots around both show:
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
 
 from agentlog_hooks.adapting.diffs import Diff
 from agentlog_hooks.worktree._hashed_lines import HASHED
+from agentlog_hooks.worktree._words import WORD, WORD_PART, is_reformatted, words_of
+from agentlog_hooks.worktree.evidence import Evidence
 
-_WORD = re.compile(r"\w+")
-# The parts of a name such as `parseHTTPDate2`.
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _IMPORT = re.compile(r"""\+\s*(?:(?:import|from|use|using|#include)\b|(?:\w+ )?"[\w./-]+"$)""")
 _LONGEST_SPLIT_WORD = 60
 
 
-def without_hand_edits(
-    diff: str, typed: set[str], holds: Callable[[str], bool], *, formats: bool, fixes: bool
-) -> Diff:
-    """Return the part of a diff that commands with the words `typed` can have made.
+def without_hand_edits(diff: str, writers: list[Evidence]) -> Diff | None:
+    """Return the part of a diff that some commands can have made; None if they may have made all.
 
-    `holds` tells whether they contain a whole line. A formatter may also add imports, and a fixer
-    such as `eslint --fix` may rewrite an existing line in any way.
+    A formatter may also add imports, and a fixer such as `eslint --fix` may rewrite an existing
+    line in any way.
     """
+    formats, fixes = any(each.formats for each in writers), any(each.fixes for each in writers)
+    if formats and is_reformatted(diff):
+        return None
+    typed = writers[0].words if len(writers) == 1 else set().union(*(w.words for w in writers))
     hunks = [hunk.split("\n") for hunk in re.split(r"\n(?=@@)", diff)]
     removed = words_of(line for hunk in hunks for line in hunk if line[:1] == "-")
     kept: list[str] = []
@@ -42,23 +42,24 @@ def without_hand_edits(
         is_unknown = HASHED in old
         if is_unknown or (fixes and old) or _has_no_new_word(new, old, typed, removed):
             kept += hunk
-        elif held := [line for line in new if _WORD.search(line) and holds(line[1:])]:
+            continue
+        lines = (line for line in new if WORD.search(line))
+        if held := [line for line in lines if any(each.holds(line[1:]) for each in writers)]:
             kept += ["@@", *held]
     marks = [line[:1] for line in kept]
-    return Diff("\n".join(kept), marks.count("+"), marks.count("-"))
-
-
-def words_of(texts: Iterable[str]) -> set[str]:
-    """Return the words of some texts and the parts of those words, in lower case."""
-    words = {word for text in texts for word in _WORD.findall(text)}
-    return {each.lower() for word in words for each in (word, *_PART.findall(word))}
+    own = Diff("\n".join(kept), marks.count("+"), marks.count("-"))
+    # A program that we do not know may have computed the lines, unless its own are found too.
+    is_unsure = not own.added and any(each.runs_unknown_program for each in writers)
+    return None if own.text == diff or is_unsure else own
 
 
 def _has_no_new_word(new: list[str], old: str, typed: set[str], removed: set[str]) -> bool:
     rest = [
         word.lower()
-        for word in set(_WORD.findall("\n".join(line for line in new if HASHED not in line)))
-        if not all(part in typed or part in removed for part in map(str.lower, _PART.findall(word)))
+        for word in set(WORD.findall("\n".join(line for line in new if HASHED not in line)))
+        if not all(
+            part in typed or part in removed for part in map(str.lower, WORD_PART.findall(word))
+        )
     ]
     if not rest:
         return True

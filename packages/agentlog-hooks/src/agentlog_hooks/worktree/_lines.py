@@ -1,16 +1,14 @@
-"""Changed lines as git counts them, and what remains of them once known edits are taken out."""
+"""Diffs and renames of texts, as git would count them."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentlog_hooks.adapting.diffs import Diff, diff_of_patch, split_lines
+from agentlog_hooks.adapting.diffs import Diff, diff_of_patch
 from agentlog_hooks.worktree.git import fields, run
 
 _FILE_HEADER = re.compile(rb"^diff --git a/old/(\d+) .*\n", re.MULTILINE)
@@ -50,63 +48,11 @@ def find_renames(
     }
 
 
-def remainder(whole: Diff, parts: Iterable[str]) -> Diff:
-    """Return what `whole` changed beyond the diffs `parts`.
-
-    Lines are matched by content, so the order of the edits does not matter. A line that a part
-    added and the whole lacks has been removed again, and the other way round.
-    """
-    known = [line for part in parts for line in split_lines(part) if line[:1] in ("+", "-")]
-    if not known:
-        return whole
-    unmatched = Counter(map(_key, known))
-    hunks: list[list[str]] = []
-    for line in split_lines(whole.text):
-        if line.startswith("@@"):
-            hunks.append([])
-        elif unmatched[_key(line)]:
-            unmatched[_key(line)] -= 1
-        else:
-            hunks[-1].append(line)
-    undone = []
-    for line in known:
-        key, opposite = _key(line), _key(_reverse(line))
-        if unmatched[key]:
-            unmatched[key] -= 1
-            if unmatched[opposite]:
-                unmatched[opposite] -= 1
-            else:
-                undone.append(_reverse(line))
-    hunks.append(sorted(undone, key=lambda line: line[0] == "+"))
-    lines = [line for hunk in hunks for line in hunk]
-    # Two programs may align the same edit differently, which leaves lines that only moved.
-    if Counter(map(_key, lines)) == Counter(_key(_reverse(line)) for line in lines):
-        return Diff("", 0, 0)
-    added = sum(line[0] == "+" for line in lines)
-    text = "\n".join(line for hunk in hunks if hunk for line in ("@@", *hunk))
-    return Diff(text, added, len(lines) - added)
-
-
-def _key(line: str) -> str:
-    """Claude Code reports a tab as two spaces, and several clients drop carriage returns."""
-    return line.replace("\t", "  ").rstrip("\r").replace("\ufeff", "")
-
-
-def _reverse(line: str) -> str:
-    return ("-" if line[0] == "+" else "+") + line[1:]
-
-
 def _compare(old: dict[int, bytes], new: dict[int, bytes], scratch: Path, *options: str) -> bytes:
-    with _written({"old": old, "new": new}, scratch) as folder:
-        plain = ("--no-index", "--no-ext-diff", "--no-textconv", "--no-color")
-        return run(folder, "diff", *plain, *options, "old", "new", variables=_ISOLATED)
-
-
-@contextmanager
-def _written(sides: dict[str, dict[int, bytes]], scratch: Path) -> Iterator[str]:
     with TemporaryDirectory(dir=scratch, prefix=".") as folder:
-        for side, texts in sides.items():
+        for side, texts in (("old", old), ("new", new)):
             Path(folder, side).mkdir()
             for number, text in texts.items():
                 Path(folder, side, str(number)).write_bytes(text)
-        yield folder
+        plain = ("--no-index", "--no-ext-diff", "--no-textconv", "--no-color")
+        return run(folder, "diff", *plain, *options, "old", "new", variables=_ISOLATED)

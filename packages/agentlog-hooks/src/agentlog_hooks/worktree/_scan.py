@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
 from agentlog_hooks.worktree.git import Dirty, Git
-from agentlog_hooks.worktree.snapshots import HASHES_SUFFIX, Entry, Snapshot, Stamp, Tree
 from agentlog_writer.home import Home
-from agentlog_writer.home.files import PRIVATE_FILE
+from agentlog_writer.home.files import PRIVATE_FILE, file_key
 from agentlog_writer.home.git import GitError
 from agentlog_writer.privacy.secrets import is_secret_file
 
+TREE_FILE = "tree.json"
+# Of a copy that holds only the hashes of its lines.
+HASHES_SUFFIX = ".hashes"
 # Past these, a changed file is reported without its lines.
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_TOTAL_BYTES = 200 * 1024 * 1024
@@ -35,10 +39,55 @@ _UNFINISHED_MERGES = (
 )
 
 
-def scan(home: Home, top: str, folder: Path, previous: Snapshot | None) -> Tree:
+class Stamp(NamedTuple):
+    """Times are epoch ns. A rename changes `changed` only."""
+
+    size: int
+    modified: int
+    inode: int
+    changed: int
+
+
+class Entry(NamedTuple):
+    """A path that differs from its blob in HEAD, `committed`. It has no stamp if it is gone."""
+
+    stamp: Stamp | None
+    committed: str | None
+    staged: str | None
+    # After `git rm --cached`, a file is untracked although HEAD has it.
+    is_untracked: bool = False
+
+    @property
+    def is_tracked(self) -> bool:
+        """A file that is staged but was never committed does not count."""
+        return bool(self.committed) and not self.is_untracked
+
+    def copy_name(self, path: str) -> str:
+        return file_key(ascii((path, self.stamp))) + ("" if self.is_tracked else HASHES_SUFFIX)
+
+
+class Tree(NamedTuple):
+    head: str | None
+    reflog: str
+    reflog_size: int
+    stashes: list[str]
+    is_merging: bool
+    entries: dict[str, Entry]
+
+
+def read_tree(folder: Path) -> Tree:
+    *state, entries = json.loads((folder / TREE_FILE).read_bytes())
+    tree = Tree._make((*state, {}))
+    for path, (stamp, *rest) in entries.items():
+        tree.entries[path] = Entry(stamp and Stamp(*stamp), *rest)
+    return tree
+
+
+def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
     """Return the state of `top`, and keep in `folder` the content that git lacks.
 
-    That is a copy of a tracked file, and only the hashes of an untracked file's lines.
+    That is a copy of a tracked file, and only the hashes of an untracked file's lines. Those
+    that have not changed are linked from the `previous` snapshot's folder.
     """
     if not os.path.exists(os.path.join(top, ".git")):
         raise GitError("this is not a git repository")
@@ -80,7 +129,7 @@ def stamp_of(top: str, path: str) -> Stamp | None:
 
 
 def _entries(
-    git: Git, dirty: dict[str, Dirty], folder: Path, previous: Snapshot | None
+    git: Git, dirty: dict[str, Dirty], folder: Path, previous: Path | None
 ) -> dict[str, Entry]:
     attributes = git.attributes(dirty) if dirty and git.filters else {}
     entries, room = {}, MAX_TOTAL_BYTES
@@ -108,13 +157,13 @@ def read_content(path: str) -> bytes | None:
         return None
 
 
-def _copy(source: str, name: str, folder: Path, previous: Snapshot | None) -> None:
+def _copy(source: str, name: str, folder: Path, previous: Path | None) -> None:
     # Joining with pathlib would take a fifth of a scan's time.
     target = f"{folder}/{name}"
     if previous:
         # A copy is named for its stamp, so the link is made only if the file has not changed.
         with suppress(OSError):
-            return os.link(f"{previous.folder}/{name}", target)
+            return os.link(f"{previous}/{name}", target)
     if (content := read_content(source)) is not None:
         with open(target, "xb", opener=lambda p, f: os.open(p, f, PRIVATE_FILE)) as copy:
             copy.write(hash_lines(content) if name.endswith(HASHES_SUFFIX) else content)

@@ -15,23 +15,23 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections import Counter
-from typing import NamedTuple
+from functools import cached_property
 
 from agentlog_format import FileChange
 from agentlog_hooks.worktree import _programs as programs
 from agentlog_hooks.worktree import file_kinds
-from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
 from agentlog_hooks.worktree._targets import Targets
+from agentlog_hooks.worktree._words import WORD, changed_words, is_reformatted, words_of
 from agentlog_hooks.worktree.harmless import is_harmless
+from agentlog_hooks.worktree.observations import ToolRun
 from agentlog_hooks.worktree.scripts import Scripts, redirected_files, start_of_file
+from agentlog_writer.privacy.secrets import names_secret_file
 from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps
 
 _SHORT_MS = 2000
 _MAX_SCRIPT_DEPTH = 2
 _MAX_WORDS_FIXED = 20
-KEYWORDS_OF_FIXES = {"const", "let", "type", "import", "is", "not", "0"}
-_WORD = re.compile(r"\w+")
+_KEYWORDS_OF_FIXES = {"const", "let", "type", "import", "is", "not", "0"}
 _OUTPUT_OPTION = re.compile(r"-[odO]|--?(?:\w+[-_])?(?:out|dest|target|dir)[\w-]*", re.IGNORECASE)
 _INPUT_OPTION = re.compile(r"-[cfr]|--?(?:\w+[-_])?(?:config|file|input|spec|schema|values|from)")
 _REPLACING_CODE = re.compile(r"\.(?:replace|replaceAll|g?sub)\(")
@@ -47,22 +47,10 @@ _WRITE_NO_TEXT = ("rm", "rmdir", "unlink", "touch", "clean")
 _SLEEPS = ("sleep", "Start-Sleep")
 
 
-class Run(NamedTuple):
-    """A call that may write files. For a tool that is not the shell, `command` is its input."""
-
-    command: str
-    # In epoch ms.
-    started: float
-    milliseconds: float
-    is_shell: bool = True
-    # True if it waited for approval, so that `milliseconds` is only the least that it can have run.
-    has_waited: bool = False
-
-
 class Evidence:
     """What one command line says about the files that it writes."""
 
-    def __init__(self, run: Run, scripts: Scripts) -> None:
+    def __init__(self, run: ToolRun, scripts: Scripts) -> None:
         self._run, self._scripts = run, scripts
         self._named, self._created = Targets(scripts.top), Targets(scripts.top)
         # Of the named files: those that get only text which the command holds, those that get a
@@ -70,7 +58,7 @@ class Evidence:
         self._edited, self._outputs, self._moved = (Targets(scripts.top) for _ in range(3))
         self._has_unnamed_outputs = False
         # The command line, and the shell scripts that it runs.
-        self.texts: list[str] = []
+        self._texts: list[str] = []
         # The words of the scripts and patterns that decide what it writes.
         self._words: set[str] = set()
         self._program_paths: dict[str, str] = {}
@@ -85,11 +73,11 @@ class Evidence:
         self.formats = self.fixes = False
         # True if version control other than git may have put someone's stored files in place.
         self.checks_out_files = False
-        if run.is_shell:
-            self._read_line(run.command, 0)
+        if run.command is not None:
+            self._read_line(run.text, 0)
         else:
             self.runs_unknown_program = True
-            self._read_code(run.command)
+            self._read_code(run.text)
 
     @property
     def is_short(self) -> bool:
@@ -99,6 +87,34 @@ class Evidence:
     @property
     def may_create_files(self) -> bool:
         return self._generates or self._installs or self.runs_unknown_program
+
+    @cached_property
+    def names_secret_file(self) -> bool:
+        return self._run.command is not None and names_secret_file(self._run.text)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The words that it can write without getting them from elsewhere."""
+        # A task such as `npm run format` may run a fixer too.
+        texts = [*self._texts, *(_KEYWORDS_OF_FIXES if self.formats else ())]
+        return words_of([*texts, *(re.sub(r"\\\w", " ", text) for text in texts)])
+
+    def holds(self, line: str) -> bool:
+        """Tell whether the command contains a line of a file, apart from spaces and quoting."""
+        line = _without_spaces(line)
+        return line in self._typed_lines or line in self._typed_text
+
+    @cached_property
+    def _typed_text(self) -> str:
+        """The line as typed, without its quotes, and with the escapes that `printf` expands."""
+        line = self._run.text
+        unquoted = "\n".join(" ".join(step.arguments) for step in shell_steps(line))
+        expanded = re.sub(r"\\[ntr]|\\(?=\W)", "", f"{line}\n{unquoted}")
+        return _without_spaces(f"{line}\n{unquoted}\n{expanded}")
+
+    @cached_property
+    def _typed_lines(self) -> set[str]:
+        return set(self._typed_text.split("\n"))
 
     def explains(self, change: FileChange, *, is_tracked: bool) -> bool:
         """Tell whether the command names a change's file, or is of a kind that writes it."""
@@ -119,7 +135,7 @@ class Evidence:
         if self._generates or self._installs or self._has_unnamed_outputs:
             return False
         # The log's copy of the command has lost some of its words.
-        if "[REDACTED" in self._run.command or file_kinds.is_made_by_tools(path):
+        if "[REDACTED" in self._run.text or file_kinds.is_made_by_tools(path):
             return False
         if path in self._outputs or (change.moved_from and change.moved_from in self._outputs):
             return False
@@ -137,7 +153,7 @@ class Evidence:
             return True
         if not self._words:
             return False
-        gained, lost = _changed_words(change)
+        gained, lost = changed_words(change.diff or "")
         words = set(gained or lost)
         return any(len(word) > 2 for word in words) and words <= self._words
 
@@ -175,7 +191,7 @@ class Evidence:
         redirected = redirected_files(line)
         documents = "\n".join(step.stdin or "" for step in steps)
         self._written.update(dict.fromkeys(redirected, documents))
-        self.texts.append(line)
+        self._texts.append(line)
         is_typed = _redirects_only_its_words(line, steps, redirected)
         for word in redirected:
             if not self._name(word, self._edited if is_typed else self._outputs) and "$" in word:
@@ -301,7 +317,7 @@ class Evidence:
 
     def _read_code(self, text: str) -> None:
         self._named.add_from_text(text)
-        self._words.update(_WORD.findall(text), _WORD.findall(re.sub(r"\\\w", " ", text)))
+        self._words.update(WORD.findall(text), WORD.findall(re.sub(r"\\\w", " ", text)))
 
 
 def files_given_output(line: str) -> list[str]:
@@ -318,26 +334,11 @@ def _redirects_only_its_words(line: str, steps: list[Step], redirected: list[str
     return typed >= sum(not word.startswith("/dev/") for word in redirected)
 
 
-def _changed_words(change: FileChange) -> tuple[Counter[str], Counter[str]]:
-    """Return the words that a change's file gained and lost."""
-    words: dict[str, Counter[str]] = {"+": Counter(), "-": Counter()}
-    for line in (change.diff or "").split("\n"):
-        if line[:1] in words:
-            words[line[0]].update(_WORD.findall(line))
-    return words["+"] - words["-"], words["-"] - words["+"]
-
-
-def is_reformatted(diff: str) -> bool:
-    """A formatter keeps the letters. It may change case, join strings, and write `1.` as `1.0`."""
-    lines = diff.split("\n")
-    old, new = ([line[1:] for line in lines if line[:1] == mark] for mark in "-+")
-    if HASHED in diff:
-        return {*map(hash_of, old), 0} == {*map(hash_of, new), 0}
-    before, after = (Counter(re.sub(r"[\W0]+", "", "".join(side).lower())) for side in (old, new))
-    return before == after
+def _without_spaces(text: str) -> str:
+    return re.sub(r"[^\S\n]+", "", text)
 
 
 def _is_small_fix(change: FileChange) -> bool:
     """A fixer removes imports and swaps keywords. New names and values are someone's writing."""
-    gained, lost = _changed_words(change)
-    return set(gained) <= KEYWORDS_OF_FIXES and sum(lost.values()) <= _MAX_WORDS_FIXED
+    gained, lost = changed_words(change.diff or "")
+    return set(gained) <= _KEYWORDS_OF_FIXES and sum(lost.values()) <= _MAX_WORDS_FIXED

@@ -118,9 +118,13 @@ class Git:
     def ignored(self, paths: Collection[str]) -> set[str]:
         return set(fields(run(self.top, "check-ignore", "-z", "--stdin", stdin=_join(paths))))
 
-    def differences(self, old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
-        """Yield each path that differs between two commits, with its blob in each."""
-        printed = fields(run(self.top, "diff-tree", "-r", "-z", "--no-renames", old, new))
+    def differences(
+        self, old: str | None, new: str | None
+    ) -> Iterator[tuple[str, str | None, str | None]]:
+        """Yield each path that differs between two commits, with its blobs. None is no commit."""
+        empty = object_id("tree", b"", like=old or new or "")
+        options = ("-r", "-z", "--no-renames")
+        printed = fields(run(self.top, "diff-tree", *options, old or empty, new or empty))
         for summary, path in zip(printed[::2], printed[1::2]):
             old_mode, new_mode, old_blob, new_blob, _ = summary[1:].split()
             yield path, blob_or_none(old_mode, old_blob), blob_or_none(new_mode, new_blob)

@@ -13,20 +13,19 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from agentlog_format import FileChange
 from agentlog_format.fingerprints import fingerprints_of
 from agentlog_hooks.adapting.diffs import diff_of_patch
-from agentlog_hooks.worktree._hand_edits import without_hand_edits, words_of
+from agentlog_hooks.worktree._hand_edits import without_hand_edits
 from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
-from agentlog_hooks.worktree.evidence import KEYWORDS_OF_FIXES, Evidence, Run, is_reformatted
+from agentlog_hooks.worktree.evidence import Evidence
 from agentlog_hooks.worktree.file_kinds import installed_folder, is_prose, output_folder
+from agentlog_hooks.worktree.observations import Candidate, ToolRun
 from agentlog_hooks.worktree.scripts import Scripts
-from agentlog_writer.privacy.secrets import names_secret_file
-from agentlog_writer.privacy.shell_steps import shell_steps
 
 UNEXPLAINED = "these files have changes that nothing shows to be the command's"
 MAX_LISTED = 20
@@ -41,55 +40,42 @@ _MAX_UNTRACKED_FILES = 100
 _MAX_SAVED_FILES = 4
 
 
-class Seen(NamedTuple):
-    """A change, with its path from the top of the working tree, and the calls around it."""
-
-    change: FileChange
-    # True if a commit had the file before the command ran.
-    is_tracked: bool
-    # The calls that may have made its last change, and all whose work may be in its diff.
-    suspects: Sequence[Run]
-    runs: Sequence[Run]
-    # False if it may also have changed between the calls.
-    is_timed: bool = True
-    # True if its author is known already, and only its text is to be judged.
-    is_credited: bool = False
-
-
 class Judgement(NamedTuple):
-    changes: list[FileChange]
-    unexplained: list[str]
+    credited: list[Candidate]
+    unexplained: list[Candidate]
     # The data of a `changes-summary` event, if there is to be one.
     summary: dict[str, Any] | None
 
 
-def judge(seen: Sequence[Seen], scripts: Scripts) -> Judgement:
-    """Decide on changes that were seen together. Those that are kept are edited in place."""
-    runs = {run for each in seen for run in (*each.runs, *each.suspects)}
-    commands = {run: _Command(run, scripts) for run in runs}
+def judge(candidates: Sequence[Candidate], scripts: Scripts) -> Judgement:
+    """Decide on one observation's candidates, whose paths start at the top of the working tree.
+
+    They are edited in place.
+    """
+    evidence_of = cache(lambda run: Evidence(run, scripts))
     # An environment's scripts lie beside its packages.
-    installed = {folder for each in seen if (folder := installed_folder(each.change.file))}
-    many = _created_in_numbers(seen)
+    installed = {folder for each in candidates if (folder := installed_folder(each.file))}
+    many = _created_in_numbers(candidates)
     credited, unexplained = [], []
-    for each in seen:
-        is_installed = _folder_among(each.change.file, installed)
-        if is_installed:
-            credited.append(each)
-        elif not (each.is_credited or _is_explained(each, commands, many)):
-            unexplained.append(each.change.file)
-        elif not _drop_hand_edits(each, commands):
-            credited.append(each)
+    for change in candidates:
+        commands = [*map(evidence_of, change.runs)]
+        suspects = [*map(evidence_of, change.suspects)]
+        if _folder_among(change.file, installed):
+            credited.append(change)
+        elif not (change.is_credited or _is_explained(change, commands, suspects, many)):
+            unexplained.append(change)
+        elif _drop_hand_edits(change, commands):
+            unexplained.append(change)
+            credited += [change] if change.diff or change.moved_from else []
         else:
-            unexplained.append(each.change.file)
-            credited += [each] if each.change.diff or each.change.moved_from else []
-    summed = _to_sum_up(credited, commands, installed)
-    kept = [each for each in credited if each.change.file not in summed]
-    for each in kept:
-        _limit_text(each, commands)
-    changes = [each.change for each in credited if each.change.file in summed]
+            credited.append(change)
+    summed = _to_sum_up(credited, evidence_of, installed)
+    kept = [change for change in credited if change.file not in summed]
+    for change in kept:
+        _limit_text(change, [*map(evidence_of, change.runs)])
     folders = [name for name, _ in Counter(summed.values()).most_common(MAX_LISTED)]
-    summary = {"folders": folders, **Counter(str(change.op) for change in changes)}
-    return Judgement([each.change for each in kept], unexplained, summary if summed else None)
+    counts = Counter(str(change.op) for change in credited if change.file in summed)
+    return Judgement(kept, unexplained, {"folders": folders, **counts} if summed else None)
 
 
 def listed(paths: Sequence[str]) -> list[str]:
@@ -99,98 +85,54 @@ def listed(paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(output_folder(path) or path for path in paths))
 
 
-class _Command:
-    def __init__(self, run: Run, scripts: Scripts) -> None:
-        self._line, self._is_shell = run.command, run.is_shell
-        self.evidence = Evidence(run, scripts)
-
-    @cached_property
-    def names_secret_file(self) -> bool:
-        return self._is_shell and names_secret_file(self._line)
-
-    @cached_property
-    def _text(self) -> str:
-        """The line as typed, without its quotes, and with the escapes that `printf` expands."""
-        unquoted = "\n".join(" ".join(step.arguments) for step in shell_steps(self._line))
-        expanded = re.sub(r"\\[ntr]|\\(?=\W)", "", f"{self._line}\n{unquoted}")
-        return _squeezed(f"{self._line}\n{unquoted}\n{expanded}")
-
-    @cached_property
-    def _lines(self) -> set[str]:
-        return set(self._text.split("\n"))
-
-    @cached_property
-    def words(self) -> set[str]:
-        # A task such as `npm run format` may run a fixer too.
-        texts = [*self.evidence.texts, *(KEYWORDS_OF_FIXES if self.evidence.formats else ())]
-        return words_of([*texts, *(re.sub(r"\\\w", " ", text) for text in texts)])
-
-    def holds(self, line: str) -> bool:
-        line = _squeezed(line)
-        return line in self._lines or line in self._text
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"[^\S\n]+", "", text)
-
-
-def _created_in_numbers(seen: Sequence[Seen]) -> set[str]:
+def _created_in_numbers(candidates: Sequence[Candidate]) -> set[str]:
     """Return the new files of each top folder that gained more than a person saves at a time."""
-    by_top: dict[str, list[str]] = {}
-    for path in (each.change.file for each in seen if each.change.op == "created"):
-        if not ((is_prose(path) and "/" not in path) or output_folder(path)):
-            by_top.setdefault(path[: path.find("/") + 1], []).append(path)
-    return {path for paths in by_top.values() if len(paths) > _MAX_SAVED_FILES for path in paths}
+    created = (each.file for each in candidates if each.op == "created")
+    paths = (p for p in created if not ((is_prose(p) and "/" not in p) or output_folder(p)))
+    return {p for group in _by_top_folder(paths) if len(group) > _MAX_SAVED_FILES for p in group}
 
 
-def _is_explained(seen: Seen, commands: dict[Run, _Command], created_in_numbers: set[str]) -> bool:
-    change, around = seen.change, [commands[run] for run in seen.runs]
-    if any(command.evidence.checks_out_files for command in around):
+def _by_top_folder(paths: Iterable[str]) -> Iterable[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path[: path.find("/") + 1], []).append(path)
+    return groups.values()
+
+
+def _is_explained(
+    change: Candidate, commands: list[Evidence], suspects: list[Evidence], many: set[str]
+) -> bool:
+    if any(each.checks_out_files for each in commands):
         # Even a file that another step names may hold what was checked out.
-        return _was_typed(change, around)
-    evidence = [commands[run].evidence for run in seen.suspects]
-    if seen.is_timed and any(each.is_short for each in evidence):
+        return _was_typed(change, commands)
+    if change.running and any(each.is_short for each in suspects):
         return True
-    if any(each.explains(change, is_tracked=seen.is_tracked) for each in evidence):
+    if any(each.explains(change, is_tracked=change.is_tracked) for each in suspects):
         return True
-    if change.file in created_in_numbers and any(each.may_create_files for each in evidence):
+    if change.file in many and any(each.may_create_files for each in suspects):
         return True
-    are_short = all(each.is_short for each in evidence)
-    return are_short and any(each.runs_unknown_program for each in evidence)
+    are_short = all(each.is_short for each in suspects)
+    return are_short and any(each.runs_unknown_program for each in suspects)
 
 
-def _literal_writers(seen: Seen, commands: dict[Run, _Command]) -> list[_Command]:
+def _literal_writers(change: Candidate, commands: list[Evidence]) -> list[Evidence]:
     """Return the commands that may have written a file, if they write only their own words."""
-    change = seen.change
     writers = [
         each
-        for each in (commands[run] for run in seen.runs)
-        if each.evidence.is_short
-        or each.evidence.writes_only_its_words(change)
-        or each.evidence.explains(change, is_tracked=seen.is_tracked)
+        for each in commands
+        if each.is_short
+        or each.writes_only_its_words(change)
+        or each.explains(change, is_tracked=change.is_tracked)
     ]
-    return writers if all(each.evidence.writes_only_its_words(change) for each in writers) else []
+    return writers if all(each.writes_only_its_words(change) for each in writers) else []
 
 
-def _drop_hand_edits(seen: Seen, commands: dict[Run, _Command]) -> bool:
+def _drop_hand_edits(change: Candidate, commands: list[Evidence]) -> bool:
     """Take the lines that no command can have written out of a change. Tell if there were any."""
-    change = seen.change
-    writers = _literal_writers(seen, commands) if change.diff else []
-    if not (change.diff and writers):
+    if not (change.diff and (writers := _literal_writers(change, commands))):
         return False
-    formats = any(each.evidence.formats for each in writers)
-    if formats and is_reformatted(change.diff):
-        return False
-    own = without_hand_edits(
-        change.diff,
-        writers[0].words if len(writers) == 1 else set().union(*(each.words for each in writers)),
-        lambda line: any(each.holds(line) for each in writers),
-        formats=formats,
-        fixes=any(each.evidence.fixes for each in writers),
-    )
-    # A program that we do not know may have computed the lines, unless its own are found too.
-    is_unsure = not own.added and any(each.evidence.runs_unknown_program for each in writers)
-    if own.text == change.diff or is_unsure:
+    own = without_hand_edits(change.diff, writers)
+    if not own:
         return False
     change.diff = own.text or None
     if not change.moved_from:
@@ -200,24 +142,22 @@ def _drop_hand_edits(seen: Seen, commands: dict[Run, _Command]) -> bool:
     return True
 
 
-def _was_typed(change: FileChange, commands: list[_Command], mark: str = "+") -> bool:
+def _was_typed(change: FileChange, commands: list[Evidence], mark: str = "+") -> bool:
     """Tell whether a change adds lines, or with "-" removes some, that are all in the commands."""
     lines = {line[1:] for line in (change.diff or "").split("\n") if line[:1] == mark}
     return bool(lines) and all(any(each.holds(line) for each in commands) for line in lines)
 
 
-def _limit_text(seen: Seen, by_run: dict[Run, _Command]) -> None:
+def _limit_text(change: Candidate, commands: list[Evidence]) -> None:
     """Give fingerprints to a change whose text is tool output. The policy then drops its diff."""
-    change, diff = seen.change, seen.change.diff
-    if not diff:
+    if not (diff := change.diff):
         return
-    commands = [by_run[run] for run in seen.runs]
     # Git does not have the file under its new name, so a program's output in it is not kept.
-    is_new = bool(change.moved_from) and not _literal_writers(seen, by_run)
+    is_new = bool(change.moved_from) and not _literal_writers(change, commands)
     # As after `cp .env backup`.
     if len(diff) > _MAX_DIFF_CHARS or any(each.names_secret_file for each in commands):
         change.diff = None
-    elif seen.is_tracked and not is_new and HASHED not in diff:
+    elif change.is_tracked and not is_new and HASHED not in diff:
         pass
     elif _was_typed(change, commands):
         change.diff = diff if _was_typed(change, commands, "-") else without_removed_lines(diff)
@@ -237,31 +177,28 @@ def without_removed_lines(diff: str) -> str:
 
 
 def _to_sum_up(
-    credited: list[Seen], commands: dict[Run, _Command], installed: set[str]
+    credited: list[Candidate], evidence_of: Callable[[ToolRun], Evidence], installed: set[str]
 ) -> dict[str, str]:
     """Return the files that get no record of their own, each with the folder that stands for it."""
     if len(credited) <= _MAX_OUTPUT_FILES:
         return {}
 
-    def is_agents_own(each: Seen) -> bool:
+    def is_agents_own(each: Candidate) -> bool:
         # An environment's link to `python` is a word of the command only by chance.
-        is_installed = _folder_among(each.change.file, installed)
-        return not is_installed and _was_typed(each.change, [commands[run] for run in each.runs])
+        is_installed = _folder_among(each.file, installed)
+        return not is_installed and _was_typed(each, [*map(evidence_of, each.runs)])
 
     paths = [
-        each.change.file
+        each.file
         for each in credited
-        if (not each.is_tracked or _is_dependency(each.change.file)) and not is_agents_own(each)
+        if (not each.is_tracked or _is_dependency(each.file)) and not is_agents_own(each)
     ]
     folders = {path: _folder_among(path, installed) or output_folder(path) for path in paths}
     summed = {path: folder for path, folder in folders.items() if folder}
     if len(summed) <= _MAX_OUTPUT_FILES:
         summed = {}
-    by_top: dict[str, list[str]] = {}
-    for path in paths:
-        if path not in summed:
-            by_top.setdefault(path[: path.find("/") + 1], []).append(path)
-    for group in sorted(by_top.values(), key=len, reverse=True):
+    groups = _by_top_folder(path for path in paths if path not in summed)
+    for group in sorted(groups, key=len, reverse=True):
         if len(paths) - len(summed) > _MAX_UNTRACKED_FILES:
             folder = posixpath.commonpath([posixpath.dirname(path) for path in group])
             summed.update(dict.fromkeys(group, f"{folder or '.'}/"))

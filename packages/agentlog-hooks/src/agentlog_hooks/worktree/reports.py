@@ -1,4 +1,8 @@
-"""A client's own reports on commands, which list all that changed meanwhile, by whoever's hand."""
+"""A client's own reports on commands, which list all that changed meanwhile, by whoever's hand.
+
+An adapter hands each report to `attribute_report`. Capture applies other repositories' restrictions
+to the candidates, as to any record, and then has `judge_reports` weigh the evidence.
+"""
 
 from __future__ import annotations
 
@@ -6,48 +10,94 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
-from typing import Any, Optional
+from typing import Any
 
 from agentlog_format import Event, FileChange, Record, ToolCall
 from agentlog_format.layout import FOLDER
-from agentlog_format.times import to_ms
+from agentlog_format.times import from_ms
 from agentlog_hooks.worktree._edited_output import hide_edited_output
-from agentlog_hooks.worktree.evidence import Run
+from agentlog_hooks.worktree.attribution import (
+    MIXED_WITH_GIT,
+    NO_COMMAND_RAN,
+    Attribution,
+    attribute,
+)
 from agentlog_hooks.worktree.git import fields
-from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, judge, listed
-from agentlog_hooks.worktree.scripts import Scripts, input_text
+from agentlog_hooks.worktree.head_moves import moves_between_times
+from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, listed
+from agentlog_hooks.worktree.observations import (
+    COARSE_CLOCK_SLACK_MS,
+    Candidate,
+    HeadMove,
+    Observation,
+    ObservedChange,
+    time_of_change,
+)
+from agentlog_hooks.worktree.scripts import Scripts
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home.git import try_git
 
 _PATHS_PER_LOOKUP = 200
+# The snapshot that a client takes before a request may be this much older than the request.
+_SNAPSHOT_LEAD_MS = 1000
 
 
-class ReportedChange(FileChange, kw_only=True):
-    """A reported change with the calls around it, where its call's record does not tell enough.
-
-    It is never logged: `judge_reports` turns it into a plain record. The fields are `Seen`'s.
-    """
-
-    suspects: list[Run]
-    runs: list[Run]
-    is_timed: bool = True
-    # The id of the request, if the report is on all its calls.
-    message: Optional[str] = None
-
-
-def with_runs(change: FileChange, suspects: list[Run], runs: list[Run]) -> ReportedChange:
-    return ReportedChange(**_fields(change), suspects=suspects, runs=runs)
+def attribute_report(report: Observation, last_call: ToolCall) -> Attribution:
+    """Add what git and the files themselves still show to a report, and attribute its changes."""
+    _add_head_moves(report)
+    for each in (report, *report.earlier_reports) if report.is_whole_request else ():
+        for change in each.changes:
+            _add_time(change, each)
+    attribution = attribute(report)
+    for candidate in attribution.candidates:
+        candidate.t, candidate.origin = last_call.ended or last_call.t, last_call.origin
+    return attribution
 
 
-def _fields(change: FileChange) -> dict[str, Any]:
-    return {name: getattr(change, name) for name in FileChange.__struct_fields__}
+def _add_head_moves(report: Observation) -> None:
+    by_path: dict[str, list[HeadMove]] = {}
+    if report.top:
+        for name, move in moves_between_times(report.top, report.began, report.ended):
+            by_path.setdefault(os.path.normpath(os.path.join(report.top, name)), []).append(move)
+    for change in report.changes if by_path else ():
+        spellings = os.path.normpath(change.path), os.path.realpath(change.path)
+        change.head_moves = by_path.get(spellings[0]) or by_path.get(spellings[1], [])
 
 
-def run_of(call: ToolCall, milliseconds: float | None = None) -> Run:
-    """Return a call as a run, which by default lasted from its start to its end."""
-    if milliseconds is None:
-        milliseconds = to_ms(call.ended) - to_ms(call.t) if call.ended else float("inf")
-    return Run(input_text(call), to_ms(call.t), milliseconds, is_shell=call.family == "shell")
+def _add_time(change: ObservedChange, report: Observation) -> None:
+    """Take the time from the file itself, unless it has changed again since the report."""
+    # A deletion leaves its time on a folder, where any later change hides it.
+    is_exact, path = change.op != "deleted", change.path
+    at = time_of_change(path) if is_exact else None
+    while not (is_exact or at) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+        at = time_of_change(path)
+    if not at or not report.began - _SNAPSHOT_LEAD_MS <= at <= report.ended:
+        return
+    # A file that is moved with its folder keeps its time.
+    if change.op == "created" and at <= report.began:
+        return
+    runs = (*report.runs, *(edit.run for edit in change.edits))
+    if at % 1000 or not any(run.was_running(at, COARSE_CLOCK_SLACK_MS) for run in runs):
+        change.changed_at, change.is_time_exact = at, is_exact
+
+
+def unknown_events(report: Observation, unknown: dict[str, list[str]]) -> Iterator[Event]:
+    """Yield the events that say which of a whole request's changes have no known author."""
+
+    def event(name: str, **data: Any) -> Event:
+        at, event_id = from_ms(report.ended), f"{report.id}:{name}"
+        return Event(t=at, id=event_id, kind="changes-unknown", data=data)
+
+    if MIXED_WITH_GIT in unknown:
+        yield event("changes", reason="git brought in files during the same step")
+    # Every file is named: after an undo or a fork the request is read again, when the files' times
+    # are lost, and the index then keeps to this first decision.
+    names = listed([path.removeprefix(f"{report.top}/") for path in unknown[NO_COMMAND_RAN]])
+    reason = "these files last changed while no command is known to have run"
+    for first in range(0, len(names), MAX_LISTED):
+        files = names[first : first + MAX_LISTED]
+        yield event(f"changes-{first}", reason=reason, files=files, messageId=report.id)
 
 
 def judge_reports(
@@ -61,11 +111,11 @@ def judge_reports(
     """
     top = place.worktree or place.root or ""
     calls = {record.id: record for record in records if isinstance(record, ToolCall)}
-    reports: dict[str | None, list[FileChange]] = {}
+    reports: dict[str, list[Candidate]] = {}
     edits: dict[str, list[tuple[FileChange, ToolCall | None]]] = {}
     for record in records:
-        if isinstance(record, FileChange) and record.via == "client":
-            reports.setdefault(_subject(record), []).append(record)
+        if isinstance(record, Candidate):
+            reports.setdefault(record.observation, []).append(record)
         elif isinstance(record, FileChange):
             path = place.relative(record.file, cwd)
             edits.setdefault(path, []).append((record, calls.get(record.call)))
@@ -77,50 +127,38 @@ def judge_reports(
     scripts = Scripts(top, lambda: chain(earlier(), records))
     judged: list[Record] = []
     for record in records:
-        if not (isinstance(record, FileChange) and record.via == "client"):
+        if not isinstance(record, Candidate):
             judged.append(record)
-        elif report := reports.pop(_subject(record), None):
-            call = calls.get(record.call)
-            judged += _judge_report(report, [run_of(call)] if call else [], scripts, place, cwd)
+        elif report := reports.pop(record.observation, None):
+            judged += _judge_report(report, scripts, place, cwd)
     hide_edited_output(
         edits, lambda paths: _committed(top, "HEAD", paths), lambda: chain(earlier(), judged)
     )
     return judged
 
 
-def _subject(change: FileChange) -> str | None:
-    return (isinstance(change, ReportedChange) and change.message) or change.call
-
-
 def _judge_report(
-    report: list[FileChange], runs: list[Run], scripts: Scripts, place: Place, cwd: str | None
+    report: list[Candidate], scripts: Scripts, place: Place, cwd: str | None
 ) -> Iterator[Record]:
     first = report[0]
-    # Where git does not ignore the logs, a client sees them grow.
-    report = [
-        change for change in report if FOLDER not in place.relative(change.file, cwd).split("/")
-    ]
-    paths = [place.relative(change.file, cwd) for change in report]
-    existing = [path for path, c in zip(paths, report) if c.op != "created" and c.diff]
-    began = min((run.started for run in getattr(first, "runs", runs)), default=to_ms(first.t))
-    tracked = _tracked(scripts.top, existing, began)
-    seen = []
-    for path, change in zip(paths, report):
-        plain = FileChange(**_fields(change))
-        plain.file = path
-        # Without lines there is no text to keep out, so git is not asked.
-        is_tracked = path in tracked or not (change.diff or change.op == "created")
-        if isinstance(change, ReportedChange):
-            seen.append(Seen(plain, is_tracked, change.suspects, change.runs, change.is_timed))
-        else:
-            seen.append(Seen(plain, is_tracked, runs, runs))
-    judgement = judge(seen, scripts)
     # Capture makes paths relative itself, and keeps those that a log has already.
-    given = dict(zip(paths, (change.file for change in report)))
-    for change in judgement.changes:
-        change.file = given[change.file]
-        yield change
-    subject = str(_subject(first))
+    as_given = {}
+    for change in report:
+        path = place.relative(change.file, cwd)
+        as_given[path], change.file = change.file, path
+    # Where git does not ignore the logs, a client sees them grow.
+    report = [change for change in report if FOLDER not in change.file.split("/")]
+    edited = [change.file for change in report if change.op != "created" and change.diff]
+    tracked = _tracked(scripts.top, edited, first.runs[0].started)
+    for change in report:
+        # Without lines there is no text to keep out, so git is not asked.
+        change.is_tracked = change.file in tracked or not (change.diff or change.op == "created")
+    judgement = judge(report, scripts)
+    unexplained = listed([change.file for change in judgement.unexplained])[:MAX_LISTED]
+    for change in judgement.credited:
+        change.file = as_given[change.file]
+        yield change.as_record()
+    subject = first.observation
     about: dict[str, Any] = {"toolCallId": subject} if subject == first.call else {}
     if not about and all(change.lines_added is None for change in report):
         # The client has deleted its snapshots. An earlier reading may have known better.
@@ -132,8 +170,8 @@ def _judge_report(
 
     if judgement.summary:
         yield event("changes-summary", judgement.summary)
-    if files := listed(judgement.unexplained)[:MAX_LISTED]:
-        yield event("changes-unknown", {"reason": UNEXPLAINED, "files": files})
+    if unexplained:
+        yield event("changes-unknown", {"reason": UNEXPLAINED, "files": unexplained})
 
 
 def _tracked(top: str, paths: list[str], at: float) -> set[str]:

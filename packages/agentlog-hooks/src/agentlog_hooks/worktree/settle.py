@@ -7,12 +7,13 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from agentlog_format import Event, FileChange, Record
-from agentlog_format.ids import change_id
+from agentlog_format import Event, Record
 from agentlog_format.times import from_ms, now_ms
-from agentlog_hooks.worktree._credit import Credit, Doubt, Interval
-from agentlog_hooks.worktree.activity import Activity, Call
-from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, Seen, judge, listed
+from agentlog_hooks.worktree._comparison import Comparison
+from agentlog_hooks.worktree.activity import Activity
+from agentlog_hooks.worktree.attribution import attribute
+from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, listed
+from agentlog_hooks.worktree.observations import ToolRun
 from agentlog_hooks.worktree.scripts import Scripts
 from agentlog_hooks.worktree.snapshots import (
     Snapshot,
@@ -49,7 +50,7 @@ def settle(home: Home, session_id: str, root: str, logged_until: float | None) -
         try:
             if snapshots:
                 until = math.inf if has_ended else logged_until or now_ms()
-                _Ledger(home, session_id, root, snapshots).settle(until, has_ended=has_ended)
+                _ChangeWriter(home, session_id, root, snapshots).settle(until, has_ended=has_ended)
         finally:
             if has_ended:
                 home.snapshots.erase(session_id)
@@ -61,10 +62,10 @@ def note_missing_baseline(home: Home, session_id: str, root: str, top: str) -> N
     activity = Activity(home, session_id, root, top, since=at)
     # Snapshots are also missing once the session's end has used them up.
     if max(activity.ends, default=0) <= max(activity.prompts, default=0):
-        _Ledger(home, session_id, root, []).note_missing_baseline(activity, at)
+        _ChangeWriter(home, session_id, root, []).note_missing_baseline(activity, at)
 
 
-class _Ledger:
+class _ChangeWriter:
     def __init__(self, home: Home, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
         self._home = home
         self._session_id, self._root, self._snapshots = session_id, root, snapshots
@@ -118,7 +119,7 @@ class _Ledger:
         return bounds[:ready]
 
     def _records(
-        self, before: Snapshot, after: Snapshot, activity: Activity, calls: list[Call]
+        self, before: Snapshot, after: Snapshot, activity: Activity, calls: list[ToolRun]
     ) -> Iterator[tuple[str, Record]]:
         # After a turn's end, the user's edits lie between that snapshot and the next prompt.
         was_prompted = any(before.finished < at < calls[-1].started for at in activity.prompts)
@@ -133,20 +134,17 @@ class _Ledger:
         ):
             yield _unknown(calls[0], before.turn, NO_BASELINE)
         try:
-            verdicts = list(Interval(self._home, before, after, activity, self._redact).judge())
+            observation = Comparison(self._home, before, after, activity).observe()
         except GitError as error:
             yield _unknown(calls[0], before.turn, str(error))
             return
-        doubts: defaultdict[str, list[str]] = defaultdict(list)
-        for verdict in verdicts:
-            if isinstance(verdict, Doubt):
-                doubts[verdict.reason].append(_printable(verdict.path))
-        credits = {_printable(v.difference.path): v for v in verdicts if isinstance(v, Credit)}
-        moved = {credit.difference.moved_from for credit in credits.values()}
-        seen = [_seen(c, after, was_moved=c.difference.path in moved) for c in credits.values()]
-        judgement = judge(seen, Scripts(after.top, lambda: activity.own_records))
-        for change in judgement.changes:
-            yield self._author(credits[change.file], activity), change
+        candidates, unknown = attribute(observation, self._redact)
+        for each in candidates:
+            each.file = _printable(each.file)
+            each.moved_from = each.moved_from and _printable(each.moved_from)
+        judgement = judge(candidates, Scripts(after.top, lambda: activity.own_records))
+        for change in judgement.credited:
+            yield self._author(change.runs, activity), change.as_record()
         named, counted = _reported_by_client(activity, calls)
         # Claude Code's report lists 200 files at most, so there may be more to count.
         summary = judgement.summary or {}
@@ -155,57 +153,23 @@ class _Ledger:
             data = {"folders": summary["folders"], **rest}
             event = Event(t=from_ms(at), id=event_id, kind="changes-summary", data=data)
             yield calls[-1].session, event
-        if files := [path for path in listed(judgement.unexplained) if path not in named]:
-            credit = credits[judgement.unexplained[0]]
-            yield _unknown((credit.running or credit.calls)[-1], after.started, UNEXPLAINED, files)
-        for reason, files in doubts.items():
-            yield _unknown(calls[0], after.started, reason, listed(files))
+        unexplained = listed([each.file for each in judgement.unexplained])
+        if files := [path for path in unexplained if path not in named]:
+            yield _unknown(judgement.unexplained[0].suspects[-1], after.started, UNEXPLAINED, files)
+        for reason, paths in unknown.items():
+            yield _unknown(calls[0], after.started, reason, listed([*map(_printable, paths)]))
 
-    def _author(self, credit: Credit, activity: Activity) -> str:
+    def _author(self, runs: list[ToolRun], activity: Activity) -> str:
         """A change that either a session or its subagent may have made goes in the former's log."""
-        last = credit.calls[-1]
-        is_shared = any(call.session != last.session for call in credit.calls)
-        return (
-            self._session_id if is_shared and self._session_id in activity.starts else last.session
-        )
+        is_shared = len({run.session for run in runs}) > 1
+        is_logged = self._session_id in activity.starts
+        return self._session_id if is_shared and is_logged else runs[-1].session
 
     def _redact(self, text: str) -> str:
         return make_redactor(self._home, self._place.policy.config).redact(text)
 
 
-def _seen(credit: Credit, after: Snapshot, *, was_moved: bool) -> Seen:
-    found, diff, last = credit.difference, credit.diff, credit.calls[-1]
-    text = diff and diff.text
-    # A rename counts as git's deletion and creation, but its diff holds only what was edited.
-    if credit.op == "deleted" and was_moved:
-        text = None
-    moved_from = found.moved_from if credit.op == "created" else None
-    if moved_from and diff == found.diff:
-        text = found.diff_from_former and found.diff_from_former.text
-    change = FileChange(
-        t=from_ms(min(last.ended, after.started)),
-        id=change_id(f"snapshot:{after.started}", found.path),
-        file=_printable(found.path),
-        op=credit.op,
-        lines_delta=diff.added - diff.removed if diff else 0,
-        lines_added=diff.added if diff else None,
-        lines_removed=diff.removed if diff else None,
-        diff=text or None,
-        moved_from=moved_from and _printable(moved_from),
-        call=last.id if len(credit.calls) == 1 else None,
-        via="snapshot",
-    )
-    return Seen(
-        change,
-        is_tracked=found.is_tracked,
-        suspects=credit.runs(credit.running or credit.calls),
-        runs=credit.runs(credit.calls),
-        is_timed=bool(credit.running),
-        is_credited=credit.is_logged,
-    )
-
-
-def _reported_by_client(activity: Activity, calls: list[Call]) -> tuple[set[str], Counter[str]]:
+def _reported_by_client(activity: Activity, calls: list[ToolRun]) -> tuple[set[str], Counter[str]]:
     """Return the files that events from a client's reports name, and how many they sum up."""
     ids = {call.id for call in calls if call.id}
     named: set[str] = set()
@@ -217,18 +181,18 @@ def _reported_by_client(activity: Activity, calls: list[Call]) -> tuple[set[str]
     return named, counted
 
 
-def _is_boundary(snapshot: Snapshot, previous: Snapshot, during: list[Call]) -> bool:
+def _is_boundary(snapshot: Snapshot, previous: Snapshot, during: list[ToolRun]) -> bool:
     """Tell whether a snapshot shows the tree between calls, rather than some call half done."""
     if snapshot.phase == "prompt":
         # It keeps the user's edits out, so only a prompt typed during a call is passed over.
-        return not any(call.is_timed and call.started < snapshot.started for call in during)
+        return not any(call.has_known_end and call.started < snapshot.started for call in during)
     # The next one may succeed, if the turn goes on.
     is_lone_failure = snapshot.failure and not previous.failure and snapshot.phase != "stop"
     return not (during or is_lone_failure or snapshot.started < previous.finished)
 
 
 def _unknown(
-    call: Call, once_per: int, reason: str, files: list[str] | None = None
+    call: ToolRun, once_per: int, reason: str, files: list[str] | None = None
 ) -> tuple[str, Record]:
     data = {"reason": reason, **({"files": files[:MAX_LISTED]} if files else {})}
     record_id = f"changes-unknown:{once_per}:{file_key(reason)}"

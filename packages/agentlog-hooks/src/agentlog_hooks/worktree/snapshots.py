@@ -12,18 +12,9 @@ from typing import NamedTuple
 from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_git_checkout
-from agentlog_writer.home.files import (
-    PRIVATE_FILE,
-    PRIVATE_FOLDER,
-    file_key,
-    make_private_folder,
-    remove_folder,
-)
+from agentlog_writer.home.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private_folder, remove_folder
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.removals import is_forgotten
-
-# Of a copy that holds only the hashes of its lines.
-HASHES_SUFFIX = ".hashes"
 
 _MANIFEST = "snapshot.json"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
@@ -31,42 +22,6 @@ _LARGE_INDEX_BYTES = 2 * 1024 * 1024
 # After a scan, a tool call causes no other for this many times as long as that one took.
 _REST_FACTOR = 4
 _ABANDONED_SECONDS = 6 * 3600
-
-
-class Stamp(NamedTuple):
-    """Times are epoch ns. A rename changes `changed` only."""
-
-    size: int
-    modified: int
-    inode: int
-    changed: int
-
-
-class Entry(NamedTuple):
-    """A path that differs from its blob in HEAD, `committed`. It has no stamp if it is gone."""
-
-    stamp: Stamp | None
-    committed: str | None
-    staged: str | None
-    # After `git rm --cached`, a file is untracked although HEAD has it.
-    is_untracked: bool = False
-
-    @property
-    def is_tracked(self) -> bool:
-        """A file that is staged but was never committed does not count."""
-        return bool(self.committed) and not self.is_untracked
-
-    def copy_name(self, path: str) -> str:
-        return file_key(ascii((path, self.stamp))) + ("" if self.is_tracked else HASHES_SUFFIX)
-
-
-class Tree(NamedTuple):
-    head: str | None
-    reflog: str
-    reflog_size: int
-    stashes: list[str]
-    is_merging: bool
-    entries: dict[str, Entry]
 
 
 class Snapshot(NamedTuple):
@@ -81,13 +36,6 @@ class Snapshot(NamedTuple):
     finished: int
     # Why there is no tree.
     failure: str | None
-
-    def tree(self) -> Tree:
-        *state, entries = json.loads((self.folder / "tree.json").read_bytes())
-        tree = Tree._make((*state, {}))
-        for path, (stamp, *rest) in entries.items():
-            tree.entries[path] = Entry(stamp and Stamp(*stamp), *rest)
-        return tree
 
 
 def is_large(checkout: Checkout) -> bool:
@@ -162,10 +110,12 @@ def _is_resting(previous: Snapshot, at: int) -> bool:
 
 
 def _scan_into(home: Home, draft: Path, top: str, previous: Snapshot | None) -> str | None:
-    from agentlog_hooks.worktree._scan import scan
+    """Return why the scan failed, if it did."""
+    # Most hooks only list the snapshots.
+    from agentlog_hooks.worktree._scan import TREE_FILE, scan
 
     try:
-        _write(draft / "tree.json", scan(home, top, draft, previous))
+        _write(draft / TREE_FILE, scan(home, top, draft, previous.folder if previous else None))
     except GitError as error:
         return str(error)
     return None

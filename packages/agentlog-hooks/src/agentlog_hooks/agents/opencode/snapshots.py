@@ -6,11 +6,13 @@ import hashlib
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from agentlog_format import Op
-from agentlog_hooks.adapting.diffs import Diff, diff_of_patch
+from agentlog_hooks.adapting.diffs import diff_of_patch
 from agentlog_hooks.agents.opencode import wire
+from agentlog_hooks.agents.opencode.calls import absolute
+from agentlog_hooks.worktree.observations import ObservedChange
 from agentlog_writer.home.git import git_environment
 
 if TYPE_CHECKING:
@@ -30,15 +32,6 @@ _DIFF_TREES = (
 )
 
 
-class Difference(NamedTuple):
-    """What a step did to one file. `before` and `after` are blob ids, if known."""
-
-    op: Op
-    diff: Diff | None
-    before: str | None = None
-    after: str | None = None
-
-
 class Snapshots:
     """Keeps git running until `close`: starting it for each step would dominate an import."""
 
@@ -47,10 +40,10 @@ class Snapshots:
         self._folders: dict[tuple[str, str], str | None] = {}
         self._running: dict[str, Popen[bytes]] = {}
 
-    def differences(
+    def changes(
         self, project: str, top: str, snapshot: wire.Snapshot
-    ) -> dict[str, Difference] | None:
-        """Return a step's differences by path from `top`, or None if its snapshots are gone."""
+    ) -> list[ObservedChange] | None:
+        """Return what differs after a step, or None if its snapshots are gone."""
         if (project, top) not in self._folders:
             of_project = os.path.join(self._data_folder, "snapshot", project)
             self._folders[project, top] = _git_folder(of_project, top)
@@ -59,7 +52,7 @@ class Snapshots:
             return None
         question = " ".join(trees) + "\n"
         answer = self._ask(folder, question)
-        return _parse(answer.removeprefix(question)) if answer.startswith(question) else None
+        return _parse(answer.removeprefix(question), top) if answer.startswith(question) else None
 
     def close(self) -> None:
         while self._running:
@@ -99,18 +92,20 @@ def _end(git: Popen[bytes]) -> None:
         git.communicate()
 
 
-def _parse(answer: str) -> dict[str, Difference]:
+def _parse(answer: str, top: str) -> list[ObservedChange]:
     listing, _, patches = answer.partition("\0\0")
     diffs = {
-        blobs.groups(): None if "\nBinary files " in patch else diff_of_patch(patch)
+        index.groups(): None if "\nBinary files " in patch else diff_of_patch(patch)
         for patch in patches.split("\ndiff --git ")
-        if (blobs := _BLOBS.search(patch))
+        if (index := _BLOBS.search(patch))
     }
-    return {
-        path: Difference(_OPS.get(status, "modified"), diffs.get((before, after)), before, after)
-        for before, after, status, path in _ENTRY.findall(listing + "\0")
-        if before != after
-    }
+    changes = []
+    for old, new, status, path in _ENTRY.findall(listing + "\0"):
+        if old != new:
+            op, diff = _OPS.get(status, "modified"), diffs.get((old, new))
+            blobs = None if op == "created" else old, None if op == "deleted" else new
+            changes.append(ObservedChange(absolute(path, top), op, diff, blobs))
+    return changes
 
 
 def _git_folder(of_project: str, top: str) -> str | None:

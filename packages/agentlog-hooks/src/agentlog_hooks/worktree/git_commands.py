@@ -23,35 +23,30 @@ _WITHOUT_COMMIT = frozenset({"--squash", "--no-commit", "-n"})
 _IDLE_STEP = re.compile(r"\s*(?:(?:git|gh|cd|true)\b[^>]*(?:2>&?\S*\s*)?)?")
 
 
-def brings_content(command: str) -> bool:
-    """Tell whether a command line has git write files, as a checkout, pull or stash does."""
-    return bool(_bringing_steps(command) or _GH_CHECKOUT.search(command))
+class GitCommands:
+    """What some command lines, taken together, ask of git."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        steps = [step for line in lines for step in _bringing_steps(line)]
+        # As a checkout, pull or stash does.
+        self.writes_files = bool(steps) or any(map(_GH_CHECKOUT.search, lines))
+        # Git writes files with no trace in the reflog or the stashes.
+        self.copies_files = any(_copies_files(*step) for step in steps)
+        # A checkout of one name may be that of a file or of a branch.
+        self.may_copy_files = self.copies_files or any(name == "checkout" for name, _ in steps)
+        # Unlike `pop`, this leaves the list of stashes as it was.
+        self.applies_stash = any(name == "stash" and "apply" in words for name, words in steps)
+
+    @property
+    def are_all_that_ran(self) -> bool:
+        pieces = (piece for line in self._lines for piece in re.split(r"&&|[;|\n]", line))
+        return all(map(_IDLE_STEP.fullmatch, pieces))
 
 
-def may_copy_files(command: str) -> bool:
-    """Tell whether it may have git write files with no trace in the reflog or the stashes."""
-    checks_out = any(name == "checkout" for name, _ in _bringing_steps(command))
-    return checks_out or copies_files(command)
-
-
-def copies_files(command: str) -> bool:
-    """Tell whether it surely does. A checkout of one name may be that of a branch."""
-    return any(
-        name == "restore"
-        or (name == "checkout" and len(words) > 1 and words[0] not in _NEW_BRANCH)
-        or not _WITHOUT_COMMIT.isdisjoint(words)
-        for name, words in _bringing_steps(command)
-    )
-
-
-def applies_stash(command: str) -> bool:
-    """Tell whether it applies a stash and keeps it, which leaves the list of stashes as it was."""
-    return any(name == "stash" and "apply" in words for name, words in _bringing_steps(command))
-
-
-def is_only_git(command: str) -> bool:
-    """Tell whether a command line runs nothing but git."""
-    return all(map(_IDLE_STEP.fullmatch, re.split(r"&&|[;|\n]", command)))
+def _copies_files(name: str, words: list[str]) -> bool:
+    names_files = name == "checkout" and len(words) > 1 and words[0] not in _NEW_BRANCH
+    return names_files or name == "restore" or not _WITHOUT_COMMIT.isdisjoint(words)
 
 
 def _bringing_steps(command: str) -> list[tuple[str, list[str]]]:
