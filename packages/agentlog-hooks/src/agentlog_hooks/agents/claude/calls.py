@@ -30,8 +30,6 @@ from agentlog_hooks.agents.claude.wire import (
     ShellReport,
     UserLine,
 )
-from agentlog_hooks.worktree.commands import brings_content
-from agentlog_hooks.worktree.harmless import changes_nothing
 from agentlog_writer.home.checkouts import find_git_checkout
 
 _TOOLS = Tools(
@@ -129,18 +127,17 @@ def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:
     return call.cause == "rejected" and bool(said_no)
 
 
-def changes_of(call: ToolCall, detail: ResultDetail | None) -> Iterator[FileChange]:
-    """Yield the changes of a call that succeeded."""
+def changes_of(
+    call: ToolCall, detail: ResultDetail | None, run_time: float | None = None
+) -> Iterator[FileChange]:
+    """Yield the changes of a call that succeeded. Only a hook knows its `run_time`, in ms."""
     if call.family == "edit" and call.file:
         if has_effect(change := file_change(call, call.file, *_edit(call, detail))):
             yield change
         return
     report = detail and detail.bash_edit_diff
     if isinstance(report, dict):
-        command = str((call.input or {}).get("command"))
-        # The report also has what a checkout or a pull wrote, and what the user saved meanwhile.
-        if not (brings_content(command) or changes_nothing(command)):
-            yield from _shell_changes(call, msgspec.convert(report, ShellReport))
+        yield from _shell_changes(call, msgspec.convert(report, ShellReport), run_time)
 
 
 def _edit(call: ToolCall, detail: ResultDetail | None) -> tuple[Op, Diff | None]:
@@ -186,30 +183,33 @@ def _edit_from_input(given: dict[str, Any], result: str) -> tuple[Op, Diff | Non
     return "modified", Diff("\n".join(filter(None, texts)), sum(added), sum(removed))
 
 
-def _shell_changes(call: ToolCall, report: ShellReport) -> Iterator[FileChange]:
+def _shell_changes(
+    call: ToolCall, report: ShellReport, run_time: float | None
+) -> Iterator[FileChange]:
     detailed = {file.file_path: file for file in report.files or ()}
+    if not (paths := [*dict.fromkeys((*detailed, *(report.changed_files or ())))]):
+        return
+    # Most calls change no file, and need none of this.
+    from agentlog_hooks.worktree.observations import Observation, ObservedChange, run_of
+    from agentlog_hooks.worktree.reports import attribute_report
+
     created, deleted = set(report.created_files or ()), set(report.deleted_files or ())
-    for path in _not_brought(call, [*dict.fromkeys((*detailed, *(report.changed_files or ())))]):
+    changes = []
+    for path in paths:
         file = detailed.get(path) or ReportedFile(path)
         op: Op = "modified"
         if file.created or path in created:
             op = "created"
         elif file.deleted or path in deleted:
             op = "deleted"
-        diff = _diff(file.hunks) if file.hunks else None
-        yield file_change(call, in_main_checkout(path), op, diff, via="client")
-
-
-def _not_brought(call: ToolCall, paths: list[str]) -> list[str]:
-    """A script, a git alias or the user may move HEAD, which only the reflog shows."""
-    checkout = find_git_checkout(os.path.dirname(paths[0])) if paths else None
-    if not checkout:
-        return paths
-    from agentlog_hooks.worktree.head_moves import brought_files
-
-    files = brought_files(checkout.top, to_ms(call.t), to_ms(call.ended or call.t))
-    brought = {os.path.normpath(os.path.join(checkout.top, file.name)) for file in files}
-    return [path for path in paths if not brought or os.path.realpath(path) not in brought]
+        changes.append(ObservedChange(path, op, _diff(file.hunks) if file.hunks else None))
+    checkout = find_git_checkout(os.path.dirname(paths[0]))
+    top, span = checkout.top if checkout else "", (to_ms(call.t), to_ms(call.ended or call.t))
+    runs = [run_of(call)._replace(run_time=run_time)]
+    observation = Observation("client", str(call.id), top, *span, runs, changes)
+    for change in attribute_report(observation, call).candidates:
+        change.file = in_main_checkout(change.file)
+        yield change
 
 
 def _diff(hunks: list[PatchHunk]) -> Diff:

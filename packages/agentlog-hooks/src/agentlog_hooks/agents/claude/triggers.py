@@ -54,12 +54,10 @@ def changes(payload: dict[str, Any]) -> list[FileChange]:
     from agentlog_format.times import now
     from agentlog_hooks.agents.claude.calls import changes_of, new_call
     from agentlog_hooks.agents.claude.wire import ResultDetail
-    from agentlog_hooks.worktree.reports import run_of, with_runs
 
     call = new_call(payload["tool_use_id"], payload["tool_name"], payload["tool_input"], now())
     details = LineDecoder[ResultDetail](ResultDetail).decode(
         json.dumps(payload["tool_response"]).encode()
     )
-    found = [change for detail in details for change in changes_of(call, detail)]
-    runs = [run_of(call, payload.get("duration_ms"))]
-    return [with_runs(each, runs, runs) if each.via else each for each in found]
+    run_time = payload.get("duration_ms")
+    return [change for detail in details for change in changes_of(call, detail, run_time)]

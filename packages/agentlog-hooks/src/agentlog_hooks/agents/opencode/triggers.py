@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from agentlog_format.ids import full_id
 from agentlog_hooks.adapting.contracts import Phase, Trigger
 from agentlog_hooks.agents.opencode import store
-from agentlog_hooks.agents.opencode.approvals import note_approval
+from agentlog_hooks.worktree.timings import note_approval
 from agentlog_writer.home import default_home
 
 _PHASES: dict[str, Phase] = {"idle": "stop", "exit": "end"}
@@ -21,7 +22,7 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     if not (root and root.directory):
         return None
     if event == "approval":
-        note_approval(default_home(), root.id, named[0], int(named[1]))
+        note_approval(default_home(), full_id("opencode", root.id), named[0], int(named[1]))
         return None
     return Trigger(
         event=event,
