@@ -33,9 +33,9 @@ def record_changes(
         activity = read_logs()
     for change in (record for record in records if isinstance(record, FileChange)):
         file = place.relative(change.file, checkout.top)
-        logged = [edit for edit in activity.edits[file] if edit.call.id == change.call]
+        logged = [edit for edit in activity.edits[file] if edit.run.id == change.call]
         has_lines = change.diff or change.fingerprints
         if has_lines and logged and all(edit.op and edit.added is None for edit in logged):
-            call, late_id = logged[0].call, f"{change_id(str(change.call), file)}:late"
+            call, late_id = logged[0].run, f"{change_id(str(change.call), file)}:late"
             late = msgspec.structs.replace(change, t=from_ms(call.ended), id=late_id, file=file)
             Recorder(home, activity.starts[call.session], place).write([late])
