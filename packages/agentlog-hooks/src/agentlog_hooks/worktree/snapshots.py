@@ -12,7 +12,12 @@ from typing import NamedTuple
 from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_git_checkout
-from agentlog_writer.home.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private_folder, remove_folder
+from agentlog_writer.home.files import (
+    PRIVATE_FILE,
+    PRIVATE_FOLDER,
+    make_private_folder,
+    remove_folder,
+)
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.removals import is_forgotten
 
