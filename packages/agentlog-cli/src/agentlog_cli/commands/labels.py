@@ -20,7 +20,7 @@ from agentlog_writer.home import Home
 
 if TYPE_CHECKING:
     from agentlog_query.labelling.pending import Job
-    from agentlog_query.labelling.run import Tally
+    from agentlog_query.labelling.run import TaskProgress
 
 _NUMBER = click.IntRange(0, 10**9)
 
@@ -100,7 +100,7 @@ def plan_command(home: Home, /, as_json: bool, **options: Any) -> None:
     from agentlog_query.labelling.plan import plan
 
     with _job(home, **options) as job:
-        plans = plan(home, job)
+        plans = plan(job)
     if as_json:
         output.print_json(map(output.as_json, plans))
     else:
@@ -127,7 +127,7 @@ def preview_command(home: Home, /, batches: int, as_json: bool, **options: Any) 
     from agentlog_query.labelling.plan import plan, questions
 
     with _job(home, **options) as job:
-        plans = plan(home, job)
+        plans = plan(job)
         for task, planned in zip(job.tasks, plans):
             for number, question in enumerate(islice(questions(job, task), batches or None), 1):
                 if as_json:
@@ -160,7 +160,7 @@ def run_command(home: Home, /, yes: bool, **options: Any) -> None:
     from agentlog_query.labelling.run import Run
 
     with _job(home, **options) as job:
-        plans = plan(home, job)
+        plans = plan(job)
         if to_send := sum(planned.to_send for planned in plans):
             render.print_plan(plans, job.model)
         output.print_lines(render.skipped_lines(plans))
@@ -172,7 +172,7 @@ def run_command(home: Home, /, yes: bool, **options: Any) -> None:
             if number and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
         with _task_bars() as show:
-            run = Run(home, job, plans, show)
+            run = Run(job, plans, show)
             run.perform()
     output.print_lines(render.run_lines(home, run, job.model))
     if run.outcome == "stopped":
@@ -182,15 +182,15 @@ def run_command(home: Home, /, yes: bool, **options: Any) -> None:
 
 
 @contextmanager
-def _task_bars() -> Iterator[Callable[[Tally], None]]:
+def _task_bars() -> Iterator[Callable[[TaskProgress], None]]:
     with ExitStack() as stack:
         bars: dict[str, Callable[[int, int], None]] = {}
 
-        def show(tally: Tally) -> None:
-            if tally.task not in bars:
+        def show(progress: TaskProgress) -> None:
+            if progress.task not in bars:
                 stack.close()
-                bars[tally.task] = stack.enter_context(progress_bar(tally.task))
-            bars[tally.task](tally.done, tally.planned)
+                bars[progress.task] = stack.enter_context(progress_bar(progress.task))
+            bars[progress.task](progress.done, progress.planned)
 
         yield show
 

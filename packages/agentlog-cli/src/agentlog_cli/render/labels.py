@@ -8,7 +8,7 @@ from agentlog_cli.output import count, one_line, paint, print_lines, print_table
 from agentlog_cli.render.figures import money
 from agentlog_query.labelling.compare import Agreement
 from agentlog_query.labelling.model import Model
-from agentlog_query.labelling.plan import TaskPlan, cost_of
+from agentlog_query.labelling.plan import TaskPlan
 from agentlog_query.labelling.protocol import Question
 from agentlog_query.labelling.run import Run
 from agentlog_query.usage.prices import Prices
@@ -50,21 +50,21 @@ def print_question(question: Question, title: str) -> None:
 
 
 def run_lines(home: Home, run: Run, model: Model) -> Iterator[str]:
-    for tally in run.tallies:
-        if tally.planned:
-            yield f"{tally.task}: labelled {tally.done:,} of {tally.planned:,}"
+    for progress in run.progress_by_task:
+        if progress.planned:
+            yield f"{progress.task}: labelled {progress.done:,} of {progress.planned:,}"
     if tokens := run.tokens_input + run.tokens_output:
-        cost = cost_of(Prices.load(home), model.name, run.tokens_input, run.tokens_output)
+        cost = Prices.load(home).estimate(model.name, run.tokens_input, run.tokens_output)
         yield f"Used {count(tokens, 'token')} ({money(cost)})."
-    left = sum(tally.planned - tally.done for tally in run.tallies)
+    left = sum(progress.planned - progress.done for progress in run.progress_by_task)
     if run.outcome != "ok":
-        if any(tally.done for tally in run.tallies):
+        if any(progress.done for progress in run.progress_by_task):
             yield "These labels are kept. Run the same command again to continue."
     elif left:
         yield f"{count(left, 'record')} got no valid answer; the next run tries again."
         if run.reason:
             yield one_line(f"The last reason: {run.reason}")
-    elif not any(tally.planned for tally in run.tallies):
+    elif not any(progress.planned for progress in run.progress_by_task):
         yield "Nothing to label."
 
 

@@ -29,7 +29,7 @@ class _Error(msgspec.Struct):
     message: Optional[str] = None
 
 
-class Choice(msgspec.Struct):
+class CompletionChoice(msgspec.Struct):
     # Missing where a content filter withheld it.
     message: Optional[_Message] = None
     finish_reason: Optional[str] = None
@@ -57,14 +57,14 @@ class Choice(msgspec.Struct):
         return None
 
 
-class Usage(msgspec.Struct):
+class CompletionUsage(msgspec.Struct):
     prompt_tokens: Optional[int] = None
     completion_tokens: Optional[int] = None
 
 
 class ChatCompletion(msgspec.Struct):
-    choices: list[Choice]
-    usage: Optional[Usage] = None
+    choices: list[CompletionChoice]
+    usage: Optional[CompletionUsage] = None
 
 
 def error_message(body: str) -> str:

@@ -114,7 +114,7 @@ class ClaudeCode(Model):
             Path(folder, "instructions.txt").write_bytes(question.instructions.encode())
             with self._start(name, folder) as process:
                 try:
-                    printed, complaint = process.communicate(
+                    printed, stderr = process.communicate(
                         question.records.encode(), self.limits.timeout_seconds
                     )
                 except subprocess.TimeoutExpired:
@@ -123,7 +123,7 @@ class ClaudeCode(Model):
                     _end(process)
                     with self._lock:
                         self._running.discard(process)
-        return _completion(printed, complaint)
+        return _completion(printed, stderr)
 
     def cancel(self) -> None:
         with self._lock:
@@ -167,12 +167,12 @@ def _end(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _completion(printed: bytes, complaint: bytes) -> Completion:
+def _completion(printed: bytes, stderr: bytes) -> Completion:
     try:
         decoded = _decode(printed)
         result = decoded[-1] if isinstance(decoded, list) else decoded
     except (msgspec.DecodeError, UnicodeDecodeError, IndexError):
-        said = (complaint or printed).decode(errors="replace").strip()[:ERROR_CHARS]
+        said = (stderr or printed).decode(errors="replace").strip()[:ERROR_CHARS]
         raise ModelError(
             "failed", f"claude gave no result ({said}); check that `claude -p hi` works"
         ) from None

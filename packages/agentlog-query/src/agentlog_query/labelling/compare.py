@@ -78,8 +78,8 @@ def _coded_fields(task: Task) -> Iterator[tuple[str, str]]:
 
 
 def _agreements(task: Task, models: tuple[str, str], *sides: Values) -> Iterator[Agreement]:
-    for name, witness in _coded_fields(task):
-        shared = sides[0].get(witness, {}).keys() & sides[1].get(witness, {}).keys()
+    for name, marker_field in _coded_fields(task):
+        shared = sides[0].get(marker_field, {}).keys() & sides[1].get(marker_field, {}).keys()
         pairs = Counter(
             tuple(",".join(sorted(side.get(name, {}).get(record, ["none"]))) for side in sides)
             for record in shared

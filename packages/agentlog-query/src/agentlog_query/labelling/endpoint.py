@@ -20,8 +20,8 @@ import msgspec
 
 from agentlog_query.labelling.chat_responses import (
     ChatCompletion,
-    Choice,
-    Usage,
+    CompletionChoice,
+    CompletionUsage,
     error_message,
     retry_delay,
 )
@@ -34,7 +34,7 @@ from agentlog_query.labelling.model import (
     ModelError,
     TooLongError,
     TooSlowError,
-    is_spent,
+    is_quota_used_up,
     is_too_long,
     outcome_of,
 )
@@ -98,7 +98,7 @@ class Endpoint(Model):
                     continue
                 if _is_too_long(response):
                     if "max_tokens" not in body:
-                        raise TooLongError(self._complaint(response.body))
+                        raise TooLongError(self._error_text(response.body))
                     # The batch may fit if the server chooses the answer's limit itself.
                     left_out.add("max_tokens")
                     continue
@@ -163,7 +163,7 @@ class Endpoint(Model):
         status, body, retry_after = response
         asked_for = retry_delay(retry_after, body)
         pause = _backoff(retries) if asked_for is None else asked_for
-        may_pass = (status in (408, 429) or status >= 500) and not is_spent(status, body)
+        may_pass = (status in (408, 429) or status >= 500) and not is_quota_used_up(status, body)
         if may_pass and retries < _RETRIES and pause <= _LONGEST_PAUSE_SECONDS:
             return pause
         if 300 <= status < 400:
@@ -175,7 +175,7 @@ class Endpoint(Model):
         hint = f"; {_HINTS[status]}" if status in _HINTS else ""
         raise ModelError(
             outcome_of(status, body),
-            f"{self._origin} answered {status} for {self.name} ({self._complaint(body)}){hint}",
+            f"{self._origin} answered {status} for {self.name} ({self._error_text(body)}){hint}",
         )
 
     def _completion(self, response: _Response) -> Completion:
@@ -184,16 +184,19 @@ class Endpoint(Model):
         except (msgspec.DecodeError, RecursionError):
             raise ModelError(
                 "failed",
-                f"{self._origin} gave no chat completion ({self._complaint(response.body)});"
+                f"{self._origin} gave no chat completion ({self._error_text(response.body)});"
                 " --endpoint is the base URL of an OpenAI-compatible API",
             ) from None
-        choice, usage = next(iter(completion.choices), Choice()), completion.usage or Usage()
+        choice, usage = (
+            next(iter(completion.choices), CompletionChoice()),
+            completion.usage or CompletionUsage(),
+        )
         if choice.finish_reason == "length":
             self._spare_tokens = _SPARE_TOKENS_FOR_REASONING
         tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
         return Completion(choice.text(), *tokens, choice.problem())
 
-    def _complaint(self, body: str) -> str:
+    def _error_text(self, body: str) -> str:
         return self.without_key(error_message(body))[:ERROR_CHARS]
 
     def _unreachable(self, error: Exception) -> ModelError:

@@ -12,7 +12,7 @@ from agentlog_query.warehouse import Warehouse
 if TYPE_CHECKING:
     from agentlog_writer.privacy.secrets import Redactor
 
-QUIET_MS = 60 * 60 * 1000
+IDLE_MS = 60 * 60 * 1000
 GAP = " [...] "
 
 # Not `labelled_call.subject`, which is cut before it can be redacted.
@@ -36,19 +36,19 @@ _FAILED_OUTPUT = """
     SELECT c.id, p.text FROM part p JOIN tool_call c ON c.id = p.tool_call_id
     WHERE p.session_id = ? AND p.kind = 'tool_result' AND c.status = 'error'
 """
-_RULED = """
+_RULE_LABELS = """
     SELECT c.id, l.name FROM tool_call c JOIN label l ON l.record_id = c.id
     WHERE c.session_id = ? AND l.labeller = 'rules'
 """
 
 
-class Session(NamedTuple):
+class SessionToLabel(NamedTuple):
     id: str
     is_top: bool
     is_interactive: bool
 
 
-class Call(NamedTuple):
+class CallSummary(NamedTuple):
     id: str
     message_id: str
     name: str
@@ -67,13 +67,13 @@ class Exchange:
     at: int
     reply_id: str = ""
     reply: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallSummary] = field(default_factory=list)
 
 
 class SessionText:
     """Its properties hold raw text, read when first needed; `excerpt` makes that fit to send."""
 
-    def __init__(self, warehouse: Warehouse, redactor: Redactor, session: Session) -> None:
+    def __init__(self, warehouse: Warehouse, redactor: Redactor, session: SessionToLabel) -> None:
         self._warehouse, self._redactor, self.session = warehouse, redactor, session
         self._redacted: dict[str, str] = {}
 
@@ -94,7 +94,7 @@ class SessionText:
         (line,) = self._redactor.redact_lines([b'{"input":%s}\n' % text.encode()])
         return self.excerpt(line.decode().strip().removeprefix('{"input":')[:-1], chars)
 
-    def input_of(self, call: Call) -> str:
+    def input_of(self, call: CallSummary) -> str:
         query = "SELECT coalesce(input_json, '{}') FROM tool_call WHERE id = ?"
         return self._warehouse.value(query, (call.id,)) or "{}"
 
@@ -106,17 +106,17 @@ class SessionText:
             self.json_excerpt(self.input_of(call), 0)
 
     @cached_property
-    def calls(self) -> list[Call]:
-        return [Call(*row) for row in self._rows(_CALLS)]
+    def calls(self) -> list[CallSummary]:
+        return [CallSummary(*row) for row in self._rows(_CALLS)]
 
     @cached_property
     def failed_output(self) -> dict[str, str]:
         return dict(self._rows(_FAILED_OUTPUT))
 
     @cached_property
-    def ruled(self) -> set[tuple[str, str]]:
+    def rule_labels(self) -> set[tuple[str, str]]:
         """The calls' labels that the rules gave, each as the call's id and the label's name."""
-        return set(self._rows(_RULED))
+        return set(self._rows(_RULE_LABELS))
 
     @cached_property
     def exchanges(self) -> list[Exchange]:
@@ -147,9 +147,9 @@ class SessionText:
         )
 
     @cached_property
-    def is_quiet(self) -> bool:
+    def is_idle(self) -> bool:
         latest = "SELECT max(ended_at) FROM session WHERE root_session_id = ?"
-        return bool((self._rows(latest)[0][0] or 0) <= now_ms() - QUIET_MS)
+        return bool((self._rows(latest)[0][0] or 0) <= now_ms() - IDLE_MS)
 
     def _clean(self, text: str) -> str:
         if text not in self._redacted:

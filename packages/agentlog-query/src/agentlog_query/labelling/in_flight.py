@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # On Windows, a wait with no timeout does not notice Ctrl+C.
 _POLL_SECONDS = 0.2
-_TIDYING_SECONDS = 0.5
+_CANCEL_WAIT_SECONDS = 0.5
 
 
 class InFlight(Generic[T]):
@@ -45,7 +45,7 @@ class InFlight(Generic[T]):
     def abandon(self) -> list[tuple[T, Completion]]:
         """Cancel what is under way, and return the answers that had already come."""
         self._model.cancel()
-        deadline = time.monotonic() + _TIDYING_SECONDS
+        deadline = time.monotonic() + _CANCEL_WAIT_SECONDS
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(max(deadline - time.monotonic(), 0))
         results = [self.next_result() for _ in range(self._finished.qsize())]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, Union
 
-from agentlog_query.labelling.excerpts import Call, Exchange, SessionText
+from agentlog_query.labelling.excerpts import CallSummary, Exchange, SessionText
 
 STEPS_BEFORE_PROMPT = 12
 _STEPS_BEFORE_REPLY = 25
@@ -25,7 +25,7 @@ class Item(NamedTuple):
     step_ids: tuple[str, ...] = ()
 
 
-class Held(Enum):
+class SkipReason(Enum):
     """Why a record cannot be labelled now."""
 
     NO_OUTPUT = "no_output"
@@ -33,18 +33,21 @@ class Held(Enum):
     ACTIVE = "active"
 
 
-Found = Iterator[Union[Item, Held]]
+FoundItems = Iterator[Union[Item, SkipReason]]
 
 
-def shell_items(text: SessionText) -> Found:
+def shell_items(text: SessionText) -> FoundItems:
     for call in text.calls:
         if call.family != "shell" or not call.subject:
             continue
-        lacks_failure = call.has_failed and (call.id, "failure") not in text.ruled
+        lacks_failure = call.has_failed and (call.id, "failure") not in text.rule_labels
         output = text.failed_output.get(call.id) if lacks_failure else None
         if lacks_failure and output is None:
-            yield Held.NO_OUTPUT
-        asked = {"purpose": (call.id, "purpose") not in text.ruled, "failure": output is not None}
+            yield SkipReason.NO_OUTPUT
+        asked = {
+            "purpose": (call.id, "purpose") not in text.rule_labels,
+            "failure": output is not None,
+        }
         if any(asked.values()):
             shown: dict[str, Any] = {"command": text.excerpt(call.subject, 1200)}
             if output is not None:
@@ -52,9 +55,9 @@ def shell_items(text: SessionText) -> Found:
             yield Item(call.id, shown, tuple(name for name in asked if not asked[name]))
 
 
-def tool_failure_items(text: SessionText) -> Found:
+def tool_failure_items(text: SessionText) -> FoundItems:
     for call in text.calls:
-        if call.family == "shell" or not call.has_failed or (call.id, "cause") in text.ruled:
+        if call.family == "shell" or not call.has_failed or (call.id, "cause") in text.rule_labels:
             continue
         if error := text.failed_output.get(call.id):
             shown = {
@@ -64,14 +67,14 @@ def tool_failure_items(text: SessionText) -> Found:
             }
             yield Item(call.id, shown)
         else:
-            yield Held.NO_OUTPUT
+            yield SkipReason.NO_OUTPUT
 
 
-def session_items(text: SessionText) -> Found:
+def session_items(text: SessionText) -> FoundItems:
     if not (text.session.is_top and text.exchanges):
         return
     if not (prompts := _prompts(text)):
-        yield Held.NO_TEXT
+        yield SkipReason.NO_TEXT
         return
     first, *later = prompts
     spread = [later[0], later[len(later) // 2], later[-1]] if len(later) > 3 else later
@@ -84,12 +87,12 @@ def session_items(text: SessionText) -> Found:
     yield Item(text.session.id, _filled(shown))
 
 
-def outcome_items(text: SessionText) -> Found:
+def outcome_items(text: SessionText) -> FoundItems:
     if not (text.session.is_top and text.exchanges):
         return
     prompts, last = _prompts(text), text.exchanges[-1]
-    if not (prompts and text.is_quiet):
-        yield Held.ACTIVE if prompts else Held.NO_TEXT
+    if not (prompts and text.is_idle):
+        yield SkipReason.ACTIVE if prompts else SkipReason.NO_TEXT
         return
     events = _events(text, last.at, None)
     shown = {
@@ -104,14 +107,14 @@ def outcome_items(text: SessionText) -> Found:
     yield Item(text.session.id, _filled(shown))
 
 
-def prompt_items(text: SessionText) -> Found:
+def prompt_items(text: SessionText) -> FoundItems:
     exchanges = text.exchanges if text.session.is_interactive else []
     nothing = Exchange("", "", 0)
     for earlier, last, this in zip(
         [nothing, nothing, *exchanges], [nothing, *exchanges], exchanges
     ):
         if not this.prompt:
-            yield Held.NO_TEXT
+            yield SkipReason.NO_TEXT
             continue
         steps, events = last.calls[-STEPS_BEFORE_PROMPT:], _events(text, last.at, this.at)
         shown = {
@@ -127,13 +130,13 @@ def prompt_items(text: SessionText) -> Found:
         yield Item(this.prompt_id, _filled(shown), step_ids=tuple(call.id for call in steps))
 
 
-def reply_items(text: SessionText) -> Found:
+def reply_items(text: SessionText) -> FoundItems:
     exchanges = text.exchanges if text.session.is_interactive else []
     for previous, this in zip(["", *(exchange.reply for exchange in exchanges)], exchanges):
         if not this.reply:
             continue
-        if this is exchanges[-1] and not text.is_quiet:
-            yield Held.ACTIVE
+        if this is exchanges[-1] and not text.is_idle:
+            yield SkipReason.ACTIVE
             continue
         shown = {
             "previous_reply": text.excerpt(previous, 600),
@@ -161,7 +164,7 @@ def _replies(exchanges: Sequence[Exchange]) -> list[str]:
     return [exchange.reply for exchange in exchanges if exchange.reply]
 
 
-def _steps(text: SessionText, calls: Sequence[Call]) -> list[str]:
+def _steps(text: SessionText, calls: Sequence[CallSummary]) -> list[str]:
     return [
         f"{number}. {text.excerpt(call.name, 60)}{' (failed)' if call.has_failed else ''}"
         f" {text.excerpt(call.subject, _STEP_CHARS)}".rstrip()

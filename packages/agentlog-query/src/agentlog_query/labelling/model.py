@@ -18,11 +18,11 @@ _TOO_LONG = (
     r"|input token count|less than \d+ tokens"
 )
 # Gemini names a daily quota only in its id, such as GenerateRequestsPerDayPerProjectPerModel.
-_SPENT = r"(?i)insufficient_quota|usage limit|hit your .{0,20}limit|credit balance|PerDay"
+_QUOTA_USED_UP = r"(?i)insufficient_quota|usage limit|hit your .{0,20}limit|credit balance|PerDay"
 
 
 class ModelError(AgentlogError):
-    """Raised when no further request would fare better. It ends the run with `outcome`."""
+    """Raised when further requests would fail too. It ends the run with `outcome`."""
 
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
@@ -74,13 +74,13 @@ class Model(ABC):
         """Give up the requests under way, and start no more."""
 
     def without_key(self, message: str) -> str:
-        """Return a server's words without the API key, which some quote."""
+        """Return a server's message without the API key, which some quote."""
         return message
 
 
-def is_spent(status: int | None, message: str) -> bool:
-    """Tell a used-up quota, which no retry mends, from a passing rate limit."""
-    return status == 402 or bool(re.search(_SPENT, message))
+def is_quota_used_up(status: int | None, message: str) -> bool:
+    """Tell a used-up quota, which no retry fixes, from a temporary rate limit."""
+    return status == 402 or bool(re.search(_QUOTA_USED_UP, message))
 
 
 def is_too_long(status: int | None, message: str) -> bool:
@@ -89,6 +89,6 @@ def is_too_long(status: int | None, message: str) -> bool:
 
 def outcome_of(status: int | None, message: str) -> Outcome:
     """Return how a run ends whose request was refused with this HTTP status."""
-    if status == 429 or is_spent(status, message):
+    if status == 429 or is_quota_used_up(status, message):
         return "limit"
     return "unreachable" if status in (408, 502, 503, 504, 529) else "failed"

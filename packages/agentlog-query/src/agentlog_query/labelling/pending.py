@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agentlog_query.labelling.excerpts import Session, SessionText
-from agentlog_query.labelling.items import Held, Item
+from agentlog_query.labelling.excerpts import SessionText, SessionToLabel
+from agentlog_query.labelling.items import Item, SkipReason
 from agentlog_query.labelling.model import Model
 from agentlog_query.labelling.protocol import record_line
 from agentlog_query.labelling.tasks import Task, named_tasks
@@ -25,7 +25,7 @@ _SESSIONS = """
     SELECT id, root_session_id = id, origin = 'interactive' FROM session
     WHERE id IN chosen OR root_session_id IN chosen ORDER BY started_at DESC, id
 """
-# The rescue of a damaged warehouse can keep an input's hash and lose its labels.
+# An input counts as answered only while its labels are still there.
 _ANSWERED = """
     SELECT record_id, digest, labeller FROM label_input i
     WHERE task = ?1 AND (?2 ISNULL OR labeller = ?2) AND EXISTS (
@@ -46,7 +46,7 @@ class Scope(NamedTuple):
     sample: int = 0
 
 
-class Record(NamedTuple):
+class RecordToLabel(NamedTuple):
     id: str
     session_id: str
     digest: str
@@ -56,14 +56,14 @@ class Input(NamedTuple):
     """One thing to ask, and every record that would show the model just that."""
 
     item: Item
-    records: list[Record]
+    records: list[RecordToLabel]
 
 
 class Reuse(NamedTuple):
     """A record whose input a model has answered already, for another."""
 
-    record: Record
-    donor_id: str
+    record: RecordToLabel
+    source_id: str
     labeller: str
 
 
@@ -73,7 +73,7 @@ class Work:
     inputs: list[Input] = field(default_factory=list)
     reuses: list[Reuse] = field(default_factory=list)
     labelled: int = 0
-    held: Counter[Held] = field(default_factory=Counter)
+    skipped: Counter[SkipReason] = field(default_factory=Counter)
 
     @property
     def records(self) -> int:
@@ -90,20 +90,20 @@ class Job:
         # Whatever `redact` says: that setting is about the user's own disk.
         self.redactor = make_redactor(warehouse.home, config)
         where = session_condition(warehouse, scope.selection).inside(_SESSIONS)
-        self.sessions = [Session(*row) for row in warehouse.db.execute(*where)]
+        self.sessions = [SessionToLabel(*row) for row in warehouse.db.execute(*where)]
         if not config.redact:
             for session in self.sessions:
                 SessionText(warehouse, self.redactor, session).learn_secrets()
 
     def work(self, task: Task) -> Work:
-        """Return what the task has to do as things stand."""
+        """Return what the task has to do now."""
         work, inputs = Work(task), dict[str, Input]()
-        done, donors = self._answered(task)
-        for record, item in self._sampled(self._candidates(task, work.held)):
+        done, sources = self._answered(task)
+        for record, item in self._sampled(self._candidates(task, work.skipped)):
             if (record.id, record.digest) in done:
                 work.labelled += 1
-            elif record.digest in donors:
-                work.reuses.append(Reuse(record, *donors[record.digest]))
+            elif record.digest in sources:
+                work.reuses.append(Reuse(record, *sources[record.digest]))
             else:
                 inputs.setdefault(record.digest, Input(item, [])).records.append(record)
         work.inputs = list(inputs.values())[: self._scope.limit or None]
@@ -126,20 +126,27 @@ class Job:
         name, fields = self.model.name, json.dumps(list(task.fields))
         parameters = task.name, name if self._scope.tasks else None, name, fields
         rows = self.warehouse.db.execute(_ANSWERED, parameters).fetchall()
-        donors = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
-        return {(record_id, digest) for record_id, digest, _ in rows}, donors
+        sources = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
+        return {(record_id, digest) for record_id, digest, _ in rows}, sources
 
-    def _candidates(self, task: Task, held: Counter[Held]) -> Iterator[tuple[Record, Item]]:
+    def _candidates(
+        self, task: Task, skipped: Counter[SkipReason]
+    ) -> Iterator[tuple[RecordToLabel, Item]]:
         for session in self.sessions:
             for found in task.find(SessionText(self.warehouse, self.redactor, session)):
-                if isinstance(found, Held):
-                    held[found] += 1
+                if isinstance(found, SkipReason):
+                    skipped[found] += 1
                     continue
                 # An answer can name steps, so it suits only a record that has the very same.
                 content = [task.name, task.version, found.shown, found.unasked, found.step_ids]
-                yield Record(found.record_id, session.id, _hash(json.dumps(content))[:32]), found
+                yield (
+                    RecordToLabel(found.record_id, session.id, _hash(json.dumps(content))[:32]),
+                    found,
+                )
 
-    def _sampled(self, found: Iterator[tuple[Record, Item]]) -> Iterator[tuple[Record, Item]]:
+    def _sampled(
+        self, found: Iterator[tuple[RecordToLabel, Item]]
+    ) -> Iterator[tuple[RecordToLabel, Item]]:
         if not self._scope.sample:
             return found
         return iter(sorted(found, key=lambda pair: _hash(pair[0].id))[: self._scope.sample])

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentlog_query.labelling.items import Held
+from agentlog_query.labelling.items import SkipReason
 from agentlog_query.labelling.pending import Job, Work
 from agentlog_query.labelling.protocol import Question, question_for
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.reports.expressions import CHARS_PER_TOKEN
 from agentlog_query.usage.prices import Prices
-from agentlog_writer.home import Home
 
 
 class TaskPlan(NamedTuple):
@@ -27,30 +26,25 @@ class TaskPlan(NamedTuple):
     tokens_output: int
     # US dollars; None if the model has no price.
     cost: float | None
-    # The records that cannot be labelled now, by `Held`.
+    # The records that cannot be labelled now, by `SkipReason`.
     no_output: int
     no_text: int
     active: int
 
 
-def plan(home: Home, job: Job) -> list[TaskPlan]:
+def plan(job: Job) -> list[TaskPlan]:
     """Return an estimate for each task, without retries.
 
     Call it before a run or a preview. It reads every excerpt, so a secret that one gives away by
     its context is then hidden in all the others.
     """
-    prices = Prices.load(home)
+    prices = Prices.load(job.warehouse.home)
     return [_task_plan(job, job.work(task), prices) for task in job.tasks]
 
 
 def questions(job: Job, task: Task) -> Iterator[Question]:
     """Yield the requests that a run would make for a task."""
     return _questions(job, job.work(task))
-
-
-def cost_of(prices: Prices, model: str, tokens_input: int, tokens_output: int) -> float | None:
-    """No batch is long enough for a long-context rate."""
-    return prices.estimate(model, tokens_input, tokens_output)
 
 
 def _questions(job: Job, work: Work) -> Iterator[Question]:
@@ -76,8 +70,8 @@ def _task_plan(job: Job, work: Work, prices: Prices) -> TaskPlan:
         requests=len(lengths),
         tokens_input=tokens_input,
         tokens_output=tokens_output,
-        cost=cost_of(prices, model, tokens_input, tokens_output),
-        no_output=work.held[Held.NO_OUTPUT],
-        no_text=work.held[Held.NO_TEXT],
-        active=work.held[Held.ACTIVE],
+        cost=prices.estimate(model, tokens_input, tokens_output),
+        no_output=work.skipped[SkipReason.NO_OUTPUT],
+        no_text=work.skipped[SkipReason.NO_TEXT],
+        active=work.skipped[SkipReason.ACTIVE],
     )

@@ -27,7 +27,6 @@ from agentlog_query.labelling.protocol import question_for, read_answers
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.sqlite.label_file import Execute
 from agentlog_writer.errors import LockTimeoutError
-from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 
 # The size of the batches in which bad items are tried again. Alone, one cannot spoil another.
@@ -37,8 +36,8 @@ _MOST_GIVEN_UP = 30
 
 
 @dataclass
-class Tally:
-    """Records, for one task."""
+class TaskProgress:
+    """How many of one task's records are planned, and how many are labelled."""
 
     task: str
     planned: int
@@ -58,16 +57,15 @@ class Run:
     """
 
     def __init__(
-        self, home: Home, job: Job, plans: Sequence[TaskPlan], on_progress: Callable[[Tally], None]
+        self, job: Job, plans: Sequence[TaskPlan], on_progress: Callable[[TaskProgress], None]
     ) -> None:
-        self._home = home
         self._agreed = {plan.task: plan.to_send for plan in plans}
         self.outcome: Outcome = "failed"
         self.error: str | None = None
         # Why the latest input without a valid answer got none. It may quote a session, so unlike
         # `error` it is not stored.
         self.reason: str | None = None
-        self.tallies: list[Tally] = []
+        self.progress_by_task: list[TaskProgress] = []
         self.tokens_input = self.tokens_output = 0
         self._job, self._warehouse, self._on_progress = job, job.warehouse, on_progress
         self._in_flight = InFlight[_Batch](job.model)
@@ -79,7 +77,7 @@ class Run:
         """Label what is pending. A KeyboardInterrupt ends it as `stopped`."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(self._home.labels_lock, wait=0))
+                stack.enter_context(FileLock(self._warehouse.home.labels_lock, wait=0))
             except LockTimeoutError:
                 raise LockTimeoutError("another labelling run is under way; let it end") from None
             self._open()
@@ -94,7 +92,7 @@ class Run:
             except NoValidAnswerError as error:
                 self.error = str(error)
             except ModelError as error:
-                # It has a reason of its own.
+                # The error explains itself.
                 self.reason = None
                 self.outcome, self.error = error.outcome, self._job.redactor.redact(str(error))
             except Exception as error:
@@ -118,7 +116,7 @@ class Run:
         self._id = inserted.lastrowid or 0
 
     def _close(self) -> None:
-        # An interruption can fall between a transaction's start and its guard.
+        # Ctrl+C can arrive after BEGIN, and before the block that would roll it back.
         self._warehouse.db.rollback()
         for batch, completion in self._in_flight.abandon():
             self._save(batch, completion)
@@ -131,7 +129,7 @@ class Run:
     def _label(self, task: Task) -> None:
         work = self._job.work(task)
         del work.inputs[self._agreed[task.name] :]
-        self.tallies.append(Tally(task.name, work.records))
+        self.progress_by_task.append(TaskProgress(task.name, work.records))
         with store.writing(self._warehouse) as execute:
             row = self._id, task.name, task.version, work.records
             execute("INSERT INTO label_run_task VALUES (?, ?, ?, ?, 0)", row)
@@ -140,7 +138,7 @@ class Run:
         self._given_up = 0
         ending: ModelError | None = None
         while self._in_flight or (self._waiting and not ending):
-            self._on_progress(self.tallies[-1])
+            self._on_progress(self.progress_by_task[-1])
             # One request finds a missing model or a bad key as well as four would.
             room = self._job.model.limits.parallel if self._has_answered else 1
             if self._waiting and not ending and len(self._in_flight) < room:
@@ -149,7 +147,7 @@ class Run:
             try:
                 self._receive(*self._in_flight.next_result())
             except ModelError as error:
-                # The others are paid for, so they are waited for.
+                # The other requests are already paid for, so wait for their answers.
                 ending = ending or error
         if ending:
             raise ending
@@ -224,12 +222,12 @@ class Run:
         self._waiting.extendleft(_Batch(batch.task, b, batch.retries + 1) for b in smaller)
 
     def _count(self, execute: Execute, records: int) -> None:
-        tally = self.tallies[-1]
+        progress = self.progress_by_task[-1]
         execute(
             "UPDATE label_run_task SET done = done + ? WHERE run_id = ? AND task = ?",
-            (records, self._id, tally.task),
+            (records, self._id, progress.task),
         )
-        tally.done += records
+        progress.done += records
 
 
 def _describe_invalid(answer: str) -> str:

@@ -10,7 +10,7 @@ from agentlog_format.times import now_ms
 from agentlog_query.errors import QueryError
 from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
 from agentlog_query.labelling.items import Item
-from agentlog_query.labelling.pending import Record, Reuse
+from agentlog_query.labelling.pending import RecordToLabel, Reuse
 from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import Selection
@@ -54,7 +54,7 @@ def writing(warehouse: Warehouse) -> Iterator[Execute]:
         yield execute
 
 
-def exists(warehouse: Warehouse, task: Task, record: Record) -> bool:
+def exists(warehouse: Warehouse, task: Task, record: RecordToLabel) -> bool:
     """A session can be forgotten or pruned while a run is under way."""
     return bool(warehouse.value(f"SELECT 1 FROM {task.table} WHERE id = ?", (record.id,)))
 
@@ -64,7 +64,7 @@ def save(
     execute: Execute,
     task: Task,
     labeller: str,
-    record: Record,
+    record: RecordToLabel,
     labels: Sequence[Label],
 ) -> bool:
     """Replace a model's answer for a record. Tell whether it was stored."""
@@ -85,8 +85,8 @@ def save(
 
 def save_reuses(warehouse: Warehouse, execute: Execute, task: Task, reuses: Sequence[Reuse]) -> int:
     """Copy answers to the records with the same input, and return how many."""
-    # All are read first: a donor that has changed since may itself be among the records.
-    answers = [_stored(warehouse, task, reuse.donor_id, reuse.labeller) for reuse in reuses]
+    # All are read first: a record that answers are copied from may be replaced here too.
+    answers = [_stored(warehouse, task, reuse.source_id, reuse.labeller) for reuse in reuses]
     return sum(
         save(warehouse, execute, task, reuse.labeller, reuse.record, labels)
         for reuse, labels in zip(reuses, answers)

@@ -25,7 +25,7 @@ class Task(NamedTuple):
     name: str
     # The table of its records, which is also their `record_type`.
     table: str
-    find: Callable[[SessionText], items.Found]
+    find: Callable[[SessionText], items.FoundItems]
     guidance: str
     fields: Fields
     batch_size: int
