@@ -10,9 +10,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
 
+from agentlog_cli.operations.finish_removal import unfinished_removal
 from agentlog_cli.operations.launcher import check_launcher, dated_repair
-from agentlog_cli.operations.leftovers import unfinished_removal
-from agentlog_cli.operations.reading import current_root, open_warehouse, refresh
+from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage, set_aside_files
@@ -74,7 +74,7 @@ def rebuild(home: Home) -> int:
             Warehouse(home).close()
         set_aside(home, identity)
     with open_warehouse(None, home) as warehouse:
-        refresh(warehouse)
+        warehouse.refresh()
         return count_model_labels(warehouse)
 
 
@@ -101,7 +101,7 @@ def _warehouse(home: Home) -> Iterator[Check]:
             return
         restore_forgotten(warehouse)
         check_logs(warehouse)
-        refresh(warehouse)
+        warehouse.refresh()
         if unfinished_removal(warehouse):
             yield Check("removal", False, "not finished; `agentlog status` says why")
         to_restore = len(warehouse.listed(states.DAMAGED_LOGS))

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from agentlog_cli.operations.leftovers import finish_removal
-from agentlog_cli.operations.reading import refresh
+from agentlog_cli.operations.finish_removal import finish_removal
 from agentlog_format.times import now_ms
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sessions import log_names, session_ids, sessions_in_folder, with_subagents
@@ -18,7 +17,7 @@ from agentlog_writer.home.removals import forget_folder, forget_log
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:
     """Return the sessions that ran in a folder or below it, which need not exist any more."""
     # A read would make do with what is indexed.
-    refresh(warehouse)
+    warehouse.refresh()
     if found := sessions_in_folder(warehouse, _spellings(folder)):
         return found
     raise NotFoundError(
@@ -34,7 +33,7 @@ def sessions_left(warehouse: Warehouse, folder: str) -> dict[str, list[str]]:
     """
     from agentlog_hooks.capture.related import related_sessions
 
-    refresh(warehouse)
+    warehouse.refresh()
     related = related_sessions(warehouse.home, os.path.realpath(os.path.expanduser(folder)))
     inside = set(sessions_in_folder(warehouse, _spellings(folder)))
     outside = [each for each in session_ids(warehouse).rows if each not in inside]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agentlog_cli.operations.leftovers import finish_removal
-from agentlog_cli.operations.reading import refresh
+from agentlog_cli.operations.finish_removal import finish_removal
 from agentlog_format.times import now_ms
 from agentlog_query.sessions import with_subagents
 from agentlog_query.sqlite.pruning import OldSession, old_sessions
@@ -22,7 +21,7 @@ class PrunePlan(NamedTuple):
 def plan_prune(warehouse: Warehouse, root: str | None, before: int) -> PrunePlan:
     """Return what pruning one repository, or all, at epoch ms `before` would do."""
     # Every repository: only with the original log indexed is a clone's known for a copy.
-    refresh(warehouse)
+    warehouse.refresh()
     old = old_sessions(warehouse, root, before)
     return PrunePlan(
         [session for session in old if session.last_record_at < before],

@@ -9,9 +9,7 @@ from contextlib import suppress
 from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
-from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import file_identity
-from agentlog_query.sqlite.stamps import is_stale
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
@@ -63,14 +61,13 @@ class ReplacedError(AgentlogError):
     """Raised when a command ran into damage. The warehouse has been rebuilt since."""
 
 
-class _Watched(Warehouse):
+class _SelfRepairingWarehouse(Warehouse):
     """Replaces itself if the `with` block runs into damage."""
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-        if isinstance(error := exception[1], Exception) and _set_aside(
-            self.home, error, self.identity
-        ):
+        error = exception[1]
+        if isinstance(error, Exception) and _set_aside(self.home, error, self.identity):
             open_warehouse(None, self.home).close()
             raise ReplacedError("the warehouse was damaged and is now rebuilt; run this again")
 
@@ -83,7 +80,7 @@ def open_warehouse(root: str | None, home: Home | None = None, *, update: bool =
     home = home or default_home()
     identity = file_identity(home.warehouse)
     try:
-        return _open_and_update(home, root) if update else _Watched(home)
+        return _open_and_update(home, root) if update else _SelfRepairingWarehouse(home)
     except Exception as error:
         if not _set_aside(home, error, identity):
             raise
@@ -91,7 +88,7 @@ def open_warehouse(root: str | None, home: Home | None = None, *, update: bool =
 
 
 def _open_and_update(home: Home, root: str | None) -> Warehouse:
-    warehouse = _Watched(home)
+    warehouse = _SelfRepairingWarehouse(home)
     try:
         bring_up_to_date(warehouse, root)
     except BaseException:
@@ -125,7 +122,7 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
             _warn("A sync is running, so the newest records may be missing.")
             return
         try:
-            refresh(warehouse, root)
+            warehouse.refresh(root)
         except (sqlite3.OperationalError, OSError, AgentlogError) as error:
             from agentlog_query.sqlite.damage import is_damage
 
@@ -133,15 +130,6 @@ def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
                 raise
             cause = str(error) if isinstance(error, sqlite3.Error) else describe_error(error)
             _warn(f"The newest records may be missing: {cause}")
-
-
-def refresh(warehouse: Warehouse, root: str | None = None) -> None:
-    """Index what is new, and finish whatever a killed command left undone."""
-    if is_stale(warehouse, states.REMOVALS, states.FORGETTING):
-        from agentlog_cli.operations.leftovers import discard_forgotten_traces
-
-        discard_forgotten_traces(warehouse)
-    warehouse.refresh(root)
 
 
 def sync_is_running(home: Home) -> bool:

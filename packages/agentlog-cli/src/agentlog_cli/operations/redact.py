@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from agentlog_cli.operations.leftovers import finish_removal
-from agentlog_cli.operations.reading import refresh
+from agentlog_cli.operations.finish_removal import finish_removal
 from agentlog_query.sqlite.index.redact import Redacted, redact_file, redact_stored
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
@@ -20,7 +19,7 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
             redactor.remember(secret)
         except ValueError as error:
             raise AgentlogError(str(error)) from None
-    refresh(warehouse)
+    warehouse.refresh()
     for spool in (warehouse.home.spool.folder).glob("*.jsonl"):
         redact_file(spool, redactor)
     redacted = redact_stored(warehouse, redactor, root if secret is None else None)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from agentlog_cli.operations.finish_removal import unfinished_removal
 from agentlog_cli.operations.launcher import check_launcher
-from agentlog_cli.operations.leftovers import unfinished_removal
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.setup import checkout_at, is_ignored
 from agentlog_cli.operations.troubles import disk_troubles, state_troubles

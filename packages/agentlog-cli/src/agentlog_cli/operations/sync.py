@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from agentlog_cli.operations.reading import (
     ReplacedError,
     open_warehouse,
-    refresh,
     remember_config,
 )
 from agentlog_format.ids import full_id
@@ -90,7 +89,7 @@ def _run(
             imported = _import(warehouse, stores, changed, on_progress)
         else:
             imported = []
-            refresh(warehouse)
+            warehouse.refresh()
         if damaged := warehouse.listed(states.DAMAGED_LOGS):
             imported += _restore(warehouse, stores, set(damaged))
         sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
@@ -133,7 +132,7 @@ def _import(
     unindexed = 0
     with FileLock(warehouse.home.sync_lock, wait=_LOCK_WAIT_SECONDS):
         if warehouse.has_unfinished_work():
-            refresh(warehouse)
+            warehouse.refresh()
         for done, (source, result) in enumerate(capture_all(warehouse.home, sources), 1):
             store = stores[source.agent]
             if isinstance(result, str):
@@ -153,7 +152,7 @@ def _import(
                 logs, unindexed = [], 0
             on_progress(done, len(sources))
         # A source counts as imported only once a repository's log of it has its private copy.
-        refresh(warehouse)
+        warehouse.refresh()
     return imported
 
 

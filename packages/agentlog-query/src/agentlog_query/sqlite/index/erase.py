@@ -73,9 +73,11 @@ def restore_forgotten(warehouse: Database) -> None:
 
 def apply_removals(warehouse: Database) -> None:
     """Remove whatever is barred and still here."""
-    indexer = Indexer(warehouse)
+    home, indexer = warehouse.home, Indexer(warehouse)
+    stamp = current_stamp(home, states.REMOVALS)
+    # Outside the transaction, since it waits for captures that are running.
+    home.erase_sessions([each.session_id for each in all_removals(home) if each.is_forgotten])
     with indexer.transaction(), changing_labels(warehouse) as change_labels:
-        stamp = current_stamp(warehouse.home, states.REMOVALS)
         _Eraser(warehouse, indexer, change_labels).run()
         # A log may have been passed over for its damaged entry.
         index_again(warehouse)

@@ -1,30 +1,19 @@
-"""Seeing a removal through: what capture kept, and the bytes that deleted rows leave behind."""
+"""Finishing a prune, forget or redact, and reporting any removed text that is still on disk."""
 
 from __future__ import annotations
 
 import sqlite3
 
-from agentlog_cli.operations.reading import open_warehouse, refresh
+from agentlog_cli.operations.reading import open_warehouse
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside, is_damage
-from agentlog_query.sqlite.index.erase import list_as_forgotten
 from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 from agentlog_query.sqlite.maintenance import set_aside
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.home.removals import all_removals
 
 _READER_WAIT_SECONDS = 3
-_LATER = "the first command after that is mended clears it"
-
-
-def discard_forgotten_traces(warehouse: Warehouse) -> None:
-    """Clear what capture kept, before the erasing: once that is done, nothing would remind us."""
-    if warehouse.state(states.FORGETTING):
-        list_as_forgotten(warehouse)
-    warehouse.home.erase_sessions(
-        [removal.session_id for removal in all_removals(warehouse.home) if removal.is_forgotten]
-    )
+_LATER = "the first command after that is fixed clears it"
 
 
 def finish_removal(warehouse: Warehouse) -> None:
@@ -46,8 +35,7 @@ def finish_removal(warehouse: Warehouse) -> None:
 
 def _carry_out(warehouse: Warehouse) -> str | None:
     try:
-        discard_forgotten_traces(warehouse)
-        refresh(warehouse)
+        warehouse.refresh()
         purge_deleted_bytes(warehouse, _READER_WAIT_SECONDS)
     except sqlite3.OperationalError as error:
         if is_damage(error):
