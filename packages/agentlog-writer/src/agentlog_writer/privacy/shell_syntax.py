@@ -43,6 +43,8 @@ class SimpleCommand:
         self.words = words
         # The files of its redirections.
         self.files: list[str] = []
+        # All that it redirects output to. Unlike `files`, this has `> $name` too, as UNKNOWN.
+        self.outputs: list[str] = []
         # More that the shell evaluates: substitutions inside its text, and `${NAME:-default}`.
         self.scripts: list[str] = []
 
@@ -124,6 +126,9 @@ class _Scanner:
 
     def _add_word(self, command: SimpleCommand, redirect: str, pieces: list[str]) -> None:
         word = "".join(pieces)
+        is_descriptor = redirect.endswith("&") and (word.isdigit() or word == "-")
+        if ">" in redirect and not (is_descriptor or word.lower() in ("/dev/null", "nul")):
+            command.outputs.append(word)
         if not redirect:
             command.words.append(word)
         elif redirect in ("<<", "<<-"):
