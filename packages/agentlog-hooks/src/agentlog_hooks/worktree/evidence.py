@@ -186,15 +186,16 @@ class Evidence:
         steps = shell_steps(line)
         writes_unnamed = False
         # A step has only the last part of its program's path.
-        words = (word.strip("()\"';") for word in line.split() if "/" in word)
-        self._program_paths.update((posixpath.basename(word), word) for word in words)
+        paths = (word.strip("()\"';") for word in line.split() if "/" in word)
+        self._program_paths.update((posixpath.basename(path), path) for path in paths)
         redirected = redirected_files(line)
         documents = "\n".join(step.stdin or "" for step in steps)
         self._written.update(dict.fromkeys(redirected, documents))
         self._texts.append(line)
         is_typed = _redirects_only_its_words(line, steps, redirected)
         for word in redirected:
-            if not self._name(word, self._edited if is_typed else self._outputs) and "$" in word:
+            kind = self._edited if is_typed else self._outputs
+            if not self._name(word, kind) and UNKNOWN in word:
                 writes_unnamed = True
                 self._has_unnamed_outputs |= not is_typed
         for step in steps:

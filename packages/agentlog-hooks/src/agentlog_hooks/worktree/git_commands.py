@@ -1,12 +1,15 @@
 """What a command line asks of git.
 
-Unlike `shell_steps`, this finds git anywhere in the line, as in a quoted script: a checkout that
-was missed would be credited to the agent.
+This searches the text for git, and so also finds it in code that is no shell script, such as
+`os.system("git pull")`: a checkout that was missed would be credited to the agent.
 """
 
 from __future__ import annotations
 
 import re
+
+from agentlog_hooks.worktree.scripts import redirected_files
+from agentlog_writer.privacy.shell_steps import shell_steps
 
 _GIT_STEP = re.compile(
     r"(?<![\w.-])git(?:\.exe)?"
@@ -20,7 +23,6 @@ _BRINGERS = frozenset(
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
 _STASH_QUERIES = frozenset({"list", "show", "drop", "clear"})
 _WITHOUT_COMMIT = frozenset({"--squash", "--no-commit", "-n"})
-_IDLE_STEP = re.compile(r"\s*(?:(?:git|gh|cd|true)\b[^>]*(?:2>&?\S*\s*)?)?")
 
 
 class GitCommands:
@@ -40,8 +42,10 @@ class GitCommands:
 
     @property
     def are_all_that_ran(self) -> bool:
-        pieces = (piece for line in self._lines for piece in re.split(r"&&|[;|\n]", line))
-        return all(map(_IDLE_STEP.fullmatch, pieces))
+        programs = {step.program for line in self._lines for step in shell_steps(line)}
+        return programs <= {"git", "gh", "cd", "true"} and not any(
+            map(redirected_files, self._lines)
+        )
 
 
 def _copies_files(name: str, words: list[str]) -> bool:

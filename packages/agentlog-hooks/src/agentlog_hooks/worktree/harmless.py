@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps
+from agentlog_writer.privacy.shell_syntax import simple_commands
 
 _PROGRAMS = """: [ [[ ack ag basename bat cat cd cmp column comm cut date df diff dirname done du
     echo egrep exit export false fgrep fi file for grep head hexdump id jq ls md5sum nl od printenv
@@ -27,7 +28,6 @@ _WITH_ARGUMENTS = {
     "uniq": re.compile(r"(?:-\w+ ?)*"),
     **dict.fromkeys(("sort", "tree"), re.compile(r"(?!(?:.* )?--?\w*o).*")),
 }
-_HARMLESS_PART = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\`$]|\$(?!\())*"|>&\d|>\s*/dev/null""")
 
 
 def changes_nothing(command: str) -> bool:
@@ -40,7 +40,8 @@ def changes_nothing(command: str) -> bool:
     if not (steps and all(map(is_harmless, steps))):
         return False
     # Steps do not show `> $file`, the redirection of a group, or backticks within quotes.
-    return not re.search("[>`]", _HARMLESS_PART.sub("", command))
+    commands = simple_commands(command)
+    return not any(each.outputs or (each.scripts and "`" in command) for each in commands)
 
 
 def is_harmless(step: Step) -> bool:

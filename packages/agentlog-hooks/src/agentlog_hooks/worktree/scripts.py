@@ -12,13 +12,11 @@ from functools import cached_property
 
 from agentlog_format import FileChange, Record, ToolCall
 from agentlog_format.times import to_ms
-from agentlog_writer.privacy.shell_steps import shell_steps
+from agentlog_writer.privacy.shell_steps import shell_steps, unwrap
+from agentlog_writer.privacy.shell_syntax import simple_commands
 
 _MAX_BYTES = 256 * 1024
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_][\w-]*)""")
-_REDIRECTION = re.compile(
-    r"""(?:(?<![-=<>])>>?\|?|\btee(?: -a)? )[ \t]*((?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s;|&<>()"'])+)"""
-)
+_MAX_QUOTING_DEPTH = 3
 
 
 class Scripts:
@@ -58,18 +56,18 @@ def input_text(call: ToolCall) -> str:
     return command_of(call) or "\n".join(map(str, (call.input or {}).values()))
 
 
-def redirected_files(command: str) -> list[str]:
-    """Return the words that a command line redirects output to, without their quotes."""
-    lines, closing = [], None
-    for line in command.split("\n"):
-        # A `>` in a here-document redirects nothing.
-        if closing is None:
-            lines.append(line)
-            closing = opened[1] if (opened := _HERE_DOCUMENT.search(line)) else None
-        elif line.strip() == closing:
-            closing = None
-    words = _REDIRECTION.findall("\n".join(lines))
-    return [re.sub(r"""["']|\\(?= )""", "", word) for word in words]
+def redirected_files(line: str, depth: int = 0) -> list[str]:
+    """Return the files that a command line redirects output to, in a quoted script too."""
+    files = []
+    for command in simple_commands(line):
+        program, arguments = unwrap(command.words)
+        files += command.outputs
+        files += [word for word in arguments if program == "tee" and word != "-a"][:1]
+        for word in command.words if depth < _MAX_QUOTING_DEPTH else ():
+            if ">" in word or "tee " in word:
+                # In a program's code, `->` and `=>` are operators.
+                files += redirected_files(re.sub("[-=]>", " ", word), depth + 1)
+    return files
 
 
 def start_of_file(path: str, size: int) -> str:
