@@ -1,27 +1,27 @@
-"""Changes that a client credited to its command, though someone else made them meanwhile.
+"""Changes that a client's report credited to its command, though someone else made them.
 
-Claude Code reports all that changed in the working tree while a command ran, by whoever's hand.
-OpenCode does so for a whole step, from the moment it asks the model. Such an echo is moved from
-`file_change` to `echoed_change`, and moved back if the change that it repeats is withdrawn.
+Capture decides whose change it was, but from one transcript at a time, and the other session may
+not have been imported yet. Only the index sees both logs. It moves such an *echo* from
+`file_change` to `echoed_change`, and back if the change that it repeats is withdrawn.
 """
 
 from __future__ import annotations
 
-import posixpath
-import re
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentlog_format.fingerprints import fingerprints_of, parse_fingerprints
 from agentlog_query.sqlite.schema.imported import FILE_CHANGE
+from agentlog_writer.privacy.shell_steps import names_file
 
 # How far apart two records of one change may lie.
 _LONGEST_COMMAND_MS = 3_600_000
-_CREDITED, _ECHOED = _TABLES = ("file_change", "echoed_change")
+_ECHOED = "echoed_change"
+_TABLES = ("file_change", _ECHOED)
 _COLUMNS = ", ".join(column.name for column in FILE_CHANGE.parsed_columns())
 
-# The session may have either part, since either log may be indexed first.
+# Changes to the same file in two sessions. Either may be the echo, and be indexed first.
 _PAIRS = " UNION ALL ".join(
     f"""
     SELECT '{own}', own.rowid, '{other}', other.rowid FROM {own} own CROSS JOIN {other} other
@@ -35,7 +35,7 @@ _PAIRS = " UNION ALL ".join(
     for own in _TABLES
     for other in _TABLES
 )
-# The id of an OpenCode change opens with that of its step's message.
+# If a report covers a whole request, the id of each change starts with that of its message.
 _CHANGE = """
     SELECT change.session_id, change.record_id, change.via, change.path, change.diff,
         change.fingerprints, coalesce(step.requested_at, call.started_at, change.at), change.at,
@@ -45,14 +45,15 @@ _CHANGE = """
         ), '')
     FROM {} change
     LEFT JOIN tool_call call ON call.id = change.tool_call_id
-    LEFT JOIN message step ON change.via = 'client' AND change.session_id LIKE 'opencode:%'
+    LEFT JOIN message step ON change.via = 'client'
         AND step.id = change.session_id || '/'
             || substr(change.record_id, 1, instr(change.record_id, ':') - 1)
     WHERE change.rowid = ?
 """
-# After an undo or a fork a step is read again, when the times of its files may be lost. The first
-# verdict holds. A name that ends in a slash stands for the files in that folder.
-_DISOWNED = """
+# Changes that capture had earlier called unknown. After an undo or a fork it reads a request again,
+# when the files' times may be lost, so its first decision holds. A name that ends in a slash stands
+# for the files in that folder.
+_FIRST_CALLED_UNKNOWN = """
     SELECT change.rowid, event.session_id FROM event
     CROSS JOIN json_each(event.data_json, '$.files') file CROSS JOIN {} change
     WHERE event.session_id IN (
@@ -75,7 +76,7 @@ _DELETE_REPLACED = """
 """
 
 
-class Change(NamedTuple):
+class IndexedChange(NamedTuple):
     """A row of either table."""
 
     table: str
@@ -90,7 +91,7 @@ class Change(NamedTuple):
     began: int
     ended: int
     # The input of the calls that it is credited to.
-    given: str
+    call_input: str
 
 
 def set_aside_echoes(db: sqlite3.Connection, session_id: str) -> None:
@@ -102,8 +103,8 @@ def set_aside_echoes(db: sqlite3.Connection, session_id: str) -> None:
     found: dict[tuple[str, int], str] = {}
     for session in sorted({session_id, *(session for _, session in before)}):
         for table in _TABLES:
-            disowned = db.execute(_DISOWNED.format(table), (session,))
-            found.update(((table, row), other) for row, other in disowned)
+            unknown = db.execute(_FIRST_CALLED_UNKNOWN.format(table), (session,))
+            found.update(((table, row), other) for row, other in unknown)
         found.update(((echo.table, echo.row), real.session) for echo, real in echoes(db, session))
     for row, _ in before:
         if (_ECHOED, row) not in found:
@@ -112,47 +113,50 @@ def set_aside_echoes(db: sqlite3.Connection, session_id: str) -> None:
             db.execute("DELETE FROM echoed_change WHERE rowid = ?", (row,))
     for (table, row), other in sorted(found.items()):
         if table == _ECHOED:
-            db.execute(
-                "UPDATE echoed_change SET other_session_id = ? WHERE rowid = ?", (other, row)
-            )
+            update = "UPDATE echoed_change SET other_session_id = ? WHERE rowid = ?"
+            db.execute(update, (other, row))
         else:
             copy = f"INSERT INTO echoed_change ({_COLUMNS}, other_session_id) SELECT {_COLUMNS}, ?"
             db.execute(f"{copy} FROM file_change WHERE rowid = ?", (other, row))
             db.execute("DELETE FROM file_change WHERE rowid = ?", (row,))
 
 
-def echoes(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[Change, Change]]:
+def echoes(
+    db: sqlite3.Connection, session_id: str
+) -> Iterator[tuple[IndexedChange, IndexedChange]]:
     """Yield each echo with the change that it repeats, where either is this session's."""
     pairs = [(pair[:2], pair[2:]) for pair in db.execute(_PAIRS, (session_id,))]
     changes = {
-        (table, row): Change(table, row, *db.execute(_CHANGE.format(table), (row,)).fetchone())
+        (table, row): IndexedChange(
+            table, row, *db.execute(_CHANGE.format(table), (row,)).fetchone()
+        )
         for table, row in {place for pair in pairs for place in pair}
     }
     for one, other in ((changes[own], changes[other]) for own, other in pairs):
         if one.began < other.ended and other.began < one.ended and _may_be_same(one, other):
-            for change, rival in ((one, other), (other, one)):
-                # Of two reports, the true one is that of the command which names the file.
-                is_maker = rival.via == "client" and _names_file(change) and not _names_file(rival)
-                if change.via == "client" and not is_maker:
-                    yield change, rival
+            if one.via == "client" and not _is_true_report(one, other):
+                yield one, other
+            if other.via == "client" and not _is_true_report(other, one):
+                yield other, one
 
 
-def _may_be_same(one: Change, other: Change) -> bool:
+def _is_true_report(report: IndexedChange, other: IndexedChange) -> bool:
+    """Of two reports of one change, the true one is that of the only command to name the file."""
+    ours, theirs = (names_file(each.call_input, each.path) for each in (report, other))
+    return other.via == "client" and ours and not theirs
+
+
+def _may_be_same(one: IndexedChange, other: IndexedChange) -> bool:
     if one.diff and other.diff:
         return bool(_changed_lines(one.diff) & _changed_lines(other.diff))
     ours, theirs = _fingerprints(one), _fingerprints(other)
     return bool(ours & theirs or not (ours and theirs))
 
 
-def _names_file(change: Change) -> bool:
-    name = re.escape(posixpath.basename(change.path))
-    return bool(re.search(rf"(?<![\w.-]){name}(?![\w.-])", change.given))
-
-
 def _changed_lines(diff: str) -> set[str]:
     return {"".join(line.split()) for line in diff.split("\n") if not line.startswith("@@")}
 
 
-def _fingerprints(change: Change) -> set[int]:
+def _fingerprints(change: IndexedChange) -> set[int]:
     hunks = parse_fingerprints(change.fingerprints or fingerprints_of(change.diff or ""))
     return {each for hunk in hunks for each in hunk.fingerprints}
