@@ -6,7 +6,7 @@ import pytest
 
 from agentlog_format import FileChange
 from agentlog_format.times import now
-from agentlog_hooks.worktree.evidence import Evidence
+from agentlog_hooks.worktree.evidence import CommandEvidence
 from agentlog_hooks.worktree.judgement import UNEXPLAINED
 from agentlog_hooks.worktree.observations import ToolRun
 from agentlog_hooks.worktree.scripts import Scripts
@@ -84,7 +84,7 @@ def test_an_edit_that_jj_commits_in_a_repository_shared_with_git_is_credited(age
 
 def explains(folder, command, path, op="modified", diff=NEW_CODE):
     change = FileChange(t=now(), file=path, op=op, lines_delta=0, diff=diff)
-    evidence = Evidence(
+    evidence = CommandEvidence(
         ToolRun(0, 30_000, command=command, text=command), Scripts(str(folder), list)
     )
     return evidence.explains(change, is_tracked=op != "created")

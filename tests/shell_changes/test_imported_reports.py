@@ -10,7 +10,7 @@ from agentlog_format.times import now
 from agentlog_hooks.agents.claude import store, triggers
 from agentlog_hooks.capture.payload_changes import record_changes
 from agentlog_hooks.worktree import reports
-from agentlog_hooks.worktree.observations import Candidate
+from agentlog_hooks.worktree.observations import CandidateChange
 from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agents.conformance import capture_all
@@ -118,7 +118,7 @@ def test_a_report_in_a_hooks_payload_is_judged_before_it_is_spooled(sandbox, use
 
 
 def without_judging(records, *_):
-    return [each.as_record() if isinstance(each, Candidate) else each for each in records]
+    return [each.as_record() if isinstance(each, CandidateChange) else each for each in records]
 
 
 def test_an_upgrade_corrects_reports_and_keeps_what_snapshots_saw(sandbox, user, monkeypatch):

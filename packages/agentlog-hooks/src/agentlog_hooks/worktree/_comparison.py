@@ -16,12 +16,12 @@ from agentlog_hooks.worktree._scan import (
     HASHES_SUFFIX,
     MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
-    Stamp,
+    FileStamp,
     Tree,
     read_content,
     read_tree,
     stamp_of,
-    without_ours,
+    without_agentlog_files,
 )
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.git import Attributes, Git, object_id
@@ -34,35 +34,37 @@ from agentlog_hooks.worktree.observations import (
     ObservedChange,
     time_of_change,
 )
-from agentlog_hooks.worktree.snapshots import Snapshot
+from agentlog_hooks.worktree.snapshots import TreeSnapshot
 from agentlog_writer.home import Home
 from agentlog_writer.privacy.secrets import is_secret_file
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """A file in one snapshot or commit. Its content is in git's `blob`, in `copy` or nowhere."""
 
     blob: str | None = None
     copy: Path | None = None
-    stamp: Stamp | None = None
+    stamp: FileStamp | None = None
 
 
-class Difference(ObservedChange, kw_only=True):
+class _VersionedChange(ObservedChange, kw_only=True):
     """A change with its two versions. A version is None where the file does not exist."""
 
-    old: Version | None
-    new: Version | None
+    old: FileVersion | None
+    new: FileVersion | None
 
 
 class Comparison:
     """Two snapshots of one working tree."""
 
-    def __init__(self, home: Home, before: Snapshot, after: Snapshot, activity: Activity) -> None:
+    def __init__(
+        self, home: Home, before: TreeSnapshot, after: TreeSnapshot, activity: Activity
+    ) -> None:
         self._home, self._before, self._after, self._activity = home, before, after, activity
         self._git = Git(after.top)
         self._old, self._new = read_tree(before.folder), read_tree(after.folder)
         self._moves = moves_between_snapshots(self._git, self._old, self._new)
-        self._contents: dict[Version, bytes] = {}
+        self._contents: dict[FileVersion, bytes] = {}
         self._attributes: dict[str, Attributes] = {}
 
     def observe(self) -> Observation:
@@ -98,9 +100,11 @@ class Comparison:
         old, new = self._old.entries, self._new.entries
         paths = {path for path in {*old, *new} if old.get(path) != new.get(path)}
         for path, moves in self._moves.items():
-            if any(move.kind == "committed" for move in moves):
+            if any(move.kind == "commit" for move in moves):
                 paths.add(path)
-        return without_ours(self._home, self._git.top, sorted(paths | self._created_and_deleted()))
+        return without_agentlog_files(
+            self._home, self._git.top, sorted(paths | self._created_and_deleted())
+        )
 
     def _edits(self, path: str) -> list[LoggedEdit]:
         """Return a file's logged edits. One that ran during a snapshot may be on either side."""
@@ -113,7 +117,7 @@ class Comparison:
             if edit.run.overlaps(before.started, after.finished)
         ]
 
-    def _find_content_in_git(self, found: list[Difference]) -> None:
+    def _find_content_in_git(self, found: list[_VersionedChange]) -> None:
         """Note which files hold a text that git has, and so may have put there."""
         blobs = {
             each.path: each.new.blob
@@ -143,7 +147,7 @@ class Comparison:
         folders = (os.path.join(self._git.top, folder) for folder in list(Path(path).parents)[:-1])
         return any(os.path.islink(f) or os.path.exists(os.path.join(f, ".git")) for f in folders)
 
-    def _difference(self, path: str) -> Difference | None:
+    def _difference(self, path: str) -> _VersionedChange | None:
         moves = self._moves.get(path, [])
         was, now = self._old.entries.get(path), self._new.entries.get(path)
         committed = entry.committed if (entry := was or now) else None
@@ -156,7 +160,7 @@ class Comparison:
         if not new and changed_at and changed_at < self._after.started and not moves:
             return None  # Still there, but ignored now.
         op: Op = "modified" if bool(old) == bool(new) else "created" if new else "deleted"
-        found = Difference(path, op, old=old, new=new, exists=bool(new), head_moves=moves)
+        found = _VersionedChange(path, op, old=old, new=new, exists=bool(new), head_moves=moves)
         found.matches_head = not now
         was_tracked = was.is_tracked if was else bool(old)
         found.is_tracked = was_tracked and not (now and now.is_untracked)
@@ -170,7 +174,7 @@ class Comparison:
             found.changed_at = min(self._folder_time(found), self._after.finished)
         return found
 
-    def _folder_time(self, found: Difference) -> float:
+    def _folder_time(self, found: _VersionedChange) -> float:
         """A file that was deleted, or moved with its folder, leaves a time on a folder above it."""
         if found.new and not found.is_newly_seen:
             return self._after.finished
@@ -182,15 +186,17 @@ class Comparison:
                 return at
         return self._after.finished
 
-    def _load(self, found: list[Difference]) -> None:
+    def _load(self, found: list[_VersionedChange]) -> None:
         self._attributes = self._git.attributes([each.path for each in found])
-        versions = [v for each in found for v in (each.old, each.new, *_brought(each)) if v]
+        versions = [
+            v for each in found for v in (each.old, each.new, *_checkout_versions(each)) if v
+        ]
         sizes = self._git.sizes({version.blob for version in versions if version.blob})
-        wanted, room = [], MAX_TOTAL_BYTES
+        wanted, bytes_left = [], MAX_TOTAL_BYTES
         for blob, size in sizes.items():
-            if size <= min(room, MAX_FILE_BYTES):
+            if size <= min(bytes_left, MAX_FILE_BYTES):
                 wanted.append(blob)
-                room -= size
+                bytes_left -= size
         blobs, hashed = self._git.contents(wanted), set()
         for version in versions:
             if version.blob in blobs:
@@ -200,9 +206,11 @@ class Comparison:
                 if version.copy.suffix == HASHES_SUFFIX:
                     hashed.add(version)
         if hashed:
-            self._restore(hashed, [each.path for each in found if hashed & {each.old, each.new}])
+            self._restore_hashed_lines(
+                hashed, [each.path for each in found if hashed & {each.old, each.new}]
+            )
 
-    def _restore(self, hashed: set[Version], paths: list[str]) -> None:
+    def _restore_hashed_lines(self, hashed: set[FileVersion], paths: list[str]) -> None:
         texts = [text for version, text in self._contents.items() if version not in hashed]
         texts += (text.encode("utf-8", "replace") for text in self._logged_texts(paths))
         for path in paths:
@@ -222,7 +230,7 @@ class Comparison:
             for spelling in (text, with_tabs):
                 yield from (spelling, spelling.replace("\n", "\r\n") + "\r")
 
-    def _text(self, path: str, version: Version | None) -> bytes | None:
+    def _text(self, path: str, version: FileVersion | None) -> bytes | None:
         """Return a version's text as git would store it; None if it is secret, binary or large."""
         content = self._contents.get(version) if version else b""
         attributes = self._attributes[path]
@@ -232,27 +240,28 @@ class Comparison:
             return None
         return content.replace(b"\r\n", b"\n") if attributes.converts_newlines else content
 
-    def _identities(self, version: Version) -> list[object]:
+    def _identities(self, version: FileVersion) -> list[object]:
         """Return what a version shares with itself under another name."""
         known = (version.stamp and version.stamp[:3], version.blob, self._contents.get(version))
         return [identity for identity in known if identity]
 
-    def _find_renames(self, found: list[Difference]) -> None:
+    def _find_renames(self, found: list[_VersionedChange]) -> None:
+        """Pair the files that moved unchanged, and then ask git for those that are similar."""
         gone = {each.path: each.old for each in found if each.old and not each.new}
-        fresh = {each.path: each.new for each in found if each.new and not each.old}
+        created_files = {each.path: each.new for each in found if each.new and not each.old}
         sources: dict[object, list[str]] = {}
         for path, version in reversed(gone.items()):
             for identity in self._identities(version):
                 sources.setdefault(identity, []).append(path)
         moves = {}
-        for path, version in fresh.items():
+        for path, version in created_files.items():
             for identity in self._identities(version):
                 while path not in moves and sources.get(identity):
                     if gone.pop(source := sources[identity].pop(), None):
                         moves[path] = source
         deleted, created = (
             {p: text for p, v in side.items() if p not in moves and (text := self._text(p, v))}
-            for side in (gone, fresh)
+            for side in (gone, created_files)
         )
         moves.update(find_renames(deleted, created, self._after.folder))
         tracked = {each.path for each in found if each.is_tracked}
@@ -260,12 +269,13 @@ class Comparison:
             each.moved_from = moves.get(each.path)
             each.is_tracked |= each.moved_from in tracked
 
-    def _find_lines(self, found: list[Difference]) -> None:
+    def _find_lines(self, found: list[_VersionedChange]) -> None:
         by_path = {each.path: each for each in found}
+        # By path and role: 0 for the change itself, 1 and up for checkouts, "former" for a rename.
         pairs: dict[tuple[str, object], tuple[bytes, bytes]] = {}
         for each in found:
             path = each.path
-            texts = [self._text(path, v) for v in (each.old, each.new, *_brought(each))]
+            texts = [self._text(path, v) for v in (each.old, each.new, *_checkout_versions(each))]
             each.is_same = self._is_same(each.old, each.new) or (
                 bool(each.old and each.new) and texts[0] is not None and texts[0] == texts[1]
             )
@@ -283,9 +293,9 @@ class Comparison:
             elif role == 0:
                 by_path[path].diff = diff
             else:
-                by_path[path].brought.append(diff)
+                by_path[path].checkout_diffs.append(diff)
 
-    def _is_same(self, old: Version | None, new: Version | None) -> bool:
+    def _is_same(self, old: FileVersion | None, new: FileVersion | None) -> bool:
         if not (old and new):
             return old == new
         content = self._contents.get(old)
@@ -294,15 +304,17 @@ class Comparison:
         return any(identity in self._identities(new) for identity in self._identities(old))
 
 
-def _version(snapshot: Snapshot, tree: Tree, path: str, committed: str | None) -> Version | None:
+def _version(
+    snapshot: TreeSnapshot, tree: Tree, path: str, committed: str | None
+) -> FileVersion | None:
     entry = tree.entries.get(path)
     if not entry:
-        return Version(committed) if committed else None
+        return FileVersion(committed) if committed else None
     copy = snapshot.folder / entry.copy_name(path)
-    return Version(entry.staged, copy, entry.stamp) if entry.stamp else None
+    return FileVersion(entry.staged, copy, entry.stamp) if entry.stamp else None
 
 
-def _brought(difference: Difference) -> list[Version | None]:
-    """Return the old and the new version of each move that "brought", one after another."""
-    moves = (move for move in difference.head_moves if move.kind == "brought")
-    return [Version(blob) if blob else None for move in moves for blob in (move.old, move.new)]
+def _checkout_versions(difference: _VersionedChange) -> list[FileVersion | None]:
+    """Return the old and the new version of each checkout, one after another."""
+    moves = (move for move in difference.head_moves if move.kind == "checkout")
+    return [FileVersion(blob) if blob else None for move in moves for blob in (move.old, move.new)]

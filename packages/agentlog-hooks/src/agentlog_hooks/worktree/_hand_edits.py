@@ -16,13 +16,13 @@ import re
 from agentlog_hooks.adapting.diffs import Diff
 from agentlog_hooks.worktree._hashed_lines import HASHED
 from agentlog_hooks.worktree._words import WORD, WORD_PART, is_reformatted, words_of
-from agentlog_hooks.worktree.evidence import Evidence
+from agentlog_hooks.worktree.evidence import CommandEvidence
 
 _IMPORT = re.compile(r"""\+\s*(?:(?:import|from|use|using|#include)\b|(?:\w+ )?"[\w./-]+"$)""")
 _LONGEST_SPLIT_WORD = 60
 
 
-def without_hand_edits(diff: str, writers: list[Evidence]) -> Diff | None:
+def without_hand_edits(diff: str, writers: list[CommandEvidence]) -> Diff | None:
     """Return the part of a diff that some commands can have made; None if they may have made all.
 
     A formatter may also add imports, and a fixer such as `eslint --fix` may rewrite an existing

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentlog_hooks.adapting.diffs import Diff, diff_of_patch
-from agentlog_hooks.worktree.git import fields, run
+from agentlog_hooks.worktree.git import run, split_at_nul
 
 _FILE_HEADER = re.compile(rb"^diff --git a/old/(\d+) .*\n", re.MULTILINE)
 # Neither the user's settings nor a repository around our folder may affect the comparison.
@@ -41,7 +41,9 @@ def find_renames(
         return {}
     paths = [*deleted, *created]
     old, new = dict(enumerate(deleted.values())), dict(enumerate(created.values(), len(deleted)))
-    printed = fields(_compare(old, new, scratch, "-M", "--diff-filter=R", "--name-status", "-z"))
+    printed = split_at_nul(
+        _compare(old, new, scratch, "-M", "--diff-filter=R", "--name-status", "-z")
+    )
     return {
         paths[int(os.path.basename(target))]: paths[int(os.path.basename(source))]
         for source, target in zip(printed[1::3], printed[2::3])

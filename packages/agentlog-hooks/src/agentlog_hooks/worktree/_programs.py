@@ -7,31 +7,31 @@ import re
 from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, unwrap
 
 
-def _set(words: str) -> frozenset[str]:
+def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_FILE_TOOLS = _set(
+_FILE_TOOLS = _words(
     """rm rmdir unlink mv cp ln touch tee truncate dd install rsync sponge dos2unix unix2dos ed ex
     sd rename Set-Content Add-Content Out-File New-Item Remove-Item Move-Item Copy-Item
     Rename-Item"""
 )
 # They write files that their arguments do not name.
-_UNPACKERS = _set("patch apply_patch tar unzip gunzip 7z find fastmod comby")
-_FILTERS = _set("sed gsed awk gawk sort yq")
+_UNPACKERS = _words("patch apply_patch tar unzip gunzip 7z find fastmod comby")
+_FILTERS = _words("sed gsed awk gawk sort yq")
 # A variable, a substitution, or an option or command by which sed or perl gets text from elsewhere.
-_BRINGS_TEXT = re.compile(
+_GETS_OTHER_TEXT = re.compile(
     rf"{UNKNOWN}|\$[A-Za-z_({{]|\.\.\w+\}}|^-f$|(?:^|[\d/$;{{])\s*[rR] |[/|#][gims]*e[gimse]*$"
 )
-_INTERPRETERS = _set("python python3 py node ruby perl php tsx ts-node Rscript lua")
-SHELLS = _set("sh bash zsh dash source .")
+_INTERPRETERS = _words("python python3 py node ruby perl php tsx ts-node Rscript lua")
+SHELLS = _words("sh bash zsh dash source .")
 
 _PYTHON, _C = "py pyi ipynb", "c h cc cpp cxx hpp m mm cu proto"
 _WEB = "js jsx mjs cjs ts tsx mts cts vue svelte astro json jsonc css scss less"
 _FORMATTERS = {
-    **dict.fromkeys(_set("black isort autopep8 yapf autoflake pyupgrade docformatter"), _PYTHON),
-    **dict.fromkeys(_set("rustfmt"), "rs"),
-    **dict.fromkeys(_set("jscodeshift codemod"), _WEB),
+    **dict.fromkeys(_words("black isort autopep8 yapf autoflake pyupgrade docformatter"), _PYTHON),
+    **dict.fromkeys(_words("rustfmt"), "rs"),
+    **dict.fromkeys(_words("jscodeshift codemod"), _WEB),
     "stylua": "lua",
     "swiftformat": "swift",
     "mdformat": "md",
@@ -41,14 +41,14 @@ _FORMATTERS = {
 # These rewrite files only when they are told to, as by `--fix` or `format`.
 _LINTERS = {
     "prettier": f"{_WEB} html md mdx yaml yml graphql",
-    **dict.fromkeys(_set("eslint biome oxlint stylelint standard xo deno"), _WEB),
-    **dict.fromkeys(_set("go golangci-lint gofmt gofumpt goimports golines"), "go"),
-    **dict.fromkeys(_set("rubocop standardrb"), "rb rake gemspec"),
-    **dict.fromkeys(_set("terraform tofu"), "tf tfvars"),
-    **dict.fromkeys(_set("markdownlint markdownlint-cli2"), "md"),
+    **dict.fromkeys(_words("eslint biome oxlint stylelint standard xo deno"), _WEB),
+    **dict.fromkeys(_words("go golangci-lint gofmt gofumpt goimports golines"), "go"),
+    **dict.fromkeys(_words("rubocop standardrb"), "rb rake gemspec"),
+    **dict.fromkeys(_words("terraform tofu"), "tf tfvars"),
+    **dict.fromkeys(_words("markdownlint markdownlint-cli2"), "md"),
     "ruff": _PYTHON,
     "cargo": "rs",
-    **dict.fromkeys(_set("clang-format clang-tidy"), _C),
+    **dict.fromkeys(_words("clang-format clang-tidy"), _C),
     "shfmt": "sh bash",
     "dotnet": "cs fs vb",
     "dart": "dart",
@@ -57,40 +57,40 @@ _LINTERS = {
     "swiftlint": "swift",
     "php-cs-fixer": "php",
 }
-_FIXERS = _set(
+_FIXERS = _words(
     """pyupgrade autopep8 autoflake pint rubocop standardrb biome dotnet swiftformat jscodeshift
     codemod"""
 )
-_CHECKERS = _set(
+_CHECKERS = _words(
     """pytest unittest tox nox jest vitest mocha ava karma cypress playwright rspec phpunit pest
     ctest bats gotestsum mypy pyright pylint flake8 tsc staticcheck shellcheck git gh glab wait"""
 )
 # What they "create" or "init" is no source file.
-_SERVICES = _set("docker docker-compose podman kubectl terraform aws gcloud az psql mysql")
-_READERS = _SERVICES | _set(
+_SERVICES = _words("docker docker-compose podman kubectl terraform aws gcloud az psql mysql")
+_READERS = _SERVICES | _words(
     """helm ansible-playbook curl http ssh uvicorn gunicorn flask streamlit nodemon java javac gcc
     g++ cc clang rustc make cmake act less more open xdg-open code cursor subl vi vim nvim nano
     emacs"""
 )
-_GENERATORS = _set(
+_GENERATORS = _words(
     """protoc mockgen mockery stringer cookiecutter copier yo hygen plop alembic swag venv
     virtualenv shadcn degit"""
 )
-_PACKAGE_MANAGERS = _set(
+_PACKAGE_MANAGERS = _words(
     """npm pnpm yarn bun deno pip pip3 uv poetry pdm pipenv cargo go bundle composer dotnet dart
     flutter mix swift mise"""
 )
 
-_TESTS = _set("test tests spec e2e bench verify")
-_CHECKS = _TESTS | _set("check lint vet typecheck clippy build compile ci")
-_FORMATS = _set("fmt format fix prettier autofix")
-_FIX_OPTIONS = _set("--fix --write -w --apply --autocorrect -a -A -F -i")
-_DRY_OPTIONS = _set("--check --dry-run --diff")
-_GENERATES = _set(
+_TESTS = _words("test tests spec e2e bench verify")
+_CHECKS = _TESTS | _words("check lint vet typecheck clippy build compile ci")
+_FORMATS = _words("fmt format fix prettier autofix")
+_FIX_OPTIONS = _words("--fix --write -w --apply --autocorrect -a -A -F -i")
+_DRY_OPTIONS = _words("--check --dry-run --diff")
+_GENERATES = _words(
     """g gen generate codegen regen scaffold new init create makemigrations migrations migrate
     startapp startproject proto"""
 )
-_INSTALLS = _set("i install add remove uninstall update upgrade get tidy mod require version use")
+_INSTALLS = _words("i install add remove uninstall update upgrade get tidy mod require version use")
 
 # By program: the subcommands that leave the files alone. Any other may replace them.
 _OTHER_VERSION_CONTROL = {
@@ -101,7 +101,7 @@ _OTHER_VERSION_CONTROL = {
     ),
     **dict.fromkeys(("gt", "stg", "but"), "log ls info status series show create submit refresh"),
 }
-_GIT_EXTENSIONS = _set("town branchless next prev sw sync move undo restack svn p4 subtree flow")
+_GIT_EXTENSIONS = _words("town branchless next prev sw sync move undo restack svn p4 subtree flow")
 
 
 def is_file_tool(step: Step) -> bool:
@@ -121,11 +121,11 @@ def writes_only_its_words(step: Step) -> bool:
     if step.program == "cat":
         return not step.arguments and UNKNOWN not in (step.stdin or UNKNOWN)
     if step.program in ("echo", "printf"):
-        return not any(map(_BRINGS_TEXT.search, step.arguments))
+        return not any(map(_GETS_OTHER_TEXT.search, step.arguments))
     # The last word is a file, often a loop's variable, unless `xargs` supplies the files.
     script = step.arguments if step.is_piped_to else step.arguments[:-1]
     is_editor = step.program in ("sed", "gsed", "perl", "sd") and is_file_tool(step)
-    return is_editor and not any(map(_BRINGS_TEXT.search, script))
+    return is_editor and not any(map(_GETS_OTHER_TEXT.search, script))
 
 
 def file_verb(step: Step) -> str:
@@ -138,9 +138,10 @@ def is_filter(step: Step) -> bool:
 
 
 def writes_unnamed_files(step: Step) -> bool:
-    """For a file tool. A pipe into it means `xargs`, unless it is a tool that reads its input."""
+    """Tell whether a file tool writes files that its arguments do not name."""
     if step.program == "git":
         return _subcommand(step) in ("apply", "clean") or step.is_piped_to
+    # A pipe into it means `xargs`, unless it reads its input, as PowerShell's commands do.
     reads_input = step.program in ("tee", "sponge", "dd") or step.program[:1].isupper()
     return step.program in _UNPACKERS or (step.is_piped_to and not reads_input)
 
@@ -197,8 +198,8 @@ def is_generator(step: Step) -> bool:
         return updates and step.program != "git"
     if any(word.startswith(("make:", "phx.gen.")) for word in step.arguments[:2]):
         return True
-    is_told_to = bool(_task_words(step) & _GENERATES) and step.program not in _SERVICES
-    return step.program in _GENERATORS or is_told_to
+    is_asked_to = bool(_task_words(step) & _GENERATES) and step.program not in _SERVICES
+    return step.program in _GENERATORS or is_asked_to
 
 
 def migrates(step: Step) -> bool:
@@ -229,14 +230,14 @@ def checks_out_files(step: Step) -> bool:
     verb, words = _subcommand(step), _operands(step)
     if step.program == "git":
         return verb in _GIT_EXTENSIONS
-    if step.program == "jj" and (words[:2] == ["git", "push"] or _is_new_on_top(step)):
+    if step.program == "jj" and (words[:2] == ["git", "push"] or _jj_keeps_files(step)):
         return False
     if step.program in _OTHER_VERSION_CONTROL:
         return bool(verb) and verb not in _OTHER_VERSION_CONTROL[step.program].split()
     return step.program == "glab" and "checkout" in words
 
 
-def _is_new_on_top(step: Step) -> bool:
+def _jj_keeps_files(step: Step) -> bool:
     """With no revision, `jj new` and `jj squash` keep the files as they are."""
     words = step.arguments
     rest = [w for before, w in zip(["", *words], words) if not {before, w} & {"-m", "--message"}]

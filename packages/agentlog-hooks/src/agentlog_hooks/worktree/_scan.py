@@ -14,7 +14,7 @@ from agentlog_format.layout import FOLDER
 from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
-from agentlog_hooks.worktree.git import Dirty, Git
+from agentlog_hooks.worktree.git import DirtyFile, Git
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE, file_key
 from agentlog_writer.home.git import GitError
@@ -39,7 +39,7 @@ _UNFINISHED_MERGES = (
 )
 
 
-class Stamp(NamedTuple):
+class FileStamp(NamedTuple):
     """Times are epoch ns. A rename changes `changed` only."""
 
     size: int
@@ -48,10 +48,10 @@ class Stamp(NamedTuple):
     changed: int
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A path that differs from its blob in HEAD, `committed`. It has no stamp if it is gone."""
 
-    stamp: Stamp | None
+    stamp: FileStamp | None
     committed: str | None
     staged: str | None
     # After `git rm --cached`, a file is untracked although HEAD has it.
@@ -67,19 +67,21 @@ class Entry(NamedTuple):
 
 
 class Tree(NamedTuple):
+    """The state of a working tree: HEAD, git's other state, and the paths that differ."""
+
     head: str | None
     reflog: str
     reflog_size: int
     stashes: list[str]
     is_merging: bool
-    entries: dict[str, Entry]
+    entries: dict[str, TreeEntry]
 
 
 def read_tree(folder: Path) -> Tree:
     *state, entries = json.loads((folder / TREE_FILE).read_bytes())
     tree = Tree._make((*state, {}))
     for path, (stamp, *rest) in entries.items():
-        tree.entries[path] = Entry(stamp and Stamp(*stamp), *rest)
+        tree.entries[path] = TreeEntry(stamp and FileStamp(*stamp), *rest)
     return tree
 
 
@@ -93,7 +95,7 @@ def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
         raise GitError("this is not a git repository")
     git = Git(top)
     head, listed = git.status()
-    dirty = {path: listed[path] for path in without_ours(home, top, listed)}
+    dirty = {path: listed[path] for path in without_agentlog_files(home, top, listed)}
     if len(dirty) > MAX_FILES:
         raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
     own_folder, common_folder = git.folders()
@@ -110,14 +112,14 @@ def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
     )
 
 
-def without_ours(home: Home, top: str, paths: Iterable[str]) -> list[str]:
+def without_agentlog_files(home: Home, top: str, paths: Iterable[str]) -> list[str]:
     """Leave out the paths in agentlog's own folders, which are never a change."""
     ours = Path(os.path.realpath(home.path)).as_posix() + "/"
     base = Path(top).as_posix()
     return [p for p in paths if FOLDER not in p.split("/") and not f"{base}/{p}".startswith(ours)]
 
 
-def stamp_of(top: str, path: str) -> Stamp | None:
+def stamp_of(top: str, path: str) -> FileStamp | None:
     """Return the stamp of a file or link; None if there is neither."""
     try:
         status = os.lstat(os.path.join(top, path))
@@ -125,23 +127,23 @@ def stamp_of(top: str, path: str) -> Stamp | None:
         return None
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
         return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ino, change_time(status))
+    return FileStamp(status.st_size, status.st_mtime_ns, status.st_ino, change_time(status))
 
 
 def _entries(
-    git: Git, dirty: dict[str, Dirty], folder: Path, previous: Path | None
-) -> dict[str, Entry]:
+    git: Git, dirty: dict[str, DirtyFile], folder: Path, previous: Path | None
+) -> dict[str, TreeEntry]:
     attributes = git.attributes(dirty) if dirty and git.filters else {}
-    entries, room = {}, MAX_TOTAL_BYTES
+    entries, bytes_left = {}, MAX_TOTAL_BYTES
     for path, state in dirty.items():
         stamp = None if state.is_gone else stamp_of(git.top, path)
-        entry = entries[path] = Entry(stamp, state.committed, state.staged, state.is_untracked)
-        if not stamp or state.staged or stamp.size > min(room, MAX_FILE_BYTES):
+        entry = entries[path] = TreeEntry(stamp, state.committed, state.staged, state.is_untracked)
+        if not stamp or state.staged or stamp.size > min(bytes_left, MAX_FILE_BYTES):
             continue
         if is_secret_file(path) or (attributes and attributes[path].is_filtered):
             continue
         if not installed_folder(path):
-            room -= stamp.size
+            bytes_left -= stamp.size
             _copy(os.path.join(git.top, path), entry.copy_name(path), folder, previous)
     return entries
 

@@ -11,7 +11,7 @@ from agentlog_writer.privacy.shell_steps import UNKNOWN
 # Variables, and the fields of format strings and brace expansions.
 _VARIABLE = re.compile(rf"\$?\{{[^{{}}]*\}}|\$\w+|%[sd]|{UNKNOWN}")
 _PATH_IN_TEXT = re.compile(r"[\w.*/@{}$%-]+")
-# Every changed file is held against each pattern.
+# Every changed file is matched with each pattern.
 _MAX_PATTERNS = 200
 
 

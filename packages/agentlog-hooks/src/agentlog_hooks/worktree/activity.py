@@ -32,11 +32,11 @@ from agentlog_writer.home import Home
 _SILENT_MS = 15 * 60_000
 _FIRST_TAIL_BYTES = 256 * 1024
 # Records that belong together, such as a request and its calls, lie no further apart.
-_TOGETHER_MS = 1000
+_SAME_MOMENT_MS = 1000
 
 
 class Activity:
-    """The recent records of every session in one working tree, as one of them sees them."""
+    """The recent records of every session in the working tree of the session `session_id`."""
 
     def __init__(self, home: Home, session_id: str, root: str, top: str, since: int) -> None:
         self.session_id = session_id
@@ -78,6 +78,7 @@ class Activity:
         return [c for c in self.calls if c.command is not None and c.overlaps(after, before)]
 
     def _is_own(self, session: str | None) -> bool:
+        # The loop is bounded, because damaged logs could name each other as parents.
         for _ in self.starts:
             if session != self.session_id and session in self.starts:
                 session = self.starts[session].parent
@@ -131,10 +132,10 @@ def _runs(records: list[Record], timings: Timings) -> Iterator[tuple[ToolCall, T
             ended = to_ms(outcome.ended or outcome.t)
             started = timings.start_after_wait(run.id, started, ended)
         # A client that resumes a killed session closes its calls as aborted, at that later time.
-        was_stopped = any(abs(at - ended) < _TOGETHER_MS for at in interruptions)
+        was_stopped = any(abs(at - ended) < _SAME_MOMENT_MS for at in interruptions)
         has_known_end = bool(outcome.status) and (outcome.cause != "aborted" or was_stopped)
-        # Once the model answers again the call is in the background, as a server is for hours.
-        later = bisect_right(requests, started + _TOGETHER_MS)
+        # If the model answers again first, the call has gone into the background, like a server.
+        later = bisect_right(requests, started + _SAME_MOMENT_MS)
         ended = min([ended, *requests[later : later + 1]])
         run = run._replace(started=started, ended=ended, has_known_end=has_known_end)
         yield record, run._replace(run_time=timings.run_times.get(run.id or ""))

@@ -19,7 +19,7 @@ from agentlog_hooks.worktree._subtraction import net_remainder, remainder
 from agentlog_hooks.worktree.git_commands import GitCommands
 from agentlog_hooks.worktree.observations import (
     CLOCK_SLACK_MS,
-    Candidate,
+    CandidateChange,
     HeadMove,
     LoggedEdit,
     Observation,
@@ -40,7 +40,7 @@ _FILES_GAINED = {"created": 1, "deleted": -1}
 
 
 class Attribution(NamedTuple):
-    candidates: list[Candidate]
+    candidates: list[CandidateChange]
     # The paths whose author is unknown, by the reason. Anyone else's changes are in neither.
     unknown: dict[str, list[str]]
 
@@ -90,19 +90,24 @@ def without_echoes(path: str, edits: list[LoggedEdit], runs: list[ToolRun]) -> l
 
 class _Rules:
     def __init__(self, observation: Observation, redact: Callable[[str], str]) -> None:
-        self._seen, self._redact = observation, redact
+        self._observation, self._redact = observation, redact
         self._is_report = observation.via == "client"
         writers = (run for run in observation.runs if run.may_write)
         self.commands = sorted(writers, key=lambda run: run.started)
         self._git = GitCommands([run.command or "" for run in self.commands])
 
-    def verdict(self, change: ObservedChange) -> Candidate | str | None:
+    def verdict(self, change: ObservedChange) -> CandidateChange | str | None:
         """Return a candidate, or why the author is unknown, or None if it is someone else."""
         if self._is_report and self._git.writes_files:
+            # A report has no commits to compare with, so git's part cannot be taken out.
             return MIXED_WITH_GIT
         if self._is_gits_work(change):
             return None
-        candidate = self._rest_of_report(change) if self._is_report else self._rest(change)
+        candidate = (
+            self._rest_of_reported_change(change)
+            if self._is_report
+            else self._rest_of_snapshot_change(change)
+        )
         if candidate and self._is_mixed_with_git(change):
             return None if self._git.are_all_that_ran else MIXED_WITH_GIT
         return candidate and self._by_time(change, candidate)
@@ -113,31 +118,32 @@ class _Rules:
         # Git left the file as HEAD has it, with no commit of it on the way.
         was_asked = self._git.writes_files and change.exists
         by_git = change.head_moves or change.is_stashed or was_asked
-        return bool(by_git) and change.matches_head and not change.has_move("committed")
+        return bool(by_git) and change.matches_head and not change.has_move("commit")
 
     def _is_mixed_with_git(self, change: ObservedChange) -> bool:
-        seen = self._seen
+        observed = self._observation
         if self._is_report:
             return False
-        if _has_unclear_history(change) or (seen.is_merging and not seen.was_merging):
+        if _has_unclear_history(change) or (observed.is_merging and not observed.was_merging):
             return True
-        if self._git.writes_files and seen.was_merging:
+        if self._git.writes_files and observed.was_merging:
             return True
         # Git may have put a version of its own in the file's place.
         if self._git.copies_files:
             return change.is_content_in_git or not change.exists
-        return change.is_content_in_git and not change.has_move("committed")
+        return change.is_content_in_git and not change.has_move("commit")
 
-    def _rest(self, change: ObservedChange) -> Candidate | None:
+    def _rest_of_snapshot_change(self, change: ObservedChange) -> CandidateChange | None:
         """Return the part of a change that neither git nor a logged edit accounts for."""
         runs, edits = self._started_before(change), change.edits
         if not runs or (change.is_same and _has_unclear_history(change)):
             return None
-        if change.is_same and not (edits or change.brought):
+        if change.is_same and not (edits or change.checkout_diffs):
             return None
-        brought = [move for move in change.head_moves if move.kind == "brought"]
+        checkouts = [move for move in change.head_moves if move.kind == "checkout"]
+        # 1 if the file was created and -1 if it was deleted, by neither git nor an edit.
         gained = _FILES_GAINED.get(change.op, 0)
-        gained -= sum(bool(move.new) - bool(move.old) for move in brought)
+        gained -= sum(bool(move.new) - bool(move.old) for move in checkouts)
         gained -= sum(_FILES_GAINED.get(edit.op or "", 0) for edit in edits)
         op: Op = "created" if gained > 0 else "deleted" if gained < 0 else "modified"
         diff = change.diff and self._unlogged_lines(change.diff, change)
@@ -149,7 +155,7 @@ class _Rules:
             run, logged_op, added, *_ = lacking_lines[0]
             if logged_op and added is None and run.is_own and run.was_running(change.changed_at):
                 return self._candidate(change, logged_op, diff, [run], is_credited=True)
-        if change.is_same or brought:
+        if change.is_same or checkouts:
             return None
         may_be_edit = any(edit.run.was_running(change.changed_at) or not edit.op for edit in edits)
         if not gained and (may_be_edit or (edits and not change.exists)):
@@ -158,12 +164,12 @@ class _Rules:
 
     def _unlogged_lines(self, diff: Diff, change: ObservedChange) -> Diff:
         parts = [edit.diff or "" for edit in change.edits if _has_lines(edit)]
-        parts += (each.text for each in change.brought)
+        parts += (each.text for each in change.checkout_diffs)
         if any("[REDACTED" in part for part in parts):
             diff, parts = diff._replace(text=self._redact(diff.text)), [*map(self._redact, parts)]
         return remainder(diff, parts)
 
-    def _rest_of_report(self, change: ObservedChange) -> Candidate | None:
+    def _rest_of_reported_change(self, change: ObservedChange) -> CandidateChange | None:
         """Return the part of a change that no edit, and no report that ended first, holds."""
         change.edits += self._reported_earlier(change)
         if not change.edits:
@@ -178,26 +184,29 @@ class _Rules:
 
     def _reported_earlier(self, change: ObservedChange) -> Iterator[LoggedEdit]:
         """Parents and subagents share a working tree. A command's work goes to the first to end."""
-        seen = self._seen
+        observed = self._observation
         for rules, theirs in self._earlier_changes.get(change.path, ()):
             came_before = theirs.blobs and change.blobs and theirs.blobs[1] == change.blobs[0]
             whole = rules._candidate(theirs, theirs.op, theirs.diff, rules.commands)
-            if not came_before and isinstance(rules._by_time(theirs, whole), Candidate):
-                yield edit_of(ToolRun(seen.began, seen.ended, is_own=False), whole)
+            if not came_before and isinstance(rules._by_time(theirs, whole), CandidateChange):
+                yield edit_of(ToolRun(observed.began, observed.ended, is_own=False), whole)
 
     @cached_property
     def _earlier_changes(self) -> dict[str, list[tuple[_Rules, ObservedChange]]]:
         by_path = defaultdict(list)
-        for report in self._seen.earlier_reports:
+        for report in self._observation.earlier_reports:
             rules = _Rules(report, self._redact)
             for change in report.changes:
                 by_path[change.path].append((rules, change))
         return by_path
 
-    def _by_time(self, change: ObservedChange, candidate: Candidate) -> Candidate | str | None:
+    def _by_time(
+        self, change: ObservedChange, candidate: CandidateChange
+    ) -> CandidateChange | str | None:
         """Compare the time of a change with the calls that were running."""
         at, runs = change.changed_at, candidate.runs
-        if self._is_report and not self._seen.is_whole_request:
+        if self._is_report and not self._observation.is_whole_request:
+            # The client watched only while the command ran.
             candidate.running = runs
             return candidate
         if self._is_report and not self._started_before(change):
@@ -230,8 +239,8 @@ class _Rules:
 
     def _was_alone(self, at: float) -> bool:
         """Tell whether the turn was still on at a time, with no other session at work."""
-        timed = (run for run in self._seen.own_calls if run.has_known_end)
-        is_in_turn = self._seen.ends_in_turn or any(run.was_running(at) for run in timed)
+        timed = (run for run in self._observation.own_calls if run.has_known_end)
+        is_in_turn = self._observation.ends_in_turn or any(run.was_running(at) for run in timed)
         return is_in_turn and all(run.is_own and run.has_known_end for run in self.commands)
 
     def _candidate(
@@ -242,16 +251,16 @@ class _Rules:
         runs: list[ToolRun],
         *,
         is_credited: bool = False,
-    ) -> Candidate:
+    ) -> CandidateChange:
         moved_from = change.moved_from if op == "created" else None
         # A rename counts as a creation, but its diff holds only what was edited.
         shown = change.diff_since_move if moved_from and diff == change.diff else diff
         # Of several commands, none can be named.
         call = runs[0].id if len(runs) == 1 else None
-        return Candidate(
-            t=from_ms(min(runs[-1].ended, self._seen.ended)),
+        return CandidateChange(
+            t=from_ms(min(runs[-1].ended, self._observation.ended)),
             # Capture gives a call's reported change the id that follows from its call.
-            id=None if self._is_report and call else change_id(self._seen.id, change.path),
+            id=None if self._is_report and call else change_id(self._observation.id, change.path),
             call=call,
             file=change.path,
             op=op,
@@ -260,12 +269,12 @@ class _Rules:
             lines_removed=diff.removed if diff else None,
             diff=(shown and shown.text) or None,
             moved_from=moved_from,
-            via=self._seen.via,
+            via=self._observation.via,
             runs=runs,
             running=[],
             is_tracked=change.is_tracked,
             is_credited=is_credited,
-            observation=self._seen.id,
+            observation=self._observation.id,
         )
 
 

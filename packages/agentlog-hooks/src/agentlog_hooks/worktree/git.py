@@ -18,7 +18,7 @@ _UNSET = ("unspecified", "unset")
 run = partial(run_git, exit_codes=(0, 1))
 
 
-class Dirty(NamedTuple):
+class DirtyFile(NamedTuple):
     """A path that differs from HEAD. `staged` is its blob, if the file is as the index has it."""
 
     committed: str | None
@@ -35,7 +35,7 @@ class Attributes(NamedTuple):
     converts_newlines: bool
 
 
-def fields(output: bytes) -> list[str]:
+def split_at_nul(output: bytes) -> list[str]:
     """Split what git prints with `-z`."""
     return os.fsdecode(output).split("\0")[:-1]
 
@@ -46,7 +46,7 @@ def object_id(kind: str, content: bytes, like: str) -> str:
     return function(f"{kind} {len(content)}\0".encode() + content).hexdigest()
 
 
-def blob_or_none(mode: str, blob: str) -> str | None:
+def _blob_or_none(mode: str, blob: str) -> str | None:
     return blob if blob.strip("0") and mode != _SUBMODULE else None
 
 
@@ -59,7 +59,7 @@ class Git:
     @cached_property
     def _config(self) -> dict[str, str]:
         found = run(self.top, "config", "-z", "--get-regexp", r"^filter\.|^core\.autocrlf$")
-        return dict(entry.partition("\n")[::2] for entry in fields(found))
+        return dict(entry.partition("\n")[::2] for entry in split_at_nul(found))
 
     @cached_property
     def filters(self) -> set[str]:
@@ -71,7 +71,7 @@ class Git:
         own, common = (os.path.join(self.top, line) for line in printed.split("\n")[:2])
         return own, common
 
-    def status(self) -> tuple[str | None, dict[str, Dirty]]:
+    def status(self) -> tuple[str | None, dict[str, DirtyFile]]:
         """Return HEAD, and what differs from it: tracked files first, and no ignored ones."""
         if any("=" in name for name in self.filters):
             raise GitError("a git filter cannot be switched off")
@@ -80,30 +80,32 @@ class Git:
         ]
         options = "--porcelain=v2 -z -b --no-ahead-behind -uall --no-renames --ignore-submodules"
         head = None
-        dirty: dict[str, Dirty] = {}
-        for line in fields(run(self.top, "status", *options.split(), settings=off)):
+        dirty: dict[str, DirtyFile] = {}
+        for line in split_at_nul(run(self.top, "status", *options.split(), settings=off)):
             if line.startswith("# branch.oid ") and "(" not in line:
                 head = line.split()[-1]
             elif line[0] == "1":
                 _, state, _, mode, staged_mode, _, committed, staged, path = line.split(" ", 8)
                 is_staged = state[1] == "."
-                dirty[path] = Dirty(
-                    blob_or_none(mode, committed),
-                    blob_or_none(staged_mode, staged) if is_staged else None,
+                dirty[path] = DirtyFile(
+                    _blob_or_none(mode, committed),
+                    _blob_or_none(staged_mode, staged) if is_staged else None,
                     "D" in state,
                 )
             elif line[0] == "u":
                 words = line.split(" ", 10)
-                dirty[words[10]] = Dirty(blob_or_none(words[4], words[8]), None, False)
+                dirty[words[10]] = DirtyFile(_blob_or_none(words[4], words[8]), None, False)
             elif line[0] == "?" and not line.endswith("/"):
                 # After `git rm --cached`, a file is listed as deleted and as untracked.
                 listed = dirty.get(line[2:])
-                dirty[line[2:]] = Dirty(listed.committed if listed else None, None, False, True)
+                dirty[line[2:]] = DirtyFile(listed.committed if listed else None, None, False, True)
         return head, dirty
 
     def attributes(self, paths: Collection[str]) -> dict[str, Attributes]:
         names = ("filter", "working-tree-encoding", "diff", "text", "eol")
-        printed = fields(run(self.top, "check-attr", "-z", "--stdin", *names, stdin=_join(paths)))
+        printed = split_at_nul(
+            run(self.top, "check-attr", "-z", "--stdin", *names, stdin=_join(paths))
+        )
         values = iter(printed[2::3])
         always = self._config.get("core.autocrlf", "no").lower() not in ("false", "no", "off", "0")
         return {
@@ -116,7 +118,7 @@ class Git:
         }
 
     def ignored(self, paths: Collection[str]) -> set[str]:
-        return set(fields(run(self.top, "check-ignore", "-z", "--stdin", stdin=_join(paths))))
+        return set(split_at_nul(run(self.top, "check-ignore", "-z", "--stdin", stdin=_join(paths))))
 
     def differences(
         self, old: str | None, new: str | None
@@ -124,10 +126,10 @@ class Git:
         """Yield each path that differs between two commits, with its blobs. None is no commit."""
         empty = object_id("tree", b"", like=old or new or "")
         options = ("-r", "-z", "--no-renames")
-        printed = fields(run(self.top, "diff-tree", *options, old or empty, new or empty))
+        printed = split_at_nul(run(self.top, "diff-tree", *options, old or empty, new or empty))
         for summary, path in zip(printed[::2], printed[1::2]):
             old_mode, new_mode, old_blob, new_blob, _ = summary[1:].split()
-            yield path, blob_or_none(old_mode, old_blob), blob_or_none(new_mode, new_blob)
+            yield path, _blob_or_none(old_mode, old_blob), _blob_or_none(new_mode, new_blob)
 
     def sizes(self, objects: Iterable[str]) -> dict[str, int]:
         """Return the size of each of these objects that the repository has, by its id."""

@@ -11,13 +11,13 @@ import re
 from agentlog_hooks.worktree.scripts import redirected_files
 from agentlog_writer.privacy.shell_steps import shell_steps
 
-_GIT_STEP = re.compile(
+_GIT_COMMAND = re.compile(
     r"(?<![\w.-])git(?:\.exe)?"
     r"""(?:\s+(?:-[cC]\s+(?:"[^"]*"|'[^']*'|\S+)|--?\w[\w-]*(?:=\S+)?))*"""
     r"\s+(\w[\w-]*)([^;&|\n)`]*)"
 )
 _GH_CHECKOUT = re.compile(r"\bgh\s+pr\s+checkout\b")
-_BRINGERS = frozenset(
+_WRITING_SUBCOMMANDS = frozenset(
     "am bisect checkout cherry-pick merge pull rebase reset restore revert stash switch".split()  # noqa: SIM905
 )
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
@@ -30,7 +30,7 @@ class GitCommands:
 
     def __init__(self, lines: list[str]) -> None:
         self._lines = lines
-        steps = [step for line in lines for step in _bringing_steps(line)]
+        steps = [step for line in lines for step in _writing_subcommands(line)]
         # As a checkout, pull or stash does.
         self.writes_files = bool(steps) or any(map(_GH_CHECKOUT.search, lines))
         # Git writes files with no trace in the reflog or the stashes.
@@ -53,12 +53,16 @@ def _copies_files(name: str, words: list[str]) -> bool:
     return names_files or name == "restore" or not _WITHOUT_COMMIT.isdisjoint(words)
 
 
-def _bringing_steps(command: str) -> list[tuple[str, list[str]]]:
+def _writing_subcommands(command: str) -> list[tuple[str, list[str]]]:
     steps = (
         (name, [word for word in rest.split() if word not in ("-q", "--quiet") and ">" not in word])
-        for name, rest in _GIT_STEP.findall(command)
+        for name, rest in _GIT_COMMAND.findall(command)
     )
-    return [(name, words) for name, words in steps if name in _BRINGERS and _writes(name, words)]
+    return [
+        (name, words)
+        for name, words in steps
+        if name in _WRITING_SUBCOMMANDS and _writes(name, words)
+    ]
 
 
 def _writes(name: str, words: list[str]) -> bool:

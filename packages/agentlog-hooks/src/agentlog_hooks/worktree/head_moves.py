@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # jj gives one reason for every move. What it checks out is recognised by the command's words.
 _COMMITS = re.compile(r"commit( \((initial|amend)\))?:|export from jj")
-_BRINGS = re.compile(r"(checkout|pull|merge|rebase|cherry-pick|revert|am|initial pull)\b")
+_CHECKS_OUT = re.compile(r"(checkout|pull|merge|rebase|cherry-pick|revert|am|initial pull)\b")
 _MAX_ENTRIES = 5000
 
 
@@ -92,9 +92,9 @@ def _new_reflog_entries(before: Tree, after: Tree) -> Iterator[HeadMove]:
         if entry := re.match(r"(\w{40,64}) (\w{40,64}) [^\t]*\t?(.*)", line.decode("latin-1")):
             old, new = (commit if commit.strip("0") else None for commit in entry.group(1, 2))
             if _COMMITS.match(entry[3]):
-                yield HeadMove("committed", old, new)
+                yield HeadMove("commit", old, new)
             else:
-                yield HeadMove("brought" if _BRINGS.match(entry[3]) else "unclear", old, new)
+                yield HeadMove("checkout" if _CHECKS_OUT.match(entry[3]) else "unclear", old, new)
 
 
 @lru_cache(maxsize=16)
@@ -104,7 +104,7 @@ def _dated_moves(top: str, *_reflog_stamp: int) -> list[tuple[int, HeadMove]]:
     printed = try_git(top, "log", "-g", *options, "HEAD", "--") or b""
     entries = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", printed.decode("utf-8", "replace"))
     return [
-        (int(second), HeadMove("unclear" if reason.startswith("reset") else "brought", old, new))
+        (int(second), HeadMove("unclear" if reason.startswith("reset") else "checkout", old, new))
         for (new, second, reason), (old, _, _) in zip(entries, entries[1:])
         if not reason.startswith(("commit:", "commit (amend)"))
     ]

@@ -1,6 +1,6 @@
-"""What is logged of the changes that were seen around commands, whoever saw them.
+"""Whether a candidate is credited to its command, and what is logged of it.
 
-Our snapshots and the clients' own reports all come through here. Each change becomes one of:
+Each becomes one of:
 
 - a `file_change` with its diff, if git tracks the file or the command itself holds the new lines;
 - a `file_change` with fingerprints, if its text is the command's output;
@@ -22,9 +22,9 @@ from agentlog_format.fingerprints import fingerprints_of
 from agentlog_hooks.adapting.diffs import diff_of_patch
 from agentlog_hooks.worktree._hand_edits import without_hand_edits
 from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
-from agentlog_hooks.worktree.evidence import Evidence
+from agentlog_hooks.worktree.evidence import CommandEvidence
 from agentlog_hooks.worktree.file_kinds import installed_folder, is_prose, output_folder
-from agentlog_hooks.worktree.observations import Candidate, ToolRun
+from agentlog_hooks.worktree.observations import CandidateChange, ToolRun
 from agentlog_hooks.worktree.scripts import Scripts
 
 UNEXPLAINED = "these files have changes that nothing shows to be the command's"
@@ -41,28 +41,28 @@ _MAX_SAVED_FILES = 4
 
 
 class Judgement(NamedTuple):
-    credited: list[Candidate]
-    unexplained: list[Candidate]
+    credited: list[CandidateChange]
+    unexplained: list[CandidateChange]
     # The data of a `changes-summary` event, if there is to be one.
     summary: dict[str, Any] | None
 
 
-def judge(candidates: Sequence[Candidate], scripts: Scripts) -> Judgement:
+def judge(candidates: Sequence[CandidateChange], scripts: Scripts) -> Judgement:
     """Decide on one observation's candidates, whose paths start at the top of the working tree.
 
     They are edited in place.
     """
-    evidence_of = cache(lambda run: Evidence(run, scripts))
+    evidence_of = cache(lambda run: CommandEvidence(run, scripts))
     # An environment's scripts lie beside its packages.
     installed = {folder for each in candidates if (folder := installed_folder(each.file))}
-    many = _created_in_numbers(candidates)
+    created_in_bulk = _created_in_bulk(candidates)
     credited, unexplained = [], []
     for change in candidates:
         commands = [*map(evidence_of, change.runs)]
         suspects = [*map(evidence_of, change.suspects)]
         if _folder_among(change.file, installed):
             credited.append(change)
-        elif not (change.is_credited or _is_explained(change, commands, suspects, many)):
+        elif not (change.is_credited or _is_explained(change, commands, suspects, created_in_bulk)):
             unexplained.append(change)
         elif _drop_hand_edits(change, commands):
             unexplained.append(change)
@@ -78,14 +78,14 @@ def judge(candidates: Sequence[Candidate], scripts: Scripts) -> Judgement:
     return Judgement(kept, unexplained, {"folders": folders, **counts} if summed else None)
 
 
-def listed(paths: Sequence[str]) -> list[str]:
+def names_for_event(paths: Sequence[str]) -> list[str]:
     """Return paths for an event. Of many, those of an install or a build become their folder."""
     if len(paths) <= MAX_LISTED:
         return list(paths)
     return list(dict.fromkeys(output_folder(path) or path for path in paths))
 
 
-def _created_in_numbers(candidates: Sequence[Candidate]) -> set[str]:
+def _created_in_bulk(candidates: Sequence[CandidateChange]) -> set[str]:
     """Return the new files of each top folder that gained more than a person saves at a time."""
     created = (each.file for each in candidates if each.op == "created")
     paths = (p for p in created if not ((is_prose(p) and "/" not in p) or output_folder(p)))
@@ -100,7 +100,10 @@ def _by_top_folder(paths: Iterable[str]) -> Iterable[list[str]]:
 
 
 def _is_explained(
-    change: Candidate, commands: list[Evidence], suspects: list[Evidence], many: set[str]
+    change: CandidateChange,
+    commands: list[CommandEvidence],
+    suspects: list[CommandEvidence],
+    created_in_bulk: set[str],
 ) -> bool:
     if any(each.checks_out_files for each in commands):
         # Even a file that another step names may hold what was checked out.
@@ -109,13 +112,15 @@ def _is_explained(
         return True
     if any(each.explains(change, is_tracked=change.is_tracked) for each in suspects):
         return True
-    if change.file in many and any(each.may_create_files for each in suspects):
+    if change.file in created_in_bulk and any(each.may_create_files for each in suspects):
         return True
     are_short = all(each.is_short for each in suspects)
     return are_short and any(each.runs_unknown_program for each in suspects)
 
 
-def _literal_writers(change: Candidate, commands: list[Evidence]) -> list[Evidence]:
+def _literal_writers(
+    change: CandidateChange, commands: list[CommandEvidence]
+) -> list[CommandEvidence]:
     """Return the commands that may have written a file, if they write only their own words."""
     writers = [
         each
@@ -127,7 +132,7 @@ def _literal_writers(change: Candidate, commands: list[Evidence]) -> list[Eviden
     return writers if all(each.writes_only_its_words(change) for each in writers) else []
 
 
-def _drop_hand_edits(change: Candidate, commands: list[Evidence]) -> bool:
+def _drop_hand_edits(change: CandidateChange, commands: list[CommandEvidence]) -> bool:
     """Take the lines that no command can have written out of a change. Tell if there were any."""
     if not (change.diff and (writers := _literal_writers(change, commands))):
         return False
@@ -142,13 +147,13 @@ def _drop_hand_edits(change: Candidate, commands: list[Evidence]) -> bool:
     return True
 
 
-def _was_typed(change: FileChange, commands: list[Evidence], mark: str = "+") -> bool:
+def _was_typed(change: FileChange, commands: list[CommandEvidence], mark: str = "+") -> bool:
     """Tell whether a change adds lines, or with "-" removes some, that are all in the commands."""
     lines = {line[1:] for line in (change.diff or "").split("\n") if line[:1] == mark}
     return bool(lines) and all(any(each.holds(line) for each in commands) for line in lines)
 
 
-def _limit_text(change: Candidate, commands: list[Evidence]) -> None:
+def _limit_text(change: CandidateChange, commands: list[CommandEvidence]) -> None:
     """Give fingerprints to a change whose text is tool output. The policy then drops its diff."""
     if not (diff := change.diff):
         return
@@ -177,13 +182,15 @@ def without_removed_lines(diff: str) -> str:
 
 
 def _to_sum_up(
-    credited: list[Candidate], evidence_of: Callable[[ToolRun], Evidence], installed: set[str]
+    credited: list[CandidateChange],
+    evidence_of: Callable[[ToolRun], CommandEvidence],
+    installed: set[str],
 ) -> dict[str, str]:
     """Return the files that get no record of their own, each with the folder that stands for it."""
     if len(credited) <= _MAX_OUTPUT_FILES:
         return {}
 
-    def is_agents_own(each: Candidate) -> bool:
+    def is_typed_by_agent(each: CandidateChange) -> bool:
         # An environment's link to `python` is a word of the command only by chance.
         is_installed = _folder_among(each.file, installed)
         return not is_installed and _was_typed(each, [*map(evidence_of, each.runs)])
@@ -191,7 +198,7 @@ def _to_sum_up(
     paths = [
         each.file
         for each in credited
-        if (not each.is_tracked or _is_dependency(each.file)) and not is_agents_own(each)
+        if (not each.is_tracked or _is_dependency(each.file)) and not is_typed_by_agent(each)
     ]
     folders = {path: _folder_among(path, installed) or output_folder(path) for path in paths}
     summed = {path: folder for path, folder in folders.items() if folder}

@@ -93,11 +93,11 @@ def edit_of(run: ToolRun, record: ToolCall | FileChange) -> LoggedEdit:
 class HeadMove(NamedTuple):
     """A move of HEAD, with the two commits or with one file's blob in each.
 
-    A move that "committed" leaves the files alone, and one that "brought" changes them as it
-    changes HEAD. An "unclear" move, such as a reset, may do either.
+    A "commit" leaves the files alone. A "checkout", which includes a pull, merge or rebase, changes
+    them as it changes HEAD. An "unclear" move, such as a reset, may do either.
     """
 
-    kind: Literal["committed", "brought", "unclear"]
+    kind: Literal["commit", "checkout", "unclear"]
     old: str | None
     new: str | None
 
@@ -120,6 +120,7 @@ class ObservedChange(msgspec.Struct):
 
     # Only our own snapshots tell the rest.
     exists: bool = True
+    # True if it is the same in both snapshots, though it may have changed in between.
     is_same: bool = False
     # True if a commit had it, or the file that it was moved from, and git still tracks it.
     is_tracked: bool = False
@@ -127,10 +128,12 @@ class ObservedChange(msgspec.Struct):
     is_newly_seen: bool = False
     moved_from: str | None = None
     diff_since_move: Diff | None = None
-    # What each move that "brought" did to it.
-    brought: list[Diff] = []
+    # What each checkout did to it.
+    checkout_diffs: list[Diff] = []
+    # True if it is now as HEAD has it.
     matches_head: bool = False
     is_stashed: bool = False
+    # True if git has its new content, and so may have put it there.
     is_content_in_git: bool = False
 
     def has_move(self, kind: str) -> bool:
@@ -163,7 +166,7 @@ class Observation(msgspec.Struct):
     own_calls: list[ToolRun] = []
 
 
-class Candidate(FileChange, kw_only=True):
+class CandidateChange(FileChange, kw_only=True):
     """A change that is the session's if its commands show evidence of it. It is never logged."""
 
     # All the calls whose work may be in its diff.

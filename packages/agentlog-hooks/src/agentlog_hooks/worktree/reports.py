@@ -1,4 +1,4 @@
-"""A client's own reports on commands, which list all that changed meanwhile, by whoever's hand.
+"""A client's own reports on commands, which list all that changed meanwhile, whoever did it.
 
 An adapter hands each report to `attribute_report`. Capture applies other repositories' restrictions
 to the candidates, as to any record, and then has `judge_reports` weigh the evidence.
@@ -22,12 +22,12 @@ from agentlog_hooks.worktree.attribution import (
     Attribution,
     attribute,
 )
-from agentlog_hooks.worktree.git import fields
+from agentlog_hooks.worktree.git import split_at_nul
 from agentlog_hooks.worktree.head_moves import moves_between_times
-from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, listed
+from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, names_for_event
 from agentlog_hooks.worktree.observations import (
     COARSE_CLOCK_SLACK_MS,
-    Candidate,
+    CandidateChange,
     HeadMove,
     Observation,
     ObservedChange,
@@ -60,8 +60,8 @@ def _add_head_moves(report: Observation) -> None:
         for name, move in moves_between_times(report.top, report.began, report.ended):
             by_path.setdefault(os.path.normpath(os.path.join(report.top, name)), []).append(move)
     for change in report.changes if by_path else ():
-        spellings = os.path.normpath(change.path), os.path.realpath(change.path)
-        change.head_moves = by_path.get(spellings[0]) or by_path.get(spellings[1], [])
+        as_given, real = os.path.normpath(change.path), os.path.realpath(change.path)
+        change.head_moves = by_path.get(as_given) or by_path.get(real, [])
 
 
 def _add_time(change: ObservedChange, report: Observation) -> None:
@@ -93,7 +93,9 @@ def unknown_events(report: Observation, unknown: dict[str, list[str]]) -> Iterat
         yield event("changes", reason="git brought in files during the same step")
     # Every file is named: after an undo or a fork the request is read again, when the files' times
     # are lost, and the index then keeps to this first decision.
-    names = listed([path.removeprefix(f"{report.top}/") for path in unknown[NO_COMMAND_RAN]])
+    names = names_for_event(
+        [path.removeprefix(f"{report.top}/") for path in unknown[NO_COMMAND_RAN]]
+    )
     reason = "these files last changed while no command is known to have run"
     for first in range(0, len(names), MAX_LISTED):
         files = names[first : first + MAX_LISTED]
@@ -103,7 +105,7 @@ def unknown_events(report: Observation, unknown: dict[str, list[str]]) -> Iterat
 def judge_reports(
     records: list[Record], place: Place, cwd: str | None, logged: Callable[[], Iterable[Record]]
 ) -> list[Record]:
-    """Return the records with each report replaced by what may be logged of it.
+    """Return the records with the candidates of each report replaced by what is logged.
 
     Editing tools' changes lose the lines that quote a command's output.
 
@@ -111,10 +113,10 @@ def judge_reports(
     """
     top = place.worktree or place.root or ""
     calls = {record.id: record for record in records if isinstance(record, ToolCall)}
-    reports: dict[str, list[Candidate]] = {}
+    reports: dict[str, list[CandidateChange]] = {}
     edits: dict[str, list[tuple[FileChange, ToolCall | None]]] = {}
     for record in records:
-        if isinstance(record, Candidate):
+        if isinstance(record, CandidateChange):
             reports.setdefault(record.observation, []).append(record)
         elif isinstance(record, FileChange):
             path = place.relative(record.file, cwd)
@@ -127,7 +129,7 @@ def judge_reports(
     scripts = Scripts(top, lambda: chain(earlier(), records))
     judged: list[Record] = []
     for record in records:
-        if not isinstance(record, Candidate):
+        if not isinstance(record, CandidateChange):
             judged.append(record)
         elif report := reports.pop(record.observation, None):
             judged += _judge_report(report, scripts, place, cwd)
@@ -138,7 +140,7 @@ def judge_reports(
 
 
 def _judge_report(
-    report: list[Candidate], scripts: Scripts, place: Place, cwd: str | None
+    report: list[CandidateChange], scripts: Scripts, place: Place, cwd: str | None
 ) -> Iterator[Record]:
     first = report[0]
     # Capture makes paths relative itself, and keeps those that a log has already.
@@ -154,7 +156,7 @@ def _judge_report(
         # Without lines there is no text to keep out, so git is not asked.
         change.is_tracked = change.file in tracked or not (change.diff or change.op == "created")
     judgement = judge(report, scripts)
-    unexplained = listed([change.file for change in judgement.unexplained])[:MAX_LISTED]
+    unexplained = names_for_event([change.file for change in judgement.unexplained])[:MAX_LISTED]
     for change in judgement.credited:
         change.file = as_given[change.file]
         yield change.as_record()
@@ -196,8 +198,5 @@ def _is_checkout(top: str) -> bool:
 
 def _listed_by_git(top: str, paths: list[str], verb: str, *options: str) -> set[str]:
     command = ("--literal-pathspecs", verb, "-z", *options, "--")
-    return {
-        path
-        for first in range(0, len(paths), _PATHS_PER_LOOKUP)
-        for path in fields(try_git(top, *command, *paths[first : first + _PATHS_PER_LOOKUP]) or b"")
-    }
+    batches = (paths[n : n + _PATHS_PER_LOOKUP] for n in range(0, len(paths), _PATHS_PER_LOOKUP))
+    return set(split_at_nul(b"".join(try_git(top, *command, *each) or b"" for each in batches)))

@@ -5,20 +5,17 @@ from __future__ import annotations
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agentlog_format import Event, Record
 from agentlog_format.times import from_ms, now_ms
 from agentlog_hooks.worktree._comparison import Comparison
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.attribution import attribute
-from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, listed
+from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, names_for_event
 from agentlog_hooks.worktree.observations import ToolRun
 from agentlog_hooks.worktree.scripts import Scripts
-from agentlog_hooks.worktree.snapshots import (
-    Snapshot,
-    list_snapshots,
-)
+from agentlog_hooks.worktree.snapshots import TreeSnapshot, list_snapshots
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import Home
@@ -42,15 +39,17 @@ def settle(home: Home, session_id: str, root: str, logged_until: float | None) -
     The log must hold every call that began before `logged_until`, in epoch ms. None says that the
     session has ended.
     """
-    # One session of a repository at a time, so that each sees what the others have claimed.
+    # One session of a repository at a time, so that each sees what the others have logged.
     with FileLock(home.open_sessions / f"{file_key(root)}.settling", _LOCK_WAIT_SECONDS):
         snapshots = list_snapshots(home, session_id)
         phases = [snapshot.phase for snapshot in snapshots if snapshot.phase in ("prompt", "end")]
+        # A session that is resumed at once may have a new prompt before its end is handled.
         has_ended = logged_until is None and phases[-2:] != ["end", "prompt"]
         try:
             if snapshots:
                 until = math.inf if has_ended else logged_until or now_ms()
-                _ChangeWriter(home, session_id, root, snapshots).settle(until, has_ended=has_ended)
+                activity = Activity(home, session_id, root, snapshots[-1].top, snapshots[0].started)
+                _ChangeWriter(home, root, activity).write_intervals(snapshots, until, has_ended)
         finally:
             if has_ended:
                 home.snapshots.erase(session_id)
@@ -62,65 +61,48 @@ def note_missing_baseline(home: Home, session_id: str, root: str, top: str) -> N
     activity = Activity(home, session_id, root, top, since=at)
     # Snapshots are also missing once the session's end has used them up.
     if max(activity.ends, default=0) <= max(activity.prompts, default=0):
-        _ChangeWriter(home, session_id, root, []).note_missing_baseline(activity, at)
+        _ChangeWriter(home, root, activity).note_missing_baseline(at)
 
 
 class _ChangeWriter:
-    def __init__(self, home: Home, session_id: str, root: str, snapshots: list[Snapshot]) -> None:
-        self._home = home
-        self._session_id, self._root, self._snapshots = session_id, root, snapshots
-        self._place = open_place(home, root)
+    """Writes to the logs of the session whose activity it is given, and of its subagents."""
 
-    def settle(self, logged_until: float, *, has_ended: bool) -> None:
-        first, last = self._snapshots[0], self._snapshots[-1]
-        activity = Activity(self._home, self._session_id, self._root, last.top, since=first.started)
+    def __init__(self, home: Home, root: str, activity: Activity) -> None:
+        self._home, self._activity, self._place = home, activity, open_place(home, root)
+
+    def write_intervals(
+        self, snapshots: list[TreeSnapshot], logged_until: float, has_ended: bool
+    ) -> None:
+        first = snapshots[0]
         if has_ended and first.phase != "prompt" and first.turn == first.started:
             # The client has left before the prompt's snapshot was finished.
-            self.note_missing_baseline(activity, first.started)
-        bounds = self._bounds(activity, logged_until, has_ended)
+            self.note_missing_baseline(first.started)
+        bounds = _ready_boundaries(snapshots, self._activity, logged_until, has_ended)
         for before, after in zip(bounds, bounds[1:]):
-            if calls := activity.own_commands(before.started, after.started):
-                self._write(activity, list(self._records(before, after, activity, calls)))
-            for snapshot in self._snapshots[: self._snapshots.index(after)]:
+            if calls := self._activity.own_commands(before.started, after.started):
+                self._write(self._records(before, after, calls))
+            for snapshot in snapshots[: snapshots.index(after)]:
                 remove_folder(snapshot.folder)
 
-    def note_missing_baseline(self, activity: Activity, until: int) -> None:
-        turn = max(activity.prompts, default=0)
-        if calls := activity.own_commands(turn, until):
-            self._write(activity, [_unknown(calls[0], turn, NO_BASELINE)])
+    def note_missing_baseline(self, until: int) -> None:
+        turn = max(self._activity.prompts, default=0)
+        if calls := self._activity.own_commands(turn, until):
+            self._write([_unknown(calls[0], turn, NO_BASELINE)])
 
-    def _write(self, activity: Activity, records: list[tuple[str, Record]]) -> None:
+    def _write(self, records: Iterable[tuple[str, Record]]) -> None:
         by_session: defaultdict[str, list[Record]] = defaultdict(list)
         for session, record in records:
-            if record.id not in activity.own_ids:
-                activity.own_ids.add(record.id)
+            if record.id not in self._activity.own_ids:
+                self._activity.own_ids.add(record.id)
                 by_session[session].append(record)
         for session, new in by_session.items():
-            Recorder(self._home, activity.starts[session], self._place).write(new)
-
-    def _bounds(self, activity: Activity, logged_until: float, has_ended: bool) -> list[Snapshot]:
-        """Return the snapshots that divide the session into intervals which are ready to judge."""
-        bounds, ready = self._snapshots[:1], 1
-        for snapshot in self._snapshots[1:]:
-            during = activity.own_calls(snapshot.started, snapshot.finished)
-            is_running = any(call.ended == math.inf for call in during)
-            if snapshot.finished > logged_until or (is_running and not has_ended):
-                break
-            is_last = has_ended and snapshot == self._snapshots[-1]
-            if not (is_last or _is_boundary(snapshot, bounds[-1], during)):
-                continue
-            # Until the log shows a command in an interval, its transcript may just be late.
-            is_old = snapshot.finished < logged_until - _CERTAINLY_LOGGED_MS
-            if is_old or activity.own_commands(bounds[-1].started, snapshot.started):
-                ready = len(bounds) + 1
-            elif bounds[-1].phase == "prompt":
-                ready = len(bounds)
-            bounds.append(snapshot)
-        return bounds[:ready]
+            Recorder(self._home, self._activity.starts[session], self._place).write(new)
 
     def _records(
-        self, before: Snapshot, after: Snapshot, activity: Activity, calls: list[ToolRun]
+        self, before: TreeSnapshot, after: TreeSnapshot, calls: list[ToolRun]
     ) -> Iterator[tuple[str, Record]]:
+        """Yield the records of one interval, each with the session whose log it goes in."""
+        activity = self._activity
         # After a turn's end, the user's edits lie between that snapshot and the next prompt.
         was_prompted = any(before.finished < at < calls[-1].started for at in activity.prompts)
         if before.phase == "stop" and was_prompted:
@@ -144,7 +126,7 @@ class _ChangeWriter:
             each.moved_from = each.moved_from and _printable(each.moved_from)
         judgement = judge(candidates, Scripts(after.top, lambda: activity.own_records))
         for change in judgement.credited:
-            yield self._author(change.runs, activity), change.as_record()
+            yield self._author(change.runs), change.as_record()
         named, counted = _reported_by_client(activity, calls)
         # Claude Code's report lists 200 files at most, so there may be more to count.
         summary = judgement.summary or {}
@@ -153,17 +135,18 @@ class _ChangeWriter:
             data = {"folders": summary["folders"], **rest}
             event = Event(t=from_ms(at), id=event_id, kind="changes-summary", data=data)
             yield calls[-1].session, event
-        unexplained = listed([each.file for each in judgement.unexplained])
+        unexplained = names_for_event([each.file for each in judgement.unexplained])
         if files := [path for path in unexplained if path not in named]:
             yield _unknown(judgement.unexplained[0].suspects[-1], after.started, UNEXPLAINED, files)
         for reason, paths in unknown.items():
-            yield _unknown(calls[0], after.started, reason, listed([*map(_printable, paths)]))
+            yield _unknown(
+                calls[0], after.started, reason, names_for_event([*map(_printable, paths)])
+            )
 
-    def _author(self, runs: list[ToolRun], activity: Activity) -> str:
+    def _author(self, runs: list[ToolRun]) -> str:
         """A change that either a session or its subagent may have made goes in the former's log."""
-        is_shared = len({run.session for run in runs}) > 1
-        is_logged = self._session_id in activity.starts
-        return self._session_id if is_shared and is_logged else runs[-1].session
+        top, is_shared = self._activity.session_id, len({run.session for run in runs}) > 1
+        return top if is_shared and top in self._activity.starts else runs[-1].session
 
     def _redact(self, text: str) -> str:
         return make_redactor(self._home, self._place.policy.config).redact(text)
@@ -181,7 +164,30 @@ def _reported_by_client(activity: Activity, calls: list[ToolRun]) -> tuple[set[s
     return named, counted
 
 
-def _is_boundary(snapshot: Snapshot, previous: Snapshot, during: list[ToolRun]) -> bool:
+def _ready_boundaries(
+    snapshots: list[TreeSnapshot], activity: Activity, logged_until: float, has_ended: bool
+) -> list[TreeSnapshot]:
+    """Return the snapshots that divide the session into intervals which are ready to judge."""
+    bounds, ready = snapshots[:1], 1
+    for snapshot in snapshots[1:]:
+        during = activity.own_calls(snapshot.started, snapshot.finished)
+        is_running = any(call.ended == math.inf for call in during)
+        if snapshot.finished > logged_until or (is_running and not has_ended):
+            break
+        is_last = has_ended and snapshot == snapshots[-1]
+        if not (is_last or _is_boundary(snapshot, bounds[-1], during)):
+            continue
+        # Until the log shows a command in an interval, its transcript may just be late.
+        is_old = snapshot.finished < logged_until - _CERTAINLY_LOGGED_MS
+        if is_old or activity.own_commands(bounds[-1].started, snapshot.started):
+            ready = len(bounds) + 1
+        elif bounds[-1].phase == "prompt":
+            ready = len(bounds)
+        bounds.append(snapshot)
+    return bounds[:ready]
+
+
+def _is_boundary(snapshot: TreeSnapshot, previous: TreeSnapshot, during: list[ToolRun]) -> bool:
     """Tell whether a snapshot shows the tree between calls, rather than some call half done."""
     if snapshot.phase == "prompt":
         # It keeps the user's edits out, so only a prompt typed during a call is passed over.
@@ -194,6 +200,7 @@ def _is_boundary(snapshot: Snapshot, previous: Snapshot, during: list[ToolRun]) 
 def _unknown(
     call: ToolRun, once_per: int, reason: str, files: list[str] | None = None
 ) -> tuple[str, Record]:
+    """Events with the same reason and the same `once_per` share an id, so only one is logged."""
     data = {"reason": reason, **({"files": files[:MAX_LISTED]} if files else {})}
     record_id = f"changes-unknown:{once_per}:{file_key(reason)}"
     return call.session, Event(

@@ -24,13 +24,13 @@ from agentlog_writer.home.removals import is_forgotten
 _MANIFEST = "snapshot.json"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
 _LARGE_INDEX_BYTES = 2 * 1024 * 1024
-# After a scan, a tool call causes no other for this many times as long as that one took.
-_REST_FACTOR = 4
+# After a scan, tool calls cause no new one for this many times as long as the scan took.
+_PAUSE_FACTOR = 4
 _ABANDONED_SECONDS = 6 * 3600
 
 
-class Snapshot(NamedTuple):
-    """One look at a working tree, caused by a trigger's `phase`. Times are epoch ms."""
+class TreeSnapshot(NamedTuple):
+    """A scan of a working tree, taken by a hook in the given `phase`. Times are epoch ms."""
 
     folder: Path
     top: str
@@ -39,17 +39,17 @@ class Snapshot(NamedTuple):
     turn: int
     started: int
     finished: int
-    # Why there is no tree.
+    # Why the scan failed, if it did.
     failure: str | None
 
 
 def is_large(checkout: Checkout) -> bool:
-    """Tell whether a scan of a checkout would be felt by whoever waited for it."""
+    """Tell whether a scan of a checkout would be too slow for the agent to wait for it."""
     index = os.path.join(checkout.common_git_dir or checkout.top, "index")
     return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
 
 
-def list_snapshots(home: Home, session_id: str) -> list[Snapshot]:
+def list_snapshots(home: Home, session_id: str) -> list[TreeSnapshot]:
     """Return a session's finished snapshots, in the order in which they finished."""
     snapshots = []
     with suppress(FileNotFoundError):
@@ -58,7 +58,7 @@ def list_snapshots(home: Home, session_id: str) -> list[Snapshot]:
             with suppress(OSError, ValueError):
                 if not folder.name.startswith("."):
                     state = json.loads((folder / _MANIFEST).read_bytes())
-                    snapshots.append(Snapshot(folder, *state))
+                    snapshots.append(TreeSnapshot(folder, *state))
     return snapshots
 
 
@@ -74,7 +74,7 @@ def take_snapshot(
     if phase == "prompt" and not is_forgotten(home, session_id):
         make_private_folder(folder)
     previous = next(reversed(list_snapshots(home, session_id)), None)
-    if phase == "tool" and (not previous or _is_resting(previous, started)):
+    if phase == "tool" and (not previous or _is_too_soon(previous, started)):
         return False
     top = previous.top if previous and follow else top
     turn = previous.turn if previous and phase != "prompt" else started
@@ -85,7 +85,7 @@ def take_snapshot(
         with suppress(FileNotFoundError):
             draft.mkdir(PRIVATE_FOLDER)
             failure = _scan_into(home, draft, top, previous)
-            snapshot = Snapshot(draft, top, phase, turn, started, now_ms(), failure)
+            snapshot = TreeSnapshot(draft, top, phase, turn, started, now_ms(), failure)
             _write(draft / _MANIFEST, snapshot[1:])
             draft.rename(folder / f"{snapshot.finished:015}-{unique}")
             return True
@@ -95,7 +95,7 @@ def take_snapshot(
 
 
 def take_missed_snapshot(home: Home, session_id: str) -> None:
-    """Add a snapshot if a turn is open, whose client may have been killed, and it is quick."""
+    """Add a snapshot to an unfinished turn, whose client may have been killed, if it is quick."""
     for last in list_snapshots(home, session_id)[-1:]:
         checkout = find_git_checkout(last.top)
         if last.phase not in ("stop", "end") and checkout and not is_large(checkout):
@@ -105,16 +105,16 @@ def take_missed_snapshot(home: Home, session_id: str) -> None:
 def discard_abandoned_snapshots(home: Home) -> None:
     """Remove the snapshots of sessions that were killed, or have been idle for hours."""
     with suppress(FileNotFoundError):
-        for folder in (home.snapshots.folder).iterdir():
+        for folder in home.snapshots.folder.iterdir():
             if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 remove_folder(folder)
 
 
-def _is_resting(previous: Snapshot, at: int) -> bool:
-    return at - previous.finished < _REST_FACTOR * (previous.finished - previous.started)
+def _is_too_soon(previous: TreeSnapshot, at: int) -> bool:
+    return at - previous.finished < _PAUSE_FACTOR * (previous.finished - previous.started)
 
 
-def _scan_into(home: Home, draft: Path, top: str, previous: Snapshot | None) -> str | None:
+def _scan_into(home: Home, draft: Path, top: str, previous: TreeSnapshot | None) -> str | None:
     """Return why the scan failed, if it did."""
     # Most hooks only list the snapshots.
     from agentlog_hooks.worktree._scan import TREE_FILE, scan

@@ -1,4 +1,4 @@
-"""What a step changed: its editing tools' reports, and the rest of what its snapshots show."""
+"""What OpenCode saw change in a step: its editing tools' edits, and what its snapshots show."""
 
 from __future__ import annotations
 
@@ -48,19 +48,19 @@ class Step:
     """One request's calls. OpenCode takes a snapshot before the request and after the calls."""
 
     def __init__(
-        self, home: Home, entry: StoredMessage, conversation: Conversation, workplace: Workplace
+        self, home: Home, stored: StoredMessage, conversation: Conversation, workplace: Workplace
     ) -> None:
         self._home = home
-        self._entry, self._conversation, self._workplace = entry, conversation, workplace
-        self.calls = calls_of(entry, conversation.session.directory)
-        self.edits = edits_of(entry, self.calls, conversation.session.directory)
-        self._began, self._ended = entry.created, entry.message.time.completed or entry.created
+        self._stored, self._conversation, self._workplace = stored, conversation, workplace
+        self.calls = calls_of(stored, conversation.session.directory)
+        self.edits = edits_of(stored, self.calls, conversation.session.directory)
+        self._began, self._ended = stored.created, stored.message.time.completed or stored.created
 
     def changes(self) -> list[Record]:
         """Return all that a finished step changed, each line once."""
         commands = self._commands
         needs_lines = bool(commands) or any(edit.lines_added is None for edit in self.edits)
-        is_1x = self._entry.message.model_id
+        is_1x = self._stored.message.model_id
         if not (needs_lines or (is_1x and any(edit.op == "modified" for edit in self.edits))):
             return list(self.edits)
         found = self._observed_changes(by_name=needs_lines)
@@ -80,7 +80,7 @@ class Step:
     @cached_property
     def _commands(self) -> list[ToolCall]:
         """The calls that may have changed a file without reporting it."""
-        snapshot = self._entry.message.snapshot
+        snapshot = self._stored.message.snapshot
         if snapshot and snapshot.start and snapshot.start == snapshot.end:
             return []
         return [
@@ -124,7 +124,7 @@ class Step:
             )
         top, span = absolute("", self._top()), (self._began, self._ended)
         return Observation(
-            "client", self._entry.key, top, *span, runs, changes, is_whole_request=True
+            "client", self._stored.key, top, *span, runs, changes, is_whole_request=True
         )
 
     def _add_overlapping_steps(self, report: Observation) -> None:
@@ -134,7 +134,7 @@ class Step:
             for edit in step.edits:
                 if self._began <= to_ms(edit.t) <= self._ended:
                     _add_edit(report.changes, edit, edit_of(meanwhile, edit))
-            their_end = step._entry.message.time.completed or 0
+            their_end = step._stored.message.time.completed or 0
             their_id, my_id = step._conversation.session.id, self._conversation.session.id
             is_first = self._began <= their_end and (their_end, their_id) < (self._ended, my_id)
             if is_first and step._commands:
@@ -148,13 +148,13 @@ class Step:
             times = [header.created for header in other.headers]
             # From the one before the last that began earlier: a queued prompt may lie between.
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
-                entry = other.entry(index)
-                if entry and (entry.message.time.completed or began) >= began:
-                    yield Step(self._home, entry, other, self._workplace)
+                stored = other.entry(index)
+                if stored and (stored.message.time.completed or began) >= began:
+                    yield Step(self._home, stored, other, self._workplace)
 
     def _observed_changes(self, *, by_name: bool) -> list[ObservedChange] | None:
         """Return what differs after the step, or None if nothing tells."""
-        snapshot, session = self._entry.message.snapshot, self._conversation.session
+        snapshot, session = self._stored.message.snapshot, self._conversation.session
         if not snapshot:
             return None
         if snapshot.start and snapshot.start == snapshot.end:
@@ -164,24 +164,23 @@ class Step:
         return self._named_changes(top) if found is None and by_name else found
 
     def _named_changes(self, top: str) -> list[ObservedChange]:
-        """Snapshots last a week. The names stay, and in 1.x the net diff of each turn."""
-        names = _names(self._entry, top)
-        if not (names and self._entry.message.model_id):
-            return [ObservedChange(path, "modified") for path in dict.fromkeys(names)]
-        turn = self._conversation.turn_of(self._entry)
+        """OpenCode keeps snapshots for a week. The names stay, and in 1.x each turn's net diff."""
+        names = dict.fromkeys(_names(self._stored, top))
+        if not (names and self._stored.message.model_id):
+            return [ObservedChange(path, "modified") for path in names]
+        turn = self._conversation.turn_of(self._stored)
         summary = bytes(turn[0].message.summary)
         summaries = _SUMMARIES.decode(summary) if summary.startswith(b"{") else []
         net = {absolute(diff.file, top): diff for found in summaries for diff in found.diffs}
-        steps = Counter(path for entry in turn for path in _names(entry, top)) if net else Counter()
+        steps = (
+            Counter(path for stored in turn for path in _names(stored, top)) if net else Counter()
+        )
         return [
-            _of_turn(path, net[path])
-            if path in net and steps[path] == 1
-            else ObservedChange(path, "modified")
-            for path in dict.fromkeys(names)
+            _from_turn_diff(path, net.get(path) if steps[path] == 1 else None) for path in names
         ]
 
     def _top(self) -> str:
-        paths, session = self._entry.message.path, self._conversation.session
+        paths, session = self._stored.message.path, self._conversation.session
         return (paths and paths.root) or session.top or ""
 
 
@@ -197,11 +196,13 @@ def _unindented(diff: str | None) -> list[str]:
     return [line[:1] + line[1:].strip() for line in (diff or "").split("\n") if line[:1] != "@"]
 
 
-def _names(entry: StoredMessage, top: str) -> list[str]:
-    snapshot = entry.message.snapshot
+def _names(stored: StoredMessage, top: str) -> list[str]:
+    snapshot = stored.message.snapshot
     return [absolute(path, top) for path in snapshot.files] if snapshot else []
 
 
-def _of_turn(path: str, net: wire.TurnDiff) -> ObservedChange:
+def _from_turn_diff(path: str, net: wire.TurnDiff | None) -> ObservedChange:
+    if not net:
+        return ObservedChange(path, "modified")
     diff = diff_of_texts(net.before, net.after) if net.patch is None else diff_of_patch(net.patch)
     return ObservedChange(path, OPS.get(net.status, "modified"), diff if diff.text else None)
