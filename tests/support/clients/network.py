@@ -35,7 +35,7 @@ class Network:
 
 
 @contextmanager
-def private_network(wait_for_hooks):
+def private_network(wait_for_hooks=lambda: None):
     """Yield a Linux network namespace, or else the nearest thing.
 
     `wait_for_hooks` is called at the end, before what still runs in a namespace is killed.
