@@ -7,6 +7,7 @@ import time
 import pytest
 from hypothesis import settings
 
+from support import cache
 from support.fork_server import ForkServer
 from support.sandbox import AGENTLOG, Sandbox
 
@@ -71,6 +72,11 @@ def scratch_home(tmp_path, monkeypatch):
         time.tzset()
     monkeypatch.chdir(tmp_path)
     return home
+
+
+@pytest.fixture(autouse=True)
+def downloads_only_for_client_tests(request, monkeypatch):
+    monkeypatch.setattr(cache, "is_open", bool(request.node.get_closest_marker("client")))
 
 
 @pytest.fixture

@@ -78,7 +78,8 @@ def install_alone(wheels, tmp_path):
     env["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", "")
 
     def install(*names):
-        commands = make_environment(tmp_path / "venv", *(wheels[name] for name in names))
+        chosen = (wheels[name] for name in names)
+        commands = make_environment(tmp_path / "venv", *chosen, compiled=False)
 
         def run(command, *args):
             line = [commands / command, *args]

@@ -20,9 +20,13 @@ def cache_folder():
 CACHE = cache_folder()
 DEVELOPER_ENV = dict(os.environ)
 
+# False during a test that is not marked `client`, so that the default run downloads nothing large.
+is_open = True
+
 
 def cached(name, build):
     """Return the cache's folder `name`, calling `build(folder)` first unless it is complete."""
+    assert is_open, f"a test that needs {name} must be marked `client`"
     folder = CACHE / name
     done = folder / ".complete"
     if done.exists():

@@ -48,6 +48,7 @@ class ForkServer:
                 pass_fds=[theirs.fileno()],
                 **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
             )
+        self._reply()
         return self
 
     def __exit__(self, *error):
@@ -111,6 +112,8 @@ def _import_all(name):
 
 def _serve(tests):
     """Return only in a fork, once that is set up as a command's process."""
+    # Says that the imports worked. If they did not, the tests show this process's error.
+    tests.sendall(b"0\n")
     while streams := socket.recv_fds(tests, 1, 3)[1]:
         with tests.makefile("rb") as request:
             command, cwd, env = pickle.load(request)

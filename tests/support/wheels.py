@@ -16,10 +16,11 @@ def build_wheel(project, folder):
     return wheel
 
 
-def make_environment(folder, *requirements):
-    """Install into a new environment, bytecode compiled, and return its folder of commands."""
+def make_environment(folder, *requirements, compiled=True):
+    """Install into a new environment, and return its folder of commands."""
     _uv("venv", "--python", sys.executable, "--allow-existing", folder)
-    _uv("pip", "install", "--python", folder, "--compile-bytecode", *requirements)
+    options = ["--compile-bytecode"] if compiled else []
+    _uv("pip", "install", "--python", folder, *options, *requirements)
     return Path(folder) / Path(sysconfig.get_path("scripts")).name
 
 
