@@ -159,4 +159,8 @@ def _convert(value: Any, shape: Any) -> Any:
         return shape(*map(_convert, given, _field_types(shape).values()))
     import msgspec
 
-    return msgspec.convert(value, shape)
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        # In msgspec 0.20, the last release for Python 3.9, this is not yet a ValueError.
+        raise ValueError(error) from None
