@@ -64,6 +64,12 @@ def test_an_invalid_record_is_refused_and_nothing_is_written(log, record):
     assert not log.exists()
 
 
+def test_a_session_refuses_a_value_that_is_not_json(sandbox):
+    with pytest.raises(InvalidRecordError, match="only JSON values"):
+        Session("mine", cwd=sandbox.repo).tool_call("x", input={"value": object()})
+    assert sandbox.logs() == []
+
+
 def test_undecodable_text_is_mended(log):
     append_record(log, {"type": "user_msg", "content": "a\udcffb"})
     with Session("mine", cwd=log.parents[2]) as session:

@@ -11,6 +11,7 @@ from pathlib import Path
 from agentlog_format.ids import native_id
 from agentlog_format.layout import CONFIG, FOLDER, SESSIONS
 from agentlog_writer.home.files import file_key, remove_folder
+from agentlog_writer.home.locks import FileLock, folder_lock
 
 _USER_HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 # A shorter session id, such as another tool's log may have, could be part of any path.
@@ -40,8 +41,6 @@ class _FilesWithOwnLocks(SessionFiles):
 
     def erase(self, session_id: str) -> None:
         if (path := self.of(session_id)).exists():
-            from agentlog_writer.home.locks import FileLock
-
             with FileLock(path) as file:
                 file.truncate(0)
             # Windows refuses while another process waits for the lock.
@@ -54,8 +53,6 @@ class _FilesWithFolderLock(SessionFiles):
 
     def erase(self, session_id: str) -> None:
         if self.folder.exists():
-            from agentlog_writer.home.locks import folder_lock
-
             with folder_lock(self.folder):
                 super().erase(session_id)
 
