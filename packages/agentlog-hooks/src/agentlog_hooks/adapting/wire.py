@@ -44,10 +44,11 @@ class FallbackDecoder(LineDecoder[T]):
         self._recovered: list[T] = []
 
     def decode(self, line: bytes) -> list[T]:
-        values = super().decode(line)
-        if self._recovered:
-            values, self._recovered = values + self._recovered, []
-        return values
+        try:
+            return [self._decode(line)]
+        except DECODE_ERRORS:
+            self._recovered = []
+            return super().decode(line) + self._recovered
 
     def reject(self, document: bytes, reason: str) -> None:
         try:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 from typing import Optional
+from zlib import crc32
 
 import msgspec
 
@@ -128,7 +129,7 @@ class Conversation:
 
     def _is_repeat(self, owner: str, content: str) -> bool:
         """Tell whether a block was read before, and remember it."""
-        key = checksum(owner) << 32 | checksum(content)
+        key = crc32(owner.encode()) << 32 | crc32(content.encode())
         is_repeat = key in self._blocks
         self._blocks[key] = None
         return is_repeat

@@ -49,17 +49,18 @@ class ClaudeBuilder(RecordBuilder):
     line: ConversationLine
 
     def __init__(self, config_folder: Path) -> None:
-        super().__init__(keeps_blank_text=True)
+        super().__init__()
         self._config_folder = config_folder
 
     def begin(self, line: ConversationLine) -> None:
         self.line, self.branch = line, line.git_branch or None
-        self.at(line.timestamp, line.uuid)
+        self.time, self.key = line.timestamp, line.uuid
 
     def add_text(self, record: UserMsg | HarnessMsg | AssistantMsg | Reasoning) -> None:
+        """Keeps blank text too, such as the output of a command that printed nothing."""
         if type(record) is HarnessMsg:
             record.role, record.branch = str(self.line.__struct_config__.tag), self.branch
-        super().add_text(record)
+        self.records.append(record)
 
     def user_line(self, line: UserLine, text: str) -> None:
         """Add the records for the text of a `user` line."""
