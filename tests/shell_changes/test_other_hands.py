@@ -6,7 +6,7 @@ import time
 from agentlog_format import Event, Request, ToolCall
 from agentlog_format.times import now
 from agentlog_hooks.worktree import _scan
-from agentlog_hooks.worktree.settle import NO_BASELINE
+from agentlog_hooks.worktree.snapshot_changes import NO_BASELINE
 from support.stand_in import StandIn
 
 ONE_LINE = [("a.txt", "modified", 1, 0)]

@@ -37,21 +37,21 @@ _NEVER_RAN = ("rejected", "invalid call")
 _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 
 
-class Workplace(NamedTuple):
-    """What the steps of a session and its subagents share."""
+class SharedTree(NamedTuple):
+    """A session and its subagents, which work in one tree, and the snapshots of that tree."""
 
     family: list[Conversation]
     snapshots: Snapshots
 
 
-class Step:
+class OpenCodeStep:
     """One request's calls. OpenCode takes a snapshot before the request and after the calls."""
 
     def __init__(
-        self, home: Home, stored: StoredMessage, conversation: Conversation, workplace: Workplace
+        self, home: Home, stored: StoredMessage, conversation: Conversation, tree: SharedTree
     ) -> None:
         self._home = home
-        self._stored, self._conversation, self._workplace = stored, conversation, workplace
+        self._stored, self._conversation, self._tree = stored, conversation, tree
         self.calls = calls_of(stored, conversation.session.directory)
         self.edits = edits_of(stored, self.calls, conversation.session.directory)
         self._began, self._ended = stored.created, stored.message.time.completed or stored.created
@@ -110,7 +110,7 @@ class Step:
         return next(call for call in self.calls.values() if call.id == edit.call)
 
     def _report(self, changes: list[ObservedChange], edits: list[FileChange]) -> Observation:
-        root = full_id("opencode", self._workplace.family[0].session.id)
+        root = full_id("opencode", self._tree.family[0].session.id)
         timings = Timings(self._home, root, asker=self._conversation.session.id)
         runs = [
             run._replace(started=timings.start_after_wait(run.id, run.started, run.ended))
@@ -141,8 +141,8 @@ class Step:
                 theirs = step._observed_changes(by_name=True) or []
                 report.earlier_reports.append(step._report(theirs, step.edits))
 
-    def _steps_elsewhere(self, began: float, ended: float) -> Iterator[Step]:
-        for other in self._workplace.family:
+    def _steps_elsewhere(self, began: float, ended: float) -> Iterator[OpenCodeStep]:
+        for other in self._tree.family:
             if other is self._conversation or other.session.created > ended:
                 continue
             times = [header.created for header in other.headers]
@@ -150,7 +150,7 @@ class Step:
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 stored = other.entry(index)
                 if stored and (stored.message.time.completed or began) >= began:
-                    yield Step(self._home, stored, other, self._workplace)
+                    yield OpenCodeStep(self._home, stored, other, self._tree)
 
     def _observed_changes(self, *, by_name: bool) -> list[ObservedChange] | None:
         """Return what differs after the step, or None if nothing tells."""
@@ -160,7 +160,7 @@ class Step:
         if snapshot.start and snapshot.start == snapshot.end:
             return []
         top = self._top()
-        found = self._workplace.snapshots.changes(session.project or "", top, snapshot)
+        found = self._tree.snapshots.changes(session.project or "", top, snapshot)
         return self._named_changes(top) if found is None and by_name else found
 
     def _named_changes(self, top: str) -> list[ObservedChange]:

@@ -33,7 +33,9 @@ _CERTAINLY_LOGGED_MS = 5 * 60_000
 _LOCK_WAIT_SECONDS = 60
 
 
-def settle(home: Home, session_id: str, root: str, logged_until: float | None) -> None:
+def record_snapshot_changes(
+    home: Home, session_id: str, root: str, logged_until: float | None
+) -> None:
     """Record what changed between a session's snapshots, and remove those that are used up.
 
     The log must hold every call that began before `logged_until`, in epoch ms. None says that the
