@@ -17,7 +17,7 @@ from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOv
 from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
-from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, Step, Workplace
+from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, OpenCodeStep, SharedTree
 from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
 from agentlog_hooks.agents.opencode.messages import MessageTranslator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
@@ -66,7 +66,7 @@ class _SessionTree:
 
     def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
         self._reading, self._members = reading, members
-        self._workplace = Workplace(members, snapshots)
+        self._tree = SharedTree(members, snapshots)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starting_calls: dict[str, Optional[str]] = {}
@@ -107,7 +107,7 @@ class _SessionTree:
             out = MessageTranslator(entry, is_over, conversation.session.version, self._command)
             try:
                 if entry.message.type == "assistant":
-                    step = Step(self._reading.home, entry, conversation, self._workplace)
+                    step = OpenCodeStep(self._reading.home, entry, conversation, self._tree)
                     out.translate_reply(step, is_attended=is_attended)
                 else:
                     out.translate()

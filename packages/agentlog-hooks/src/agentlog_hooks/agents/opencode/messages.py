@@ -21,7 +21,7 @@ from agentlog_hooks.adapting.calls import move_answer_to_prompt, refusal_event, 
 from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import user_words, was_refused
-from agentlog_hooks.agents.opencode.changes import Step
+from agentlog_hooks.agents.opencode.changes import OpenCodeStep
 from agentlog_hooks.agents.opencode.conversation import StoredMessage
 from agentlog_hooks.agents.opencode.requests import model_name, request_of
 
@@ -125,7 +125,7 @@ class MessageTranslator(RecordBuilder):
             else:
                 self._other_part(place)
 
-    def translate_reply(self, step: Step, *, is_attended: bool) -> None:
+    def translate_reply(self, step: OpenCodeStep, *, is_attended: bool) -> None:
         """Add the records of a message from the model. Unattended, no person can refuse a call."""
         parts, is_over, records = self._message.content, self._is_over, self.records
         if len(parts) == 1 and parts[0].tool == "bash" and step.calls:
