@@ -8,7 +8,7 @@ from itertools import count
 from agentlog_format import Event, FileChange, SessionStart, ToolCall, UserMsg, read_log
 from agentlog_format.times import now
 from agentlog_hooks.adapting.diffs import diff_of_texts, file_change
-from agentlog_hooks.worktree.settle import settle
+from agentlog_hooks.worktree.snapshot_changes import record_snapshot_changes
 from agentlog_hooks.worktree.snapshots import take_snapshot
 from agentlog_hooks.worktree.timings import note_run_time
 from agentlog_writer.appending.places import open_place
@@ -49,7 +49,7 @@ class StandIn:
     def hook(self, phase):
         time.sleep(0.002)
         take_snapshot(default_home(), self._hooked_id, phase, self._root)
-        settle(
+        record_snapshot_changes(
             default_home(),
             self._hooked_id,
             self._root,

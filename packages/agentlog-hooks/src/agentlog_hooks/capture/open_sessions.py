@@ -95,14 +95,14 @@ class OpenSession(NamedTuple):
             self._settle(home, None)
 
     def _settle(self, home: Home, logged_until: float | None) -> None:
-        from agentlog_hooks.worktree.settle import settle
+        from agentlog_hooks.worktree.snapshot_changes import record_snapshot_changes
 
         # What the repository's other sessions did must be in their logs, or we would claim it.
         for other in _open_sessions(home, self.root):
             with noting_errors(home, other.root, other.agent):
                 if other.key != self.key and other.is_behind:
                     other.read(home, final=False)
-        settle(home, str(self.compared), self.root, logged_until)
+        record_snapshot_changes(home, str(self.compared), self.root, logged_until)
 
 
 def catch_up(home: Home, root: str | None = None) -> None:

@@ -147,7 +147,7 @@ class _Hook:
             time.sleep(self._trigger.late)
         self._session.capture(self._home, final=True)
         if self._session.compared and not has_snapshot:
-            from agentlog_hooks.worktree.settle import note_missing_baseline
+            from agentlog_hooks.worktree.snapshot_changes import note_missing_baseline
 
             note_missing_baseline(self._home, self._session_id, self._root, self._checkout.top)
 
