@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentlog_query import label_values as values
+from agentlog_query.model import label_values as values
 from agentlog_query.model.launches import find_launches
 from agentlog_query.model.purposes import purpose_of
 from agentlog_writer.privacy.shell_steps import shell_steps

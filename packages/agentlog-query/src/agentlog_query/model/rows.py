@@ -1,38 +1,23 @@
-"""Rows that are filled in over several records before they are written."""
+"""The rows that come from one session. Each field is a column of `TABLE`; see `sqlite.schema`."""
 
-import sqlite3
-from collections.abc import Iterable
-from typing import ClassVar, Optional, TypeVar
+from __future__ import annotations
+
+from typing import ClassVar, TypeVar
 
 import msgspec
-from msgspec.structs import astuple
 
-R = TypeVar("R", bound="Row")
+from agentlog_query.model import RULES_VERSION
 
 
 class Row(msgspec.Struct, gc=False):
     TABLE: ClassVar[str]
 
-    @classmethod
-    def load(cls: type[R], db: sqlite3.Connection, key: str) -> Optional[R]:
-        """Return the row whose first column is `key`."""
-        columns = cls.__struct_fields__
-        query = f"SELECT {', '.join(columns)} FROM {cls.TABLE} WHERE {columns[0]} = ?"
-        row = db.execute(query, (key,)).fetchone()
-        return cls(*row) if row else None
 
-    @classmethod
-    def save(cls: type[R], db: sqlite3.Connection, rows: Iterable[R]) -> None:
-        columns = cls.__struct_fields__
-        db.executemany(
-            f"INSERT OR REPLACE INTO {cls.TABLE} ({', '.join(columns)})"
-            f" VALUES ({', '.join('?' * len(columns))})",
-            map(astuple, rows),
-        )
+RowT = TypeVar("RowT", bound=Row)
 
 
 class SessionRow(Row):
-    TABLE: ClassVar[str] = "session"
+    TABLE = "session"
 
     id: str
     harness: str
@@ -41,25 +26,25 @@ class SessionRow(Row):
     root_session_id: str
     origin: str = "interactive"
     is_scripted: int = 0
-    project_dir: Optional[str] = None
-    repo_root: Optional[str] = None
-    worktree: Optional[str] = None
-    remote: Optional[str] = None
-    title: Optional[str] = None
-    title_source: Optional[str] = None
-    agent: Optional[str] = None
-    client_version: Optional[str] = None
-    spawned_by_session_id: Optional[str] = None
-    spawned_by_tool_call_id: Optional[str] = None
+    project_dir: str | None = None
+    repo_root: str | None = None
+    worktree: str | None = None
+    remote: str | None = None
+    title: str | None = None
+    title_source: str | None = None
+    agent: str | None = None
+    client_version: str | None = None
+    spawned_by_session_id: str | None = None
+    spawned_by_tool_call_id: str | None = None
     started_at: int = 0
     ended_at: int = 0
     last_record_at: int = 0
-    opening: Optional[str] = None
+    opening: str | None = None
     is_received: int = 0
 
 
 class MessageRow(Row):
-    TABLE: ClassVar[str] = "message"
+    TABLE = "message"
 
     id: str
     session_id: str
@@ -68,94 +53,141 @@ class MessageRow(Row):
     source_role: str
     created_at: int
     completed_at: int
-    agent: Optional[str] = None
+    agent: str | None = None
     parts: int = 0
-    kind: Optional[str] = None
-    requested_at: Optional[int] = None
-    model: Optional[str] = None
-    git_branch: Optional[str] = None
-    tokens_input: Optional[int] = None
-    tokens_output: Optional[int] = None
-    tokens_reasoning: Optional[int] = None
-    tokens_cache_read: Optional[int] = None
-    tokens_cache_write: Optional[int] = None
-    tokens_cache_write_1h: Optional[int] = None
-    reported_cost: Optional[float] = None
-    service_tier: Optional[str] = None
-    web_searches: Optional[int] = None
-    output_is_partial: Optional[int] = None
+    kind: str | None = None
+    requested_at: int | None = None
+    model: str | None = None
+    git_branch: str | None = None
+    tokens_input: int | None = None
+    tokens_output: int | None = None
+    tokens_reasoning: int | None = None
+    tokens_cache_read: int | None = None
+    tokens_cache_write: int | None = None
+    tokens_cache_write_1h: int | None = None
+    reported_cost: float | None = None
+    service_tier: str | None = None
+    web_searches: int | None = None
+    output_is_partial: int | None = None
 
 
 class CallRow(Row):
-    TABLE: ClassVar[str] = "tool_call"
+    TABLE = "tool_call"
 
     id: str
     session_id: str
     message_id: str
     name: str
     bare_name: str
-    server: Optional[str]
+    server: str | None
     family: str
-    file: Optional[str]
-    input_json: Optional[str]
+    file: str | None
+    input_json: str | None
     started_at: int
     status: str = "pending"
-    ended_at: Optional[int] = None
-    exit_code: Optional[int] = None
-    logged_cause: Optional[str] = None
-    result_chars: Optional[int] = None
-    reported_sessions: Optional[str] = None
-    child_session_id: Optional[str] = None
+    ended_at: int | None = None
+    exit_code: int | None = None
+    logged_cause: str | None = None
+    result_chars: int | None = None
+    reported_sessions: str | None = None
+    child_session_id: str | None = None
 
 
 class PartRow(Row):
-    TABLE: ClassVar[str] = "part"
+    TABLE = "part"
 
     message_id: str
     session_id: str
     idx: int
     kind: str
     at: int
-    tool_call_id: Optional[str]
-    record_id: Optional[str]
+    tool_call_id: str | None
+    record_id: str | None
     text: str
-    spaced_text: Optional[str]
+    spaced_text: str | None
 
 
 class ChangeRow(Row):
-    TABLE: ClassVar[str] = "file_change"
+    TABLE = "file_change"
 
     session_id: str
-    tool_call_id: Optional[str]
+    tool_call_id: str | None
     record_id: str
     at: int
     path: str
     op: str
-    lines_added: Optional[int]
-    lines_removed: Optional[int]
-    lines_delta: Optional[int]
-    moved_from: Optional[str]
-    via: str
-    diff: Optional[str]
-    fingerprints: Optional[str] = None
+    lines_added: int | None
+    lines_removed: int | None
+    lines_delta: int | None
+    diff: str | None
+    via: str = "tool"
+    moved_from: str | None = None
+    fingerprints: str | None = None
 
 
-class LogFileRow(Row):
-    TABLE: ClassVar[str] = "log_file"
+class EventRow(Row):
+    TABLE = "event"
 
-    path: str
+    id: str
     session_id: str
-    repo_root: Optional[str]
-    size: int = 0
-    modified_ns: int = 0
-    indexed_bytes: int = 0
-    checksum: int = 0
-    damaged_lines: int = 0
-    unknown_records: int = 0
-    corrections: int = 0
-    role: Optional[str] = None
+    kind: str
+    at: int
+    data_json: str
 
-    def forget_progress(self) -> None:
-        """Have the log read again from its start."""
-        self.indexed_bytes = self.checksum = 0
-        self.damaged_lines = self.unknown_records = self.corrections = 0
+
+class CommandRow(Row):
+    TABLE = "session_command"
+
+    session_id: str
+    message_id: str
+    at: int
+    command: str
+    source: str
+    has_file: int
+
+
+class CopiedHistoryRow(Row):
+    TABLE = "copied_history"
+
+    session_id: str
+    origin_id: str
+
+
+class TurnRow(Row):
+    TABLE = "turn"
+
+    session_id: str
+    message_id: str
+    seq: int
+    is_prompt: int
+    requests: int
+    tool_calls: int
+    started_at: int
+    ended_at: int
+    model_ms: int
+    tool_ms: int
+    idle_ms: int
+    human_wait_ms: int
+
+
+class LabelRow(Row):
+    TABLE = "label"
+
+    record_type: str
+    record_id: str
+    name: str
+    value: str
+    # The record's own time, so that a rebuild gives the same rows.
+    labelled_at: int
+    labeller: str = "rules"
+    version: int = RULES_VERSION
+
+
+class LaunchRow(Row):
+    TABLE = "launch"
+
+    session_id: str
+    tool_call_id: str
+    started_at: int
+    until: int
+    named_session_id: str | None

@@ -1,4 +1,4 @@
-"""One session's records, turned into rows. Giving it a record twice changes nothing.
+"""Turning one session's records into rows. Adding a record twice changes nothing.
 
 A clock that is set back must not put an answer before its question. So nothing that follows a
 prompt in the log begins earlier than that prompt, and an end before its own start is left blank.
@@ -6,7 +6,6 @@ prompt in the log begins earlier than that prompt, and an end before its own sta
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Callable
 from typing import Any
 
@@ -20,15 +19,27 @@ from agentlog_format import (
     Reasoning,
     Record,
     Request,
+    SessionStart,
     Title,
     ToolCall,
     ToolResult,
     UserMsg,
 )
-from agentlog_format.ids import change_id
+from agentlog_format.ids import change_id, native_id
 from agentlog_format.jsonl import within_depth
 from agentlog_format.times import to_ms
-from agentlog_query.model.rows import CallRow, ChangeRow, MessageRow, PartRow, SessionRow
+from agentlog_query.model.rows import (
+    CallRow,
+    ChangeRow,
+    CommandRow,
+    CopiedHistoryRow,
+    EventRow,
+    MessageRow,
+    PartRow,
+    Row,
+    RowT,
+    SessionRow,
+)
 from agentlog_query.model.texts import call_text, title_from_prompt
 from agentlog_query.model.words import spaced
 
@@ -39,20 +50,66 @@ _JITTER_MS = 1000
 _UNORDERED = (Event, FileChange, ToolResult)
 
 
+def new_session(header: SessionStart) -> SessionRow:
+    """Return a session's row as its header describes it. The header must have the full id."""
+    session_id, parent, call = str(header.session_id), header.parent, header.parent_call
+    session = SessionRow(
+        id=session_id,
+        harness=header.agent,
+        source_id=native_id(session_id),
+        short_id=header.session,
+        root_session_id=session_id,
+        is_scripted=header.scripted,
+        project_dir=header.cwd,
+        repo_root=header.root or header.cwd,
+        worktree=header.worktree,
+        remote=header.remote,
+        agent=header.agent_name,
+        client_version=header.version,
+        spawned_by_session_id=parent,
+        spawned_by_tool_call_id=f"{parent}/{call}" if parent and call else None,
+        started_at=to_ms(header.t),
+        ended_at=to_ms(header.t),
+    )
+    session.origin = origin_of(session)
+    return session
+
+
+def origin_of(session: SessionRow, *, was_launched: bool = False) -> str:
+    """Return how a session began. `was_launched` says that another session's call started it."""
+    if session.spawned_by_session_id is not None:
+        return "subagent"
+    return "scripted" if session.is_scripted or was_launched else "interactive"
+
+
+class SavedRows:
+    """The rows that a session has so far: none, unless a store overrides these methods."""
+
+    def record_ids(self) -> set[str]:
+        """Return the ids of the records that have a part or a file change."""
+        return set()
+
+    def last_message(self, actor: str | None = None) -> MessageRow | None:
+        return None
+
+    def find(self, row_type: type[RowT], row_id: str) -> RowT | None:
+        return None
+
+
 class SessionBuilder:
-    def __init__(self, db: sqlite3.Connection, session: SessionRow, *, is_new: bool) -> None:
-        self._db, self.session = db, session
+    """Adds records to a session. It holds only the rows that changed since `take_rows`."""
+
+    def __init__(self, session: SessionRow, saved: SavedRows) -> None:
+        self._session, self._saved = session, saved
         self._prefix = session.id + "/"
-        self._has_rows = not is_new
         self._messages: dict[str, MessageRow] = {}
         self._calls: dict[str, CallRow] = {}
-        self._parts: list[PartRow] = []
         self._changes: dict[object, ChangeRow] = {}
-        self._seen: set[str] = set()
-        self._last: MessageRow | None = None
-        self._last_prompt: MessageRow | None = None
-        if not is_new:
-            self._recall()
+        self._commands: dict[str, CommandRow] = {}
+        self._parts_and_events: list[Row] = []
+        self._origins: set[str] = set()
+        self._seen = saved.record_ids()
+        self._last, self._last_prompt = saved.last_message(), saved.last_message("user")
         self._has_saved_messages = self._last is not None
         self._handlers: dict[type, Callable[[Any, str, int], None]] = {
             Request: self._request,
@@ -67,15 +124,25 @@ class SessionBuilder:
             Title: self._title,
         }
 
-    def add(self, record: Record, record_id: str, at: int) -> None:
-        if at > self.session.last_record_at:
-            self.session.last_record_at = at
+    def add(self, record: Record, record_id: str, *, is_counted_elsewhere: bool = False) -> None:
+        """Add a record. A copy that is counted elsewhere only marks the session as a fork."""
+        session, at = self._session, to_ms(record.t)
+        # A fork can open with a title of its own, before the history that it copied.
+        if session.opening is None and record.id and type(record) not in (SessionStart, Title):
+            session.opening = f"{session.harness}:{record_id}@{at}"
+        if record.origin:
+            self._origins.add(record.origin)
+        if is_counted_elsewhere:
+            return
+        if at > session.last_record_at:
+            session.last_record_at = at
         if record_id not in self._seen and (handler := self._handlers.get(type(record))):
             self._seen.add(record_id)
             handler(record, record_id, self._not_before_prompt(record, at))
 
-    def flush(self) -> None:
-        db, session, messages = self._db, self.session, self._messages.values()
+    def take_rows(self) -> list[Row]:
+        """Return the new and changed rows. Save them before adding more records."""
+        session, messages, calls = self._session, self._messages.values(), self._calls.values()
         if messages:
             starts = [message.created_at for message in messages]
             ends = [message.completed_at for message in messages]
@@ -83,35 +150,17 @@ class SessionBuilder:
                 starts, ends = [*starts, session.started_at], [*ends, session.ended_at]
             session.started_at, session.ended_at = min(starts), max(ends)
             self._has_saved_messages = True
-        session.ended_at = max([session.ended_at, *(c.ended_at or 0 for c in self._calls.values())])
+        session.ended_at = max([session.ended_at, *(call.ended_at or 0 for call in calls)])
         session.last_record_at = max(session.last_record_at, session.ended_at)
-        SessionRow.save(db, [session])
-        MessageRow.save(db, messages)
-        CallRow.save(db, self._calls.values())
-        PartRow.save(db, self._parts)
-        ChangeRow.save(db, self._changes.values())
-        self._messages, self._calls, self._parts, self._changes = {}, {}, [], {}
-        self._has_rows = True
+        rows = [session, *messages, *calls, *self._changes.values(), *self._commands.values()]
+        rows += self._parts_and_events
+        rows += (CopiedHistoryRow(session.id, origin) for origin in self._origins)
+        self._messages, self._calls, self._changes, self._commands = {}, {}, {}, {}
+        self._parts_and_events, self._origins = [], set()
+        return rows
 
-    def _recall(self) -> None:
-        own = (self.session.id,)
-        ids = self._db.execute(
-            "SELECT coalesce(record_id, substr(tool_call_id, length(?1) + 2)) FROM part"
-            " WHERE session_id = ?1"
-            " UNION ALL SELECT record_id FROM file_change WHERE session_id = ?1"
-            " UNION ALL SELECT record_id FROM echoed_change WHERE session_id = ?1",
-            own,
-        )
-        self._seen = {row[0] for row in ids}
-        self._last, self._last_prompt = self._last_message(None), self._last_message("user")
-
-    def _last_message(self, actor: str | None) -> MessageRow | None:
-        last = self._db.execute(
-            "SELECT id FROM message WHERE session_id = ? AND actor = coalesce(?, actor)"
-            " ORDER BY seq DESC LIMIT 1",
-            (self.session.id, actor),
-        ).fetchone()
-        return MessageRow.load(self._db, last[0]) if last else None
+    def _find_saved(self, row_type: type[RowT], key: str) -> RowT | None:
+        return self._saved.find(row_type, self._prefix + key) if self._has_saved_messages else None
 
     def _not_before_prompt(self, record: Record, at: int) -> int:
         prompt = self._last_prompt
@@ -119,22 +168,20 @@ class SessionBuilder:
             return at
         # A prompt can be typed in the middle of a response, whose later blocks then follow it.
         key = getattr(record, "message", None)
-        begun = key and (self._messages.get(key) or MessageRow.load(self._db, self._prefix + key))
+        begun = key and (self._messages.get(key) or self._find_saved(MessageRow, key))
         return at if begun and begun.seq < prompt.seq else prompt.created_at
 
     def _message(self, key: str, actor: str, at: int) -> MessageRow:
-        message = self._messages.get(key)
+        """Return the message with this key, begun if need be, and extended to include `at`."""
+        message = self._messages.get(key) or self._find_saved(MessageRow, key)
         if message is None:
-            message_id = self._prefix + key
-            message = MessageRow.load(self._db, message_id) if self._has_rows else None
-            if message is None:
-                seq, session = self._last.seq + 1 if self._last else 0, self.session
-                message = MessageRow(
-                    message_id, session.id, seq, actor, actor, at, at, session.agent
-                )
-                self._last = message
-                self._last_prompt = message if actor == "user" else self._last_prompt
-            self._messages[key] = message
+            seq, session = self._last.seq + 1 if self._last else 0, self._session
+            message = self._last = MessageRow(
+                self._prefix + key, session.id, seq, actor, actor, at, at, agent=session.agent
+            )
+            if actor == "user":
+                self._last_prompt = message
+        self._messages[key] = message
         if at > message.completed_at:
             message.completed_at = at
         elif at < message.created_at:
@@ -144,25 +191,13 @@ class SessionBuilder:
     def _part(
         self, message: MessageRow, kind: str, at: int, text: str, call: str | None, key: str | None
     ) -> None:
-        self._parts.append(
-            PartRow(
-                message.id,
-                message.session_id,
-                message.parts,
-                kind,
-                at,
-                call,
-                key,
-                text,
-                spaced(text),
-            )
-        )
+        place = message.id, message.session_id, message.parts
+        self._parts_and_events.append(PartRow(*place, kind, at, call, key, text, spaced(text)))
         message.parts += 1
 
     def _reply(self, record: AssistantMsg | Reasoning, record_id: str, at: int) -> None:
         message = self._message(record.message or record_id, "assistant", at)
-        message.git_branch = record.branch or message.git_branch
-        message.agent = record.agent_name or message.agent
+        _set_branch_and_persona(message, record)
         if record.content:
             kind = "reasoning" if type(record) is Reasoning else "text"
             self._part(message, kind, at, record.content, None, record_id)
@@ -170,33 +205,27 @@ class SessionBuilder:
     def _input(self, record: UserMsg | HarnessMsg, record_id: str, at: int) -> None:
         is_prompt = isinstance(record, UserMsg)
         message = self._message(record.message or record_id, "user" if is_prompt else "harness", at)
-        message.git_branch = record.branch or message.git_branch
-        message.agent = record.agent_name or message.agent
+        _set_branch_and_persona(message, record)
         if isinstance(record, HarnessMsg) and message.actor == "harness":
             message.kind, message.source_role = record.kind, record.role or "user"
         if record.content:
             kind = "compaction" if message.kind == "compaction" else "text"
             self._part(message, kind, at, record.content, None, record_id)
-            if is_prompt and not self.session.title:
-                self.session.title = title_from_prompt(record.content)
-                self.session.title_source = "prompt"
-        if command := record.command:
-            self._db.execute(
-                "INSERT OR IGNORE INTO session_command VALUES (?, ?, ?, ?, ?, ?)",
-                (self.session.id, message.id, at, command.name, command.source, command.has_file),
+            if is_prompt and not self._session.title:
+                self._session.title = title_from_prompt(record.content)
+                self._session.title_source = "prompt"
+        if (command := record.command) and message.id not in self._commands:
+            self._commands[message.id] = CommandRow(
+                message.session_id, message.id, at, command.name, command.source, command.has_file
             )
 
     def _request(self, record: Request, record_id: str, at: int) -> None:
         message = self._message(record.message, "assistant", at)
         if record.purpose:
-            message.actor, message.source_role, message.kind = (
-                "harness",
-                "assistant",
-                record.purpose,
-            )
+            message.actor, message.source_role = "harness", "assistant"
+            message.kind = record.purpose
         message.model = record.model or message.model
-        message.git_branch = record.branch or message.git_branch
-        message.agent = record.agent_name or message.agent
+        _set_branch_and_persona(message, record)
         if record.started and message.requested_at is None:
             was_moved = at != to_ms(record.t)
             message.requested_at = at if was_moved else min(to_ms(record.started), at)
@@ -238,20 +267,26 @@ class SessionBuilder:
         # The simplest logs have neither ids nor statuses, and hold only finished calls.
         if record.status or not record.id:
             self._outcome(call, record_id, record)
-        if record.op and record.file:
-            self._own_change(record, record_id, call)
+        if (
+            record.op
+            and record.file
+            and (key := change_id(record_id, record.file)) not in self._seen
+        ):
+            self._seen.add(key)
+            at, lines = call.ended_at or call.started_at, _line_counts(record)
+            self._changes[call.id, record.file] = ChangeRow(
+                call.session_id, call.id, key, at, record.file, record.op, *lines, record.diff
+            )
 
     def _late_result(self, record: ToolResult, record_id: str, at: int) -> None:
-        call = self._calls.get(record.call) or CallRow.load(self._db, self._prefix + record.call)
-        if call:
-            self._calls[record.call] = call
+        call = self._calls.get(record.call) or self._find_saved(CallRow, record.call)
         self._outcome(call, record.call, record)
 
     def _outcome(self, call: CallRow | None, key: str, record: ToolCall | ToolResult) -> None:
         ended = to_ms(record.ended) if record.ended else None
-        if call and ended:
-            ended = _end_of(call, record, ended)
         if call:
+            self._calls[key] = call
+            ended = ended and _end_of(call, record, ended)
             call.status, call.ended_at = record.status or "completed", ended
             call.exit_code, call.logged_cause = record.exit_code, record.cause
             call.result_chars, call.child_session_id = record.result_chars, record.child
@@ -263,47 +298,23 @@ class SessionBuilder:
                 call_id = self._prefix + key
                 self._part(message, "tool_result", at, record.result, call_id, f"{key}:output")
 
-    def _own_change(self, record: ToolCall, record_id: str, call: CallRow) -> None:
-        assert record.file and record.op
-        key = change_id(record_id, record.file)
-        if key not in self._seen:
-            self._seen.add(key)
-            self._changes[call.id, record.file] = ChangeRow(
-                call.session_id,
-                call.id,
-                key,
-                call.ended_at or call.started_at,
-                record.file,
-                record.op,
-                *_line_counts(record),
-                None,
-                "tool",
-                record.diff,
-            )
-
     def _change(self, record: FileChange, record_id: str, at: int) -> None:
         call_id = self._prefix + record.call if record.call else None
         key: object = (call_id, record.file) if call_id else record_id
-        if call_id and self._has_rows:
-            # A later record may know the lines that the first did not.
-            self._db.execute(
-                "DELETE FROM file_change WHERE session_id = ? AND tool_call_id = ? AND path = ?"
-                " AND lines_added IS NULL",
-                (self.session.id, call_id, record.file),
-            )
+        # A later record may know the lines that the first did not, and then takes its place.
         if key in self._changes and self._changes[key].lines_added is not None:
             key = record_id
         self._changes[key] = ChangeRow(
-            self.session.id,
+            self._session.id,
             call_id,
             record_id,
             at,
             record.file,
             record.op,
             *_line_counts(record),
-            record.moved_from,
-            record.via or "tool",
             record.diff,
+            record.via or "tool",
+            record.moved_from,
             record.fingerprints,
         )
 
@@ -312,21 +323,21 @@ class SessionBuilder:
         for name in ("messageId", "toolCallId"):
             if isinstance(data.get(name), str):
                 data[name] = self._prefix + data[name]
-        self._db.execute(
-            "INSERT OR IGNORE INTO event VALUES (?, ?, ?, ?, ?)",
-            (
-                self._prefix + record_id,
-                self.session.id,
-                record.kind,
-                at,
-                _encode(within_depth(data)).decode(),
-            ),
-        )
+        data_json = _encode(within_depth(data)).decode()
+        event = EventRow(self._prefix + record_id, self._session.id, record.kind, at, data_json)
+        self._parts_and_events.append(event)
 
     def _title(self, record: Title, record_id: str, at: int) -> None:
-        if record.content and (record.custom or self.session.title_source != "custom"):
-            self.session.title = record.content
-            self.session.title_source = "custom" if record.custom else "generated"
+        if record.content and (record.custom or self._session.title_source != "custom"):
+            self._session.title = record.content
+            self._session.title_source = "custom" if record.custom else "generated"
+
+
+def _set_branch_and_persona(
+    message: MessageRow, record: AssistantMsg | Reasoning | UserMsg | HarnessMsg | Request
+) -> None:
+    message.git_branch = record.branch or message.git_branch
+    message.agent = record.agent_name or message.agent
 
 
 def _end_of(call: CallRow, record: ToolCall | ToolResult, ended: int) -> int | None:

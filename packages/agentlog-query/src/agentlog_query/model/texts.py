@@ -1,12 +1,17 @@
-"""Searchable and readable text for records that have none of their own."""
+"""Text taken from a call or a prompt: to search, to parse, or to show as a title."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from agentlog_format import ToolCall
+import msgspec
 
+from agentlog_format import ToolCall
+from agentlog_query.model.rows import CallRow
+
+# Commands are parsed again whenever their session grows. Text past this length is only data.
+_COMMAND_CHARS = 100_000
 _TITLE_CHARS = 90
 # Every accepted plan opens with these words; its own heading follows.
 _PLAN_OPENING = re.compile(r"\s*Implement the following plan:?\s*#*")
@@ -27,6 +32,20 @@ def call_text(call: ToolCall) -> str:
     return "\n".join(texts)
 
 
+def call_input(call: CallRow) -> dict[str, Any]:
+    """Return a call's input, or nothing if redacting its row in place has broken the JSON."""
+    try:
+        return msgspec.json.decode(call.input_json or "{}", type=dict)
+    except msgspec.DecodeError:
+        return {}
+
+
+def shell_command(call: CallRow) -> str:
+    """Return a shell call's command line, and for any other call an empty string."""
+    command = call_input(call).get("command") if call.family == "shell" else None
+    return command[:_COMMAND_CHARS] if isinstance(command, str) else ""
+
+
 def title_from_prompt(prompt: str) -> str:
     opening = prompt[: 20 * _TITLE_CHARS]
     if plan := _PLAN_OPENING.match(opening):
@@ -34,6 +53,6 @@ def title_from_prompt(prompt: str) -> str:
     title = " ".join(opening.split())
     if len(title) <= _TITLE_CHARS:
         return title
-    # Between words: `export --share` would not know half an e-mail address or home folder.
+    # Cut between words: `export --share` would not recognise half an e-mail address or path.
     cut = re.sub(r"\S*$", "", title[:_TITLE_CHARS]) or title
     return cut[: _TITLE_CHARS - 1].rstrip() + "…"

@@ -1,42 +1,61 @@
-"""All that is worked out from imported rows. The indexer calls this within its transaction."""
+"""Keeping the derived tables up to date. The indexer calls this within its transaction."""
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection
 
-from agentlog_query.sqlite.derived.activity import read_turns
+from agentlog_query.model.rows import CallRow, MessageRow, SessionRow
+from agentlog_query.model.session_rows import derived_rows
 from agentlog_query.sqlite.derived.echoed_changes import set_aside_echoes
-from agentlog_query.sqlite.derived.launch_calls import write_launches
 from agentlog_query.sqlite.derived.lineage import update_lineage
 from agentlog_query.sqlite.derived.links import update_links
 from agentlog_query.sqlite.derived.nesting import update_nesting
-from agentlog_query.sqlite.derived.rule_labels import (
-    remove_rule_labels,
-    write_call_labels,
-    write_initiators,
-)
-from agentlog_query.sqlite.derived.turns import write_turns
+from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
 from agentlog_query.sqlite.usage_slots import write_slots
+
+# Other inputs are left out, as they hold whole files and would fill the memory.
+_CALLS = f"""
+    SELECT {", ".join(CallRow.__struct_fields__)} FROM tool_call WHERE session_id = ?
+""".replace("input_json", "CASE WHEN family IN ('shell', 'dispatch') THEN input_json END")
+# Another tool's log may have a failure's output without its cause.
+_UNEXPLAINED_OUTPUTS = """
+    SELECT c.id, p.text FROM part p JOIN tool_call c ON c.id = p.tool_call_id
+    WHERE p.session_id = ? AND p.kind = 'tool_result' AND c.status = 'error'
+        AND c.logged_cause ISNULL
+"""
+# By the calls' ids, not by their prefix: a subagent's id can begin with its parent's.
+_DELETE_RULE_LABELS = """
+    DELETE FROM label WHERE labeller = 'rules'
+        AND record_id IN (SELECT ?1 UNION ALL SELECT id FROM tool_call WHERE session_id = ?1)
+        AND record_type = CASE record_id WHEN ?1 THEN 'session' ELSE 'tool_call' END
+"""
 
 
 def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
     """Bring everything up to date after these sessions were added to, rebuilt or deleted."""
     for session_id in sorted(session_ids):
         set_aside_echoes(db, session_id)
-        turns = read_turns(db, session_id)
-        write_turns(db, session_id, turns)
-        write_call_labels(db, session_id, turns)
-        write_launches(db, session_id, turns)
-    affected = update_links(db, session_ids, update_lineage(db, session_ids))
-    update_nesting(db, affected)
-    write_initiators(db, sorted(affected))
+        if session := load_row(db, SessionRow, session_id):
+            _derive_again(db, session)
+    update_nesting(db, update_links(db, session_ids, update_lineage(db, session_ids)))
     write_slots(db, session_ids)
 
 
 def remove(db: sqlite3.Connection, session_id: str) -> None:
-    """Drop what no `per_session` table covers, just before a session's rows are deleted.
+    """Delete what `derived_rows` gave for a session. This needs its calls to be still there.
 
-    Model labels stay. So do links, by which `update` finds the sessions that depended on this one.
+    Links stay, since by them `update` finds the sessions that depended on a deleted one.
     """
-    remove_rule_labels(db, session_id)
+    db.execute(_DELETE_RULE_LABELS, (session_id,))
+    db.execute("DELETE FROM turn WHERE session_id = ?", (session_id,))
+    db.execute("DELETE FROM launch WHERE session_id = ?", (session_id,))
+
+
+def _derive_again(db: sqlite3.Connection, session: SessionRow) -> None:
+    remove(db, session.id)
+    calls = [CallRow(*row) for row in db.execute(_CALLS, (session.id,))]
+    has_outputs = StoredSession(db, session.id).last_message("tool")
+    outputs = dict(db.execute(_UNEXPLAINED_OUTPUTS, (session.id,))) if has_outputs else {}
+    messages = load_rows(db, MessageRow, "session_id = ? ORDER BY seq", session.id)
+    save_rows(db, derived_rows(session, messages, calls, outputs))

@@ -1,23 +1,25 @@
-"""Which call started a session that is no subagent, judged by id, prompt, folder and time.
+"""Finding the call that dispatched a session: started it as another program, not as a subagent.
 
-A session's links follow from it and from the calls alone, so the order of indexing cannot matter.
+The evidence is the session's id, first prompt, folder and start time. A session's links follow
+from it and from the calls alone, so the order of indexing cannot matter.
 """
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
-from agentlog_query.model.prompt_marks import comparable
-from agentlog_query.sqlite.derived.launch_calls import (
+from agentlog_query.model.launch_calls import (
     LONGEST_LAUNCH_MS,
     SLACK_MS,
     LaunchCall,
-    plain_folder,
-    read_launch_call,
+    normalised_folder,
 )
+from agentlog_query.model.prompt_marks import comparable
+from agentlog_query.model.rows import CallRow, SessionRow
+from agentlog_query.sqlite.stored_rows import load_rows
 
 # How long an agent in the background may take to log its first message.
 _START_UP_MS = 30_000
@@ -32,20 +34,16 @@ _EVIDENCE = (
     "the command holds the session's first prompt, and the folder and times fit",
 )
 
-_SESSION = """
-    SELECT harness, started_at, ended_at, project_dir, repo_root, is_scripted FROM session
-    WHERE id = ? AND spawned_by_session_id ISNULL
-"""
-_NAMING = f"""
-    SELECT tool_call_id FROM launch WHERE named_session_id = ?1 AND session_id != ?1
+_CALLS_NAMING = f"""
+    SELECT session_id, tool_call_id FROM launch WHERE named_session_id = ?1 AND session_id != ?1
         AND until + {SLACK_MS} >= ?2 AND started_at - {SLACK_MS} <= ?3
 """
-_RUNNING = f"""
-    SELECT tool_call_id FROM launch WHERE named_session_id ISNULL AND session_id != ?1
+_CALLS_RUNNING = f"""
+    SELECT session_id, tool_call_id FROM launch WHERE named_session_id ISNULL AND session_id != ?1
         AND started_at BETWEEN ?2 - {LONGEST_LAUNCH_MS} AND ?2 + {SLACK_MS}
         AND until + {SLACK_MS} >= ?2
 """
-_CANDIDATES = f"""
+_POSSIBLE_CHILDREN = f"""
     SELECT named_session_id FROM launch WHERE session_id = ?1 AND named_session_id NOTNULL
     UNION SELECT s.id FROM launch l JOIN session s ON s.started_at BETWEEN l.started_at - {SLACK_MS}
         AND min(l.until + {SLACK_MS}, l.started_at + {LONGEST_LAUNCH_MS})
@@ -64,47 +62,40 @@ class Dispatch(NamedTuple):
     evidence: str
 
 
-class _Child(NamedTuple):
-    agent: str
-    started_at: int
-    ended_at: int
-    folder: str | None
-    repo_root: str | None
-    is_scripted: int
-
-
-class Dispatches:
-    """Finds links within one update, during which the calls do not change."""
+class DispatchFinder:
+    """Use one for one update only: it keeps the calls that it has read."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._call = cache(partial(read_launch_call, db))
+        self._call = cache(self._read_call)
 
-    def candidates_from(self, session_id: str) -> set[str]:
+    def possible_children(self, session_id: str) -> set[str]:
         """Return the sessions that a call of this one could have started."""
-        return {row[0] for row in self._db.execute(_CANDIDATES, (session_id,))}
+        return {row[0] for row in self._db.execute(_POSSIBLE_CHILDREN, (session_id,))}
 
-    def leading_to(self, session_id: str) -> list[Dispatch]:
+    def leading_to(self, child: SessionRow) -> list[Dispatch]:
         """Return the calls that started or resumed a session."""
-        row = self._db.execute(_SESSION, (session_id,)).fetchone()
-        if row is None:
+        if child.spawned_by_session_id is not None:
             return []
-        child = _Child(*row)
-        naming = self._calls(_NAMING, session_id, child.started_at, child.ended_at)
+        naming = self._calls(_CALLS_NAMING, child.id, child.started_at, child.ended_at)
         found = [Dispatch(call, "exact", _NAMED) for call in naming]
         if any(call.started_at <= child.started_at + SLACK_MS for call in naming):
             return found
-        if running := self._calls(_RUNNING, session_id, child.started_at):
-            texts = self._db.execute(_FIRST_PROMPT, (session_id,))
-            child = child._replace(folder=child.folder and plain_folder(child.folder))
+        if running := self._calls(_CALLS_RUNNING, child.id, child.started_at):
+            texts = self._db.execute(_FIRST_PROMPT, (child.id,))
             found += _likeliest(running, child, comparable(" ".join(row[0] for row in texts)))
         return found
 
     def _calls(self, query: str, *parameters: object) -> list[LaunchCall]:
-        return [self._call(row[0]) for row in self._db.execute(query, parameters).fetchall()]
+        return [self._call(*row) for row in self._db.execute(query, parameters).fetchall()]
+
+    def _read_call(self, session_id: str, call_id: str) -> LaunchCall:
+        (session,) = load_rows(self._db, SessionRow, "id = ?", session_id)
+        (call,) = load_rows(self._db, CallRow, "id = ?", call_id)
+        return LaunchCall(session, call)
 
 
-def _likeliest(calls: list[LaunchCall], child: _Child, prompt: str) -> list[Dispatch]:
+def _likeliest(calls: list[LaunchCall], child: SessionRow, prompt: str) -> list[Dispatch]:
     ranked = [(max(ranks), call) for call in calls if (ranks := list(_ranks(call, child, prompt)))]
     if not ranked:
         return []
@@ -119,19 +110,21 @@ def _likeliest(calls: list[LaunchCall], child: _Child, prompt: str) -> list[Disp
 
 
 def _encloses(call: LaunchCall, other: LaunchCall) -> bool:
-    return call.session_id != other.session_id and call.started_at <= other.session_started_at
+    return call.session.id != other.session.id and call.started_at <= other.session.started_at
 
 
-def _ranks(call: LaunchCall, child: _Child, prompt: str) -> Iterator[tuple[int, int]]:
+def _ranks(call: LaunchCall, child: SessionRow, prompt: str) -> Iterator[tuple[int, int]]:
     """Yield, for each launch that fits, its index in `_EVIDENCE` and how well the time fits."""
     is_soon = child.started_at <= call.ended_at + _START_UP_MS
     timing = is_soon + (call.started_at <= child.started_at <= call.ended_at)
-    for agent, folder, changes_folder, marks in call.starts:
-        if agent != child.agent:
+    child_folder = child.project_dir and normalised_folder(child.project_dir)
+    same_repository = child.repo_root is not None and child.repo_root == call.session.repo_root
+    for agent, folder, changes_folder, marks in call.agents:
+        if agent != child.harness:
             continue
-        # The shell may be in another folder of the repository since an earlier call.
-        same_place = bool(folder and folder == child.folder) or (
-            not changes_folder and call.repo_root is not None and call.repo_root == child.repo_root
+        # An earlier call may have left the shell in another folder of the repository.
+        same_place = bool(folder and folder == child_folder) or (
+            same_repository and not changes_folder
         )
         is_unchecked = marks.is_hidden or not prompt
         if marks.fit(prompt):

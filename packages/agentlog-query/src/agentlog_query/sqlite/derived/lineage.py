@@ -38,7 +38,7 @@ _LOGGED_PARENT = """
 
 def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[str]:
     """Update the sessions and all their subagents, and return the ids of both."""
-    affected = with_all_below(db, _CHILDREN, session_ids)
+    affected = reachable(db, _CHILDREN, session_ids)
     for session_id in affected:
         _settle_parent(db, session_id)
     tops: dict[str, str] = {}
@@ -49,11 +49,11 @@ def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[
     return affected
 
 
-def with_all_below(db: sqlite3.Connection, children: str, session_ids: Collection[str]) -> set[str]:
-    """Return sessions and their descendants, given the query for one session's children."""
+def reachable(db: sqlite3.Connection, query: str, session_ids: Collection[str]) -> set[str]:
+    """Return these sessions and all that they lead to. `query` leads from one session to others."""
     found, waiting = set(session_ids), list(session_ids)
     while waiting:
-        new = {row[0] for row in db.execute(children, (waiting.pop(),))} - found
+        new = {row[0] for row in db.execute(query, (waiting.pop(),))} - found
         found |= new
         waiting += new
     return found

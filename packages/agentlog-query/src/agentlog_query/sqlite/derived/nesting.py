@@ -7,8 +7,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from agentlog_query.sqlite.derived.launch_calls import SLACK_MS
-from agentlog_query.sqlite.derived.lineage import with_all_below
+from agentlog_query.model.launch_calls import SLACK_MS
+from agentlog_query.sqlite.derived.lineage import reachable
 from agentlog_query.sqlite.derived.links import LINKED_CHILDREN
 
 _PLACES = """
@@ -44,13 +44,13 @@ class _Place(NamedTuple):
 
 def update_nesting(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
     """Nest the turns of these sessions and of all below them."""
-    for session_id in with_all_below(db, LINKED_CHILDREN, session_ids):
+    for session_id in reachable(db, LINKED_CHILDREN, session_ids):
         _nest(db, session_id)
 
 
 def _nest(db: sqlite3.Connection, session_id: str) -> None:
     places = [_Place(*row) for row in db.execute(_PLACES, (session_id,))]
-    below = cache(lambda: with_all_below(db, LINKED_CHILDREN, [session_id]))
+    below = cache(lambda: reachable(db, LINKED_CHILDREN, [session_id]))
     for seq, turn, started, *current in db.execute(_TURNS, (session_id,)).fetchall():
         fitting = [
             place

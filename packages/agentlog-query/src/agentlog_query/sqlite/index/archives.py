@@ -18,9 +18,9 @@ from typing import IO
 from agentlog_format import LogReader, SessionStart, encode_record
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import is_log_name, log_name
+from agentlog_query.model.entries import with_full_id
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.copies import is_barred
-from agentlog_query.sqlite.index.log_header import with_full_id
 from agentlog_query.sqlite.index.received import TrackedFiles, mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import LogFolder
 from agentlog_writer.home import Home

@@ -14,7 +14,7 @@ from agentlog_format import LogReader, SessionStart, read_log
 from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
-from agentlog_query.sqlite.index.log_header import read_header
+from agentlog_query.sqlite.index.log_reading import read_header
 from agentlog_query.sqlite.index.received import (
     TrackedFiles,
     is_received,

@@ -10,36 +10,44 @@ from pathlib import Path
 
 from agentlog_format import SessionStart
 from agentlog_format.layout import list_logs
-from agentlog_query.model.rows import LogFileRow, SessionRow
+from agentlog_format.times import to_ms
+from agentlog_query.model.entries import LogEntry, corrected_header, with_corrections
+from agentlog_query.model.rows import SessionRow
+from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.archives import unpack_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
-from agentlog_query.sqlite.index.forks import overlapping_family
-from agentlog_query.sqlite.index.log_header import read_header, with_full_id
-from agentlog_query.sqlite.index.log_reading import (
-    Entry,
-    new_entries,
-    skip_entries,
-    still_has_what_was_indexed,
-    with_corrections,
-)
+from agentlog_query.sqlite.index.forks import CopyFilter, overlapping_family
+from agentlog_query.sqlite.index.log_reading import LogFileRow
 from agentlog_query.sqlite.index.ownership import (
     Claim,
     assign_roles,
     owning_repository,
+    read_claim,
     role_beside_rows,
 )
 from agentlog_query.sqlite.index.received import mark_received, removal_of_log
-from agentlog_query.sqlite.index.session_feed import SessionFeed, Taken, new_session
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
 from agentlog_query.sqlite.schema import TABLES
+from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.removals import find_removal
 
 # Short enough that another writer waits for well under a second.
 TRANSACTION_BYTES = 4 * 1024 * 1024
+
+# FTS5 keeps a row in `part_fts_docsize` for each text that it has indexed.
+_MAKE_SEARCHABLE = """
+    INSERT INTO part_fts (rowid, text) SELECT rowid, text FROM part_words
+    WHERE rowid > (SELECT coalesce(max(id), 0) FROM part_fts_docsize)
+"""
+_MAKE_UNSEARCHABLE = """
+    INSERT INTO part_fts (part_fts, rowid, text) SELECT 'delete', rowid, text FROM part_words
+    WHERE rowid IN (SELECT rowid FROM part WHERE session_id = ?)
+"""
 
 
 class Indexer:
@@ -47,7 +55,6 @@ class Indexer:
         self._warehouse, self._db = warehouse, warehouse.db
         self._home = warehouse.home
         self._changed: set[str] = set()
-        self._last_searchable = 0
         self._moves = all_moves(warehouse.home)
         self._db.execute("PRAGMA cache_size = -16000")
 
@@ -74,68 +81,47 @@ class Indexer:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Run a block of changes, then update the text index and all that is derived."""
+        """Run a block of changes, then update the text index and the derived tables."""
         with self._warehouse.writing():
             self._changed = set()
-            self._last_searchable = self._last_part()
             yield
             for session_id in sorted(self._changed):
                 if family := overlapping_family(self._db, session_id):
                     self.rebuild(family)
-            self._make_searchable()
+            self._db.execute(_MAKE_SEARCHABLE)
             derived.update(self._db, self._changed)
 
     def rebuild(self, session_ids: Sequence[str]) -> bool:
-        """Index sessions afresh, each without the records that one before it has.
+        """Index sessions from their start, each without the records that one before it has.
 
-        Return False, and only derive again, if the rows are all that is left of a vanished log.
+        If a log has lost records, its rows are all that is left: keep them, and return False.
         """
         self._changed.update(session_ids)
         logs = [self.logs_of(session_id) for session_id in session_ids]
-        if any(
-            log.role == COUNTED and not still_has_what_was_indexed(self._home, log)
-            for log in chain(*logs)
-        ):
+        if any(log.role == COUNTED and log.has_lost_records(self._home) for log in chain(*logs)):
             return False
         self.delete(session_ids)
-        taken: Taken | None = set() if len(session_ids) > 1 else None
-        for own in logs:
-            self._index_session(own, taken)
+        copy_filter = CopyFilter(self._home, is_family=len(session_ids) > 1)
+        for logs_of_session in logs:
+            self._index_from_start(logs_of_session, copy_filter)
         return True
 
     def delete(self, session_ids: Iterable[str]) -> None:
-        """Delete sessions' imported rows. `derived.update` sees to what followed from them."""
-        self._make_searchable()
+        """Delete sessions' rows. The end of the transaction updates what depended on them."""
+        # FTS5 must not be told to delete a text that it was never given.
+        self._db.execute(_MAKE_SEARCHABLE)
         for session_id in session_ids:
-            own = (session_id,)
-            self._db.execute(
-                "INSERT INTO part_fts (part_fts, rowid, text) SELECT 'delete', rowid, text"
-                " FROM part_words WHERE rowid IN (SELECT rowid FROM part WHERE session_id = ?)",
-                own,
-            )
+            self._db.execute(_MAKE_UNSEARCHABLE, (session_id,))
             derived.remove(self._db, session_id)
-            for table in TABLES:
-                if table.per_session:
-                    self._db.execute(f"DELETE FROM {table.name} WHERE session_id = ?", own)
-            self._db.execute("DELETE FROM session WHERE id = ?", own)
+            for table in (table.name for table in TABLES if table.per_session):
+                self._db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+            self._db.execute("DELETE FROM session WHERE id = ?", (session_id,))
             self._changed.add(session_id)
-        self._last_searchable = self._last_part()
 
     def logs_of(self, session_id: str) -> list[LogFileRow]:
         """Return every log that names a session, whether or not its records count."""
-        query = "SELECT path FROM log_file WHERE session_id = ? ORDER BY repo_root NOTNULL, path"
-        paths = self._db.execute(query, (session_id,)).fetchall()
-        return [log for (path,) in paths if (log := LogFileRow.load(self._db, path))]
-
-    def _last_part(self) -> int:
-        return int(self._warehouse.value("SELECT coalesce(max(rowid), 0) FROM part"))
-
-    def _make_searchable(self) -> None:
-        self._db.execute(
-            "INSERT INTO part_fts (rowid, text) SELECT rowid, text FROM part_words WHERE rowid > ?",
-            (self._last_searchable,),
-        )
-        self._last_searchable = self._last_part()
+        where = "session_id = ? ORDER BY repo_root NOTNULL, path"
+        return list(load_rows(self._db, LogFileRow, where, session_id))
 
     def _changed_logs(self, folder: LogFolder, archives: set[str]) -> list[str]:
         prefix = self._stored_path(folder.indexed) + "/"
@@ -162,96 +148,103 @@ class Indexer:
         if not path.exists():
             return 0
         stored = self._stored_path(path)
-        log = LogFileRow.load(self._db, stored) or LogFileRow(stored, "", root)
-        size, damaged_lines, claim = log.size, log.damaged_lines, self._claim(log)
+        log = load_row(self._db, LogFileRow, stored) or LogFileRow(stored, "", root)
+        size, damaged_lines = log.size, log.damaged_lines
+        claim = read_claim(self._home, log, self._moves)
         if claim is None:
-            self._skip(log)
+            self._note_without_indexing(log)
         elif _may_be_indexed(self._home, claim.header):
             self._index_claim(claim)
         if log.damaged_lines > damaged_lines:
-            self._note_damage(path, log)
+            # The next `sync` restores what the original log or the transcript still holds.
+            names = {*self._warehouse.listed(states.DAMAGED_LOGS), path.name}
+            self._warehouse.set_state(states.DAMAGED_LOGS, json.dumps(sorted(names)))
+            if log.repo_root:
+                compare_with_original_again(path)
         return abs(log.size - size)
-
-    def _note_damage(self, path: Path, log: LogFileRow) -> None:
-        """The next `sync` restores what the original log or the transcript still holds."""
-        names = {*self._warehouse.listed(states.DAMAGED_LOGS), path.name}
-        self._warehouse.set_state(states.DAMAGED_LOGS, json.dumps(sorted(names)))
-        if log.repo_root:
-            compare_with_original_again(path)
 
     def _index_claim(self, claim: Claim) -> None:
         log, session_id = claim.log, str(claim.header.session_id)
         is_known = log.session_id == session_id and log.role == COUNTED
         log.session_id, corrections = session_id, log.corrections
-        session = SessionRow.load(self._db, session_id)
+        session = load_row(self._db, SessionRow, session_id)
         if not (session and is_known) and self.logs_of(session_id):
-            self._index_with_others(claim, session)
+            self._index_further_log(claim, session)
             return
-        originals = (entry for entry in new_entries(self._home, log) if not entry[0].revision)
-        self._feed(assign_roles(self._home, [claim]), session, originals, None)
-        LogFileRow.save(self._db, [log])
+        log.role = COUNTED
+        entries = (entry for entry in log.new_entries(self._home) if not entry[0].revision)
+        self._add_records(session or self._new_session([claim]), entries)
+        save_rows(self._db, [log])
         if log.corrections > corrections:
             self.rebuild([session_id])
 
-    def _index_with_others(self, claim: Claim, session: SessionRow | None) -> None:
+    def _index_further_log(self, claim: Claim, session: SessionRow | None) -> None:
         """Its records may belong before those of the session's other logs, or not at all."""
         log = claim.log
         if session and not session.is_received and log.repo_root not in (None, session.repo_root):
             # Only now is it known which of the two came first.
             mark_received(self._home.path / log.path)
-        self._skip(log)
+        self._note_without_indexing(log)
         if not self.rebuild([log.session_id]) and session:
             log.role = role_beside_rows(claim, session)
             if log.role == COUNTED:
-                log.forget_progress()
-                self._feed([claim], session, with_corrections(new_entries(self._home, log)), None)
-            LogFileRow.save(self._db, [log])
+                log.rewind()
+                self._add_records(session, with_corrections(log.new_entries(self._home)))
+            save_rows(self._db, [log])
 
-    def _index_session(self, logs: list[LogFileRow], taken: Taken | None) -> None:
+    def _index_from_start(self, logs: list[LogFileRow], copy_filter: CopyFilter) -> None:
         logs = [log for log in logs if (self._home.path / log.path).exists()]
-        claims = [claim for claim in map(self._claim, logs) if claim]
-        counted = assign_roles(self._home, claims) if claims else []
-        if counted and not _may_be_indexed(self._home, counted[0].header):
-            return
-        has_corrections = any(claim.log.corrections for claim in counted)
-        for claim in counted:
-            claim.log.forget_progress()
-        entries: Iterable[Entry] = chain(*(new_entries(self._home, claim.log) for claim in counted))
-        if has_corrections:
-            entries = with_corrections(entries)
-            starts = [with_full_id(r) for r, _, _ in entries if type(r) is SessionStart]
-            if len(starts) == len(entries):
-                counted = []  # Every record was withdrawn.
-            elif starts and starts[0].session_id == counted[0].header.session_id:
-                counted[0] = counted[0]._replace(header=starts[0])
-        if counted:
-            self._feed(counted, None, entries, taken)
-        LogFileRow.save(self._db, logs)
+        claims = [claim for log in logs if (claim := read_claim(self._home, log, self._moves))]
+        if counted := assign_roles(self._home, claims):
+            if not _may_be_indexed(self._home, counted[0].header):
+                return
+            has_corrections = any(claim.log.corrections for claim in counted)
+            for claim in counted:
+                claim.log.rewind()
+            header: SessionStart | None = counted[0].header
+            entries: Iterable[LogEntry] = chain(*(c.log.new_entries(self._home) for c in counted))
+            if has_corrections:
+                entries = with_corrections(entries)
+                header = corrected_header(counted[0].header, entries)
+            if header:
+                counted[0] = counted[0]._replace(header=header)
+                self._add_records(self._new_session(counted), entries, copy_filter)
+        save_rows(self._db, logs)
 
-    def _feed(
+    def _new_session(self, counted: list[Claim]) -> SessionRow:
+        session = new_session(counted[0].header)
+        session.repo_root = owning_repository(self._home, counted)
+        session.is_received = all(claim.is_received for claim in counted)
+        return session
+
+    def _add_records(
         self,
-        counted: list[Claim],
-        session: SessionRow | None,
-        entries: Iterable[Entry],
-        taken: Taken | None,
+        session: SessionRow,
+        entries: Iterable[LogEntry],
+        copy_filter: CopyFilter | None = None,
     ) -> None:
-        header, is_new = counted[0].header, session is None
-        if session is None:
-            is_received = all(claim.is_received for claim in counted)
-            session = new_session(
-                header, owning_repository(self._home, counted), is_received=is_received
-            )
-        feed = SessionFeed(self._home, self._db, session, is_new=is_new)
-        if feed.add_all(entries, taken, TRANSACTION_BYTES):
+        """Write the rows of the records that were not pruned, in batches that bound the memory."""
+        stored = StoredSession(self._db, session.id)
+        builder, removal = SessionBuilder(session, stored), find_removal(self._home, session.id)
+        is_copy = (copy_filter or CopyFilter(self._home)).is_counted_elsewhere
+        unsaved_bytes = 0
+        for record, record_id, size in entries:
+            if removal and removal.bars(to_ms(record.t)):
+                continue
+            if unsaved_bytes > TRANSACTION_BYTES:
+                stored.save(builder.take_rows())
+                unsaved_bytes = 0
+            builder.add(record, record_id, is_counted_elsewhere=is_copy(record))
+            unsaved_bytes += size
+        if unsaved_bytes:
+            stored.save(builder.take_rows())
             self._changed.add(session.id)
 
-    def _claim(self, log: LogFileRow) -> Claim | None:
-        header = read_header(self._home.path / log.path)
-        return Claim.of(self._home, log, header, self._moves) if header else None
-
-    def _skip(self, log: LogFileRow) -> None:
-        skip_entries(self._home, log)
-        LogFileRow.save(self._db, [log])
+    def _note_without_indexing(self, log: LogFileRow) -> None:
+        """Save a log's size, damage and number of corrections."""
+        for _ in log.new_entries(self._home):
+            pass
+        save_rows(self._db, [log])
 
 
 def _may_be_indexed(home: Home, header: SessionStart) -> bool:

@@ -1,53 +1,78 @@
-"""Reading a log from where the indexer left it."""
+"""Reading a log: its header, and its records from where the indexer left off."""
 
 from __future__ import annotations
 
 import os
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
-from agentlog_format import LogReader, Record
-from agentlog_format.corrections import Version, corrected
-from agentlog_format.jsonl import checksum_before, complete_lines
-from agentlog_query.model.rows import LogFileRow
+from agentlog_format import SessionStart, read_log
+from agentlog_format.jsonl import checksum_before
+from agentlog_format.layout import parse_log_name
+from agentlog_query.model.entries import EntryReader, LogEntry, with_full_id
+from agentlog_query.model.rows import Row
 from agentlog_writer.home import Home
 
-# A record, its id or one made from its place in the log, and the length of its line.
-Entry = tuple[Record, str, int]
+# A header is the first record, unless a merge or an editor has put something before it.
+_RECORDS_SEARCHED = 20
 
 
-def new_entries(home: Home, log: LogFileRow) -> Iterator[Entry]:
-    """Yield the records that are not indexed yet. Reading them all brings `log` up to date."""
-    reader = LogReader()
-    with (home.path / log.path).open("rb", buffering=1 << 18) as stream:
-        status = os.fstat(stream.fileno())
-        if checksum_before(stream, log.indexed_bytes) != log.checksum:
-            log.forget_progress()
-        offset = stream.seek(log.indexed_bytes)
-        for line, end in complete_lines(stream, offset):
-            for index, record in enumerate(reader.decode(line)):
-                if record.id is None:
-                    yield record, f"{offset}-{index}-{zlib.crc32(line.strip()):x}", len(line)
-                else:
-                    log.corrections += record.revision > 0
-                    yield record, record.id, len(line)
-            offset = end
-        log.indexed_bytes, log.checksum = offset, checksum_before(stream, offset)
-    log.size, log.modified_ns = status.st_size, status.st_mtime_ns
-    log.damaged_lines += reader.damaged
-    log.unknown_records += reader.unknown
+class LogFileRow(Row):
+    """A log, and how far it is indexed."""
+
+    TABLE = "log_file"
+
+    path: str
+    session_id: str
+    repo_root: str | None
+    size: int = 0
+    modified_ns: int = 0
+    indexed_bytes: int = 0
+    checksum: int = 0
+    damaged_lines: int = 0
+    unknown_records: int = 0
+    corrections: int = 0
+    role: str | None = None
+
+    def rewind(self) -> None:
+        """Have the log read again from its start."""
+        self.indexed_bytes = self.checksum = 0
+        self.damaged_lines = self.unknown_records = self.corrections = 0
+
+    def new_entries(self, home: Home) -> Iterator[LogEntry]:
+        """Yield the records that are not indexed yet. Reading them all updates this row."""
+        reader = EntryReader()
+        with (home.path / self.path).open("rb", buffering=1 << 18) as stream:
+            status = os.fstat(stream.fileno())
+            if checksum_before(stream, self.indexed_bytes) != self.checksum:
+                self.rewind()
+            stream.seek(self.indexed_bytes)
+            yield from reader.read(stream)
+            self.indexed_bytes, self.checksum = (
+                reader.offset,
+                checksum_before(stream, reader.offset),
+            )
+        self.size, self.modified_ns = status.st_size, status.st_mtime_ns
+        self.damaged_lines += reader.damaged
+        self.unknown_records += reader.unknown
+        self.corrections += reader.corrections
+
+    def has_lost_records(self, home: Home) -> bool:
+        """Tell whether the log is gone, or shorter than what was indexed of it."""
+        path = home.path / self.path
+        return not path.exists() or path.stat().st_size < self.indexed_bytes
 
 
-def with_corrections(entries: Iterable[Entry]) -> list[Entry]:
-    return corrected(entries, lambda entry: Version.of(entry[0]))
-
-
-def skip_entries(home: Home, log: LogFileRow) -> None:
-    """Note a log's size and damage, without indexing it."""
-    for _ in new_entries(home, log):
-        pass
-
-
-def still_has_what_was_indexed(home: Home, log: LogFileRow) -> bool:
-    path = home.path / log.path
-    return path.exists() and path.stat().st_size >= log.indexed_bytes
+def read_header(path: Path) -> SessionStart | None:
+    """Return a log's `session_start` with its full id, or one made from the file's name."""
+    first = None
+    for record in islice(read_log(path), _RECORDS_SEARCHED):
+        if isinstance(record, SessionStart):
+            return with_full_id(record)
+        first = first or record
+    if first is None:
+        return None
+    name = parse_log_name(path.name)
+    agent, short = (name.agent or "unknown", name.short_id) if name else ("unknown", path.stem)
+    return with_full_id(SessionStart(t=first.t, agent=agent, session=short))

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.times import to_ms
-from agentlog_query.model.rows import LogFileRow, SessionRow
+from agentlog_query.model.rows import SessionRow
+from agentlog_query.sqlite.index.log_reading import LogFileRow, read_header
 from agentlog_query.sqlite.index.received import is_received, session_folder
 from agentlog_query.sqlite.log_folders import CLONED, COUNTED, IGNORED
 from agentlog_writer.home import Home
@@ -34,22 +35,21 @@ class Claim(NamedTuple):
     folder: str | None
     is_received: bool
 
-    @classmethod
-    def of(cls, home: Home, log: LogFileRow, header: SessionStart, moves: Sequence[Move]) -> Claim:
-        folder, root = session_folder(header, moves), log.repo_root
-        received = root is not None and is_received(home.path / log.path, root, folder)
-        return cls(log, header, folder, received)
+
+def read_claim(home: Home, log: LogFileRow, moves: Sequence[Move]) -> Claim | None:
+    """Return what a log claims, or None if it has no record."""
+    path, root = home.path / log.path, log.repo_root
+    if not (header := read_header(path)):
+        return None
+    folder = session_folder(header, moves)
+    return Claim(log, header, folder, root is not None and is_received(path, root, folder))
 
 
 def assign_roles(home: Home, claims: Sequence[Claim]) -> list[Claim]:
     """Set each log's `role`, and return the claims that count, in the order of their records."""
-    if len(claims) == 1:
-        claims[0].log.role = COUNTED
-        return list(claims)
-    first, *others = sorted(claims, key=partial(_rank, home))
-    first.log.role, counted = COUNTED, [first]
-    for claim in others:
-        claim.log.role = _role(home, claim, counted)
+    counted: list[Claim] = []
+    for claim in _ranked(home, claims):
+        claim.log.role = _role(home, claim, counted) if counted else COUNTED
         if claim.log.role == COUNTED:
             counted.append(claim)
     # As `LOGS_OF_SESSION` has them.
@@ -64,7 +64,7 @@ def role_beside_rows(claim: Claim, session: SessionRow) -> str:
 
 def owning_repository(home: Home, counted: Sequence[Claim]) -> str | None:
     """Return where a session belongs: where it ran or, if that is not here, where its log is."""
-    first = min(counted, key=partial(_rank, home)) if len(counted) > 1 else counted[0]
+    first = _ranked(home, counted)[0]
     holders = [claim.log.repo_root for claim in counted if claim.log.repo_root]
     if first.log.repo_root or not holders:
         return first.log.repo_root or first.folder
@@ -72,8 +72,12 @@ def owning_repository(home: Home, counted: Sequence[Claim]) -> str | None:
     return (around or holders)[0]
 
 
+def _ranked(home: Home, claims: Sequence[Claim]) -> Sequence[Claim]:
+    """Put first the log that is most surely the user's own. Ranking reads the disk."""
+    return sorted(claims, key=partial(_rank, home)) if len(claims) > 1 else claims
+
+
 def _rank(home: Home, claim: Claim) -> tuple[bool, bool, bool, bool, str]:
-    """The log that is most surely the user's own sorts first."""
     root, started = claim.log.repo_root, to_ms(claim.header.t)
     ran_there = bool(root and is_within(claim.folder, root))
     was_recording = ran_there and any(

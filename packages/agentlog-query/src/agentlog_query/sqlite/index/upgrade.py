@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from agentlog_query.model import RULES_VERSION
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
@@ -14,7 +15,7 @@ _SESSIONS_AFTER = """
 
 def apply_current_rules(warehouse: Database) -> None:
     """Work in short transactions, so that reads go on and a run that is killed is continued."""
-    indexer, version = Indexer(warehouse), str(states.RULES_VERSION)
+    indexer, version = Indexer(warehouse), str(RULES_VERSION)
     while warehouse.state(states.RULES) != version:
         with indexer.transaction():
             # While the work goes on, the state is the version and the last session done.
