@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agentlog_query.errors import WarehouseError
+from agentlog_query.model import RULES_VERSION
 from agentlog_query.sqlite import states
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.files import PRIVATE_FILE, open_private
@@ -133,7 +134,7 @@ class Database:
                 for statement in statements:
                     db.execute(statement)
             if not version:
-                self.set_state(states.RULES, str(states.RULES_VERSION))
+                self.set_state(states.RULES, str(RULES_VERSION))
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
     def _refuse_if_newer(self) -> None:

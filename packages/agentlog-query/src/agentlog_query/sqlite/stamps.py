@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from agentlog_query.model import RULES_VERSION
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_writer.home import Home
@@ -28,7 +29,7 @@ _STAMPS: dict[str, Callable[[Home], str | None]] = {
     states.LABELS: lambda home: _file_stamp(home.labels),
     states.MOVES: lambda home: _file_stamp(home.moves),
     states.REMOVALS: removals_digest,
-    states.RULES: lambda home: str(states.RULES_VERSION),
+    states.RULES: lambda home: str(RULES_VERSION),
     # Work that a command has begun is done once its state is empty again.
     **dict.fromkeys(states.UNFINISHED, lambda home: None),
 }

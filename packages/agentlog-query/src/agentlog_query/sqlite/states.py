@@ -18,7 +18,4 @@ MACHINE_STARTED = "machine started"
 # The `RULES_VERSION` that made the rows.
 RULES = "rules"
 
-# Raise it when the same logs should give other rows. The next command then indexes them again.
-RULES_VERSION = 2
-
 UNFINISHED = (FORGETTING, REDACTING, UNERASED, PURGE)

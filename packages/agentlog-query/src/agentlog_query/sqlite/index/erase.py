@@ -21,7 +21,7 @@ from agentlog_query.sqlite.derived.echoed_changes import echoes
 from agentlog_query.sqlite.index.archives import is_archive
 from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
 from agentlog_query.sqlite.index.indexer import Indexer
-from agentlog_query.sqlite.index.log_header import read_header
+from agentlog_query.sqlite.index.log_reading import read_header
 from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
 from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log

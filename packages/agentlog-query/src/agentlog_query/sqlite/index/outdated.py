@@ -9,9 +9,9 @@ from itertools import chain
 from msgspec.structs import replace
 
 from agentlog_format import LogReader, Record, Withdrawal, encode_record, read_log
-from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
+from agentlog_query.sqlite.index.log_reading import LogFileRow
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, rewrite_log
 from agentlog_query.sqlite.log_folders import COUNTED
 from agentlog_writer.home import Home

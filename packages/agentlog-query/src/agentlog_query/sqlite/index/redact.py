@@ -9,11 +9,11 @@ from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_query.model.rows import LogFileRow
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
+from agentlog_query.sqlite.index.log_reading import LogFileRow
 from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
 from agentlog_query.sqlite.index.rewriting import (
     files_of,

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import repository_sessions
-from agentlog_query.model.rows import LogFileRow
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
+from agentlog_query.sqlite.index.log_reading import LogFileRow
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.maintenance import compact, empty_write_ahead_log
 from agentlog_writer.home import Home
