@@ -57,7 +57,9 @@ class LaunchCall:
 
 def launch_rows(session: SessionRow, call: CallRow) -> list[LaunchRow]:
     """If a call starts an agent, return a row for it, and one for each session that it names."""
-    is_launch = call.family == "dispatch" or find_launches(shell_command(call))
+    is_launch = call.family == "dispatch" or (
+        call.family == "shell" and find_launches(shell_command(call))
+    )
     if not is_launch or call.logged_cause == "rejected":
         return []
     found = LaunchCall(session, call)

@@ -53,9 +53,9 @@ class MessageRow(Row):
     source_role: str
     created_at: int
     completed_at: int
+    kind: str | None = None
     agent: str | None = None
     parts: int = 0
-    kind: str | None = None
     requested_at: int | None = None
     model: str | None = None
     git_branch: str | None = None
@@ -170,7 +170,7 @@ class TurnRow(Row):
     human_wait_ms: int
 
 
-class LabelRow(Row):
+class LabelRow(Row, order=True):
     TABLE = "label"
 
     record_type: str

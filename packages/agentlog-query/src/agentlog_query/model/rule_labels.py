@@ -11,7 +11,7 @@ from agentlog_query.model.rows import CallRow, LabelRow, SessionRow
 from agentlog_query.model.texts import shell_command
 from agentlog_query.model.turns import Turn
 from agentlog_writer.privacy.outcomes import REAL_RESULT, failure_cause
-from agentlog_writer.privacy.shell_steps import shell_steps
+from agentlog_writer.privacy.shell_steps import Step, shell_steps
 
 _FAILURE_BY_CAUSE = {
     REAL_RESULT: REAL_RESULT,
@@ -44,7 +44,7 @@ def call_labels(turn: Turn, outputs: Mapping[str, str]) -> Iterator[LabelRow]:
     failed = []
     for message, calls in turn:
         for call in calls:
-            purpose = _purpose(command) if (command := shell_command(call)) else None
+            purpose = _steps_and_purpose(shell_command(call))[1] if call.family == "shell" else None
             if purpose:
                 yield LabelRow("tool_call", call.id, "purpose", purpose, call.started_at)
             kind, moment = (call.name, purpose), (message.seq, call.started_at)
@@ -60,8 +60,9 @@ def call_labels(turn: Turn, outputs: Mapping[str, str]) -> Iterator[LabelRow]:
 
 
 @lru_cache(maxsize=256)
-def _purpose(command: str) -> str | None:
-    return purpose_of(shell_steps(command))
+def _steps_and_purpose(command: str) -> tuple[list[Step], str | None]:
+    steps = shell_steps(command)
+    return steps, purpose_of(steps)
 
 
 def _diagnosis(call: CallRow, output: str | None) -> list[tuple[str, str | None]]:
@@ -77,7 +78,7 @@ def _diagnosis(call: CallRow, output: str | None) -> list[tuple[str, str | None]
 
 def _failure_by_command(call: CallRow) -> str | None:
     """Judge a failure by its command, when the rules recognise nothing in its output."""
-    steps = shell_steps(shell_command(call))
+    steps, _ = _steps_and_purpose(shell_command(call))
     was_killed = call.exit_code is not None and not 0 <= call.exit_code <= 128
     if not steps or was_killed:
         return None

@@ -51,7 +51,8 @@ def derived_rows(
 ) -> Iterator[Row]:
     """Yield a session's turns, labels and launches, given all its messages in order.
 
-    Only shell and dispatch calls need their input, and only failed calls their output.
+    To save memory, a caller may leave out messages' usage, the input of calls that are neither
+    shell nor dispatch calls, and the output of calls that succeeded or have a logged cause.
     """
     labels: list[LabelRow] = [initiator_label(session)]
     previous_end = 0
@@ -61,6 +62,6 @@ def derived_rows(
         labels += call_labels(turn, outputs)
         yield row
     # Inserted in key order, they fill each page of the store.
-    yield from sorted(labels, key=lambda label: (label.record_id, label.name))
+    yield from sorted(labels)
     for call in calls:
         yield from launch_rows(session, call)

@@ -12,6 +12,7 @@ from agentlog_query.model.rows import CallRow
 
 # Commands are parsed again whenever their session grows. Text past this length is only data.
 _COMMAND_CHARS = 100_000
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 _TITLE_CHARS = 90
 # Every accepted plan opens with these words; its own heading follows.
 _PLAN_OPENING = re.compile(r"\s*Implement the following plan:?\s*#*")
@@ -35,14 +36,14 @@ def call_text(call: ToolCall) -> str:
 def call_input(call: CallRow) -> dict[str, Any]:
     """Return a call's input, or nothing if redacting its row in place has broken the JSON."""
     try:
-        return msgspec.json.decode(call.input_json or "{}", type=dict)
+        return _decode_object(call.input_json or "{}")
     except msgspec.DecodeError:
         return {}
 
 
 def shell_command(call: CallRow) -> str:
-    """Return a shell call's command line, and for any other call an empty string."""
-    command = call_input(call).get("command") if call.family == "shell" else None
+    """Return a shell call's command line, which is empty if it was not logged."""
+    command = call_input(call).get("command")
     return command[:_COMMAND_CHARS] if isinstance(command, str) else ""
 
 

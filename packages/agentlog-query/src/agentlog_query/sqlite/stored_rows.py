@@ -23,9 +23,11 @@ _CHANGES_WITHOUT_LINES = """
 
 
 def load_rows(
-    db: sqlite3.Connection, row_type: type[RowT], where: str, *parameters: object
+    db: sqlite3.Connection, row_type: type[RowT], where: str, *parameters: object, **computed: str
 ) -> Iterator[RowT]:
-    query = f"SELECT {', '.join(row_type.__struct_fields__)} FROM {row_type.TABLE} WHERE {where}"
+    """Yield the rows that match. A column named in `computed` is read as that SQL expression."""
+    columns = ", ".join(computed.get(name, name) for name in row_type.__struct_fields__)
+    query = f"SELECT {columns} FROM {row_type.TABLE} WHERE {where}"
     return starmap(row_type, db.execute(query, parameters))
 
 

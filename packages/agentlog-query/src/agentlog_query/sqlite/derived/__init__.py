@@ -14,10 +14,15 @@ from agentlog_query.sqlite.derived.nesting import update_nesting
 from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
 from agentlog_query.sqlite.usage_slots import write_slots
 
-# Other inputs are left out, as they hold whole files and would fill the memory.
-_CALLS = f"""
-    SELECT {", ".join(CallRow.__struct_fields__)} FROM tool_call WHERE session_id = ?
-""".replace("input_json", "CASE WHEN family IN ('shell', 'dispatch') THEN input_json END")
+# A growing session is read again and again, so what `derived_rows` does not use is left out.
+_MESSAGES = """
+    SELECT id, session_id, seq, actor, source_role, created_at, completed_at, kind FROM message
+    WHERE session_id = ? ORDER BY seq
+"""
+_LIGHT_CALL = {
+    **dict.fromkeys(("session_id", "bare_name", "file", "result_chars"), "NULL"),
+    "input_json": "CASE WHEN family IN ('shell', 'dispatch') THEN input_json END",
+}
 # Another tool's log may have a failure's output without its cause.
 _UNEXPLAINED_OUTPUTS = """
     SELECT c.id, p.text FROM part p JOIN tool_call c ON c.id = p.tool_call_id
@@ -54,8 +59,8 @@ def remove(db: sqlite3.Connection, session_id: str) -> None:
 
 def _derive_again(db: sqlite3.Connection, session: SessionRow) -> None:
     remove(db, session.id)
-    calls = [CallRow(*row) for row in db.execute(_CALLS, (session.id,))]
+    calls = list(load_rows(db, CallRow, "session_id = ?", session.id, **_LIGHT_CALL))
     has_outputs = StoredSession(db, session.id).last_message("tool")
     outputs = dict(db.execute(_UNEXPLAINED_OUTPUTS, (session.id,))) if has_outputs else {}
-    messages = load_rows(db, MessageRow, "session_id = ? ORDER BY seq", session.id)
+    messages = (MessageRow(*row) for row in db.execute(_MESSAGES, (session.id,)))
     save_rows(db, derived_rows(session, messages, calls, outputs))
