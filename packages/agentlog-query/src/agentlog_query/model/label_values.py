@@ -1,4 +1,4 @@
-"""The values that coded labels can have. Changing a list raises the version of its task."""
+"""The values that each label can have. If you change a list, raise the version of its task."""
 
 WAIT = "wait for something"
 PULL_REQUEST = "pull request or CI"

@@ -1,4 +1,4 @@
-"""The calls that start another agent, kept so that a session indexed later can find its own."""
+"""Calls that start another agent. Their rows let a session find its caller when it is indexed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 from typing import Any, NamedTuple
 
 from agentlog_query.model.launches import Launch, find_launches
-from agentlog_query.model.prompt_marks import PromptMarks, prompt_marks
+from agentlog_query.model.prompt_patterns import PromptPattern, prompt_pattern
 from agentlog_query.model.rows import CallRow, LaunchRow, SessionRow
 from agentlog_query.model.texts import call_input, shell_command
 from agentlog_writer.privacy.launches import AGENT_IDS, SESSION_ID
@@ -28,7 +28,7 @@ class LaunchedAgent(NamedTuple):
     agent: str
     folder: str | None
     changes_folder: bool
-    prompt: PromptMarks
+    prompt: PromptPattern
 
 
 class LaunchCall:
@@ -57,9 +57,8 @@ class LaunchCall:
 
 def launch_rows(session: SessionRow, call: CallRow) -> list[LaunchRow]:
     """If a call starts an agent, return a row for it, and one for each session that it names."""
-    is_launch = call.family == "dispatch" or (
-        call.family == "shell" and find_launches(shell_command(call))
-    )
+    is_shell = call.family == "shell"
+    is_launch = find_launches(shell_command(call)) if is_shell else call.family == "dispatch"
     if not is_launch or call.logged_cause == "rejected":
         return []
     found = LaunchCall(session, call)
@@ -75,12 +74,14 @@ def normalised_folder(folder: str) -> str:
 
 
 def _launched(launch: Launch, folder: str | None, workdir: list[str]) -> LaunchedAgent:
-    moves = workdir + launch.folders
-    if folder is None or any(UNKNOWN in move or move[:1] in "~-" for move in moves):
+    folder_changes = workdir + launch.folders
+    if folder is None or any(UNKNOWN in path or path[:1] in "~-" for path in folder_changes):
         folder = None
     else:
-        folder = normalised_folder(posixpath.join(*map(normalised_folder, (folder, *moves))))
-    return LaunchedAgent(launch.agent, folder, bool(launch.folders), prompt_marks(launch.texts))
+        folder = normalised_folder(
+            posixpath.join(*map(normalised_folder, (folder, *folder_changes)))
+        )
+    return LaunchedAgent(launch.agent, folder, bool(launch.folders), prompt_pattern(launch.texts))
 
 
 def _tool_launches(given: dict[str, Any]) -> list[Launch]:

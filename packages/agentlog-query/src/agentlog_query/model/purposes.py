@@ -17,7 +17,7 @@ from agentlog_query.model.label_values import (
 )
 from agentlog_writer.privacy.shell_steps import Step
 
-# A command with several steps is for the first of these that any step is for.
+# A command with several steps takes the first of these purposes that one of its steps has.
 _ACTIONS = (PULL_REQUEST, CHANGE_GIT, TEST, CHECK, INSTALL, SERVICE)
 _PROGRAMS = {
     WAIT: "sleep until wait Start-Sleep",
@@ -52,14 +52,15 @@ _TASKS = (
     (INSTALL, r"install|i|ci|add|remove|uninstall|sync|lock|update|upgrade|venv|init|get|mod"),
 )
 _TASK_PATTERNS = [(purpose, re.compile(names).fullmatch) for purpose, names in _TASKS]
-_NAMES_PACKAGES = ("add", "remove", "uninstall", "get")
-_SCENERY = """cd pushd popd export set unset source . echo printf true : pwd done fi } for test [ [[
-    read exit"""
-_IS_SCENERY = frozenset(_SCENERY.split())
+_PACKAGE_SUBCOMMANDS = ("add", "remove", "uninstall", "get")
+# These say nothing about what a command line is for.
+_HOUSEKEEPING = """cd pushd popd export set unset source . echo printf true : pwd done fi } for test
+    [ [[ read exit"""
+_IS_HOUSEKEEPING = frozenset(_HOUSEKEEPING.split())
 _GIT_CHANGES = """add am apply checkout cherry-pick clean clone commit fetch init merge mv pull push
     rebase reset restore revert rm switch"""
 _CHANGES_GIT = frozenset(_GIT_CHANGES.split())
-# These only list when they are bare, or given one of `_GIT_LISTING`.
+# These only list when they have no arguments, or are given one of `_GIT_LISTING`.
 _LISTS_OR_CHANGES = ("branch", "tag", "remote", "worktree", "submodule", "stash")
 _GIT_LISTING = re.compile(
     r"list|show|status|get-url|-[alrv]+|--(?:list|all|show-current|contains|(?:no-)?merged|sort.*)"
@@ -68,7 +69,7 @@ _GIT_LISTING = re.compile(
 
 def purpose_of(steps: list[Step]) -> str | None:
     """Return what a command line is for, or None if the rules cannot tell."""
-    steps = [step for step in steps if step.program not in _IS_SCENERY]
+    steps = [step for step in steps if step.program not in _IS_HOUSEKEEPING]
     found = [step_purpose(step) for step in steps]
     if len(found) == 1:
         return found[0]
@@ -110,7 +111,7 @@ def _task_purpose(program: str, arguments: list[str]) -> str | None:
         return None if arguments else {"yarn": INSTALL, "make": CHECK}.get(program)
     if program in ("go", "cargo", "dotnet") and tasks[0] == "run":
         return None
-    if tasks[0] in _NAMES_PACKAGES:
+    if tasks[0] in _PACKAGE_SUBCOMMANDS:
         return INSTALL
     names = [name for task in tasks for name in re.split("[:_-]", task)]
     if program in _BUILDERS:

@@ -104,7 +104,7 @@ class PartRow(Row):
     tool_call_id: str | None
     record_id: str | None
     text: str
-    spaced_text: str | None
+    spaced_text: str | None = None
 
 
 class ChangeRow(Row):

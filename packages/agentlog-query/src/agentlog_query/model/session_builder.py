@@ -106,23 +106,14 @@ class SessionBuilder:
         self._calls: dict[str, CallRow] = {}
         self._changes: dict[object, ChangeRow] = {}
         self._commands: dict[str, CommandRow] = {}
-        self._parts_and_events: list[Row] = []
+        self._parts: list[PartRow] = []
+        self._events: list[EventRow] = []
         self._origins: set[str] = set()
         self._seen = saved.record_ids()
-        self._last, self._last_prompt = saved.last_message(), saved.last_message("user")
-        self._has_saved_messages = self._last is not None
-        self._handlers: dict[type, Callable[[Any, str, int], None]] = {
-            Request: self._request,
-            ToolCall: self._call,
-            AssistantMsg: self._reply,
-            Reasoning: self._reply,
-            UserMsg: self._input,
-            HarnessMsg: self._input,
-            ToolResult: self._late_result,
-            FileChange: self._change,
-            Event: self._event,
-            Title: self._title,
-        }
+        self._last_message, self._last_prompt = saved.last_message(), saved.last_message("user")
+        self._has_saved_messages = self._last_message is not None
+        # The milliseconds added to each time in the current record, so it follows its prompt.
+        self._shift = 0
 
     def add(self, record: Record, record_id: str, *, is_counted_elsewhere: bool = False) -> None:
         """Add a record. A copy that is counted elsewhere only marks the session as a fork."""
@@ -136,9 +127,10 @@ class SessionBuilder:
             return
         if at > session.last_record_at:
             session.last_record_at = at
-        if record_id not in self._seen and (handler := self._handlers.get(type(record))):
+        if record_id not in self._seen and (handler := _HANDLERS.get(type(record))):
             self._seen.add(record_id)
-            handler(record, record_id, self._not_before_prompt(record, at))
+            self._shift = self._shift_to_prompt(record, at)
+            handler(self, record, record_id, at + self._shift)
 
     def take_rows(self) -> list[Row]:
         """Return the new and changed rows. Save them before adding more records."""
@@ -153,30 +145,30 @@ class SessionBuilder:
         session.ended_at = max([session.ended_at, *(call.ended_at or 0 for call in calls)])
         session.last_record_at = max(session.last_record_at, session.ended_at)
         rows = [session, *messages, *calls, *self._changes.values(), *self._commands.values()]
-        rows += self._parts_and_events
+        rows += (*self._parts, *self._events)
         rows += (CopiedHistoryRow(session.id, origin) for origin in self._origins)
         self._messages, self._calls, self._changes, self._commands = {}, {}, {}, {}
-        self._parts_and_events, self._origins = [], set()
+        self._parts, self._events, self._origins = [], [], set()
         return rows
 
     def _find_saved(self, row_type: type[RowT], key: str) -> RowT | None:
         return self._saved.find(row_type, self._prefix + key) if self._has_saved_messages else None
 
-    def _not_before_prompt(self, record: Record, at: int) -> int:
+    def _shift_to_prompt(self, record: Record, at: int) -> int:
         prompt = self._last_prompt
         if not prompt or at >= prompt.created_at or isinstance(record, _UNORDERED):
-            return at
+            return 0
         # A prompt can be typed in the middle of a response, whose later blocks then follow it.
         key = getattr(record, "message", None)
         begun = key and (self._messages.get(key) or self._find_saved(MessageRow, key))
-        return at if begun and begun.seq < prompt.seq else prompt.created_at
+        return 0 if begun and begun.seq < prompt.seq else prompt.created_at - at
 
     def _message(self, key: str, actor: str, at: int) -> MessageRow:
-        """Return the message with this key, begun if need be, and extended to include `at`."""
+        """Find or create the message with this key, and extend its time span to include `at`."""
         message = self._messages.get(key) or self._find_saved(MessageRow, key)
         if message is None:
-            seq, session = self._last.seq + 1 if self._last else 0, self._session
-            message = self._last = MessageRow(
+            seq, session = self._last_message.seq + 1 if self._last_message else 0, self._session
+            message = self._last_message = MessageRow(
                 self._prefix + key, session.id, seq, actor, actor, at, at, agent=session.agent
             )
             if actor == "user":
@@ -188,21 +180,22 @@ class SessionBuilder:
             message.created_at = at
         return message
 
-    def _part(
+    def _add_part(
         self, message: MessageRow, kind: str, at: int, text: str, call: str | None, key: str | None
     ) -> None:
-        place = message.id, message.session_id, message.parts
-        self._parts_and_events.append(PartRow(*place, kind, at, call, key, text, spaced(text)))
+        row = PartRow(message.id, message.session_id, message.parts, kind, at, call, key, text)
+        row.spaced_text = spaced(text)
+        self._parts.append(row)
         message.parts += 1
 
-    def _reply(self, record: AssistantMsg | Reasoning, record_id: str, at: int) -> None:
+    def _add_reply(self, record: AssistantMsg | Reasoning, record_id: str, at: int) -> None:
         message = self._message(record.message or record_id, "assistant", at)
         _set_branch_and_persona(message, record)
         if record.content:
             kind = "reasoning" if type(record) is Reasoning else "text"
-            self._part(message, kind, at, record.content, None, record_id)
+            self._add_part(message, kind, at, record.content, None, record_id)
 
-    def _input(self, record: UserMsg | HarnessMsg, record_id: str, at: int) -> None:
+    def _add_input(self, record: UserMsg | HarnessMsg, record_id: str, at: int) -> None:
         is_prompt = isinstance(record, UserMsg)
         message = self._message(record.message or record_id, "user" if is_prompt else "harness", at)
         _set_branch_and_persona(message, record)
@@ -210,7 +203,7 @@ class SessionBuilder:
             message.kind, message.source_role = record.kind, record.role or "user"
         if record.content:
             kind = "compaction" if message.kind == "compaction" else "text"
-            self._part(message, kind, at, record.content, None, record_id)
+            self._add_part(message, kind, at, record.content, None, record_id)
             if is_prompt and not self._session.title:
                 self._session.title = title_from_prompt(record.content)
                 self._session.title_source = "prompt"
@@ -219,7 +212,7 @@ class SessionBuilder:
                 message.session_id, message.id, at, command.name, command.source, command.has_file
             )
 
-    def _request(self, record: Request, record_id: str, at: int) -> None:
+    def _add_request(self, record: Request, record_id: str, at: int) -> None:
         message = self._message(record.message, "assistant", at)
         if record.purpose:
             message.actor, message.source_role = "harness", "assistant"
@@ -227,11 +220,10 @@ class SessionBuilder:
         message.model = record.model or message.model
         _set_branch_and_persona(message, record)
         if record.started and message.requested_at is None:
-            was_moved = at != to_ms(record.t)
-            message.requested_at = at if was_moved else min(to_ms(record.started), at)
+            message.requested_at = at if self._shift else min(to_ms(record.started), at)
         if record.ended:
-            took = to_ms(record.ended) - to_ms(record.t)
-            message.completed_at = max(message.completed_at, at + took)
+            message.completed_at = max(message.completed_at, to_ms(record.ended) + self._shift)
+        # A response's usage can be logged several times. The highest output count is the final one.
         known = (message.tokens_output or 0) + (message.tokens_reasoning or 0)
         if (record.tokens_output or 0) + (record.tokens_reasoning or 0) >= known:
             message.tokens_input = record.tokens_input
@@ -244,10 +236,10 @@ class SessionBuilder:
             message.service_tier = record.service_tier
             message.output_is_partial = record.output_is_partial
 
-    def _call(self, record: ToolCall, record_id: str, at: int) -> None:
-        key, last = record.message, self._last
+    def _add_call(self, record: ToolCall, record_id: str, at: int) -> None:
+        key, last = record.message, self._last_message
         if key is None:
-            # In a log that does not say, a call belongs to the reply before it.
+            # If the log does not name its message, a call belongs to the reply before it.
             follows_reply = last and last.actor == "assistant"
             key = last.id.removeprefix(self._prefix) if last and follows_reply else record_id
         message = self._message(key, "assistant", at)
@@ -263,30 +255,28 @@ class SessionBuilder:
             None if record.input is None else _encode(within_depth(record.input)).decode(),
             at,
         )
-        self._part(message, "tool_call", at, call_text(record), call.id, None)
+        self._add_part(message, "tool_call", at, call_text(record), call.id, None)
         # The simplest logs have neither ids nor statuses, and hold only finished calls.
         if record.status or not record.id:
-            self._outcome(call, record_id, record)
-        if (
-            record.op
-            and record.file
-            and (key := change_id(record_id, record.file)) not in self._seen
-        ):
+            self._set_outcome(call, record_id, record)
+        if record.op and record.file and change_id(record_id, record.file) not in self._seen:
+            key = change_id(record_id, record.file)
             self._seen.add(key)
             at, lines = call.ended_at or call.started_at, _line_counts(record)
             self._changes[call.id, record.file] = ChangeRow(
                 call.session_id, call.id, key, at, record.file, record.op, *lines, record.diff
             )
 
-    def _late_result(self, record: ToolResult, record_id: str, at: int) -> None:
+    def _add_late_result(self, record: ToolResult, record_id: str, at: int) -> None:
         call = self._calls.get(record.call) or self._find_saved(CallRow, record.call)
-        self._outcome(call, record.call, record)
+        self._set_outcome(call, record.call, record)
 
-    def _outcome(self, call: CallRow | None, key: str, record: ToolCall | ToolResult) -> None:
-        ended = to_ms(record.ended) if record.ended else None
+    def _set_outcome(self, call: CallRow | None, key: str, record: ToolCall | ToolResult) -> None:
+        ended = to_ms(record.ended) + self._shift if record.ended else None
         if call:
             self._calls[key] = call
-            ended = ended and _end_of(call, record, ended)
+            if ended and ended < call.started_at:
+                ended = call.started_at if call.started_at - ended <= _JITTER_MS else None
             call.status, call.ended_at = record.status or "completed", ended
             call.exit_code, call.logged_cause = record.exit_code, record.cause
             call.result_chars, call.child_session_id = record.result_chars, record.child
@@ -296,9 +286,9 @@ class SessionBuilder:
             message = self._message(f"{key}:result", "tool", at)
             if not message.parts:
                 call_id = self._prefix + key
-                self._part(message, "tool_result", at, record.result, call_id, f"{key}:output")
+                self._add_part(message, "tool_result", at, record.result, call_id, f"{key}:output")
 
-    def _change(self, record: FileChange, record_id: str, at: int) -> None:
+    def _add_change(self, record: FileChange, record_id: str, at: int) -> None:
         call_id = self._prefix + record.call if record.call else None
         key: object = (call_id, record.file) if call_id else record_id
         # A later record may know the lines that the first did not, and then takes its place.
@@ -318,19 +308,33 @@ class SessionBuilder:
             record.fingerprints,
         )
 
-    def _event(self, record: Event, record_id: str, at: int) -> None:
+    def _add_event(self, record: Event, record_id: str, at: int) -> None:
         data = {**record.data, "raw": record.raw} if record.raw else dict(record.data)
         for name in ("messageId", "toolCallId"):
             if isinstance(data.get(name), str):
                 data[name] = self._prefix + data[name]
         data_json = _encode(within_depth(data)).decode()
         event = EventRow(self._prefix + record_id, self._session.id, record.kind, at, data_json)
-        self._parts_and_events.append(event)
+        self._events.append(event)
 
-    def _title(self, record: Title, record_id: str, at: int) -> None:
+    def _add_title(self, record: Title, record_id: str, at: int) -> None:
         if record.content and (record.custom or self._session.title_source != "custom"):
             self._session.title = record.content
             self._session.title_source = "custom" if record.custom else "generated"
+
+
+_HANDLERS: dict[type, Callable[[SessionBuilder, Any, str, int], None]] = {
+    Request: SessionBuilder._add_request,
+    ToolCall: SessionBuilder._add_call,
+    AssistantMsg: SessionBuilder._add_reply,
+    Reasoning: SessionBuilder._add_reply,
+    UserMsg: SessionBuilder._add_input,
+    HarnessMsg: SessionBuilder._add_input,
+    ToolResult: SessionBuilder._add_late_result,
+    FileChange: SessionBuilder._add_change,
+    Event: SessionBuilder._add_event,
+    Title: SessionBuilder._add_title,
+}
 
 
 def _set_branch_and_persona(
@@ -340,15 +344,8 @@ def _set_branch_and_persona(
     message.agent = record.agent_name or message.agent
 
 
-def _end_of(call: CallRow, record: ToolCall | ToolResult, ended: int) -> int | None:
-    if isinstance(record, ToolCall):
-        # A call whose start was moved up to its prompt still takes as long.
-        ended += call.started_at - to_ms(record.t)
-    return max(ended, call.started_at) if ended >= call.started_at - _JITTER_MS else None
-
-
 def _line_counts(change: ToolCall | FileChange) -> tuple[int | None, int | None, int | None]:
-    """Return lines added, removed and their balance. The simplest logs give only the balance."""
+    """Return lines added, lines removed and the difference. Simple logs give only the last."""
     added, removed, delta = change.lines_added, change.lines_removed, change.lines_delta
     if added is not None and removed is not None:
         return added, removed, added - removed

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import starmap
+from itertools import groupby, starmap
 
 from msgspec.structs import astuple
 
@@ -38,10 +37,8 @@ def load_row(db: sqlite3.Connection, row_type: type[RowT], key: str) -> RowT | N
 
 def save_rows(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
     """Write rows of any tables. Each replaces the one with its key, but for events and commands."""
-    by_type: defaultdict[type[Row], list[Row]] = defaultdict(list)
-    for row in rows:
-        by_type[type(row)].append(row)
-    for row_type, group in by_type.items():
+    row_type: type[Row]
+    for row_type, group in groupby(rows, type):
         columns = row_type.__struct_fields__
         on_conflict = "IGNORE" if row_type in (EventRow, CommandRow) else "REPLACE"
         db.executemany(

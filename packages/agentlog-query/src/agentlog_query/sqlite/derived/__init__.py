@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection
+from itertools import starmap
 
 from agentlog_query.model.rows import CallRow, MessageRow, SessionRow
 from agentlog_query.model.session_rows import derived_rows
@@ -11,7 +12,7 @@ from agentlog_query.sqlite.derived.echoed_changes import set_aside_echoes
 from agentlog_query.sqlite.derived.lineage import update_lineage
 from agentlog_query.sqlite.derived.links import update_links
 from agentlog_query.sqlite.derived.nesting import update_nesting
-from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
+from agentlog_query.sqlite.stored_rows import load_row, load_rows, save_rows
 from agentlog_query.sqlite.usage_slots import write_slots
 
 # A growing session is read again and again, so what `derived_rows` does not use is left out.
@@ -23,6 +24,7 @@ _LIGHT_CALL = {
     **dict.fromkeys(("session_id", "bare_name", "file", "result_chars"), "NULL"),
     "input_json": "CASE WHEN family IN ('shell', 'dispatch') THEN input_json END",
 }
+_HAS_OUTPUT = "SELECT 1 FROM message WHERE id = ? || ':result'"
 # Another tool's log may have a failure's output without its cause.
 _UNEXPLAINED_OUTPUTS = """
     SELECT c.id, p.text FROM part p JOIN tool_call c ON c.id = p.tool_call_id
@@ -60,7 +62,9 @@ def remove(db: sqlite3.Connection, session_id: str) -> None:
 def _derive_again(db: sqlite3.Connection, session: SessionRow) -> None:
     remove(db, session.id)
     calls = list(load_rows(db, CallRow, "session_id = ?", session.id, **_LIGHT_CALL))
-    has_outputs = StoredSession(db, session.id).last_message("tool")
-    outputs = dict(db.execute(_UNEXPLAINED_OUTPUTS, (session.id,))) if has_outputs else {}
-    messages = (MessageRow(*row) for row in db.execute(_MESSAGES, (session.id,)))
+    # Finding outputs means reading all of the session's parts, so first see that there is one.
+    failed = (call for call in calls if call.status == "error" and call.logged_cause is None)
+    has_output = any(db.execute(_HAS_OUTPUT, (call.id,)).fetchone() for call in failed)
+    outputs = dict(db.execute(_UNEXPLAINED_OUTPUTS, (session.id,))) if has_output else {}
+    messages = starmap(MessageRow, db.execute(_MESSAGES, (session.id,)))
     save_rows(db, derived_rows(session, messages, calls, outputs))

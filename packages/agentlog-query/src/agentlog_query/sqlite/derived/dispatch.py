@@ -17,7 +17,7 @@ from agentlog_query.model.launch_calls import (
     LaunchCall,
     normalised_folder,
 )
-from agentlog_query.model.prompt_marks import comparable
+from agentlog_query.model.prompt_patterns import comparable
 from agentlog_query.model.rows import CallRow, SessionRow
 from agentlog_query.sqlite.stored_rows import load_rows
 
@@ -105,8 +105,8 @@ def _likeliest(calls: list[LaunchCall], child: SessionRow, prompt: str) -> list[
     inner = [call for call in best if not any(_encloses(call, other) for other in best)] or best
     strength = top[0]
     confidence = "reconstructed" if strength and len(inner) == 1 else "ambiguous"
-    rivals = f"; {len(inner)} calls fit equally" if len(inner) > 1 else ""
-    return [Dispatch(call, confidence, _EVIDENCE[strength] + rivals) for call in inner]
+    note = f"; {len(inner)} calls fit equally" if len(inner) > 1 else ""
+    return [Dispatch(call, confidence, _EVIDENCE[strength] + note) for call in inner]
 
 
 def _encloses(call: LaunchCall, other: LaunchCall) -> bool:
@@ -119,15 +119,15 @@ def _ranks(call: LaunchCall, child: SessionRow, prompt: str) -> Iterator[tuple[i
     timing = is_soon + (call.started_at <= child.started_at <= call.ended_at)
     child_folder = child.project_dir and normalised_folder(child.project_dir)
     same_repository = child.repo_root is not None and child.repo_root == call.session.repo_root
-    for agent, folder, changes_folder, marks in call.agents:
+    for agent, folder, changes_folder, pattern in call.agents:
         if agent != child.harness:
             continue
         # An earlier call may have left the shell in another folder of the repository.
         same_place = bool(folder and folder == child_folder) or (
             same_repository and not changes_folder
         )
-        is_unchecked = marks.is_hidden or not prompt
-        if marks.fit(prompt):
+        is_prompt_unknown = pattern.may_differ or not prompt
+        if pattern.matches(prompt):
             yield 2 + same_place, timing
-        elif is_unchecked and is_soon and not call.named and (same_place or not folder):
+        elif is_prompt_unknown and is_soon and not call.named and (same_place or not folder):
             yield int(same_place and bool(child.is_scripted)), timing

@@ -1,4 +1,4 @@
-"""Which session and call started each subagent, and which session is at the top of its chain."""
+"""Which session and call started each subagent, and which session is the root of its tree."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ _CHILDREN = """
     UNION SELECT session_id FROM stated_parent WHERE parent_session_id = ?1
     UNION SELECT child_session_id FROM tool_call WHERE session_id = ?1 AND child_session_id NOTNULL
 """
-# Any log can name any child, and `forget` and `prune` take a session's subagents with it.
+# Any log can name any child, and `forget` and `prune` remove subagents with their parent. So a
+# call counts only within one repository, and a received one not for a session of the user's own.
 _FIRST_CALL = """
     SELECT c.session_id, c.id FROM tool_call c JOIN session caller ON caller.id = c.session_id
         JOIN session child ON child.id = ?1 AND child.repo_root IS caller.repo_root
@@ -40,11 +41,11 @@ def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[
     """Update the sessions and all their subagents, and return the ids of both."""
     affected = reachable(db, _CHILDREN, session_ids)
     for session_id in affected:
-        _settle_parent(db, session_id)
-    tops: dict[str, str] = {}
+        _update_parent(db, session_id)
+    roots: dict[str, str] = {}
     db.executemany(
         "UPDATE session SET root_session_id = ?1 WHERE id = ?2 AND root_session_id != ?1",
-        [(_top(db, session_id, tops), session_id) for session_id in affected],
+        [(_root(db, session_id, roots), session_id) for session_id in affected],
     )
     return affected
 
@@ -59,8 +60,8 @@ def reachable(db: sqlite3.Connection, query: str, session_ids: Collection[str]) 
     return found
 
 
-def _settle_parent(db: sqlite3.Connection, session_id: str) -> None:
-    """The call knows better than the child's log, which may name only the top of its chain."""
+def _update_parent(db: sqlite3.Connection, session_id: str) -> None:
+    """Prefer the calling session to the one in the child's header, which may be just the root."""
     own = (session_id,)
     current = db.execute(_PARENT, own).fetchone()
     if current is None:
@@ -84,13 +85,13 @@ def _proven_parent(db: sqlite3.Connection, session_id: str, stated: Parent) -> P
     return caller or ((None, None) if is_unproven else stated)
 
 
-def _top(db: sqlite3.Connection, session_id: str, tops: dict[str, str]) -> str:
+def _root(db: sqlite3.Connection, session_id: str, roots: dict[str, str]) -> str:
     chain: dict[str, int] = {}
-    top = session_id
-    while top not in tops and top not in chain:
-        chain[top] = len(chain)
-        top = (db.execute(_LOGGED_PARENT, (top,)).fetchone() or (top,))[0]
-    # The chain ends in a loop: of one session, unless logs name each other as their parent.
-    top = tops.get(top) or min(list(chain)[chain[top] :])
-    tops.update(dict.fromkeys(chain, top))
-    return top
+    root = session_id
+    while root not in roots and root not in chain:
+        chain[root] = len(chain)
+        root = (db.execute(_LOGGED_PARENT, (root,)).fetchone() or (root,))[0]
+    # The root leads to itself. If logs name each other as parent, take the cycle's lowest id.
+    root = roots.get(root) or min(list(chain)[chain[root] :])
+    roots.update(dict.fromkeys(chain, root))
+    return root

@@ -11,7 +11,7 @@ from agentlog_query.model.launch_calls import SLACK_MS
 from agentlog_query.sqlite.derived.lineage import reachable
 from agentlog_query.sqlite.derived.links import LINKED_CHILDREN
 
-_PLACES = """
+_LINKING_CALLS = """
     SELECT t.message_id, t.started_at, c.id, c.started_at, c.session_id, confidence = 'exact',
         (SELECT until FROM launch WHERE session_id = c.session_id AND tool_call_id = c.id)
     FROM link JOIN tool_call c ON c.id = link.parent_tool_call_id
@@ -30,49 +30,48 @@ _NEST = """
 """
 
 
-class _Place(NamedTuple):
-    """A linking call and its turn. A dispatch holds no turn that starts after `until`."""
+class _LinkingCall(NamedTuple):
+    """A call that leads to the session, and its turn. Only a launch has an `until`."""
 
     turn: str
     turn_started_at: int
-    call: str
-    call_started_at: int
+    id: str
+    started_at: int
     session: str
     is_exact: int
     until: int | None
 
 
 def update_nesting(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
-    """Nest the turns of these sessions and of all below them."""
+    """Nest the turns of these sessions and of all their descendants."""
     for session_id in reachable(db, LINKED_CHILDREN, session_ids):
         _nest(db, session_id)
 
 
 def _nest(db: sqlite3.Connection, session_id: str) -> None:
-    places = [_Place(*row) for row in db.execute(_PLACES, (session_id,))]
-    below = cache(lambda: reachable(db, LINKED_CHILDREN, [session_id]))
+    calls = [_LinkingCall(*row) for row in db.execute(_LINKING_CALLS, (session_id,))]
+    descendants = cache(lambda: reachable(db, LINKED_CHILDREN, [session_id]))
     for seq, turn, started, *current in db.execute(_TURNS, (session_id,)).fetchall():
         fitting = [
-            place
-            for place in places
-            if place.turn_started_at <= started + SLACK_MS
+            call
+            for call in calls
+            if call.turn_started_at <= started + SLACK_MS
             and (
-                place.until is None
-                or place.call_started_at - SLACK_MS <= started <= place.until + SLACK_MS
+                call.until is None or call.started_at - SLACK_MS <= started <= call.until + SLACK_MS
             )
-            # Every cycle has a step to a later turn, so only such a step can close one.
+            # Turns must not nest in a cycle, and any cycle has a parent later than its child.
             and (
-                (place.turn_started_at, place.turn) < (started, turn)
-                or place.session not in below()
+                (call.turn_started_at, call.turn) < (started, turn)
+                or call.session not in descendants()
             )
         ]
-        best = max(fitting, key=lambda place: _preference(place, started), default=None)
-        wanted = [best.turn, best.call] if best else [None, None]
+        best = max(fitting, key=lambda call: _preference(call, started), default=None)
+        wanted = [best.turn, best.id] if best else [None, None]
         if wanted != current:
             db.execute(_NEST, (*wanted, session_id, seq))
 
 
-def _preference(place: _Place, started: int) -> tuple[bool, int, int, str]:
+def _preference(call: _LinkingCall, started: int) -> tuple[bool, int, int, str]:
     """Of two calls to one child, each gets the turn that followed it."""
-    delay = started - place.call_started_at
-    return delay >= 0, place.is_exact, -abs(delay), place.call
+    delay = started - call.started_at
+    return delay >= 0, call.is_exact, -abs(delay), call.id

@@ -1,6 +1,7 @@
-"""Files that `agentlog export` wrote, put among the logs: many sessions, perhaps in UTF-16.
+"""Archives: files from `agentlog export` that a user has put among the logs.
 
-Each session is read into a log of our own. The file stays the user's, and is never changed.
+One holds many sessions, perhaps in UTF-16. Each session is copied into a log of its own, and the
+archive is never changed.
 """
 
 from __future__ import annotations
@@ -23,7 +24,6 @@ from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.copies import is_barred
 from agentlog_query.sqlite.index.received import TrackedFiles, mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import LogFolder
-from agentlog_writer.home import Home
 from agentlog_writer.home.files import make_private_folder, replacing
 
 
@@ -38,13 +38,14 @@ def unpack_archives(warehouse: Database, folder: LogFolder) -> set[str]:
         if entry.name not in logs or not is_log_name(entry.name):
             with suppress(FileNotFoundError):
                 path, status = Path(entry.path), entry.stat()
-                state, stamp = f"archive {path.as_uri()}", f"{status.st_size} {status.st_mtime_ns}"
-                if warehouse.state(state) != stamp:
+                state = f"archive {path.as_uri()}"
+                size_and_time = f"{status.st_size} {status.st_mtime_ns}"
+                if warehouse.state(state) != size_and_time:
                     if not is_archive(path):
                         continue
                     is_received = bool(folder.repository) and entry.name in tracked
-                    _unpack(warehouse.home, path, folder.indexed, is_received=is_received)
-                    warehouse.set_state(state, stamp)
+                    _unpack(path, folder, is_received=is_received)
+                    warehouse.set_state(state, size_and_time)
                 names.add(entry.name)
     return names
 
@@ -54,16 +55,16 @@ def is_archive(path: Path) -> bool:
     with path.open("rb") as stream:
         if _is_utf_16(stream):
             return True
-        headers = () if is_log_name(path.name) else _lines(stream)
+        headers = () if is_log_name(path.name) else _lines_with_header(stream)
         return len({start.session_id for start, _ in headers}) > 1
 
 
-def _unpack(home: Home, path: Path, folder: Path, *, is_received: bool) -> None:
-    make_private_folder(folder)
-    with _in_utf_8(path, folder) as stream:
-        for start, lines in groupby(_lines(stream), key=lambda pair: pair[0]):
-            removal = removal_of_log(home, start)
-            with tempfile.TemporaryFile(dir=folder) as kept:
+def _unpack(archive: Path, folder: LogFolder, *, is_received: bool) -> None:
+    make_private_folder(folder.indexed)
+    with _in_utf_8(archive, folder.indexed) as stream:
+        for start, lines in groupby(_lines_with_header(stream), key=lambda pair: pair[0]):
+            removal = removal_of_log(folder.home, start)
+            with tempfile.TemporaryFile(dir=folder.indexed) as kept:
                 checksum = count = 0
                 for _, line in lines:
                     checksum = zlib.crc32(line, checksum)
@@ -71,37 +72,38 @@ def _unpack(home: Home, path: Path, folder: Path, *, is_received: bool) -> None:
                         count += bool(kept.write(line))
                 # Named by content: a later export of the session adds a log, and replaces none.
                 name = log_name(start.t, start.agent, f"{checksum:08x}-{start.session}")
-                if count > 1 and not (folder / name).exists():
+                path = folder.indexed / name
+                if count > 1 and not path.exists():
                     if is_received:
-                        mark_received(folder / name)
+                        mark_received(path)
                     kept.seek(0)
-                    with replacing(folder / name) as log:
+                    with replacing(path) as log:
                         shutil.copyfileobj(kept, log)
 
 
-def _lines(stream: IO[bytes]) -> Iterator[tuple[SessionStart, bytes]]:
+def _lines_with_header(stream: IO[bytes]) -> Iterator[tuple[SessionStart, bytes]]:
     """Yield each line with the header that it follows."""
-    reader, start, lost_header = LogReader(), None, b""
+    reader, start, damaged_header = LogReader(), None, b""
     for line, _ in complete_lines(stream):
         is_header = b'"session_start"' in line
-        records = reader.decode(line) if is_header or lost_header else []
+        records = reader.decode(line) if is_header or damaged_header else []
         if records and isinstance(records[0], SessionStart):
-            start, lost_header = with_full_id(records[0]), b""
-        elif records and lost_header:
+            start, damaged_header = with_full_id(records[0]), b""
+        elif records and damaged_header:
             # What follows a damaged header is no part of the session before it.
-            short = f"{zlib.crc32(lost_header + line):08x}"
+            short = f"{zlib.crc32(damaged_header + line):08x}"
             start = with_full_id(SessionStart(t=records[0].t, agent="unknown", session=short))
             yield start, encode_record(start)
-            yield start, lost_header
-            lost_header = b""
+            yield start, damaged_header
+            damaged_header = b""
         elif is_header and not records:
-            lost_header = line.strip() + b"\n"
-        if start and line.strip() and not lost_header:
+            damaged_header = line.strip() + b"\n"
+        if start and line.strip() and not damaged_header:
             yield start, line.strip() + b"\n"
 
 
 def _is_utf_16(stream: IO[bytes]) -> bool:
-    """That is what `>` writes in Windows PowerShell."""
+    """Windows PowerShell writes UTF-16 when output is redirected with `>`."""
     opening = stream.read(2)
     stream.seek(0)
     return opening in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -24,7 +24,6 @@ from agentlog_query.sqlite.index.received import (
 )
 from agentlog_query.sqlite.log_folders import LogFolder
 from agentlog_writer.errors import LockTimeoutError
-from agentlog_writer.home import Home
 from agentlog_writer.home.authorship import (
     correction_key,
     corrections_written_here,
@@ -35,11 +34,11 @@ from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.removals import Removal
 
-# As a copy's modification time.
-_NEVER_COMPARED = 0
+# A copy has its original's modification time once it is up to date. This time marks it damaged.
+_DAMAGED_NS = 0
 
 
-def update_copies(home: Home, folder: LogFolder, archives: set[str]) -> None:
+def update_copies(folder: LogFolder, archives: set[str]) -> None:
     """Bring the copy of each of a repository's logs up to date."""
     copies = {entry.name: entry.stat() for entry in list_logs(folder.indexed)}
     logs = [entry for entry in folder.written_logs() if entry.name not in archives]
@@ -48,31 +47,33 @@ def update_copies(home: Home, folder: LogFolder, archives: set[str]) -> None:
         if not was_written_here(folder.indexed / name) and name in tracked:
             mark_received(folder.indexed / name)
     for entry in logs:
-        # A checkout can take a log away at any moment. One whose removal cannot be read waits.
+        # `git checkout` can take a log away at any moment. If the record of its session's removal
+        # is damaged, the log is not copied until that is repaired.
         with suppress(FileNotFoundError, DamagedStateError):
             status, copy = entry.stat(), copies.get(entry.name)
             if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
-                _update_copy(home, folder, entry.name, status.st_mtime_ns, tracked)
+                _update_copy(folder, entry.name, status.st_mtime_ns, tracked)
 
 
 def compare_with_original_again(copy: Path) -> None:
     """Have the next update add to a damaged copy each line that only its original has."""
-    os.utime(copy, ns=(_NEVER_COMPARED, _NEVER_COMPARED))
+    os.utime(copy, ns=(_DAMAGED_NS, _DAMAGED_NS))
 
 
-def restore_originals(home: Home, folder: LogFolder, names: Container[str]) -> None:
+def restore_originals(folder: LogFolder, names: Container[str]) -> None:
     """Append to each of these logs what a power cut took from it, if its copy still has that."""
     for entry in folder.written_logs() if folder.repository else ():
         original, copy = Path(entry.path), folder.indexed / entry.name
         # A read-only repository keeps its damage, and the copy still answers every question.
         with suppress(OSError, LockTimeoutError):
-            if entry.name in names and _is_own(home, folder, copy):
+            if entry.name in names and _is_own(folder, copy):
                 with folder_lock(folder.written):
                     if lost := _lost_lines(original, copy):
                         append_locked(original, lost)
 
 
 def _lost_lines(original: Path, copy: Path) -> bytes:
+    """A power cut leaves zeros in place of the data. Other differences are git's doing."""
     with original.open("rb") as damaged, copy.open("rb") as intact:
         held, has_zeros = set(), False
         for line, _ in complete_lines(damaged):
@@ -82,59 +83,45 @@ def _lost_lines(original: Path, copy: Path) -> bytes:
         return b"".join(line for line in lines if hash(line.strip()) not in held)
 
 
-def _is_own(home: Home, folder: LogFolder, copy: Path) -> bool:
+def _is_own(folder: LogFolder, copy: Path) -> bool:
     # The copy's header comes first, as a commit can change the original's.
     header = read_header(copy) or read_header(folder.written / copy.name)
-    ran_in = session_folder(header, all_moves(home)) if header else None
+    ran_in = session_folder(header, all_moves(folder.home)) if header else None
     return not is_received(copy, str(folder.root), ran_in)
 
 
-def _update_copy(
-    home: Home, folder: LogFolder, name: str, modified_ns: int, tracked: TrackedFiles
-) -> None:
+def _update_copy(folder: LogFolder, name: str, modified_ns: int, tracked: TrackedFiles) -> None:
     original, path = folder.written / name, folder.indexed / name
     header = read_header(original)
-    removal = removal_of_log(home, header) if header else None
+    removal = removal_of_log(folder.home, header) if header else None
     if removal and is_wholly_barred(original, removal):
         return
-    foreign = _ForeignCorrections(home, folder, name, tracked)
     with original.open("rb") as source, open(open_private(path, os.O_APPEND), "r+b") as copy:
         size = copy.seek(0, os.SEEK_END)
-        has_grown = size and checksum_before(source, size) == checksum_before(copy, size)
-        is_sound = os.fstat(copy.fileno()).st_mtime_ns != _NEVER_COMPARED
-        if has_grown and is_sound and not removal and _ends_a_line(copy):
+        was_appended_to = size and checksum_before(source, size) == checksum_before(copy, size)
+        is_intact = os.fstat(copy.fileno()).st_mtime_ns != _DAMAGED_NS
+        if was_appended_to and is_intact and not removal and _ends_a_line(copy):
             lines: Iterator[bytes] = (line for line, _ in complete_lines(source))
         else:
-            lines = _lines_lacking(source, copy)
-        for line in lines:
-            if not (removal and is_barred(line, removal)) and not foreign.include(line):
+            lines = _missing_lines(source, copy)
+        for line in _without_foreign_corrections(lines, folder, path, tracked):
+            if not (removal and is_barred(line, removal)):
                 copy.write(line if line.endswith(b"\n") else line + b"\n")
-    # The original's time, by which the next run knows that this one is done.
     os.utime(path, ns=(modified_ns, modified_ns))
 
 
-class _ForeignCorrections:
-    """The corrections and withdrawals that a commit may have added to a log of the user's own."""
-
-    def __init__(self, home: Home, folder: LogFolder, name: str, tracked: TrackedFiles) -> None:
-        self._home = home
-        self._folder, self._copy, self._tracked = folder, folder.indexed / name, tracked
-        self._reader = LogReader()
-
-    def include(self, line: bytes) -> bool:
+def _without_foreign_corrections(
+    lines: Iterable[bytes], folder: LogFolder, copy: Path, tracked: TrackedFiles
+) -> Iterator[bytes]:
+    """Anyone's commit can add corrections to the user's own log. Keep only those written here."""
+    own_keys = cache(lambda: corrections_written_here(copy))
+    is_own_committed_log = cache(lambda: _is_own(folder, copy) and copy.name in tracked)
+    for line in lines:
         # JSON can spell a field's name with escapes.
-        if b"revision" not in line and b"\\u00" not in line:
-            return False
-        keys = {correction_key(record) for record in self._reader.decode(line) if record.revision}
-        return bool(keys) and not keys <= self._own_keys and self._is_own_committed_log
-
-    @cached_property
-    def _own_keys(self) -> set[str]:
-        return corrections_written_here(self._copy)
-
-    @cached_property
-    def _is_own_committed_log(self) -> bool:
-        return _is_own(self._home, self._folder, self._copy) and self._copy.name in self._tracked
+        records = LogReader().decode(line) if b"revision" in line or b"\\u00" in line else ()
+        keys = {correction_key(record) for record in records if record.revision}
+        if not (keys and keys - own_keys() and is_own_committed_log()):
+            yield line
 
 
 def _ends_a_line(stream: IO[bytes]) -> bool:
@@ -142,8 +129,8 @@ def _ends_a_line(stream: IO[bytes]) -> bool:
     return stream.read(1) == b"\n"
 
 
-def _lines_lacking(source: IO[bytes], copy: IO[bytes]) -> Iterator[bytes]:
-    """The original was rewritten, by a merge or a checkout: compare line by line."""
+def _missing_lines(source: IO[bytes], copy: IO[bytes]) -> Iterator[bytes]:
+    """Yield what the copy lacks of an original that a merge or a checkout has rewritten."""
     copy.seek(0)
     held: Counter[int] = Counter()
     line, end = b"\n", 0

@@ -25,7 +25,7 @@ from agentlog_query.sqlite.index.ownership import (
     assign_roles,
     owning_repository,
     read_claim,
-    role_beside_rows,
+    role_without_earlier_log,
 )
 from agentlog_query.sqlite.index.received import mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
@@ -51,6 +51,8 @@ _MAKE_UNSEARCHABLE = """
 
 
 class Indexer:
+    """Adds, rebuilds and deletes sessions' rows. Do the last two within `transaction`."""
+
     def __init__(self, warehouse: Database) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
         self._home = warehouse.home
@@ -66,7 +68,7 @@ class Indexer:
             archives = unpack_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
-                    update_copies(self._home, folder, archives)
+                    update_copies(folder, archives)
             self.index_logs(self._changed_logs(folder, archives), folder.root)
             self._warehouse.set_state(folder.state_name, digest)
 
@@ -164,6 +166,7 @@ class Indexer:
         return abs(log.size - size)
 
     def _index_claim(self, claim: Claim) -> None:
+        """Add the new records to the session's rows. Corrections call for a rebuild."""
         log, session_id = claim.log, str(claim.header.session_id)
         is_known = log.session_id == session_id and log.role == COUNTED
         log.session_id, corrections = session_id, log.corrections
@@ -179,14 +182,14 @@ class Indexer:
             self.rebuild([session_id])
 
     def _index_further_log(self, claim: Claim, session: SessionRow | None) -> None:
-        """Its records may belong before those of the session's other logs, or not at all."""
+        """Rebuild a session with another log, whose records may come first or not count at all."""
         log = claim.log
         if session and not session.is_received and log.repo_root not in (None, session.repo_root):
-            # Only now is it known which of the two came first.
+            # The user's own log was here first. Record that, as a rebuild could not tell.
             mark_received(self._home.path / log.path)
         self._note_without_indexing(log)
         if not self.rebuild([log.session_id]) and session:
-            log.role = role_beside_rows(claim, session)
+            log.role = role_without_earlier_log(claim, session)
             if log.role == COUNTED:
                 log.rewind()
                 self._add_records(session, with_corrections(log.new_entries(self._home)))
@@ -248,7 +251,7 @@ class Indexer:
 
 
 def _may_be_indexed(home: Home, header: SessionStart) -> bool:
-    """A session whose removal cannot be read waits, since it may be a forgotten one."""
+    """Leave out a forgotten session, and one whose record of removal is too damaged to tell."""
     try:
         removal = removal_of_log(home, header)
     except DamagedStateError:

@@ -1,8 +1,14 @@
 """Which of the logs that name one session really belong to it.
 
 Any log can claim any id. A log from someone else (see `received`) must not add to a session of the
-user's own, or make one readable from its repository. It counts only if it has the same header,
-which nobody knows who has not seen the real log, and the user's own log is not in that repository.
+user's own, or make one readable from its repository. Each log gets one of three roles:
+
+- counted: its records are the session's. The log that is most surely the user's own always counts.
+- cloned: a clone's copy of a log that is counted. It only makes the session readable in that clone.
+- ignored: a false claim to the id.
+
+A received log that names one of the user's own sessions is ignored, unless it has the same header
+(which nobody can guess) and the user's own log is not in that repository.
 """
 
 from __future__ import annotations
@@ -52,12 +58,12 @@ def assign_roles(home: Home, claims: Sequence[Claim]) -> list[Claim]:
         claim.log.role = _role(home, claim, counted) if counted else COUNTED
         if claim.log.role == COUNTED:
             counted.append(claim)
-    # As `LOGS_OF_SESSION` has them.
+    # In the order of `LOGS_OF_SESSION`: the home folder's first, as its records are the older.
     return sorted(counted, key=lambda claim: (claim.log.repo_root or "", claim.log.path))
 
 
-def role_beside_rows(claim: Claim, session: SessionRow) -> str:
-    """Return the role of a further log, where an earlier log is gone and only its rows remain."""
+def role_without_earlier_log(claim: Claim, session: SessionRow) -> str:
+    """Return the role of a further log, when the earlier log is gone and only its rows remain."""
     is_in_place = claim.log.repo_root in (None, session.repo_root)
     return COUNTED if is_in_place and claim.is_received <= session.is_received else IGNORED
 
@@ -65,11 +71,11 @@ def role_beside_rows(claim: Claim, session: SessionRow) -> str:
 def owning_repository(home: Home, counted: Sequence[Claim]) -> str | None:
     """Return where a session belongs: where it ran or, if that is not here, where its log is."""
     first = _ranked(home, counted)[0]
-    holders = [claim.log.repo_root for claim in counted if claim.log.repo_root]
-    if first.log.repo_root or not holders:
+    roots = [claim.log.repo_root for claim in counted if claim.log.repo_root]
+    if first.log.repo_root or not roots:
         return first.log.repo_root or first.folder
-    around = [root for root in holders if is_within(first.folder, root)]
-    return (around or holders)[0]
+    containing = [root for root in roots if is_within(first.folder, root)]
+    return (containing or roots)[0]
 
 
 def _ranked(home: Home, claims: Sequence[Claim]) -> Sequence[Claim]:
@@ -90,24 +96,26 @@ def _role(home: Home, claim: Claim, counted: list[Claim]) -> str:
     first, root = counted[0], claim.log.repo_root
     if root is None:
         return COUNTED
-    is_beside = root == first.log.repo_root or (
+    is_same_place = root == first.log.repo_root or (
         first.log.repo_root is None and is_within(first.folder, root)
     )
     # A program that resumes its session through the writer starts another log, with a new header.
-    if is_beside and claim.is_received <= first.is_received:
+    if is_same_place and claim.is_received <= first.is_received:
         return COUNTED
     if not any(_has_same_header(claim, other) for other in counted):
         return IGNORED
     # Whoever can read a committed log can copy its header.
     if any(other.log.repo_root == root and not other.is_received for other in counted):
         return IGNORED
-    if not (is_beside or first.is_received) and _is_of_another_project(home, root, first.header):
+    if not (is_same_place or first.is_received) and _is_of_another_project(
+        home, root, first.header
+    ):
         return IGNORED
     ran_on_this_machine = not first.is_received and os.path.isdir(first.folder or "")
-    if is_beside or not ran_on_this_machine:
+    if is_same_place or not ran_on_this_machine:
         return COUNTED
-    opening = _first_record(home, claim)
-    return CLONED if opening and opening in map(partial(_first_record, home), counted) else IGNORED
+    record = _first_record(home, claim)
+    return CLONED if record and record in map(partial(_first_record, home), counted) else IGNORED
 
 
 def _is_of_another_project(home: Home, root: str, header: SessionStart) -> bool:

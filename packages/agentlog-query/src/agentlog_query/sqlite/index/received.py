@@ -37,7 +37,7 @@ class TrackedFiles:
 
 
 def mark_received(copy: Path) -> None:
-    """Note for good that a log came from someone else."""
+    """Record permanently that a log came from someone else."""
     os.close(open_private(_marker(copy)))
 
 
@@ -53,10 +53,10 @@ def session_folder(header: SessionStart, moves: Sequence[Move]) -> str | None:
 
 
 def removal_of_log(home: Home, header: SessionStart) -> Removal | None:
-    """Return what bars a log: its session's removal, or that of a forgotten parent.
+    """Return the prune or forget that covers a log: its session's, or a forgotten parent's.
 
-    The parent's is not saved for the session, as capture saves it. Any log can name any session
-    and any parent, and would otherwise have one of the user's own forgotten.
+    Unlike capture, this does not save the parent's removal for the session. Any log can name any
+    session and parent, so someone else's log could then get one of the user's own forgotten.
     """
     inherited = find_removal(home, header.parent) if header.parent else None
     if inherited and inherited.is_forgotten:

@@ -18,15 +18,15 @@ def apply_current_rules(warehouse: Database) -> None:
     indexer, version = Indexer(warehouse), str(RULES_VERSION)
     while warehouse.state(states.RULES) != version:
         with indexer.transaction():
-            # While the work goes on, the state is the version and the last session done.
+            # Until the work is finished, the state is the version and the last session done.
             working_on, _, last = (warehouse.state(states.RULES) or "").partition(" ")
             if working_on == version and not last:
-                return
+                return  # Another process has just finished it.
             after = last if working_on == version else ""
-            done, read = [version], 0
+            progress, bytes_read = version, 0
             for session_id, size in warehouse.db.execute(_SESSIONS_AFTER, (after,)).fetchall():
                 indexer.rebuild([session_id])
-                done, read = [version, session_id], read + size
-                if read > TRANSACTION_BYTES:
+                progress, bytes_read = f"{version} {session_id}", bytes_read + size
+                if bytes_read > TRANSACTION_BYTES:
                     break
-            warehouse.set_state(states.RULES, " ".join(done))
+            warehouse.set_state(states.RULES, progress)

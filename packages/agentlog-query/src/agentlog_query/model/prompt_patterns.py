@@ -1,4 +1,9 @@
-"""Recognising a command's text in the prompt that it delivered."""
+"""Telling whether a session's first prompt is the one that a launching command gave.
+
+Quoting, redaction and shell variables make the two texts differ, so only their words are compared.
+From `claude -p "fix $FILE and run the tests"` come the phrases "fix" and "and run the tests", and
+a prompt matches if it holds both.
+"""
 
 from __future__ import annotations
 
@@ -10,27 +15,28 @@ from agentlog_writer.privacy.shell_steps import UNKNOWN
 # Redaction and `content_max_chars` can change a long prompt further on.
 _WORDS_COMPARED = 30
 # Fewer words than this count only at the start of a prompt.
-_TELLING_WORDS = 3
+_DISTINCTIVE_WORDS = 3
 # These stand for the two ends of a prompt.
 _START, _END = "^", "$"
 
 
-class PromptMarks(NamedTuple):
-    """What a launch's texts say of its prompt. With `is_hidden`, they may not hold it."""
+class PromptPattern(NamedTuple):
+    """What a launch's arguments say about the prompt that it gave."""
 
-    # For each text that may be the prompt, the phrases that it would leave there.
+    # For each text that may be the prompt, the phrases that the prompt would then hold.
     texts: list[list[str]]
-    is_hidden: bool
+    # True if the logged prompt may differ from all of the texts.
+    may_differ: bool
 
-    def fit(self, prompt: str) -> bool:
-        """Tell whether one of the texts is in a prompt that has passed `comparable`."""
+    def matches(self, prompt: str) -> bool:
+        """Tell whether one of the texts is in a prompt that `comparable` has returned."""
         return any(all(map(prompt.__contains__, phrases)) for phrases in self.texts)
 
 
-def prompt_marks(texts: list[str]) -> PromptMarks:
+def prompt_pattern(texts: list[str]) -> PromptPattern:
     # A slash command is logged as what it expands to.
-    is_hidden = any(UNKNOWN in text or re.match(r"/[\w:-]+(?!\S)", text) for text in texts)
-    return PromptMarks(list(filter(None, map(_phrases, texts))), is_hidden)
+    may_differ = any(UNKNOWN in text or re.match(r"/[\w:-]+(?!\S)", text) for text in texts)
+    return PromptPattern(list(filter(None, map(_phrases, texts))), may_differ)
 
 
 def comparable(prompt: str) -> str:
@@ -44,7 +50,7 @@ def _phrases(text: str) -> list[str]:
         return []
     pieces = [_words(piece)[:_WORDS_COMPARED] for piece in text.split(UNKNOWN)]
     phrases = [f" {' '.join(piece)} " for piece in pieces if piece]
-    if sum(map(len, pieces)) >= _TELLING_WORDS:
+    if sum(map(len, pieces)) >= _DISTINCTIVE_WORDS:
         return phrases
     return [_START + phrases[0] + ("" if UNKNOWN in text else _END)] if pieces[0] else []
 
