@@ -162,7 +162,7 @@ def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) ->
     from agentlog_query.sqlite.index.copies import restore_originals
 
     for folder in log_folders(warehouse.home):
-        restore_originals(warehouse.home, folder, logs)
+        restore_originals(folder, logs)
     sources = [
         source
         for store in stores.values()
