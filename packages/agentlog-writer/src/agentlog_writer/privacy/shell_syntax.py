@@ -10,6 +10,8 @@ import re
 # Stands in a word for what only the shell could know: a variable, or a command's output.
 UNKNOWN = "\0"
 MAX_NESTING = 20
+# In `SimpleCommand.spans`, marks the lines of a here-document.
+BODY = "body"
 EXPANSION = r"(?P<inner>\$\()|(?P<variable>\$(?:\w+|\{[^{}\n]*\}|[@*?]))"
 
 _TOKEN = re.compile(
@@ -47,15 +49,19 @@ class SimpleCommand:
         self.outputs: list[str] = []
         # More that the shell evaluates: substitutions inside its text, and `${NAME:-default}`.
         self.scripts: list[str] = []
+        # Where each word stands in the line, with the redirection operator before it or "".
+        self.spans: list[tuple[str, int, int]] = []
 
 
-def simple_commands(line: str) -> list[SimpleCommand]:
+def simple_commands(line: str, *, with_spans: bool = False) -> list[SimpleCommand]:
     """Return the commands of a line in order. One in `$(...)` comes before the one that holds it.
 
     >>> [command.words for command in simple_commands("cd 'my app' && echo $(date)")]
     [['cd', 'my app'], ['date'], ['echo', '\\x00']]
     """
-    return _Scanner(line).commands if _HAS_SYNTAX(line) else [SimpleCommand(line.split())]
+    if with_spans or _HAS_SYNTAX(line):
+        return _Scanner(line).commands
+    return [SimpleCommand(line.split())]
 
 
 def _substitutions(text: str) -> list[str]:
@@ -77,13 +83,14 @@ class _Scanner:
         command.outer = outer
         before_backtick: SimpleCommand | None = None
         pieces: list[str] = []
-        first_in_foreground = len(self.commands)
+        first_in_foreground, word_start = len(self.commands), 0
         while token := (_QUOTED if quoted else _TOKEN).match(self._text, self._at):
             self._at, kind = token.end(), str(token.lastgroup)
             text = token[kind]
             if kind in ("space", "redirect", "end"):
                 if pieces:
                     self._add_word(command, redirect, pieces)
+                    command.spans.append((redirect, word_start, token.start()))
                     pieces, redirect = [], ""
                 if kind == "redirect":
                     redirect = text
@@ -110,7 +117,10 @@ class _Scanner:
                 self._at = self._find("\n")
             elif kind == "here_string":
                 self._read_here_string(command, text)
+                command.spans.append(("<<<", token.start(), self._at))
             else:
+                if not pieces:
+                    word_start = token.start()
                 quoted ^= kind == "quote"
                 if kind in ("inner", "process") and depth < MAX_NESTING:
                     self._scan(depth + 1, command)
@@ -122,6 +132,7 @@ class _Scanner:
                 pieces.append(text if known else "" if kind == "quote" else UNKNOWN)
         if pieces:
             self._add_word(command, redirect, pieces)
+            command.spans.append((redirect, word_start, self._at))
         self.commands.append(command)
 
     def _add_word(self, command: SimpleCommand, redirect: str, pieces: list[str]) -> None:
@@ -145,7 +156,7 @@ class _Scanner:
 
     def _read_here_documents(self) -> None:
         for closing, is_expanded, command in self._here_documents:
-            lines = []
+            lines, start = [], self._at
             while self._at < len(self._text):
                 end = self._find("\n")
                 line, self._at = self._text[self._at : end], end + 1
@@ -153,6 +164,8 @@ class _Scanner:
                     break
                 lines.append(line)
             command.text = "\n".join(lines)
+            if lines:
+                command.spans.append((BODY, start, start + len(command.text) + 1))
             if is_expanded:
                 command.scripts += _substitutions(command.text)
         self._here_documents = []
