@@ -8,113 +8,96 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from agentlog_writer.privacy.secrets._code import code_writes_secret_file
 from agentlog_writer.privacy.secrets._file_uses import uses_secret_file
 from agentlog_writer.privacy.secrets._files import WITHHELD, hints_at_secret_file, is_secret_file
+from agentlog_writer.privacy.shell_syntax import BODY, SimpleCommand, simple_commands
 
-_TOKEN = (
-    r"""(?s)(?P<end>&&|\|\||[;\n()]|[{}](?![^\s;&|>])|&(?!>))|(?P<pipe>\|)"""
-    r"""|(?P<redirect>[\d&]?(?:>[>|&]?|<{1,3}-?))"""
-    r"""|(?P<word>(?:[^\s;&|<>()"'\\]+|\\.?|'[^']*'?|"(?:[^"\\]+|\\.)*"?)+)"""
-)
-_HEREDOC = r"""(?<!<)<<-?[ \t]*["'\\]?([A-Za-z_][\w-]*)"""
 _PRINTERS = frozenset({"echo", "printf", "write-output"})
 _EDITORS = frozenset(
     {"tee", "sed", "perl", "yq", "dd", "sponge", "dotenv", "set-content", "add-content", "out-file"}
 )
+# The word after one of these is a program.
+_BEFORE_PROGRAM = ("", "{", "sudo", "do", "then", "else")
+_GROUP_ENDS = (")", "}", "done", "fi")
+_FLAG = r"--?[A-Za-z][A-Za-z.-]{0,15}|''"
 # As in: ssh host "sh -c '...'"
 _DEEPEST_QUOTING = 3
 
 
-def names_secret_file(command: str) -> bool:
+class _Word(NamedTuple):
+    """A word with its quotes, or the lines of a here-document."""
+
+    text: str
+    start: int
+    redirection: str
+    # Neither a program's name, nor a flag, nor a redirection's file.
+    is_argument: bool
+
+
+def names_secret_file(command: str, depth: int = 0) -> bool:
     """Tell whether a shell command may read or write the content of a secret file."""
-    return _names_secret_file(command, 0)
-
-
-def _names_secret_file(command: str, depth: int) -> bool:
     if depth > _DEEPEST_QUOTING or not hints_at_secret_file(command):
         return False
-    return uses_secret_file(command) or any(
-        body and _withhold_body(script, body, depth) != body for script, body in _heredocs(command)
-    )
+    return uses_secret_file(command) or _has_secret_body(command, depth)
 
 
 def withhold_from_command(command: str, depth: int = 0) -> str:
     """Return a command without the text that it writes into secret files."""
-    if not _names_secret_file(command, depth):
+    if not names_secret_file(command, depth):
         return command
-    return "".join(
-        _withhold_arguments(script, depth) + (body and _withhold_body(script, body, depth))
-        for script, body in _heredocs(command)
-    )
-
-
-def _withhold_body(script: str, body: str, depth: int) -> str:
-    """A here-document may be a secret file's content, or a script that holds that content."""
-    opening = script.rstrip("\n").rpartition("\n")[2]
-    if uses_secret_file(opening) or any(map(code_writes_secret_file, body.split("\n"))):
-        return f"{WITHHELD}\n"
-    if re.search(r"\b(?:ssh|(?:ba|z)?sh)\s", opening):
-        return withhold_from_command(body, depth + 1)
-    return body
-
-
-def _heredocs(command: str) -> Iterator[tuple[str, str]]:
-    """Yield each stretch of script with the here-document that follows it, if any."""
-    script: list[str] = []
-    lines = iter(re.findall(r"[^\n]*\n|[^\n]+", command))
-    for line in lines:
-        script.append(line)
-        if opener := re.search(_HEREDOC, line):
-            body, closer = [], []
-            for inside in lines:
-                if inside.strip() == opener[1]:
-                    closer = [inside]
-                    break
-                body.append(inside)
-            yield "".join(script), "".join(body)
-            script = closer
-    yield "".join(script), ""
-
-
-def _pipelines(script: str) -> Iterator[list[re.Match[str]]]:
-    tokens: list[re.Match[str]] = []
-    for token in re.finditer(_TOKEN, script):
-        if token["end"]:
-            yield tokens
-            tokens = []
-        else:
-            tokens.append(token)
-    yield tokens
-
-
-def _withhold_arguments(script: str, depth: int) -> str:
-    pipelines = [(tokens, _writes_secret_file(tokens)) for tokens in _pipelines(script)]
+    pipelines = [(words, _writes_secret_file(words)) for words in _pipelines(command)]
     # In `{ echo A; echo B; } > .env`, the content stands in the steps before the redirection.
-    in_group = any(
-        writes and (not tokens[0]["word"] or tokens[0][0] in ("done", "fi"))
-        for tokens, writes in pipelines
-    )
+    firsts = [words[0] for words, writes in pipelines if writes]
+    in_group = any(first.redirection or first.text in _GROUP_ENDS for first in firsts)
+    replacements = []
+    for words, writes in pipelines:
+        prints = in_group and any(word.text.lower() in _PRINTERS for word in words[:2])
+        withholds = writes or (prints and not any(word.redirection for word in words))
+        replacements += [(word, _rewrite(command, word, withholds, depth)) for word in words]
     pieces, done = [], 0
-    for tokens, writes in pipelines:
-        prints = in_group and any(token[0].lower() in _PRINTERS for token in tokens[:2])
-        withholds = writes or (prints and not any(token["redirect"] for token in tokens))
-        for word in _arguments(tokens):
-            pieces += [script[done : word.start()], _argument(word[0], withholds, depth)]
-            done = word.end()
-    return "".join([*pieces, script[done:]])
+    for word, new in sorted(replacements, key=lambda each: each[0].start):
+        # The words inside a `$(...)` are gone if the word that holds them was replaced.
+        if new != word.text and word.start >= done:
+            pieces += [command[done : word.start], new]
+            done = word.start + len(word.text)
+    return "".join([*pieces, command[done:]])
 
 
-def _writes_secret_file(tokens: list[re.Match[str]]) -> bool:
-    words = {token[0].lower() for token in tokens}
+def _pipelines(line: str) -> list[list[_Word]]:
+    pipelines: list[list[_Word]] = []
+    # The commands in a `$(...)` come between those of the pipeline that holds them.
+    latest: dict[SimpleCommand | None, list[_Word]] = {}
+    # A backtick would end a command, and part `echo`'s arguments from its redirection.
+    for command in simple_commands(line.replace("`", "_"), with_spans=True):
+        if not (command.is_piped_to and command.outer in latest):
+            latest[command.outer] = []
+            pipelines.append(latest[command.outer])
+        latest[command.outer] += _words(line, command)
+    return pipelines
+
+
+def _words(line: str, command: SimpleCommand) -> Iterator[_Word]:
+    if command.follows_bracket and not command.words:
+        yield _Word(")", 0, "", is_argument=False)
+    previous = ""
+    for redirection, start, end in command.spans:
+        text = line[start:end]
+        is_operand = previous not in _BEFORE_PROGRAM and not re.fullmatch(_FLAG, text)
+        is_argument = redirection == "<<<" if redirection else is_operand
+        if text != "{":
+            yield _Word(text, start, redirection, is_argument)
+        previous = text
+
+
+def _writes_secret_file(words: list[_Word]) -> bool:
+    texts = {word.text.lower() for word in words}
     # Without -i, these only read the file.
-    in_place = any(re.match(r"-[a-z]{0,3}i|--in-place", word) for word in words)
-    edits = bool(words & (_EDITORS if in_place else _EDITORS - {"sed", "perl", "yq"}))
-    return any(
-        (edits or (before["redirect"] and ">" in before[0])) and _is_file(token[0])
-        for before, token in zip(tokens, tokens[1:])
-    )
+    in_place = any(re.match(r"-[a-z]{0,3}i|--in-place", text) for text in texts)
+    edits = bool(texts & (_EDITORS if in_place else _EDITORS - {"sed", "perl", "yq"}))
+    return any((edits or ">" in word.redirection) and _is_file(word.text) for word in words)
 
 
 def _is_file(word: str) -> bool:
@@ -122,23 +105,50 @@ def _is_file(word: str) -> bool:
     return "=" not in name and "\n" not in name and is_secret_file(name)
 
 
-def _arguments(tokens: list[re.Match[str]]) -> Iterator[re.Match[str]]:
-    """Yield the words that are neither a command's name, nor a flag, nor a redirection's file."""
-    for before, token in zip(tokens, tokens[1:]):
-        is_name = before["pipe"] or before[0] in ("sudo", "do", "then", "else")
-        is_target = before["redirect"] and before[0] != "<<<"
-        is_flag = re.fullmatch(r"--?[A-Za-z][A-Za-z.-]{0,15}|''", token[0])
-        if token["word"] and not (is_name or is_target or is_flag):
-            yield token
+def _rewrite(line: str, word: _Word, withholds: bool, depth: int) -> str:
+    text = word.text
+    if word.redirection == BODY:
+        return _rewrite_body(line, word, depth)
+    if withholds and word.is_argument:
+        is_public = re.fullmatch(r"[\w./-]*\.env\.[a-z]+", text) or text.lower() in _PRINTERS
+        return text if is_public or _is_file(text) else WITHHELD
+    # A quoted word may be a script of its own, such as the argument of bash -c or python -c.
+    before, script, after = _split_quotes(text)
+    if word.is_argument and len(before) == len(after) == 1:
+        if "(" in script and code_writes_secret_file(script):
+            return WITHHELD
+    elif "<<" not in script:
+        return text
+    return before + withhold_from_command(script, depth + 1) + after
 
 
-def _argument(word: str, withholds: bool, depth: int) -> str:
-    if withholds:
-        is_public = re.fullmatch(r"[\w./-]*\.env\.[a-z]+", word) or word.lower() in _PRINTERS
-        return word if is_public or _is_file(word) else WITHHELD
-    if len(word) < 3 or word[0] not in "\"'" or word[-1] != word[0]:
-        return word
-    # A script of its own, such as the argument of bash -c or python -c.
-    if "(" in word and code_writes_secret_file(word[1:-1]):
-        return WITHHELD
-    return word[0] + withhold_from_command(word[1:-1], depth + 1) + word[0]
+def _split_quotes(word: str) -> tuple[str, str, str]:
+    """Split a word after its first quote, and before the same quote at its end."""
+    quote = re.search("[\"']", word)
+    if quote is None:
+        return word, "", ""
+    inside = word[quote.end() :].removesuffix(quote[0])
+    return word[: quote.end()], inside, word[quote.end() + len(inside) :]
+
+
+def _rewrite_body(line: str, body: _Word, depth: int) -> str:
+    """A here-document may be a secret file's content, or a script that holds that content."""
+    opening = line[line.rfind("\n", 0, body.start - 1) + 1 : body.start - 1]
+    if uses_secret_file(opening) or any(map(code_writes_secret_file, body.text.split("\n"))):
+        return f"{WITHHELD}\n"
+    # The `<<` in `$((1<<2))` is read as a here-document too, which holds the commands after it.
+    if re.search(r"\b(?:ssh|(?:ba|z)?sh)\s|\(\(", opening):
+        return withhold_from_command(body.text, depth + 1)
+    return body.text
+
+
+def _has_secret_body(line: str, depth: int) -> bool:
+    if "<<" not in line or depth > _DEEPEST_QUOTING:
+        return False
+    return any(
+        _rewrite_body(line, word, depth) != word.text
+        if word.redirection == BODY
+        else _has_secret_body(_split_quotes(word.text)[1], depth + 1)
+        for words in _pipelines(line)
+        for word in words
+    )
