@@ -24,7 +24,7 @@ Family = Literal[
 ]
 
 
-class Tools:
+class ToolTable:
     """An agent's tools, given as each family's lower-case names with spaces between them.
 
     `path_arguments` are the arguments that may name the file that a call reads or edits.

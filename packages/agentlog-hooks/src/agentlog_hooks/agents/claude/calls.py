@@ -12,7 +12,7 @@ import msgspec
 
 from agentlog_format import FileChange, Op, ToolCall, ToolResult
 from agentlog_format.times import to_ms
-from agentlog_hooks.adapting.calls import Tools
+from agentlog_hooks.adapting.calls import ToolTable
 from agentlog_hooks.adapting.diffs import (
     Diff,
     diff_of_hunks,
@@ -32,7 +32,7 @@ from agentlog_hooks.agents.claude.wire import (
 )
 from agentlog_writer.home.checkouts import find_git_checkout
 
-_TOOLS = Tools(
+_TOOLS = ToolTable(
     {
         "shell": "bash powershell",
         "read": "read",

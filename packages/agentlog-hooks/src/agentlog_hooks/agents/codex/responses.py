@@ -12,7 +12,7 @@ import msgspec
 
 from agentlog_format import Request
 from agentlog_hooks.adapting.wire import count_without
-from agentlog_hooks.agents.codex.wire import Usage, UsageTotals
+from agentlog_hooks.agents.codex.wire import RunningTotals, Usage
 
 
 class Responses(msgspec.Struct, omit_defaults=True):
@@ -42,7 +42,7 @@ class Responses(msgspec.Struct, omit_defaults=True):
         self.current = self.purpose = self.began = self.ended = None
         self.is_counted, self.web_searches = False, 0
 
-    def usage_in(self, totals: UsageTotals, *, is_repeat: bool) -> Optional[Usage]:
+    def usage_in(self, totals: RunningTotals, *, is_repeat: bool) -> Optional[Usage]:
         """Return the last request's usage, if the running total shows one that is not logged."""
         total, last = totals.total_token_usage.total_tokens, totals.last_token_usage
         previous, self.total = self.total, total
@@ -82,6 +82,6 @@ class SeenTotals(msgspec.Struct, omit_defaults=True):
     # By a total's checksum: its first line's offset, so that reading that again is no repeat.
     offsets: dict[int, int] = {}
 
-    def is_repeat(self, totals: UsageTotals, offset: int) -> bool:
+    def is_repeat(self, totals: RunningTotals, offset: int) -> bool:
         checksum = zlib.crc32(msgspec.json.encode(totals.total_token_usage))
         return self.offsets.setdefault(checksum, offset) < offset

@@ -12,14 +12,14 @@ import msgspec
 
 from agentlog_format import FileChange, ToolCall
 from agentlog_format.jsonl import DECODE_ERRORS
-from agentlog_hooks.adapting.calls import Tools
+from agentlog_hooks.adapting.calls import ToolTable
 from agentlog_hooks.adapting.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.adapting.patch_text import in_folder, main_file, patched_files
 from agentlog_hooks.agents.codex import scripts, wire
 
 SHELL, PATCH = "exec_command", "apply_patch"
 
-_TOOLS = Tools(
+_TOOLS = ToolTable(
     {
         "shell": f"{SHELL} shell shell_command local_shell container.exec",
         "edit": PATCH,

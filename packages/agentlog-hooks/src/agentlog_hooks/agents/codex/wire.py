@@ -255,13 +255,13 @@ class Renamed(Wire, tag="thread_name_updated"):
     thread_name: Optional[str] = None
 
 
-class UsageTotals(Wire):
+class RunningTotals(Wire):
     total_token_usage: Usage
     last_token_usage: Usage
 
 
 class TokenCount(Wire, tag="token_count"):
-    info: Optional[UsageTotals] = None
+    info: Optional[RunningTotals] = None
 
 
 class ItemCompleted(Wire):

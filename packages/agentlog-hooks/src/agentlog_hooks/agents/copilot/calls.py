@@ -8,11 +8,11 @@ from datetime import datetime
 
 from agentlog_format import FileChange, Op, ToolCall
 from agentlog_hooks.adapting import diffs
-from agentlog_hooks.adapting.calls import Tools, set_mcp_server
+from agentlog_hooks.adapting.calls import ToolTable, set_mcp_server
 from agentlog_hooks.adapting.patch_text import main_file, patched_files
 from agentlog_hooks.agents.copilot.wire import Data, ToolRequest
 
-_TOOLS = Tools(
+_TOOLS = ToolTable(
     {
         "shell": "bash powershell",
         "read": "view",

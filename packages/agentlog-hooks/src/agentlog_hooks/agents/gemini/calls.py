@@ -8,12 +8,12 @@ from datetime import datetime
 
 from agentlog_format import Record, ToolCall
 from agentlog_format.ids import full_id
-from agentlog_hooks.adapting.calls import Tools, refusal_event, set_mcp_server, skill_event
+from agentlog_hooks.adapting.calls import ToolTable, refusal_event, set_mcp_server, skill_event
 from agentlog_hooks.adapting.diffs import diff_of_patch, file_change, has_effect
 from agentlog_hooks.adapting.wire import decode_or_none, field_of
 from agentlog_hooks.agents.gemini.wire import Answers, Display, RecordedCall
 
-_TOOLS = Tools(
+_TOOLS = ToolTable(
     {
         "shell": "run_shell_command",
         "read": "read_file read_many_files",

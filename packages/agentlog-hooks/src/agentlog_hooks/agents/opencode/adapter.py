@@ -18,7 +18,7 @@ from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
 from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, OpenCodeStep, SharedTree
-from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
+from agentlog_hooks.agents.opencode.conversation import SessionMessages, StoredMessage
 from agentlog_hooks.agents.opencode.messages import MessageTranslator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
@@ -55,32 +55,34 @@ def read(reading: Reading) -> Iterator[Batch]:
     with store.backends_of(source) as backends, closing(Snapshots(source.path)) as snapshots:
         root = find_session(backends, source.key)
         sessions = with_descendants(backends, root) if root else []
-        members = [Conversation(backends, session) for session in sessions]
-        tree = _SessionTree(reading, snapshots, members)
+        members = [SessionMessages(backends, session) for session in sessions]
+        reader = _SessionReader(reading, snapshots, members)
         for conversation in members:
-            yield from tree.read(conversation)
+            yield from reader.read(conversation)
 
 
-class _SessionTree:
-    """A session and its subagents', during one pass."""
+class _SessionReader:
+    """Reads a session and those of its subagents, for one pass."""
 
-    def __init__(self, reading: Reading, snapshots: Snapshots, members: list[Conversation]) -> None:
+    def __init__(
+        self, reading: Reading, snapshots: Snapshots, members: list[SessionMessages]
+    ) -> None:
         self._reading, self._members = reading, members
         self._tree = SharedTree(members, snapshots)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starting_calls: dict[str, Optional[str]] = {}
 
-    def read(self, conversation: Conversation) -> Iterator[Batch]:
+    def read(self, conversation: SessionMessages) -> Iterator[Batch]:
         session, keys = conversation.session, conversation.keys
         progress = self._state.sessions.setdefault(session.id, _Progress())
         if _checksum(keys[: progress.settled]) != progress.checksum:
             raise StartOver
         records: list[Record] = []
         size = 0
-        for entry, new in self._new_records(conversation, progress):
+        for stored, new in self._new_records(conversation, progress):
             records += new
-            size += entry.size
+            size += stored.size
             if size > BATCH_BYTES:
                 yield Batch(self._start(conversation), records)
                 records, size = [], 0
@@ -91,50 +93,50 @@ class _SessionTree:
         conversation.release()
 
     def _new_records(
-        self, conversation: Conversation, progress: _Progress
+        self, conversation: SessionMessages, progress: _Progress
     ) -> Iterator[tuple[StoredMessage, list[Record]]]:
         is_attended = not self._start(self._members[0]).scripted
         known, progress.yielded = progress.yielded, set()
         last = len(conversation.headers) - 1
         for index in range(progress.settled, last + 1):
-            entry = conversation.entry(index)
-            is_over = entry is not None and conversation.is_over(entry)
-            if not entry or not (is_over or self._reading.final):
+            stored = conversation.load(index)
+            is_over = stored is not None and conversation.is_over(stored)
+            if not stored or not (is_over or self._reading.final):
                 progress.yielded |= known
                 return
             if is_over and self._reading.line_times is not None:
-                self._reading.line_times.add(entry.created)
-            out = MessageTranslator(entry, is_over, conversation.session.version, self._command)
+                self._reading.line_times.add(stored.created)
+            out = MessageTranslator(stored, is_over, conversation.session.version, self._command)
             try:
-                if entry.message.type == "assistant":
-                    step = OpenCodeStep(self._reading.home, entry, conversation, self._tree)
+                if stored.message.type == "assistant":
+                    step = OpenCodeStep(self._reading.home, stored, conversation, self._tree)
                     out.translate_reply(step, is_attended=is_attended)
                 else:
                     out.translate()
             except Exception as error:
-                entry.damaged += self._reading.is_damage(error)
-            records, own_checksum = out.records, checksum(entry.key)
-            self._reading.damaged += 0 if own_checksum in known else entry.damaged
-            # The last message stays open: its parts are stored after it.
+                stored.damaged += self._reading.is_damage(error)
+            # The damage in a message that is read in several passes counts once.
+            records, damage_checksum = out.records, checksum(stored.key)
+            self._reading.damaged += 0 if damage_checksum in known else stored.damaged
+            # The last message is never settled, since its parts are stored after it.
             if is_over and index == progress.settled and index < last:
                 progress.settled += 1
             else:
-                progress.yielded.update(
-                    map(_record_checksum, records), [own_checksum] if entry.damaged else []
-                )
+                progress.yielded.update(map(_record_checksum, records))
+                progress.yielded.update([damage_checksum] if stored.damaged else [])
             if known:
                 records = [record for record in records if _record_checksum(record) not in known]
             if progress.lacks_snapshot:
                 records = [record for record in records if record.id != NO_SNAPSHOT]
-            origin = conversation.origin_of(entry)
+            origin = conversation.origin_of(stored)
             for record in records:
                 record.origin = origin
                 progress.lacks_snapshot |= record.id == NO_SNAPSHOT
                 if type(record) is ToolCall and record.child:
                     self._starting_calls.setdefault(record.child, record.id)
-            yield entry, records
+            yield stored, records
 
-    def _start(self, conversation: Conversation) -> SessionStart:
+    def _start(self, conversation: SessionMessages) -> SessionStart:
         session = conversation.session
         if known := self._reading.known_start(session.id):
             return known
@@ -151,15 +153,14 @@ class _SessionTree:
         start.parent_call = noted or self._starting_call(conversation)
         return start
 
-    def _starting_call(self, child: Conversation) -> Optional[str]:
+    def _starting_call(self, child: SessionMessages) -> Optional[str]:
         """Look for the call that started a subagent in the parent's messages of that time."""
         session = child.session
         for parent in (other for other in self._members if other.session.id == session.parent):
-            earlier = [
-                i for i, header in enumerate(parent.headers) if header.created <= session.created
-            ]
-            for entry in filter(None, map(parent.entry, earlier[-1:-3:-1])):
-                calls = [c for c in calls_of(entry, None).values() if c.family == "subagent"]
+            times = (header.created for header in parent.headers)
+            earlier = [index for index, at in enumerate(times) if at <= session.created]
+            for stored in parent.load_each(earlier[-1:-3:-1]):
+                calls = [c for c in calls_of(stored, None).values() if c.family == "subagent"]
                 named = [call for call in calls if call.child == full_id("opencode", session.id)]
                 # 2.x names the child only once the call has ended.
                 found = named or [
@@ -180,19 +181,19 @@ class _SessionTree:
         return Templates(config_folder, self._members[0].session.directory)
 
 
-def _is_scripted(conversation: Conversation) -> bool:
+def _is_scripted(conversation: SessionMessages) -> bool:
     session = conversation.session
     if _DENIES_QUESTIONS.search(session.permission or ""):
         return True
     own = (i for i, header in enumerate(conversation.headers) if header.created >= session.created)
-    for entry in filter(None, map(conversation.entry, own)):
-        if entry.message.type == "user":
-            typed = (part.text for part in entry.message.content if not part.synthetic)
-            return bool(_QUOTED_ARGUMENT.fullmatch(entry.message.text or "".join(typed)))
+    for stored in conversation.load_each(own):
+        if stored.message.type == "user":
+            typed = (part.text for part in stored.message.content if not part.synthetic)
+            return bool(_QUOTED_ARGUMENT.fullmatch(stored.message.text or "".join(typed)))
     return False
 
 
-def _title(conversation: Conversation, progress: _Progress) -> Iterator[Title]:
+def _title(conversation: SessionMessages, progress: _Progress) -> Iterator[Title]:
     text = conversation.session.title or ""
     if checksum(text) != progress.title and text and not _PLACEHOLDER_TITLE.fullmatch(text):
         progress.title = checksum(text)

@@ -10,7 +10,7 @@ from typing import Any
 from agentlog_format import FileChange, Op, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms, plausible
-from agentlog_hooks.adapting.calls import Tools
+from agentlog_hooks.adapting.calls import ToolTable
 from agentlog_hooks.adapting.diffs import (
     Diff,
     diff_of_patch,
@@ -29,7 +29,7 @@ OPS: dict[str, Op] = {
     "deleted": "deleted",
 }
 
-_TOOLS = Tools(
+_TOOLS = ToolTable(
     {
         "shell": "bash shell",
         "read": "read",
@@ -67,26 +67,26 @@ def absolute(path: str, folder: str | None) -> str:
     return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(folder, path))
 
 
-def calls_of(entry: StoredMessage, folder: str | None) -> dict[int, ToolCall]:
+def calls_of(stored: StoredMessage, folder: str | None) -> dict[int, ToolCall]:
     """Return a message's calls, by their place among its parts."""
     calls: dict[int, ToolCall] = {}
     ids: set[str] = set()
-    for place, part in enumerate(entry.message.content):
+    for place, part in enumerate(stored.message.content):
         if part.type == "tool" and part.state:
             # Some providers number their calls anew in each response, or give all the same id.
-            call_id = f"{entry.key}:{part.call_id or part.id}"
+            call_id = f"{stored.key}:{part.call_id or part.id}"
             call_id = f"{call_id}-{len(ids)}" if call_id in ids else call_id
             ids.add(call_id)
-            calls[place] = _call(call_id, part, part.state, entry, folder)
+            calls[place] = _call(call_id, part, part.state, stored, folder)
     return calls
 
 
-def was_refused(state: wire.CallState) -> bool:
+def was_refused(state: wire.ToolState) -> bool:
     """Tell whether a person refused a call, as opposed to a rule."""
     return wire.error_text(state.error).startswith(_REFUSALS) or bool(_feedback(state))
 
 
-def user_words(call: ToolCall, state: wire.CallState) -> str:
+def user_words(call: ToolCall, state: wire.ToolState) -> str:
     """Return the user's answers to the agent's questions, or what they said on refusing a call."""
     answers = (state.metadata or _NO_METADATA).answers
     if call.family == "question" and call.status == "completed" and isinstance(answers, list):
@@ -95,7 +95,7 @@ def user_words(call: ToolCall, state: wire.CallState) -> str:
     return _feedback(state) if call.cause == "rejected" else ""
 
 
-def _feedback(state: wire.CallState) -> str:
+def _feedback(state: wire.ToolState) -> str:
     text = wire.error_text(state.error)
     if field_of(state.error, "type") == _REJECTED:
         return "" if text.startswith((*_AUTOMATIC_REJECTIONS, _REJECTED)) else text.strip()
@@ -103,7 +103,7 @@ def _feedback(state: wire.CallState) -> str:
 
 
 def _call(
-    call_id: str, part: wire.Part, state: wire.CallState, entry: StoredMessage, folder: str | None
+    call_id: str, part: wire.Part, state: wire.ToolState, stored: StoredMessage, folder: str | None
 ) -> ToolCall:
     tool, metadata = part.tool or part.name or "", state.metadata or _NO_METADATA
     given = state.input if isinstance(state.input, dict) else {}
@@ -111,8 +111,8 @@ def _call(
     if is_invalid:
         # The client's stand-in for a call that it could not make; the arguments are lost.
         tool, given = str(given.get("tool", tool)), {}
-    at = from_ms(state.time.start or part.time.ran or part.time.created or entry.created)
-    call = _TOOLS.new_call(call_id, tool, given, at, entry.key)
+    at = from_ms(state.time.start or part.time.ran or part.time.created or stored.created)
+    call = _TOOLS.new_call(call_id, tool, given, at, stored.key)
     if call.family == "shell" and not isinstance(given.get("command"), str):
         call.input = {**given, "command": ""}
     elif call.family == "edit" and (first := _FILE_IN_INPUT.search(str(given.get("patchText")))):
@@ -132,7 +132,7 @@ def _call(
     return call
 
 
-def _finish(call: ToolCall, state: wire.CallState, metadata: wire.CallMetadata) -> None:
+def _finish(call: ToolCall, state: wire.ToolState, metadata: wire.CallMetadata) -> None:
     outputs = [_output_text(output) for output in state.content] or [state.output or ""]
     if state.status == "error":
         problem = wire.error_text(state.error)
@@ -164,12 +164,12 @@ def _output_text(output: wire.CallOutput) -> str:
 
 
 def edits_of(
-    entry: StoredMessage, calls: dict[int, ToolCall], folder: str | None
+    stored: StoredMessage, calls: dict[int, ToolCall], folder: str | None
 ) -> list[FileChange]:
     """Return what a message's editing tools changed. A file written over has unknown lines."""
     edits: list[FileChange] = []
     for place, call in calls.items():
-        state = entry.message.content[place].state
+        state = stored.message.content[place].state
         if state and call.family == "edit" and call.status == "completed":
             changes = _edits(call, call.input or {}, state.metadata or _NO_METADATA, folder)
             edits += filter(has_effect, changes)

@@ -1,7 +1,9 @@
 """One session's messages, merged from every backend that has them."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Optional
 
 from agentlog_format.ids import full_id
@@ -9,8 +11,8 @@ from agentlog_format.jsonl import LineDecoder
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.rows import (
     MessageHeader,
-    SessionRow,
     StorageBackend,
+    StoredSession,
     find_session,
 )
 
@@ -48,16 +50,17 @@ class StoredMessage:
         return message.status == "running"
 
 
-class Conversation:
-    def __init__(self, backends: list[StorageBackend], session: SessionRow) -> None:
+class SessionMessages:
+    """Decodes a message only when it is asked for, by its index in `headers`."""
+
+    def __init__(self, backends: list[StorageBackend], session: StoredSession) -> None:
         self.session, self._backends = session, backends
-        self._entries: dict[int, Optional[StoredMessage]] = {}
+        self._loaded: dict[int, Optional[StoredMessage]] = {}
 
     @cached_property
     def headers(self) -> list[MessageHeader]:
-        found = [
-            headers for backend in self._backends if (headers := backend.headers(self.session.id))
-        ]
+        each_backend = (backend.headers(self.session.id) for backend in self._backends)
+        found = list(filter(None, each_backend))
         if len(found) == 1:
             return found[0]
         by_id: dict[str, MessageHeader] = {}
@@ -68,7 +71,7 @@ class Conversation:
 
     @cached_property
     def keys(self) -> list[str]:
-        """A fork gives its copies new ids but keeps their times, so times name messages."""
+        """A message's key is its time, since a fork gives its copies new ids but keeps that."""
         seen: Counter[int] = Counter()
         keys = []
         for header in self.headers:
@@ -76,64 +79,63 @@ class Conversation:
             seen[header.created] += 1
         return keys
 
-    def entry(self, index: int) -> Optional[StoredMessage]:
+    def load(self, index: int) -> Optional[StoredMessage]:
         """Return a message, or None if it was deleted while we read."""
-        if index not in self._entries:
+        if index not in self._loaded:
             header = self.headers[index]
             content = header.backend.content(self.session.id, header.id)
-            self._entries[index] = content and StoredMessage(
-                index, self.keys[index], header, *content
-            )
-        return self._entries[index]
+            key = self.keys[index]
+            self._loaded[index] = content and StoredMessage(index, key, header, *content)
+        return self._loaded[index]
+
+    def load_each(self, indexes: Iterable[int]) -> Iterator[StoredMessage]:
+        return filter(None, map(self.load, indexes))
 
     def release(self) -> None:
         """Free the messages decoded so far."""
-        self._entries.clear()
+        self._loaded.clear()
 
-    def is_over(self, entry: StoredMessage) -> bool:
+    def is_over(self, stored: StoredMessage) -> bool:
         """Tell whether a message is finished, or was abandoned: a later request has finished."""
-        if not entry.is_running:
+        if not stored.is_running:
             return True
-        later = filter(None, map(self.entry, range(entry.index + 1, len(self.headers))))
+        later = self.load_each(range(stored.index + 1, len(self.headers)))
         return any(other.message.type == "assistant" and not other.is_running for other in later)
 
-    def turn_of(self, entry: StoredMessage) -> list[StoredMessage]:
+    def turn_of(self, stored: StoredMessage) -> list[StoredMessage]:
         """Return the prompt that a message answers, and all that followed until the next."""
-        turn = [entry]
-        for other in filter(None, map(self.entry, range(entry.index - 1, -1, -1))):
+        turn = [stored]
+        for other in self.load_each(range(stored.index - 1, -1, -1)):
             turn.append(other)
             if other.message.type == "user":
                 break
         turn.reverse()
-        for other in filter(None, map(self.entry, range(entry.index + 1, len(self.headers)))):
+        for other in self.load_each(range(stored.index + 1, len(self.headers))):
             if other.message.type == "user":
                 break
             turn.append(other)
         return turn
 
-    def origin_of(self, entry: StoredMessage) -> Optional[str]:
+    def origin_of(self, stored: StoredMessage) -> Optional[str]:
         """Return the session where a message was first written, if a fork copied it here."""
-        if entry.created >= self.session.created:
+        if stored.created >= self.session.created:
             return None
-        older = [(s, times) for s, times in self._ancestors if s.created <= entry.created]
+        older = [(s, times) for s, times in self._ancestors if s.created <= stored.created]
         # If none still has it, it was undone there after the fork.
-        writers = [s for s, times in older if entry.created in times] or [s for s, _ in older]
+        writers = [s for s, times in older if stored.created in times] or [s for s, _ in older]
         origin = writers[-1].id if writers else self.session.forked_from
         return origin and full_id("opencode", origin)
 
     @cached_property
-    def _ancestors(self) -> list[tuple[SessionRow, set[int]]]:
+    def _ancestors(self) -> list[tuple[StoredSession, set[int]]]:
         """1.x records no link to a fork's origin, but relatives share their first message."""
         session, first = self.session, self.headers[0].created
-        found = {
-            s.id: s
-            for backend in self._backends
-            for s in backend.sessions_with_message(session, first)
-        }
+        relatives = (backend.sessions_with_message(session, first) for backend in self._backends)
+        found = {other.id: other for other in chain.from_iterable(relatives)}
         if named := session.forked_from and find_session(self._backends, session.forked_from):
             found[named.id] = named
         return [
-            (other, {header.created for header in Conversation(self._backends, other).headers})
+            (other, {header.created for header in SessionMessages(self._backends, other).headers})
             for other in sorted(found.values(), key=lambda other: other.created)
             if other.created < session.created
         ]

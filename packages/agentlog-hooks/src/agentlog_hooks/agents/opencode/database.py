@@ -11,8 +11,8 @@ from typing import Any
 
 from agentlog_hooks.agents.opencode.rows import (
     MessageHeader,
-    SessionRow,
     StorageBackend,
+    StoredSession,
     checked_session,
     dated_headers,
 )
@@ -21,7 +21,7 @@ from agentlog_writer.errors import AgentlogError
 LOG_SUFFIX = "-wal"
 
 _BUSY_SECONDS = 5
-# In the order of `SessionRow`. Releases add columns, so most may be missing.
+# In the order of `StoredSession`. Releases add columns, so most may be missing.
 _SESSION_COLUMNS = (
     "id",
     "parent_id",
@@ -75,20 +75,20 @@ class _Tables:
         columns = ", ".join("NULL" if name in absent else name for name in _SESSION_COLUMNS)
         self._select = f"SELECT {columns} FROM {self.SESSIONS} AS s"
 
-    def sessions(self) -> list[SessionRow]:
+    def sessions(self) -> list[StoredSession]:
         return self._sessions("1")
 
-    def session(self, session_id: str) -> SessionRow | None:
+    def session(self, session_id: str) -> StoredSession | None:
         return next(iter(self._sessions("id = ?", session_id)), None)
 
-    def children(self, session_id: str) -> list[SessionRow]:
+    def children(self, session_id: str) -> list[StoredSession]:
         return self._sessions("parent_id = ?", session_id)
 
-    def sessions_with_message(self, session: SessionRow, created: int) -> list[SessionRow]:
+    def sessions_with_message(self, session: StoredSession, created: int) -> list[StoredSession]:
         message = f"SELECT 1 FROM {self.MESSAGES} WHERE session_id = s.id AND time_created = ?"
         return self._sessions(f"project_id = ? AND EXISTS ({message})", session.project, created)
 
-    def revision(self, session: SessionRow) -> object:
+    def revision(self, session: StoredSession) -> object:
         if "event_sequence" in self._tables:
             query = "SELECT seq FROM event_sequence WHERE aggregate_id = ?"
             if sequence := self._execute(query, (session.id,)).fetchone():
@@ -97,7 +97,7 @@ class _Tables:
         tables = (table for table in (self.MESSAGES, self.PARTS) if table in self._tables)
         return [self._execute(query.format(table), (session.id,)).fetchone() for table in tables]
 
-    def files(self, session: SessionRow) -> tuple[str, ...]:
+    def files(self, session: StoredSession) -> tuple[str, ...]:
         return self._path, self._path + LOG_SUFFIX
 
     def headers(self, session_id: str) -> list[MessageHeader]:
@@ -112,7 +112,7 @@ class _Tables:
             return row[0], []
         return row[0], [part for (part,) in self._execute(self._PARTS, (message_id,))]
 
-    def _sessions(self, condition: str, *values: Any) -> list[SessionRow]:
+    def _sessions(self, condition: str, *values: Any) -> list[StoredSession]:
         rows = self._execute(f"{self._select} WHERE {condition}", values)
         return [session for row in rows if (session := checked_session(*row))]
 

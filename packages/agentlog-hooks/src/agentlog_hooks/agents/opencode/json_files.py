@@ -11,7 +11,7 @@ from typing import Any
 from agentlog_hooks.adapting.stamps import listing, stamp
 from agentlog_hooks.agents.opencode.rows import (
     MessageHeader,
-    SessionRow,
+    StoredSession,
     checked_session,
     dated_headers,
 )
@@ -27,19 +27,19 @@ class JsonFiles:
         self.folder = os.path.join(data_folder, "storage")
         self.unreadable: list[str] = []
 
-    def sessions(self) -> list[SessionRow]:
+    def sessions(self) -> list[StoredSession]:
         paths = (path for project in self._projects() for path in _files(project))
         return self._read_sessions(list(paths))
 
-    def session(self, session_id: str) -> SessionRow | None:
+    def session(self, session_id: str) -> StoredSession | None:
         return next(iter(self._read_sessions(self._session_files(session_id))), None)
 
-    def children(self, session_id: str) -> list[SessionRow]:
+    def children(self, session_id: str) -> list[StoredSession]:
         projects = map(os.path.dirname, self._session_files(session_id))
         families = (_files_by_parent(project, stamp([project])) for project in projects)
         return self._read_sessions([p for family in families for p in family.get(session_id, ())])
 
-    def sessions_with_message(self, session: SessionRow, created: int) -> list[SessionRow]:
+    def sessions_with_message(self, session: StoredSession, created: int) -> list[StoredSession]:
         projects = map(os.path.dirname, self._session_files(session.id))
         return [
             other
@@ -47,12 +47,12 @@ class JsonFiles:
             if any(_created(path) == created for path in self._messages(other.id)[:1])
         ]
 
-    def revision(self, session: SessionRow) -> object:
+    def revision(self, session: StoredSession) -> object:
         # Files are rewritten in place, which their folder's time does not show.
         messages = self._messages(session.id)
         return stamp([*messages, *(part for last in messages[-1:] for part in self._parts(last))])
 
-    def files(self, session: SessionRow) -> tuple[str, ...]:
+    def files(self, session: StoredSession) -> tuple[str, ...]:
         folder = os.path.join(self.folder, "message", session.id)
         return folder, *self._session_files(session.id), *self._messages(session.id)[-1:]
 
@@ -81,7 +81,7 @@ class JsonFiles:
     def _parts(self, message_path: str) -> list[str]:
         return _files(os.path.join(self.folder, "part", _id_of(message_path)))
 
-    def _read_sessions(self, paths: list[str]) -> list[SessionRow]:
+    def _read_sessions(self, paths: list[str]) -> list[StoredSession]:
         sessions = {path: _session(path) for path in paths}
         self.unreadable += (path for path, session in sessions.items() if not session)
         return list(filter(None, sessions.values()))
@@ -97,11 +97,11 @@ def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[s
     return by_parent
 
 
-def _session(path: str) -> SessionRow | None:
+def _session(path: str) -> StoredSession | None:
     try:
         fields = _load(path)
         times = fields["time"] if isinstance(fields.get("time"), dict) else {}
-        session = SessionRow(
+        session = StoredSession(
             id=_id_of(path),
             parent=fields.get("parentID"),
             project=fields.get("projectID"),

@@ -44,15 +44,15 @@ class MessageTranslator(RecordBuilder):
 
     def __init__(
         self,
-        entry: StoredMessage,
+        stored: StoredMessage,
         is_over: bool,
         version: str | None,
         command_of: Callable[[str], Command | None],
     ) -> None:
         super().__init__()
-        self._entry, self._message, self._is_over = entry, entry.message, is_over
+        self._stored, self._message, self._is_over = stored, stored.message, is_over
         self._version, self._command_of = version, command_of
-        self.at(from_ms(entry.created), entry.key)
+        self.at(from_ms(stored.created), stored.key)
         # Of the latest part that had a time. A part with none takes it.
         self._part_time = self.time
 
@@ -89,7 +89,7 @@ class MessageTranslator(RecordBuilder):
         elif kind == "compaction":
             if self._is_over:
                 self._event(kind, reason=message.reason, status=message.status)
-                for row in _COMPACTIONS.decode(self._entry.raw):
+                for row in _COMPACTIONS.decode(self._stored.raw):
                     self.harness(kind, row.summary, ":1", role="assistant")
                 self._end_request("compaction")
         elif kind == "idle":
@@ -101,7 +101,7 @@ class MessageTranslator(RecordBuilder):
                 kind, model=model_name(message.model), previous=model_name(message.previous)
             )
         elif kind not in _IGNORED_TYPES:
-            self.unknown("message", kind, self._version, self._entry.raw)
+            self.unknown("message", kind, self._version, self._stored.raw)
 
     def _user_message(self) -> None:
         message = self._message
@@ -177,7 +177,7 @@ class MessageTranslator(RecordBuilder):
 
     def _other_part(self, place: int) -> None:
         if (kind := self._message.content[place].type) not in _IGNORED_TYPES:
-            raw = b"".join(self._entry.raw_parts[place : place + 1])
+            raw = b"".join(self._stored.raw_parts[place : place + 1])
             self.unknown("part", kind, self._version, raw, f":part-{place}")
 
     def _shell(self, command: str, output: object) -> None:
@@ -185,7 +185,7 @@ class MessageTranslator(RecordBuilder):
         self.harness("output", str(output or ""), ":output", command_line=command)
 
     def _end_request(self, purpose: str | None) -> None:
-        if request := request_of(self._entry, purpose, self._version):
+        if request := request_of(self._stored, purpose, self._version):
             self.records.append(request)
         if wire.is_abort(error := self._message.error):
             self._event("interrupted", messageId=self.key)
@@ -195,7 +195,7 @@ class MessageTranslator(RecordBuilder):
     def _event(self, kind: str, **data: object) -> None:
         """Add an event at the end of the message."""
         self.event(kind, data)
-        self.records[-1].t = from_ms(self._message.time.completed or self._entry.created)
+        self.records[-1].t = from_ms(self._message.time.completed or self._stored.created)
 
 
 def _is_whole(part: wire.Part, *, is_last: bool) -> bool:

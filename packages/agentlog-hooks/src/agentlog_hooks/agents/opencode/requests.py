@@ -27,9 +27,9 @@ def model_name(model: Any) -> str | None:
     return f"{model.get('providerID')}/{model['id']}"
 
 
-def request_of(entry: StoredMessage, purpose: str | None, version: str | None) -> Request | None:
+def request_of(stored: StoredMessage, purpose: str | None, version: str | None) -> Request | None:
     """Return None if no model answered: the request failed, or the client made up the message."""
-    message = entry.message
+    message = stored.message
     is_1x = message.model_id is not None
     steps: list[wire.TokenCounts] = []
     began, ended, has_step, has_answer = None, message.time.streamed, not is_1x, False
@@ -52,11 +52,11 @@ def request_of(entry: StoredMessage, purpose: str | None, version: str | None) -
     counts = tuple(map(sum, zip(*map(_counts, steps, overlaps))))
     if not (any(counts) or (has_step and has_answer)):
         return None
-    ended, started = ended or message.time.completed, from_ms(entry.created)
+    ended, started = ended or message.time.completed, from_ms(stored.created)
     request = Request(
         t=from_ms(began) if began else started,
-        id=f"{entry.key}:request",
-        message=entry.key,
+        id=f"{stored.key}:request",
+        message=stored.key,
         model=model,
         started=started,
         ended=from_ms(ended) if ended else None,

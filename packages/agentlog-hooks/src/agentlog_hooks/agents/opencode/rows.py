@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from agentlog_format.times import FIRST_MS, LAST_MS
 
 
-class SessionRow(NamedTuple):
+class StoredSession(NamedTuple):
     """Times are epoch milliseconds."""
 
     id: str
@@ -46,19 +46,21 @@ class MessageHeader(NamedTuple):
 class StorageBackend(Protocol):
     """The 1.x or the 2.x tables of one database, or the JSON files."""
 
-    def sessions(self) -> list[SessionRow]: ...
+    def sessions(self) -> list[StoredSession]: ...
 
-    def session(self, session_id: str) -> SessionRow | None: ...
+    def session(self, session_id: str) -> StoredSession | None: ...
 
-    def children(self, session_id: str) -> list[SessionRow]: ...
+    def children(self, session_id: str) -> list[StoredSession]: ...
 
-    def sessions_with_message(self, session: SessionRow, created: int) -> Iterable[SessionRow]:
+    def sessions_with_message(
+        self, session: StoredSession, created: int
+    ) -> Iterable[StoredSession]:
         """Return the sessions of the same project that have a message from that millisecond."""
 
-    def revision(self, session: SessionRow) -> object:
+    def revision(self, session: StoredSession) -> object:
         """Return a value that differs once the session's messages have changed."""
 
-    def files(self, session: SessionRow) -> tuple[str, ...]:
+    def files(self, session: StoredSession) -> tuple[str, ...]:
         """Return the paths that change when the session does."""
 
     def headers(self, session_id: str) -> list[MessageHeader]:
@@ -68,12 +70,12 @@ class StorageBackend(Protocol):
         """Return the JSON of a message and of its parts, or None if it was just deleted."""
 
 
-def checked_session(*values: object) -> SessionRow | None:
+def checked_session(*values: object) -> StoredSession | None:
     """Return a session, with None for each value of the wrong type. Return None if it has no id."""
     session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
     # Its messages have times of their own, and the earliest will date it.
     times = list(filter(None, map(checked_time, values[-2:]))) or [FIRST_MS]
-    return SessionRow._make((session_id, *texts, times[0], times[-1])) if session_id else None
+    return StoredSession._make((session_id, *texts, times[0], times[-1])) if session_id else None
 
 
 def checked_time(value: object) -> int | None:
@@ -93,11 +95,11 @@ def dated_headers(
     return headers
 
 
-def find_session(backends: Iterable[StorageBackend], session_id: str) -> SessionRow | None:
+def find_session(backends: Iterable[StorageBackend], session_id: str) -> StoredSession | None:
     return next(iter(merged(filter(None, (s.session(session_id) for s in backends)))), None)
 
 
-def with_descendants(backends: list[StorageBackend], root: SessionRow) -> list[SessionRow]:
+def with_descendants(backends: list[StorageBackend], root: StoredSession) -> list[StoredSession]:
     """Return a session and its subagents' at any depth, parents first."""
     family = [root]
     for member in family:
@@ -106,9 +108,9 @@ def with_descendants(backends: list[StorageBackend], root: SessionRow) -> list[S
     return family
 
 
-def merged(sessions: Iterable[SessionRow]) -> list[SessionRow]:
+def merged(sessions: Iterable[StoredSession]) -> list[StoredSession]:
     """Return each session once, as last updated. Upgrades copy them from backend to backend."""
-    newest: dict[str, SessionRow] = {}
+    newest: dict[str, StoredSession] = {}
     for session in sorted(sessions, key=lambda session: session.updated):
         # The upgrade to 2.x drops the permission rules.
         earlier = newest.get(session.id, session)

@@ -62,7 +62,7 @@ class CallOutput(Wire):
     mime: str = ""
 
 
-class CallState(Wire):
+class ToolState(Wire):
     status: str = ""
     input: Any = None
     # A text in 1.x, {type, message} in 2.x.
@@ -79,7 +79,7 @@ class Part(Wire):
     type: str = ""
     text: str = ""
     time: Times = Times()
-    state: Optional[CallState] = None
+    state: Optional[ToolState] = None
     # 1.x
     tool: Optional[str] = None
     call_id: Optional[str] = msgspec.field(default=None, name="callID")
