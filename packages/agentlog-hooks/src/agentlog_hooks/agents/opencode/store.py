@@ -12,8 +12,8 @@ from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.agents.opencode.database import LOG_SUFFIX, open_database
 from agentlog_hooks.agents.opencode.json_files import JsonFiles
 from agentlog_hooks.agents.opencode.rows import (
-    SessionRow,
     StorageBackend,
+    StoredSession,
     find_session,
     with_descendants,
 )
@@ -92,7 +92,7 @@ def find(locator: str) -> list[Source]:
     return [_source(root.id, folder, family)] if root else []
 
 
-def root_session(session_id: str) -> SessionRow | None:
+def root_session(session_id: str) -> StoredSession | None:
     """Return a session or, if it is a subagent's, the one at the top."""
     with _all_backends(str(location(None)), _named_database()) as backends:
         return _root_of(backends, session_id)
@@ -112,7 +112,7 @@ def backends_of(source: Source) -> Iterator[list[StorageBackend]]:
 class _Copy:
     """What one backend has of a session."""
 
-    def __init__(self, backend: StorageBackend, session: SessionRow) -> None:
+    def __init__(self, backend: StorageBackend, session: StoredSession) -> None:
         self.parent = session.parent or ""
         self.files = backend.files(session)
         self.revision = repr(
@@ -126,7 +126,7 @@ def _source(key: str, folder: str, family: list[_Copy]) -> Source:
     return Source("opencode", key, folder, fingerprint, watch)
 
 
-def _root_of(backends: list[StorageBackend], session_id: str) -> SessionRow | None:
+def _root_of(backends: list[StorageBackend], session_id: str) -> StoredSession | None:
     session, seen = find_session(backends, session_id), {session_id}
     while session and session.parent and session.parent not in seen:
         seen.add(session.parent)
