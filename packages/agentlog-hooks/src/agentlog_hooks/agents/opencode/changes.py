@@ -15,7 +15,7 @@ from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.adapting.diffs import diff_of_patch, diff_of_texts, file_change
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
-from agentlog_hooks.agents.opencode.conversation import Conversation, StoredMessage
+from agentlog_hooks.agents.opencode.conversation import SessionMessages, StoredMessage
 from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.worktree.observations import (
     LoggedEdit,
@@ -40,7 +40,7 @@ _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 class SharedTree(NamedTuple):
     """A session and its subagents, which work in one tree, and the snapshots of that tree."""
 
-    family: list[Conversation]
+    family: list[SessionMessages]
     snapshots: Snapshots
 
 
@@ -48,7 +48,7 @@ class OpenCodeStep:
     """One request's calls. OpenCode takes a snapshot before the request and after the calls."""
 
     def __init__(
-        self, home: Home, stored: StoredMessage, conversation: Conversation, tree: SharedTree
+        self, home: Home, stored: StoredMessage, conversation: SessionMessages, tree: SharedTree
     ) -> None:
         self._home = home
         self._stored, self._conversation, self._tree = stored, conversation, tree
@@ -148,7 +148,7 @@ class OpenCodeStep:
             times = [header.created for header in other.headers]
             # From the one before the last that began earlier: a queued prompt may lie between.
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
-                stored = other.entry(index)
+                stored = other.load(index)
                 if stored and (stored.message.time.completed or began) >= began:
                     yield OpenCodeStep(self._home, stored, other, self._tree)
 
