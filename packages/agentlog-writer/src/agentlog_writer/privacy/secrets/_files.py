@@ -40,6 +40,9 @@ _HINTS = (
     *{ending.rpartition("/")[2] for ending in _PATH_ENDINGS},
     *("id_rsa", "id_dsa", "id_ec", "id_ed", "ssh_host_", "secret", "account", ".ssh/", ".aws/"),
 )
+# A regex is quick only if its alternatives begin with the same character.
+_DOTTED_HINT = "|".join(re.escape(hint) for hint in _HINTS if hint.startswith("."))
+_OTHER_HINTS = [hint for hint in _HINTS if not hint.startswith(".")]
 _PUBLIC_WORDS = frozenset(
     {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "pub", "public"}
 )
@@ -57,7 +60,8 @@ _GLOB_IN_KEY_FOLDER = r"(?:^|/)\.(?:ssh|aws)/(?:id_\w*|cred\w*)?\*$"
 
 def hints_at_secret_file(text: str) -> bool:
     """Tell quickly whether a text could hold the name of a secret file; most texts cannot."""
-    return any(map(text.lower().__contains__, _HINTS))
+    text = text.lower()
+    return any(map(text.__contains__, _OTHER_HINTS)) or re.search(_DOTTED_HINT, text) is not None
 
 
 def is_secret_file(path: str) -> bool:
