@@ -1,12 +1,12 @@
-"""User names that are also ordinary words, and so cannot be replaced wherever they stand."""
+"""User names that are also ordinary words, and so cannot be replaced everywhere."""
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Default accounts, placeholders and roles. They name nobody.
-IMPERSONAL = _words(
+# Default accounts, placeholders and roles. They do not identify a person.
+GENERIC_ACCOUNTS = _words(
     """
     admin administrator agent ai all alpine analyst analytics android ansible apache api app apps
     appuser arch assistant azureuser backend backup bar base bot build builder bun centos ci
@@ -25,7 +25,7 @@ IMPERSONAL = _words(
 )
 
 # People's names and handles that English or source code also uses as words.
-ALSO_WORDS = _words(
+NAMES_THAT_ARE_WORDS = _words(
     """
     adam alpha amber angel apple april archer arrow aspen atlas atom august aurora autumn baker
     banks barb basil bear bell berry beta bill bird bishop black blaze blue bond booker boss brad

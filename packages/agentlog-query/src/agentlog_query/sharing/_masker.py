@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from agentlog_query.conversation import ConversationCall
 from agentlog_query.sharing import _patterns
-from agentlog_query.sharing._known_names import find_names, own_home
+from agentlog_query.sharing._known_names import current_user_home, find_names
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor
@@ -28,7 +28,7 @@ class Masker:
     """Masks the given sessions: home folders, their users' names, addresses and secrets."""
 
     def __init__(self, warehouse: Warehouse, session_ids: Sequence[str]) -> None:
-        names, own = find_names(warehouse, session_ids), own_home()
+        names, own = find_names(warehouse, session_ids), current_user_home()
         self._home = re.compile(_patterns.any_home(own, names.homes, names.distinctive))
         self._name = re.compile(
             _patterns.bare_name(names.personal, names.distinctive, names.mentioned, names.branches)
@@ -62,22 +62,22 @@ class Masker:
         text = self._redactor.redact(text)
         lower = text.lower()
         if any(hint in lower for hint in self._home_hints):
-            text = self._home.sub(lambda found: self._note(found[0], "~"), text)
+            text = self._home.sub(lambda found: self._count(found[0], "~"), text)
         if "@" in text or "%40" in text:
-            text = _EMAIL.sub(lambda found: self._note(found[0], "[EMAIL]"), text)
+            text = _EMAIL.sub(lambda found: self._count(found[0], "[EMAIL]"), text)
         if any(hint in lower for hint in self._name_hints):
-            text = self._name.sub(self._without_name, text)
+            text = self._name.sub(self._mask_name, text)
         return text
 
-    def _without_name(self, found: re.Match[str]) -> str:
+    def _mask_name(self, found: re.Match[str]) -> str:
         before = found["before"] or ""
-        return before + self._note(found[0][len(before) :], "[USER]")
+        return before + self._count(found[0][len(before) :], "[USER]")
 
-    def _note(self, masked: str, replacement: str) -> str:
+    def _count(self, masked: str, replacement: str) -> str:
         self.masked[masked] += 1
         return replacement
 
 
 def _hint(name: str) -> str:
-    """Return a piece that every spelling of a name holds, which may be empty."""
+    """Return a substring that every spelling of a name contains. It may be empty."""
     return str(max(re.findall(r"[a-z0-9]+", name.lower()), key=len, default=""))

@@ -19,7 +19,7 @@ _AFTER_ESCAPE = r"(?<=%[0-9A-F]{2})|(?<=%25[0-9A-F]{2})|(?<=\\[nrt])|(?<=\\u00[0
 _WORD_START = rf"(?:(?<!{_LETTER})|{_AFTER_ESCAPE})"
 _WORD_END = rf"(?!{_LETTER})"
 _NAME = rf"(?:(?!{_ENCODED_SLASH})[^\s/\\:\"'`<>|;,()\[\]]){{1,64}}"
-# A path starts after a space or a mark, an option such as `-I`, or the `a` and `b` of a diff.
+# A path starts after a space or punctuation, an option such as `-I`, or the `a` and `b` of a diff.
 _PATH_START = rf"(?:(?<![\w.-])|(?<=-[A-Za-z])(?<![\w.]-[A-Za-z])|(?<=\s[ab])|{_AFTER_ESCAPE})"
 _MOUNTED_AT = r"(?:(?:/mnt|/cygdrive)?/[a-z]|/var|/usr|/export|/System/Volumes/Data)"
 _FORWARD = rf"(?:{_ENCODED_SLASH}|\\{{0,3}}/)"
@@ -29,17 +29,17 @@ _NOT_IN_SOURCE = "".join(
     for folder in ("src", "app", "pages", "routes", "views", "screens", "components", "features")
 )
 
-# A home whose name is not known. A Windows name may hold a space, which shows if the path goes on.
+# A home whose name is not known. A Windows name may hold a space, if more of the path follows.
 ANY_HOME = re.compile(
     rf"{_PATH_START}{_MOUNTED_AT}?{_FORWARD}(?:home|Users){_FORWARD}(?P<posix>{_NAME})"
     rf"|{_WORD_START}{_DRIVE}{_SLASH}{{1,2}}(?i:Users){_SLASH}{{1,2}}"
     rf"(?P<windows>{_NAME}(?: {_NAME}(?={_SLASH}))?)"
 )
-# Claude Code names a project's folder after its path. Where an unknown name ends there, nothing
-# shows, so the whole folder goes.
+# Claude Code names a project's folder after its path. Nothing there shows where an unknown name
+# ends, so the whole folder name is masked.
 _ANY_DASHED_HOME = r"(?:(?<=[/\\])-home|(?<![\w-])(?:[A-Za-z]-)?-Users)-\w[\w-]{0,254}"
 
-# What stands before a name that is an account's, even if it could be a word.
+# After one of these, a name is an account's, even if it could be a word.
 _BEFORE_ACCOUNT = (
     r"~|\b(?i:user(?:_?name)?|login|logname|owner)[\"']? ?[=:] ?[\"']?|\b[ug]id=\d{1,10}\("
     r"|\b(?:chown(?: -\w{1,4})?|su(?: -)?|sudo -u) |--user[= ]|pytest-of-"
@@ -72,7 +72,7 @@ def any_home(own: str, homes: list[str], distinctive: list[str]) -> str:
 
 
 def _exact_home(path: str) -> str:
-    """Match one home, which may lie anywhere. `/root` alone is too short to know in any form."""
+    """Match one home, which may lie anywhere. One as short as `/root` is matched only as it is."""
     folders = [folder for folder in re.split(r"[/\\]", path) if folder]
     exact = rf"{_PATH_START}{re.escape(path)}(?![\w-]|\.\w)"
     if len(folders) < 2:
@@ -101,14 +101,14 @@ def _any_of(names: Iterable[str], *, dashed: bool = False) -> str:
     """Match `jane-doe` also as `Jane Doe`, `jane.doe`, `jane%20doe` and `janedoe`."""
     spellings = []
     for name in sorted(names, key=len, reverse=True):
-        # A run of marks is one piece, or the ways to match it would grow exponentially.
-        spellings.append("".join(map(_spelled, re.findall(r"(?s)[ ._-]+|.", name))))
+        # A run of punctuation is one piece, or the ways to match it would grow exponentially.
+        spellings.append("".join(map(_spellings_of, re.findall(r"(?s)[ ._-]+|.", name))))
         if dashed and not name.isascii():
             spellings.append(re.sub(r"[^A-Za-z0-9]", "-", name))
     return f"(?i:{'|'.join(spellings) or '(?!)'})"
 
 
-def _spelled(piece: str) -> str:
+def _spellings_of(piece: str) -> str:
     if piece[0] in " ._-":
         return rf"(?:[ ._+-]|\\[ .-]|%(?:25)?(?:20|2D|2E|5F)){{0,{len(piece)}}}"
     if piece.isascii() and piece.isalnum():
@@ -121,5 +121,5 @@ def _spelled(piece: str) -> str:
 
 
 def _alternatives(patterns: Iterable[str]) -> str:
-    """The longest comes first, and none at all matches nothing."""
+    """Put the longest first. An empty list gives a pattern that never matches."""
     return "|".join(sorted(patterns, key=lambda pattern: (-len(pattern), pattern))) or "(?!)"

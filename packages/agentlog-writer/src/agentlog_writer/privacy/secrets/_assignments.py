@@ -1,4 +1,4 @@
-"""Values given to a telling name, in shell, env files, JSON, YAML, XML, code and prose."""
+"""Values assigned to a name like DB_PASSWORD, in shell, JSON, YAML, XML, code and prose."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from agentlog_writer.privacy.secrets._assigned_values import is_secret, trim
-from agentlog_writer.privacy.secrets._names import Name, name_at, read_name
+from agentlog_writer.privacy.secrets._names import SecretName, classify_name, name_at
 from agentlog_writer.privacy.secrets._rule import BARE, LINE_BREAK, QUOTE, SPACE, VALUE, Rule, Span
 from agentlog_writer.privacy.secrets._values import compiled, is_mixed
 
@@ -82,21 +82,23 @@ _NEEDED_TEXT = {
     "xml": rb"[^\n>]{0,160}>",
     "call": rb"""\(|\\{0,15}["'`][,) ]| [|?]""",
 }
-# Most values in code are short or are calls; the pattern turns them down without Python's help.
+# Most values in code are short or are calls; the pattern rejects them without Python's help.
 _NOT_CODE = r"(?![a-z_][a-z_.]{0,60}[(\[])"
 _LONG_ENOUGH = (
     rf"(?=(?:{QUOTE})?(?:[^\s\\\"',()]{{8}}|[^\s\"']{{0,7}}[0-9\\]))"
     r"(?![a-z_.]{1,19}[\s,;:)\\\"])"
 )
 _REST_OF_NAME = r"(?P<rest>[\w-]{0,30})(?![\w-])"
-# Most mentions of a name are turned down by the patterns below, before the name is read.
+# Most mentions of a name are rejected by the patterns below, before the name is read.
 _LINE_ENDS = (
     rf"""(?:\\{{0,15}}["'`])?[,;)\]]{{0,3}}{LINE_BREAK}"""
     r"""(?![\\"'\s+rnt-]{0,100}(?:[Vv]alue|Parameter|android:|- ))"""
 )
-_SENTENCE_GOES_ON = r" (?!(?:is|was|to|for|of|on|[Vv]alue|string|As)\b)[A-Za-z][a-z]{0,12}[\s,.\\]"
+_SENTENCE_CONTINUES = (
+    r" (?!(?:is|was|to|for|of|on|[Vv]alue|string|As)\b)[A-Za-z][a-z]{0,12}[\s,.\\]"
+)
 # A variable or a call, which a password may look like but a key does not.
-_GIVEN_CODE = (
+_ASSIGNED_CODE = (
     r"""[.;)}]|\((?![\\"'`])|(?:\\{0,15}'|\\{1,15}")?\]? ?(?:=>|={1,3}|:) ?"""
     r"[$@:]?[a-z_.]{2,19}(?:[,;)(\[]|\\n|\n)"
 )
@@ -135,8 +137,8 @@ class _Assignment(Rule):
         candidates = self._by_first_byte.get(text[end : end + 1])
         if candidates is None:
             return start
-        spelled = name_at(text, start, end)
-        name = read_name(_with_word_before(spelled, text, start))
+        name_text = name_at(text, start, end)
+        name = classify_name(_with_word_before(name_text, text, start))
         if name is None:
             return start
         if encoded and text.startswith(b'"', end):
@@ -147,31 +149,31 @@ class _Assignment(Rule):
             if needed and not compiled(needed).match(text, end):
                 continue
             if match := compiled(pattern).match(text, end):
-                return _read_value(name, spelled, style, match, found, encoded) or start
+                return _read_value(name, name_text, style, match, found, encoded) or start
         return start
 
 
 def _read_value(
-    name: Name, spelled: bytes, style: str, match: re.Match[bytes], found: list[Span], encoded: bool
+    name: SecretName,
+    name_text: bytes,
+    style: str,
+    match: re.Match[bytes],
+    found: list[Span],
+    encoded: bool,
 ) -> int | None:
-    """Add the value to `found` if it is a secret, and return where to go on if not at the name."""
+    """Add the value to `found` if it is a secret. Return where to resume; None is the name."""
     group = "quoted" if match["quoted"] else "bare"
     first, last = match.span(group)
     value = match[group] if group == "quoted" else trim(match[group], style)
-    doubtful = encoded and b"\\" in match[group]
-    if not doubtful and not is_secret(name, spelled, style, value, match):
+    needs_decoding = encoded and b"\\" in match[group]
+    if not needs_decoding and not is_secret(name, name_text, style, value, match):
         # Judging every name inside a long value would read it over and over.
         return first + len(value) - 64 if group == "bare" and len(value) > 200 else None
     end = first + len(value)
     if group == "bare" and end == last:
         end = _end_of_long_value(match.string, end)
-    found.append((first, end, kind_of(name)))
-    return None if doubtful else end
-
-
-def kind_of(name: Name) -> str:
-    """Return the kind that the marker shows for a value under this name."""
-    return {"pass": "password", "key": "api-key"}.get(name.kind, name.kind)
+    found.append((first, end, name.marker_kind))
+    return None if needs_decoding else end
 
 
 def _with_word_before(name: bytes, text: bytes, start: int) -> bytes:
@@ -188,7 +190,7 @@ def _end_of_long_value(text: bytes, end: int) -> int:
 
 
 def _ending_a_word(*keywords: str) -> list[str]:
-    """Spare the pattern the likes of "tokens", "keyword" and "author"."""
+    """Return literals that do not occur in the likes of "tokens", "keyword" and "author"."""
     return [keyword + follower for keyword in keywords for follower in _FOLLOWERS]
 
 
@@ -205,7 +207,7 @@ ASSIGNMENTS = (
         ["passw", "passphrase", "passcode", "secret", "pwd"]
         + [f"pass{follower}" for follower in "=:\"'\n\r\\ _>"]
         + [*_ending_a_word("pw"), "pw]"],
-        rf"(?!(?<![\w-])(?i:pass|secret){_SENTENCE_GOES_ON})"
+        rf"(?!(?<![\w-])(?i:pass|secret){_SENTENCE_CONTINUES})"
         f"(?i:pass|secret|pw){_REST_OF_NAME}(?!{_LINE_ENDS})",
         f"(?={QUOTE}|{BARE}{{4}})",
         "export DB_PASSWORD=«{a14}»",
@@ -228,7 +230,7 @@ ASSIGNMENTS = (
         "token",
         [*_ending_a_word("token", "key", "auth"), "credential", "_pat=", "_pat:", "_salt"],
         f"(?i:token|key|auth|credential|_pat|_salt){_REST_OF_NAME}"
-        f"(?!{_GIVEN_CODE}|{_SENTENCE_GOES_ON}|{_LINE_ENDS})",
+        f"(?!{_ASSIGNED_CODE}|{_SENTENCE_CONTINUES}|{_LINE_ENDS})",
         _LONG_ENOUGH,
         "DEPLOY_TOKEN=«{h40}»",
         "curl -H 'X-Api-Key: «{h32}»'",

@@ -6,9 +6,9 @@ A long flag such as --password names its value, and is read as an assignment.
 from __future__ import annotations
 
 from agentlog_writer.privacy.secrets._nearby import (
-    Nearby,
+    NearbyRule,
     any_of,
-    is_unmistakable,
+    is_clearly_secret,
     looks_like_password,
 )
 from agentlog_writer.privacy.secrets._rule import BARE, QUOTE, VALUE, WORD_START, Rule
@@ -36,20 +36,9 @@ _TAKES_A_SECRET = (
     *("wandb login", "snyk auth", "doctl auth", "add-authtoken", "cloudflared service install"),
     *("cargo login", "nuget push", "uv publish", "bundle config", "http-basic.", "pypi-token."),
     *("mc alias set", "rclone config", "sonar.login", "netsh wlan", "-setairportnetwork"),
-    *(
-        "isakmp key",
-        "machineKey ",
-        "choco apikey",
-        "/user:",
-        "snmpwalk ",
-        "snmpget ",
-        "snmp-server community",
-    ),
+    *("isakmp key", "machineKey ", "choco apikey", "/user:"),
+    *("snmpwalk ", "snmpget ", "snmp-server community"),
 )
-
-
-def _lower(words: tuple[str, ...]) -> list[str]:
-    return [word.lower() for word in words]
 
 
 def _argument(commands: str, flag: str, *samples: str) -> Rule:
@@ -125,7 +114,7 @@ COMMANDS = (
         rf"(?<!mkdir) [-/][pP] {VALUE}",
         "beeline -u jdbc:hive2://hive -p «K{a12}7»",
         # To other commands than those listed, -p gives a port, a path or a project.
-        accepts=is_unmistakable,
+        accepts=is_clearly_secret,
         guesses=True,
     ),
     Rule(
@@ -168,7 +157,7 @@ COMMANDS = (
     ),
     Rule(
         "password",
-        _lower(_READS_A_SECRET),
+        _READS_A_SECRET,
         rf"(?:echo(?: -n)?|printf(?: (?:{QUOTE})?%s(?:\\{{1,8}}n)?(?:{QUOTE})?)?) "
         rf"{VALUE}(?<!\|) ?\|{_ARGUMENTS}{any_of(_READS_A_SECRET)}",
         "echo «{a14}» | docker login -u ci --password-stdin",
@@ -177,9 +166,9 @@ COMMANDS = (
         accepts=is_password,
         before=400,
     ),
-    Nearby(
+    NearbyRule(
         "secret",
-        _lower(_STORES + _TAKES_A_SECRET),
+        _STORES + _TAKES_A_SECRET,
         any_of(_STORES + _TAKES_A_SECRET),
         "fly secrets set MAILER=«{h32}»",
         "htpasswd -b .htpasswd admin «K{a12}7»",

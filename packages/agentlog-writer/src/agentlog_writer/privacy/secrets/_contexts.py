@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive
-from agentlog_writer.privacy.secrets._names import Name
+from agentlog_writer.privacy.secrets._names import SecretName
 from agentlog_writer.privacy.secrets._nearby import looks_like_password
 from agentlog_writer.privacy.secrets._rule import LINE_BREAK, QUOTE, SPACE, VALUE, WORD_START, Rule
 from agentlog_writer.privacy.secrets._values import is_generated, is_mixed, is_password
 
 _URL_PART = r"""[^\x00-\x20/"`\\<>"""
 _HEADER_COLON = rf"(?:{QUOTE}\]?)?{SPACE}{{0,8}}[:=,]{SPACE}{{0,8}}\[?(?:{QUOTE})?"
-_PASSWORD = Name("password", certain=True, is_environment=False)
+_PASSWORD = SecretName("password", certain=True, is_environment=False)
 _STRING = rf"(?={QUOTE}){VALUE}"
 _USER = rf"(?:{QUOTE}[\w.@+-]{{0,100}}{QUOTE}|[\w.$]{{1,40}}), ?"
 _LOGIN_CALLS = (
@@ -42,7 +42,7 @@ def _is_login(value: bytes) -> bool:
 
 
 def _is_typed_password(value: bytes) -> bool:
-    return _PASSWORD.holds(value, literal=True)
+    return _PASSWORD.is_secret(value, literal=True)
 
 
 CONTEXTS = (

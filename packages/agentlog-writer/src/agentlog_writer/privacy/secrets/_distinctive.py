@@ -14,15 +14,18 @@ from __future__ import annotations
 from functools import lru_cache
 
 from agentlog_writer.privacy.secrets._values import (
-    LONGEST_JUDGED,
     MARKER_START,
+    MAX_JUDGED_BYTES,
+    NAME_PART,
     compiled,
+    contains,
     is_placeholder,
-    is_wordy,
+    is_wordlike,
+    matches,
     without_terms,
 )
 
-# What defaults and test values are made of.
+# The parts that default passwords and test values are made of.
 _COMMON = (
     rb"(?i)p[a4@][s5$]{2}(?:w[o0]r?d|phrase)?|secret|token|postgres(?:ql)?|mysql|mariadb|mongo(?:db)?"
     rb"|redis|rabbitmq|minio|elastic|oracle|admin(?:istrator)?|root|guest|user|test(?:ing)?|demo"
@@ -76,18 +79,18 @@ _UNPRONOUNCEABLE = (
 )
 
 
-def is_chosen(word: bytes) -> bool:
+def is_simple_password(word: bytes) -> bool:
     """Tell whether a word is made like the simplest passwords: `sunshine42`, `Admin@123`.
 
     So are some names, so this counts only where a password is expected.
     """
-    if compiled(_WITH_A_SYMBOL).fullmatch(word):
-        return not compiled(_USES_SYMBOLS).fullmatch(word)
-    if not compiled(_SIMPLE_PASSWORD).fullmatch(word) or without_terms(word) != word:
+    if matches(_WITH_A_SYMBOL, word):
+        return not matches(_USES_SYMBOLS, word)
+    if not matches(_SIMPLE_PASSWORD, word) or without_terms(word) != word:
         return False
-    if compiled(rb"[A-Za-z]+123\d*|[A-Z][a-z]+_?(?:19|20)\d\d|[Ww]elcome\d+").fullmatch(word):
+    if matches(rb"[A-Za-z]+123\d*|[A-Z][a-z]+_?(?:19|20)\d\d|[Ww]elcome\d+", word):
         return True
-    # A word of the trade with a number is a host, a field or a variable: server01, password2.
+    # A technical word with a number is a host, a field or a variable: server01, password2.
     parts = compiled(rb"[A-Z]?[a-z]+").findall(word)
     return not any(
         part.lower() in _EVERYDAY_WORDS or compiled(_COMMON).fullmatch(part) for part in parts
@@ -98,7 +101,7 @@ def is_distinctive(value: bytes) -> bool:
     """Tell whether a value cannot be ordinary text, however it is escaped."""
     if not 8 <= len(value) <= 16_384 or MARKER_START in value or is_placeholder(value):
         return False
-    return _is_distinctive(value[:LONGEST_JUDGED])
+    return _is_distinctive(value[:MAX_JUDGED_BYTES])
 
 
 # A learned value is judged wherever it recurs.
@@ -107,14 +110,14 @@ def _is_distinctive(value: bytes) -> bool:
     value = _plain(value)
     if len(value) < 8 or len(set(value)) < 5 or len(compiled(_COMMON).sub(b"", value)) < 5:
         return False
-    if compiled(rb"[\d .:/TZ+-]+").fullmatch(value):
+    if matches(rb"[\d .:/TZ+-]+", value):
         return value.isdigit() and len(value) >= 14
     if decoded := _short_text_in_base64(value):
         return _is_distinctive(decoded)
     if _is_passphrase(value):
         return True
     words = without_terms(value).lower() if value.islower() else without_terms(value)
-    return any(is_random(word) or _is_handmade(word) for word in words.split())
+    return any(is_random(word) or _is_human_made(word) for word in words.split())
 
 
 def _plain(value: bytes) -> bytes:
@@ -128,7 +131,7 @@ def _plain(value: bytes) -> bytes:
 
 def _short_text_in_base64(value: bytes) -> bytes | None:
     """Manifests hold words such as "postgres" in base64, where they look random."""
-    if len(value) > 24 or len(value) % 4 or not compiled(rb"[A-Za-z\d]+={0,2}").fullmatch(value):
+    if len(value) > 24 or len(value) % 4 or not matches(rb"[A-Za-z\d]+={0,2}", value):
         return None
     from binascii import a2b_base64
 
@@ -137,10 +140,10 @@ def _short_text_in_base64(value: bytes) -> bytes | None:
 
 
 def _is_passphrase(value: bytes) -> bool:
-    if compiled(rb"[a-z]{4}(?:[ -][a-z]{4}){3}").fullmatch(value):  # An app password.
+    if matches(rb"[a-z]{4}(?:[ -][a-z]{4}){3}", value):  # An app password.
         groups = value.replace(b"-", b" ").split()
         return _EVERYDAY_WORDS.isdisjoint(groups) and not all(map(_is_word, groups))
-    if not compiled(rb"[a-z]{3,9}(?:[ -][a-z]{3,9}){3,}(?:-?\d{1,4})?").fullmatch(value):
+    if not matches(rb"[a-z]{3,9}(?:[ -][a-z]{3,9}){3,}(?:-?\d{1,4})?", value):
         return False
     words = compiled(rb"[a-z]+").findall(value)
     # A wallet's twelve words come from a list that has everyday ones too.
@@ -150,11 +153,11 @@ def _is_passphrase(value: bytes) -> bool:
 def is_random(word: bytes) -> bool:
     """Tell whether most of a word is letters and digits that a program chose."""
     pieces = compiled(rb"[A-Za-z0-9]+").findall(word)
-    random = sum(len(piece) for piece in pieces if len(piece) >= 4 and _is_jumble(piece))
+    random = sum(len(piece) for piece in pieces if len(piece) >= 4 and _is_random_piece(piece))
     return random >= 16 or (random >= 8 and 2 * random > sum(map(len, pieces)))
 
 
-def _is_jumble(piece: bytes) -> bool:
+def _is_random_piece(piece: bytes) -> bool:
     """Letters and digits that no one would choose as a name."""
     letters = piece.rstrip(b"0123456789")
     if len(letters) < 4:
@@ -162,21 +165,23 @@ def _is_jumble(piece: bytes) -> bool:
     if letters.isalpha() and (letters.islower() or letters.isupper() or letters.istitle()):
         # This may be a word of any language, all of which have more vowels than chance gives.
         vowels = len(letters) - len(letters.lower().translate(None, b"aeiouy"))
-        if compiled(rb"(?i)secret|passw|token|config|server|client").search(letters):
+        if contains(rb"(?i)secret|passw|token|config|server|client", letters):
             return False
-        return len(letters) >= 10 and vowels < (0.18 if is_wordy(letters) else 0.33) * len(letters)
-    runs = compiled(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(letters)
+        return len(letters) >= 10 and vowels < (0.18 if is_wordlike(letters) else 0.33) * len(
+            letters
+        )
+    runs = compiled(NAME_PART).findall(letters)
     if sum(len(run) for run in runs if run.lower() in _EVERYDAY_WORDS) >= max(4, len(piece) // 4):
         return False  # As in GetSecretV2Fn.
     words = [len(run) for run in runs if _is_word(run)]
     in_words, long_words = sum(words), [length for length in words if length >= 5]
     if len(long_words) >= 2 and 2 * sum(long_words) >= len(piece) and in_words >= 14:
-        return False  # Chance spells no two long words.
+        return False  # Random letters do not spell two long words.
     # Names have abbreviations too, but seldom a digit.
     if piece.isalpha():
         return 2 * in_words < len(letters)
     others = b"".join(b" " if _is_word(run) else run for run in runs).strip()
-    if in_words >= 5 and compiled(rb"[A-Z]{0,3}\d{1,3}[A-Z]{0,2}").fullmatch(others):
+    if in_words >= 5 and matches(rb"[A-Z]{0,3}\d{1,3}[A-Z]{0,2}", others):
         return False  # As in useS3Client.
     return len(letters) - in_words >= min(3, len(letters) // 4)
 
@@ -184,38 +189,35 @@ def _is_jumble(piece: bytes) -> bool:
 def _is_word(run: bytes) -> bool:
     if len(run) < 3 or run.isdigit():
         return run in (b"By", b"Id", b"To", b"Of", b"Or", b"In", b"Is", b"As", b"On", b"is", b"to")
-    return not compiled(_UNPRONOUNCEABLE).search(run)
+    return not contains(_UNPRONOUNCEABLE, run)
 
 
-def _is_handmade(word: bytes) -> bool:
-    if len(word) < 8 or not compiled(rb"[A-Za-z]").search(word):
+def _is_human_made(word: bytes) -> bool:
+    """Tell whether a word is built the way people build passwords."""
+    if len(word) < 8 or not contains(rb"[A-Za-z]", word):
         return False
     numbers = compiled(rb"\d+").findall(word)
     has_both_cases = not word.islower() and not word.isupper()
-    if compiled(rb"[(){}\[\]<>|;,:=/]").search(word):
+    if contains(rb"[(){}\[\]<>|;,:=/]", word):
         # Code has these, and so has a generated password, which has no words.
         has_words = compiled(rb"[a-z]{4}|[A-Z][a-z]{3}").search(word)
         return bool(numbers and has_both_cases and not has_words and _has_symbol(word))
     if _has_symbol(word):
-        if compiled(_USES_SYMBOLS).fullmatch(word):
+        if matches(_USES_SYMBOLS, word):
             return False
         if not numbers:
-            return has_both_cases and not is_wordy(word)
-        return has_both_cases or not compiled(rb"[\w.-]+[@#*]\d{1,3}").fullmatch(word)
+            return has_both_cases and not is_wordlike(word)
+        return has_both_cases or not matches(rb"[\w.-]+[@#*]\d{1,3}", word)
     if word.isalnum():
-        if compiled(_WORDS_AND_NUMBER).fullmatch(word):
+        if matches(_WORDS_AND_NUMBER, word):
             return True
         # A digit in the place of a letter.
-        return (
-            len(word) >= 12
-            and has_both_cases
-            and bool(compiled(rb"[a-z]{2}[013][a-z]").search(word))
-        )
-    if has_both_cases and compiled(rb"[A-Za-z][\w-]{5,}\d\d").fullmatch(word):
+        return len(word) >= 12 and has_both_cases and contains(rb"[a-z]{2}[013][a-z]", word)
+    if has_both_cases and matches(rb"[A-Za-z][\w-]{5,}\d\d", word):
         return True
     is_odd = any(len(n) >= 3 and not compiled(_EVERYDAY_NUMBER).fullmatch(n) for n in numbers)
     return is_odd and not word.isupper() and b"." not in word
 
 
 def _has_symbol(word: bytes) -> bool:
-    return compiled(rb"[!@#$%^&*?~]").search(word) is not None
+    return contains(rb"[!@#$%^&*?~]", word)

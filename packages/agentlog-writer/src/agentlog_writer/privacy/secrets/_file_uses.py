@@ -225,19 +225,19 @@ def _command_uses_secret_file(
 def _arguments(invocation: _Invocation, consumer: str | None) -> Iterator[tuple[str, str | None]]:
     """Yield each argument with its own consumer. `consumer` is that of the command's output."""
     program, arguments, _, interpreter = invocation
-    patterns = _pattern_places(arguments) if program in _TAKE_PATTERN else set()
+    patterns = _pattern_indexes(arguments) if program in _TAKE_PATTERN else set()
     # `ls | grep .env` prints names like its pattern. `grep -l` prints those of the files it read.
     prints_pattern = program not in ("jq", "yq") and not (
         patterns and any(re.fullmatch(_LISTS_FILES_OPTION, word) for word in arguments)
     )
-    for place, (previous, argument) in enumerate(zip(("", *arguments), arguments)):
+    for index, (previous, argument) in enumerate(zip(("", *arguments), arguments)):
         option = argument.partition("=")[0] if argument[:2] == "--" else previous
         is_message = program in _TAKE_MESSAGE and option in _MESSAGE_OPTIONS
         if program in _TAKE_TEXT or is_message or option.startswith("--exclude"):
             yield argument, consumer
-        elif place in patterns and program.endswith("awk"):
+        elif index in patterns and program.endswith("awk"):
             yield argument, program
-        elif place in patterns:
+        elif index in patterns:
             yield argument, consumer if prints_pattern else None
             if program.endswith("sed"):
                 yield from ((file, _SHELL) for file in re.findall(_SED_FILE_COMMAND, argument))
@@ -259,18 +259,18 @@ def _is_code(previous: str, argument: str) -> bool:
     return is_substitution or (" " in argument and not is_path)
 
 
-def _pattern_places(arguments: list[str]) -> set[int]:
+def _pattern_indexes(arguments: list[str]) -> set[int]:
     """Return which arguments of grep, sed and the like are patterns or scripts."""
     if any(re.match(_NO_PATTERN_OPERAND, argument) for argument in arguments):
         return {n + 1 for n, word in enumerate(arguments) if re.fullmatch(_PATTERN_OPTION, word)}
-    place = 0
+    index = 0
     # The empty word is the backup ending in BSD's `sed -i ''`.
-    while place < len(arguments) and (word := arguments[place])[:1] in ("-", ""):
-        if not word and (not place or arguments[place - 1] != "-i"):
+    while index < len(arguments) and (word := arguments[index])[:1] in ("-", ""):
+        if not word and (not index or arguments[index - 1] != "-i"):
             break
-        place += 1 + bool(re.fullmatch(_OPTION_WITH_VALUE, word))
-        place += 2 * bool(re.fullmatch(_OPTION_WITH_TWO_VALUES, word))
-    return {place}
+        index += 1 + bool(re.fullmatch(_OPTION_WITH_VALUE, word))
+        index += 2 * bool(re.fullmatch(_OPTION_WITH_TWO_VALUES, word))
+    return {index}
 
 
 def _text_uses_secret_file(text: str, consumer: str | None, depth: int) -> bool:

@@ -1,20 +1,20 @@
-"""Tokens that give themselves away by their form."""
+"""Tokens that can be recognised by their form alone."""
 
 from __future__ import annotations
 
 from agentlog_writer.privacy.secrets._rule import WORD_START, Rule
-from agentlog_writer.privacy.secrets._values import compiled
+from agentlog_writer.privacy.secrets._values import contains
 
 
 def _is_filled_in(token: bytes) -> bool:
-    return not compiled(rb"(?i)x{8}|0{16}|your[_-]?(?:api|key|token|[_-])").search(token)
+    return not contains(rb"(?i)x{8}|0{16}|your[_-]?(?:api|key|token|[_-])", token)
 
 
 def _format(kind: str, literals: str, pattern: str, *samples: str, before: int = 0) -> Rule:
     """In `pattern`, @ is a letter or digit and % a lower-case hex digit."""
     pattern = pattern.replace("@", "[A-Za-z0-9]").replace("%", "[0-9a-f]")
     words = literals.split()
-    # A prefix such as ghp_ is telling even when glued to a word; one such as sk- is not.
+    # A prefix such as ghp_ marks a token even in the middle of a word; one such as sk- does not.
     if before or any(len(word) < 4 or word[-1] not in "_-" for word in words):
         pattern = f"{WORD_START}(?:{pattern})"
     return Rule(

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive
 from agentlog_writer.privacy.secrets._values import (
-    LONGEST_JUDGED,
+    HEX,
+    MAX_JUDGED_BYTES,
     compiled,
+    contains,
     is_generated,
     is_mixed,
     is_password,
-    is_wordy,
+    is_wordlike,
+    matches,
     without_terms,
 )
 
@@ -27,7 +30,7 @@ _KEYWORD = (
     r"|(?:(?<=auth_)|(?<=nonce_)|(?<=signing_))salt)(?=\d*(?:_|$))"
 )
 # After the keyword, these say that the value is about a secret: password_file, token_url.
-_ABOUT = frozenset(
+_METADATA_WORDS = frozenset(
     """
     file files filename path dir url uri endpoint name names id ids arn ref type kind length len
     size count limit min max hash hashed digest sha checksum fingerprint salt env var field label
@@ -41,14 +44,14 @@ _ABOUT = frozenset(
     """.split()  # noqa: SIM905
 )
 # After the keyword, these say which of several secrets it is: DB_PASSWORD_PROD.
-_WHICH = frozenset(
+_QUALIFIERS = frozenset(
     """
     prod production dev development staging stage test local live base value plain new old current
     admin root db master primary secondary replica confirm confirmation data string
     """.split()  # noqa: SIM905
 )
 # Before the keyword, these name something that is not secret: cache_key, next_page_token.
-_HARMLESS = frozenset(
+_NOT_SECRET_PREFIXES = frozenset(
     """
     public pub publishable cache primary foreign sort partition row object idempotency dedup
     lookup index unique map hash storage translation message page next continuation pagination
@@ -57,7 +60,7 @@ _HARMLESS = frozenset(
     tls pull
     """.split()  # noqa: SIM905
 )
-_SECRET_KINDS = frozenset(
+_SECRET_PREFIXES = frozenset(
     """
     api access auth secret private signing encryption master account license app client admin
     service subscription session shared refresh bearer bot oauth security webhook deploy jwt hmac
@@ -74,35 +77,49 @@ _MESSAGE = (
     rb"[.?:]$|[\x80-\xff].* .* |^[^a-z].* .* "
     rb"|\b(?:must|should|cannot|can't|is|are|was|does|required|invalid|characters)\b"
 )
+_LABEL = (
+    rb"(?i:[a-z_.:-]*[_.:-](?:password|passwd|pass|secret|token|key)[a-z_.:-]*"
+    rb"|(?:password|secret|token)[_.:-][a-z_.:-]*"
+    rb"|.*pass(?:word|phrase)s?[ :].*|.* password)"
+    rb"|[A-Z]+\d?(?:[_-][A-Z]+\d?)+|[a-z]+(?:Password|Secret|Token|Key)[A-Za-z]*"
+    rb"|(?:[A-Z][a-z]*|[Aa]n?|the) .*|[^A-Za-z0-9]+|[ ,)].*|\+.*[ +]|.* "
+    # A selector, a route, a type, the key of a translation, and a path in a secret store.
+    rb"|[a-z]*\[[a-z-]+=.*\]|#[a-z]+(?:-[a-z]+)+|(?:/[a-z-]+){2,}/?|[A-Za-z]+\(\d+\)|String!"
+    rb"|[a-z]+(?:\.[A-Za-z_]{2,}){2,}"
+)
 # A path, a dotted name, or the name of a type such as V1SecretSource.
 _REFERENCE = rb"[a-z][./:#][a-z]|^[A-Z]\d[A-Z][a-z]"
 
 
-class Name(NamedTuple):
-    """What a name promises. If it is not `certain`, only a random-looking value is a secret."""
+class SecretName(NamedTuple):
+    """A name that suggests a secret. If it is not `certain`, the value must look random too."""
 
     kind: str
     certain: bool
+    # It is in upper case, as environment variables are.
     is_environment: bool
     # In PASSWORD_STORAGE, the last word may make it a setting.
     has_unknown_suffix: bool = False
 
-    def holds(self, value: bytes, literal: bool) -> bool:
+    @property
+    def marker_kind(self) -> str:
+        return {"pass": "password", "key": "api-key"}.get(self.kind, self.kind)
+
+    def is_secret(self, value: bytes, literal: bool) -> bool:
         """Tell whether a value is a secret. A `literal` one is neither code nor prose."""
-        value = value[:LONGEST_JUDGED]
-        if self.kind != "password" and is_wordy(value) and compiled(_REFERENCE).search(value):
+        value = value[:MAX_JUDGED_BYTES]
+        if self.kind != "password" and is_wordlike(value) and contains(_REFERENCE, value):
             return False
         if not self.certain:
             # Hashes are common keys of maps and caches.
-            is_hash = compiled(rb"(?:0x)?[0-9a-fA-F-]+").fullmatch(value) is not None
-            if is_hash and self.kind == "key" and not self.is_environment:
+            if self.kind == "key" and not self.is_environment and matches(HEX, value):
                 return False
             return is_generated(value)
         if self.has_unknown_suffix and not (is_distinctive(value) or _is_word_and_number(value)):
             return False
-        if self.kind != "password" and compiled(rb"[a-z]+(?:[_-][a-z]+)+[_-]v\d").fullmatch(value):
+        if self.kind != "password" and matches(rb"[a-z]+(?:[_-][a-z]+)+[_-]v\d", value):
             return False
-        if self.kind == "key" and compiled(rb"[a-z]+(?:[ -][a-z]+)+").fullmatch(value):
+        if self.kind == "key" and matches(rb"[a-z]+(?:[ -][a-z]+)+", value):
             return False
         if literal and (self.kind == "password" or self.is_environment):
             shortest = 4 if self.kind == "password" else 8
@@ -125,27 +142,15 @@ def _is_translation(value: bytes) -> bool:
     """What a translation file gives for a key such as "password"."""
     if value.endswith("。".encode()) or (b" " in value and compiled(_MESSAGE).search(value)):
         return True
-    if compiled(rb"[0-9@#$%^&*]").search(value):
+    if contains(rb"[0-9@#$%^&*]", value):
         return False
     is_foreign = not value.isascii() and (b" " in value or not value[:1].islower())
-    return is_foreign or compiled(_PASSWORD_TRANSLATED).search(value) is not None
+    return is_foreign or contains(_PASSWORD_TRANSLATED, value)
 
 
 def _is_label(value: bytes) -> bool:
     """A caption, a sentence or the name of a field: "Enter it again", "db_password"."""
-    return (
-        compiled(
-            rb"(?i:[a-z_.:-]*[_.:-](?:password|passwd|pass|secret|token|key)[a-z_.:-]*"
-            rb"|(?:password|secret|token)[_.:-][a-z_.:-]*"
-            rb"|.*pass(?:word|phrase)s?[ :].*|.* password)"
-            rb"|[A-Z]+\d?(?:[_-][A-Z]+\d?)+|[a-z]+(?:Password|Secret|Token|Key)[A-Za-z]*"
-            rb"|(?:[A-Z][a-z]*|[Aa]n?|the) .*|[^A-Za-z0-9]+|[ ,)].*|\+.*[ +]|.* "
-            # A selector, a route, a type, the key of a translation, and a path in a secret store.
-            rb"|[a-z]*\[[a-z-]+=.*\]|#[a-z]+(?:-[a-z]+)+|(?:/[a-z-]+){2,}/?|[A-Za-z]+\(\d+\)|String!"
-            rb"|[a-z]+(?:\.[A-Za-z_]{2,}){2,}"
-        ).fullmatch(value)
-        is not None
-    )
+    return matches(_LABEL, value)
 
 
 def name_at(text: bytes, start: int, end: int) -> bytes:
@@ -160,21 +165,21 @@ def name_at(text: bytes, start: int, end: int) -> bytes:
     return member if member.isupper() else name
 
 
-def is_about_a_secret(name: bytes) -> bool:
+def is_metadata_name(name: bytes) -> bool:
     """Tell whether a name's last word says that its value is not the secret itself."""
-    words = _in_words(name)
-    return words.rpartition("_")[2] in _ABOUT or words.endswith("public_key")
+    words = _in_snake_case(name)
+    return words.rpartition("_")[2] in _METADATA_WORDS or words.endswith("public_key")
 
 
-def _in_words(name: bytes) -> str:
+def _in_snake_case(name: bytes) -> str:
     words = compiled(rb"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+").findall(name)
     return b"_".join(words).decode().lower()
 
 
 @lru_cache(maxsize=4096)
-def read_name(name: bytes) -> Name | None:
-    """Return what a name promises, or None if it promises no secret."""
-    joined = _in_words(name)
+def classify_name(name: bytes) -> SecretName | None:
+    """Return what kind of secret a name suggests, or None if it suggests none."""
+    joined = _in_snake_case(name)
     keywords = list(re.finditer(_KEYWORD, joined))
     if not keywords:
         return None
@@ -182,24 +187,24 @@ def read_name(name: bytes) -> Name | None:
     keyword = last[1]
     before = joined[: last.start()].rstrip("_").rpartition("_")[2]
     after = joined[last.end() :].lstrip("0123456789").split("_")[1:]
-    if not _ABOUT.isdisjoint(after) or len(after) > 2:
+    if not _METADATA_WORDS.isdisjoint(after) or len(after) > 2:
         return None
     is_environment = name.isupper()
-    is_unknown = not all(word in _WHICH or word.isdigit() for word in after)
+    is_unknown = not all(word in _QUALIFIERS or word.isdigit() for word in after)
     plain = not is_unknown or is_environment
     if "pass" in keyword or "pw" in keyword:
         if before in ("hashed", "has", "is", "use", "no") or name == b"OLD_PWD":
             return None
         # Alone, "pass" is more often a verb or a test's result.
         is_verb = keyword == "pass" and not (is_environment and before)
-        return Name("pass" if is_verb else "password", plain, is_environment, is_unknown)
-    if before in _HARMLESS and not (before == "test" and keyword != "key"):
+        return SecretName("pass" if is_verb else "password", plain, is_environment, is_unknown)
+    if before in _NOT_SECRET_PREFIXES and not (before == "test" and keyword != "key"):
         return None
     if joined.endswith("public_key_token"):
         return None  # Part of the name of a .NET assembly.
     if keyword == "secret":
-        return Name("secret", plain, is_environment, is_unknown)
-    certain = before in _SECRET_KINDS or (keyword == "token" and is_environment and before != "")
-    return Name(
+        return SecretName("secret", plain, is_environment, is_unknown)
+    certain = before in _SECRET_PREFIXES or (keyword == "token" and is_environment and before != "")
+    return SecretName(
         "key" if keyword == "key" else "token", certain and plain, is_environment, is_unknown
     )

@@ -1,4 +1,4 @@
-"""Words that cannot be ordinary text, on a line that speaks of a credential.
+"""Words that cannot be ordinary text, on a line that mentions a credential.
 
 Tools, languages and people join a secret to its name in more ways than can be listed. So these
 rules ignore the syntax and ask more of the value. In
@@ -6,7 +6,7 @@ rules ignore the syntax and ask more of the value. In
     ENV.fetch("DB_PASSWORD") { "Summer2031!" }
 
 "PASSWORD" is the cue, and of the words around it only the last could be a password. Ids, hashes,
-paths and the values of other names are passed over. A simple password such as sunshine42 could be
+paths and the values of other names are skipped. A simple password such as sunshine42 could be
 a name too, so it counts only where the cue's value would stand, and is not learned.
 """
 
@@ -16,16 +16,27 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from agentlog_writer.privacy.secrets._distinctive import is_chosen, is_distinctive, is_random
+from agentlog_writer.privacy.secrets._distinctive import (
+    is_distinctive,
+    is_random,
+    is_simple_password,
+)
 from agentlog_writer.privacy.secrets._lines import end_of_indent, lines_from, start_of_line
-from agentlog_writer.privacy.secrets._names import is_about_a_secret, name_at
+from agentlog_writer.privacy.secrets._names import is_metadata_name, name_at
 from agentlog_writer.privacy.secrets._rule import QUOTE, WORD_START, Rule, Span
-from agentlog_writer.privacy.secrets._values import MARKER_START, compiled
+from agentlog_writer.privacy.secrets._values import (
+    HEX,
+    MARKER_START,
+    PASSWORD_SYMBOL,
+    compiled,
+    contains,
+    matches,
+)
 
 # How far from its cue a secret may start. Escapes make encoded text longer.
-_REACH = 160
-_LONGEST = 400
-_MOST_LINES_IN_BLOCK = 6
+_MAX_DISTANCE = 160
+_MAX_WORD_BYTES = 400
+_MAX_BLOCK_LINES = 6
 # A candidate has a digit beside a letter or a symbol, or mixes its cases. Most lines have neither,
 # which shows quickly once each byte stands for its class.
 _CLASSES = bytes.maketrans(
@@ -67,10 +78,10 @@ _ID = (
     rb"|/?(?:[\w.-]+/)*[a-z_.-]{3,}/|[a-z]{2,10}_\w{10,}$|[A-Z]+-\d|[!&*]*[\w-]+\.[A-Za-z]"
     rb"|.*(?:::|->|[(\[{<])[A-Za-z_]{4}|.*\.[a-z]{1,4}(?::\d+)*$|AAAA|Test[A-Z_]|SHA\d+:"
 )
-_SETS_OFF = rb"""(?:[:=/|>\n-]| [-/][a-z]|\\n|\xe2\x86\x92|\b(?:is|was|be|to)) *$|["'`*]$"""
+_INTRODUCES_VALUE = rb"""(?:[:=/|>\n-]| [-/][a-z]|\\n|\xe2\x86\x92|\b(?:is|was|be|to)) *$|["'`*]$"""
 _USER_IN_DOMAIN = rb"\\+(?:[A-Z]|(?![nrtu])[a-z])"
 # A simple password is a whole word, which is not called, assigned to or part of a file's name.
-_GOES_ON_AS_NAME = rb"""[(\[<]|\.\w|\\*["']?(?: ?=|:(?!\S))"""
+_CONTINUES_AS_NAME = rb"""[(\[<]|\.\w|\\*["']?(?: ?=|:(?!\S))"""
 # Between the cue and a simple password: a few words or signs, but no code.
 _LEADS_TO_VALUE = (
     rb"[\w\x80-\xff-]{0,12}(?:'s| \([\w ]{1,20}\))?[:*]{0,3} ?"
@@ -83,17 +94,16 @@ _NAME_OF_ENTRY = (
     rb"""(?:(?<=set)|(?<=put)|(?<=ate)|(?<=add)|(?<=secret))(?: generic| tls)? \\*["']?"""
 )
 # What follows "login" first is the user, and what a connection is given first is the host.
-_A_USER = rb"""[\w"'](?: ?[/,:]| and| -p) ?[\\"'`]{0,16}$"""
-_HEX = rb"(?:0x)?[0-9a-fA-F-]+"
+_AFTER_USER = rb"""[\w"'](?: ?[/,:]| and| -p) ?[\\"'`]{0,16}$"""
 # The cue is the last word of its line, and what it announces follows.
 _OPENS_BLOCK = (
     rb"""[\w-]{0,30}\\*["'*]{0,2}(?: (?:is|are|below|\([\w ]{1,20}\)))?"""
     rb"""(?: ?[:=] ?(?:[|>][-+]?|[\[{(])?| \{|\(|(?<=assword))(?:\\+r|\s)*"""
 )
-_MAY_GO_ON = (*(bytes([last]) for last in b":=|>-+[{( \t\r\\"), b"\\r", b"assword")
+_BLOCK_OPENER_ENDINGS = (*(bytes([last]) for last in b":=|>-+[{( \t\r\\"), b"\\r", b"assword")
 
 
-class Nearby(Rule):
+class NearbyRule(Rule):
     """Looks for secrets around each match of its pattern, the cue.
 
     With `is_certain`, the line is known to hand over a secret, so hex digits count as one and the
@@ -121,19 +131,23 @@ class Nearby(Rule):
         # The kind in a marker is no cue.
         if cue is None or MARKER_START in text[max(0, start - 12) : start]:
             return start
-        reach, before = (2 * _REACH, 2 * self.before) if encoded else (_REACH, self.before)
-        # Most lines are turned down here, before their exact bounds are worked out.
-        rest = text[start : start + reach + _LONGEST].partition(b"\\n")[0].partition(b"\n")[0]
+        reach, before = (
+            (2 * _MAX_DISTANCE, 2 * self.before) if encoded else (_MAX_DISTANCE, self.before)
+        )
+        # Most lines are rejected here, before their exact bounds are worked out.
+        rest = (
+            text[start : start + reach + _MAX_WORD_BYTES].partition(b"\\n")[0].partition(b"\n")[0]
+        )
         around = text[max(0, start - before) : start].rpartition(b"\\n")[2] + rest
-        if not rest.endswith(_MAY_GO_ON) and not _has_candidate(around):
-            return start + min(len(rest), _REACH)
-        lines = lines_from(text, start, cue.end() + reach + _LONGEST, encoded)
+        if not rest.endswith(_BLOCK_OPENER_ENDINGS) and not _has_candidate(around):
+            return start + min(len(rest), _MAX_DISTANCE)
+        lines = lines_from(text, start, cue.end() + reach + _MAX_WORD_BYTES, encoded)
         last = next(lines)[1]
         first = start_of_line(text, start, before, encoded) if before else start
-        stretches, resume = [(first, last, False)], cue.end()
+        regions, resume = [(first, last, False)], cue.end()
         if last - start < 50 and compiled(_OPENS_BLOCK).fullmatch(text, start, last):
-            stretches += _block(text, start_of_line(text, start, _REACH, encoded), last, lines)
-        for first, last, in_block in stretches:
+            regions += _block(text, start_of_line(text, start, _MAX_DISTANCE, encoded), last, lines)
+        for first, last, in_block in regions:
             if not _has_candidate(text[first:last]):
                 continue
             for begin, end, is_quoted in _words(text, first, last):
@@ -144,16 +158,18 @@ class Nearby(Rule):
                 if begin > cue.end() and self._is_far(text[cue.end() : begin], text[begin:end]):
                     continue
                 # A cue that names the value must not be taken for another name.
-                lead = text[max(first, begin - 50, cue.end() if begin > start else 0) : begin]
+                preceding = text[max(first, begin - 50, cue.end() if begin > start else 0) : begin]
                 if text[end : end + 1] == b"\\" and compiled(_USER_IN_DOMAIN).match(text, end):
                     continue
                 word = text[begin:end]
-                if self._is_secret(word, lead, is_quoted, in_block) or (
-                    is_chosen(word)
+                if self._is_secret(word, preceding, is_quoted, in_block) or (
+                    is_simple_password(word)
                     and self._expects_password(text, cue, (begin, end), is_quoted, in_block)
-                    and not self._has_another_name(lead)
+                    and not self._has_another_name(preceding)
                 ):
-                    if not (self._is_certain or self._is_quoted) and _is_about(text, start):
+                    if not (self._is_certain or self._is_quoted) and _is_in_metadata_name(
+                        text, start
+                    ):
                         return start
                     found.append((begin, end, self.kind))
                     resume = max(resume, end)
@@ -167,9 +183,9 @@ class Nearby(Rule):
         is_quoted: bool,
         in_block: bool,
     ) -> bool:
-        """Tell whether a word stands where the cue's value would, so that looks matter less."""
+        """Tell whether a word stands where the cue's value would, so it may be a simple one."""
         begin, end = span
-        if compiled(_GOES_ON_AS_NAME).match(text, end) or text[begin - 1 : begin] == b"$":
+        if compiled(_CONTINUES_AS_NAME).match(text, end) or text[begin - 1 : begin] == b"$":
             return False
         if begin < cue.start():
             return compiled(_NAMED_AFTERWARDS).fullmatch(text, end, cue.start()) is not None
@@ -186,62 +202,62 @@ class Nearby(Rule):
         return in_block or compiled(_LEADS_TO_VALUE).fullmatch(text, cue.end(), begin) is not None
 
     def _is_far(self, between: bytes, word: bytes) -> bool:
-        """Further on in a sentence, the likes of Chrome120 are names, unless they are set off."""
+        """Further on in a sentence, a word like Chrome120 is a name unless it is introduced."""
         if self._is_certain or between.count(b" ") <= 2 or not word.isalnum() or is_random(word):
             return False
-        return not compiled(_SETS_OFF).search(between[-12:])
+        return not compiled(_INTRODUCES_VALUE).search(between[-12:])
 
-    def _is_secret(self, word: bytes, lead: bytes, is_quoted: bool, in_block: bool) -> bool:
+    def _is_secret(self, word: bytes, preceding: bytes, is_quoted: bool, in_block: bool) -> bool:
         if (self._is_quoted and not is_quoted) or not _has_candidate(word):
             return False
-        if compiled(_HEX).fullmatch(word):
+        if matches(HEX, word):
             # Commits, which have 40 digits, and UUIDs are mentioned on lines of every kind.
             is_key = len(word) in (32, 48, 64) and (is_quoted or in_block)
             if len(word) < 20 or not (self._is_certain or is_key):
                 return False
         elif not _could_be_password(word):
             return False
-        return not self._has_another_name(lead) and is_distinctive(word)
+        return not self._has_another_name(preceding) and is_distinctive(word)
 
-    def _has_another_name(self, lead: bytes) -> bool:
+    def _has_another_name(self, preceding: bytes) -> bool:
         """Tell from the text before a word whether it is the value of something else."""
-        label = compiled(_LABEL).search(lead)
+        label = compiled(_LABEL).search(preceding)
         if label is None:
             return False
         if label["word"]:
             return label["word"].lower() in (b"id", b"commit", b"hash", b"session")
         if label["flag"]:
-            return compiled(_NAMES_SOMETHING_ELSE).fullmatch(label["flag"]) is not None
-        if self._is_certain or b"@" in lead[max(0, label.start() - 4) : label.start()]:
+            return matches(_NAMES_SOMETHING_ELSE, label["flag"])
+        if self._is_certain or b"@" in preceding[max(0, label.start() - 4) : label.start()]:
             return False
         if label["quote"] or label["sign"] != b":":
             return compiled(_NAMES_THE_VALUE).fullmatch(label["name"]) is None
         # In a note, a user's name can stand here: admin: Summer2031!
-        return compiled(_NAMES_SOMETHING_ELSE).fullmatch(label["name"]) is not None
+        return matches(_NAMES_SOMETHING_ELSE, label["name"])
 
 
-def is_unmistakable(word: bytes) -> bool:
+def is_clearly_secret(word: bytes) -> bool:
     """Tell whether a word is a secret, where little else says so."""
     return _could_be_password(word) and is_distinctive(word)
 
 
 def looks_like_password(word: bytes) -> bool:
     """Tell whether a word is a secret, in a place that often holds one."""
-    return is_unmistakable(word) or is_chosen(word)
+    return is_clearly_secret(word) or is_simple_password(word)
 
 
 def _could_be_password(word: bytes) -> bool:
     """Rule out what has the shape of a path, an id or a name, however odd its letters are."""
-    if compiled(_ID).match(word) or compiled(_HEX).fullmatch(word):
+    if compiled(_ID).match(word) or matches(HEX, word):
         return False
-    if compiled(rb"[!@#$%^&*]").search(word):
+    if contains(PASSWORD_SYMBOL, word):
         return True
     if len(word) < 16 and (word.islower() or word.isupper()):
         return False
-    if compiled(rb"[a-z\d]+(?:[_./-][a-z\d]+)+|[A-Z\d]+(?:[_.-][A-Z\d]+)+").fullmatch(word):
+    if matches(rb"[a-z\d]+(?:[_./-][a-z\d]+)+|[A-Z\d]+(?:[_.-][A-Z\d]+)+", word):
         return False
     # Of words, only the likes of Summer2031 are no variable or function.
-    return is_random(word) or compiled(rb"[A-Z][A-Za-z]+\d{2,}").fullmatch(word) is not None
+    return is_random(word) or matches(rb"[A-Z][A-Za-z]+\d{2,}", word)
 
 
 def _block(
@@ -249,7 +265,7 @@ def _block(
 ) -> Iterator[tuple[int, int, bool]]:
     """Yield the lines that belong to the one from `first` to `last`."""
     depth, is_first = end_of_indent(text, first, last) - first, True
-    for start, end in islice(following, _MOST_LINES_IN_BLOCK):
+    for start, end in islice(following, _MAX_BLOCK_LINES):
         content = end_of_indent(text, start, end)
         if content == end or text.startswith((b"```", b"\r", b"\\r"), content):
             continue
@@ -264,7 +280,7 @@ def _block(
 
 def _has_candidate(text: bytes) -> bool:
     classes = text.translate(_CLASSES)
-    return b"aAAa" in classes or compiled(_DIGIT_BESIDE_LETTER).search(classes) is not None
+    return b"aAAa" in classes or contains(_DIGIT_BESIDE_LETTER, classes)
 
 
 def _words(text: bytes, first: int, last: int) -> Iterator[tuple[int, int, bool]]:
@@ -281,10 +297,10 @@ def _words(text: bytes, first: int, last: int) -> Iterator[tuple[int, int, bool]
                 yield begin, end, match.lastgroup == "quoted"
 
 
-def _is_about(text: bytes, start: int) -> bool:
+def _is_in_metadata_name(text: bytes, start: int) -> bool:
     """Tell whether the cue is part of a name such as password_hash or secretName."""
     end = compiled(rb"[\w-]{0,60}").match(text, start).end()  # type: ignore[union-attr]
-    return not text.startswith(b"(", end) and is_about_a_secret(name_at(text, start, end))
+    return not text.startswith(b"(", end) and is_metadata_name(name_at(text, start, end))
 
 
 _PASSWORD_IN_OTHER_LANGUAGES = (
@@ -312,16 +328,8 @@ _KEY_CALLS = (
     *("crypt.", "crypt(", "hash::make(", "_hash(", "jwt.", "hmac", "fernet(", "securitykey("),
     *("keystore.", "cookieparser(", "cookiestore(", "stripe(", "algoliasearch("),
 )
-_KEY_NAMES = (
-    "api key",
-    "api_key",
-    "api-key",
-    "apikey",
-    "access key",
-    "secret",
-    "plaintext_value",
-    "erlang_cookie",
-)
+_API_KEY = ("api key", "api_key", "api-key", "apikey", "access key")
+_KEY_NAMES = (*_API_KEY, "secret", "plaintext_value", "erlang_cookie")
 
 
 def any_of(words: Sequence[str]) -> str:
@@ -329,13 +337,15 @@ def any_of(words: Sequence[str]) -> str:
     return f"(?i:{'|'.join(map(re.escape, words))})"
 
 
-def _call(functions: Sequence[str], sample: str, simple_after: bytes) -> Nearby:
+def _call(functions: Sequence[str], sample: str, simple_after: bytes) -> NearbyRule:
     pattern = rf"{any_of(functions)}(?:(?<=\()|[\w.]{{0,30}}\()(?=[^\n]{{0,160}}?{QUOTE})"
-    return Nearby("secret", functions, pattern, sample, is_quoted=True, simple_after=simple_after)
+    return NearbyRule(
+        "secret", functions, pattern, sample, is_quoted=True, simple_after=simple_after
+    )
 
 
 NEARBY = (
-    Nearby(
+    NearbyRule(
         "password",
         _PASSWORD,
         any_of(_PASSWORD),
@@ -345,17 +355,17 @@ NEARBY = (
         "Kennwort: «K{a12}7»",
         before=60,
     ),
-    Nearby(
+    NearbyRule(
         "password",
         _LOGIN,
         rf"{WORD_START}{any_of(_LOGIN)}(?<!LogIn)",
         "Login: admin / «K{a12}7»",
         "cy.login(email, '«K{a12}7»')",
         "creds: ann / «sunshine{d2}»",
-        simple_after=_A_USER,
+        simple_after=_AFTER_USER,
     ),
-    Nearby("password", _ABBREVIATED, any_of(_ABBREVIATED), "root, pw «sunshine{d2}» for now"),
-    Nearby(
+    NearbyRule("password", _ABBREVIATED, any_of(_ABBREVIATED), "root, pw «sunshine{d2}» for now"),
+    NearbyRule(
         "secret",
         _KEY_NAMES,
         # Not a part of an ARN.
@@ -365,7 +375,7 @@ NEARBY = (
         simple_after=None,
         before=80,
     ),
-    Nearby(
+    NearbyRule(
         "token",
         ["token:", "token ", 'token"', "token'", "token\\", "token="],
         r"(?i:(?:(?<=api)|(?<=api.)|(?<=auth)|(?<=auth.)|(?<=access.)|(?<=bot.)|(?<=the )|(?<=my ))"
@@ -373,6 +383,6 @@ NEARBY = (
         "set -gx API_TOKEN «K{a30}7»",
         simple_after=None,
     ),
-    _call(_LOGIN_CALLS, "new PDO($dsn, 'app', '«K{a12}7»')", _A_USER),
+    _call(_LOGIN_CALLS, "new PDO($dsn, 'app', '«K{a12}7»')", _AFTER_USER),
     _call(_KEY_CALLS, "jwt.sign(claims, '«K{a30}7»')", b""),
 )

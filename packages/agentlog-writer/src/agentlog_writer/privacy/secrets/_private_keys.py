@@ -6,11 +6,11 @@ Only the base64 is replaced, so diff markers, line numbers, quotes and the line 
 from __future__ import annotations
 
 from agentlog_writer.privacy.secrets._rule import Rule, Span
-from agentlog_writer.privacy.secrets._values import compiled, is_wordy
+from agentlog_writer.privacy.secrets._values import MARKER_START, compiled, is_wordlike
 
 _DASHES = b"-----"
 # Room for PGP's and encrypted keys' header lines, or for indentation, between two body lines.
-_LONGEST_GAP = 200
+_MAX_GAP = 200
 # An escape is matched only to be skipped. A leading + may be a diff's marker, and stays.
 _RUN = rb"\\{1,8}[nrt]|((?:[A-Za-z0-9/]|\\{1,8}/)[A-Za-z0-9+/]*(?:\\{1,8}/[A-Za-z0-9+/]*){0,20}=*)"
 
@@ -40,20 +40,20 @@ def _body(
     lines: list[tuple[int, int]] = []
     short_line, reached = None, start
     for run in compiled(_RUN).finditer(text, start, end):
-        if run.start() - reached > _LONGEST_GAP:
+        if run.start() - reached > _MAX_GAP:
             if opened:
                 return lines
             lines.clear()
         if not run[1]:
             continue
-        if len(run[1]) >= 60 or (len(run[1]) >= 16 and not is_wordy(run[1])):
+        if len(run[1]) >= 60 or (len(run[1]) >= 16 and not is_wordlike(run[1])):
             lines.append(run.span())
             short_line, reached = None, run.end()
         elif not run[1].isdigit():
             short_line = run.span()
-    if end - reached > _LONGEST_GAP:
+    if end - reached > _MAX_GAP:
         return lines if opened else []
-    if closed and lines and short_line and b"[REDACTED:" not in text[reached:end]:
+    if closed and lines and short_line and MARKER_START not in text[reached:end]:
         lines.append(short_line)
     return lines
 

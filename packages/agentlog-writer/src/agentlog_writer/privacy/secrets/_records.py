@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from agentlog_writer.privacy.secrets._names import Name, read_name
+from agentlog_writer.privacy.secrets._names import SecretName, classify_name
 
 # Records are linked and ordered by these, so they stay even if they equal a secret.
 _STRUCTURAL = frozenset(
@@ -17,20 +17,20 @@ _STRUCTURAL = frozenset(
 _PATHS = frozenset({"file", "cwd", "root", "moved_from"})
 # Sessions are counted and priced by these, and `op` and `status` must stay words of the format.
 _LABELS = frozenset({"agent", "model", "tool", "family", "status", "op", "kind"})
-_LONGEST_NAME = 100
+_MAX_NAME_CHARS = 100
 FORM_FIELD_KEYS = ("element", "selector", "locator")
 
-AUTHORIZATION = Name("authorization", certain=False, is_environment=False)
+AUTHORIZATION = SecretName("authorization", certain=False, is_environment=False)
 """Stands for the header, whose value only the rules for a whole header can judge."""
 
 
 class Field(NamedTuple):
-    """A string, with what the key above it promises, if anything."""
+    """A string, with the kind of secret that its key suggests, if any."""
 
     text: bytes
-    name: Name | None = None
+    name: SecretName | None = None
     is_path: bool = False
-    # Only a token of a known form is taken out of one.
+    # From a label, such as a model's name, only a token of a known form is removed.
     is_label: bool = False
 
 
@@ -40,7 +40,7 @@ def decode_record(line: bytes) -> tuple[dict[str, Any] | None, list[Field]]:
         record = _parse(line)
         if isinstance(record, dict):
             fields: list[Field] = []
-            _Walk(fields, {}).record(record)
+            _RecordWalker(fields, {}).record(record)
             return record, fields
     except (ValueError, RecursionError):
         pass
@@ -51,7 +51,7 @@ def encode_record(record: dict[str, Any] | None, changes: dict[Field, bytes]) ->
     """Return the line for a record from `decode_record`, with some of its fields changed."""
     if record is None:
         return next(iter(changes.values()))
-    return msgspec.json.encode(_Walk([], changes).record(record)) + b"\n"
+    return msgspec.json.encode(_RecordWalker([], changes).record(record)) + b"\n"
 
 
 def _parse(line: bytes) -> Any:
@@ -63,11 +63,11 @@ def _parse(line: bytes) -> Any:
         return json.loads(json.dumps(lenient, ensure_ascii=False).encode("utf-8", "replace"))
 
 
-def _name(key: object) -> Name | None:
+def _name(key: object) -> SecretName | None:
     if isinstance(key, str) and key.lower().endswith("authorization"):
         return AUTHORIZATION
-    is_name = isinstance(key, str) and len(key) <= _LONGEST_NAME
-    return read_name(str(key).encode()) if is_name else None
+    is_name = isinstance(key, str) and len(key) <= _MAX_NAME_CHARS
+    return classify_name(str(key).encode()) if is_name else None
 
 
 def _label(key: str, members: dict[str, Any]) -> object:
@@ -81,7 +81,7 @@ def _label(key: str, members: dict[str, Any]) -> object:
     return members.get("name", members.get("key")) if key == "value" else key
 
 
-class _Walk:
+class _RecordWalker:
     """Lists a record's fields, and builds a copy with the changed ones."""
 
     def __init__(self, fields: list[Field], changes: dict[Field, bytes]) -> None:
@@ -97,11 +97,11 @@ class _Walk:
             elif key not in _STRUCTURAL or isinstance(value, (dict, list)):
                 value = self._value(value, _name(key))
             # The format's own keys are lower-case words, and no secret may rename them.
-            is_ours = key.replace("_", "").isalpha() and key.islower()
-            copy[key if is_ours else self._key(key, copy)] = value
+            is_format_key = key.replace("_", "").isalpha() and key.islower()
+            copy[key if is_format_key else self._key(key, copy)] = value
         return copy
 
-    def _value(self, value: Any, name: Name | None) -> Any:
+    def _value(self, value: Any, name: SecretName | None) -> Any:
         if isinstance(value, str):
             return self._text(value, name)
         if isinstance(value, dict):
@@ -115,7 +115,7 @@ class _Walk:
             return self._text(str(value), name)
         return value
 
-    def _list(self, items: list[Any], name: Name | None) -> list[Any]:
+    def _list(self, items: list[Any], name: SecretName | None) -> list[Any]:
         copy, flag = [], None
         for item in items:
             copy.append(self._value(item, flag or name))
@@ -131,7 +131,7 @@ class _Walk:
         return f"{clean}#{len(taken)}" if clean in taken else clean
 
     def _text(
-        self, text: str, name: Name | None, is_path: bool = False, is_label: bool = False
+        self, text: str, name: SecretName | None, is_path: bool = False, is_label: bool = False
     ) -> str:
         field = Field(text.encode(), name, is_path, is_label)
         self._fields.append(field)

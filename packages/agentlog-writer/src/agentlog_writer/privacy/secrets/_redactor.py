@@ -9,7 +9,6 @@ from contextlib import suppress
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING
 
-from agentlog_writer.privacy.secrets._assignments import kind_of
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive, is_random
 from agentlog_writer.privacy.secrets._known_secrets import (
     NAMED,
@@ -26,19 +25,25 @@ from agentlog_writer.privacy.secrets._records import (
 )
 from agentlog_writer.privacy.secrets._rule import Span
 from agentlog_writer.privacy.secrets._rules import Found, apply_rules
-from agentlog_writer.privacy.secrets._values import MARKER_START, compiled
+from agentlog_writer.privacy.secrets._values import (
+    MARKER_START,
+    PASSWORD_SYMBOL,
+    compiled,
+    contains,
+)
 
 if TYPE_CHECKING:
     from agentlog_writer.privacy.secrets._custom import CustomPatterns
 
 # Anything shorter occurs by chance all over a log.
-_SHORTEST_REMEMBERED = 4
+_MIN_NAMED_CHARS = 4
 # A marker can give its neighbour the word boundary or the context that it lacked.
-_MOST_PASSES = 4
-# More is a data dump. All of it is replaced, but every later process would have to load it.
-_MOST_LEARNED_AT_ONCE = 10_000
+_MAX_PASSES = 4
+# More secrets than this are a data dump. All are replaced, but only these are learned,
+# since every later process would have to load them.
+_MAX_LEARNED_AT_ONCE = 10_000
 # A development database often has one word for its name, its user and its password.
-_GIVEN_AS_NAME = (
+_USER_OR_DATABASE_NAME = (
     rb"(?:(?:USER|USERNAME|_DB|DATABASE|DB_NAME|user|username|database|dbname)"
     rb"[\"']?(?:=| ?[:=] )[\"']?|://)([a-z][a-z_-]{3,40}\d{2,8})(?![\w@-])"
 )
@@ -72,21 +77,21 @@ class Redactor:
         """Return JSON log lines without their secrets; a clean line keeps its bytes."""
         self._known.refresh()
         batch = b"".join(lines)
-        suspects = apply_rules(batch, encoded=True).spans()
-        if not suspects and not self._custom:
-            suspects = self._known.find(batch)
-            if not suspects:
+        flagged = apply_rules(batch, encoded=True).spans()
+        if not flagged and not self._custom:
+            flagged = self._known.find(batch)
+            if not flagged:
                 return lines
-        return self._redact_suspects(lines, batch, suspects)
+        return self._redact_flagged(lines, batch, flagged)
 
     def remember(self, secret: str) -> None:
         """Replace this secret from now on, wherever it occurs.
 
         Raises ValueError if it is too short to tell from ordinary text.
         """
-        if len(secret.strip()) < _SHORTEST_REMEMBERED:
+        if len(secret.strip()) < _MIN_NAMED_CHARS:
             raise ValueError(
-                f"a secret of under {_SHORTEST_REMEMBERED} characters would match ordinary text; "
+                f"a secret of under {_MIN_NAMED_CHARS} characters would match ordinary text; "
                 "give more of it"
             )
         self._known.refresh()
@@ -106,14 +111,12 @@ class Redactor:
         self._known.add(dict.fromkeys(_spellings(text), UNLEARNED))
         return was_known
 
-    def _redact_suspects(
-        self, lines: list[bytes], batch: bytes, suspects: list[Span]
-    ) -> list[bytes]:
+    def _redact_flagged(self, lines: list[bytes], batch: bytes, flagged: list[Span]) -> list[bytes]:
         ends = list(accumulate(map(len, lines)))
-        numbers = {bisect_right(ends, start) for start, _, _ in suspects}
+        numbers = {bisect_right(ends, start) for start, _, _ in flagged}
         records = {number: decode_record(lines[number]) for number in numbers}
         found = self._learn([field for _, fields in records.values() for field in fields])
-        # Only now, so that what one line taught is also found in the lines before it.
+        # After learning, so that a secret from one line is also found in the lines before it.
         numbers.update(bisect_right(ends, start) for start, _, _ in self._known.find(batch))
         cleaned = list(lines)
         for number in range(len(lines)) if self._custom else numbers:
@@ -133,32 +136,32 @@ class Redactor:
         return bool(self._custom and self._custom.occur_in([field.text for field in fields]))
 
     def _learn(self, fields: list[Field]) -> dict[Field, list[Span]]:
-        """Return what the rules find in each field, and remember what only its context betrays."""
+        """Return what the rules find in each field, and learn what only its context reveals."""
         found = {}
         secrets: dict[bytes, str] = {}
         names: set[bytes] = set()
         for field in set(fields):
             in_field = _find_by_rule(field)
             found[field] = in_field.spans()
-            telling = in_field.by_context + [
+            in_context = in_field.by_context + [
                 span
                 for span in in_field.by_guess
                 if not _may_be_name(field.text[span[0] : span[1]])
             ]
-            if telling:
-                names.update(compiled(_GIVEN_AS_NAME).findall(field.text))
+            if in_context:
+                names.update(compiled(_USER_OR_DATABASE_NAME).findall(field.text))
             recognisable = {span[:2] for span in in_field.by_form}
-            for start, end, kind in telling:
+            for start, end, kind in in_context:
                 if (start, end) not in recognisable:
                     secrets.setdefault(field.text[start:end], kind)
-        worthy = {
+        to_learn = {
             spelling: kind
-            for secret, kind in islice(secrets.items(), _MOST_LEARNED_AT_ONCE)
+            for secret, kind in islice(secrets.items(), _MAX_LEARNED_AT_ONCE)
             if is_distinctive(secret) and secret not in names
             for spelling in _spellings(secret)
         }
-        if worthy:
-            self._known.learn(worthy)
+        if to_learn:
+            self._known.learn(to_learn)
         return found
 
     def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
@@ -166,7 +169,7 @@ class Redactor:
         if field.is_label:
             spans = _find_by_rule(field).by_form
             return replace_spans(text, spans) if spans else text
-        for _ in range(_MOST_PASSES):
+        for _ in range(_MAX_PASSES):
             known = self._known.find(text)
             # A password is often the project's name too, and a path must go on naming its file.
             spans = spans + [span for span in known if not field.is_path or span[2] == NAMED]
@@ -181,8 +184,8 @@ class Redactor:
 
 
 def _may_be_name(value: bytes) -> bool:
-    """A wrong guess costs one word on one line, but once learned it would cost them all."""
-    return not is_random(value) and compiled(rb"[!@#$%^&*]").search(value) is None
+    """A wrong guess hides one word on one line. Once learned, it would hide the word everywhere."""
+    return not is_random(value) and not contains(PASSWORD_SYMBOL, value)
 
 
 def _find_by_rule(field: Field) -> Found:
@@ -198,8 +201,8 @@ def _find_by_rule(field: Field) -> Found:
         return Found(found.by_form, [], [])
     # A value with secrets of its own, such as a key file or a URL, keeps the rest of its text.
     is_whole = not found.by_context and MARKER_START not in text and b"\n" not in text.rstrip()
-    if name and is_whole and name.holds(text.rstrip(b"\r\n"), literal=True):
-        found.by_context.append((0, len(text.rstrip(b"\r\n")), kind_of(name)))
+    if name and is_whole and name.is_secret(text.rstrip(b"\r\n"), literal=True):
+        found.by_context.append((0, len(text.rstrip(b"\r\n")), name.marker_kind))
     return found
 
 

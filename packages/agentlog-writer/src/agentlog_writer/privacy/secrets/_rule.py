@@ -3,8 +3,8 @@
 Rules read bytes, and must find a secret however often its text was JSON-encoded. That covers
 JSON inside a string, and lets a log line be checked without decoding it.
 
-No rule can run away: it is tried only where one of its literals occurs, an attempt that fails
-reads a bounded stretch, and what an attempt matched is not read again by that rule.
+No rule can take more than linear time: it is tried only where one of its literals occurs, a failed
+attempt reads a bounded number of bytes, and the rule does not read again what it has matched.
 """
 
 from __future__ import annotations
@@ -36,10 +36,10 @@ Span = tuple[int, int, str]
 class Rule:
     """A pattern that is tried where one of its literals starts.
 
-    `literals` are in lower case and found in any case. The secret is the group `secret`, or the
+    `literals` are found in any case. The secret is the group `secret`, or the
     whole match, provided that `accepts` agrees. `before` is how far ahead of the literal a match
-    may start. A secret that is `recognisable` without its context need not be remembered, and
-    one from a rule that `guesses` is remembered only if it is no name.
+    may start. A secret that is `recognisable` without its context need not be learned, and
+    one from a rule that `guesses` is learned only if it cannot be a name.
 
     In a sample, `{a20}` stands for 20 random letters and digits; likewise h is hex, d digits,
     u upper case and digits, w URL-safe base64 and b base64. `«»` enclose the secret if it is not
@@ -67,9 +67,10 @@ class Rule:
         return re.compile(self.pattern.encode())
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
-        """Add the secrets at a literal to `found`, and return where this rule may go on.
+        """Add the secrets at a literal to `found`, and return where this rule resumes.
 
-        In `encoded` text, escapes can hide what a value is like, so doubt counts as a find.
+        In `encoded` text, escapes can disguise a value. So any value with one counts as found,
+        which makes the caller decode the line and look again.
         """
         if self.before:
             nearby = self.regex.finditer(text, max(0, start - self.before), start + 200)

@@ -17,7 +17,7 @@ from agentlog_writer.privacy.secrets._structures import STRUCTURES
 
 
 class Found(NamedTuple):
-    """The secrets in a text, by what gave them away."""
+    """The secrets in a text, by what identified them."""
 
     by_form: list[Span]
     by_context: list[Span]
@@ -28,9 +28,10 @@ class Found(NamedTuple):
         return self.by_form + self.by_context + self.by_guess
 
 
-class _Doubt(Rule):
-    """In encoded JSON, these call for decoding: an escape can spell any character, and some keys
-    that no other literal covers have secret values.
+class _NeedsDecoding(Rule):
+    """Flags a log line that must be decoded, though no other rule found anything in it.
+
+    An escape can spell any character, and some keys that no other literal covers hold secrets.
     """
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
@@ -40,7 +41,7 @@ class _Doubt(Rule):
 
 
 def _is_escaped_backslash(text: bytes, position: int) -> bool:
-    """Such a backslash is the text's own, and decoding would only show the same escape again."""
+    """Such a backslash belongs to the text, and decoding would show the same escape again."""
     if not text.startswith(b"\\", position):
         return False
     before = text[max(0, position - 32) : position]
@@ -49,12 +50,19 @@ def _is_escaped_backslash(text: bytes, position: int) -> bool:
 
 # Where two rules find the same text, the earlier one names its kind.
 RULES = (*FORMATS, PRIVATE_KEY, *CONTEXTS, *COMMANDS, *ASSIGNMENTS, *STRUCTURES, *NEARBY)
-_DOUBTFUL = ("\\u", "\\/", 'authorization"', 'pw"', 'pat"', *(f'"{k}":' for k in FORM_FIELD_KEYS))
-_ALL = (*RULES, _Doubt("doubt", _DOUBTFUL, ""))
+_HIDDEN_BY_ENCODING = (
+    "\\u",
+    "\\/",
+    'authorization"',
+    'pw"',
+    'pat"',
+    *(f'"{k}":' for k in FORM_FIELD_KEYS),
+)
+_ALL = (*RULES, _NeedsDecoding("decode", _HIDDEN_BY_ENCODING, ""))
 _RULES_BY_LITERAL: dict[bytes, list[int]] = {}
 for _number, _rule in enumerate(_ALL):
     for _literal in _rule.literals:
-        _RULES_BY_LITERAL.setdefault(_literal.encode(), []).append(_number)
+        _RULES_BY_LITERAL.setdefault(_literal.encode().lower(), []).append(_number)
 
 # The low five bits of a byte tell the letters apart. Digits, quotes and `!` would pass for common
 # letters, so they are read as rare characters.
@@ -81,7 +89,7 @@ def apply_rules(text: bytes, encoded: bool = False) -> Found:
             if spans:
                 if encoded:
                     # The rest of this line is skipped, so it must be the one that is decoded.
-                    spans.append((start, start + 1, "doubt"))
+                    spans.append((start, start + 1, "decode"))
                     resume = [text.find(b"\n", start) + 1 or len(text)] * len(_ALL)
                 found.setdefault(number, []).extend(spans)
                 spans.clear()

@@ -24,7 +24,7 @@ _BEFORE_PROGRAM = ("", "{", "sudo", "do", "then", "else")
 _GROUP_ENDS = (")", "}", "done", "fi")
 _FLAG = r"--?[A-Za-z][A-Za-z.-]{0,15}|''"
 # As in: ssh host "sh -c '...'"
-_DEEPEST_QUOTING = 3
+_MAX_QUOTING_DEPTH = 3
 
 
 class _Word(NamedTuple):
@@ -39,7 +39,7 @@ class _Word(NamedTuple):
 
 def names_secret_file(command: str, depth: int = 0) -> bool:
     """Tell whether a shell command may read or write the content of a secret file."""
-    if depth > _DEEPEST_QUOTING or not hints_at_secret_file(command):
+    if depth > _MAX_QUOTING_DEPTH or not hints_at_secret_file(command):
         return False
     return uses_secret_file(command) or _has_secret_body(command, depth)
 
@@ -143,7 +143,7 @@ def _rewrite_body(line: str, body: _Word, depth: int) -> str:
 
 
 def _has_secret_body(line: str, depth: int) -> bool:
-    if "<<" not in line or depth > _DEEPEST_QUOTING:
+    if "<<" not in line or depth > _MAX_QUOTING_DEPTH:
         return False
     return any(
         _rewrite_body(line, word, depth) != word.text

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from agentlog_writer.privacy.secrets._assignments import kind_of
 from agentlog_writer.privacy.secrets._lines import end_of_indent, lines_from, start_of_line
-from agentlog_writer.privacy.secrets._names import read_name
+from agentlog_writer.privacy.secrets._names import classify_name
 from agentlog_writer.privacy.secrets._rule import QUOTE, Rule, Span
-from agentlog_writer.privacy.secrets._values import compiled, is_mixed, is_placeholder
+from agentlog_writer.privacy.secrets._values import (
+    compiled,
+    contains,
+    is_mixed,
+    is_placeholder,
+    matches,
+)
 
 # How far a Secret's data may be from its kind. kubectl prints the data first.
-_REACH = 8000
+_MAX_DISTANCE = 8000
 _NEXT_DOCUMENT = rb"""---(?:\s|\\+[nr])|kind\\*"?: ?\\*["']?[A-Z]"""
 _ENTRY = (
     rb"""(?:\\*["']?(?P<key>[\w.-]{1,100})\\*["']?: ?)?\\*["']?"""
@@ -28,7 +33,7 @@ class _KubernetesSecret(Rule):
         kind = self.regex.search(text, max(0, start - 24), start + 12)
         if kind is None:
             return start
-        first, last = max(0, kind.start() - _REACH), kind.end() + _REACH
+        first, last = max(0, kind.start() - _MAX_DISTANCE), kind.end() + _MAX_DISTANCE
         if encoded:
             # Other records of the batch are no part of this document.
             first = max(first, text.rfind(b"\n", first, start))
@@ -68,9 +73,9 @@ def _read_data(text: bytes, start: int, is_base64: bool, found: list[Span], enco
                 entries.append(entry)
     for entry in entries:
         key, value = entry["key"] or b"", entry["value"]
-        if compiled(_NOT_SECRET_KEY).fullmatch(key):
+        if matches(_NOT_SECRET_KEY, key):
             continue
-        is_encoded = is_base64 and len(value) % 4 == 0 and compiled(rb"[\w+/]+=*").fullmatch(value)
+        is_encoded = is_base64 and len(value) % 4 == 0 and matches(rb"[\w+/]+=*", value)
         if not value.endswith(b":") and (
             not is_placeholder(value) if is_encoded else is_mixed(value)
         ):
@@ -89,11 +94,13 @@ class _Column(Rule):
         last = next(lines_from(text, start, start + 300, encoded))[1]
         heading = text[first:last]
         separator = b"|" if heading.count(b"|") >= 2 else b","
-        if separator == b"," and compiled(rb", |[(=]").search(heading):
+        if separator == b"," and contains(rb", |[(=]", heading):
             return last
         cells = heading.split(separator)
         column = text.count(separator, first, start + 1)
-        name = read_name(cells[column].replace(b"\\r", b"")) if len(cells[column]) < 40 else None
+        name = (
+            classify_name(cells[column].replace(b"\\r", b"")) if len(cells[column]) < 40 else None
+        )
         if len(cells) < 2 or name is None or not name.certain or last == start + 300:
             return start
         next(lines)
@@ -109,9 +116,9 @@ class _Column(Rule):
             last = end
             cell = compiled(rb"""[ `*"'\\]*([^\s`"'\\]+?)(?:\\+r|\*\*|[\s`"'\\}])*""")
             value = cell.fullmatch(row[column][:300])
-            if value and name.holds(value[1], False):
+            if value and name.is_secret(value[1], False):
                 first += len(separator.join([*row[:column], b""]))
-                found.append((first + value.start(1), first + value.end(1), kind_of(name)))
+                found.append((first + value.start(1), first + value.end(1), name.marker_kind))
         return last
 
 

@@ -10,6 +10,10 @@ from typing import Callable
 compiled: Callable[[bytes], re.Pattern[bytes]] = cache(re.compile)
 
 MARKER_START = b"[REDACTED:"
+HEX = rb"(?:0x)?[0-9a-fA-F-]+"
+PASSWORD_SYMBOL = rb"[!@#$%^&*]"
+# The words and numbers in a name such as parseHTTP2Frame.
+NAME_PART = rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 
 _PLACEHOLDER = (
     rb"\$[({]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d|env:\w+)(?:$|[^\w!@#$%^&*])"
@@ -42,19 +46,28 @@ _VALIDATION = (
     rb"|(?:required|omitempty|nullable|optional)(?:_[a-z_]+)?[,:;].*"
     rb"|(?:min|max|size|between|same|different|regex|confirmed)(?:_?[lL]ength)?[:=].*"
 )
-# Words of the trade whose digits say nothing about randomness.
+# Technical terms, whose digits say nothing about randomness.
 _TERM = (
     rb"(?i)(?:ed|x|curve)25519|(?:sha|aes|[ehr]s|p|secp)(?:224|256|384|512)|sha1|md5|b(?:ase)?64"
     rb"|rsa(?:1024|2048|3072|4096)|pkcs\d{1,2}|x509|utf8(?:mb4)?|oauth[12]|(?:u?int|float)(?:8|16|32|64)"
     rb"|argon2(?:id|i|d)?|pbkdf2|chacha20|poly1305|blake[23][bs]?|win32|(?:amd|arm|aarch|x86_)64"
     rb"|i18n|l10n|a11y|k8s|(?:rfc|iso|cve|cwe|pep)-?\d{2,5}(?:-\d+)?|v\d(?:alpha|beta)\d"
 )
-LONGEST_JUDGED = 300
+MAX_JUDGED_BYTES = 300
+
+
+def matches(pattern: bytes, value: bytes) -> bool:
+    """Tell whether the whole value matches."""
+    return compiled(pattern).fullmatch(value) is not None
+
+
+def contains(pattern: bytes, value: bytes) -> bool:
+    return compiled(pattern).search(value) is not None
 
 
 def is_placeholder(value: bytes) -> bool:
     """Tell whether a value stands for a secret, points at one or says that there is none."""
-    return _is_placeholder(value[:LONGEST_JUDGED])
+    return _is_placeholder(value[:MAX_JUDGED_BYTES])
 
 
 # Several rules judge each value, first in its log line and again once that is decoded.
@@ -62,10 +75,10 @@ def is_placeholder(value: bytes) -> bool:
 def _is_placeholder(value: bytes) -> bool:
     return (
         len(set(value)) < 3
-        or compiled(_NO_VALUE).fullmatch(value) is not None
-        or compiled(_VALIDATION).fullmatch(value) is not None
+        or matches(_NO_VALUE, value)
+        or matches(_VALIDATION, value)
         or compiled(_PLACEHOLDER).match(value) is not None
-        or compiled(_PLACEHOLDER_PART).search(value) is not None
+        or contains(_PLACEHOLDER_PART, value)
     )
 
 
@@ -75,15 +88,15 @@ def without_terms(value: bytes) -> bytes:
     return compiled(_TERM).sub(b"Term", value) if has_digit else value
 
 
-def is_wordy(value: bytes) -> bool:
+def is_wordlike(value: bytes) -> bool:
     """Tell whether a value is mostly pronounceable words, as names in code are."""
-    return _is_wordy(value[:LONGEST_JUDGED])
+    return _is_wordlike(value[:MAX_JUDGED_BYTES])
 
 
 @lru_cache(maxsize=1024)
-def _is_wordy(value: bytes) -> bool:
+def _is_wordlike(value: bytes) -> bool:
     value = without_terms(value)
-    runs = compiled(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
+    runs = compiled(NAME_PART).findall(value)
     unpronounceable = compiled(rb"(?i)[^aeiouy]{6}|^[^aeiouy]{4,}$").search
     numbers = in_words = 0
     for run in runs:
@@ -99,25 +112,25 @@ def _is_wordy(value: bytes) -> bool:
 
 
 def is_password(value: bytes) -> bool:
-    """For places where nothing but a password can stand."""
+    """The weakest test, for where nothing but a password can stand."""
     return len(value) >= 4 and not is_placeholder(value)
 
 
 def is_mixed(value: bytes) -> bool:
-    """For places where words can stand too: the value needs a digit, a symbol or randomness."""
+    """Where words can stand too, the value needs a digit, a symbol or randomness."""
     if len(value) < 6 or b" " in value or is_placeholder(value):
         return False
-    if compiled(rb"[A-Za-z]").search(value) is None:
+    if not contains(rb"[A-Za-z]", value):
         return value.isdigit()
-    return compiled(rb"[0-9!@#$%^&]").search(value) is not None or is_generated(value)
+    return contains(rb"[0-9!@#$%^&]", value) or is_generated(value)
 
 
 def is_generated(value: bytes) -> bool:
-    """For places where names can stand too: the value must be long and look random."""
+    """The strictest test, for where names can stand too: the value is long and looks random."""
     return (
         len(value) >= 16
-        and compiled(rb"[\w+/=.~:|%!@#$^&*-]+").fullmatch(value) is not None
+        and matches(rb"[\w+/=.~:|%!@#$^&*-]+", value)
         and len(set(value)) >= 8
-        and not is_wordy(value)
+        and not is_wordlike(value)
         and not is_placeholder(value)
     )
