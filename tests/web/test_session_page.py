@@ -12,6 +12,7 @@ from agentlog_query.warehouse import Warehouse
 from support.timed_log import TimedLog
 from support.transcripts import Transcript
 from support.waiting import wait_until
+from warehouse.labels import add_model_labels
 from web.hostile import HOSTILE, assert_inert, write_hostile_session
 from web.served import parse
 
@@ -192,3 +193,11 @@ def test_a_shared_export_is_masked_and_the_page_offers_the_same(sandbox, serve):
     assert "zq" not in done.stdout.partition("<body>")[2] and "zqname" not in done.stdout
     assert "Masked zqname@example.org" in done.stderr
     assert serve().ask(f"/export/{session.id}?share=1").text == done.stdout
+
+
+def test_the_heading_shows_a_models_summary(sandbox, serve):
+    log = long_session(sandbox, 1)
+    sandbox.run("log")
+    add_model_labels(("session", log.id, "a-model", 1, "summary", "Fix the login form", 1))
+    (labels,) = serve().page(f"/sessions/{log.id}").find(kind="labels")
+    assert labels.text == "model-labelled Fix the login form"
