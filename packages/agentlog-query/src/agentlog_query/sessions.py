@@ -12,7 +12,7 @@ from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.filters.syntax import Term
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import EVERYTHING, Page, Selection
-from agentlog_query.sqlite.schema.labels import label_value
+from agentlog_query.sqlite.shared_queries import label_value
 from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause, select_values
 from agentlog_query.warehouse import Warehouse
 

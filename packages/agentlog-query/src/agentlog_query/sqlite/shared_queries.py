@@ -1,4 +1,4 @@
-"""Queries that both a filter and a report use, so that the two always agree."""
+"""SQL that filters, listings and reports share, so that they always agree."""
 
 # What must be equal for two calls to count as the same. A shell call's description is left out,
 # because a model words it anew each time. SQLite refuses JSON that nests very deeply.
@@ -18,6 +18,14 @@ REACTIONS = """prompts AS (
             FROM prompts p JOIN label r ON r.record_id > p.id || '#' AND r.record_id < p.id || '$'
                 AND r.name = 'reaction' AND r.labeller = p.labeller AND r.version = p.version
         )"""
+
+
+def label_value(record_id: str, name: str) -> str:
+    """Return SQL for a record's label: the rules' value, else the newest model's, else NULL."""
+    return (
+        f"(SELECT value FROM label WHERE record_id = {record_id} AND name = '{name}'"
+        " ORDER BY labeller = 'rules' DESC, labelled_at DESC LIMIT 1)"
+    )
 
 
 def retry_loops(source: str) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.sql_parts import repository_condition
-from agentlog_query.warehouse import Warehouse
 
 
 class Stats(NamedTuple):
@@ -36,7 +36,7 @@ _LOGS = """
 """
 
 
-def storage_stats(warehouse: Warehouse, root: str | None = None) -> Stats:
+def storage_stats(warehouse: Database, root: str | None = None) -> Stats:
     """Return the counts and sizes for one repository, or for everything."""
     db, (where, parameters) = warehouse.db, repository_condition(root)
     sessions = f"FROM session s WHERE {where}"

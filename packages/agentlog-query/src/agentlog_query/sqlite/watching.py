@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -11,44 +10,27 @@ from pathlib import Path
 
 from agentlog_query.errors import QueryCancelledError
 from agentlog_query.sqlite.database import Database
-from agentlog_writer.home import Home
 
 # About a millisecond of SQLite's work.
 _STEPS_BETWEEN_CHECKS = 20_000
 
-
-class Revisions:
-    """Tells, from any thread, whether some process has written to the warehouse."""
-
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._lock = threading.Lock()
-        self._db: sqlite3.Connection | None = None
-        self._file = 0
-
-    def current(self) -> tuple[int, int]:
-        """Return a value that changes with every write. The warehouse must exist."""
-        with self._lock:
-            # A damaged warehouse is replaced by a new file.
-            file = os.stat(self._home.warehouse).st_ino
-            if self._db is None or file != self._file:
-                self.close()
-                self._db = sqlite3.connect(self._home.warehouse, check_same_thread=False)
-                self._file = file
-            return file, self._db.execute("PRAGMA data_version").fetchall()[0][0]
-
-    def close(self) -> None:
-        if self._db:
-            self._db.close()
-
-
-# SQLite's count of writes means something only within one connection, so each home keeps one.
-_REVISIONS: dict[Path, Revisions] = {}
+# SQLite's count of writes means something only within one connection, so one is kept open for each
+# warehouse, with the identity of the file that it has open.
+_watchers: dict[Path, tuple[int, sqlite3.Connection]] = {}
+_watchers_lock = threading.Lock()
 
 
 def current_revision(warehouse: Database) -> Hashable:
-    """Return a value that changes whenever any process writes to the warehouse."""
-    return _REVISIONS.setdefault(warehouse.path, Revisions(warehouse.home)).current()
+    """Return a value that changes whenever any process writes to the warehouse. Thread-safe."""
+    path = warehouse.path
+    with _watchers_lock:
+        file = path.stat().st_ino
+        # A damaged warehouse is replaced by a new file.
+        if path in _watchers and _watchers[path][0] != file:
+            _watchers.pop(path)[1].close()
+        if path not in _watchers:
+            _watchers[path] = file, sqlite3.connect(path, check_same_thread=False)
+        return file, _watchers[path][1].execute("PRAGMA data_version").fetchall()[0][0]
 
 
 @contextmanager

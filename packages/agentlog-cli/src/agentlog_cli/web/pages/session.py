@@ -14,15 +14,11 @@ from agentlog_cli.render.html.document import document
 from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PAGE_ROWS, PageParams, address, session_address
-from agentlog_query.conversation import (
-    ConversationEntry,
-)
+from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.reports.timeline import TimelineTurn
-from agentlog_query.sessions import (
-    SessionInfo,
-)
+from agentlog_query.sessions import SessionInfo
 from agentlog_writer.errors import AgentlogError
 
 CHUNK_LENGTH = 50

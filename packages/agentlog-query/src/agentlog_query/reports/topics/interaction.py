@@ -2,8 +2,7 @@
 
 from agentlog_query.reports.expressions import percent
 from agentlog_query.reports.report import Report
-from agentlog_query.sqlite.schema.labels import label_value
-from agentlog_query.sqlite.shared_queries import REACTIONS
+from agentlog_query.sqlite.shared_queries import REACTIONS, label_value
 
 TOPIC = "interaction"
 

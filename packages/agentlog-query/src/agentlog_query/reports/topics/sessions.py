@@ -2,7 +2,7 @@
 
 from agentlog_query.reports.expressions import ALL_TOKENS, COST, percent
 from agentlog_query.reports.report import Report
-from agentlog_query.sqlite.schema.labels import label_value
+from agentlog_query.sqlite.shared_queries import label_value
 
 TOPIC = "sessions"
 
