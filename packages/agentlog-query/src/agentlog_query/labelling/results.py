@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from agentlog_query.scoping.relations import scoped
 from agentlog_query.selection import Page, Selection
-from agentlog_query.sqlite.schema.labels import label_value
-from agentlog_query.sqlite.shared_queries import REACTIONS
+from agentlog_query.sqlite.shared_queries import REACTIONS, label_value
 from agentlog_query.sqlite.sql_parts import Sql, limit_clause
 from agentlog_query.warehouse import Warehouse
 

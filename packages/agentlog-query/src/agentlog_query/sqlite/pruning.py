@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
+from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.sql_parts import Sql, all_of, repository_condition
-from agentlog_query.warehouse import Warehouse
 
 
 class OldSession(NamedTuple):
@@ -21,7 +21,7 @@ class OldSession(NamedTuple):
     log_bytes: int
 
 
-def old_sessions(warehouse: Warehouse, root: str | None, before: int) -> list[OldSession]:
+def old_sessions(warehouse: Database, root: str | None, before: int) -> list[OldSession]:
     """Return the sessions that began before epoch ms `before`, oldest first."""
     where = all_of([repository_condition(root), Sql("s.started_at < ?", (before,))])
     rows = warehouse.db.execute(

@@ -66,14 +66,6 @@ OWNER_ID = (
 )
 
 
-def label_value(record_id: str, name: str) -> str:
-    """Return SQL for a record's label: the rules' value, else the newest model's, else NULL."""
-    return (
-        f"(SELECT value FROM label WHERE record_id = {record_id} AND name = '{name}'"
-        " ORDER BY labeller = 'rules' DESC, labelled_at DESC LIMIT 1)"
-    )
-
-
 LABELLED_CALL = Table(
     "labelled_call",
     "A view of tool_call, with all its columns and these. Rules' labels come before a model's.",
