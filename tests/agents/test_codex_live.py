@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from agentlog_format import ToolCall, UserMsg
-from agentlog_hooks.agents.codex import installer
+from agentlog_hooks.agents.codex.installer import INSTALLER
 from agentlog_writer.home import default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agents.live import recorded
@@ -56,7 +56,7 @@ def start_recording(sandbox, codex):
 
 
 def advice(folder):
-    return " ".join(installer.advice(find_checkout(default_home(), folder), str(folder)))
+    return " ".join(INSTALLER.advice(find_checkout(default_home(), folder), str(folder)))
 
 
 @pytest.mark.client
@@ -154,13 +154,13 @@ def test_advice_agrees_with_what_the_client_loads(sandbox):
 def test_advice_names_a_setting_that_stops_hooks(sandbox, file, content, said):
     (sandbox.folder / file).parent.mkdir()
     (sandbox.folder / file).write_text(content)
-    installer.install(str(sandbox.repo), False)
+    INSTALLER.install(str(sandbox.repo), False)
     assert said in advice(sandbox.repo)
 
 
 def test_the_hook_definition_never_changes(sandbox):
     """Codex revokes its user's approval of a hook that differs in anything."""
-    installer.install(str(sandbox.repo), False)
+    INSTALLER.install(str(sandbox.repo), False)
     line = 'PATH="${AGENTLOG_HOME:-$HOME/.agentlog}/bin:$PATH" agentlog hook codex >/dev/null 2>&1'
 
     def group(**options):

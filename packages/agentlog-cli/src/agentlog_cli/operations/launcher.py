@@ -1,12 +1,12 @@
-"""What `status` and `doctor` say about the hooks' launcher. No text here names a project."""
+"""Repairing the hooks' launcher, and reporting on it. No text here names a project."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from contextlib import suppress
 
 from agentlog_format.times import now_ms
-from agentlog_hooks.capture.health import Note, last_launcher_repair
-from agentlog_hooks.installing.launcher import describe_repair, launcher_fault, repair_launcher
+from agentlog_hooks.capture.health import Note, last_launcher_repair, note_launcher_repair
+from agentlog_hooks.installing.launcher import launcher_problem, link_launcher
 from agentlog_query.filters.dates import local_time
 from agentlog_writer.home import Home
 
@@ -14,23 +14,37 @@ from agentlog_writer.home import Home
 _REPAIR_SHOWN_MS = 30 * 24 * 3600 * 1000
 
 
-class LauncherState(NamedTuple):
-    # Why hooks still cannot start.
-    problem: str | None
-    repair: Note | None
+def repair_launcher(home: Home, *, thorough: bool = False) -> str | None:
+    """Replace a launcher that cannot start, and return what was wrong with it.
+
+    One that works stays, even if it leads to another installation: this one may be temporary.
+    """
+    if not (problem := launcher_problem(home, thorough=thorough)):
+        return None
+    with suppress(OSError):
+        link_launcher(home)
+    if launcher_problem(home):
+        # It is still broken, which `status` and `doctor` report.
+        return None
+    with suppress(OSError):
+        note_launcher_repair(home, problem)
+    return problem
 
 
-def check_launcher(home: Home) -> LauncherState:
-    """Try the launcher, and replace it if it does not start."""
+def check_launcher(home: Home) -> tuple[str | None, Note | None]:
+    """Try the launcher and repair it. Return why it still cannot start, and any recent repair."""
     repair_launcher(home, thorough=True)
-    if fault := launcher_fault(home):
+    if problem := launcher_problem(home):
         advice = "`agentlog init` says why it cannot be replaced"
-        return LauncherState(
-            f"hooks cannot start: their launcher is broken ({fault}); {advice}", None
-        )
+        return f"hooks cannot start: their launcher is broken ({problem}); {advice}", None
     repair = last_launcher_repair(home)
-    return LauncherState(
-        None, repair if repair and now_ms() - repair.at < _REPAIR_SHOWN_MS else None
+    return None, repair if repair and now_ms() - repair.at < _REPAIR_SHOWN_MS else None
+
+
+def describe_repair(problem: str) -> str:
+    return (
+        f"agentlog replaced the hooks' launcher, because {problem};"
+        " `agentlog sync` imports what the hooks missed"
     )
 
 

@@ -28,6 +28,7 @@ from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_w
 from agentlog_writer.privacy.config import REPOSITORY_KEYS, Config
 
 _IGNORE_RULE = f"{FOLDER}/".encode()
+_NO_HOOKS = "it has no hooks; `agentlog sync` imports its sessions"
 
 
 class Initialised(NamedTuple):
@@ -77,7 +78,7 @@ def initialise(
         settings = {**defaults.repository_keys(), **(known.config if known else {})}
     ignored = defaults._replace(**settings).gitignore
     # Hooks first: a settings file that is refused should leave the repository as it was.
-    hooks = {agent.id: agent.installer.install(root, shared) for agent in agents}
+    hooks = {a.id: a.installer.install(root, shared) if a.installer else [] for a in agents}
     sessions = prepare_log_folder(root, gitignore=ignored, refresh=True)
     if is_new_config:
         _write_config(repository_config_path(root), settings)
@@ -89,7 +90,9 @@ def initialise(
     wait_for_open_writers()
     if known and known.bars_all_history:
         _import_again(home)
-    advice = {agent.id: agent.installer.advice(checkout, root) for agent in agents}
+    advice = {
+        a.id: a.installer.advice(checkout, root) if a.installer else [_NO_HOOKS] for a in agents
+    }
     return Initialised(root, hooks, advice, rule)
 
 
@@ -104,7 +107,7 @@ def stop(home: Home, folder: str) -> Stopped:
     wait_for_open_writers()
     catch_up(home, root)
     discard_repository_snapshots(home, root)
-    removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS}
+    removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS if agent.installer}
     # A global config that cannot be read must not fail a stop. The next capture does this too.
     with suppress(ConfigError):
         if restrictions := load_restrictions(home):

@@ -87,13 +87,13 @@ def read_status(home: Home) -> Status:
             hooks += _agent_status(home, agent, checkout, cwd)
         except AgentlogError as error:
             problems.append(str(error))
-    launcher = check_launcher(home)
-    problems += filter(None, [launcher.problem])
-    if recording and not hooks:
+    launcher_problem, launcher_repair = check_launcher(home)
+    problems += filter(None, [launcher_problem])
+    if recording and not hooks and _needs_hooks(root):
         problems.append(
             "no hooks are installed; run `agentlog init`, and `agentlog sync` to catch up"
         )
-    elif recording and not (launcher.problem or hooks_can_run(home)):
+    elif recording and hooks and not (launcher_problem or hooks_can_run(home)):
         problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
     problems += _config_problems(home, scope)
     problems += [*disk_troubles(home.path, repository_sessions(root)), *state_troubles(home)]
@@ -115,10 +115,16 @@ def read_status(home: Home) -> Status:
         gitignore=is_ignored(root),
         last_error=last_error(home, root),
         past_error=last_error(home, root, past=True),
-        launcher_repair=launcher.repair,
+        launcher_repair=launcher_repair,
         moved_from=moved_from,
         problems=problems,
     )
+
+
+def _needs_hooks(root: str) -> bool:
+    """Return False for a user whose agents all lack hooks."""
+    present = [agent for agent in AGENTS if agent.is_present(root)]
+    return not present or any(agent.installer for agent in present)
 
 
 def _stopped_in(home: Home, folder: str) -> str | None:
@@ -143,7 +149,7 @@ def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
 
 
 def _agent_status(home: Home, agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:
-    if files := agent.installer.installed(checkout.root):
+    if agent.installer and (files := agent.installer.installed(checkout.root)):
         event = last_event(home, checkout.root, agent.id)
         return [AgentStatus(agent.id, files, event, agent.installer.advice(checkout, cwd))]
     return []

@@ -1,17 +1,11 @@
-"""What the modules in an agent's folder provide, but for `adapter`: see `reading.Adapter`.
-
-These run in every hook, so they must not import msgspec at load.
-"""
+"""What an agent's store and triggers hand to capture, and the helpers that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from agentlog_format import FileChange
-    from agentlog_writer.home.checkouts import Checkout
+from typing import Any, Literal, NamedTuple
 
 Phase = Literal["start", "prompt", "tool", "stop", "end"]
 
@@ -20,12 +14,12 @@ class Source(NamedTuple):
     """One conversation as its agent stores it, with any subagents stored along with it."""
 
     agent: str
-    # The agent's id of the session. It names the cursor, so it must outlast a move of the files.
+    # The agent's id of the session. It names the cursor, so it must survive a move of the files.
     key: str
     path: str
-    # Differs whenever there may be more to read.
+    # Changes whenever there may be more to read.
     fingerprint: str
-    # The files and folders that change when it does.
+    # The files and folders of which at least one changes whenever the fingerprint does.
     watch: tuple[str, ...]
 
 
@@ -34,7 +28,7 @@ class Trigger(NamedTuple):
 
     event: str
     # "stop" is the end of a turn; "end" is the client leaving the session. The client must await
-    # "prompt", whose hook takes the baseline for shell changes and then detaches by itself.
+    # "prompt", whose hook takes the first snapshot of the turn and then detaches by itself.
     phase: Phase
     # A folder of the project that the agent runs in.
     folder: str
@@ -42,60 +36,45 @@ class Trigger(NamedTuple):
     locator: str
     # The agent's id of the session, if the event is about one.
     session: str | None = None
+    # Why the session ended.
     reason: str | None = None
     # True if the client waits for this hook, so that the work must go on in the background.
     detach: bool = False
     # True if the payload has changes that the transcript will lack; see `Triggers.changes`.
     has_changes: bool = False
     # Seconds for which the client may go on writing a turn after its "stop" or "end".
-    late: float = 0
+    write_delay: float = 0
     # False if the client keeps snapshots of the working tree itself.
-    compares_tree: bool = True
+    needs_snapshots: bool = True
     # The id of the shell call that has ended, and for how many ms its command really ran.
-    ran: tuple[str, int] | None = None
-    # True if a call now waits for the user's approval, in a client that will not give `ran`.
+    run_time: tuple[str, int] | None = None
+    # True if a call now waits for the user's approval, in a client that gives no `run_time`.
     asks_approval: bool = False
+    # The session or subagent whose request for approval the user answered, and the epoch ms.
+    approval: tuple[str, int] | None = None
     # Where the agent works now, if that may be a linked worktree of `folder`'s repository.
     cwd: str | None = None
 
 
-class Installer(Protocol):
-    """Registers hooks in a repository. Paths returned are relative to `root`."""
+def common_trigger(payload: dict[str, Any], phases: Mapping[str, Phase]) -> Trigger | None:
+    """Read the payload fields that Claude Code introduced and other agents have adopted.
 
-    def install(self, root: str, shared: bool) -> list[str]:
-        """Add our hooks, changing nothing if they are there, and return the files they are in."""
-
-    def uninstall(self, root: str) -> list[str]:
-        """Remove our hooks and nothing else, and return the files they were in."""
-
-    def installed(self, root: str) -> list[str]:
-        """Return the files that hold our hooks."""
-
-    def advice(self, checkout: Checkout, cwd: str) -> list[str]:
-        """Return a line for each thing between the user and a full recording from `cwd`."""
-
-
-class Triggers(Protocol):
-    """Understands hook payloads."""
-
-    def parse(self, payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
-        """Return what to read, or None if the event is not ours to record."""
-
-    def changes(self, payload: dict[str, Any]) -> list[FileChange]:
-        """Return a call's changes. Needed only if `parse` ever sets `has_changes`."""
+    Return None if the session has no transcript. An event that is not in `phases` is "tool".
+    """
+    if not payload.get("transcript_path"):
+        return None
+    return Trigger(
+        event=payload["hook_event_name"],
+        phase=phases.get(payload["hook_event_name"], "tool"),
+        folder=payload["cwd"],
+        locator=payload["transcript_path"],
+        session=payload["session_id"],
+        reason=payload.get("reason"),
+    )
 
 
-class Store(Protocol):
-    """Finds conversations, without reading them. A `user_home` overrides the environment."""
-
-    # Raising it makes the next sync read every transcript again and append what was missed.
-    PARSER_VERSION: int
-
-    def location(self, user_home: Path | None) -> Path:
-        """Return the folder where the agent keeps its data."""
-
-    def sources(self, user_home: Path | None) -> Iterator[Source]:
-        """Yield every conversation there."""
-
-    def find(self, locator: str) -> list[Source]:
-        """Return the conversations that a trigger's locator stands for."""
+def data_folder(user_home: Path | None, name: str, variable: str) -> Path:
+    """Return `~/<name>`, or the folder that a variable names. `user_home` overrides both."""
+    if user_home is None and (moved := os.environ.get(variable)):
+        return Path(moved).expanduser()
+    return (user_home or Path.home()) / name

@@ -1,16 +1,66 @@
-"""The registry of agents. Each has a folder here with the four modules of `contracts`."""
+"""The registry of agents, and what the modules in each agent's folder provide.
+
+Every agent has `store` and `adapter`. One with hooks also has `triggers`, and `installer` with an
+`INSTALLER`. Only `adapter` may import msgspec at load, because clients wait for the others.
+"""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from agentlog_writer.errors import AgentlogError
 
 if TYPE_CHECKING:
-    from agentlog_hooks.adapting.contracts import Installer, Store, Triggers
+    from agentlog_format import FileChange
+    from agentlog_hooks.adapting.contracts import Source, Trigger
     from agentlog_hooks.adapting.reading import Adapter
+    from agentlog_writer.home.checkouts import Checkout
+
+
+class Installer(Protocol):
+    """Registers hooks in a repository. Paths returned are relative to `root`."""
+
+    def install(self, root: str, shared: bool) -> list[str]:
+        """Add our hooks, changing nothing if they are there, and return the files they are in."""
+
+    def uninstall(self, root: str) -> list[str]:
+        """Remove our hooks and nothing else, and return the files they were in."""
+
+    def installed(self, root: str) -> list[str]:
+        """Return the files that hold our hooks."""
+
+    def advice(self, checkout: Checkout, cwd: str) -> list[str]:
+        """Return a line for each obstacle to recording all of a session started in `cwd`."""
+
+
+class Triggers(Protocol):
+    """Understands hook payloads."""
+
+    def parse(self, payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
+        """Return what to read, or None if the event is not ours to record. Write nothing."""
+
+    def changes(self, payload: dict[str, Any]) -> list[FileChange]:
+        """Return a call's changes. Needed only if `parse` ever sets `has_changes`."""
+
+
+class Store(Protocol):
+    """Finds conversations, without reading them. A `user_home` overrides the environment."""
+
+    # Raising it makes the next sync read every transcript again and append what was missed.
+    PARSER_VERSION: int
+
+    def location(self, user_home: Path | None) -> Path:
+        """Return the folder where the agent keeps its data."""
+
+    def sources(self, user_home: Path | None) -> Iterator[Source]:
+        """Yield every conversation there."""
+
+    def find(self, locator: str) -> list[Source]:
+        """Return the conversations that a trigger's locator stands for."""
 
 
 class Agent(NamedTuple):
@@ -24,12 +74,16 @@ class Agent(NamedTuple):
     variables: tuple[str, ...]
     resume: tuple[str, ...]
 
-    def _module(self, name: str) -> object:
+    def _module(self, name: str) -> Any:
         return import_module(f"{__name__}.{self.id}.{name}")
 
     @property
-    def installer(self) -> Installer:
-        return cast("Installer", self._module("installer"))
+    def installer(self) -> Installer | None:
+        """None for an agent without hooks, which only `sync` captures."""
+        from importlib.util import find_spec
+
+        has_hooks = find_spec(f"{__name__}.{self.id}.installer")
+        return self._module("installer").INSTALLER if has_hooks else None
 
     @property
     def triggers(self) -> Triggers:

@@ -68,7 +68,7 @@ class _Hook:
         self._home = home
         self._agent, self._trigger, self._root = agent, trigger, checkout.root
         self._session_id = full_id(agent.id, str(trigger.session))
-        compared = self._session_id if trigger.compares_tree and trigger.session else None
+        compared = self._session_id if trigger.needs_snapshots and trigger.session else None
         self._session = OpenSession(agent.id, trigger.locator, self._root, compared, time.time())
         self._session.save(self._home)
         note_event(home, self._root, agent.id, trigger.event)
@@ -93,6 +93,11 @@ class _Hook:
 
             note_approval_request(self._home, self._session_id)
             return
+        if approval := self._trigger.approval:
+            from agentlog_hooks.worktree.timings import note_approval
+
+            note_approval(self._home, self._session_id, *approval)
+            return
         if self._trigger.has_changes:
             from agentlog_hooks.capture.payload_changes import record_changes
 
@@ -100,10 +105,10 @@ class _Hook:
                 self._home, self._agent.triggers.changes(payload), self._checkout.top
             )
             record_changes(self._home, self._session_id, changes, self._checkout)
-        if self._trigger.ran:
+        if self._trigger.run_time:
             from agentlog_hooks.worktree.timings import note_run_time
 
-            note_run_time(self._home, self._session_id, *self._trigger.ran)
+            note_run_time(self._home, self._session_id, *self._trigger.run_time)
         if self._trigger.phase in ("prompt", "end"):
             reset_gate(self._home, str(self._trigger.session))
         if self._trigger.phase == "end":
@@ -142,9 +147,9 @@ class _Hook:
         has_snapshot = self._snapshot()
         self._step_back()
         time.sleep(TRANSCRIPT_LAG_SECONDS)
-        if self._trigger.late:
+        if self._trigger.write_delay:
             self._session.read(self._home, final=False)
-            time.sleep(self._trigger.late)
+            time.sleep(self._trigger.write_delay)
         self._session.capture(self._home, final=True)
         if self._session.compared and not has_snapshot:
             from agentlog_hooks.worktree.snapshot_changes import note_missing_baseline
@@ -159,7 +164,7 @@ class _Hook:
             self._step_back()
         from agentlog_format import SessionEnd
 
-        time.sleep(self._trigger.late)
+        time.sleep(self._trigger.write_delay)
         end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
         try:
             self._session.capture(

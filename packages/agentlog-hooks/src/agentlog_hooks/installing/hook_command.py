@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from agentlog_hooks.installing.launcher import GATE
+from agentlog_hooks.installing.launcher import GATE_FOLDER
 
 _OURS = re.compile(r"\bagentlog hook \w+")
 _LAUNCHER = "${AGENTLOG_HOME:-$HOME/.agentlog}/bin"
@@ -15,10 +15,10 @@ def hook_command(
 ) -> str:
     """Return a POSIX shell line that is silent and succeeds, even if agentlog is gone.
 
-    `per_call` is for the hook after a tool call. So is `background`, where the client awaits every
-    hook: it then waits for the shell alone.
+    `per_call` is for the hook after a tool call, and runs it through gate.sh. `background` does the
+    same for a client that waits for every hook, which then waits only for the shell.
     """
-    folders = f"{_LAUNCHER}/{GATE}:{_LAUNCHER}" if per_call or background else _LAUNCHER
+    folders = f"{_LAUNCHER}/{GATE_FOLDER}:{_LAUNCHER}" if per_call or background else _LAUNCHER
     call = " ".join((f'PATH="{folders}:$PATH" agentlog hook', agent, *arguments))
     if background:
         # The payload is read first, because a client closes the pipe once its shell has exited.
@@ -26,6 +26,21 @@ def hook_command(
     return f"{call} >/dev/null 2>&1 || true"
 
 
+def powershell_command(agent: str, *arguments: str) -> str:
+    """Return a PowerShell line that is silent and succeeds, even if agentlog is gone."""
+    call = " ".join(("agentlog hook", agent, *arguments))
+    return f"try {{ {call} *> $null }} catch {{}}; exit 0"
+
+
+def either_shell(posix: str, powershell: str) -> str:
+    """Return one line of which each shell runs its own half, for settings that hold only one.
+
+    PowerShell takes `<# ... #>` for a comment. To bash, the backticks hold an empty command and
+    the last `#` starts a comment.
+    """
+    return f"echo `# <#` >/dev/null; {posix} #> > $null; {powershell}"
+
+
 def is_hook_command(command: object) -> bool:
-    """Tell our entries from others', by command: clients strip keys that they do not know."""
+    """Tell whether a command is ours. A marker key would not do: clients strip unknown keys."""
     return isinstance(command, str) and bool(_OURS.search(command))

@@ -14,8 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentlog_writer.home import Home
+from agentlog_writer.home.files import PRIVATE_FOLDER, make_private_folder, write_atomically
 
-GATE = "gate"
+GATE_FOLDER = "gate"
 
 # Set for the trial run of a launcher, which would otherwise start a trial run of its own.
 _IN_TRIAL = "AGENTLOG_LAUNCHER_TRIAL"
@@ -36,8 +37,6 @@ def link_launcher(home: Home) -> None:
     """Let hooks find this installation from clients whose PATH lacks it, as an editor's may."""
     import shlex
 
-    from agentlog_writer.home.files import PRIVATE_FOLDER, make_private_folder, write_atomically
-
     launcher, program = home.launcher, _own_program(home)
     make_private_folder(launcher.parent)
     is_linked = program is not None and _link(launcher, program)
@@ -51,49 +50,25 @@ def link_launcher(home: Home) -> None:
         launcher.unlink(missing_ok=True)
         write_atomically(launcher, os.fsencode(script), PRIVATE_FOLDER)
     gate = Path(__file__).with_name("gate.sh").read_bytes()
-    write_atomically(launcher.parent / GATE / "agentlog", gate, PRIVATE_FOLDER)
+    write_atomically(launcher.parent / GATE_FOLDER / "agentlog", gate, PRIVATE_FOLDER)
 
 
-def repair_launcher(home: Home, *, thorough: bool = False) -> str | None:
-    """Replace a launcher that cannot start, and return what was wrong with it.
-
-    One that works stays, even if it leads to another installation: this one may be temporary.
-    """
-    if _IN_TRIAL in os.environ or not (fault := launcher_fault(home, thorough=thorough)):
-        return None
-    from agentlog_hooks.capture.health import note_launcher_repair
-
-    with suppress(OSError):
-        link_launcher(home)
-    if launcher_fault(home):
-        # It is still broken, which `status` and `doctor` report.
-        return None
-    with suppress(OSError):
-        note_launcher_repair(home, fault)
-    return fault
-
-
-def describe_repair(fault: str) -> str:
-    return (
-        f"agentlog replaced the hooks' launcher, because {fault};"
-        " `agentlog sync` imports what the hooks missed"
-    )
-
-
-def launcher_fault(home: Home, *, thorough: bool = False) -> str | None:
+def launcher_problem(home: Home, *, thorough: bool = False) -> str | None:
     """Return why the launcher cannot start, or None if it can or `init` never made one.
 
     Only a trial run shows that a newer Python no longer finds the packages. Unless `thorough`,
-    a run that passed holds until the program or its interpreter changes, or the day ends.
+    a successful run is trusted until the day ends or the program or interpreter changes.
     """
     launcher = home.launcher
+    if _IN_TRIAL in os.environ:
+        return None
     if not os.path.lexists(launcher):
         return "it was deleted" if os.name == "posix" and os.path.isdir(launcher.parent) else None
-    if fault := _missing_file(launcher):
-        return fault
+    if problem := _file_problem(launcher):
+        return problem
     if _is_running(launcher):
         return None
-    passed, stamp = launcher.with_name("last-trial"), _stamp(launcher)
+    passed, stamp = launcher.with_name("last-trial"), _trial_stamp(launcher)
     with suppress(OSError):
         if not thorough and passed.read_bytes() == stamp:
             return None
@@ -101,8 +76,6 @@ def launcher_fault(home: Home, *, thorough: bool = False) -> str | None:
         with suppress(OSError):
             passed.unlink()
         return "the installation that it led to no longer starts"
-    from agentlog_writer.home.files import write_atomically
-
     with suppress(OSError):
         write_atomically(passed, stamp)
     return None
@@ -125,7 +98,7 @@ def _own_program(home: Home) -> Path | None:
         if found := folder and shutil.which("agentlog", path=folder):
             program = Path(os.path.realpath(found))
             is_launcher = program.parent == home.launcher.parent.resolve()
-            is_usable = not (is_launcher or _missing_file(program))
+            is_usable = not (is_launcher or _file_problem(program))
             if is_usable and (_is_running(program) or _starts(program)):
                 return program
     return None
@@ -146,7 +119,7 @@ def _link(launcher: Path, program: Path) -> bool:
     return True
 
 
-def _missing_file(program: Path) -> str | None:
+def _file_problem(program: Path) -> str | None:
     if not os.path.isfile(program):
         return "the installation that it led to is gone"
     if not os.access(program, os.X_OK):
@@ -169,7 +142,7 @@ def _is_running(program: Path) -> bool:
     return False
 
 
-def _stamp(program: Path) -> bytes:
+def _trial_stamp(program: Path) -> bytes:
     facts: list[object] = [time.strftime("%Y-%m-%d")]
     for path in (program, _interpreter(program) or program):
         with suppress(OSError):

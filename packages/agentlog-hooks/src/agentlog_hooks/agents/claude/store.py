@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import listing, stamp
 
 PARSER_VERSION = 2
@@ -16,9 +16,7 @@ SIDE_REQUESTS = "calls.jsonl.record"
 
 
 def location(user_home: Path | None) -> Path:
-    if user_home is None and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
-        return Path(moved).expanduser()
-    return (user_home or Path.home()) / ".claude"
+    return data_folder(user_home, ".claude", "CLAUDE_CONFIG_DIR")
 
 
 def sources(user_home: Path | None) -> Iterator[Source]:

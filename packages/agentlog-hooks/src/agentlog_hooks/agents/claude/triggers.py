@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agentlog_hooks.adapting.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger, common_trigger
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
@@ -23,21 +23,17 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     # Copilot CLI runs Claude Code's hooks too. Its payloads have a time; Claude Code's never do.
     if "timestamp" in payload and "COPILOT_CLI" in os.environ:
         return None
-    if not payload.get("transcript_path"):
+    # The payload's folder follows the agent's `cd`, which may leave the repository.
+    project = os.environ.get("CLAUDE_PROJECT_DIR")
+    trigger = common_trigger({**payload, "cwd": project} if project else payload, _PHASES)
+    if not trigger:
         return None
-    event, response = payload["hook_event_name"], payload.get("tool_response")
+    response = payload.get("tool_response")
     # Older clients do not say whether a subagent made the call, and send no prompt id either.
     may_be_subagent = "agent_id" in payload or "prompt_id" not in payload
     duration = payload.get("duration_ms") if payload.get("tool_name") == "Bash" else None
-    return Trigger(
-        event=event,
-        phase=_PHASES.get(event, "tool"),
-        # The payload's folder follows the agent's `cd`, which may leave the repository.
-        folder=os.environ.get("CLAUDE_PROJECT_DIR") or payload["cwd"],
-        locator=payload["transcript_path"],
-        session=payload["session_id"],
-        reason=payload.get("reason"),
-        ran=None if duration is None else (payload["tool_use_id"], int(duration)),
+    return trigger._replace(
+        run_time=None if duration is None else (payload["tool_use_id"], int(duration)),
         # A subagent may have a worktree of its own.
         cwd=None if "agent_id" in payload else payload.get("cwd"),
         # A headless client leaves the details out of a subagent's transcript.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.times import plausible
-from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import stamp
 
 PARSER_VERSION = 2
@@ -37,9 +37,7 @@ class Rollout(NamedTuple):
 
 
 def location(user_home: Path | None) -> Path:
-    if user_home is None and (moved := os.environ.get("CODEX_HOME")):
-        return Path(moved).expanduser()
-    return (user_home or Path.home()) / ".codex"
+    return data_folder(user_home, ".codex", "CODEX_HOME")
 
 
 def sources(user_home: Path | None) -> Iterator[Source]:
@@ -60,7 +58,7 @@ def find(locator: str) -> list[Source]:
     named = _ROLLOUT.fullmatch(os.path.basename(locator))
     if not named:
         return []
-    thread, data = named[1], _data_folder(locator)
+    thread, data = named[1], _data_folder_of(locator)
     archived = str(data / _ARCHIVED / named[0])
     places = (path + suffix for path in (locator, archived) for suffix in ("", COMPRESSED))
     paths = list(filter(os.path.isfile, places))
@@ -105,7 +103,7 @@ def title_entry(source: Source) -> bytes:
     offset = source.fingerprint.rpartition("#")[2]
     if not offset:
         return b""
-    with open(_data_folder(source.path) / _TITLES, "rb") as stream:
+    with open(_data_folder_of(source.path) / _TITLES, "rb") as stream:
         stream.seek(int(offset))
         return stream.readline()
 
@@ -113,11 +111,11 @@ def title_entry(source: Source) -> bytes:
 def _source(thread: str, paths: list[str], title_offset: int | None) -> Source:
     files = tuple(rollout.path for rollout in rollouts(paths))
     fingerprint = f"{stamp(files)}#{'' if title_offset is None else title_offset}"
-    titles = str(_data_folder(files[-1]) / _TITLES)
+    titles = str(_data_folder_of(files[-1]) / _TITLES)
     return Source("codex", thread, files[-1], fingerprint, (*files, titles))
 
 
-def _data_folder(rollout: str) -> Path:
+def _data_folder_of(rollout: str) -> Path:
     parents = Path(rollout).parents
     return next((p.parent for p in parents if p.name in (_LIVE, _ARCHIVED)), parents[0])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from agentlog_hooks.adapting.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger, common_trigger
 
 _PHASES: dict[str, Phase] = {
     "SessionStart": "start",
@@ -19,18 +19,9 @@ _PHASES: dict[str, Phase] = {
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     # SubagentStop alone has the parent's file as its `transcript_path`. `--ephemeral` has none.
     transcript = payload.get("agent_transcript_path") or payload.get("transcript_path")
-    if not transcript:
+    # A subagent's work is part of its root's turn, so all of its events count as "tool".
+    phases = {} if "agent_id" in payload else _PHASES
+    if not (trigger := common_trigger({**payload, "transcript_path": transcript}, phases)):
         return None
-    event = payload["hook_event_name"]
-    return Trigger(
-        event=event,
-        # A subagent's work is part of its root's turn.
-        phase="tool" if "agent_id" in payload else _PHASES.get(event, "tool"),
-        folder=payload["cwd"],
-        locator=transcript,
-        session=payload["session_id"],
-        reason=payload.get("reason"),
-        asks_approval=event == "PermissionRequest",
-        # The client waits for some hooks, and kills the others when it exits.
-        detach=True,
-    )
+    # Always detached: the client waits for some hooks, and kills the others when it exits.
+    return trigger._replace(detach=True, asks_approval=trigger.event == "PermissionRequest")

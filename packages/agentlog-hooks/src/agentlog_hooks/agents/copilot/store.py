@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import stamp
 
 PARSER_VERSION = 2
@@ -16,9 +16,7 @@ _EVENTS = "events.jsonl"
 
 
 def location(user_home: Path | None) -> Path:
-    if user_home is None and (moved := os.environ.get("COPILOT_HOME")):
-        return Path(moved).expanduser()
-    return (user_home or Path.home()) / ".copilot"
+    return data_folder(user_home, ".copilot", "COPILOT_HOME")
 
 
 def transcript_of(session: str) -> str:

@@ -17,7 +17,7 @@ PHASES: dict[str, Phase] = {
     "sessionEnd": "end",
 }
 # A turn can reach the transcript a second after its hook, and a short run only once it exits.
-_LATE_SECONDS = 1.5
+_WRITE_DELAY_SECONDS = 1.5
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
@@ -40,5 +40,5 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         reason=payload.get("reason"),
         detach=True,
         asks_approval=event == "notification",
-        late=_LATE_SECONDS,
+        write_delay=_WRITE_DELAY_SECONDS,
     )

@@ -15,46 +15,28 @@ from agentlog_hooks.installing.client_settings import (
     section,
     start_elsewhere,
 )
-from agentlog_hooks.installing.hook_command import hook_command
-from agentlog_hooks.installing.powershell_command import either_shell, powershell_command
-from agentlog_hooks.installing.settings_file import HookGroups, SettingsFile
+from agentlog_hooks.installing.hook_command import either_shell, hook_command, powershell_command
+from agentlog_hooks.installing.json_hooks import JsonHooks, group
 from agentlog_writer.home.checkouts import Checkout
 
 # The client has no personal settings for a project.
 _SETTINGS = ".gemini/settings.json"
 _NAME = "agentlog"
-_TIMEOUT_MILLISECONDS = 10_000
+_TIMEOUT_MS = 10_000
 
 
-def _groups() -> HookGroups:
-    groups: HookGroups = {event: {"hooks": [_hook(background=False)]} for event in PHASES}
+def _entry(event: str) -> dict[str, Any]:
     # The client awaits every hook. Any later one reads the other calls from the chat file.
-    groups["AfterTool"] = {"matcher": "run_shell_command", "hooks": [_hook(background=True)]}
-    return groups
-
-
-def _hook(*, background: bool) -> dict[str, Any]:
-    posix = hook_command("gemini", background=background)
+    follows_call = event == "AfterTool"
+    posix = hook_command("gemini", background=follows_call)
     # The client fills in `$NAME` itself, and would warn of a new hook whenever PATH changes.
     posix = re.sub(r"\$(PATH|payload)\b", r"${\1-}", posix)
     command = either_shell(posix, powershell_command("gemini"))
-    return {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MILLISECONDS}
+    handler = {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MS}
+    return group(handler, "run_shell_command" if follows_call else None)
 
 
-def install(root: str, shared: bool) -> list[str]:
-    SettingsFile(root, _SETTINGS).add_hooks(_groups(), shared=shared)
-    return [_SETTINGS]
-
-
-def uninstall(root: str) -> list[str]:
-    return [_SETTINGS] if SettingsFile(root, _SETTINGS).remove_hooks() else []
-
-
-def installed(root: str) -> list[str]:
-    return [_SETTINGS] if SettingsFile(root, _SETTINGS).has_hooks() else []
-
-
-def advice(checkout: Checkout, cwd: str) -> list[str]:
+def _advice(checkout: Checkout, cwd: str) -> list[str]:
     own = read_leniently(store.location(None) / "settings.json")
     project = read_leniently(Path(checkout.root, _SETTINGS))
     switches = [section(settings, "hooksConfig") for settings in (own, project)]
@@ -63,7 +45,7 @@ def advice(checkout: Checkout, cwd: str) -> list[str]:
         lines.append('no hook runs while "hooksConfig" in its settings has "enabled": false')
     elif any(_NAME in (switch.get("disabled") or ()) for switch in switches):
         lines.append(f"its agentlog hooks are switched off; type /hooks enable {_NAME} in it")
-    loads_here = bool(installed(cwd))
+    loads_here = bool(INSTALLER.installed(cwd))
     folder = cwd if loads_here else checkout.root
     if not loads_here and cwd != checkout.root:
         lines.append(start_elsewhere(checkout.root))
@@ -84,3 +66,6 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
         if is_within(folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path):
             return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
+
+
+INSTALLER = JsonHooks(_SETTINGS, {event: _entry(event) for event in PHASES}, _advice)

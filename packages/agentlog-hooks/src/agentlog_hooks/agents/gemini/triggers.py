@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agentlog_hooks.adapting.contracts import Phase, Trigger
+from agentlog_hooks.adapting.contracts import Phase, Trigger, common_trigger
 
 PHASES: dict[str, Phase] = {
     "SessionStart": "start",
@@ -20,17 +20,12 @@ PHASES: dict[str, Phase] = {
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
-    event, transcript = payload["hook_event_name"], payload.get("transcript_path")
-    if event not in PHASES or not transcript:
+    event = payload["hook_event_name"]
+    if event not in PHASES or not (trigger := common_trigger(payload, PHASES)):
         return None
-    return Trigger(
-        event=event,
-        phase=PHASES[event],
-        folder=payload["cwd"],
+    return trigger._replace(
         # Only the path's folder can be relied on: on resume it names a file that is then deleted.
-        locator=os.path.join(os.path.dirname(transcript), payload["session_id"]),
-        session=payload["session_id"],
-        reason=payload.get("reason"),
+        locator=os.path.join(os.path.dirname(trigger.locator), payload["session_id"]),
         asks_approval=event == "Notification",
         # The end is awaited: a container that ran the client may not outlive it.
         detach=event != "SessionEnd",

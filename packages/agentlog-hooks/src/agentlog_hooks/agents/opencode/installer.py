@@ -27,55 +27,56 @@ _FIRST_WITH_DEFAULT_EXPORT = (1, 18, 29)
 _VERSION_SECONDS = 20
 
 
-def install(root: str, shared: bool) -> list[str]:
-    refuse_committed_link(root, _PLUGIN)
-    path = Path(root, _PLUGIN)
-    if path.exists() and not installed(root):
-        raise ConfigError(f"{path} is not agentlog's own plugin; rename it")
-    source = Path(__file__).with_name("plugin.js").read_bytes()
-    if (version := _client_version()) and version < _FIRST_WITH_DEFAULT_EXPORT:
-        source = source.replace(_EXPORT, _EARLY_EXPORT)
-    set_excluded(root, _PLUGIN, not shared)
-    # A linked worktree loads only its own copy. A shared one reaches it through git.
-    for top in (root, *([] if shared else _untracking_worktrees(root))):
-        path = Path(top, _PLUGIN)
-        if not path.exists() or (installed(top) and _content(top) != source):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, source, 0o644)
-    return [_PLUGIN]
+class _PluginInstaller:
+    def install(self, root: str, shared: bool) -> list[str]:
+        refuse_committed_link(root, _PLUGIN)
+        path = Path(root, _PLUGIN)
+        if path.exists() and not self.installed(root):
+            raise ConfigError(f"{path} is not agentlog's own plugin; rename it")
+        source = Path(__file__).with_name("plugin.js").read_bytes()
+        if (version := _client_version()) and version < _FIRST_WITH_DEFAULT_EXPORT:
+            source = source.replace(_EXPORT, _EARLY_EXPORT)
+        set_excluded(root, _PLUGIN, not shared)
+        # A linked worktree loads only its own copy. A shared one reaches it through git.
+        for top in (root, *([] if shared else _worktrees_needing_a_copy(root))):
+            path = Path(top, _PLUGIN)
+            if not path.exists() or (self.installed(top) and _content(top) != source):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, source, 0o644)
+        return [_PLUGIN]
 
+    def uninstall(self, root: str) -> list[str]:
+        files = self.installed(root)
+        for top in filter(self.installed, (root, *_worktrees_needing_a_copy(root))):
+            remove_hook_file(top, _PLUGIN)
+        set_excluded(root, _PLUGIN, False)
+        return files
 
-def uninstall(root: str) -> list[str]:
-    files = installed(root)
-    for top in filter(installed, (root, *_untracking_worktrees(root))):
-        remove_hook_file(top, _PLUGIN)
-    set_excluded(root, _PLUGIN, False)
-    return files
+    def installed(self, root: str) -> list[str]:
+        return [_PLUGIN] if _content(root).startswith(_SIGNATURE) else []
 
-
-def installed(root: str) -> list[str]:
-    return [_PLUGIN] if _content(root).startswith(_SIGNATURE) else []
-
-
-def advice(checkout: Checkout, cwd: str) -> list[str]:
-    if not installed(checkout.top):
-        return ["it loads no plugin in this worktree; run agentlog init again"]
-    lines = []
-    is_early = _EARLY_EXPORT in _content(checkout.top)
-    folders = (Path(checkout.top, ".opencode"), store.config_folder(store.location(None)))
-    may_stall = not os.environ.get("npm_config_offline") and not all(  # noqa: SIM112
-        (folder / "node_modules").is_dir() for folder in folders
-    )
-    # Asking the client takes up to a second.
-    version = _client_version() if is_early or may_stall else None
-    if is_early and version and version >= (2,):
-        lines.append("the plugin was written for an earlier release; run agentlog init again")
-    if may_stall and not (version and version >= (2,)):
-        lines.append(
-            "with any plugin, 1.x waits 70 s for npm when offline;"
-            " start it once online, or set npm_config_offline=true"
+    def advice(self, checkout: Checkout, cwd: str) -> list[str]:
+        if not self.installed(checkout.top):
+            return ["it loads no plugin in this worktree; run agentlog init again"]
+        lines = []
+        is_early = _EARLY_EXPORT in _content(checkout.top)
+        folders = (Path(checkout.top, ".opencode"), store.config_folder(store.location(None)))
+        may_stall = not os.environ.get("npm_config_offline") and not all(  # noqa: SIM112
+            (folder / "node_modules").is_dir() for folder in folders
         )
-    return lines
+        # Asking the client takes up to a second.
+        version = _client_version() if is_early or may_stall else None
+        if is_early and version and version >= (2,):
+            lines.append("the plugin was written for an earlier release; run agentlog init again")
+        if may_stall and not (version and version >= (2,)):
+            lines.append(
+                "with any plugin, 1.x waits 70 s for npm when offline;"
+                " start it once online, or set npm_config_offline=true"
+            )
+        return lines
+
+
+INSTALLER = _PluginInstaller()
 
 
 def _content(top: str) -> bytes:
@@ -83,7 +84,7 @@ def _content(top: str) -> bytes:
     return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
 
 
-def _untracking_worktrees(root: str) -> list[str]:
+def _worktrees_needing_a_copy(root: str) -> list[str]:
     """Return the linked worktrees in which git does not track the plugin."""
     if not Path(root, ".git", "worktrees").is_dir():
         return []
