@@ -13,8 +13,8 @@ from typing import NoReturn
 import click
 
 from agentlog_cli import __version__, commands
+from agentlog_cli.operations.launcher import describe_repair, repair_launcher
 from agentlog_cli.output import note, one_line
-from agentlog_hooks.installing.launcher import describe_repair, repair_launcher
 from agentlog_query.errors import QueryError
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import default_home

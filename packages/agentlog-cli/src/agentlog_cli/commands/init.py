@@ -31,11 +31,9 @@ def command(home: Home, agents: tuple[str, ...], shared: bool) -> None:
     """
     done = initialise(home, os.getcwd(), agents, shared=shared)
     if done.hooks:
-        files = ", ".join(file for files in done.hooks.values() for file in files)
-        lines = [
-            f"Detected: {', '.join(done.hooks)}",
-            f"Registered directory-scope hooks in {files}",
-        ]
+        lines = [f"Detected: {', '.join(done.hooks)}"]
+        if files := ", ".join(file for files in done.hooks.values() for file in files):
+            lines.append(f"Registered directory-scope hooks in {files}")
     else:
         lines = [f"Detected: no agent; name yours with --agent {'|'.join(_AGENT_IDS)}"]
     is_here = os.path.samefile(done.root, ".")
