@@ -22,5 +22,7 @@ def read(reading):
         session_id=full_id("notepad", key),
         cwd=document["cwd"],
     )
-    prompts = enumerate(document["prompts"])
+    state = reading.state(dict)
+    prompts = list(enumerate(document["prompts"]))[state.get("read", 0) :]
+    state["read"] = len(document["prompts"])
     yield Batch(start, [UserMsg(t=at, id=f"prompt-{n}", content=text) for n, text in prompts])
