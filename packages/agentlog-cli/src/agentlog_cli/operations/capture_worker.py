@@ -6,26 +6,20 @@ import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 from agentlog_hooks.adapting.contracts import Source
-from agentlog_hooks.capture import Capturer
-from agentlog_hooks.capture.capturer import Captured
-from agentlog_hooks.capture.copies import OriginNotLogged
-from agentlog_hooks.capture.health import describe_error
+from agentlog_hooks.capture.capturer import Capturer, CaptureResult
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-# A source, with what its capture did or why it failed.
-Result = tuple[Source, Union[Captured, str]]
-
 _MIN_SOURCES_FOR_A_PROCESS = 8
 
 
-def capture_all(home: Home, sources: Sequence[Source]) -> Iterator[Result]:
+def capture_all(home: Home, sources: Sequence[Source]) -> Iterator[CaptureResult]:
     """Yield a result for each source, while the next ones are being captured."""
     if len(sources) < _MIN_SOURCES_FOR_A_PROCESS:
         yield from _capture_each(home, sources)
@@ -71,19 +65,5 @@ def _work(
             sender.send(result)
 
 
-def _capture_each(home: Home, sources: Sequence[Source]) -> Iterator[Result]:
-    """A fork waits for its origin, so that their common history is logged with the origin."""
-    capturer, waiting, may_wait = Capturer(home, retry_after_bugs=True), list(sources), True
-    # If this fails, each capture looks ahead for itself, and only those concerned report it.
-    with suppress(AgentlogError, OSError):
-        capturer.look_ahead(sources)
-    while waiting:
-        forks = []
-        for source in waiting:
-            try:
-                yield source, capturer.capture(source, wait_for_origin=may_wait)
-            except OriginNotLogged:
-                forks.append(source)
-            except Exception as error:
-                yield source, describe_error(error)
-        waiting, may_wait = forks, len(forks) < len(waiting)
+def _capture_each(home: Home, sources: Sequence[Source]) -> Iterator[CaptureResult]:
+    return Capturer(home, retry_after_bugs=True).capture_all(sources)

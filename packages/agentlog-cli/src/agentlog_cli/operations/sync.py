@@ -41,7 +41,7 @@ _LOCK_WAIT_SECONDS = 3600
 
 
 class AgentReport(NamedTuple):
-    """`sessions` and `damaged_lines` are of the agent's whole store; the rest, of this run."""
+    """`sessions` and `damaged_lines` count the agent's whole store; the rest count this run."""
 
     agent: str
     location: str
@@ -58,69 +58,70 @@ class AgentReport(NamedTuple):
 def open_and_sync(
     home: Home, user_home: Path | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
-    """Run `sync` on the warehouse, and on its successor if it turns out to be damaged."""
+    """Capture and index the agents' stores, which are under `user_home` if that is given.
+
+    If the warehouse turns out to be damaged, this runs again on the rebuilt one.
+    """
     for repository in all_repositories(home):
         remember_config(home, repository)
     catch_up(home)
     with suppress(ReplacedError), open_warehouse(None, home, update=False) as warehouse:
-        return sync(warehouse, user_home, on_progress)
+        return _sync(warehouse, user_home, on_progress)
     with open_warehouse(None, home) as warehouse:
-        return sync(warehouse, user_home, on_progress)
+        return _sync(warehouse, user_home, on_progress)
 
 
-def sync(
-    warehouse: Warehouse,
-    user_home: Path | None = None,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> list[AgentReport]:
-    """Capture and index all in the agents' stores, which are under `home` if that is given."""
-    with warehouse.waiting_at_most(_LOCK_WAIT_SECONDS):
-        return _run(warehouse, user_home, on_progress)
+def has_new_history(warehouse: Warehouse) -> bool:
+    """Tell whether `sync` would find anything to capture."""
+    return any(_StoreScan(agent, None, warehouse).new_sources for agent in AGENTS)
 
 
-def _run(
+def _sync(
     warehouse: Warehouse, user_home: Path | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
-    run = sync_records.start_run(warehouse)
-    try:
-        check_logs_after_restart(warehouse)
-        stores = {agent.id: _Store(agent, user_home, warehouse) for agent in AGENTS}
-        if changed := [source for store in stores.values() for source in store.changed]:
-            imported = _import(warehouse, stores, changed, on_progress)
-        else:
-            imported = []
-            warehouse.refresh()
-        if damaged := warehouse.listed(states.DAMAGED_LOGS):
-            imported += _restore(warehouse, stores, set(damaged))
-        sync_records.save_harnesses(warehouse, [store.harness() for store in stores.values()])
-        # Last, since a source that is saved is not read again for what it says of its client.
-        sync_records.save_sources(warehouse, imported)
-    except KeyboardInterrupt:
-        sync_records.end_run(warehouse, run, "stopped", None)
-        raise
-    except Exception as error:
-        cause = str(error) if isinstance(error, sqlite3.OperationalError) else describe_error(error)
-        # What failed may well keep this from being written too.
-        with suppress(sqlite3.DatabaseError):
-            sync_records.end_run(warehouse, run, "failed", cause)
-        raise
-    reports = [store.report() for store in stores.values()]
-    problem = next((problem for report in reports for problem in report.problems), None)
-    sync_records.end_run(warehouse, run, "partial" if problem else "ok", problem)
+    with warehouse.waiting_at_most(_LOCK_WAIT_SECONDS):
+        run = sync_records.start_run(warehouse)
+        try:
+            reports = _import_all(warehouse, user_home, on_progress)
+        except KeyboardInterrupt:
+            sync_records.end_run(warehouse, run, "stopped", None)
+            raise
+        except Exception as error:
+            is_plain = isinstance(error, sqlite3.OperationalError)
+            cause = str(error) if is_plain else describe_error(error)
+            # The same failure may keep this from being written too.
+            with suppress(sqlite3.DatabaseError):
+                sync_records.end_run(warehouse, run, "failed", cause)
+            raise
+        problem = next((problem for report in reports for problem in report.problems), None)
+        sync_records.end_run(warehouse, run, "partial" if problem else "ok", problem)
     return reports
 
 
-def has_news(warehouse: Warehouse) -> bool:
-    """Tell whether an agent's store holds anything that `sync` has not read."""
-    return any(_Store(agent, None, warehouse).changed for agent in AGENTS)
+def _import_all(
+    warehouse: Warehouse, user_home: Path | None, on_progress: Callable[[int, int], None]
+) -> list[AgentReport]:
+    check_logs_after_restart(warehouse)
+    scans = {agent.id: _StoreScan(agent, user_home, warehouse) for agent in AGENTS}
+    if sources := [source for scan in scans.values() for source in scan.new_sources]:
+        _import(warehouse, scans, sources, on_progress)
+    else:
+        warehouse.refresh()
+    if damaged := warehouse.listed(states.DAMAGED_LOGS):
+        _restore(warehouse, scans, set(damaged))
+    reports = [scan.report() for scan in scans.values()]
+    sync_records.save_harnesses(warehouse, map(_StoreScan.harness, scans.values(), reports))
+    # Last, because a saved source is not read again to learn its client's version.
+    sync_records.save_sources(warehouse, (s for scan in scans.values() for s in scan.imported))
+    return reports
 
 
 def _import(
     warehouse: Warehouse,
-    stores: dict[str, _Store],
+    scans: dict[str, _StoreScan],
     sources: list[Source],
     on_progress: Callable[[int, int], None],
-) -> list[SourceState]:
+) -> None:
     from agentlog_cli.operations.capture_worker import capture_all
     from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
     from agentlog_writer.home.config import load_config
@@ -128,21 +129,15 @@ def _import(
     load_config(warehouse.home)  # A bad global config is one error, not one for each source.
     indexer, home_logs = Indexer(warehouse), str(warehouse.home.sessions)
     logs: list[str] = []
-    imported: list[SourceState] = []
     unindexed = 0
     with FileLock(warehouse.home.sync_lock, wait=_LOCK_WAIT_SECONDS):
         if warehouse.has_unfinished_work():
             warehouse.refresh()
         for done, (source, result) in enumerate(capture_all(warehouse.home, sources), 1):
-            store = stores[source.agent]
             if isinstance(result, str):
-                store.problems.append(f"{_locator(source)}: {result}")
+                scans[source.agent].problems.append(f"{_locator(source)}: {result}")
             elif not _is_forgotten(warehouse.home, source):
-                state = store.note(source, result)
-                if result.bug:
-                    store.problems.append(f"{state.locator}: {result.bug}")
-                else:
-                    imported.append(state)
+                scans[source.agent].add(source, result)
                 grown = [path for path in result.logs if os.path.dirname(path) == home_logs]
                 logs += grown
                 unindexed += sum(map(size_of, grown))
@@ -151,12 +146,11 @@ def _import(
                 indexer.index_logs(logs)
                 logs, unindexed = [], 0
             on_progress(done, len(sources))
-        # A source counts as imported only once a repository's log of it has its private copy.
+        # This makes the private copies of repositories' logs, before sources count as imported.
         warehouse.refresh()
-    return imported
 
 
-def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) -> list[SourceState]:
+def _restore(warehouse: Warehouse, scans: dict[str, _StoreScan], logs: set[str]) -> None:
     """Get back what damaged logs have lost, from their private copies and their transcripts."""
     from agentlog_hooks.capture.cursor import restart_if_logged_in
     from agentlog_query.sqlite.index.copies import restore_originals
@@ -165,63 +159,64 @@ def _restore(warehouse: Warehouse, stores: dict[str, _Store], logs: set[str]) ->
         restore_originals(folder, logs)
     sources = [
         source
-        for store in stores.values()
-        for source in store.sources
+        for scan in scans.values()
+        for source in scan.sources
         if restart_if_logged_in(warehouse.home, full_id(source.agent, source.key), logs)
     ]
     index_again(warehouse)
-    imported = _import(warehouse, stores, sources, lambda done, total: None)
+    _import(warehouse, scans, sources, lambda done, total: None)
     warehouse.set_state(states.DAMAGED_LOGS, None)
-    return imported
 
 
-class _Store:
-    """One agent's store, and what this run finds in it."""
+class _StoreScan:
+    """What one run finds in one agent's store, and what it captures from there."""
 
     def __init__(self, agent: Agent, user_home: Path | None, warehouse: Warehouse) -> None:
         self._agent, self._location = agent, agent.store.location(user_home)
         self._parser_version = agent.store.PARSER_VERSION
         self._states: dict[str, SourceState] = {}
-        self._versions: list[str] = []
-        self._updated = self._records = self._unknown = 0
+        self._captures: list[Captured] = []
         self.sources: list[Source] = []
-        self.changed: list[Source] = []
+        self.new_sources: list[Source] = []
+        self.imported: list[SourceState] = []
         self.problems: list[str] = []
         known = sync_records.known_sources(warehouse, agent.id)
         try:
             for source in agent.store.sources(user_home):
                 state = known.get(locator := _locator(source))
-                if state and state[2:4] == (source.fingerprint, self._parser_version):
+                if state and not source.is_new(state, self._parser_version):
                     self._states[locator] = state
                 elif _is_forgotten(warehouse.home, source):
                     continue
                 else:
-                    self.changed.append(source)
+                    self.new_sources.append(source)
                 self.sources.append(source)
         except (AgentlogError, OSError) as error:
             self.problems.append(describe_error(error))
 
-    def note(self, source: Source, captured: Captured) -> SourceState:
-        self._updated += len({os.path.basename(path) for path in captured.logs})
-        self._records += captured.records
-        self._unknown += captured.unknown
-        self._versions += filter(None, [captured.client_version])
-        state = SourceState(
+    def add(self, source: Source, captured: Captured) -> None:
+        """Count a capture. One that met a bug is not `imported`, so the next sync tries again."""
+        self._captures.append(captured)
+        locator = _locator(source)
+        state = self._states[locator] = SourceState(
             source.agent,
-            _locator(source),
+            locator,
             source.fingerprint,
             self._parser_version,
             captured.sessions,
             captured.damaged,
         )
-        self._states[state.locator] = state
-        return state
+        if captured.bug:
+            self.problems.append(f"{locator}: {captured.bug}")
+        else:
+            self.imported.append(state)
 
     def report(self) -> AgentReport:
-        known, problems = self._states.values(), list(self.problems)
-        location, sessions = abbreviate_home(str(self._location)), sum(s.sessions for s in known)
+        location, problems = abbreviate_home(str(self._location)), list(self.problems)
+        sessions = sum(state.sessions for state in self._states.values())
+        damaged_lines = sum(state.damaged_lines for state in self._states.values())
         # A chat that was opened and left without a word is no session, and no problem.
-        if not sessions and any(state.damaged_lines for state in known):
+        if damaged_lines and not sessions:
             problems.append(
                 f"{location} has conversations but none could be read; upgrade agentlog"
             )
@@ -230,49 +225,52 @@ class _Store:
             location=location,
             is_found=self._location.exists(),
             sessions=sessions,
-            updated_sessions=self._updated,
-            records=self._records,
-            unknown_records=self._unknown,
-            damaged_lines=sum(state.damaged_lines for state in known),
-            notice=self._notice(),
+            updated_sessions=sum(len(set(map(os.path.basename, c.logs))) for c in self._captures),
+            records=sum(captured.records for captured in self._captures),
+            unknown_records=sum(captured.unknown for captured in self._captures),
+            damaged_lines=damaged_lines,
+            notice=self._version_notice(),
             problems=problems,
         )
 
-    def harness(self) -> HarnessState:
-        agent, report = self._agent, self.report()
+    def harness(self, report: AgentReport) -> HarnessState:
         return HarnessState(
-            id=agent.id,
-            name=agent.name,
-            default_agent=agent.default_persona,
+            id=self._agent.id,
+            name=self._agent.name,
+            default_agent=self._agent.default_persona,
             is_found=report.is_found,
             location=report.location,
-            location_variables=agent.variables,
-            version_seen=max(self._versions, key=_numbers, default=None),
+            location_variables=self._agent.variables,
+            version_seen=self._newest_version(),
             notice=report.notice,
             problem=next(iter(report.problems), None),
         )
 
-    def _notice(self) -> str | None:
-        if newest := max(self._versions, key=_numbers, default=None):
+    def _newest_version(self) -> str | None:
+        versions = filter(None, (captured.client_version for captured in self._captures))
+        return max(versions, key=_version_numbers, default=None)
+
+    def _version_notice(self) -> str | None:
+        if newest := self._newest_version():
             tested = self._agent.adapter.TESTED_VERSION
-            if _numbers(newest)[:2] > _numbers(tested)[:2]:
+            if _version_numbers(newest)[:2] > _version_numbers(tested)[:2]:
                 return f"{self._agent.name} {newest} is newer than {tested}, the last one tested"
         return None
 
 
 def _is_forgotten(home: Home, source: Source) -> bool:
-    # Its capture reports the damage.
+    # Capturing the source reports a damaged removal entry.
     with suppress(DamagedStateError):
         return is_forgotten(home, full_id(source.agent, source.key))
     return False
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)]
 
 
 def _locator(source: Source) -> str:
     path = abbreviate_home(source.path)
     named = path if source.key in path else f"{path}#{source.key}"
-    # A file's name can hold bytes that are no text, which SQLite refuses.
+    # A file's name can hold bytes that are not UTF-8, which SQLite refuses.
     return named.encode("utf-8", "backslashreplace").decode()

@@ -5,9 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 Phase = Literal["start", "prompt", "tool", "stop", "end"]
+
+
+class LastRead(Protocol):
+    """How a source stood when it was last read to its end, and which parser read it."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def parser_version(self) -> int: ...
 
 
 class Source(NamedTuple):
@@ -21,6 +31,15 @@ class Source(NamedTuple):
     fingerprint: str
     # The files and folders of which at least one changes whenever the fingerprint does.
     watch: tuple[str, ...]
+
+    def is_new(self, last_read: LastRead, parser_version: int) -> bool:
+        """Tell whether there may be anything to capture. All of capture decides that here.
+
+        `last_read` is the source's cursor, or the copy of it that `sync` keeps in the warehouse
+        so as not to open thousands of cursors.
+        """
+        is_same = last_read.fingerprint == self.fingerprint
+        return not (is_same and last_read.parser_version == parser_version)
 
 
 class Trigger(NamedTuple):

@@ -18,7 +18,7 @@ OUTCOME_FIELDS = [
 CHANGE_FIELDS = ("op", "lines_delta", "lines_added", "lines_removed", "diff")
 
 
-class Logged:
+class LoggedIds:
     """The ids that one session has in its logs, and its calls that have no outcome there."""
 
     def __init__(self, running: set[str]) -> None:
@@ -72,7 +72,9 @@ def ids_held_by(record: Record) -> tuple[str | None, ...]:
     return (record.id,)
 
 
-def localise(records: Iterable[Record], relative: Callable[[str | None, str], str]) -> None:
+def make_paths_relative(
+    records: Iterable[Record], relative: Callable[[str | None, str], str]
+) -> None:
     """Make paths relative to the repository, and give each change the id that follows from that.
 
     `relative` takes the id of the call, and a path as the agent gave it.

@@ -53,7 +53,7 @@ class RestrictionFilter:
         self._judge(surveys)
         self._sources_read.update(new)
 
-    def admitted(self, batch: Batch) -> list[Record]:
+    def allowed_records(self, batch: Batch) -> list[Record]:
         """Return the records of a batch that may be logged, less the text that may not."""
         restrictions, session_id = self._restrictions, str(batch.start.session_id)
         if restrictions.ties.damage and restrictions.is_unknown(folder_of(batch.start)):
@@ -93,11 +93,11 @@ class RestrictionFilter:
         if is_forgotten(self._home, source_id):
             return Survey(self._home)
         cursor = peek_cursor(self._home, source_id)
-        is_current = cursor.parser_version == find_agent(source.agent).store.PARSER_VERSION
-        if is_current and cursor.fingerprint == source.fingerprint:
+        parser_version = find_agent(source.agent).store.PARSER_VERSION
+        if not source.is_new(cursor, parser_version):
             return Survey(self._home)
         # The evidence for a folder that is gone may be in the part that was read before.
-        if is_current and not any(
+        if cursor.parser_version == parser_version and not any(
             self._restrictions.is_unknown(folder_of(s)) for s in cursor.starts.values()
         ):
             with suppress(StartOver, msgspec.ValidationError):

@@ -1,4 +1,8 @@
-"""History that a fork copied, which is logged only if its origin is not."""
+"""Keeping the history that a fork copied out of the fork's log, if its origin's log has it.
+
+Adapters only say that a record is a copy, and of which session. The copies that are logged all the
+same, because the origin was logged later or on another machine, are left out by the index.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +19,10 @@ from agentlog_writer.home.removals import find_removal
 
 
 class OriginNotLogged(Exception):
-    """Raised, if asked for, on a fork with copies that its origin may yet log in the same run."""
+    """Raised with `wait_for_origin` if a fork has copied records that its origin's logs lack."""
 
 
-class Copies:
+class CopyFilter:
     """Knows, for one pass over a source, what the logs of its origins hold."""
 
     def __init__(self, home: Home, finder: LogFinder, *, wait_for_origin: bool) -> None:
@@ -39,12 +43,12 @@ class Copies:
             records = [
                 record
                 for record in records
-                # Some copies are unmarked. Their time tells them from a chance match of ids.
+                # A copy that names no origin must match in time too, since ids can match by chance.
                 if not (record.id in times and (record.origin or times[record.id] == record.t))
                 and not (removal and record.origin == origin and removal.bars(to_ms(record.t)))
             ]
         if origins and self._wait_for_origin and any(record.origin for record in records):
-            raise OriginNotLogged(next(record.origin for record in records if record.origin))
+            raise OriginNotLogged
         if origins and any(type(record) is Request and not record.origin for record in records):
             # The fork has made its own request, so no more copied records follow.
             origins.clear()

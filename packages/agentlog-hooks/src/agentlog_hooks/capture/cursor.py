@@ -18,13 +18,13 @@ from agentlog_writer.privacy.background_commands import SecretProcesses
 
 
 class Cursor(msgspec.Struct, omit_defaults=True):
-    """Losing one costs time only: the source is read again, and what is logged is skipped."""
+    """Losing a cursor only costs time: the source is read again, and logged records are skipped."""
 
     # 0 while a pass is appending, so that one which was killed is made again from the start.
     parser_version: int = 0
     # The parser version that the logs agree with. Until it is today's, a pass corrects them.
     logs_version: int = 0
-    # Of the source, as of the last final pass.
+    # The source's fingerprint at the last pass, if that was final.
     fingerprint: str = ""
     state: msgspec.Raw = msgspec.Raw(b"{}")
     starts: dict[str, SessionStart] = {}
@@ -34,15 +34,15 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     running: dict[str, set[str]] = {}
     # The sessions that this one copied history from, until it makes a request of its own.
     origins: set[str] = set()
-    # By session id, once the source was read again from its start: the epoch ms up to which the
-    # logs may be ahead of it, as they are of an older backup. None until they have been read.
+    # By session id, once the source has been read again from its start: the epoch ms of the last
+    # logged record, or None until the logs are read. An older backup may end before that time.
     logged_until: dict[str, Optional[int]] = {}
     secret_processes: SecretProcesses = msgspec.field(default_factory=SecretProcesses)
     damaged: int = 0
     # Where the adapter failed on a line. `sync` reads the source again until it no longer does.
     bug: Optional[str] = None
 
-    def logs_are_whole(self) -> bool:
+    def logs_are_intact(self) -> bool:
         return all(_has_data_up_to(*log) for logs in self.logs.values() for log in logs.items())
 
     def log_names(self, session_id: str) -> set[str]:
@@ -73,7 +73,7 @@ def decode_cursor(content: bytes) -> Cursor:
 
 
 def peek_cursor(home: Home, session_id: str) -> Cursor:
-    """Return another session's cursor, without its lock; an empty one if it cannot be read."""
+    """Return a cursor without taking its lock, or an empty one if it cannot be read."""
     try:
         return decode_cursor(home.cursors.of(session_id).read_bytes())
     except OSError:
