@@ -11,11 +11,11 @@ from agentlog_hooks.agents import find_agent
 from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 
-# No agent's ids go beyond this, and one that opened with a dash would be read as an option.
+# No agent's ids go beyond this, and one that started with a dash would be read as an option.
 _PLAIN_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,199}"
 
 
-class Resumption(NamedTuple):
+class ResumeCommand(NamedTuple):
     """`folder` is None if neither the session's folder nor its repository is on this machine."""
 
     session: str
@@ -26,7 +26,7 @@ class Resumption(NamedTuple):
     command: str
 
 
-def resumption(history: History, session_id: str) -> Resumption:
+def resumption(history: History, session_id: str) -> ResumeCommand:
     """Return how to reopen a session, or the one that a subagent worked for."""
     session = history.session(history.top_session(session_id))
     # The agent may still have a parent that was never logged, or was pruned.
@@ -43,7 +43,7 @@ def resumption(history: History, session_id: str) -> Resumption:
     command = " ".join(arguments)
     if folder:
         command = _in_folder(folder, command)
-    return Resumption(session_id, agent.id, session.project_dir, folder, arguments, command)
+    return ResumeCommand(session_id, agent.id, session.project_dir, folder, arguments, command)
 
 
 def _is_usable(folder: str | None) -> bool:

@@ -31,7 +31,7 @@ _IGNORE_RULE = f"{FOLDER}/".encode()
 _NO_HOOKS = "it has no hooks; `agentlog sync` imports its sessions"
 
 
-class Initialised(NamedTuple):
+class InitResult(NamedTuple):
     root: str
     # By agent id: the files that hold its hooks, and what else the user should do.
     hooks: dict[str, list[str]]
@@ -40,7 +40,7 @@ class Initialised(NamedTuple):
     gitignore_rule: str | None
 
 
-class Stopped(NamedTuple):
+class StopResult(NamedTuple):
     root: str
     # By agent id: the files that held its hooks.
     hooks: dict[str, list[str]]
@@ -63,7 +63,7 @@ def write_global_config(home: Home) -> bool:
 
 def initialise(
     home: Home, folder: str, agent_ids: Sequence[str] = (), *, shared: bool = False
-) -> Initialised:
+) -> InitResult:
     """Start recording the repository around `folder`, for the given agents or those present."""
     checkout = checkout_at(home, folder)
     root = checkout.root
@@ -93,10 +93,10 @@ def initialise(
     advice = {
         a.id: a.installer.advice(checkout, root) if a.installer else [_NO_HOOKS] for a in agents
     }
-    return Initialised(root, hooks, advice, rule)
+    return InitResult(root, hooks, advice, rule)
 
 
-def stop(home: Home, folder: str) -> Stopped:
+def stop(home: Home, folder: str) -> StopResult:
     """Stop recording the repository around `folder`, and remove our hooks."""
     root = checkout_at(home, folder).root
     if is_home_folder(home, os.path.join(root, FOLDER)):
@@ -114,7 +114,7 @@ def stop(home: Home, folder: str) -> Stopped:
             tie_worktrees(home, restrictions)
             restrictions.save_findings()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
-    return Stopped(root, hooks, was_initialised=not repository.bars_all_history)
+    return StopResult(root, hooks, was_initialised=not repository.bars_all_history)
 
 
 def is_ignored(root: str) -> bool:
@@ -123,7 +123,7 @@ def is_ignored(root: str) -> bool:
 
 
 def _import_again(home: Home) -> None:
-    """Have the next sync read what it passed over while a repository's whole past was barred."""
+    """Have the next sync read what it skipped after a `stop` that had no `init` before it."""
     from agentlog_hooks.capture.cursor import restart_all
     from agentlog_query.sqlite.sync_records import clear_sources
 

@@ -1,4 +1,4 @@
-"""Whether a folder is being recorded, and what stands in the way."""
+"""Whether a folder is being recorded, and what prevents that."""
 
 from __future__ import annotations
 
@@ -128,7 +128,7 @@ def _needs_hooks(root: str) -> bool:
 
 
 def _stopped_in(home: Home, folder: str) -> str | None:
-    # The damage that would be raised is among the problems already.
+    # Any error here is already among the problems.
     with suppress(AgentlogError, OSError):
         if restrictions := load_restrictions(home):
             now = now_ms()

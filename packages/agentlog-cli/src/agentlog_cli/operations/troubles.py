@@ -1,4 +1,4 @@
-"""What `status` and `doctor` look for themselves, since a hook may have been unable to note it."""
+"""Problems that `status` and `doctor` check for, since a hook may be unable to note them."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from agentlog_writer.home.removals import damaged_removals
 from agentlog_writer.home.repositories import damaged_entries
 from agentlog_writer.home.ties import Ties
 
-_LEAST_FREE_BYTES = 64 * 1024
-_CATCH_UP = "mend that, and `agentlog sync` catches up"
+_MIN_FREE_BYTES = 64 * 1024
+_CATCH_UP = "fix that, and `agentlog sync` catches up"
 
 
 def disk_troubles(*folders: Path) -> Iterator[str]:
@@ -23,9 +23,9 @@ def disk_troubles(*folders: Path) -> Iterator[str]:
     for folder in filter(os.path.isdir, folders):
         shown = abbreviate_home(str(folder))
         if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-            yield f"{shown} is read-only or out of reach; {_CATCH_UP}"
+            yield f"{shown} is read-only or not accessible; {_CATCH_UP}"
         # Some network and virtual file systems report no size at all.
-        elif (usage := shutil.disk_usage(folder)).total and usage.free < _LEAST_FREE_BYTES:
+        elif (usage := shutil.disk_usage(folder)).total and usage.free < _MIN_FREE_BYTES:
             yield f"the disk of {shown} is full; {_CATCH_UP}"
 
 
@@ -39,8 +39,8 @@ def state_troubles(home: Home) -> Iterator[str]:
     for path in damaged_removals(home):
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
-            " logged; `agentlog doctor` mends a forgotten one's; else restore it, or delete it"
-            " to let that session back"
+            " logged; `agentlog doctor` repairs it if the session was forgotten; otherwise restore"
+            " it, or delete it to record that session again"
         )
     if damage := Ties(home).damage:
         yield str(damage)

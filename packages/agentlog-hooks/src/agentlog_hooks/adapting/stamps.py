@@ -1,4 +1,4 @@
-"""Telling cheaply which files there are, and whether they have changed."""
+"""Listing files, and telling from their sizes and times whether they have changed."""
 
 from __future__ import annotations
 

@@ -10,6 +10,13 @@ the line that it came from is still there.
 
 Some adapters number their records. Where lines are missing, the next reply gets the id of a lost
 one, and so on to the end. From such a gap on, nothing is corrected.
+
+For example, with the log on the left and today's reading of the transcript in the middle:
+
+    prompt a            prompt a            nothing is appended
+    reply b, 5 tokens   reply b, 7 tokens   a correction of b
+    prompt c            (its line is there) a withdrawal of c
+    reply d             (its line is gone)  nothing: the log knows more
 """
 
 from __future__ import annotations
@@ -50,15 +57,15 @@ from agentlog_hooks.capture._new_records import (
     CHANGE_FIELDS,
     OUTCOME_FIELDS,
     fold_change,
-    ids_held_by,
+    ids_in_record,
 )
 from agentlog_writer.privacy.policy import Policy
 
 _MESSAGES = (UserMsg, AssistantMsg, Reasoning, HarnessMsg)
-# Their place in the conversation means nothing.
+# Their position in the conversation means nothing.
 _UNORDERED = (SessionStart, SessionEnd, FileChange, Event, Title)
 # The markers of secrets that only the user's own list or patterns can find again.
-_USERS_MARKERS = re.compile(rb"\[REDACTED:(?:custom|named)\]")
+_CUSTOM_MARKERS = re.compile(rb"\[REDACTED:(?:custom|named)\]")
 _ANY_MARKER = re.compile(rb"\[REDACTED:[a-z0-9-]+\]")
 
 
@@ -76,8 +83,8 @@ class Corrector:
         self._used_ids = {record.id for record in stored}
         logged = [record for record in apply_corrections(stored) if record.id]
         self._logged = {record.id: record for record in logged}
-        self._places = {record.id: place for place, record in enumerate(logged)}
-        self._logged_times = sorted(to_ms(r.t) for r in logged if not _is_observed(r))
+        self._positions = {record.id: index for index, record in enumerate(logged)}
+        self._logged_times = sorted(to_ms(r.t) for r in logged if not _may_come_from_hook(r))
         self._last_ms = max(self._logged_times, default=0)
         self._files: defaultdict[str | None, set[str]] = defaultdict(set)
         # By kind of text: whether config withheld it, at the point that the comparison has reached.
@@ -86,13 +93,14 @@ class Corrector:
             self._note_withheld(record)
             if isinstance(record, (ToolCall, FileChange)) and record.file:
                 self._files[_call_of(record)].add(record.file)
-        self._given: set[str | None] = set()
-        self._rewritten: set[str | None] = set()
-        # The calls and requests whose client's report now credits only some files; and those.
+        self._given_ids: set[str | None] = set()
+        self._corrected_ids: set[str | None] = set()
+        # The calls and requests whose client's report now credits them with only some files.
         self._partly_credited: set[str] = set()
+        # Each (call or request, file) that is credited now.
         self._credited: set[tuple[str | None, str]] = set()
-        self._previous: str | None = None
-        self._reached: float = -1
+        self._previous_id: str | None = None
+        self._last_position: float = -1
 
     def logged_path(self, call: str | None, file: str) -> str:
         """Return a path as it was logged. One in a worktree that is gone now looks absolute."""
@@ -102,7 +110,7 @@ class Corrector:
 
     def keep(self, record_ids: Iterable[str | None]) -> None:
         """Note records that the adapter still gives, whether or not they may be logged now."""
-        self._given.update(record_ids)
+        self._given_ids.update(record_ids)
 
     def unlogged(self, records: list[Record]) -> list[Record]:
         return [record for record in records if record.id not in self._logged]
@@ -110,7 +118,7 @@ class Corrector:
     def header_corrections(self, start: SessionStart) -> list[Record]:
         """Return a corrected header, if one is needed. Where the session ran stays as logged."""
         logged = self._logged.get(start.id)
-        self._previous = start.id
+        self._previous_id = start.id
         if not isinstance(logged, SessionStart) or self._takes_lost_records_id(start):
             return []
         where = {name: getattr(logged, name) for name in ("cwd", "root", "worktree", "remote")}
@@ -132,20 +140,21 @@ class Corrector:
             self._keep_what_only_logs_know(record)
             self._note_report(record)
         appended = []
-        for record, as_logged in self._as_logged(records):
+        for record, as_logged in self._with_policy_applied(records):
             logged = self._logged.get(record.id)
-            after = self._place(record)
+            after = self._move_after(record)
             if logged is None and self._is_earlier_title(record):
                 continue
             if logged is None:
-                # Plain appends are what readers without corrections understand best.
+                # Prefer a plain append, which readers that ignore corrections understand too.
                 is_plain = after is None and record.id not in self._used_ids
                 revision = 0 if is_plain else self._revision
                 appended.append(replace(record, revision=revision, after=after))
                 continue
-            is_same = self._in_one_record(logged) == as_logged
-            if after if is_same else not self._loses_something(logged, as_logged):
-                self._rewritten.add(record.id)
+            is_same = self._merged_with_parts(logged) == as_logged
+            needs_correction = after if is_same else not self._loses_something(logged, as_logged)
+            if needs_correction:
+                self._corrected_ids.add(record.id)
                 appended.append(replace(record, revision=self._revision, after=after))
                 self._logged[record.id] = as_logged
         return appended
@@ -168,7 +177,7 @@ class Corrector:
             Withdrawal(t=record.t, id=record.id, origin=record.origin, revision=self._revision)
             for record in self._logged.values()
             if record.id in gone
-            or self._is_replaced_part(record, gone)
+            or self._is_obsolete_part(record, gone)
             or self._lost_credit(record)
         ]
 
@@ -184,7 +193,7 @@ class Corrector:
         """Tell whether a change is from a client's report which, read again, does not credit it."""
         if not (isinstance(record, FileChange) and record.via == "client" and record.id):
             return False
-        # A change's id opens with that of its call or its request.
+        # A change's id starts with that of its call or its request.
         subjects = (record.id[: colon.start()] for colon in re.finditer(":", record.id))
         is_credited = (record.call or record.id, record.file) in self._credited
         return not (is_credited or self._partly_credited.isdisjoint(subjects))
@@ -209,7 +218,7 @@ class Corrector:
             and to_ms(logged.t) not in self._source_times
         )
 
-    def _in_one_record(self, logged: Record) -> Record:
+    def _merged_with_parts(self, logged: Record) -> Record:
         """Return a record as a first import logs it: a call with its late result and change."""
         record = replace(logged, revision=0, after=None)
         if isinstance(record, ToolCall) and record.id and not record.status:
@@ -224,34 +233,34 @@ class Corrector:
     def _left_over(self) -> Iterator[Record]:
         for record in self._logged.values():
             record_id = record.call if isinstance(record, ToolResult) else record.id
-            if record_id not in self._given and not _is_observed(record):
+            if record_id not in self._given_ids and not _may_come_from_hook(record):
                 yield record
 
-    def _is_replaced_part(self, record: Record, gone: set[str | None]) -> bool:
+    def _is_obsolete_part(self, record: Record, gone: set[str | None]) -> bool:
         """A call's late result or change goes with the call, or once its correction holds it."""
         if not isinstance(record, (FileChange, ToolResult)) or record.call is None:
             return False
         call = self._logged.get(record.call)
-        if record.call in self._rewritten and isinstance(call, ToolCall):
+        if record.call in self._corrected_ids and isinstance(call, ToolCall):
             is_result = isinstance(record, ToolResult)
-            return bool(call.status) if is_result else record.id in ids_held_by(call)
+            return bool(call.status) if is_result else record.id in ids_in_record(call)
         return record.call in gone
 
-    def _place(self, record: Record) -> str | None:
-        """Return the id behind which a record must move, or None if it is in order."""
+    def _move_after(self, record: Record) -> str | None:
+        """Return the id after which a record must move, or None if it is in order."""
         if isinstance(record, _UNORDERED):
             return None
-        previous, self._previous = self._previous, record.id
-        place: float | None = self._places.get(record.id)
-        if place is None:
-            is_last = self._reached == math.inf or to_ms(record.t) > self._last_ms
-            place = math.inf if is_last and record.id not in self._used_ids else -1
-        if place < 0 or place < self._reached:
+        previous, self._previous_id = self._previous_id, record.id
+        position: float | None = self._positions.get(record.id)
+        if position is None:
+            is_last = self._last_position == math.inf or to_ms(record.t) > self._last_ms
+            position = math.inf if is_last and record.id not in self._used_ids else -1
+        if position < 0 or position < self._last_position:
             return previous
-        self._reached = place
+        self._last_position = position
         return None
 
-    def _as_logged(self, records: list[Record]) -> Iterator[tuple[Record, Record]]:
+    def _with_policy_applied(self, records: list[Record]) -> Iterator[tuple[Record, Record]]:
         """Yield each record that may be logged, with what the policy makes of it."""
         pairs = [(r, duplicate) for r in records if self._policy.admit(duplicate := copy(r))]
         lines, reader = self._policy.encode(duplicate for _, duplicate in pairs), LogReader()
@@ -262,7 +271,7 @@ class Corrector:
         logged = self._logged.get(record.id)
         if logged:
             self._note_withheld(logged)
-            # A client keeps no time for a title, so it has that at which it was first seen.
+            # A client keeps no time for a title, so keep the time at which it was first seen.
             if isinstance(record, Title):
                 record.t = logged.t
         # A change of config applies only to what happens from then on.
@@ -278,10 +287,10 @@ class Corrector:
             self._keep_fuller_change(record)
 
     def _keep_fuller_change(self, record: ToolCall | FileChange) -> None:
-        """A hook, or a client's snapshot that is deleted by now, may have told more of a change."""
+        """A hook, or a client's snapshot that is gone now, may have shown more of a change."""
         if isinstance(record, ToolCall) and record.status == "error":
             return
-        for logged in map(self._logged.get, ids_held_by(record)):
+        for logged in map(self._logged.get, ids_in_record(record)):
             is_same_file = isinstance(logged, (ToolCall, FileChange)) and logged.file == record.file
             if is_same_file and _detail_of_change(logged) > _detail_of_change(record):
                 for name in CHANGE_FIELDS:
@@ -294,7 +303,7 @@ class Corrector:
             self._was_withheld[_kind_of_text(logged)] = is_withheld
 
     def _loses_something(self, logged: Record, new: Record) -> bool:
-        """Config may now withhold what it let through, and a transcript may be an older copy."""
+        """Config may now withhold what it once allowed, and a transcript may be an older copy."""
         # `forget` leaves an event in the place of a change that repeated the forgotten session's.
         loses = isinstance(logged, Event) and isinstance(new, FileChange)
         if isinstance(logged, ToolCall) and isinstance(new, ToolCall):
@@ -311,7 +320,7 @@ class Corrector:
         return loses or self._uncovers_secret(logged, new)
 
     def _is_cut_short(self, logged: Request, new: Request) -> bool:
-        """Tell whether the transcript has lost the end of a response, and its usage with that."""
+        """Tell whether the transcript has lost the end of a response, and with it the usage."""
         ended = to_ms(logged.ended or logged.t)
         if new.ended and to_ms(new.ended) < ended and ended >= self._last_ms:
             return True
@@ -323,7 +332,7 @@ class Corrector:
         return any(at not in self._source_times for at in self._logged_times[later : later + 1])
 
     def _uncovers_secret(self, logged: Record, new: Record) -> bool:
-        markers = _USERS_MARKERS if self._policy.config.redact else _ANY_MARKER
+        markers = _CUSTOM_MARKERS if self._policy.config.redact else _ANY_MARKER
         before = markers.findall(encode_record(logged))
         return bool(before and Counter(before) - Counter(markers.findall(encode_record(new))))
 
@@ -332,8 +341,7 @@ def _call_of(record: ToolCall | FileChange) -> str | None:
     return record.call if isinstance(record, FileChange) else record.id
 
 
-def _is_observed(record: Record) -> bool:
-    """Tell whether a record may have come from a hook, and not from the transcript."""
+def _may_come_from_hook(record: Record) -> bool:
     is_about_changes = isinstance(record, Event) and record.kind.startswith("changes-")
     return is_about_changes or isinstance(record, (SessionStart, SessionEnd, FileChange))
 

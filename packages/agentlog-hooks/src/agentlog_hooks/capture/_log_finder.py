@@ -29,11 +29,11 @@ class LogFinder:
         self._names: dict[Path, dict[str, list[str]]] = {}
 
     def place(self, start: SessionStart) -> Place:
-        """Return the place that a session's folder is today."""
+        """Return the place of a session's folder, following any move since it started."""
         return self._place(start.root or start.cwd, to_ms(start.t))
 
     def place_of_logs(self, start: SessionStart, known_logs: Collection[str]) -> Place:
-        """Return where a session is logged. It stays with its repository when its worktree goes."""
+        """Return where a session is logged. That stays the same once its worktree is removed."""
         place = self.place(start)
         if place.repository or not place.root or os.path.isdir(place.root):
             return place
@@ -46,8 +46,8 @@ class LogFinder:
         return {
             name
             for folder in place.log_folders()
-            for half in _halves(new_name)
-            for name in self._names_by_half(folder).get(half, ())
+            for part in _name_parts(new_name)
+            for name in self._names_by_part(folder).get(part, ())
             if (header := read_header(folder / name)) and header.session_id == session_id
         }
 
@@ -70,13 +70,13 @@ class LogFinder:
             self._places[key] = open_place(self._home, folder, at)
         return self._places[key]
 
-    def _names_by_half(self, folder: Path) -> dict[str, list[str]]:
+    def _names_by_part(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._names:
             names = self._names[folder] = defaultdict(list)
             with suppress(OSError):
                 for name in os.listdir(folder):
-                    for half in _halves(name):
-                        names[half].append(name)
+                    for part in _name_parts(name):
+                        names[part].append(name)
         return self._names[folder]
 
 
@@ -92,8 +92,8 @@ def read_header(path: str | Path) -> SessionStart | None:
     return next((r for r in islice(read_log(path), 1) if isinstance(r, SessionStart)), None)
 
 
-def _halves(name: str) -> tuple[str, str]:
-    """Return the start time with the agent, and the short id."""
+def _name_parts(name: str) -> tuple[str, str]:
+    """Split a log's name in two: the start time with the agent, and the short id."""
     start, _, short_id = name.rpartition("_")
     return start, short_id
 
@@ -103,6 +103,6 @@ def _repository_of(home: Home, log: str) -> str | None:
     if folder == home.sessions:
         header = read_header(log)
         return header.root if header else None
-    # Not the header here, which a commit can change.
+    # A commit can change the header of a repository's log, so go by the log's folder.
     root = folder.parent.parent
     return str(root) if folder == repository_sessions(root) else None

@@ -1,4 +1,4 @@
-"""From what an adapter yields to what a session's log still lacks."""
+"""Selecting, from what an adapter yields, the records that a session's logs still lack."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class LoggedIds:
     def load(self, paths: Iterable[str]) -> None:
         finished, latest = set(), 0
         for record in chain.from_iterable(map(read_log, paths)):
-            self.ids.update(ids_held_by(record))
+            self.ids.update(ids_in_record(record))
             latest = max(latest, to_ms(record.t))
             if isinstance(record, ToolResult):
                 finished.add(record.call)
@@ -65,8 +65,8 @@ class LoggedIds:
         return new
 
 
-def ids_held_by(record: Record) -> tuple[str | None, ...]:
-    """Return a record's id, and that of the change which was folded into it."""
+def ids_in_record(record: Record) -> tuple[str | None, ...]:
+    """Return a record's id, and the id of any change that was folded into it."""
     if type(record) is ToolCall and record.id and record.op and record.file:
         return record.id, change_id(record.id, record.file)
     return (record.id,)

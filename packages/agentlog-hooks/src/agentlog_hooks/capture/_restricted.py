@@ -1,8 +1,10 @@
-"""Applying a repository's stops and stricter config to sessions, wherever they started.
+"""Applying a repository's restrictions to sessions, wherever they started.
 
-What gives a session away can come after its prompt, in a subagent's transcript, or in another
-session of the same folder. So sources are read twice: first to find the turns that worked on a
-restricted repository, then to log them. None of this runs unless some repository is restricted.
+A repository is *restricted* if `agentlog stop` ran there, or if its config logs less than the
+global one. The sign that a turn worked on it can come after the prompt, in a subagent's transcript,
+or in another session of the same folder. So sources are read twice: a survey finds the turns that
+worked on a restricted repository, and then capture logs what their rules allow. None of this runs
+unless some repository is restricted.
 """
 
 from __future__ import annotations
@@ -21,9 +23,9 @@ from agentlog_hooks.adapting.reading import Batch, StartOver
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
-from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.projects.matching import FolderMatcher
 from agentlog_hooks.capture.projects.worktrees import tie_worktrees
-from agentlog_hooks.capture.restricted_turns import TurnRules, Turns
+from agentlog_hooks.capture.restricted_turns import SessionTurns, TurnRules
 from agentlog_writer.home import Home
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.restrictions import NONE, Restrictions
@@ -47,21 +49,21 @@ class RestrictionFilter:
         """Read what is new in some sources, and note the turns to which rules apply."""
         new, surveys = [source for source in sources if source not in self._sources_read], []
         for source in new:
-            # The capture that follows meets the same fault, and reports it for this source alone.
+            # The capture that follows meets the same error, and reports it for this source alone.
             with suppress(Exception):
                 surveys.append(self._survey(source))
         self._judge(surveys)
         self._sources_read.update(new)
 
     def allowed_records(self, batch: Batch) -> list[Record]:
-        """Return the records of a batch that may be logged, less the text that may not."""
+        """Return the records of a batch that may be logged, without the text that may not."""
         restrictions, session_id = self._restrictions, str(batch.start.session_id)
         if restrictions.ties.damage and restrictions.is_unknown(folder_of(batch.start)):
             raise restrictions.ties.damage
         first, last = self._judged.get(session_id, (math.inf, -math.inf))
         if not all(first <= record.t.timestamp() <= last for record in batch.records):
             # The transcript has grown since, or a hook adds what it saw itself.
-            survey = Survey(self._home)
+            survey = Survey()
             survey.add(batch)
             self._judge([survey])
         # A fork's copy of a turn is left out like the original.
@@ -76,10 +78,10 @@ class RestrictionFilter:
             )
             for session in (session_id, record.origin or session_id):
                 rules |= saved[session].rules_at(seconds)
-            if _retells(record):
+            if _sums_up_earlier_turns(record):
                 earlier = [turn for each in saved.values() for turn in each.up_to(seconds)]
-                rules = rules.union(*(its - restrictions.restricted.keys() for _, its in earlier))
-                if any(restrictions.were_stopped(its, start) for start, its in earlier):
+                rules = rules.union(*(each - restrictions.restricted.keys() for _, each in earlier))
+                if any(restrictions.were_stopped(each, start) for start, each in earlier):
                     if not isinstance(record, HarnessMsg):
                         continue
                     record.chars, record.content = len(record.content), ""
@@ -91,26 +93,24 @@ class RestrictionFilter:
     def _survey(self, source: Source) -> Survey:
         source_id = full_id(source.agent, source.key)
         if is_forgotten(self._home, source_id):
-            return Survey(self._home)
+            return Survey()
         cursor = peek_cursor(self._home, source_id)
         parser_version = find_agent(source.agent).store.PARSER_VERSION
         if not source.is_new(cursor, parser_version):
-            return Survey(self._home)
+            return Survey()
         # The evidence for a folder that is gone may be in the part that was read before.
         if cursor.parser_version == parser_version and not any(
             self._restrictions.is_unknown(folder_of(s)) for s in cursor.starts.values()
         ):
             with suppress(StartOver, msgspec.ValidationError):
-                return Survey.of(self._home, source, cursor)
-        return Survey.of(self._home, source, Cursor())
+                return Survey.of_source(self._home, source, cursor)
+        return Survey.of_source(self._home, source, Cursor())
 
     def _judge(self, surveys: list[Survey]) -> None:
         restrictions = self._restrictions
-        restricted = [survey for survey in surveys if survey.overlaps(restrictions)]
+        restricted = [survey for survey in surveys if self._may_be_restricted(survey)]
         if restricted:
-            matcher = Matcher(
-                self._home, restrictions.known, restrictions.restricted, restrictions.ties
-            )
+            matcher = FolderMatcher(self._home, restrictions)
             tie_folders(self._home, restrictions, matcher, surveys, restricted)
             for survey in restricted:
                 if self._names_another_project(matcher, survey):
@@ -125,7 +125,15 @@ class RestrictionFilter:
                 first, last = self._judged.get(session_id, (math.inf, -math.inf))
                 self._judged[session_id] = min(first, turns.first), max(last, turns.last)
 
-    def _names_another_project(self, matcher: Matcher, survey: Survey) -> bool:
+    def _may_be_restricted(self, survey: Survey) -> bool:
+        # Saved rules last until a later turn is judged, even if the config has changed since.
+        return any(
+            self._home.turn_rules.of(session_id).exists()
+            or self._restrictions.apply_between(round(turns.first * 1000), round(turns.last * 1000))
+            for session_id, turns in survey.turns.items()
+        )
+
+    def _names_another_project(self, matcher: FolderMatcher, survey: Survey) -> bool:
         for turns in list(survey.turns.values())[:1]:
             folder, at = turns.folder, round(turns.first * 1000)
             keys = self._restrictions.keys_of(folder, at)
@@ -146,9 +154,8 @@ class RestrictionFilter:
             own = turns[str(start.session_id)]
             for turn in own.all:
                 if turn.rules and start.parent:
-                    turns.setdefault(start.parent, Turns(self._home, own.folder)).add_rules(
-                        turn.start, turn.rules
-                    )
+                    parent = turns.setdefault(start.parent, SessionTurns(own.folder))
+                    parent.add_rules(turn.start, turn.rules)
         for session_id in turns.keys() - {start.session_id for start in starts}:
             TurnRules(self._home, session_id).update(turns[session_id])
         for start in starts:
@@ -165,6 +172,6 @@ def _start_time(start: SessionStart) -> float:
     return start.t.timestamp()
 
 
-def _retells(record: Record) -> bool:
+def _sums_up_earlier_turns(record: Record) -> bool:
     """A title or a summary is written later, from the turns that were left out too."""
     return type(record) is Title or (type(record) is HarnessMsg and record.kind == "compaction")

@@ -1,4 +1,4 @@
-"""A first reading of sessions, which finds the paths that they used and whose project those are."""
+"""A first reading of sessions, which logs nothing. It finds their paths and their project."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture.cursor import Cursor
-from agentlog_hooks.capture.projects.evidence import Evidence, EvidenceByFolder
-from agentlog_hooks.capture.projects.matching import Matcher
-from agentlog_hooks.capture.restricted_turns import Turns
+from agentlog_hooks.capture.projects.evidence import EvidenceByFolder, ProjectEvidence
+from agentlog_hooks.capture.projects.matching import FolderMatcher
+from agentlog_hooks.capture.restricted_turns import SessionTurns
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import project_address
 from agentlog_writer.home.paths import absolute, upwards
@@ -27,15 +27,15 @@ _RECORDS_AT_ONCE = 1000
 class Survey:
     """What one source shows: its sessions' turns, and the evidence of their project."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self) -> None:
         self.starts: dict[str, SessionStart] = {}
-        self.turns: dict[str, Turns] = {}
+        self.turns: dict[str, SessionTurns] = {}
         self.evidence = EvidenceByFolder()
 
     @classmethod
-    def of(cls, home: Home, source: Source, cursor: Cursor) -> Survey:
-        survey = cls(home)
+    def of_source(cls, home: Home, source: Source, cursor: Cursor) -> Survey:
+        """Read on from a cursor, which is changed and so must not be saved afterwards."""
+        survey = cls()
         reading = Reading(home, source, bytes(cursor.state), cursor.starts, final=True)
         for batch in find_agent(source.agent).adapter.read(reading):
             cursor.starts.setdefault(str(batch.start.session_id), batch.start)
@@ -48,9 +48,9 @@ class Survey:
         return survey
 
     @classmethod
-    def of_log(cls, home: Home, path: str) -> Survey:
+    def of_log(cls, path: str) -> Survey:
         """A log has less evidence than its transcript, since it mostly lacks commands' output."""
-        survey, records = cls(home), read_log(path)
+        survey, records = cls(), read_log(path)
         if isinstance(start := next(records, None), SessionStart) and start.session_id:
             # A log's paths are relative to the top of its checkout.
             start.cwd = start.root or start.cwd
@@ -63,64 +63,48 @@ class Survey:
         session_id = str(batch.start.session_id)
         if batch.records and session_id not in self.starts:
             self.starts[session_id] = batch.start
-            self.turns[session_id] = Turns(self._home, folder_of(batch.start))
+            self.turns[session_id] = SessionTurns(folder_of(batch.start))
         for record, cwd in with_folders(batch):
             self.turns[session_id].add(record, cwd)
             self.evidence.add(record, cwd)
-
-    def overlaps(self, restrictions: Restrictions) -> bool:
-        # Saved rules last until a later turn is judged, even if the config has changed since.
-        if any(self._home.turn_rules.of(session_id).exists() for session_id in self.turns):
-            return True
-        spans = ((turns.first, turns.last) for turns in self.turns.values())
-        return any(restrictions.apply_between(round(a * 1000), round(b * 1000)) for a, b in spans)
 
 
 def tie_folders(
     home: Home,
     restrictions: Restrictions,
-    matcher: Matcher,
+    matcher: FolderMatcher,
     surveys: list[Survey],
-    during: list[Survey],
+    restricted: list[Survey],
 ) -> None:
-    """Tie the folders of the sessions `during` a restriction. Earlier ones are evidence too."""
-    folders = {folder for survey in during for folder in survey.evidence}
+    """Tie the folders of the `restricted` surveys. All of `surveys` count as evidence."""
+    folders = {folder for survey in restricted for folder in survey.evidence}
     above = {top for folder in folders for top in upwards(folder)}
-    by_folder: defaultdict[str, list[Evidence]] = defaultdict(list)
+    by_folder: defaultdict[str, list[ProjectEvidence]] = defaultdict(list)
     for survey in surveys:
         for folder in survey.evidence.keys() & above:
             by_folder[folder].append(survey.evidence[folder])
-    _tie(restrictions, matcher, by_folder)
+    matcher.tie(by_folder)
     for survey in surveys:
         for folder, evidence in survey.evidence.items():
             for worktree in evidence.worktrees:
                 for key in restrictions.keys_of(folder, 0):
                     restrictions.tie(worktree, key)
-    started_in = {turns.folder for survey in during for turns in survey.turns.values()}
-    if untied := {
+    started_in = {turns.folder for survey in restricted for turns in survey.turns.values()}
+    untied = {
         f for f in started_in if restrictions.is_unknown(f) and not restrictions.keys_of(f, 0)
-    }:
-        _tie(restrictions, matcher, _logged_evidence(home, untied))
+    }
+    if untied:
+        matcher.tie(_logged_evidence(home, untied))
 
 
-def _tie(
-    restrictions: Restrictions, matcher: Matcher, by_folder: dict[str, list[Evidence]]
-) -> None:
-    # A folder comes before those inside it, which then need no search of their own.
-    for folder in sorted(by_folder):
-        if not restrictions.keys_of(folder, 0):
-            for top, key in matcher.find_ties(folder, by_folder[folder]):
-                restrictions.tie(top, key)
-
-
-def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[Evidence]]:
+def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[ProjectEvidence]]:
     """Return what the logs of earlier imports show of some folders: the edits made there."""
-    found: defaultdict[str, list[Evidence]] = defaultdict(list)
+    found: defaultdict[str, list[ProjectEvidence]] = defaultdict(list)
     for log in list_logs(home.sessions):
         with suppress(OSError):
             start = next(read_log(log.path), None)
             if isinstance(start, SessionStart) and (folder := folder_of(start)) in folders:
-                found[folder].append(Survey.of_log(home, log.path).evidence[folder])
+                found[folder].append(Survey.of_log(log.path).evidence[folder])
     return found
 
 

@@ -11,7 +11,7 @@ from datetime import datetime
 from agentlog_format import Record, Request, read_log
 from agentlog_format.times import to_ms
 from agentlog_hooks.capture._log_finder import LogFinder, find_logs
-from agentlog_hooks.capture._new_records import ids_held_by
+from agentlog_hooks.capture._new_records import ids_in_record
 from agentlog_hooks.capture.cursor import peek_cursor
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
@@ -59,4 +59,4 @@ class CopyFilter:
         if start := cursor.starts.get(origin):
             place = self._finder.place_of_logs(start, cursor.logs.get(origin, ()))
         records = (r for path in find_logs(place, cursor.log_names(origin)) for r in read_log(path))
-        return {key: record.t for record in records for key in ids_held_by(record)}
+        return {key: record.t for record in records for key in ids_in_record(record)}

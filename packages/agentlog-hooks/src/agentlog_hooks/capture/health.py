@@ -14,7 +14,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key, load_state, open_private, write_state
 
 _MAX_ERROR_CHARS = 300
-_NO_ROOM = "the disk was full; `agentlog sync` catches up"
+_DISK_FULL = "the disk was full; `agentlog sync` catches up"
 
 
 class Note(NamedTuple):
@@ -51,7 +51,7 @@ def last_error(home: Home, root: str | None, *, past: bool = False) -> Note | No
 
 
 def note_success(home: Home, root: str | None) -> None:
-    """Put the last failure in the past, now that a capture has worked."""
+    """Mark the last failure as past, now that a capture has worked."""
     for where in {root, None}:
         with suppress(OSError):
             _path(home, where, "error").replace(_path(home, where, "past-error"))
@@ -59,7 +59,7 @@ def note_success(home: Home, root: str | None) -> None:
 
 @contextmanager
 def noting_errors(home: Home, root: str | None, agent: str) -> Iterator[None]:
-    """Keep any failure from the caller, and note it for `status`."""
+    """Catch any failure, and note it for `status`."""
     try:
         yield
     except Exception as error:
@@ -70,13 +70,13 @@ def note_error(home: Home, root: str | None, agent: str, text: str) -> None:
     try:
         _save(_path(home, root, "error"), agent, text)
     except OSError:
-        # An empty file needs no room, and stands for that failure.
+        # An empty file fits on a full disk, and means that the disk was full.
         with suppress(OSError):
             os.close(open_private(_path(home, root, "error"), os.O_TRUNC))
 
 
 def describe_error(error: Exception) -> str:
-    """Return one line on a failure. An unforeseen one's message could quote a transcript."""
+    """Return one line on a failure. An unexpected error's message could quote a transcript."""
     if isinstance(error, (AgentlogError, OSError)):
         return str(error)[:_MAX_ERROR_CHARS]
     import traceback
@@ -98,6 +98,6 @@ def _load(path: Path) -> Note | None:
     with suppress(AgentlogError, OSError):
         status = path.stat()
         if not status.st_size and path.name.endswith("error.json"):
-            return Note(status.st_mtime_ns // 1_000_000, "hook", _NO_ROOM)
+            return Note(status.st_mtime_ns // 1_000_000, "hook", _DISK_FULL)
         return load_state(path, Note)
     return None

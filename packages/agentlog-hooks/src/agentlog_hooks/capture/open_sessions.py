@@ -1,4 +1,4 @@
-"""The sessions that hooks have seen lately, so that a lost hook can be made up for."""
+"""The sessions that hooks have seen lately, so that a read can make up for a lost hook."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from agentlog_writer.home.moves import all_moves, moved_path
 if TYPE_CHECKING:
     from agentlog_format import Record
 
+# Records that only a hook saw, by the key of their source.
+_Observed = dict[str, list["Record"]]
+
 # This long after its last hook a session is no longer watched.
 _WATCHED_SECONDS = 24 * 3600
 # Clients write their transcripts in batches, up to 150 ms after a hook fires.
@@ -24,7 +27,11 @@ TRANSCRIPT_LAG_SECONDS = 0.3
 
 
 class OpenSession(NamedTuple):
-    """`seen` is the stamp that `watch` had when it was last captured to its end."""
+    """A session that may still be running. The field names are those of its file.
+
+    Asking the store for a source's fingerprint can mean listing a large folder or opening a
+    database. A read skips that for as long as `watch` has the stamp `seen`, from the last capture.
+    """
 
     agent: str
     locator: str
@@ -40,23 +47,16 @@ class OpenSession(NamedTuple):
         return file_key(f"{self.agent}:{self.locator}")
 
     @property
-    def is_behind(self) -> bool:
+    def has_changed_files(self) -> bool:
         return stamp(self.watch) != self.seen
 
     def save(self, home: Home) -> None:
         write_state(home.open_sessions / f"{self.key}.json", self._asdict())
 
-    def capture(
-        self,
-        home: Home,
-        *,
-        final: bool,
-        session: str | None = None,
-        observed: Sequence[Record] = (),
-    ) -> None:
-        """Capture it now, shell changes included. `observed` goes to the source keyed `session`."""
+    def capture(self, home: Home, *, final: bool, observed: _Observed | None = None) -> None:
+        """Capture the conversation and the shell changes."""
         logged_until = (time.time() - TRANSCRIPT_LAG_SECONDS) * 1000
-        captured = self.read(home, final=final, session=session, observed=observed)
+        captured = self.read(home, final=final, observed=observed)
         if self.compared:
             from agentlog_hooks.worktree.snapshots import list_snapshots
 
@@ -65,28 +65,19 @@ class OpenSession(NamedTuple):
         if final:
             captured.save(home)
 
-    def read(
-        self,
-        home: Home,
-        *,
-        final: bool,
-        session: str | None = None,
-        observed: Sequence[Record] = (),
-    ) -> OpenSession:
-        """Capture the conversation alone, and return the session as it has then been seen."""
+    def read(self, home: Home, *, final: bool, observed: _Observed | None = None) -> OpenSession:
+        """Capture the conversation alone, and return the session with its new stamp."""
         from agentlog_hooks.agents import find_agent
         from agentlog_hooks.capture.capturer import Capturer
 
         store = find_agent(self.agent).store
         watch = sorted({path for source in store.find(self.locator) for path in source.watch})
-        # The lock's file goes with the logs in a `git clean`, which must be made up for too.
+        # `git clean` removes the lock file with the logs, which then need to be written again.
         watch = [*(watch or [self.locator]), str(repository_sessions(self.root) / LOCK)]
         # Stamped before the sources are looked up for reading, so that no write falls between.
         seen, capturer = stamp(watch), Capturer(home)
         for source in store.find(self.locator):
-            capturer.capture(
-                source, final=final, observed=observed if source.key == session else ()
-            )
+            capturer.capture(source, final=final, observed=(observed or {}).get(source.key, ()))
         return self._replace(watch=watch, seen=seen)
 
     def close(self, home: Home) -> None:
@@ -97,10 +88,10 @@ class OpenSession(NamedTuple):
     def _settle(self, home: Home, logged_until: float | None) -> None:
         from agentlog_hooks.worktree.snapshot_changes import record_snapshot_changes
 
-        # What the repository's other sessions did must be in their logs, or we would claim it.
+        # What the repository's other sessions did must be logged, or this one is credited with it.
         for other in _open_sessions(home, self.root):
             with noting_errors(home, other.root, other.agent):
-                if other.key != self.key and other.is_behind:
+                if other.key != self.key and other.has_changed_files:
                     other.read(home, final=False)
         record_snapshot_changes(home, str(self.compared), self.root, logged_until)
 
@@ -109,7 +100,7 @@ def catch_up(home: Home, root: str | None = None) -> None:
     """Capture what open sessions have written since their last hook: a repository's, or all."""
     for session in _open_sessions(home, root):
         with noting_errors(home, session.root, session.agent):
-            if session.is_behind:
+            if session.has_changed_files:
                 if session.compared:
                     from agentlog_hooks.worktree.snapshots import take_missed_snapshot
 

@@ -11,14 +11,14 @@ from agentlog_format.layout import list_logs
 from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
-from agentlog_hooks.capture.projects.matching import Matcher
+from agentlog_hooks.capture.projects.matching import FolderMatcher
 from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import Repository, all_repositories
 from agentlog_writer.home.restrictions import Restrictions
 
 
-class Related(NamedTuple):
+class RelatedSessions(NamedTuple):
     """Full ids. A subagent that is logged with its parent counts as that parent."""
 
     # They ran in the project, in a worktree or in a clone of it.
@@ -27,18 +27,17 @@ class Related(NamedTuple):
     used_it: set[str]
 
 
-def related_sessions(home: Home, root: str) -> Related:
+def related_sessions(home: Home, root: str) -> RelatedSessions:
     """Return the sessions that worked on the repository or folder at `root`. Nothing is saved."""
     known = all_repositories(home)
     project = next((e for e in known if e.root == root), Repository(root, [], {}, "unregistered"))
     only = _OneProject(home, [project, *(entry for entry in known if entry is not project)])
     folders = [home.sessions, *(entry.copies_folder(home) for entry in known)]
-    logged = [Survey.of_log(home, log.path) for folder in folders for log in list_logs(folder)]
-    matcher = Matcher(home, only.known, [project.key], only.ties)
+    logged = [Survey.of_log(log.path) for folder in folders for log in list_logs(folder)]
     surveys = [*logged, *_transcripts_in_unknown_folders(home, only)]
-    tie_folders(home, only, matcher, surveys, surveys)
+    tie_folders(home, only, FolderMatcher(home, only), surveys, surveys)
     parents = {key: start.parent for survey in logged for key, start in survey.starts.items()}
-    related = Related(set(), set())
+    related = RelatedSessions(set(), set())
     for session_id, turns in (item for survey in logged for item in survey.turns.items()):
         top, seen = session_id, {session_id}
         while (parent := parents[top]) and parent in parents and parent not in seen:
@@ -70,6 +69,6 @@ def _transcripts_in_unknown_folders(home: Home, project: Restrictions) -> Iterat
         for source in agent.store.sources(None):
             starts = peek_cursor(home, full_id(source.agent, source.key)).starts.values()
             if any(project.is_unknown(folder_of(start)) for start in starts):
-                # `sync` reports a transcript that cannot be read. Here its log has to do.
+                # `sync` reports a transcript that cannot be read. Here its log is used instead.
                 with suppress(Exception):
-                    yield Survey.of(home, source, Cursor())
+                    yield Survey.of_source(home, source, Cursor())

@@ -1,7 +1,7 @@
 """The turns in which a session worked on a restricted repository.
 
 A turn runs from one prompt to the next. If it uses a path in such a repository, the rules apply to
-all of it, because the prompt and the replies tell of that work as much as the calls do. A session
+all of it, because the prompt and the replies reveal that work as much as the calls do. A session
 that started in a project of its own goes back to it with the next prompt. One that started in a
 plain folder, such as the one above the repository, stays until a turn works somewhere else:
 
@@ -34,31 +34,30 @@ _MICROSECOND = 1e-6
 _REMEDY = "restore it, or delete it and run `agentlog sync`"
 
 
-class Turn:
+class TurnPaths:
     """The paths that one turn used. Without a prompt, it goes on from an earlier reading."""
 
     def __init__(self, start: float, *, has_prompt: bool) -> None:
         self.start, self.end, self.has_prompt = start, start, has_prompt
         self.certain: set[str] = set()
         self.named: set[str] = set()
-        # Those of the repositories that it, or a subagent that it started, worked on.
+        # The rules of the repositories that it, or a subagent that it started, worked on.
         self.rules = NONE
 
 
-class Turns:
+class SessionTurns:
     """Groups a session's records into turns. `folder` is where the session started."""
 
-    def __init__(self, home: Home, folder: str) -> None:
-        self._home = home
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.all: list[Turn] = []
+        self.all: list[TurnPaths] = []
         self.first, self.last = math.inf, -math.inf
 
     def add(self, record: Record, cwd: str) -> None:
         at = record.t.timestamp()
         self.first, self.last = min(self.first, at), max(self.last, at)
         if type(record) is UserMsg or (type(record) is HarnessMsg and record.kind == "command"):
-            self.all.append(Turn(at, has_prompt=True))
+            self.all.append(TurnPaths(at, has_prompt=True))
         turn, used = self._turn_at(at), used_paths(record, cwd)
         turn.end = max(turn.end, at)
         turn.certain.update(map(sys.intern, used.certain))
@@ -76,37 +75,37 @@ class Turns:
         """Count a subagent's work as that of the turn in which it began."""
         self._turn_at(at).rules |= rules
 
-    def has_own_subject(self, turn: Turn) -> bool:
+    def has_own_subject(self, home: Home, turn: TurnPaths) -> bool:
         """Tell whether a turn works on something, and so does not just follow up the last one."""
-        if _is_in_project(self._home, self.folder):
+        if _is_in_project(home, self.folder):
             return True
         # Programs and devices are named too, but they are outside the folder and any project.
         paths = turn.certain | {p for p in turn.named if is_local(p) and os.path.lexists(p)}
         # Agents keep their plans and notes in hidden and temporary folders.
         return any(
             (is_within(path, self.folder) and "/." not in path[len(self.folder) :])
-            or _is_in_project(self._home, path)
+            or _is_in_project(home, path)
             for path in paths
             if not is_within(self.folder, path)
         )
 
-    def _turn_at(self, at: float) -> Turn:
+    def _turn_at(self, at: float) -> TurnPaths:
         """Mostly the last one, but a call that ran for long is given again when it ends."""
         for turn in reversed(self.all):
             if turn.start <= at:
                 return turn
         if not self.all or self.all[0].has_prompt:
-            self.all.insert(0, Turn(at, has_prompt=False))
+            self.all.insert(0, TurnPaths(at, has_prompt=False))
         self.all[0].start = at
         return self.all[0]
 
 
 class TurnRules:
-    """From which time on which rules applied to a session. They hold when it is read again."""
+    """The rules that applied to a session over time. They still apply when it is read again."""
 
     def __init__(self, home: Home, session_id: str) -> None:
         """Load what earlier readings of a session have found."""
-        self._path = home.turn_rules.of(session_id)
+        self._home, self._path = home, home.turn_rules.of(session_id)
         self._rules = dict(load_state(self._path, list[tuple[float, Rules]], _REMEDY) or ())
         self._times = sorted(self._rules)
 
@@ -119,12 +118,12 @@ class TurnRules:
         for start in islice(self._times, bisect_right(self._times, at)):
             yield round(start * 1000), self._rules[start]
 
-    def update(self, turns: Turns) -> None:
+    def update(self, turns: SessionTurns) -> None:
         """Save turns whose rules were found. Saving one again changes nothing."""
         previous_end, saved = -math.inf, dict(self._rules)
         for turn in turns.all:
-            left_behind = self.rules_at(turn.start) - turn.rules
-            if left_behind and turn.has_prompt and turns.has_own_subject(turn):
+            earlier_only = self.rules_at(turn.start) - turn.rules
+            if earlier_only and turn.has_prompt and turns.has_own_subject(self._home, turn):
                 start = max(turn.start, previous_end + _MICROSECOND)
                 self._set(start, self._rules.get(start, turn.rules))
             if turn.rules:

@@ -14,14 +14,14 @@ from agentlog_writer.home.removals import is_forgotten
 def spool(home: Home, session_id: str, changes: list[Record], place: Place) -> None:
     if lines := place.policy.lines(changes):
         path = home.spool.of(session_id)
-        # Under the lock, so that `forget` either sees these lines or is seen here.
+        # Under the lock, so that `forget` either erases these lines or comes before this check.
         with folder_lock(path.parent):
             if not is_forgotten(home, session_id):
                 append_locked(path, b"".join(lines))
 
 
 def with_spooled(home: Home, session_id: str, records: list[Record]) -> list[Record]:
-    """Replace what an adapter could tell of a call's changes by what its hook saw."""
+    """Replace the changes that an adapter found for a call by those that its hook saw."""
     path = home.spool.of(session_id)
     if not path.exists():
         return records
@@ -41,7 +41,7 @@ def with_spooled(home: Home, session_id: str, records: list[Record]) -> list[Rec
 
 
 def _call_of(record: Record) -> str | None:
-    """Return the call whose changes a record tells of."""
+    """Return the call whose changes a record describes."""
     if isinstance(record, Event) and record.kind.startswith("changes-"):
         return record.data.get("toolCallId")
     return record.call if isinstance(record, FileChange) else None

@@ -6,18 +6,18 @@ import os
 import sys
 from collections.abc import Sequence
 
-_IS_SUCCESSOR = "AGENTLOG_HOOK_SUCCESSOR"
+_IS_BACKGROUND = "AGENTLOG_HOOK_SUCCESSOR"
 _STDOUT = 1
 # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP
 _WINDOWS_DETACHED = 0x208
 
 
 def continue_in_background(arguments: Sequence[str], payload: bytes, wait: float) -> bool:
-    """Return True in the successor, and False in the process that the client waits for.
+    """Return True in a new background process, and False in the one that the client waits for.
 
-    That one returns when the successor calls `release_client`, or after `wait` seconds.
+    The latter returns when the background process calls `release_client`, or after `wait` seconds.
     """
-    if os.environ.pop(_IS_SUCCESSOR, None):
+    if os.environ.pop(_IS_BACKGROUND, None):
         return True
     released, release = os.pipe()
     if not hasattr(os, "fork"):
@@ -40,7 +40,7 @@ def continue_in_background(arguments: Sequence[str], payload: bytes, wait: float
 
 
 def release_client() -> None:
-    """In a successor: let the client go on."""
+    """Let the client go on. Call this in the background process."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT)
 
 
@@ -48,14 +48,14 @@ def _start_again(arguments: Sequence[str], payload: bytes, release: int) -> None
     import shutil
     import subprocess
 
-    successor = subprocess.Popen(
+    process = subprocess.Popen(
         [shutil.which(sys.argv[0]) or "agentlog", "hook", *arguments],
         stdin=subprocess.PIPE,
         stdout=release,
         stderr=subprocess.DEVNULL,
-        env={**os.environ, _IS_SUCCESSOR: "1"},
+        env={**os.environ, _IS_BACKGROUND: "1"},
         creationflags=_WINDOWS_DETACHED if os.name == "nt" else 0,
     )
-    assert successor.stdin
-    with successor.stdin:
-        successor.stdin.write(payload)
+    assert process.stdin
+    with process.stdin:
+        process.stdin.write(payload)

@@ -1,4 +1,8 @@
-"""Our side of gate.sh: one hook's process does the work of the tool calls that follow closely."""
+"""Letting one hook's process do the work for a burst of tool calls.
+
+While a hook works, `<session>.worker` holds its process id. gate.sh then creates `<session>.due`
+instead of starting Python, and the working hook captures once more.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +12,17 @@ from pathlib import Path
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import write_atomically
 
-# The endings of a session's two files: one holds a process id, and the other is only a mark.
 _WORKER, _DUE = ".worker", ".due"
 
 
 def reset_gate(home: Home, session: str) -> None:
-    """Forget a hook that was killed at work: another process may get its id."""
-    for ending in (_WORKER, _DUE):
-        (home.open_sessions / os.path.basename(session + ending)).unlink(missing_ok=True)
+    """Remove the files of a hook that was killed, since another process may get its id."""
+    for suffix in (_WORKER, _DUE):
+        (home.open_sessions / os.path.basename(session + suffix)).unlink(missing_ok=True)
 
 
-class Gate:
-    """Inside a `with` block, the session's later calls leave a mark and start no process.
+class HookGate:
+    """Inside a `with` block, the session's later calls start no process.
 
     It does nothing in a hook that gate.sh did not start.
     """
@@ -27,7 +30,7 @@ class Gate:
     def __init__(self) -> None:
         self._name = os.environ.get("AGENTLOG_GATE", "")
 
-    def __enter__(self) -> Gate:
+    def __enter__(self) -> HookGate:
         if self._name:
             write_atomically(Path(self._name + _WORKER), f"{os.getpid()}\n".encode())
         return self
@@ -44,6 +47,6 @@ class Gate:
     def clear(self) -> None:
         self._remove(_DUE)
 
-    def _remove(self, ending: str) -> None:
+    def _remove(self, suffix: str) -> None:
         if self._name:
-            Path(self._name + ending).unlink(missing_ok=True)
+            Path(self._name + suffix).unlink(missing_ok=True)

@@ -15,13 +15,11 @@ from agentlog_format.times import now, to_ms
 from agentlog_hooks.adapting.contracts import Trigger
 from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.capture.health import note_event, noting_errors
-from agentlog_hooks.capture.open_sessions import (
-    TRANSCRIPT_LAG_SECONDS,
-    OpenSession,
-    catch_up,
-)
+from agentlog_hooks.capture.open_sessions import TRANSCRIPT_LAG_SECONDS, OpenSession, catch_up
 from agentlog_hooks.hook._background import continue_in_background, release_client
-from agentlog_hooks.hook._gate import Gate, reset_gate
+from agentlog_hooks.hook._gate import HookGate, reset_gate
+from agentlog_hooks.worktree.snapshots import is_large, take_snapshot
+from agentlog_hooks.worktree.timings import note_approval, note_approval_request, note_run_time
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.files import open_private
@@ -41,7 +39,7 @@ _END_WAIT_SECONDS = 8.0
 def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
     """Handle `agentlog hook AGENT [ARGUMENT...]`. Return True if a recorded session ended.
 
-    This may return twice: in the process that the client started, and later in its successor.
+    This may return twice: in the process that the client started, and later in a background one.
     """
     with noting_errors(home, None, "hook"):
         agent = find_agent(arguments[0] if arguments else "")
@@ -56,7 +54,7 @@ def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
                 if trigger.session and is_forgotten(home, full_id(agent.id, trigger.session)):
                     return False
                 hook = _Hook(home, agent, trigger, checkout)
-                if hook.detaches and not continue_in_background(arguments, payload, hook.wait):
+                if hook.detaches and not continue_in_background(arguments, payload, hook.max_wait):
                     return False
                 hook.run(fields)
                 return trigger.phase == "end"
@@ -64,74 +62,70 @@ def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
 
 
 class _Hook:
+    """One event of a session in a repository that is being recorded."""
+
     def __init__(self, home: Home, agent: Agent, trigger: Trigger, checkout: Checkout) -> None:
-        self._home = home
-        self._agent, self._trigger, self._root = agent, trigger, checkout.root
+        self._home, self._agent, self._trigger, self._root = home, agent, trigger, checkout.root
         self._session_id = full_id(agent.id, str(trigger.session))
         compared = self._session_id if trigger.needs_snapshots and trigger.session else None
         self._session = OpenSession(agent.id, trigger.locator, self._root, compared, time.time())
-        self._session.save(self._home)
+        self._session.save(home)
         note_event(home, self._root, agent.id, trigger.event)
-        visited = find_checkout(home, trigger.cwd) if trigger.cwd else None
-        self._visited = visited if visited and visited.root == self._root else None
-        self._checkout = self._visited or checkout
-        is_turn_edge = trigger.phase in ("prompt", "stop", "end")
-        self._awaits_snapshot = bool(compared) and is_turn_edge
-        if self._awaits_snapshot:
-            from agentlog_hooks.worktree.snapshots import is_large
-
-            self._awaits_snapshot = not is_large(checkout)
+        # The agent may be working in a linked worktree.
+        current = find_checkout(home, trigger.cwd) if trigger.cwd else None
+        self._current = current if current and current.root == self._root else None
+        self._checkout = self._current or checkout
+        starts_or_ends_turn = trigger.phase in ("prompt", "stop", "end")
+        self.detaches = trigger.detach or starts_or_ends_turn
+        self._awaits_snapshot = bool(compared) and starts_or_ends_turn and not is_large(checkout)
         self._awaits_capture = trigger.phase == "end" and not trigger.detach
-        self.detaches = trigger.detach or is_turn_edge
-        self.wait = max(
-            self._awaits_snapshot * _SNAPSHOT_WAIT_SECONDS, self._awaits_capture * _END_WAIT_SECONDS
-        )
+
+    @property
+    def max_wait(self) -> float:
+        """For how many seconds the client may be held up."""
+        if self._awaits_capture:
+            return _END_WAIT_SECONDS
+        return _SNAPSHOT_WAIT_SECONDS if self._awaits_snapshot else 0
 
     def run(self, payload: dict[str, Any]) -> None:
-        if self._trigger.asks_approval:
-            from agentlog_hooks.worktree.timings import note_approval_request
-
-            note_approval_request(self._home, self._session_id)
+        home, trigger = self._home, self._trigger
+        if trigger.asks_approval:
+            note_approval_request(home, self._session_id)
             return
-        if approval := self._trigger.approval:
-            from agentlog_hooks.worktree.timings import note_approval
-
-            note_approval(self._home, self._session_id, *approval)
+        if trigger.approval:
+            note_approval(home, self._session_id, *trigger.approval)
             return
-        if self._trigger.has_changes:
+        if trigger.has_changes:
             from agentlog_hooks.capture.payload_changes import record_changes
 
-            changes = _within_restrictions(
-                self._home, self._agent.triggers.changes(payload), self._checkout.top
-            )
-            record_changes(self._home, self._session_id, changes, self._checkout)
-        if self._trigger.run_time:
-            from agentlog_hooks.worktree.timings import note_run_time
-
-            note_run_time(self._home, self._session_id, *self._trigger.run_time)
-        if self._trigger.phase in ("prompt", "end"):
-            reset_gate(self._home, str(self._trigger.session))
-        if self._trigger.phase == "end":
-            self._end()
-        elif self._trigger.phase == "stop":
-            self._stop()
+            changes = self._agent.triggers.changes(payload)
+            changes = _within_restrictions(home, changes, self._checkout.top)
+            record_changes(home, self._session_id, changes, self._checkout)
+        if trigger.run_time:
+            note_run_time(home, self._session_id, *trigger.run_time)
+        if trigger.phase in ("prompt", "end"):
+            reset_gate(home, str(trigger.session))
+        if trigger.phase == "end":
+            self._end_session()
+        elif trigger.phase == "stop":
+            self._end_turn()
         else:
-            self._follow()
+            self._follow_turn()
 
-    def _follow(self) -> None:
+    def _follow_turn(self) -> None:
         phase = self._trigger.phase
         if phase == "prompt":
             self._snapshot()
-        self._step_back()
+        self._yield_to_client()
         waiting = self._home.open_sessions / f"{self._session.key}.waiting"
-        # The read of a hook that is already waiting for the transcript will cover this event too.
+        # If another hook is already waiting for the transcript, its read covers this event too.
         if not _claim(waiting):
             return
-        with Gate() as gate:
+        with HookGate() as gate:
             time.sleep(TRANSCRIPT_LAG_SECONDS)
             waiting.unlink(missing_ok=True)
             while True:
-                # Amid a burst of calls, a snapshot would only show one of them half done.
+                # During a burst of calls, a snapshot would only show one of them half done.
                 if phase == "tool" and not gate.is_due and self._snapshot():
                     # The next call may have begun meanwhile, and the transcript must show that.
                     time.sleep(TRANSCRIPT_LAG_SECONDS)
@@ -143,9 +137,9 @@ class _Hook:
         if phase == "start":
             catch_up(self._home, self._root)
 
-    def _stop(self) -> None:
+    def _end_turn(self) -> None:
         has_snapshot = self._snapshot()
-        self._step_back()
+        self._yield_to_client()
         time.sleep(TRANSCRIPT_LAG_SECONDS)
         if self._trigger.write_delay:
             self._session.read(self._home, final=False)
@@ -156,40 +150,39 @@ class _Hook:
 
             note_missing_baseline(self._home, self._session_id, self._root, self._checkout.top)
 
-    def _end(self) -> None:
+    def _end_session(self) -> None:
         at = now()
         if self._awaits_snapshot:
             self._snapshot()
         if not self._awaits_capture:
-            self._step_back()
+            self._yield_to_client()
         from agentlog_format import SessionEnd
 
         time.sleep(self._trigger.write_delay)
         end = SessionEnd(t=at, id=f"end:{to_ms(at)}", reason=self._trigger.reason)
         try:
             self._session.capture(
-                self._home, final=True, session=self._trigger.session, observed=[end]
+                self._home, final=True, observed={str(self._trigger.session): [end]}
             )
             self._home.spool.of(self._session_id).unlink(missing_ok=True)
             if not self._awaits_snapshot:
-                self._step_back()
+                self._yield_to_client()
                 self._snapshot()
         finally:
             self._session.close(self._home)
         release_client()
 
     def _snapshot(self) -> bool:
-        """Tell whether one was taken. A failure here must not cost the conversation."""
+        """Tell whether one was taken. A failure here must not keep the conversation unlogged."""
         if self._session.compared:
-            from agentlog_hooks.worktree.snapshots import take_snapshot
-
             phase, top = self._trigger.phase, self._checkout.top
             with noting_errors(self._home, self._root, self._agent.id):
-                follow = phase != "prompt" and not self._visited
+                follow = phase != "prompt" and not self._current
                 return take_snapshot(self._home, self._session_id, phase, top, follow=follow)
         return False
 
-    def _step_back(self) -> None:
+    def _yield_to_client(self) -> None:
+        """Let the client go on, and work at a low priority from here."""
         if self.detaches:
             release_client()
         if hasattr(os, "nice"):
@@ -204,11 +197,11 @@ def _within_restrictions(home: Home, changes: list[FileChange], top: str) -> lis
     return [change for change in changes if turn.admit(change, top)]
 
 
-def _claim(flag: Path) -> bool:
-    """Raise a flag, and return False if a living hook has done so already."""
+def _claim(marker: Path) -> bool:
+    """Create a marker file, and return False if a running hook has done so already."""
     try:
-        os.close(open_private(flag, os.O_EXCL))
+        os.close(open_private(marker, os.O_EXCL))
     except FileExistsError:
         with suppress(FileNotFoundError):
-            return time.time() - flag.stat().st_mtime > _ABANDONED_SECONDS
+            return time.time() - marker.stat().st_mtime > _ABANDONED_SECONDS
     return True

@@ -1,4 +1,4 @@
-"""Changing a JSON file where its value changes, and no other byte: comments and layout stay."""
+"""Editing the text of a JSON file only where its value changes, to keep comments and layout."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _Path = tuple[Union[str, int], ...]
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/|[{}\[\],:]|[^\s"{}\[\],:/]+', re.DOTALL)
 
 
-class _Item(NamedTuple):
+class _JsonItem(NamedTuple):
     """A member of an object or an element of an array, by its offsets in the text."""
 
     key: str | int
@@ -27,20 +27,24 @@ def rewrite(text: str, old: Any, new: Any, path: _Path = ()) -> str:
     if old == new:
         return text
     if isinstance(old, dict):
-        shared = [k for k in old if k in new and (old[k] == new[k] or _are_alike(old[k], new[k]))]
+        editable = [
+            k for k in old if k in new and (old[k] == new[k] or _can_edit_into(old[k], new[k]))
+        ]
         for key in old:
-            if key in shared:
+            if key in editable:
                 text = rewrite(text, old[key], new[key], (*path, key))
             else:
                 text = _remove(text, path, key)
         for key in reversed(new):
-            if key not in shared:
+            if key not in editable:
                 text = _add(text, path, f"{json.dumps(key)}: ", new[key])
         return text
     kept = 0
     for item in old:
         wanted = new[kept : kept + 1]
-        if wanted == [item] or (wanted and wanted[0] not in old and _are_alike(item, wanted[0])):
+        if wanted == [item] or (
+            wanted and wanted[0] not in old and _can_edit_into(item, wanted[0])
+        ):
             text = rewrite(text, item, wanted[0], (*path, kept))
             kept += 1
         else:
@@ -50,7 +54,7 @@ def rewrite(text: str, old: Any, new: Any, path: _Path = ()) -> str:
     return text
 
 
-def _are_alike(old: Any, new: Any) -> bool:
+def _can_edit_into(old: Any, new: Any) -> bool:
     return isinstance(old, (dict, list)) and type(old) is type(new)
 
 
@@ -83,7 +87,7 @@ def _remove(text: str, path: _Path, key: str | int) -> str:
     return text if text[inside:closing].strip() else text[:inside] + text[closing:]
 
 
-def _container(text: str, path: _Path) -> tuple[int, list[_Item], int]:
+def _container(text: str, path: _Path) -> tuple[int, list[_JsonItem], int]:
     """Return where the inside of an object or array begins, its items, and where it ends."""
     found = _scan(text, 0)
     for key in path:
@@ -91,10 +95,10 @@ def _container(text: str, path: _Path) -> tuple[int, list[_Item], int]:
     return found
 
 
-def _scan(text: str, offset: int) -> tuple[int, list[_Item], int]:
+def _scan(text: str, offset: int) -> tuple[int, list[_JsonItem], int]:
     tokens = (t for t in _TOKEN.finditer(text, offset) if not t[0].startswith(("//", "/*")))
     opening = next(token for token in tokens if token[0] in "{[")
-    items: list[_Item] = []
+    items: list[_JsonItem] = []
     run: list[re.Match[str]] = []
     depth = 0
     for token in tokens:
@@ -106,7 +110,7 @@ def _scan(text: str, offset: int) -> tuple[int, list[_Item], int]:
             is_member = opening[0] == "{"
             key = run[0][0].strip("\"'") if is_member else len(items)
             value, comma = run[2 if is_member else 0], token.start() if token[0] == "," else None
-            items.append(_Item(key, run[0].start(), value.start(), run[-1].end(), comma))
+            items.append(_JsonItem(key, run[0].start(), value.start(), run[-1].end(), comma))
             run = []
         if token[0] != ",":
             return opening.end(), items, token.start()

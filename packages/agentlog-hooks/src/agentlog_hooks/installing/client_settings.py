@@ -25,7 +25,7 @@ def read_leniently(path: Path) -> dict[str, Any]:
 
 
 def read_merged(*paths: Path) -> dict[str, Any]:
-    """Return the settings of several files, of which a later one wins."""
+    """Return the settings of several files, merged so that later files win."""
     return {key: value for path in paths for key, value in read_leniently(path).items()}
 
 
@@ -35,6 +35,6 @@ def section(settings: dict[str, Any], name: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def is_within(folder: str, other: str) -> bool:
-    """Tell whether a folder is `other` or lies under it, following links."""
+def resolves_within(folder: str, other: str) -> bool:
+    """Tell whether a folder is `other` or lies under it, following symlinks."""
     return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(other))

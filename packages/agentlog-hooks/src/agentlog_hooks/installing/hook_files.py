@@ -29,7 +29,10 @@ def set_excluded(root: str, file: str, excluded: bool) -> None:
 
 
 def refuse_committed_link(root: str, name: str) -> None:
-    """Raise ConfigError if a link from git leads a file out of its repository; the user's may."""
+    """Raise ConfigError if a committed symlink puts a file outside its repository.
+
+    A symlink that the user made is followed.
+    """
     path = Path(root, name)
     if path.resolve().is_relative_to(Path(root).resolve()):
         return

@@ -1,7 +1,7 @@
 """The launcher, `bin/agentlog` in the home folder, by which hooks find an installation.
 
 It comes first on a hook's PATH, so when it cannot start, as after a Python upgrade, every hook
-fails in silence. Each command therefore checks it, and imports more only if it has to act.
+fails in silence. Each command therefore checks it, and imports more only to repair it.
 """
 
 from __future__ import annotations
@@ -68,16 +68,16 @@ def launcher_problem(home: Home, *, thorough: bool = False) -> str | None:
         return problem
     if _is_running(launcher):
         return None
-    passed, stamp = launcher.with_name("last-trial"), _trial_stamp(launcher)
+    trial_file, stamp = launcher.with_name("last-trial"), _trial_stamp(launcher)
     with suppress(OSError):
-        if not thorough and passed.read_bytes() == stamp:
+        if not thorough and trial_file.read_bytes() == stamp:
             return None
     if not _starts(launcher):
         with suppress(OSError):
-            passed.unlink()
+            trial_file.unlink()
         return "the installation that it led to no longer starts"
     with suppress(OSError):
-        write_atomically(passed, stamp)
+        write_atomically(trial_file, stamp)
     return None
 
 
@@ -90,7 +90,7 @@ def hooks_can_run(home: Home) -> bool:
 
 
 def _own_program(home: Home) -> Path | None:
-    """Return this installation's command. Under `python -m` it may have none that works."""
+    """Return this installation's command. Under `python -m` there may be none that works."""
     import shutil
     import sysconfig
 
@@ -105,7 +105,7 @@ def _own_program(home: Home) -> Path | None:
 
 
 def _link(launcher: Path, program: Path) -> bool:
-    """Return whether the link could be made. A hook finds the old one or the new, never none."""
+    """Replace the launcher atomically by a symlink, and return whether that was possible."""
     if Path(os.path.realpath(launcher)) == program:
         return True
     draft = launcher.with_name(f".agentlog.{os.urandom(8).hex()}.tmp")
@@ -164,7 +164,7 @@ def _starts(program: Path) -> bool:
             timeout=_TRIAL_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        # A busy machine is no reason to take the hooks from another installation.
+        # The machine may just be busy, which is no reason to replace the launcher.
         return True
     except OSError:
         return False

@@ -1,4 +1,4 @@
-"""What sync knows of agents and their stores, handed to the warehouse as data."""
+"""The tables in which `sync` notes its runs, the agents, and the sources that it has read."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ _KEPT_RUNS = 100
 
 
 class SourceState(NamedTuple):
+    """What the source's cursor said after the last sync that read it."""
+
     harness: str
     locator: str
     fingerprint: str

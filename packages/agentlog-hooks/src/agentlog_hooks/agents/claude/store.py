@@ -51,7 +51,8 @@ def side_files(transcript: str) -> list[str]:
 
 
 def _subagents_folder(transcript: str) -> str:
-    return os.path.join(transcript.removesuffix(SUFFIX), "subagents")
+    # Not `os.path.join`, which is slow enough to show in a sync of thousands of sessions.
+    return f"{transcript.removesuffix(SUFFIX)}{os.sep}subagents"
 
 
 def _source(path: str, *, has_folder: bool = True) -> Source:

@@ -21,7 +21,7 @@ COMPRESSED = ".zst"
 _LIVE, _ARCHIVED, _TITLES = "sessions", "archived_sessions", "session_index.jsonl"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # A thread that was reverted goes on in a further file, with a second id in its name.
-# Any other name stands for itself, so that a transcript of an unforeseen form is still reported.
+# Any other name is used as the id, so that a transcript of an unexpected form is still reported.
 _ROLLOUT = re.compile(rf"(?:rollout-.*?(?={_UUID}))?(.+?)(?:_({_UUID}))?\.jsonl(?:\.zst)?")
 _TITLE_ENTRY = re.compile(rf'\{{"id": ?"({_UUID})".*\}}'.encode())
 _DAY_SECONDS = 24 * 3600
@@ -49,7 +49,7 @@ def sources(user_home: Path | None) -> Iterator[Source]:
                 if named := _ROLLOUT.fullmatch(name):
                     threads.setdefault(named[1], []).append(os.path.join(folder, name))
     titles = _title_offsets(data)
-    # Ids open with a clock, so a fork comes after its origin.
+    # Ids start with a timestamp, so a fork comes after its origin.
     for thread in sorted(threads):
         yield _source(thread, threads[thread], titles.get(thread))
 
@@ -69,7 +69,7 @@ def find(locator: str) -> list[Source]:
 
 
 def _files_begun_with(thread: str, data: Path) -> list[str]:
-    """Return a thread's files in the folder of its first day, which the clock in its id tells."""
+    """Return a thread's files in the folder of its first day, going by the timestamp in its id."""
     if not re.fullmatch(_UUID, thread) or thread[14] != "7":
         return []
     began = int(thread[:8] + thread[9:13], 16) / 1000
@@ -90,7 +90,7 @@ def rollouts(paths: Iterable[str]) -> list[Rollout]:
 
 
 def time_in_name(path: str) -> datetime | None:
-    """Return when a rollout was begun, if its name tells. That has the local time."""
+    """Return when a rollout began, if its name has that. The name is in local time."""
     written = os.path.basename(path).removeprefix("rollout-")[:19]
     try:
         return plausible(datetime.strptime(written, "%Y-%m-%dT%H-%M-%S").astimezone(timezone.utc))

@@ -9,9 +9,9 @@ from agentlog_hooks.agents.copilot import store
 from agentlog_hooks.agents.copilot.triggers import PHASES
 from agentlog_hooks.installing.client_settings import (
     ALL_HOOKS_DISABLED,
-    is_within,
     read_leniently,
     read_merged,
+    resolves_within,
     start_elsewhere,
 )
 from agentlog_hooks.installing.hook_command import hook_command, powershell_command
@@ -58,7 +58,9 @@ def _is_trusted(folder: str) -> bool:
     if os.environ.get("COPILOT_ALLOW_ALL") == "true":
         return True
     trusted = read_leniently(store.location(None) / "config.json").get("trustedFolders")
-    return isinstance(trusted, list) and any(is_within(folder, str(other)) for other in trusted)
+    return isinstance(trusted, list) and any(
+        resolves_within(folder, str(other)) for other in trusted
+    )
 
 
 INSTALLER = JsonHooks(

@@ -10,8 +10,8 @@ from typing import Any
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.triggers import PHASES
 from agentlog_hooks.installing.client_settings import (
-    is_within,
     read_leniently,
+    resolves_within,
     section,
     start_elsewhere,
 )
@@ -63,7 +63,9 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
     rules = read_leniently(Path(moved) if moved else store.location(None) / "trustedFolders.json")
     # The longest rule that covers the folder decides.
     for path in sorted(rules, key=len, reverse=True):
-        if is_within(folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path):
+        if resolves_within(
+            folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+        ):
             return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
 

@@ -61,7 +61,7 @@ def files_of(source: Source) -> tuple[list[str], list[str]]:
 
 
 def session_of(path: str) -> str | None:
-    """Return the session id that a chat file opens with."""
+    """Return the session id that a chat file starts with."""
     try:
         with open(path, "rb", buffering=0) as stream:
             found = _SESSION_ID.search(stream.read(_HEADER_BYTES))

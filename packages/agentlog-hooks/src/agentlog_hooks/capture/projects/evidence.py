@@ -38,31 +38,30 @@ _PULL_REQUEST = re.compile(
 )
 
 
-class Edits(NamedTuple):
+class AddedLines(NamedTuple):
     """Lines that a session added to one file, stripped, and the epoch ms of the first edit."""
 
     at: int
     lines: set[str]
 
 
-class Evidence:
+class ProjectEvidence:
     """What one session showed of one folder."""
 
     def __init__(self) -> None:
-        # The origin as the agent recorded it. Addresses are as `project_address` spells them.
+        # The origin as the agent recorded it. `project_address` normalises all addresses.
         self.origin: str | None = None
         # Where it pushed or opened pull requests. From a fork, that may be the upstream project.
         self.addresses: set[str] = set()
         # Subjects by commit id. A short id could match by chance; a full one needs no subject.
         self.made_commits: dict[str, str] = {}
-        # It made a repository's first commit.
-        self.began_history = False
+        self.made_root_commit = False
         # The folders that it gave to `git worktree add`.
         self.worktrees: set[str] = set()
         # Commits that were there already, which a fork would have too.
         self.seen_commits: dict[str, str] = {}
         # By absolute path.
-        self.edits: dict[str, Edits] = {}
+        self.edits: dict[str, AddedLines] = {}
 
     def add_start_commit(self, commit: str) -> None:
         if re.fullmatch("[0-9a-f]{40,64}", commit):
@@ -75,10 +74,10 @@ class Evidence:
         urls = (pushed or origin for pushed, origin in _OWN_REMOTE.findall(output))
         self.addresses.update(filter(None, map(project_address, urls)))
         for branch, commit, subject in _MADE_COMMIT.findall(output):
-            self.began_history |= branch.endswith("(root-commit)")
+            self.made_root_commit |= branch.endswith("(root-commit)")
             if len(self.made_commits) < _MAX_COMMITS:
                 self.made_commits[commit] = subject.strip()
-        # The newest commits come first, and tell a fork from its upstream best.
+        # The newest commits come first, and best tell a fork from its upstream.
         for full, _, short, subject in _SEEN_COMMIT.findall(output)[:5]:
             if len(self.seen_commits) < _MAX_COMMITS:
                 self.seen_commits[full or short] = subject.strip()
@@ -88,18 +87,18 @@ class Evidence:
             return
         added = (line[1:].strip() for line in diff.split("\n") if line.startswith("+"))
         if lines := [line for line in added if len(line) >= _MIN_LINE_CHARS]:
-            kept = self.edits.setdefault(file, Edits(at, set())).lines
+            kept = self.edits.setdefault(file, AddedLines(at, set())).lines
             kept.update(lines[: _MAX_LINES_PER_FILE - len(kept)])
 
 
-class EvidenceByFolder(defaultdict[str, Evidence]):
+class EvidenceByFolder(defaultdict[str, ProjectEvidence]):
     """Collects a session's evidence. A command's is about the folder in which it ran."""
 
     def __init__(self) -> None:
-        super().__init__(Evidence)
+        super().__init__(ProjectEvidence)
 
     def add(self, record: Record, cwd: str) -> None:
-        """Take what a record shows. It must be as the adapter gave it, to have a call's output."""
+        """Add what a record shows. Pass it before the policy has removed a call's output."""
         if isinstance(record, (ToolCall, FileChange)) and record.file and record.diff:
             self[cwd].add_diff(absolute(record.file, cwd), record.diff, to_ms(record.t))
         elif isinstance(record, ToolCall):

@@ -3,76 +3,88 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Mapping
 
-from agentlog_hooks.capture.projects.evidence import Evidence
-from agentlog_hooks.capture.projects.project import Match, Project
+from agentlog_hooks.capture.projects.evidence import ProjectEvidence
+from agentlog_hooks.capture.projects.project import ProjectHistory, ProjectMatch
 from agentlog_writer.home import Home
-from agentlog_writer.home.repositories import Repository
-from agentlog_writer.home.ties import Ties, needs_evidence
+from agentlog_writer.home.restrictions import Restrictions
+from agentlog_writer.home.ties import needs_evidence
 
 # Each search reads part of a history, and a folder of an unrelated project never matches.
 _MAX_SESSIONS_SEARCHED_FOR_EDITS = 8
 
 
-class Matcher:
-    """Judges evidence for the `wanted` repositories. The other `known` ones may fit it better."""
+class FolderMatcher:
+    """Ties folders to restricted repositories, unless the evidence fits another one better."""
 
-    def __init__(
-        self, home: Home, known: Iterable[Repository], wanted: Collection[str], ties: Ties
-    ) -> None:
-        self._home = home
-        self._projects = {entry.key: Project(home, entry, ties) for entry in known}
-        self._wanted = [project for key, project in self._projects.items() if key in wanted]
-        self._roots = [project.repository.root for project in self._wanted]
+    def __init__(self, home: Home, restrictions: Restrictions) -> None:
+        self._home, self._restrictions = home, restrictions
+        self._projects = {
+            entry.key: ProjectHistory(home, entry, restrictions.ties)
+            for entry in restrictions.known
+        }
+        self._restricted = [
+            p for key, p in self._projects.items() if key in restrictions.restricted
+        ]
+        self._roots = [project.repository.root for project in self._restricted]
 
-    def find_ties(self, folder: str, sessions: list[Evidence]) -> Iterator[tuple[str, str]]:
-        """Yield (folder, repository key) for each tie that the sessions of one folder support.
+    def tie(self, evidence: Mapping[str, list[ProjectEvidence]]) -> None:
+        """Make each tie that the evidence supports, given by folder and then by session.
 
-        Their edits may tie another folder: the top of the checkout, or one that they wrote into.
+        Edits may tie another folder: the top of the checkout, or one that a session wrote into.
         """
-        is_unknown = needs_evidence(self._home, folder, self._roots)
-        for project in self._wanted:
-            key = project.repository.key
-            if is_unknown and any(self._supports(evidence, project) for evidence in sessions):
-                yield folder, key
-                continue
-            fitting = [
-                e for e in sessions if not is_unknown or project.match(e) != Match.OTHER_PROJECT
-            ]
-            if top := self._folder_of_edits(fitting, project):
-                yield top, key
+        # A folder comes before those inside it, which then need no search of their own.
+        for folder, sessions in sorted(evidence.items()):
+            if not self._restrictions.keys_of(folder, 0):
+                for project in self._restricted:
+                    if top := self._folder_to_tie(folder, sessions, project):
+                        self._restrictions.tie(top, project.repository.key)
 
-    def names_another_project(self, evidence: Evidence, key: str) -> bool:
-        """Tell whether a session was not a repository's, as when a tied path is used again."""
+    def _folder_to_tie(
+        self, folder: str, sessions: list[ProjectEvidence], project: ProjectHistory
+    ) -> str | None:
+        if self._is_unknown(folder):
+            if any(self._supports(evidence, project) for evidence in sessions):
+                return folder
+            sessions = [e for e in sessions if project.match(e) != ProjectMatch.OTHER_PROJECT]
+        return self._folder_of_edits(sessions, project)
+
+    def names_another_project(self, evidence: ProjectEvidence, key: str) -> bool:
+        """Tell whether a session worked on another project, as when a tied path is reused."""
         if not (project := self._projects.get(key)):
             return False
         match = project.match(evidence)
-        return match == Match.OTHER_PROJECT or (
-            match < Match.SAME_PROJECT and self._has_rival(evidence, project, Match.SAME_PROJECT)
+        return match == ProjectMatch.OTHER_PROJECT or (
+            match < ProjectMatch.SAME_PROJECT
+            and self._has_rival(evidence, project, ProjectMatch.SAME_PROJECT)
         )
 
-    def _supports(self, evidence: Evidence, project: Project) -> bool:
+    def _supports(self, evidence: ProjectEvidence, project: ProjectHistory) -> bool:
         match = project.match(evidence)
-        return match == Match.SAME_PROJECT or (
-            match == Match.SHARED_HISTORY and not self._has_rival(evidence, project, match)
+        return match == ProjectMatch.SAME_PROJECT or (
+            match == ProjectMatch.SHARED_HISTORY and not self._has_rival(evidence, project, match)
         )
 
-    def _has_rival(self, evidence: Evidence, project: Project, at_least: Match) -> bool:
+    def _has_rival(
+        self, evidence: ProjectEvidence, project: ProjectHistory, at_least: ProjectMatch
+    ) -> bool:
         return any(
             other.match(evidence) >= at_least
             for other in self._projects.values()
             if self._may_be_rival(other, project)
         )
 
-    def _may_be_rival(self, other: Project, project: Project) -> bool:
+    def _may_be_rival(self, other: ProjectHistory, project: ProjectHistory) -> bool:
         if other.origin and other.origin == project.origin:
             return False
-        # A fork that is wanted only for its config must not lose its sessions to a stop.
+        # A fork that is restricted only by its config must not lose its sessions to a stop.
         only_one_is_stopped = project.repository.has_stops and not other.repository.has_stops
-        return other not in self._wanted or only_one_is_stopped
+        return other not in self._restricted or only_one_is_stopped
 
-    def _folder_of_edits(self, sessions: list[Evidence], project: Project) -> str | None:
+    def _folder_of_edits(
+        self, sessions: list[ProjectEvidence], project: ProjectHistory
+    ) -> str | None:
         unplaced = [
             {f: e for f, e in evidence.edits.items() if self._is_unknown(posixpath.dirname(f))}
             for evidence in sessions

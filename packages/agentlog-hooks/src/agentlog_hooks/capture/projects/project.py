@@ -8,7 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from agentlog_format.times import now_ms
-from agentlog_hooks.capture.projects.evidence import Edits, Evidence
+from agentlog_hooks.capture.projects.evidence import AddedLines, ProjectEvidence
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout, origin_of
@@ -28,7 +28,7 @@ _ENOUGH_FILES = 4
 _MAX_PATHSPEC_CHARS = 24_000
 
 
-class Match(IntEnum):
+class ProjectMatch(IntEnum):
     """How well evidence fits a project."""
 
     OTHER_PROJECT = -1
@@ -38,8 +38,8 @@ class Match(IntEnum):
     SAME_PROJECT = 2
 
 
-class Project:
-    """A repository, asked whether sessions worked on it. If it is gone, its origin still tells."""
+class ProjectHistory:
+    """A repository's origin and commits. Once it is removed, only its remembered origin is left."""
 
     def __init__(self, home: Home, repository: Repository, ties: Ties) -> None:
         self.repository, self._ties = repository, ties
@@ -50,24 +50,28 @@ class Project:
         # By commit id as a session gave it; None if there is no such commit.
         self._subjects: dict[str, str | None] = {}
 
-    def match(self, evidence: Evidence) -> Match:
+    def match(self, evidence: ProjectEvidence) -> ProjectMatch:
         """Judge by origin, pull requests and commits. Edits cost more: see `folder_of_edits`."""
         if evidence.origin and self._has_address(evidence.origin):
-            return Match.SAME_PROJECT
-        origin_differs = bool(evidence.origin and self._differs(evidence.origin))
+            return ProjectMatch.SAME_PROJECT
+        origin_differs = bool(evidence.origin and self._names_other_project(evidence.origin))
         if origin_differs and self.origin:
-            return Match.OTHER_PROJECT
-        if any(map(self._has_address, evidence.addresses)) or self._has_any(evidence.made_commits):
-            return Match.SAME_PROJECT
-        addresses_differ = evidence.addresses and all(map(self._differs, evidence.addresses))
-        if (addresses_differ and self.origin) or (evidence.began_history and self._git_dir):
-            return Match.OTHER_PROJECT
+            return ProjectMatch.OTHER_PROJECT
+        if any(map(self._has_address, evidence.addresses)) or self._has_any_commit(
+            evidence.made_commits
+        ):
+            return ProjectMatch.SAME_PROJECT
+        addresses_differ = evidence.addresses and all(
+            map(self._names_other_project, evidence.addresses)
+        )
+        if (addresses_differ and self.origin) or (evidence.made_root_commit and self._git_dir):
+            return ProjectMatch.OTHER_PROJECT
         may_be_fork = origin_differs or addresses_differ or evidence.made_commits
-        if not may_be_fork and self._has_any(evidence.seen_commits):
-            return Match.SHARED_HISTORY
-        return Match.UNKNOWN
+        if not may_be_fork and self._has_any_commit(evidence.seen_commits):
+            return ProjectMatch.SHARED_HISTORY
+        return ProjectMatch.UNKNOWN
 
-    def folder_of_edits(self, edits: Mapping[str, Edits]) -> str | None:
+    def folder_of_edits(self, edits: Mapping[str, AddedLines]) -> str | None:
         """Return the checkout in which edits were made, if this project's commits have them.
 
         Edits to /old/api/src/a.py that were committed to src/a.py were made in /old/api.
@@ -96,14 +100,13 @@ class Project:
     def _has_address(self, address: str) -> bool:
         return address == self.origin or self.repository.key in self._ties.keys_for(address)
 
-    def _differs(self, address: str) -> bool:
+    def _names_other_project(self, address: str) -> bool:
         """Another host alone proves nothing, since SSH lets users give a host any name."""
         return address.partition("/")[2] != (self.origin or "").partition("/")[2]
 
-    def _has_any(self, commits: Mapping[str, str]) -> bool:
-        if self._git_dir and (
-            new := [commit for commit in commits if commit not in self._subjects]
-        ):
+    def _has_any_commit(self, commits: Mapping[str, str]) -> bool:
+        new = [commit for commit in commits if commit not in self._subjects]
+        if self._git_dir and new:
             found = self._commits_among(new)
             printed = self._log(found.values(), "--no-walk", "--format=%H %s") if found else ""
             subjects = dict(line.partition(" ")[::2] for line in printed.split("\n") if line)
@@ -168,6 +171,6 @@ class Project:
             ).decode("utf-8", "replace")
         except GitError as error:
             raise AgentlogError(
-                f"{error} in {root}, so nothing tells whether a removed folder was its worktree;"
+                f"{error} in {root}, so it is unknown whether a removed folder was its worktree;"
                 " run `agentlog sync` again once git works there"
             ) from None
