@@ -51,6 +51,21 @@ def test_init_twice_changes_nothing_and_stop_leaves_nothing(sandbox, agent):
     assert not (sandbox.repo / FILES[agent].partition("/")[0]).exists()
 
 
+def test_stop_removes_our_copilot_file_even_if_it_is_committed(sandbox):
+    sandbox.run("init", "--agent", "copilot", "--shared")
+    sandbox.git("add", FILES["copilot"])
+    sandbox.run("stop")
+    assert not (sandbox.repo / FILES["copilot"]).exists()
+
+
+def test_a_broken_copilot_file_fails_init_but_not_stop(sandbox):
+    sandbox.run("init", "--agent", "copilot")
+    path = sandbox.repo / FILES["copilot"]
+    path.write_text(path.read_text()[:-10])
+    assert "agentlog.json" in sandbox.run("init", "--agent", "copilot", code=1).stderr
+    sandbox.run("stop")
+
+
 def test_a_hook_added_to_our_copilot_file_survives(sandbox):
     sandbox.run("init", "--agent", "copilot")
     path, own = sandbox.repo / FILES["copilot"], {"type": "command", "bash": "true"}

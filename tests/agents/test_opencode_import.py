@@ -8,8 +8,10 @@ import sqlite3
 import pytest
 
 from agentlog_format import HarnessMsg, ToolCall, UserMsg, read_log
-from agentlog_hooks.agents.opencode import messages, store
+from agentlog_hooks.agents.opencode import messages, store, triggers
 from agentlog_hooks.capture import Capturer
+from agentlog_hooks.worktree.timings import Timings
+from agentlog_writer.home import default_home
 from agents.account import Account
 from agents.case_opencode import DATA, TRUTHS, database
 from agents.conformance import capture_all, install
@@ -293,3 +295,16 @@ def test_an_upgrade_withdraws_what_was_misread_but_keeps_what_was_undone(sandbox
     assert sandbox.sql(kinds) == [("command",), ("output",), ("output",), ("user",)]
     sandbox.run("sync")
     assert sandbox.sql(kinds) == [("command",), ("output",), ("user",)]
+
+
+def test_an_approval_is_noted_by_the_hook_and_not_by_parsing_its_arguments(sandbox):
+    install("opencode-subagent", sandbox.home)
+    with database(sandbox.home) as db:
+        db.execute("UPDATE session SET directory = ?", (str(sandbox.repo),))
+    arguments = ["approval", str(sandbox.repo), CHILD, "5000"]
+    assert triggers.parse({}, arguments).approval == (CHILD, 5000)
+    assert not sandbox.agentlog_home.exists()
+    sandbox.run("init", "--agent", "opencode")
+    sandbox.run("hook", "opencode", *arguments)
+    timings = Timings(default_home(), f"opencode:{PARENT}", CHILD)
+    assert timings.start_after_wait(None, 0, 9000) == 4750

@@ -31,7 +31,7 @@ from agentlog_writer.home.removals import forget_if_in_folder
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture._corrections import Corrector
-    from agentlog_hooks.capture._restricted import RestrictionFilter
+    from agentlog_hooks.capture._restriction_filter import RestrictionFilter
 
 
 class _Mode(Enum):

@@ -20,7 +20,7 @@ from agentlog_writer.home.locks import FileLock
 from agentlog_writer.home.removals import is_forgotten
 
 if TYPE_CHECKING:
-    from agentlog_hooks.capture._restricted import RestrictionFilter
+    from agentlog_hooks.capture._restriction_filter import RestrictionFilter
 
 
 class Captured(NamedTuple):
@@ -59,7 +59,7 @@ class Capturer:
 
         if not (restrictions := load_restrictions(self._home)):
             return None
-        from agentlog_hooks.capture._restricted import RestrictionFilter
+        from agentlog_hooks.capture._restriction_filter import RestrictionFilter
 
         return RestrictionFilter(self._home, restrictions)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,13 @@ def start_elsewhere(root: str) -> str:
     return f"it loads no hooks when started here; start it in {root}"
 
 
-def read_leniently(path: Path) -> dict[str, Any]:
-    """Return a client's settings, or none if they cannot be read: the client reports that."""
-    try:
-        return parse_typed_json(path.read_bytes(), path)
-    except (OSError, ConfigError):
-        return {}
-
-
-def read_merged(*paths: Path) -> dict[str, Any]:
-    """Return the settings of several files, merged so that later files win."""
-    return {key: value for path in paths for key, value in read_leniently(path).items()}
+def read_client_settings(*paths: Path) -> dict[str, Any]:
+    """Merge settings files so that later ones win. Skip a broken one: the client reports that."""
+    settings: dict[str, Any] = {}
+    for path in paths:
+        with suppress(OSError, ConfigError):
+            settings.update(parse_typed_json(path.read_bytes(), path))
+    return settings
 
 
 def section(settings: dict[str, Any], name: str) -> dict[str, Any]:

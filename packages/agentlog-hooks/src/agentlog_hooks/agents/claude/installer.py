@@ -7,7 +7,7 @@ from pathlib import Path
 from agentlog_hooks.agents.claude import store
 from agentlog_hooks.installing.client_settings import (
     ALL_HOOKS_DISABLED,
-    read_merged,
+    read_client_settings,
     start_elsewhere,
 )
 from agentlog_hooks.installing.hook_command import hook_command
@@ -38,7 +38,9 @@ _ENTRIES = {
 
 def _advice(checkout: Checkout, cwd: str) -> list[str]:
     own = store.location(None) / "settings.json"
-    settings = read_merged(own, Path(checkout.root, _SHARED), Path(checkout.root, _PERSONAL))
+    settings = read_client_settings(
+        own, Path(checkout.root, _SHARED), Path(checkout.root, _PERSONAL)
+    )
     lines = []
     if settings.get("disableAllHooks"):
         lines.append(ALL_HOOKS_DISABLED)

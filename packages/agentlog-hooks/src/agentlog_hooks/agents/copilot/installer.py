@@ -9,8 +9,7 @@ from agentlog_hooks.agents.copilot import store
 from agentlog_hooks.agents.copilot.triggers import PHASES
 from agentlog_hooks.installing.client_settings import (
     ALL_HOOKS_DISABLED,
-    read_leniently,
-    read_merged,
+    read_client_settings,
     resolves_within,
     start_elsewhere,
 )
@@ -35,7 +34,7 @@ def _entry(event: str) -> dict[str, object]:
 
 def _advice(checkout: Checkout, cwd: str) -> list[str]:
     own = store.location(None)
-    settings = read_merged(
+    settings = read_client_settings(
         own / "config.json",
         own / "settings.json",
         Path(checkout.top, ".github/copilot/settings.json"),
@@ -57,7 +56,7 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
 def _is_trusted(folder: str) -> bool:
     if os.environ.get("COPILOT_ALLOW_ALL") == "true":
         return True
-    trusted = read_leniently(store.location(None) / "config.json").get("trustedFolders")
+    trusted = read_client_settings(store.location(None) / "config.json").get("trustedFolders")
     return isinstance(trusted, list) and any(
         resolves_within(folder, str(other)) for other in trusted
     )

@@ -10,7 +10,7 @@ from typing import Any
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.triggers import PHASES
 from agentlog_hooks.installing.client_settings import (
-    read_leniently,
+    read_client_settings,
     resolves_within,
     section,
     start_elsewhere,
@@ -37,8 +37,8 @@ def _entry(event: str) -> dict[str, Any]:
 
 
 def _advice(checkout: Checkout, cwd: str) -> list[str]:
-    own = read_leniently(store.location(None) / "settings.json")
-    project = read_leniently(Path(checkout.root, _SETTINGS))
+    own = read_client_settings(store.location(None) / "settings.json")
+    project = read_client_settings(Path(checkout.root, _SETTINGS))
     switches = [section(settings, "hooksConfig") for settings in (own, project)]
     lines = []
     if {**switches[0], **switches[1]}.get("enabled") is False:
@@ -60,7 +60,9 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
     if section(section(settings, "security"), "folderTrust").get("enabled") is False:
         return True
     moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-    rules = read_leniently(Path(moved) if moved else store.location(None) / "trustedFolders.json")
+    rules = read_client_settings(
+        Path(moved) if moved else store.location(None) / "trustedFolders.json"
+    )
     # The longest rule that covers the folder decides.
     for path in sorted(rules, key=len, reverse=True):
         if resolves_within(
