@@ -13,7 +13,7 @@ def test_nothing_is_imported_until_init_which_brings_back_the_time_before(sandbo
     top = sandbox.repo if is_git else sandbox.folder / "plain"
     (top / "src").mkdir(parents=True)
     Transcript(sandbox, cwd=top / "src", at=days_ago(3)).prompt("before the stop")
-    assert "imports nothing more" in sandbox.run("stop", cwd=top).stdout
+    assert "imports no more sessions" in sandbox.run("stop", cwd=top).stdout
     assert not (top / ".agentlog").exists()
     session = Transcript(sandbox, cwd=top / "src").prompt(PRIVATE)
     Transcript(sandbox, cwd=new_repository(sandbox, "other")).prompt("other")
