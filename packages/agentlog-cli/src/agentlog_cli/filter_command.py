@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.output import note
 from agentlog_query.filters.syntax import FIELDS
 from agentlog_query.filters.values import filter_from_arguments

@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.output import one_line
 from agentlog_query.history import History
 from agentlog_writer.home import Home, default_home

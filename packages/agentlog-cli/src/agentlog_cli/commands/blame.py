@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.history import open_history_for_file
+from agentlog_cli.operations.reading import open_checkout_history
 from agentlog_cli.options import json_option
 from agentlog_cli.output import clean, minute, one_line, paint
 from agentlog_query.provenance.blame import BlamedLine
@@ -29,7 +29,7 @@ def command(home: Home, file: str, as_json: bool) -> None:
         agentlog blame src/auth.ts
     """
     location = locate(home, file, os.getcwd())
-    with open_history_for_file(home, location) as history:
+    with open_checkout_history(home, location.checkout) as history:
         lines = history.blame(location)
     output.print_rows(lines, as_json, _annotated_lines(lines))
 

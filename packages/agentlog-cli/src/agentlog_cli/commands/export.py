@@ -8,8 +8,7 @@ import click
 
 from agentlog_cli import output
 from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.options import commit_option, complete_session, global_option
 from agentlog_cli.render import markdown, text
 from agentlog_query.history import History

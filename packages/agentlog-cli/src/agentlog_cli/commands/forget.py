@@ -4,8 +4,8 @@ import shlex
 
 import click
 
-from agentlog_cli.operations.forget import forget, project_sessions, sessions_left
 from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.removal import forget, project_sessions, sessions_left
 from agentlog_cli.options import complete_session, confirm, yes_option
 from agentlog_cli.output import count, minute, note
 from agentlog_query.sessions import describe_session, find_session

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli.operations.prune import plan_prune, prune
 from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.removal import plan_prune, prune
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count, minute, one_line, print_lines, size
 from agentlog_query.filters.dates import days_ago, parse_span
@@ -45,13 +45,11 @@ def command(
             "this is not an initialised repository; add --global to prune all of them"
         )
     with open_warehouse(root, home) as warehouse:
-        plan = plan_prune(warehouse, root, cutoff)
+        expired, kept = plan_prune(warehouse, root, cutoff)
         if not preview:
-            prune(warehouse, plan)
+            prune(warehouse, expired)
     verb = "Would delete" if preview else "Deleted"
-    lines = [f"{verb} {old.short_id}  {minute(old.started_at)}  {old.log}" for old in plan.doomed]
-    lines += [
-        f"Kept {old.short_id}: active until {minute(old.last_record_at)}" for old in plan.kept
-    ]
-    total = f"{count(len(plan.doomed), 'session')} ({size(sum(o.log_bytes for o in plan.doomed))})"
+    lines = [f"{verb} {old.short_id}  {minute(old.started_at)}  {old.log}" for old in expired]
+    lines += [f"Kept {old.short_id}: active until {minute(old.last_record_at)}" for old in kept]
+    total = f"{count(len(expired), 'session')} ({size(sum(o.log_bytes for o in expired))})"
     print_lines(map(one_line, [*lines, f"{verb} {total} from before {minute(cutoff)}"]))

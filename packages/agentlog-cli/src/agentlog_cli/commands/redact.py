@@ -5,7 +5,7 @@ import sys
 import click
 
 from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.operations.redact import redact, unlearn
+from agentlog_cli.operations.removal import redact, unlearn
 from agentlog_cli.options import global_option
 from agentlog_cli.output import count
 from agentlog_writer.home import Home

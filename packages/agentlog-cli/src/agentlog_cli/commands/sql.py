@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.options import json_option, limit_option
 from agentlog_query.history import History
 from agentlog_writer.home import Home

@@ -3,8 +3,7 @@ from __future__ import annotations
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.options import global_option, json_option
 from agentlog_cli.output import count, minute, one_line, size
 from agentlog_writer.home import Home

@@ -1,10 +1,14 @@
 from __future__ import annotations
 
+from importlib.resources import files
+from tempfile import TemporaryDirectory
+
 import click
 
-from agentlog_cli.operations.history import open_history
-from agentlog_cli.operations.sample import has_history, sample_home
+from agentlog_cli.operations.reading import open_history
 from agentlog_cli.output import paint
+from agentlog_format.layout import list_logs
+from agentlog_hooks.agents import AGENTS
 from agentlog_writer.home import Home
 
 
@@ -17,13 +21,17 @@ def command(home: Home, sample: bool) -> None:
     \b
         agentlog tour
     """
-    if not sample and has_history(home):
+    if not sample and _has_history(home):
         _run(home, "sync")
         _run(home, "log", "--global", "--limit", "10")
         _run(home, "usage", "--global", "--by", "model")
     else:
         click.echo("This is a recorded sample. Nothing of it is kept.\n")
-        with sample_home() as home:
+        with TemporaryDirectory() as folder:
+            home = Home(folder)
+            home.sessions.mkdir()
+            for example in (files("agentlog_format") / "examples").iterdir():
+                (home.sessions / example.name).write_bytes(example.read_bytes())
             _run(home, "log", "--global")
             with open_history(home, None) as history:
                 newest = history.sessions(limit=1).rows[0]
@@ -37,3 +45,9 @@ def _run(home: Home, *arguments: str) -> None:
     agentlog = click.get_current_context().find_root().command
     agentlog.main(arguments, "agentlog", obj=home, standalone_mode=False)
     click.echo()
+
+
+def _has_history(home: Home) -> bool:
+    """Tell whether any agent, or agentlog itself, has a session on this machine."""
+    in_stores = (next(agent.store.sources(None), None) for agent in AGENTS)
+    return bool(list_logs(home.sessions)) or any(in_stores)

@@ -5,7 +5,7 @@ import os
 import click
 
 from agentlog_cli import output
-from agentlog_cli.operations.history import open_history_for_file
+from agentlog_cli.operations.reading import open_checkout_history
 from agentlog_cli.options import json_option, limit_option
 from agentlog_cli.render.explanation import explanation_lines, line_ranges
 from agentlog_query.provenance.why import parse_target
@@ -27,7 +27,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         agentlog why src/auth.ts
     """
     target = parse_target(home, typed, os.getcwd())
-    with open_history_for_file(home, target.location) as history:
+    with open_checkout_history(home, target.location.checkout) as history:
         page = history.why(target, limit)
     output.print_rows(page.rows, as_json, explanation_lines(page.rows, full=full))
     output.note_left_out(page.has_more, limit)

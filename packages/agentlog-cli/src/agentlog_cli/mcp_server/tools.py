@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, Literal, Optional
 
 from agentlog_cli.mcp_server.answers import clip, quoted
-from agentlog_cli.operations.history import open_history, open_history_for_file
+from agentlog_cli.operations.reading import open_checkout_history, open_history
 from agentlog_cli.render.explanation import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
@@ -107,7 +107,7 @@ class Tools:
         parsed = parse_target(self._home, target, self._scope.cwd)
         if self._root not in (None, parsed.location.checkout.root):
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
-        with open_history_for_file(self._home, parsed.location) as history:
+        with open_checkout_history(self._home, parsed.location.checkout) as history:
             page = history.why(parsed, offset + limit)
         return quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
 

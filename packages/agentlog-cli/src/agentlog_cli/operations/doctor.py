@@ -10,10 +10,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
 
-from agentlog_cli.operations.finish_removal import unfinished_removal
 from agentlog_cli.operations.launcher import check_launcher, dated_repair
 from agentlog_cli.operations.reading import current_root, open_warehouse
-from agentlog_cli.operations.troubles import disk_troubles, state_troubles
+from agentlog_cli.operations.removal import unfinished_removal
+from agentlog_cli.operations.status import disk_problems, state_problems
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage, set_aside_files
 from agentlog_query.sqlite.database import SCHEMA_VERSION, file_identity
@@ -55,8 +55,8 @@ def run_checks(home: Home) -> Iterator[Check]:
         yield Check("warehouse", False, abbreviate_home(str(error)))
     yield _home(home)
     yield _launcher(home)
-    yield from (Check("disk", False, trouble) for trouble in disk_troubles(home.path))
-    yield from (Check("state", False, trouble) for trouble in state_troubles(home))
+    yield from (Check("disk", False, problem) for problem in disk_problems(home.path))
+    yield from (Check("state", False, problem) for problem in state_problems(home))
     roots = [repository.root for repository in all_repositories(home)]
     gone = sum(not os.path.isdir(root) for root in roots)
     yield Check("repositories", True, f"{len(roots)} known, {gone} no longer there")

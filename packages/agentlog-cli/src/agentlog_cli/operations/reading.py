@@ -9,11 +9,12 @@ from contextlib import suppress
 from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
+from agentlog_query.history import History
 from agentlog_query.sqlite.database import file_identity
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
-from agentlog_writer.home.checkouts import find_checkout, is_home_folder
+from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import FileLock, waiting_at_most
 from agentlog_writer.home.repositories import (
@@ -46,7 +47,7 @@ def current_root(home: Home, everywhere: bool = False) -> str | None:
 
 
 def remember_config(home: Home, repository: Repository) -> None:
-    """Take in an edit of a repository's config now: a `git clean` may come before the next hook."""
+    """Save an edit of a repository's config now: `git clean` may delete it before a hook runs."""
     with suppress(AgentlogError, OSError):
         edited = os.stat(os.path.join(repository.root, FOLDER, CONFIG)).st_mtime_ns
         if repository.periods and edited > repository.entry_path(home).stat().st_mtime_ns:
@@ -57,8 +58,8 @@ def remember_config(home: Home, repository: Repository) -> None:
             os.utime(repository.entry_path(home), ns=(edited, edited))
 
 
-class ReplacedError(AgentlogError):
-    """Raised when a command ran into damage. The warehouse has been rebuilt since."""
+class RebuiltError(AgentlogError):
+    """Raised when a command found the warehouse damaged, once it has been rebuilt."""
 
 
 class _SelfRepairingWarehouse(Warehouse):
@@ -69,13 +70,13 @@ class _SelfRepairingWarehouse(Warehouse):
         error = exception[1]
         if isinstance(error, Exception) and _set_aside(self.home, error, self.identity):
             open_warehouse(None, self.home).close()
-            raise ReplacedError("the warehouse was damaged and is now rebuilt; run this again")
+            raise RebuiltError("the warehouse was damaged and is now rebuilt; run this again")
 
 
 def open_warehouse(root: str | None, home: Home | None = None, *, update: bool = True) -> Warehouse:
     """Return the warehouse, up to date for one repository or for all.
 
-    Turn `update` off only for `sync`, which sees to that itself.
+    With `update` off it is opened as it is, for a caller that does its own indexing.
     """
     home = home or default_home()
     identity = file_identity(home.warehouse)
@@ -90,7 +91,7 @@ def open_warehouse(root: str | None, home: Home | None = None, *, update: bool =
 def _open_and_update(home: Home, root: str | None) -> Warehouse:
     warehouse = _SelfRepairingWarehouse(home)
     try:
-        bring_up_to_date(warehouse, root)
+        _update(warehouse, root)
     except BaseException:
         warehouse.close()
         raise
@@ -110,8 +111,8 @@ def _set_aside(home: Home, error: Exception, identity: int | None) -> bool:
     return True
 
 
-def bring_up_to_date(warehouse: Warehouse, root: str | None) -> None:
-    """Do what can be done soon. A busy, full or read-only disk still leaves a read its answer."""
+def _update(warehouse: Warehouse, root: str | None) -> None:
+    """Capture and index what is new. On a busy, full or read-only disk, warn and go on."""
     with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
         catch_up(warehouse.home, root)
         warehouse.follow_move(root)
@@ -145,3 +146,14 @@ def _warn(message: str) -> None:
     import logging
 
     logging.getLogger("agentlog").warning("%s", message)
+
+
+def open_history(home: Home, root: str | None) -> History:
+    """Return the history, up to date for one repository, or for all if `root` is None."""
+    return History(home, lambda: open_warehouse(root, home))
+
+
+def open_checkout_history(home: Home, checkout: Checkout) -> History:
+    """Return the history, up to date for a checkout, which need not be the current one."""
+    root = current_root(home)
+    return open_history(home, root if root == checkout.root else None)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_cli.operations.finish_removal import unfinished_removal
 from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
+from agentlog_cli.operations.removal import unfinished_removal
 from agentlog_cli.operations.setup import checkout_at, is_ignored
-from agentlog_cli.operations.troubles import disk_troubles, state_troubles
 from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
 from agentlog_format.times import now_ms
-from agentlog_hooks.agents import AGENTS, Agent
+from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture.health import Note, last_error, last_event
 from agentlog_hooks.installing.launcher import hooks_can_run
 from agentlog_query.sqlite.storage import Stats, storage_stats
@@ -23,20 +24,24 @@ from agentlog_query.sqlite.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
-from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.config import (
     accept_config_edits,
     load_config,
     read_settings,
     repository_config_path,
 )
-from agentlog_writer.home.files import DamagedStateError
+from agentlog_writer.home.files import DamagedStateError, abbreviate_home
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
-from agentlog_writer.home.repositories import find_repository
+from agentlog_writer.home.removals import damaged_removals
+from agentlog_writer.home.repositories import damaged_entries, find_repository
 from agentlog_writer.home.restrictions import load_restrictions
+from agentlog_writer.home.ties import Ties
 from agentlog_writer.privacy.config import REPOSITORY_KEYS
+
+_MIN_FREE_BYTES = 64 * 1024
+_CATCH_UP = "fix that, and `agentlog sync` catches up"
 
 
 class AgentStatus(NamedTuple):
@@ -84,7 +89,9 @@ def read_status(home: Home) -> Status:
     hooks = []
     for agent in AGENTS:
         try:
-            hooks += _agent_status(home, agent, checkout, cwd)
+            if agent.installer and (files := agent.installer.installed(root)):
+                advice = agent.installer.advice(checkout, cwd)
+                hooks.append(AgentStatus(agent.id, files, last_event(home, root, agent.id), advice))
         except AgentlogError as error:
             problems.append(str(error))
     launcher_problem, launcher_repair = check_launcher(home)
@@ -96,7 +103,7 @@ def read_status(home: Home) -> Status:
     elif recording and hooks and not (launcher_problem or hooks_can_run(home)):
         problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
     problems += _config_problems(home, scope)
-    problems += [*disk_troubles(home.path, repository_sessions(root)), *state_troubles(home)]
+    problems += [*disk_problems(home.path, repository_sessions(root)), *state_problems(home)]
     stats = None
     try:
         with open_warehouse(scope, home) as warehouse:
@@ -140,19 +147,11 @@ def _stopped_in(home: Home, folder: str) -> str | None:
 
 
 def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
-    yield from (
-        f"last sync of {agent}: {text}" for agent, text in harness_problems(warehouse).items()
-    )
+    for agent, text in harness_problems(warehouse).items():
+        yield f"last sync of {agent}: {text}"
     if (run := unfinished_run(warehouse)) and not sync_is_running(warehouse.home):
         yield f"the last sync did not finish ({run[1] or 'it was stopped'}); run `agentlog sync`"
     yield from filter(None, [unfinished_removal(warehouse)])
-
-
-def _agent_status(home: Home, agent: Agent, checkout: Checkout, cwd: str) -> list[AgentStatus]:
-    if agent.installer and (files := agent.installer.installed(checkout.root)):
-        event = last_event(home, checkout.root, agent.id)
-        return [AgentStatus(agent.id, files, event, agent.installer.advice(checkout, cwd))]
-    return []
 
 
 def _config_problems(home: Home, root: str | None) -> list[str]:
@@ -166,3 +165,35 @@ def _config_problems(home: Home, root: str | None) -> list[str]:
     if waiting:
         return [f"{', '.join(waiting)} changed through git; run `agentlog init` to accept that"]
     return []
+
+
+def disk_problems(*folders: Path) -> Iterator[str]:
+    """Yield a line for each folder that cannot be written to, where a hook cannot note that."""
+    for folder in filter(os.path.isdir, folders):
+        shown = abbreviate_home(str(folder))
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            yield f"{shown} is read-only or not accessible; {_CATCH_UP}"
+        # Some network and virtual file systems report no size at all.
+        elif (usage := shutil.disk_usage(folder)).total and usage.free < _MIN_FREE_BYTES:
+            yield f"the disk of {shown} is full; {_CATCH_UP}"
+
+
+def state_problems(home: Home) -> Iterator[str]:
+    """Yield a line for each damaged file among those that decide what may be logged."""
+    for path in damaged_entries(home):
+        yield (
+            f"{abbreviate_home(str(path))} is damaged, so its repository is not logged;"
+            " restore it, or run `agentlog init` there to record from now on"
+        )
+    for path in damaged_removals(home):
+        yield (
+            f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
+            " logged; `agentlog doctor` repairs it if the session was forgotten; otherwise restore"
+            " it, or delete it to record that session again"
+        )
+    if damage := Ties(home).damage:
+        yield str(damage)
+    try:
+        all_moves(home)
+    except DamagedStateError as error:
+        yield str(error)

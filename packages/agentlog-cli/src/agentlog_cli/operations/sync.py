@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_cli.operations.reading import (
-    ReplacedError,
+    RebuiltError,
     open_warehouse,
     remember_config,
 )
@@ -65,7 +65,7 @@ def open_and_sync(
     for repository in all_repositories(home):
         remember_config(home, repository)
     catch_up(home)
-    with suppress(ReplacedError), open_warehouse(None, home, update=False) as warehouse:
+    with suppress(RebuiltError), open_warehouse(None, home, update=False) as warehouse:
         return _sync(warehouse, user_home, on_progress)
     with open_warehouse(None, home) as warehouse:
         return _sync(warehouse, user_home, on_progress)
