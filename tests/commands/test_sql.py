@@ -21,14 +21,13 @@ def test_a_query_prints_a_table_or_json(sandbox):
 
 def test_help_prints_every_table_and_column(sandbox):
     printed = sandbox.run("sql", "--help").stdout
-    for table in TABLES:
-        columns = [
-            row[0] for row in sandbox.sql(f"SELECT name FROM pragma_table_info('{table.name}')")
-        ]
-        section = printed.partition(f"\n{table.name}: ")[2].partition("\n\n")[0]
+    # `request_cost` is defined only for a query that reads it.
+    for table in TABLES.keys() - {"request_cost"}:
+        columns = [row[0] for row in sandbox.sql(f"SELECT name FROM pragma_table_info('{table}')")]
+        section = printed.partition(f"\n{table}: ")[2].partition("\n\n")[0]
         documented = [line.split()[0] for line in section.splitlines()[1:]]
         # A view lists only what it adds to its table.
-        assert documented == (columns[-len(documented) :] if table.is_view else columns)
+        assert documented == (columns[-len(documented) :] if table == "labelled_call" else columns)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,11 @@
 import sqlite3
 from contextlib import closing
 
-from agentlog_query.sqlite.schema import derived, imported, labels, usage
+IMPORTED = (
+    *("session", "message", "part", "tool_call", "file_change", "event", "session_command"),
+    "copied_history",
+)
+DERIVED = ("link", "turn", "launch", "stated_parent", "echoed_change", "usage_slot", "label")
 
 
 def all_rows(sandbox):
@@ -13,12 +17,11 @@ def all_rows(sandbox):
     return rows_in(sandbox.agentlog_home / "warehouse.db")
 
 
-def rows_in(path):
+def rows_in(path, tables=IMPORTED + DERIVED):
     rows = {}
     with closing(sqlite3.connect(path)) as db:
-        for table in (*imported.TABLES, *derived.TABLES, *usage.TABLES, labels.LABEL):
-            if not table.is_view:
-                columns = ", ".join(c.name for c in table.parsed_columns() if c.name != "rowid")
-                found = db.execute(f"SELECT {columns} FROM {table.name}")
-                rows[table.name] = sorted(found, key=repr)
+        for table in tables:
+            names = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
+            columns = ", ".join(name for name in names if name != "rowid")
+            rows[table] = sorted(db.execute(f"SELECT {columns} FROM {table}"), key=repr)
     return rows

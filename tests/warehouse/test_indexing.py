@@ -6,24 +6,18 @@ import pytest
 
 from agentlog_query.sqlite.database import SCHEMA_VERSION
 from agentlog_query.sqlite.migrations import read_steps
-from agentlog_query.sqlite.schema import imported
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer import append_record
 from benchmarks.corpus import write_history
 from support.transcripts import SIMPLEST_LOG, Transcript, add_log
+from warehouse.rows import IMPORTED, rows_in
 
 
 def imported_rows():
     """Every imported row, without the rowids, which depend on the order of indexing."""
     with Warehouse() as warehouse:
         warehouse.refresh()
-        rows = {}
-        for table in set(imported.TABLES) - {imported.PART_FTS}:
-            columns = ", ".join(c.name for c in table.parsed_columns() if c.name != "rowid")
-            rows[table.name] = sorted(
-                warehouse.db.execute(f"SELECT {columns} FROM {table.name}"), key=repr
-            )
-        return rows
+        return rows_in(warehouse.path, IMPORTED)
 
 
 @pytest.mark.parametrize("seed", range(3))

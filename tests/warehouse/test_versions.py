@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from agentlog_query.sqlite import migrations
+from agentlog_query.sqlite.index.indexer import SESSION_TABLES
 from agentlog_query.sqlite.schema import TABLES
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import default_home
@@ -49,13 +50,17 @@ def test_a_stored_warehouse_migrates_to_the_schema_of_a_new_one(sandbox, version
 
 
 def test_the_migrations_build_the_tables_that_the_docs_describe(sandbox):
-    built = schema()
-    for table in TABLES:
-        described = [(column.name, column.type.split()[0]) for column in table.parsed_columns()]
-        if table.is_view:
-            assert {name for name, _ in described} <= {column[0] for column in built[table.name]}
-        else:
-            assert described == [column[:2] for column in built[table.name]]
+    built = {name: {column[0] for column in columns} for name, columns in schema().items()}
+    internal = {name for name in built if name.startswith(("part_fts_", "part_words"))}
+    tables = {name for name, columns in built.items() if columns} - internal
+    assert tables == TABLES.keys() - {"request_cost"}
+    for name in tables:
+        assert TABLES[name].notes.keys() <= built[name]
+
+
+def test_deleting_a_session_covers_every_table_of_its_rows(sandbox):
+    keyed = {name for name, columns in schema().items() if "session_id" in (c[0] for c in columns)}
+    assert keyed - set(SESSION_TABLES) == {"labelled_call", "label_input", "forgotten"}
 
 
 def test_a_step_that_fails_changes_nothing_and_one_that_works_runs_once(sandbox, monkeypatch):

@@ -11,7 +11,7 @@ from agentlog_query.labelling.fields import Choice, Choices, Entries
 from agentlog_query.labelling.store import check_labeller, selected_labels
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.selection import Selection
-from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_query.sqlite.sql_parts import Sql, all_of
 from agentlog_query.warehouse import Warehouse
 

@@ -15,7 +15,7 @@ from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.label_file import Execute, changing_labels
-from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of
 from agentlog_query.warehouse import Warehouse
 

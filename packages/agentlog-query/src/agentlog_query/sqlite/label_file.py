@@ -14,15 +14,17 @@ from typing import Any
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage, move_aside
 from agentlog_query.sqlite.database import BUSY_SECONDS, Database
-from agentlog_query.sqlite.schema import labels
-from agentlog_query.sqlite.schema.table import Table
 from agentlog_query.sqlite.stamps import current_stamp, is_stale
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE
 
 Execute = Callable[[str, Sequence[Any]], sqlite3.Cursor]
 
-_TABLES = [table for table in labels.TABLES if not table.is_view]
+# By table, the rows that the file holds. The rules' labels can be rebuilt, and are left out.
+_ROWS = {
+    "label": "label WHERE labeller != 'rules'",
+    **{table: table for table in ("label_input", "label_run", "label_run_task")},
+}
 # The stamp that a migration leaves in a warehouse whose labels have never been in the file.
 _UNSAVED = "unsaved"
 
@@ -42,7 +44,7 @@ def changing_labels(warehouse: Database) -> Iterator[Execute]:
             cursor = warehouse.db.execute(statement, parameters)
             # Most users have no labels, and `forget` should not make them a file.
             if file or cursor.rowcount or warehouse.home.labels.exists():
-                file = file or stack.enter_context(_writing(warehouse.home))
+                file = file or stack.enter_context(_writing(warehouse.home, warehouse.db))
                 file.execute(statement, parameters)
             return cursor
 
@@ -57,9 +59,9 @@ def update_copy(warehouse: Database) -> None:
     if warehouse.state(states.LABELS) == _UNSAVED or not is_intact(warehouse.home):
         save_labels_of(warehouse.db, warehouse.home)
     with closing(sqlite3.connect(warehouse.home.labels, timeout=BUSY_SECONDS)) as file:
-        for table in _TABLES:
-            warehouse.db.execute(f"DELETE FROM {_paid_rows(table)}")
-            _copy(table, file, warehouse.db)
+        for rows in _ROWS.values():
+            warehouse.db.execute(f"DELETE FROM {rows}")
+        _copy(file, warehouse.db)
     # A file from a backup may have labels of sessions that were forgotten since.
     warehouse.set_state(states.REMOVALS, None)
     _note_stamp(warehouse)
@@ -83,17 +85,17 @@ def save_labels_of(db: sqlite3.Connection, home: Home) -> None:
     """Add a warehouse's model labels to the file, which is first set aside if it is damaged."""
     if home.labels.exists() and home.labels.stat().st_size and not is_intact(home):
         move_aside(home.labels)
-    with _writing(home) as file:
-        for table in _TABLES:
-            _copy(table, db, file)
+    with _writing(home, db) as file:
+        _copy(db, file)
 
 
 def count_model_labels(warehouse: Database) -> int:
-    return int(warehouse.value(f"SELECT count(*) FROM {_paid_rows(labels.LABEL)}"))
+    return int(warehouse.value(f"SELECT count(*) FROM {_ROWS['label']}"))
 
 
 @contextmanager
-def _writing(home: Home) -> Iterator[sqlite3.Connection]:
+def _writing(home: Home, warehouse: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """Open a transaction on the file. A new file takes its tables' definitions from `warehouse`."""
     if not home.labels.exists():
         home.labels.touch(PRIVATE_FILE)
     file = sqlite3.connect(home.labels, timeout=BUSY_SECONDS, isolation_level=None)
@@ -102,23 +104,18 @@ def _writing(home: Home) -> Iterator[sqlite3.Connection]:
         file.execute("PRAGMA secure_delete = ON")
         file.execute("BEGIN IMMEDIATE")
         if file.execute("PRAGMA user_version").fetchone() == (0,):
-            for table in _TABLES:
-                columns = [f"{column.name} {column.type}" for column in table.parsed_columns()]
-                key = f", PRIMARY KEY ({table.key})) WITHOUT ROWID" if table.key else ")"
-                file.execute(f"CREATE TABLE {table.name} ({', '.join(columns)}{key}")
+            for name, definition in warehouse.execute("SELECT name, sql FROM sqlite_master"):
+                if name in _ROWS:
+                    file.execute(definition)
             file.execute("PRAGMA user_version = 1")
         yield file
 
 
-def _copy(table: Table, source: sqlite3.Connection, target: sqlite3.Connection) -> None:
-    names = [column.name for column in table.parsed_columns()]
-    columns, marks = ", ".join(names), ", ".join("?" * len(names))
-    rows = source.execute(f"SELECT {columns} FROM {_paid_rows(table)}")
-    target.executemany(f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})", rows)
-
-
-def _paid_rows(table: Table) -> str:
-    return "label WHERE labeller != 'rules'" if table is labels.LABEL else table.name
+def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
+    for table, rows in _ROWS.items():
+        found = source.execute(f"SELECT * FROM {rows}")
+        marks = ", ".join("?" * len(found.description))
+        target.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", found)
 
 
 def _note_stamp(warehouse: Database) -> None:

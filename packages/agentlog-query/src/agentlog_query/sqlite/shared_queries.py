@@ -6,6 +6,12 @@ SAME_INPUT = """CASE WHEN family IS NOT 'shell' THEN coalesce(input_json, file)
                 WHEN json_valid(input_json)
                     THEN coalesce(json_extract(input_json, '$.command'), input_json) END"""
 
+# On `label`: the id of the session, call or message, which for a reaction is its prompt's.
+OWNER_ID = (
+    "CASE record_type WHEN 'reaction' THEN rtrim(rtrim(record_id, '0123456789'), '#')"
+    " ELSE record_id END"
+)
+
 # Defines `prompts`, the labelled ones among `messages`, and their `reactions`. Each prompt takes
 # them from the model that labelled it last.
 REACTIONS = """prompts AS (

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentlog_format.fingerprints import fingerprints_of, parse_fingerprints
-from agentlog_query.sqlite.schema.imported import FILE_CHANGE
+from agentlog_query.model.rows import ChangeRow
 from agentlog_writer.privacy.shell_steps import names_file
 
 # How far apart two records of one change may lie.
 _LONGEST_COMMAND_MS = 3_600_000
 _ECHOED = "echoed_change"
 _TABLES = ("file_change", _ECHOED)
-_COLUMNS = ", ".join(column.name for column in FILE_CHANGE.parsed_columns())
+_COLUMNS = ", ".join(ChangeRow.__struct_fields__)
 
 # Changes to the same file in two sessions. Either may be the echo, and be indexed first.
 _PAIRS = " UNION ALL ".join(

@@ -27,7 +27,7 @@ from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
 from agentlog_query.sqlite.label_file import Execute, changing_labels
 from agentlog_query.sqlite.log_folders import index_again, log_folders
-from agentlog_query.sqlite.schema.labels import OWNER_ID
+from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_query.sqlite.stamps import current_stamp
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError

@@ -29,7 +29,6 @@ from agentlog_query.sqlite.index.ownership import (
 )
 from agentlog_query.sqlite.index.received import mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
-from agentlog_query.sqlite.schema import TABLES
 from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
@@ -38,6 +37,11 @@ from agentlog_writer.home.removals import find_removal
 
 # Short enough that another writer waits for well under a second.
 TRANSACTION_BYTES = 4 * 1024 * 1024
+# The tables whose rows come from the logs of the session in `session_id`, and go with it.
+SESSION_TABLES = (
+    *("log_file", "message", "part", "tool_call", "file_change", "event", "session_command"),
+    *("copied_history", "turn", "launch", "stated_parent", "echoed_change", "usage_slot"),
+)
 
 # FTS5 keeps a row in `part_fts_docsize` for each text that it has indexed.
 _MAKE_SEARCHABLE = """
@@ -115,7 +119,7 @@ class Indexer:
         for session_id in session_ids:
             self._db.execute(_MAKE_UNSEARCHABLE, (session_id,))
             derived.remove(self._db, session_id)
-            for table in (table.name for table in TABLES if table.per_session):
+            for table in SESSION_TABLES:
                 self._db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
             self._db.execute("DELETE FROM session WHERE id = ?", (session_id,))
             self._changed.add(session_id)

@@ -1,8 +1,8 @@
 """The steps from an empty file to today's warehouse. `PRAGMA user_version` counts those taken.
 
 Each step is a file here, `<version>_<name>.sql`, whose statements end with a semicolon at the end
-of a line. A released step never changes, and every step keeps the model labels, which no log can
-restore. `schema/` describes the tables that the last step leaves.
+of a line. A released step never changes. The label tables are a copy of those in labels.db,
+which `label_file` creates from the same definitions. `schema` says what each table means.
 """
 
 from __future__ import annotations
