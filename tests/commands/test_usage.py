@@ -174,7 +174,7 @@ def test_the_config_gives_prices_tiers_dates_and_aliases(sandbox):
         ({"input": float("nan"), "output": 1}, "a number of dollars"),
         ({"input": 1, "output": 1, "from": "March"}, "2026-01-31"),
         ("claude-hiaku-4-5", "did you mean claude-haiku-4-5"),
-        ("own", "no model with a price"),
+        ("own", "is 'own', which is not a model with a price"),
     ],
 )
 def test_a_bad_price_is_refused_with_its_cause(sandbox, price, advice):

@@ -1,7 +1,7 @@
 import pytest
 
-from agentlog_query.reports.calls import list_calls
 from agentlog_query.reports.catalog import all_reports, find_reports, report_sql, run_report
+from agentlog_query.reports.listings import list_calls
 from agentlog_query.reports.report import Report
 from agentlog_query.reports.user_sql import run_sql
 from agentlog_query.selection import Selection
@@ -189,10 +189,10 @@ def test_reports_are_listed_and_a_mistyped_one_gets_a_suggestion(sandbox):
     ],
 )
 def test_the_calls_behind_a_number_can_be_listed(history, wanted, calls):
-    listed = list_calls(history, **wanted).rows
-    assert [row.call.partition(":")[2] for row in listed] == calls.split()
+    listed = list_calls(history, Selection(), 0, 0, **wanted).rows
+    assert [row["call"].partition(":")[2] for row in listed] == calls.split()
 
 
 def test_listed_calls_keep_to_the_dates_and_the_page(history):
     page = list_calls(history, Selection(until=ZERO_MS + 5000), limit=1, offset=1)
-    assert ([row.call for row in page.rows], page.has_more) == (["claude:main/c2"], True)
+    assert ([row["call"] for row in page.rows], page.has_more) == (["claude:main/c2"], True)

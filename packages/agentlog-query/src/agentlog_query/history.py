@@ -41,13 +41,11 @@ if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
     import agentlog_query.conversation
-    import agentlog_query.labelling.results
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
-    import agentlog_query.reports.calls
     import agentlog_query.reports.catalog
-    import agentlog_query.reports.changed_files
+    import agentlog_query.reports.listings
     import agentlog_query.reports.session_outline
     import agentlog_query.reports.session_tree
     import agentlog_query.reports.timeline
@@ -140,7 +138,7 @@ class History:
     session_usage = _question(agentlog_query.usage.totals.session_usage)
 
     # Which files changed, and why?
-    changed_files = _question(agentlog_query.reports.changed_files.list_changed_files)
+    changed_files = _question(agentlog_query.reports.listings.list_changed_files)
     logged_changes = _question(agentlog_query.provenance.logged.logged_changes)
     has_logged_change = _question(agentlog_query.provenance.logged.has_logged_change)
     prompt_before_change = _question(agentlog_query.provenance.logged.prompt_before_change)
@@ -150,17 +148,16 @@ class History:
     # What do the figures say?
     report = _question(agentlog_query.reports.catalog.run_report)
     report_sql = _question(agentlog_query.reports.catalog.report_sql)
-    calls = _question(agentlog_query.reports.calls.list_calls)
+    calls = _question(agentlog_query.reports.listings.list_calls)
     stats = _question(agentlog_query.sqlite.storage.storage_stats)
     sql = _question(agentlog_query.reports.user_sql.run_sql)
     schema_text = staticmethod(agentlog_query.sqlite.schema.schema_text)
 
     # What has a model labelled?
-    has_model_labels = _question(agentlog_query.labelling.results.has_model_labels)
-    session_labels = _question(agentlog_query.labelling.results.session_labels)
-    prompts_with_reaction = _question(agentlog_query.labelling.results.prompts_with_reaction)
-    replies_with_code = _question(agentlog_query.labelling.results.replies_with_code)
-    label_runs = _question(agentlog_query.labelling.results.label_runs)
+    has_model_labels = _question(agentlog_query.reports.listings.has_model_labels)
+    session_labels = _question(agentlog_query.sessions.session_labels)
+    labelled_messages = _question(agentlog_query.reports.listings.labelled_messages)
+    label_runs = _question(agentlog_query.reports.listings.label_runs)
 
     # For a program that keeps running.
     revision = _question(agentlog_query.sqlite.watching.current_revision)

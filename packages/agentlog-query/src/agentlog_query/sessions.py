@@ -41,6 +41,11 @@ class SessionInfo(NamedTuple):
     model_summary: str | None = None
 
 
+class SessionLabels(NamedTuple):
+    goal: str | None
+    outcome: str | None
+
+
 _CHAIN = "SELECT id FROM session WHERE root_session_id = s.id UNION SELECT s.id"
 _INFO = f"""
     SELECT s.id, s.short_id, s.harness, s.title, s.origin, s.project_dir, s.repo_root,
@@ -55,6 +60,7 @@ _FILES = f"""
     SELECT path FROM session s JOIN file_change ON session_id IN ({_CHAIN})
     WHERE s.id = ? GROUP BY path ORDER BY min(at), min(file_change.rowid)
 """
+_SESSION_LABELS = f"SELECT {', '.join(label_value('?1', name) for name in SessionLabels._fields)}"
 
 
 def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
@@ -64,6 +70,10 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
     files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
     return SessionInfo._make((*row[:-1], files, row[-1]))
+
+
+def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:
+    return SessionLabels._make(warehouse.db.execute(_SESSION_LABELS, (session_id,)).fetchone())
 
 
 def session_ids(

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import Any
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.reports import topics
 from agentlog_query.reports.report import TOPICS, Report
-from agentlog_query.scoping.relations import scoped, scoped_for_display
-from agentlog_query.selection import EVERYTHING, Page, Selection
-from agentlog_query.sqlite.sql_parts import Sql, limit_clause
+from agentlog_query.scoping.relations import Rows, scoped_for_display, scoped_rows
+from agentlog_query.selection import EVERYTHING, Selection
+from agentlog_query.sqlite.sql_parts import Sql
 from agentlog_query.usage.cost_view import add_cost_view
 from agentlog_query.usage.lower_bounds import FLAGS
 from agentlog_query.warehouse import Warehouse
@@ -47,13 +46,10 @@ def report_sql(warehouse: Warehouse, report: Report, selection: Selection = EVER
 
 def run_report(
     warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING, limit: int = 0
-) -> Page[dict[str, Any]]:
+) -> Rows:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
     add_cost_view(warehouse.home, warehouse.db)
-    statement = scoped(warehouse, selection, Sql(report.query), limit_clause(limit))
-    cursor = warehouse.db.execute(*statement)
-    columns = [column[0] for column in cursor.description]
-    rows = [dict(zip(columns, row)) for row in cursor]
-    for row in rows:
+    page = scoped_rows(warehouse, selection, Sql(report.query), limit)
+    for row in page.rows:
         row.update({flag: bool(row[flag]) for flag in FLAGS if flag in row})
-    return Page(rows, limit)
+    return page

@@ -10,6 +10,8 @@ the subquery's order, and does no work for a name that is defined but not read.
 
 from __future__ import annotations
 
+from typing import Any
+
 from agentlog_query.scoping.conditions import (
     REQUEST_FIELDS,
     active_condition,
@@ -18,9 +20,11 @@ from agentlog_query.scoping.conditions import (
     undated_condition,
 )
 from agentlog_query.scoping.fields import session_term
-from agentlog_query.selection import Selection
-from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join
+from agentlog_query.selection import Page, Selection
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause
 from agentlog_query.warehouse import Warehouse
+
+Rows = Page[dict[str, Any]]
 
 # Each relation's table, its time column, and the column with the id of its request, if it has one.
 # `model:` and `branch:` select single rows that have a request, and whole sessions of the others.
@@ -37,14 +41,19 @@ _RELATIONS = {
 _SUBQUERY = "SELECT * FROM (\n{}\n)"
 
 
-def scoped(warehouse: Warehouse, selection: Selection, *query: Sql) -> Sql:
-    """Return a statement that runs the pieces of `query` over the scoped relations."""
-    subquery = join("\n", query).inside(_SUBQUERY)
-    return join("\n", [_with_clause(warehouse, selection, subquery.text), subquery])
+def scoped_rows(
+    warehouse: Warehouse, selection: Selection, query: Sql, limit: int, offset: int = 0
+) -> Rows:
+    """Run a query over the scoped relations, and return one page of its rows."""
+    subquery = join("\n", [query, limit_clause(limit, offset)]).inside(_SUBQUERY)
+    statement = join("\n", [_with_clause(warehouse, selection, query.text), subquery])
+    cursor = warehouse.db.execute(*statement)
+    columns = [column[0] for column in cursor.description]
+    return Page([dict(zip(columns, row)) for row in cursor], limit)
 
 
 def scoped_for_display(warehouse: Warehouse, selection: Selection, query: str) -> str:
-    """Return the same statement with the selection's values written out, for a user to paste."""
+    """Return a query's whole statement with the selection's values written out, to paste."""
     return f"{_with_clause(warehouse, selection, query).for_display()}\n{_SUBQUERY.format(query)}"
 
 

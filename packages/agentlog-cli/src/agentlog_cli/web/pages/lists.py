@@ -27,14 +27,11 @@ def _calls(history: History, params: PageParams) -> Markup:
 
 @panel("labelled-messages")
 def _labelled_messages(history: History, params: PageParams) -> Markup:
-    selection, rows = params.selection, (PAGE_ROWS, params.offset)
-    if params["reaction"]:
-        found = history.prompts_with_reaction(selection, params["reaction"], *rows)
-    else:
-        found = history.replies_with_code(selection, params["reply"], params["model"], *rows)
+    wanted = {name: params[name] for name in ("reaction", "reply", "model")}
+    found = history.labelled_messages(params.selection, PAGE_ROWS, params.offset, **wanted)
     return macro("tables.html", "labelled_messages", params, found)
 
 
 @panel("label-runs")
 def _label_runs(history: History, params: PageParams) -> Markup:
-    return macro("tables.html", "label_runs", history.label_runs(_LABEL_RUNS))
+    return macro("tables.html", "label_runs", history.label_runs(_LABEL_RUNS).rows)
