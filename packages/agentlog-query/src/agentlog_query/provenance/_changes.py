@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
-from agentlog_query.provenance._git import END_OF_TIME, Rename
+from agentlog_query.provenance._git import END_OF_TIME, Rename, git_renames
+from agentlog_query.provenance._hunks import Hunk, parse_hunks
 from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.checkouts import Checkout
-
-# Each name that the file has had, and until when.
-Names = dict[str, int]
 
 
 class StoredChange(NamedTuple):
@@ -30,6 +30,9 @@ class StoredChange(NamedTuple):
     # Only of a change whose diff is not logged.
     fingerprints: str | None
 
+    def hunks(self) -> list[Hunk]:
+        return parse_hunks(self.diff or b"")
+
 
 # A command may edit, commit and run on. Its change is only logged when it ends.
 _CHANGES = f"""
@@ -42,6 +45,10 @@ _CHANGES = f"""
     FROM file_change c WHERE c.path = ?1
         AND (?2 ISNULL OR (SELECT {in_repository("?2")} FROM session s WHERE id = c.session_id))
 """
+_FIRST_SESSION = "SELECT min(started_at) FROM session s"
+_FIRST_SESSION_HERE = f"""
+    {_FIRST_SESSION} WHERE repo_root = substr(?1, 1, length(repo_root)) OR {in_repository("?1")}
+"""
 _INNER_WORKTREES = """
     SELECT DISTINCT substr(project_dir, length(?1) + 2) FROM session WHERE repo_root = ?1
         AND worktree ISNULL AND substr(project_dir, 1, length(?1)) = ?1
@@ -49,61 +56,69 @@ _INNER_WORKTREES = """
 """
 
 
-def path_prefixes(warehouse: Warehouse, checkout: Checkout) -> list[tuple[str | None, str]]:
-    """Return each repository root and prefix under which a log may name the checkout's files.
+class ChangeFinder:
+    """Finds the logged changes to the files of one checkout."""
 
-    A session may have started above the repository, elsewhere, or in a worktree that is gone.
-    """
-    prefixes: list[tuple[str | None, str]] = [(checkout.root, "")]
-    prefixes += ((None, top.replace(os.sep, "/") + "/") for top in {checkout.root, checkout.top})
-    folder, prefix = checkout.top, ""
-    while part := os.path.basename(folder):
-        folder, prefix = os.path.dirname(folder), f"{part}/{prefix}"
-        prefixes.append((folder, prefix))
-    for (started_in,) in warehouse.db.execute(_INNER_WORKTREES, (checkout.root,)):
-        if worktree := re.match(r"(.*worktrees/[^/]+)", started_in.replace(os.sep, "/")):
-            prefixes.append((checkout.root, worktree[1] + "/"))
-    return prefixes
+    def __init__(self, warehouse: Warehouse, checkout: Checkout) -> None:
+        self.warehouse, self.checkout = warehouse, checkout
 
+    @cached_property
+    def prefixes(self) -> list[tuple[str | None, str]]:
+        """Each repository root and prefix under which a log may name the checkout's files.
 
-def changes_through_renames(
-    warehouse: Warehouse,
-    checkout: Checkout,
-    paths: Iterable[str],
-    renames: list[Rename],
-    *,
-    with_diffs: bool = True,
-) -> tuple[Names, list[StoredChange]]:
-    """Return the files' names, through git's renames and logged ones, and the changes to them."""
-    sources: dict[str, list[tuple[str, int]]] = {}
-    for old, new, at in renames:
-        sources.setdefault(new, []).append((old, at or END_OF_TIME))
-    prefixes = path_prefixes(warehouse, checkout)
-    names: Names = {}
-    changes: dict[str, list[StoredChange]] = {}
-    waiting = [(path, END_OF_TIME) for path in paths]
-    while waiting:
-        name, until = waiting.pop()
-        if until <= names.get(name, -END_OF_TIME):
-            continue
-        names[name] = until
-        if name not in changes:
-            changes[name] = [
-                StoredChange._make(row)
-                for root, prefix in prefixes
-                for row in warehouse.db.execute(_CHANGES, (prefix + name, root, name, with_diffs))
-            ]
-        logged = [(c.moved_from, c.at) for c in changes[name] if c.moved_from and c.at <= until]
-        # The log knows the moment of a rename, and git only that of its commit.
-        known = {old for old, _ in logged}
-        waiting += logged
-        waiting += [(old, min(at, until)) for old, at in sources.get(name, ()) if old not in known]
-    merged = {change.row: change for each in changes.values() for change in each}
-    return names, sorted(merged.values(), key=lambda c: (c.at, c.op != "deleted", c.row))
+        A session may have started above the repository, elsewhere, or in a worktree that is gone.
+        """
+        root, top, _ = self.checkout
+        prefixes: list[tuple[str | None, str]] = [(root, "")]
+        prefixes += ((None, folder.replace(os.sep, "/") + "/") for folder in {root, top})
+        folder, prefix = top, ""
+        while part := os.path.basename(folder):
+            folder, prefix = os.path.dirname(folder), f"{part}/{prefix}"
+            prefixes.append((folder, prefix))
+        for (started_in,) in self.warehouse.db.execute(_INNER_WORKTREES, (root,)):
+            if worktree := re.match(r"(.*worktrees/[^/]+)", started_in.replace(os.sep, "/")):
+                prefixes.append((root, worktree[1] + "/"))
+        return prefixes
 
+    @cached_property
+    def logged_since(self) -> int:
+        """When logging began, in or above the repository. Older commits hold no logged line."""
+        here = self.warehouse.value(_FIRST_SESSION_HERE, (self.checkout.root,))
+        return int(here or self.warehouse.value(_FIRST_SESSION) or 0)
 
-def first_session_at(warehouse: Warehouse, root: str) -> int:
-    """Return when logging began, in or above a repository. Older commits hold no logged line."""
-    anywhere = "SELECT min(started_at) FROM session s"
-    here = f"{anywhere} WHERE repo_root = substr(?1, 1, length(repo_root)) OR {in_repository('?1')}"
-    return int(warehouse.value(here, (root,)) or warehouse.value(anywhere) or 0)
+    def renames(self, path: str | None = None, revision: str = "HEAD") -> list[Rename]:
+        """Return git's renames of all files, or of the one now at `path`, newest first."""
+        _, top, has_git = self.checkout
+        return git_renames(top, self.logged_since, path, revision) if has_git else []
+
+    def through_renames(
+        self, paths: Iterable[str], renames: list[Rename], *, with_diffs: bool = True
+    ) -> tuple[dict[str, int], list[StoredChange]]:
+        """Return each name that some files have had with until when, and the changes to them."""
+        sources: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for old, new, at in renames:
+            sources[new].append((old, at))
+        names: dict[str, int] = {}
+        changes: dict[str, list[StoredChange]] = {}
+        waiting = [(path, END_OF_TIME) for path in paths]
+        while waiting:
+            name, until = waiting.pop()
+            if until <= names.get(name, -END_OF_TIME):
+                continue
+            names[name] = until
+            if name not in changes:
+                changes[name] = self._under_name(name, with_diffs)
+            logged = [(c.moved_from, c.at) for c in changes[name] if c.moved_from and c.at <= until]
+            # The log knows the moment of a rename, and git only that of its commit.
+            known = {old for old, _ in logged}
+            waiting += logged
+            waiting += [(old, min(at, until)) for old, at in sources[name] if old not in known]
+        merged = {change.row: change for each in changes.values() for change in each}
+        return names, sorted(merged.values(), key=lambda c: (c.at, c.op != "deleted", c.row))
+
+    def _under_name(self, name: str, with_diffs: bool) -> list[StoredChange]:
+        return [
+            StoredChange._make(row)
+            for root, prefix in self.prefixes
+            for row in self.warehouse.db.execute(_CHANGES, (prefix + name, root, name, with_diffs))
+        ]

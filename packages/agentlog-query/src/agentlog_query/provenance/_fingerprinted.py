@@ -15,6 +15,7 @@ first author.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby
 
 from agentlog_format.fingerprints import FingerprintedHunk, fingerprint, parse_fingerprints
@@ -35,17 +36,16 @@ def with_recovered_diffs(changes: list[StoredChange], history: LineHistory) -> l
 
     Such a diff is for matching, not for showing: it has no white space and lacks some lines.
     """
-    hunks = {c.row: parse_fingerprints(c.fingerprints) for c in changes if c.fingerprints}
-    if not any(hunks.values()):
+    if not any(change.fingerprints for change in changes):
         return changes
-    finder = _FingerprintFinder(history, changes)
+    finder = _FingerprintFinder(history)
     searches = {
-        change.row: [finder.search(hunk, change.began) for hunk in hunks[change.row]]
+        change.row: [finder.search(hunk, change.began) for hunk in hunks]
         for change in changes
-        if hunks.get(change.row)
+        if (hunks := parse_fingerprints(change.fingerprints or ""))
     }
     every_search = [search for each in searches.values() for search in each]
-    finder.search_among_unexplained(every_search)
+    finder.search_unexplained(every_search, changes)
     added_again = KnownBlocks(search.all_keys() for search in every_search)
     return [
         change._replace(diff=_diff(searches[change.row], added_again))
@@ -65,9 +65,8 @@ class KnownBlocks:
             text = bytes(map(fingerprint, keys))
             self._whole[text] = keys
             for position in range(len(keys) - _WINDOW + 1):
-                self._windows[text[position : position + _WINDOW]] = keys[
-                    position : position + _WINDOW
-                ]
+                window = slice(position, position + _WINDOW)
+                self._windows[text[window]] = keys[window]
 
     def find(self, sought: bytes) -> list[bytes]:
         """Return a key for each fingerprint. One that is not found gets a key that no line has."""
@@ -107,10 +106,10 @@ def _diff(searches: list[_HunkSearch], added_again: KnownBlocks) -> bytes:
 
 
 class _FingerprintFinder:
-    def __init__(self, history: LineHistory, changes: list[StoredChange]) -> None:
-        self._history, self._changes = history, changes
+    def __init__(self, history: LineHistory) -> None:
+        self._history = history
         self._fingerprints = bytes(map(fingerprint, history.keys))
-        self._versions: dict[int, tuple[bytes, dict[bytes, int]]] = {}
+        self._version = cache(self._read_version)
 
     def search(self, hunk: FingerprintedHunk, began: int) -> _HunkSearch:
         search = _HunkSearch(hunk, self._history.versions_since(began)[:VERSIONS_TRIED])
@@ -121,44 +120,32 @@ class _FingerprintFinder:
                         search.keys[index] = self._history.key_at(version, index + offset)
         return search
 
-    def search_among_unexplained(self, searches: list[_HunkSearch]) -> None:
+    def search_unexplained(self, searches: list[_HunkSearch], changes: list[StoredChange]) -> None:
         """Find the short hunks that later edits have pushed from their position."""
         missing = [s for s in searches if len(s.keys) < _WINDOW and set(s.keys) == {None}]
         if not missing:
             return
         explained = {key for search in searches for key in search.keys}
-        explained.update(key for change in self._changes for key in added_keys(change.diff))
-        unexplained = {
-            version: [
-                position
-                for position in self._history.added_positions[version]
-                if self._history.key_at(version, position) not in explained
-            ]
-            for version in {version for search in missing for version in search.versions[:1]}
-        }
-        for search in missing:
-            sought = search.hunk.fingerprints
-            for version in search.versions[:1]:
-                positions, (text, _) = unexplained[version], self._version(version)
-                if len(positions) <= _MAX_CANDIDATES * 256 ** (len(sought) - 1):
-                    found = [
-                        position for position in positions if text.startswith(sought, position)
-                    ]
-                    if len(found) == 1:
-                        search.keys = [
-                            self._history.key_at(version, found[0] + n) for n in range(len(sought))
-                        ]
+        explained.update(key for change in changes for key in added_keys(change.diff))
 
-    def _version(self, version: int) -> tuple[bytes, dict[bytes, int]]:
+        @cache
+        def unexplained(version: int) -> list[int]:
+            return [at for at, key in self._history.added[version].items() if key not in explained]
+
+        for search in (each for each in missing if each.versions):
+            sought, version = search.hunk.fingerprints, search.versions[0]
+            positions, (text, _) = unexplained(version), self._version(version)
+            if len(positions) > _MAX_CANDIDATES * 256 ** (len(sought) - 1):
+                continue
+            found = [position for position in positions if text.startswith(sought, position)]
+            if len(found) == 1:
+                lines = self._history.lines[version][found[0] : found[0] + len(sought)]
+                search.keys = [self._history.keys[line] for line in lines]
+
+    def _read_version(self, version: int) -> tuple[bytes, dict[bytes, int]]:
         """Return the fingerprints of a version's lines, and where each window of them begins."""
-        if version not in self._versions:
-            text = bytes(map(self._fingerprints.__getitem__, self._history.lines[version]))
-            windows = {
-                text[position : position + _WINDOW]: position
-                for position in range(len(text) - _WINDOW + 1)
-            }
-            self._versions[version] = text, windows
-        return self._versions[version]
+        text = bytes(map(self._fingerprints.__getitem__, self._history.lines[version]))
+        return text, {text[at : at + _WINDOW]: at for at in range(len(text) - _WINDOW + 1)}
 
     def _offsets(self, hunk: FingerprintedHunk, version: int) -> dict[int, int]:
         """For each line of a hunk that a version has, return its position there minus its index."""
@@ -176,9 +163,7 @@ class _FingerprintFinder:
             window = sought[index : index + _WINDOW]
             # Empty lines and closing brackets recur, so a window of them says little.
             if window in windows and len(set(window)) > 2:
-                offsets.update(
-                    dict.fromkeys(range(index, index + _WINDOW), windows[window] - index)
-                )
+                offsets |= dict.fromkeys(range(index, index + _WINDOW), windows[window] - index)
         for is_found, indexes in groupby(range(len(sought)), frozenset(offsets).__contains__):
             gap = list(indexes)
             if not is_found and len(gap) <= _SHORT:

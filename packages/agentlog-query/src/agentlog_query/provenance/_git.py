@@ -40,13 +40,15 @@ class Version(NamedTuple):
     renamed_from: str | None = None
     is_first: bool = False
 
+    @property
+    def committed_at(self) -> int:
+        return self.commit.committed_at if self.commit else END_OF_TIME
+
 
 class Rename(NamedTuple):
-    """`at` is None while it is not committed."""
-
     old: str
     new: str
-    at: int | None
+    at: int
 
 
 def git(top: str, *arguments: str) -> bytes | None:
@@ -120,7 +122,7 @@ def git_renames(
     """Return the renames of all files, or of the one now at `path`, newest first."""
     listing = ("--name-status", "--diff-filter=R")
     staged = git(top, "diff-index", "--cached", _RENAMES, *listing, "HEAD") or b""
-    renames = list(_renames(staged, None))
+    renames = _renames(staged, END_OF_TIME)
     path = next((old for old, new, _ in renames if new == path), path)
     walk = ("--follow", "--first-parent", "-m", revision, "--", path) if path else (revision, "--")
     for commit, listed in _commits(git(top, *_LOG, *listing, _HEADING, _since(since), *walk)):
@@ -138,22 +140,18 @@ def removals(
     """Yield how each commit changed the files not in `besides`. None is the working tree."""
     options = (*_PATCH, "--no-prefix", "--no-renames", "--diff-filter=MD", "--ignore-submodules")
     others = ("--", ".", *(f":(exclude,literal){path}" for path in besides))
-    patches: list[tuple[Commit | None, bytes]] = []
+    command = ("--no-literal-pathspecs", *_LOG, _HEADING, "--no-walk", "--first-parent", "-m")
     if ids := [commit.id for commit in commits if commit]:
-        walk = ("--no-walk", "--first-parent", "-m", *ids)
-        patches += _commits(
-            git(top, "--no-literal-pathspecs", *_LOG, *options, _HEADING, *walk, *others)
-        )
+        for commit, patch in _commits(git(top, *command, *options, *ids, *others)):
+            yield from ((commit, path, hunks) for path, hunks in _split_patch(patch))
     if None in commits:
-        patch = git(top, "--no-literal-pathspecs", "diff-index", *options, "HEAD", *others)
-        patches.append((None, patch or b""))
-    for commit, patch in patches:
-        yield from ((commit, path, hunks) for path, hunks in _split_patch(patch))
+        patches = git(top, "--no-literal-pathspecs", "diff-index", *options, "HEAD", *others)
+        yield from ((None, path, hunks) for path, hunks in _split_patch(patches or b""))
 
 
-def _renames(listed: bytes, at: int | None) -> Iterator[Rename]:
-    for old, new in re.findall(rb"^R\d+\t(.*)\t(.*)", listed, re.MULTILINE):
-        yield Rename(_unquoted(old), _unquoted(new), at)
+def _renames(listed: bytes, at: int) -> list[Rename]:
+    pairs = re.findall(rb"^R\d+\t(.*)\t(.*)", listed, re.MULTILINE)
+    return [Rename(_unquoted(old), _unquoted(new), at) for old, new in pairs]
 
 
 def _commits(output: bytes | None) -> Iterator[tuple[Commit, bytes]]:

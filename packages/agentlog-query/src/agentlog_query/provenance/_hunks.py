@@ -77,7 +77,7 @@ def is_whole_hunk(flat: list[bytes], start: int, length: int) -> bool:
     return flat[start - 1] == flat[start + length] == SEPARATOR
 
 
-def flatten(blocks: Sequence[list[bytes]]) -> list[bytes]:
+def flatten(blocks: Iterable[list[bytes]]) -> list[bytes]:
     flat: list[bytes] = []
     for block in blocks:
         flat += block

@@ -30,9 +30,9 @@ class LineHistory:
         # The key of each line id.
         self.keys = list(keys)
         self.versions: list[Version] = []
-        # For each version: the ids of all its lines, and the positions of those that it added.
+        # For each version: the ids of all its lines, and the keys of those it added, by position.
         self.lines: list[list[int]] = []
-        self.added_positions: list[list[int]] = []
+        self.added: list[dict[int, bytes]] = []
         # An added line that may really be this older one, unless a logged change wrote it.
         self.possibly_moved_from: dict[int, int] = {}
         lines = list(range(len(keys)))
@@ -40,22 +40,16 @@ class LineHistory:
             self.versions.append(version)
             self.lines.append(lines)
             if version.is_first or not self._can_undo(version, lines):
-                self.added_positions.append(list(range(len(lines))))
+                self.added.append(dict(enumerate(map(self.keys.__getitem__, lines))))
                 break
             lines = self._undo(version, lines)
-        for each in (self.versions, self.lines, self.added_positions):
+        for each in (self.versions, self.lines, self.added):
             each.reverse()
-        commits = [version.commit for version in self.versions]
-        self.authored_at = [commit.at if commit else END_OF_TIME for commit in commits]
-        committed_at = (commit.committed_at if commit else END_OF_TIME for commit in commits)
+        self.authored_at = [v.commit.at if v.commit else END_OF_TIME for v in self.versions]
         # Clocks differ, and a binary search needs the times in order.
-        self.committed_at = list(accumulate(committed_at, max))
+        self.committed_at = list(accumulate((v.committed_at for v in self.versions), max))
         # The version that added each line id.
-        self.added_in = {
-            lines[position]: version
-            for version, (lines, positions) in enumerate(zip(self.lines, self.added_positions))
-            for position in positions
-        }
+        self.added_in = {self.lines[v][at]: v for v, added in enumerate(self.added) for at in added}
 
     def versions_since(self, time: int) -> range:
         """Return the versions that could hold a change made at that time."""
@@ -68,10 +62,10 @@ class LineHistory:
 
     def additions(self, wanted: set[bytes]) -> dict[bytes, list[tuple[int, int]]]:
         """Return each version and position at which a wanted key was added, in order."""
-        found, keys = defaultdict(list), self.keys
-        for version, (lines, positions) in enumerate(zip(self.lines, self.added_positions)):
-            for position in positions:
-                if (key := keys[lines[position]]) in wanted:
+        found = defaultdict(list)
+        for version, added in enumerate(self.added):
+            for position, key in added.items():
+                if key in wanted:
                     found[key].append((version, position))
         return found
 
@@ -131,7 +125,7 @@ class LineHistory:
                     self.possibly_moved_from[line] = old_ids[source + step]
         for target, source in kept_in_place(removals, additions, pairs).items():
             self.possibly_moved_from[lines[positions[target]]] = old_ids[source]
-        self.added_positions.append([position for position in positions if position >= 0])
+        self.added.append({position: key for position, key in zip(positions, new) if position >= 0})
         before: list[int] = []
         done = taken = 0
         for start, removed, added in hunks:

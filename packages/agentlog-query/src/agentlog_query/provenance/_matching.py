@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from agentlog_query.provenance._candidates import Candidate, CandidateFinder
@@ -51,8 +52,8 @@ class _Matching:
         self._used_indexes: set[int] = set()
         # By the number of their hunk.
         self._accepted: dict[int, list[Candidate]] = {}
-        self._coverages: dict[tuple[int, int], tuple[int, int]] = {}
-        self._added_keys: dict[int, set[bytes]] = {}
+        self._coverage = cache(self._count_coverage)
+        self._added_keys = cache(lambda version: set(history.added[version].values()))
         candidates = CandidateFinder(history, log, self._additions).best_first()
         self._slide_down(candidates)
         doubtful = [candidate for candidate in candidates if not self._decide(candidate)]
@@ -79,9 +80,7 @@ class _Matching:
                 continue
             done.add(each.hunk_number)
             # Blank lines prove nothing: a block may well begin with them, and so may the next.
-            is_old = (
-                history.added_in.get(history.lines[each.version][each.position]) != each.version
-            )
+            is_old = each.position not in history.added[each.version]
             if any(log.keys[hunk.end : hunk.end + by]) or is_old:
                 log.not_new.update(range(hunk.first, hunk.first + by))
                 log.not_new.difference_update(range(hunk.end, hunk.end + by))
@@ -150,24 +149,17 @@ class _Matching:
             return is_near or is_rare
         return distance == 0 or (is_near and (is_rare or missed < 2))
 
-    def _coverage(self, number: int, version: int) -> tuple[int, int]:
+    def _count_coverage(self, number: int, version: int) -> tuple[int, int]:
         """Count a hunk's distinctive lines that should be in a version, and those that it added."""
-        if (number, version) not in self._coverages:
-            log, history = self._log, self._history
-            hunk, lines = log.hunks[number], history.lines[version]
-            if version not in self._added_keys:
-                positions = history.added_positions[version]
-                self._added_keys[version] = {history.keys[lines[each]] for each in positions}
-            live = [
-                key
-                for index, key in enumerate(log.keys[hunk.first : hunk.end], hunk.first)
-                if is_distinctive(key)
-                and log.removed_at.get(index, END_OF_TIME) >= history.committed_at[version]
-                and index not in log.not_new
-            ]
-            found = sum(key in self._added_keys[version] for key in live)
-            self._coverages[number, version] = (len(live), found)
-        return self._coverages[number, version]
+        log, hunk = self._log, self._log.hunks[number]
+        live = [
+            key
+            for index, key in enumerate(log.keys[hunk.first : hunk.end], hunk.first)
+            if is_distinctive(key)
+            and log.removed_at.get(index, END_OF_TIME) >= self._history.committed_at[version]
+            and index not in log.not_new
+        ]
+        return len(live), sum(key in self._added_keys(version) for key in live)
 
     def _max_drift(self, candidate: Candidate) -> int:
         """Return one more than how far other edits since a change can have pushed its lines."""

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 from agentlog_format.fingerprints import parse_fingerprints, squeeze
-from agentlog_query.provenance._changes import (
-    StoredChange,
-    changes_through_renames,
-    first_session_at,
-)
+from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._fingerprinted import KnownBlocks, with_recovered_diffs
-from agentlog_query.provenance._git import END_OF_TIME, Rename, Version, git_renames, removals
+from agentlog_query.provenance._git import Version, removals
 from agentlog_query.provenance._hunks import (
     SEPARATOR,
     Hunk,
@@ -26,8 +22,6 @@ from agentlog_query.provenance._hunks import (
 )
 from agentlog_query.provenance._line_history import LineHistory
 from agentlog_query.provenance._matching import credit_lines
-from agentlog_query.warehouse import Warehouse
-from agentlog_writer.home.checkouts import Checkout
 
 # Fewer distinctive lines than this are often equal by chance.
 _MIN_WEIGHT = 3
@@ -51,19 +45,20 @@ Authors = list["StoredChange | None"]
 
 
 class _Removal(NamedTuple):
-    """Hunks that took lines out of another file, at about that time."""
+    """The lines taken out of another file, as `flatten` lists them, and about when."""
 
     path: str
-    hunks: list[Hunk]
+    keys: list[bytes]
     at: int
 
 
 class MovesBetweenFiles:
     """Its methods correct `authors` in place. That list has an item for each of `keys`."""
 
-    def __init__(self, warehouse: Warehouse, checkout: Checkout) -> None:
-        self._warehouse, self._checkout = warehouse, checkout
-        self._changes_by_path: dict[str, list[StoredChange]] = {}
+    def __init__(self, finder: ChangeFinder) -> None:
+        self._db, self._top = finder.warehouse.db, finder.checkout.top
+        renames = cache(finder.renames)
+        self._changes_to = cache(lambda path: finder.through_renames([path], renames())[1])
 
     def follow_logged(self, keys: list[bytes], authors: Authors, hops: int = _MAX_HOPS) -> None:
         """Find the first authors of lines that a session added here and removed elsewhere."""
@@ -73,9 +68,7 @@ class MovesBetweenFiles:
                 written[change].append(number)
         for change, numbers in written.items():
             for removal in self._logged_removals(change, [keys[number] for number in numbers]):
-                self._reassign(
-                    keys, authors, numbers, parse_hunks(change.diff or b""), removal, hops
-                )
+                self._reassign(keys, authors, numbers, change.hunks(), removal, hops)
 
     def follow_committed(
         self, keys: list[bytes], authors: Authors, lines: list[int], history: LineHistory
@@ -89,26 +82,21 @@ class MovesBetweenFiles:
         largest = sorted((v for v in sizes if sizes[v] > 1), key=lambda v: -sizes[v])
         chosen = {history.versions[v].commit: v for v in largest[:_COMMITS_READ]}
         names = {name for v in history.versions for name in (v.path, v.renamed_from) if name}
-        for commit, path, hunks in removals(self._checkout.top, list(chosen), names):
-            removal, number = (
-                _Removal(path, hunks, commit.committed_at if commit else END_OF_TIME),
-                chosen[commit],
-            )
-            pasted = history.versions[number].hunks
-            self._reassign(keys, authors, unexplained[number], pasted, removal, _MAX_HOPS)
+        for commit, path, hunks in removals(self._top, list(chosen), names):
+            version, numbers = history.versions[chosen[commit]], unexplained[chosen[commit]]
+            removal = _Removal(path, flatten(h.removed for h in hunks), version.committed_at)
+            self._reassign(keys, authors, numbers, version.hunks, removal, _MAX_HOPS)
 
     def _logged_removals(self, change: StoredChange, keys: list[bytes]) -> Iterator[_Removal]:
         sought = {b"-" + key for key in keys if is_distinctive(key)}
-        rows = self._warehouse.db.execute(_NEIGHBOURS, (change.session, change.row, change.name))
+        rows = self._db.execute(_NEIGHBOURS, (change.session, change.row, change.name))
         for path, at, diff, fingerprints in rows.fetchall():
             if diff is None:
-                pasted = KnownBlocks(hunk.added for hunk in parse_hunks(change.diff or b""))
-                hunks = parse_fingerprints(fingerprints)
-                yield _Removal(
-                    path, [Hunk(None, pasted.find(hunk.removed), []) for hunk in hunks], at
-                )
+                pasted = KnownBlocks(hunk.added for hunk in change.hunks())
+                found = (pasted.find(hunk.removed) for hunk in parse_fingerprints(fingerprints))
+                yield _Removal(path, flatten(found), at)
             elif not sought.isdisjoint(squeeze(diff).split(b"\n")):
-                yield _Removal(path, parse_hunks(diff), at)
+                yield _Removal(path, flatten(hunk.removed for hunk in parse_hunks(diff)), at)
 
     def _reassign(
         self,
@@ -120,7 +108,7 @@ class MovesBetweenFiles:
         hops: int,
     ) -> None:
         """Give the lines `numbers`, which `pasted` added, the authors they had in `removal`."""
-        old = flatten([hunk.removed for hunk in removal.hunks])
+        old = removal.keys
         if not any(map(is_distinctive, set(old).intersection(keys[number] for number in numbers))):
             return
         moves = list(find_moves(old, flatten([hunk.added for hunk in pasted])))
@@ -128,9 +116,7 @@ class MovesBetweenFiles:
         if not (is_whole or any(move.weight >= _MIN_WEIGHT for move in moves)):
             return
         moved = flatten([old[m.old : m.old + m.length] for m in sorted(moves, key=lambda m: m.old)])
-        origins = self._origins(
-            [_NO_LINE if key == SEPARATOR else key for key in moved], removal, hops
-        )
+        origins = self._origins(moved, removal, hops)
         own = [SEPARATOR] * (numbers[-1] + 1 - numbers[0])
         for number in numbers:
             own[number - numbers[0]] = keys[number]
@@ -145,24 +131,10 @@ class MovesBetweenFiles:
     def _origins(self, keys: list[bytes], removal: _Removal, hops: int) -> Authors:
         if not hops:
             return [None] * len(keys)
+        keys = [_NO_LINE if key == SEPARATOR else key for key in keys]
         history = LineHistory(keys, [Version(None, [Hunk(0, [], keys)], removal.path)])
         earlier = [change for change in self._changes_to(removal.path) if change.at < removal.at]
         credits = credit_lines(history, with_recovered_diffs(earlier, history), removal.path, keys)
-        authors = [
-            credit.change if credit else None for credit in map(credits.get, range(len(keys)))
-        ]
+        authors = [credits[n].change if n in credits else None for n in range(len(keys))]
         self.follow_logged(keys, authors, hops - 1)
         return authors
-
-    def _changes_to(self, path: str) -> list[StoredChange]:
-        if path not in self._changes_by_path:
-            _, changes = changes_through_renames(
-                self._warehouse, self._checkout, [path], self._renames
-            )
-            self._changes_by_path[path] = changes
-        return self._changes_by_path[path]
-
-    @cached_property
-    def _renames(self) -> list[Rename]:
-        since = first_session_at(self._warehouse, self._checkout.root)
-        return git_renames(self._checkout.top, since) if self._checkout.common_git_dir else []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from agentlog_query.provenance._hunks import MAX_REPEATS, Hunk, is_distinctive, parse_hunks
 from agentlog_query.provenance._line_history import LineHistory
@@ -40,10 +39,8 @@ class PartialLines:
     def _known(self) -> dict[bytes, int]:
         """Each key, with the newest version that added it."""
         keys = self._history.keys
-        return {
-            **dict.fromkeys(keys, -1),
-            **{keys[line]: n for line, n in self._history.added_in.items()},
-        }
+        newest = {keys[line]: version for line, version in self._history.added_in.items()}
+        return dict.fromkeys(keys, -1) | newest
 
     @cached_property
     def _text(self) -> bytes:
@@ -62,9 +59,8 @@ class PartialLines:
         return hunks
 
     def _unredacted(self, logged: bytes, earliest: int) -> bytes:
-        if MARKER not in logged or not is_distinctive(
-            piece := max(_around_markers(logged), key=len)
-        ):
+        piece = max(_around_markers(logged), key=len)
+        if MARKER not in logged or not is_distinctive(piece):
             return logged
         fitting = sorted(
             (self._known[key], key)
@@ -87,10 +83,9 @@ class PartialLines:
                 removed[end], added[end] = fitting[0].replace(new, old, 1), fitting[0]
 
     def _keys_containing(self, piece: bytes) -> Iterator[bytes]:
-        def lines() -> Iterator[bytes]:
-            end = 0
-            while (found := self._text.find(piece, end)) >= 0:
-                end = self._text.find(b"\n", found + len(piece))
-                yield self._text[self._text.rfind(b"\n", 0, found) + 1 : end]
-
-        return islice(lines(), MAX_REPEATS**2)
+        end = 0
+        for _ in range(MAX_REPEATS**2):
+            if (found := self._text.find(piece, end)) < 0:
+                return
+            end = self._text.find(b"\n", found + len(piece))
+            yield self._text[self._text.rfind(b"\n", 0, found) + 1 : end]

@@ -38,11 +38,7 @@ Afterwards, `_moves` follows code that came from another file.
 
 from __future__ import annotations
 
-from agentlog_query.provenance._changes import (
-    StoredChange,
-    changes_through_renames,
-    first_session_at,
-)
+from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._fingerprinted import with_recovered_diffs
 from agentlog_query.provenance._git import (
     Rename,
@@ -51,11 +47,13 @@ from agentlog_query.provenance._git import (
     content_at,
     uncommitted_version,
 )
-from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of, parse_hunks
+from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of
 from agentlog_query.provenance._line_history import LineHistory
 from agentlog_query.provenance._matching import Credit, credit_lines
-from agentlog_query.warehouse import Warehouse
-from agentlog_writer.home.checkouts import Checkout
+from agentlog_query.provenance._moves import MovesBetweenFiles
+
+# A line such as `}` keeps its credit only this near a distinctive line of the same session.
+_NEARBY = 12
 
 # Keys, each with True if it was added and False if it was removed.
 _SignedKeys = set[tuple[bool, bytes]]
@@ -65,15 +63,10 @@ class Trace:
     """The file with `content` in the working tree, or else the file at a commit."""
 
     def __init__(
-        self,
-        warehouse: Warehouse,
-        checkout: Checkout,
-        path: str,
-        content: bytes | None = None,
-        commit: str = "HEAD",
+        self, finder: ChangeFinder, path: str, content: bytes | None = None, commit: str = "HEAD"
     ) -> None:
-        self.checkout, self.path = checkout, path
-        top, has_git = checkout.top, bool(checkout.common_git_dir)
+        self.finder, self.path = finder, path
+        _, top, has_git = finder.checkout
         versions = []
         if content is None:
             keys = keys_of((content_at(top, commit, path) if has_git else None) or b"")
@@ -83,28 +76,39 @@ class Trace:
             versions.append(uncommitted_version(top, path, keys) if has_git else whole)
         if has_git:
             name = (versions[0].renamed_from if versions else None) or path
-            since = first_session_at(warehouse, checkout.root)
-            versions += committed_versions(top, name, commit, since)
-        renames = [
-            Rename(v.renamed_from, v.path, v.commit.committed_at if v.commit else None)
-            for v in versions
-            if v.renamed_from
-        ]
-        self.names, changes = changes_through_renames(warehouse, checkout, [path], renames)
-        self.length = len(keys)
-        self.history = LineHistory(keys, versions)
+            versions += committed_versions(top, name, commit, finder.logged_since)
+        renames = [Rename(old, v.path, v.committed_at) for v in versions if (old := v.renamed_from)]
+        self.names, changes = finder.through_renames([path], renames)
+        self.keys, self.history = keys, LineHistory(keys, versions)
         self.changes = with_recovered_diffs(changes, self.history)
 
-    def credits(self, keys: list[bytes]) -> dict[int, Credit]:
-        return credit_lines(self.history, self.changes, self.path, keys)
+    def line_credits(self) -> dict[int, Credit]:
+        """Return who wrote each of the file's lines that has a known author, by its position."""
+        keys, history = self.keys, self.history
+        credits = credit_lines(history, self.changes, self.path, keys)
+        authors = [credits[n].change if n in credits else None for n in range(len(keys))]
+        moves = MovesBetweenFiles(self.finder)
+        moves.follow_logged(keys, authors)
+        if self.finder.checkout.common_git_dir:
+            unexplained = [n for n in range(len(keys)) if n not in credits]
+            moves.follow_committed(keys, authors, unexplained, history)
+        sessions = [c.session if c and is_distinctive(k) else None for c, k in zip(authors, keys)]
+        return {
+            n: Credit(change, credits[n].version if n in credits else history.first_version(n) or 0)
+            for n, change in enumerate(authors)
+            if change and change.session in sessions[max(n - _NEARBY, 0) : n + _NEARBY + 1]
+        }
 
     def versions_holding(self, changes: list[StoredChange]) -> dict[int, list[int]]:
         """Return the versions that hold part of each change, by the change's row."""
-        hunks = {change.row: parse_hunks(change.diff or b"") for change in changes}
+        if not changes:
+            return {}
+        hunks = {change.row: change.hunks() for change in changes}
         added = [key for each in hunks.values() for hunk in each for key in hunk.added]
         found: dict[int, set[int]] = {}
         unclaimed = [_signed(version.hunks) for version in self.history.versions]
-        for line, (change, version) in self.credits(added).items():
+        credits = credit_lines(self.history, self.changes, self.path, added)
+        for line, (change, version) in credits.items():
             found.setdefault(change.row, set()).add(version)
             unclaimed[version].discard((True, self.history.keys[line]))
         return {

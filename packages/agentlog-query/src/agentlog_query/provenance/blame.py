@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
-from agentlog_query.provenance._authors import line_authors
-from agentlog_query.provenance._reading import read_text, split_text
-from agentlog_query.provenance.paths import Location
+from agentlog_query.provenance._changes import ChangeFinder, StoredChange
+from agentlog_query.provenance._trace import Trace
+from agentlog_query.provenance.paths import Location, read_text
 from agentlog_query.provenance.reasons import Reasons
 from agentlog_query.warehouse import Warehouse
 
 # A prompt is repeated for each of its lines, and may be a pasted document. `why` gives all of it.
 PROMPT_CHARS = 200
+_SESSION = "SELECT short_id, harness FROM session WHERE id = ?"
 
 
 class BlamedLine(NamedTuple):
@@ -33,26 +35,18 @@ def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
     >>> blame(warehouse, locate(home, "src/auth.ts", os.getcwd()))[41].session
     """
     content = read_text(warehouse, location)
+    trace = Trace(ChangeFinder(warehouse, location.checkout), location.path, content)
     reasons = Reasons(warehouse)
-    facts: dict[int, tuple[str, str, str, int, str | None]] = {}
-    rows = []
-    authors = line_authors(warehouse, location, content)
-    for number, (text, author) in enumerate(zip(split_text(content), authors), 1):
-        if author is None:
-            rows.append(BlamedLine(number, text))
-            continue
-        change, commit = author.change, author.version.commit
-        if change.row not in facts:
-            short_id, agent = warehouse.db.execute(
-                "SELECT short_id, harness FROM session WHERE id = ?", (change.session,)
-            ).fetchone()
-            prompt = reasons.request(change.row).prompt
-            facts[change.row] = (
-                change.session,
-                short_id,
-                agent,
-                change.at,
-                prompt and prompt[:PROMPT_CHARS],
-            )
-        rows.append(BlamedLine(number, text, *facts[change.row], commit.id if commit else None))
+
+    @cache
+    def facts(change: StoredChange) -> tuple[str, str, str, int, str | None]:
+        short_id, agent = warehouse.db.execute(_SESSION, (change.session,)).fetchone()
+        prompt = reasons.request(change.row).prompt
+        return change.session, short_id, agent, change.at, prompt and prompt[:PROMPT_CHARS]
+
+    texts = content.decode("utf-8-sig", "replace").split("\n")[: len(trace.keys)]
+    rows = [BlamedLine(number, text.removesuffix("\r")) for number, text in enumerate(texts, 1)]
+    for n, (change, version) in trace.line_credits().items():
+        commit = trace.history.versions[version].commit
+        rows[n] = BlamedLine(n + 1, rows[n].text, *facts(change), commit.id if commit else None)
     return rows

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance._changes import changes_through_renames, first_session_at
-from agentlog_query.provenance._git import git, git_renames
+from agentlog_query.provenance._changes import ChangeFinder
+from agentlog_query.provenance._git import git
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.warehouse import Warehouse
-from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home.checkouts import find_checkout
 
 
 def sessions_behind(warehouse: Warehouse, revisions: Iterable[str], cwd: str) -> set[str]:
@@ -29,7 +29,7 @@ def sessions_behind(warehouse: Warehouse, revisions: Iterable[str], cwd: str) ->
             while tip in parents:
                 chain.append(tip)
                 tip = parents[tip][0] if parents[tip] else ""
-            sessions |= _sessions_in(warehouse, checkout, chain)
+            sessions |= _sessions_in(ChangeFinder(warehouse, checkout), chain)
     top = "SELECT root_session_id FROM session WHERE id = ?"
     return {warehouse.value(top, (session,)) or session for session in sessions}
 
@@ -44,18 +44,18 @@ def _commits(top: str, revision: str) -> dict[str, list[str]]:
     return {commit: parents for commit, *parents in map(str.split, listed.decode().splitlines())}
 
 
-def _sessions_in(warehouse: Warehouse, checkout: Checkout, chain: list[str]) -> set[str]:
+def _sessions_in(finder: ChangeFinder, chain: list[str]) -> set[str]:
     """`chain` is a line of first parents, newest first."""
-    top, tip, commits = checkout.top, chain[0], set(chain)
+    top, tip, commits = finder.checkout.top, chain[0], set(chain)
     listing = ("--first-parent", "-m", "--root", "--no-renames", "--name-only", "-z", "--format=")
     listed = git(top, "log", "--no-show-signature", *listing, f"-{len(chain)}", tip, "--") or b""
-    renames = git_renames(top, first_session_at(warehouse, checkout.root), revision=tip)
+    renames = finder.renames(revision=tip)
     sessions: set[str] = set()
     for path in set(listed.decode(errors="replace").split("\0")) - {""}:
-        _, changes = changes_through_renames(warehouse, checkout, [path], renames, with_diffs=False)
+        _, changes = finder.through_renames([path], renames, with_diffs=False)
         if sessions.issuperset(change.session for change in changes):
             continue
-        trace = Trace(warehouse, checkout, path, commit=tip)
+        trace = Trace(finder, path, commit=tip)
         inside = {
             n for n, v in enumerate(trace.history.versions) if v.commit and v.commit.id in commits
         }

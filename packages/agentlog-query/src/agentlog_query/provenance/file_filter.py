@@ -8,12 +8,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
 
-from agentlog_query.provenance._changes import (
-    changes_through_renames,
-    first_session_at,
-    path_prefixes,
+from agentlog_query.provenance._changes import ChangeFinder
+from agentlog_query.provenance._git import (
+    END_OF_TIME,
+    Rename,
+    content_at,
+    deleted_original,
 )
-from agentlog_query.provenance._git import Rename, content_at, deleted_original, git_renames
 from agentlog_query.provenance._hunks import keys_of
 from agentlog_query.provenance.paths import Location, locate
 from agentlog_query.sqlite.sql_parts import Sql, in_repository
@@ -51,33 +52,32 @@ def _matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str)
 
 def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> Iterator[int]:
     checkout, pattern = location
-    is_file, exists = os.path.isfile(location.absolute), os.path.exists(location.absolute)
+    finder, exists = ChangeFinder(warehouse, checkout), os.path.exists(location.absolute)
     matches = _matcher(pattern, is_literal=exists)
-    renames = _renames(warehouse, location, is_file=is_file)
-    prefixes = {prefix for _, prefix in path_prefixes(warehouse, checkout)}
+    renames = _renames(finder, location)
+    prefixes = {prefix for _, prefix in finder.prefixes}
     inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
     paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
     if not exists:
         logged = map(Rename._make, warehouse.db.execute(_LOGGED_RENAMES, (checkout.root,)))
         # A name that is gone stands for the file that it became.
-        for old, new, _ in sorted([*renames[::-1], *logged], key=lambda r: (not r.at, r.at)):
+        for old, new, _ in sorted([*renames[::-1], *logged], key=lambda r: r.at):
             if old in paths or old == pattern or old.startswith(pattern + "/"):
                 paths.add(new)
-    names, changes = changes_through_renames(warehouse, checkout, paths, renames, with_diffs=False)
+    names, changes = finder.through_renames(paths, renames, with_diffs=False)
     return (change.row for change in changes if change.at <= names[change.name])
 
 
-def _renames(warehouse: Warehouse, location: Location, *, is_file: bool) -> list[Rename]:
-    checkout, path = location
-    if not checkout.common_git_dir:
-        return []
-    since = first_session_at(warehouse, checkout.root)
-    if is_file and content_at(checkout.top, "HEAD", path) is None:
+def _renames(finder: ChangeFinder, location: Location) -> list[Rename]:
+    (_, top, has_git), path = location
+    if not os.path.isfile(location.absolute):
+        return finder.renames()
+    if has_git and content_at(top, "HEAD", path) is None:
         with open(location.absolute, "rb") as stream:
-            former, _ = deleted_original(checkout.top, keys_of(stream.read()))
+            former, _ = deleted_original(top, keys_of(stream.read()))
         if former:
-            return [Rename(former, path, None), *git_renames(checkout.top, since, former)]
-    return git_renames(checkout.top, since, path if is_file else None)
+            return [Rename(former, path, END_OF_TIME), *finder.renames(former)]
+    return finder.renames(path)
 
 
 def _anywhere(

@@ -1,4 +1,4 @@
-"""What was asked for, and what the agent texts, around a change."""
+"""What was asked for, and what the agent said, around a change."""
 
 from __future__ import annotations
 

@@ -7,13 +7,11 @@ import re
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
-from agentlog_query.provenance._authors import line_authors
-from agentlog_query.provenance._changes import StoredChange
-from agentlog_query.provenance._git import Commit, Version, commit_patches
+from agentlog_query.provenance._changes import ChangeFinder, StoredChange
+from agentlog_query.provenance._git import Commit, commit_patches
 from agentlog_query.provenance._hunks import added_keys, is_distinctive, keys_of
-from agentlog_query.provenance._reading import no_such_file, read_text, text_or_none
 from agentlog_query.provenance._trace import Trace
-from agentlog_query.provenance.paths import Location, locate
+from agentlog_query.provenance.paths import Location, locate, no_such_file, read_text, text_or_none
 from agentlog_query.provenance.reasons import Reasons
 from agentlog_query.selection import Page
 from agentlog_query.warehouse import Warehouse
@@ -67,13 +65,6 @@ class Target(NamedTuple):
     lines: range | None
 
 
-class _TracedChange(NamedTuple):
-    change: StoredChange
-    # None if it is in no version of the file.
-    version: Version | None
-    lines: list[int]
-
-
 def parse_target(home: Home, typed: str, cwd: str) -> Target:
     """Read `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A compiler's `FILE:LINE:COLUMN` will do."""
     match = re.fullmatch(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?:?", typed, re.DOTALL)
@@ -87,88 +78,71 @@ def parse_target(home: Home, typed: str, cwd: str) -> Target:
 
 def explain(warehouse: Warehouse, target: Target, limit: int = 0) -> Page[Explanation]:
     """Return the changes that wrote the target's lines, or a whole file's history."""
-    if target.lines is None:
-        return file_history(warehouse, target.location, limit)
-    return explain_lines(warehouse, target.location, target.lines, limit)
+    (location, lines), reasons = target, Reasons(warehouse)
+    finder = ChangeFinder(warehouse, location.checkout)
+    if lines is not None:
+        trace = Trace(finder, location.path, read_text(warehouse, location))
+        return _explain_lines(trace, reasons, lines, limit)
+    if not os.path.isdir(location.absolute):
+        page = _file_history(Trace(finder, location.path, text_or_none(location)), reasons, limit)
+        if page.rows or os.path.exists(location.absolute):
+            return page
+    raise no_such_file(warehouse, location)
 
 
-def explain_lines(
-    warehouse: Warehouse, location: Location, lines: range, limit: int = 0
-) -> Page[Explanation]:
+def _explain_lines(trace: Trace, reasons: Reasons, lines: range, limit: int) -> Page[Explanation]:
     """Return the changes that wrote any of the lines, in the order of the lines."""
-    content = read_text(warehouse, location)
-    keys = keys_of(content)
-    if lines.start > len(keys):
-        raise QueryError(f"{location.path} has no line {lines.start}; it ends at line {len(keys)}")
-    found: dict[int, _TracedChange] = {}
-    for number, author in enumerate(line_authors(warehouse, location, content), 1):
-        if author and number in lines:
-            found.setdefault(author.change.row, _TracedChange(*author, [])).lines.append(number)
-    reasons = Reasons(warehouse)
-
-    def explained(traced: _TracedChange) -> Explanation:
-        explanation = _explanation(warehouse, reasons, location, traced)
-        return explanation._replace(diff_line=_diff_line(traced, keys))
-
-    return Page(list(found.values()), limit).map(explained)
+    if lines.start > (last := len(trace.keys)):
+        raise QueryError(f"{trace.path} has no line {lines.start}; it ends at line {last}")
+    found: dict[int, tuple[StoredChange, list[int], list[int]]] = {}
+    for position, (change, version) in trace.line_credits().items():
+        if position + 1 in lines:
+            _, _, numbers = found.setdefault(change.row, (change, [version], []))
+            numbers.append(position + 1)
+    return Page(list(found.values()), limit).map(lambda each: _explanation(trace, reasons, *each))
 
 
-def file_history(warehouse: Warehouse, location: Location, limit: int = 0) -> Page[Explanation]:
+def _file_history(trace: Trace, reasons: Reasons, limit: int) -> Page[Explanation]:
     """Return a file's logged changes, newest first. It may have been renamed or deleted."""
-    if os.path.isdir(location.absolute):
-        raise no_such_file(warehouse, location)
-    trace = Trace(warehouse, *location, text_or_none(location))
     # After a rename the old name is another file's, except on a branch that was merged later.
     after_rename = [change for change in trace.changes if change.at > trace.names[change.name]]
-    landed = (
-        trace.versions_holding([change for change in after_rename if change.diff])
-        if after_rename
-        else {}
-    )
+    landed = trace.versions_holding([change for change in after_rename if change.diff])
     of_another_file = {change.row for change in after_rename if not landed.get(change.row)}
-    changes = [change for change in reversed(trace.changes) if change.row not in of_another_file]
-    if not changes and not os.path.exists(location.absolute):
-        raise no_such_file(warehouse, location)
-    page, reasons = Page(changes, limit), Reasons(warehouse)
+    page = Page([c for c in reversed(trace.changes) if c.row not in of_another_file], limit)
     versions = trace.versions_holding(page.rows)
-
-    def explained(change: StoredChange) -> Explanation:
-        version = next((trace.history.versions[number] for number in versions[change.row]), None)
-        return _explanation(warehouse, reasons, location, _TracedChange(change, version, []))
-
-    return page.map(explained)
+    return page.map(lambda change: _explanation(trace, reasons, change, versions[change.row], []))
 
 
 def _explanation(
-    warehouse: Warehouse, reasons: Reasons, location: Location, traced: _TracedChange
+    trace: Trace, reasons: Reasons, change: StoredChange, versions: list[int], lines: list[int]
 ) -> Explanation:
-    change, version, lines = traced
+    """`versions` are those that hold the change, and `lines` those asked about that it wrote."""
     request = reasons.request(change.row)
-    commit = _commit_of_change(location.checkout.top, version, change) if version else None
+    commit = _commit_of_change(trace, versions[0], change) if versions else None
     facts = (
-        *warehouse.db.execute(_CHANGE, (change.row,)).fetchone(),
+        *trace.finder.warehouse.db.execute(_CHANGE, (change.row,)).fetchone(),
         request.prompt,
         request.go_ahead,
         reasons.user_prompt(change.session),
         *reasons.replies(change.row, request),
         *((commit.id, commit.subject) if commit else (None, None)),
         lines,
-        None,
+        _diff_line(change, [trace.keys[number - 1] for number in lines]),
     )
     return Explanation._make(facts)
 
 
-def _diff_line(traced: _TracedChange, keys: list[bytes]) -> int | None:
-    """Return where a change's diff adds the first distinctive line credited to it."""
-    if traced.change.fingerprints:
+def _diff_line(change: StoredChange, keys: list[bytes]) -> int | None:
+    """Return where a change's diff adds the first distinctive one of some lines."""
+    if change.fingerprints or not keys:
         return None
-    own = [b"+" + keys[number - 1] for number in traced.lines]
-    sought, diff = next(filter(is_distinctive, own), own[0]), keys_of(traced.change.diff or b"")
+    sought, diff = b"+" + next(filter(is_distinctive, keys), keys[0]), keys_of(change.diff or b"")
     return diff.index(sought) if sought in diff else None
 
 
-def _commit_of_change(top: str, version: Version, change: StoredChange) -> Commit | None:
+def _commit_of_change(trace: Trace, number: int, change: StoredChange) -> Commit | None:
     """Return a version's commit. For a merge, return the branch's one with most of the change."""
+    version = trace.history.versions[number]
     merge = version.commit
     if not (merge and merge.is_merge):
         return merge
@@ -176,7 +150,7 @@ def _commit_of_change(top: str, version: Version, change: StoredChange) -> Commi
     best, most = merge, 0
     paths = (version.path, version.renamed_from or version.path)
     branch = ("--reverse", "--no-merges", f"{merge.id}^..{merge.id}", "--", *paths)
-    for commit, patch in commit_patches(top, *branch) if own else ():
+    for commit, patch in commit_patches(trace.finder.checkout.top, *branch) if own else ():
         shared = len(own.intersection(added_keys(patch)))
         if shared > most and commit.committed_at >= change.began:
             best, most = commit, shared
