@@ -44,15 +44,14 @@ class _TitleEntry(msgspec.Struct):
 
 def read(reading: Reading) -> Iterator[Batch]:
     state, latest = reading.state(_State), ConversationState()
-    for rollout in store.rollouts(reading.source.watch):
-        file = state.files.setdefault(rollout.id, _FileState(conversation=latest.for_next_file()))
-        yield from _Transcript(reading, rollout.path, file).read()
+    for file_id, path in store.rollouts(reading.source.watch):
+        file = state.files.setdefault(file_id, _FileState(conversation=latest.for_next_file()))
+        yield from _Transcript(reading, path, file).read()
         latest = file.conversation
     if latest.last_at and (start := reading.known_start(reading.source.key)):
         lineages = [file.conversation.lineage for file in state.files.values()]
-        for entry in LineDecoder[_TitleEntry](_TitleEntry).decode(
-            store.title_entry(reading.source)
-        ):
+        titles = LineDecoder[_TitleEntry](_TitleEntry).decode(store.title_entry(reading.source))
+        for entry in titles:
             key, name = f"title:{zlib.crc32(msgspec.json.encode(entry)):x}", entry.thread_name
             is_new = entry.id == reading.source.key and key != state.title
             if is_new and name and not any(_is_imported(entry, each) for each in lineages):

@@ -13,6 +13,8 @@ from typing import Optional
 
 import msgspec
 
+from agentlog_format.ids import full_id
+
 # Where turns have no ids: a copy is written in one burst, and a longer pause than this ends it.
 _PAUSE = timedelta(milliseconds=500)
 _IMPORTED_TURN = "external-import-turn-"
@@ -31,6 +33,10 @@ class Lineage(msgspec.Struct, omit_defaults=True):
     is_imported: bool = False
     # When the first turn after the imported ones began.
     import_ended: Optional[datetime] = None
+
+    @property
+    def origin(self) -> Optional[str]:
+        return full_id("codex", self.owner) if self.owner else None
 
     def add_ancestor(self, thread: str) -> None:
         if thread not in self.ancestors:

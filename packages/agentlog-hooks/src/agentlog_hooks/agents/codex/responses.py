@@ -35,9 +35,6 @@ class Responses(msgspec.Struct, omit_defaults=True):
     # The next rise of the total repeats a usage record.
     total_lags: bool = False
 
-    def open(self, message: str, at: datetime) -> None:
-        self.current, self.asked, self.began = message, self.last_input, self.began or at
-
     def close(self) -> None:
         self.current = self.purpose = self.began = self.ended = None
         self.is_counted, self.web_searches = False, 0

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import NamedTuple
 
 from agentlog_format.times import plausible
 from agentlog_hooks.adapting.contracts import Source, data_folder
@@ -27,13 +26,6 @@ _TITLE_ENTRY = re.compile(rf'\{{"id": ?"({_UUID})".*\}}'.encode())
 _DAY_SECONDS = 24 * 3600
 # Titles are appended, so a live thread's is near the end. Only `sync` reads them all.
 _RECENT_TITLE_BYTES = 32 * 1024
-
-
-class Rollout(NamedTuple):
-    """One file of a thread. `id` stays the same when the file is archived or compressed."""
-
-    id: str
-    path: str
 
 
 def location(user_home: Path | None) -> Path:
@@ -79,13 +71,16 @@ def _files_begun_with(thread: str, data: Path) -> list[str]:
     return [str(path) for day in days for path in (live / day).glob(f"rollout-*-{thread}*")]
 
 
-def rollouts(paths: Iterable[str]) -> list[Rollout]:
-    """Return a thread's files, oldest first. Of one that is being unpacked, the plain copy."""
-    found: dict[str, Rollout] = {}
+def rollouts(paths: Iterable[str]) -> list[tuple[str, str]]:
+    """Return a thread's files as (id, path), oldest first. Of one being unpacked, the plain copy.
+
+    The id stays the same when the file is archived or compressed.
+    """
+    found: dict[str, tuple[str, str]] = {}
     for path in sorted(paths, key=lambda path: path.endswith(COMPRESSED)):
         name = os.path.basename(path)
         if name != _TITLES and (named := _ROLLOUT.fullmatch(name)):
-            found.setdefault(named[2] or "", Rollout(named[2] or named[1], path))
+            found.setdefault(named[2] or "", (named[2] or named[1], path))
     return [found[key] for key in sorted(found)]
 
 
@@ -109,7 +104,7 @@ def title_entry(source: Source) -> bytes:
 
 
 def _source(thread: str, paths: list[str], title_offset: int | None) -> Source:
-    files = tuple(rollout.path for rollout in rollouts(paths))
+    files = tuple(path for _, path in rollouts(paths))
     fingerprint = f"{stamp(files)}#{'' if title_offset is None else title_offset}"
     titles = str(_data_folder_of(files[-1]) / _TITLES)
     return Source("codex", thread, files[-1], fingerprint, (*files, titles))

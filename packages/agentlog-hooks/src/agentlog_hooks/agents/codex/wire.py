@@ -199,17 +199,12 @@ class PatchReport(CallReport):
     stderr: Optional[str] = None
 
 
-class Invocation(Wire):
-    server: str = ""
-    tool: str = ""
-    arguments: Any = None
-
-
 class McpReport(CallReport):
     server: str = ""
     tool: str = ""
     arguments: Any = None
-    invocation: Optional[Invocation] = None
+    # A legacy event has those three in here.
+    invocation: Optional["McpReport"] = None
     result: Optional[dict[str, Any]] = None
     error: Optional[dict[str, Any]] = None
 
