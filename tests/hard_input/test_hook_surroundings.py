@@ -32,8 +32,9 @@ def texts(sandbox):
 _FLUSHING_LATE = """
 import os, sys, time
 from agentlog_hooks.hook import run_hook
+from agentlog_writer.home import default_home
 time.sleep = lambda _: os.path.exists(sys.argv[1]) and os.replace(*sys.argv[1:])
-run_hook(["claude"], sys.stdin.buffer.read())
+run_hook(default_home(), ["claude"], sys.stdin.buffer.read())
 """
 
 

@@ -58,6 +58,7 @@ def test_a_stop_that_release_0_1_stored_covers_sessions_from_outside(sandbox):
     sandbox.run("init")
     (entry,) = sandbox.agentlog_home.glob("repositories/*.json")
     fields = json.loads(entry.read_text())
+    del fields["first_stop"]
     assert set(fields) == {"root", "periods", "config", "key", "marks", "since", "is_displaced"}
     entry.write_text(json.dumps({**fields, "periods": [[1000, 2000]]}))
     Transcript(sandbox, cwd=sandbox.folder).prompt(PRIVATE).write_file("repo/a.py", PRIVATE)

@@ -14,7 +14,6 @@ from agentlog_cli.operations.reading import open_warehouse, remember_config
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.capture.open_sessions import catch_up, discard_repository_snapshots
-from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_hooks.installing.launcher import link_launcher
 from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.home import Home
@@ -111,7 +110,7 @@ def stop(home: Home, folder: str) -> StopResult:
     # A global config that cannot be read must not fail a stop. The next capture does this too.
     with suppress(ConfigError):
         if restrictions := load_restrictions(home):
-            tie_worktrees(home, restrictions)
+            restrictions.tie_worktrees()
             restrictions.save_findings()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
     return StopResult(root, hooks, was_initialised=not repository.bars_all_history)

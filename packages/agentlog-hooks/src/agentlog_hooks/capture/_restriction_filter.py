@@ -24,9 +24,7 @@ from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import FolderMatcher
-from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_hooks.capture.restricted_turns import SessionTurns, TurnRules
-from agentlog_writer.home import Home
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.restrictions import NONE, Restrictions
 
@@ -34,15 +32,14 @@ from agentlog_writer.home.restrictions import NONE, Restrictions
 class RestrictionFilter:
     """Knows, for one run of capture, which records belong to restricted repositories."""
 
-    def __init__(self, home: Home, restrictions: Restrictions) -> None:
-        self._home = home
-        self._restrictions = restrictions
+    def __init__(self, restrictions: Restrictions) -> None:
+        self._home, self._restrictions = restrictions.home, restrictions
         self._sources_read: set[Source] = set()
         # By session id: the first and last time, in epoch seconds, that has been judged.
         self._judged: dict[str, tuple[float, float]] = {}
         # Sessions that ran in a tied folder but name another project.
         self._of_other_projects: set[str] = set()
-        tie_worktrees(home, restrictions)
+        restrictions.tie_worktrees()
         restrictions.save_findings()
 
     def look_ahead(self, sources: Iterable[Source]) -> None:
@@ -110,8 +107,8 @@ class RestrictionFilter:
         restrictions = self._restrictions
         restricted = [survey for survey in surveys if self._may_be_restricted(survey)]
         if restricted:
-            matcher = FolderMatcher(self._home, restrictions)
-            tie_folders(self._home, restrictions, matcher, surveys, restricted)
+            matcher = FolderMatcher(restrictions)
+            tie_folders(matcher, surveys, restricted)
             for survey in restricted:
                 if self._names_another_project(matcher, survey):
                     self._of_other_projects.update(survey.starts)
@@ -155,7 +152,7 @@ class RestrictionFilter:
             for turn in own.all:
                 if turn.rules and start.parent:
                     parent = turns.setdefault(start.parent, SessionTurns(own.folder))
-                    parent.add_rules(turn.start, turn.rules)
+                    parent.turn_at(turn.start).rules |= turn.rules
         for session_id in turns.keys() - {start.session_id for start in starts}:
             TurnRules(self._home, session_id).update(turns[session_id])
         for start in starts:

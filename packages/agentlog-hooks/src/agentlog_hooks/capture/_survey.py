@@ -12,6 +12,7 @@ from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.agents import find_agent
+from agentlog_hooks.capture._log_finder import read_header
 from agentlog_hooks.capture.cursor import Cursor
 from agentlog_hooks.capture.projects.evidence import EvidenceByFolder, ProjectEvidence
 from agentlog_hooks.capture.projects.matching import FolderMatcher
@@ -19,7 +20,6 @@ from agentlog_hooks.capture.restricted_turns import SessionTurns
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import project_address
 from agentlog_writer.home.paths import absolute, upwards
-from agentlog_writer.home.restrictions import Restrictions
 
 _RECORDS_AT_ONCE = 1000
 
@@ -69,14 +69,9 @@ class Survey:
             self.evidence.add(record, cwd)
 
 
-def tie_folders(
-    home: Home,
-    restrictions: Restrictions,
-    matcher: FolderMatcher,
-    surveys: list[Survey],
-    restricted: list[Survey],
-) -> None:
+def tie_folders(matcher: FolderMatcher, surveys: list[Survey], restricted: list[Survey]) -> None:
     """Tie the folders of the `restricted` surveys. All of `surveys` count as evidence."""
+    restrictions = matcher.restrictions
     folders = {folder for survey in restricted for folder in survey.evidence}
     above = {top for folder in folders for top in upwards(folder)}
     by_folder: defaultdict[str, list[ProjectEvidence]] = defaultdict(list)
@@ -94,7 +89,7 @@ def tie_folders(
         f for f in started_in if restrictions.is_unknown(f) and not restrictions.keys_of(f, 0)
     }
     if untied:
-        matcher.tie(_logged_evidence(home, untied))
+        matcher.tie(_logged_evidence(restrictions.home, untied))
 
 
 def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[ProjectEvidence]]:
@@ -102,8 +97,7 @@ def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[ProjectEvi
     found: defaultdict[str, list[ProjectEvidence]] = defaultdict(list)
     for log in list_logs(home.sessions):
         with suppress(OSError):
-            start = next(read_log(log.path), None)
-            if isinstance(start, SessionStart) and (folder := folder_of(start)) in folders:
+            if (start := read_header(log.path)) and (folder := folder_of(start)) in folders:
                 found[folder].append(Survey.of_log(log.path).evidence[folder])
     return found
 

@@ -18,6 +18,7 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.home.removals import is_forgotten
+from agentlog_writer.home.restrictions import load_restrictions
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture._restriction_filter import RestrictionFilter
@@ -52,16 +53,12 @@ class Capturer:
 
     @cached_property
     def _restrictions(self) -> RestrictionFilter | None:
-        """Most passes need none of this code, so it is imported step by step."""
-        if not self._home.repositories.exists():
-            return None
-        from agentlog_writer.home.restrictions import load_restrictions
-
         if not (restrictions := load_restrictions(self._home)):
             return None
+        # Most users have no restricted repository, and need none of this code.
         from agentlog_hooks.capture._restriction_filter import RestrictionFilter
 
-        return RestrictionFilter(self._home, restrictions)
+        return RestrictionFilter(restrictions)
 
     def capture(
         self,

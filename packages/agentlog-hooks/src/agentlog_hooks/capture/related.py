@@ -12,7 +12,6 @@ from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import FolderMatcher
-from agentlog_hooks.capture.projects.worktrees import tie_worktrees
 from agentlog_writer.home import Home
 from agentlog_writer.home.repositories import Repository, all_repositories
 from agentlog_writer.home.restrictions import Restrictions
@@ -32,10 +31,11 @@ def related_sessions(home: Home, root: str) -> RelatedSessions:
     known = all_repositories(home)
     project = next((e for e in known if e.root == root), Repository(root, [], {}, "unregistered"))
     only = _OneProject(home, [project, *(entry for entry in known if entry is not project)])
+    only.tie_worktrees()
     folders = [home.sessions, *(entry.copies_folder(home) for entry in known)]
     logged = [Survey.of_log(log.path) for folder in folders for log in list_logs(folder)]
     surveys = [*logged, *_transcripts_in_unknown_folders(home, only)]
-    tie_folders(home, only, FolderMatcher(home, only), surveys, surveys)
+    tie_folders(FolderMatcher(only), surveys, surveys)
     parents = {key: start.parent for survey in logged for key, start in survey.starts.items()}
     related = RelatedSessions(set(), set())
     for session_id, turns in (item for survey in logged for item in survey.turns.items()):
@@ -54,13 +54,8 @@ def related_sessions(home: Home, root: str) -> RelatedSessions:
 class _OneProject(Restrictions):
     """Finds the folders of the first repository that it is given, as if only that were stopped."""
 
-    def __init__(self, home: Home, known: list[Repository]) -> None:
-        self._key = known[0].key
-        super().__init__(home, known)
-        tie_worktrees(home, self)
-
     def _is_restricted(self, entry: Repository) -> bool:
-        return entry.key == self._key
+        return entry.key == self.known[0].key
 
 
 def _transcripts_in_unknown_folders(home: Home, project: Restrictions) -> Iterator[Survey]:

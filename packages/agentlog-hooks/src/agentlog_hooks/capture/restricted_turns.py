@@ -58,22 +58,18 @@ class SessionTurns:
         self.first, self.last = min(self.first, at), max(self.last, at)
         if type(record) is UserMsg or (type(record) is HarnessMsg and record.kind == "command"):
             self.all.append(TurnPaths(at, has_prompt=True))
-        turn, used = self._turn_at(at), used_paths(record, cwd)
+        turn, used = self.turn_at(at), used_paths(record, cwd)
         turn.end = max(turn.end, at)
         turn.certain.update(map(sys.intern, used.certain))
         turn.named.update(map(sys.intern, used.named))
 
-    def find_rules(self, restrictions: Restrictions, *, follow_ties: bool = True) -> None:
+    def find_rules(self, restrictions: Restrictions, *, follow_ties: bool) -> None:
         """Give each turn the rules of its paths' repositories."""
         for turn in self.all:
             at = round(turn.start * 1000)
             paths = {self.folder, *turn.certain, *turn.named}
             found = {restrictions.keys_of(path, at, follow_ties=follow_ties) for path in paths}
             turn.rules |= restrictions.rules_of(NONE.union(*found), at, self.folder)
-
-    def add_rules(self, at: float, rules: Rules) -> None:
-        """Count a subagent's work as that of the turn in which it began."""
-        self._turn_at(at).rules |= rules
 
     def has_own_subject(self, home: Home, turn: TurnPaths) -> bool:
         """Tell whether a turn works on something, and so does not just follow up the last one."""
@@ -89,7 +85,7 @@ class SessionTurns:
             if not is_within(self.folder, path)
         )
 
-    def _turn_at(self, at: float) -> TurnPaths:
+    def turn_at(self, at: float) -> TurnPaths:
         """Mostly the last one, but a call that ran for long is given again when it ends."""
         for turn in reversed(self.all):
             if turn.start <= at:

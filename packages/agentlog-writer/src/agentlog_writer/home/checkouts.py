@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format.layout import FOLDER
@@ -73,7 +74,7 @@ def is_home_folder(home: Home, folder: str) -> bool:
 def own_git_dir(top: str) -> str:
     """Return where git keeps what belongs to one working tree alone, if it has such a folder."""
     dot_git = os.path.join(top, ".git")
-    named = read_git_file(dot_git).removeprefix("gitdir:").strip()
+    named = _read_git_file(dot_git).removeprefix("gitdir:").strip()
     return os.path.join(top, named) if named else dot_git
 
 
@@ -85,11 +86,18 @@ def _linked_checkout(top: str) -> Checkout:
         root = os.path.realpath(main)
         return Checkout(root, top, os.path.join(root, ".git"))
     common = os.path.realpath(
-        os.path.join(git_dir, read_git_file(os.path.join(git_dir, "commondir")).strip())
+        os.path.join(git_dir, _read_git_file(os.path.join(git_dir, "commondir")).strip())
     )
     parent, name = os.path.split(common)
     # A submodule, or a worktree of a bare repository, has no main checkout but itself.
     return Checkout(parent if name == ".git" else top, top, common)
+
+
+def linked_worktrees(checkout: Checkout) -> list[str]:
+    """Return the worktrees that git lists for a repository, whether or not they still exist."""
+    entries = Path(checkout.common_git_dir or os.devnull).glob("worktrees/*/gitdir")
+    named = ((entry.parent, _read_git_file(str(entry)).strip()) for entry in entries)
+    return [os.path.dirname(os.path.realpath(folder / path)) for folder, path in named if path]
 
 
 def project_address(url: str) -> str | None:
@@ -109,7 +117,7 @@ def _origin_url(checkout: Checkout) -> str | None:
     """Return the origin as git's config has it, which may include credentials."""
     if not checkout.common_git_dir:
         return None
-    config = read_git_file(os.path.join(checkout.common_git_dir, "config"))
+    config = _read_git_file(os.path.join(checkout.common_git_dir, "config"))
     url = re.search(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
     return url[1] if url else None
 
@@ -127,7 +135,7 @@ def _host_and_path(url: str) -> str | None:
     return f"{address[1].lower()}/{address[2]}" if address else None
 
 
-def read_git_file(path: str) -> str:
+def _read_git_file(path: str) -> str:
     """Return a small file's text, or "" if it cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as stream:

@@ -99,11 +99,7 @@ class Repository(NamedTuple):
         return _entry_path(home, self.root)
 
     def save(self, home: Home) -> None:
-        fields = self._asdict()
-        if not self.first_stop:
-            # An earlier release, whose hooks may still run, would take the new field for damage.
-            del fields["first_stop"]
-        write_state(self.entry_path(home), fields, durable=True)
+        write_state(self.entry_path(home), self._asdict(), durable=True)
 
 
 def find_repository(home: Home, root: str) -> Repository | None:

@@ -2,8 +2,9 @@
 
 A repository is *restricted* if `stop` has ever run in it, or if its config logs less than the
 global one. Its *key* names it. A *rule* is either such a key, meaning that the repository's stops
-apply, or one stricter setting. Say a session in ~/work edits api/login.py, and api is a repository
-that was stopped yesterday and has a cap:
+apply, or one stricter setting: "log_user_messages" for a switch that is off, or a cap. Rules are
+texts, so that those of several repositories add up and can be saved with a turn. Say a session in
+~/work edits api/login.py, and api is a repository that was stopped yesterday and has a cap:
 
     keys_of("/home/me/work/api/login.py", now)    {"3f9a"}
     rules_of({"3f9a"}, now, "/home/me/work")      {"3f9a", "content_max_chars=200"}
@@ -17,24 +18,27 @@ import os
 import time
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from agentlog_format import Record
 from agentlog_format.layout import FOLDER
 from agentlog_format.times import to_ms
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
-from agentlog_writer.home.checkouts import Checkout, origin_of
-from agentlog_writer.home.config import load_config
+from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
+from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.moves import all_moves, moved_path
 from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
+from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository, follow_move, locate, repository_entries
-from agentlog_writer.home.restricted_settings import policy_for, stricter_settings
 from agentlog_writer.home.ties import Ties, needs_evidence
+from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES
 from agentlog_writer.privacy.policy import Policy
 
 # A writer must notice `agentlog stop` and a changed config, but checking at every record is slow.
 RECHECK_SECONDS = 0.02
 _MAX_PATH_CHARS = 4096
+_CAP = "content_max_chars="
 _COARSEST_FILE_TIME_SECONDS = 2
 
 Keys = frozenset[str]
@@ -88,8 +92,7 @@ class Restrictions:
     """
 
     def __init__(self, home: Home, known: list[Repository]) -> None:
-        self._home = home
-        self.known = known
+        self.home, self.known = home, known
         self._defaults = load_config(home)
         self._settings: dict[str, Rules | ConfigError] = {}
         self.restricted = {entry.key: entry for entry in known if self._is_restricted(entry)}
@@ -104,13 +107,13 @@ class Restrictions:
 
     @cached_property
     def ties(self) -> Ties:
-        return Ties(self._home)
+        return Ties(self.home)
 
     def save_findings(self) -> None:
         """Save what lookups have found so far: repositories that have moved, and new ties."""
         roots, self._roots_seen = self._roots_seen, []
         for root in roots:
-            follow_move(self._home, root)
+            follow_move(self.home, root)
         self.ties.save()
 
     def rules_of(self, keys: Keys, at: int, logged_for: str) -> Rules:
@@ -140,7 +143,7 @@ class Restrictions:
         if self.were_stopped(rules, to_ms(record.t)):
             return False
         if rules not in self._policies:
-            self._policies[rules] = policy_for(self._home, rules, self._defaults)
+            self._policies[rules] = self._policy_for(rules)
         policy = self._policies[rules]
         return not policy or policy.admit_ahead(record)
 
@@ -169,7 +172,7 @@ class Restrictions:
 
     def is_unknown(self, folder: str) -> bool:
         """Tell whether only its sessions can show which project a folder belongs to."""
-        return needs_evidence(self._home, folder, self.roots)
+        return needs_evidence(self.home, folder, self.roots)
 
     def tie(self, folder: str, key: str) -> None:
         """Note that a folder belongs to a repository."""
@@ -177,14 +180,45 @@ class Restrictions:
             self.ties.add(folder, key)
             self._keys.clear()
 
+    def tie_worktrees(self) -> None:
+        """Tie each restricted repository to its origin and worktrees, while the disk shows them."""
+        for key, entry in self.restricted.items():
+            checkout = None if entry.is_displaced else find_checkout(self.home, entry.root)
+            if checkout and checkout.root == entry.root:
+                if origin := origin_of(checkout):
+                    self.ties.add(origin, key)
+                for top in linked_worktrees(checkout):
+                    self.tie(top, key)
+
     def _is_restricted(self, entry: Repository) -> bool:
         if entry.key not in self._settings:
             try:
-                self._settings[entry.key] = stricter_settings(self._home, entry, self._defaults)
+                self._settings[entry.key] = self._stricter_settings(entry)
             except ConfigError as error:
                 # Only work on that repository waits until its config is fixed.
                 self._settings[entry.key] = error
         return entry.has_stops or bool(self._settings[entry.key])
+
+    def _stricter_settings(self, entry: Repository) -> Rules:
+        """Return them from both the config file and the trusted settings, without asking git."""
+        path = repository_config_path(entry.root)
+        given = None if entry.is_displaced else read_settings(self.home, path, REPOSITORY_KEYS)
+        found = set()
+        for settings in (entry.config, given or {}):
+            found |= {key for key in SWITCHES if not settings.get(key, True)}
+            cap = settings.get("content_max_chars", NO_CAP)
+            if cap > 0 and not 0 < self._defaults.content_max_chars <= cap:
+                found.add(f"{_CAP}{cap}")
+        return frozenset(found - {key for key in SWITCHES if not getattr(self._defaults, key)})
+
+    def _policy_for(self, rules: Rules) -> Policy | None:
+        """Return a policy that withholds what the settings among `rules` do, if there are any."""
+        caps = [int(rule.removeprefix(_CAP)) for rule in rules if rule.startswith(_CAP)]
+        switches: dict[str, Any] = {key: key not in rules for key in SWITCHES}
+        if not caps and all(switches.values()):
+            return None
+        config = self._defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches)
+        return make_policy(self.home, config)
 
     def _own_key(self, folder: str) -> str | None:
         if folder not in self._own_keys:
@@ -193,7 +227,7 @@ class Restrictions:
         return self._own_keys[folder]
 
     def _locate(self, folder: str) -> tuple[Checkout | None, Repository | None]:
-        checkout, repository = locate(self._home, folder)
+        checkout, repository = locate(self.home, folder)
         if repository:
             self._roots_seen.append(repository.root)
         return checkout, repository

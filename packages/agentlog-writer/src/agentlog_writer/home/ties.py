@@ -25,7 +25,7 @@ _REMEDY = (
 )
 
 
-def needs_evidence(home: Home, folder: str, roots: Iterable[str] = ()) -> bool:
+def needs_evidence(home: Home, folder: str, roots: Iterable[str]) -> bool:
     """Tell whether the disk no longer says which project a folder was in.
 
     If so, only its sessions can say. A checkout that contains the user's home folder, or one of
@@ -41,7 +41,7 @@ def needs_evidence(home: Home, folder: str, roots: Iterable[str] = ()) -> bool:
     if not (checkout := find_checkout(home, folder)):
         return True
     top = absolute(checkout.top)
-    holds_others = any(is_within(path, top) for path in (user_home, *map(absolute, roots)))
+    holds_others = any(is_within(path, top) for path in (user_home, *roots))
     return holds_others and not os.path.lexists(folder)
 
 

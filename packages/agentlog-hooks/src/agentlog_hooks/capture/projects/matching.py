@@ -7,9 +7,7 @@ from collections.abc import Mapping
 
 from agentlog_hooks.capture.projects.evidence import ProjectEvidence
 from agentlog_hooks.capture.projects.project import ProjectHistory, ProjectMatch
-from agentlog_writer.home import Home
 from agentlog_writer.home.restrictions import Restrictions
-from agentlog_writer.home.ties import needs_evidence
 
 # Each search reads part of a history, and a folder of an unrelated project never matches.
 _MAX_SESSIONS_SEARCHED_FOR_EDITS = 8
@@ -18,16 +16,13 @@ _MAX_SESSIONS_SEARCHED_FOR_EDITS = 8
 class FolderMatcher:
     """Ties folders to restricted repositories, unless the evidence fits another one better."""
 
-    def __init__(self, home: Home, restrictions: Restrictions) -> None:
-        self._home, self._restrictions = home, restrictions
-        self._projects = {
-            entry.key: ProjectHistory(home, entry, restrictions.ties)
-            for entry in restrictions.known
-        }
+    def __init__(self, restrictions: Restrictions) -> None:
+        self.restrictions = restrictions
+        self._projects = {e.key: ProjectHistory(e, restrictions) for e in restrictions.known}
         self._restricted = [
             p for key, p in self._projects.items() if key in restrictions.restricted
         ]
-        self._roots = [project.repository.root for project in self._restricted]
+        self._is_unknown = restrictions.is_unknown
 
     def tie(self, evidence: Mapping[str, list[ProjectEvidence]]) -> None:
         """Make each tie that the evidence supports, given by folder and then by session.
@@ -36,10 +31,10 @@ class FolderMatcher:
         """
         # A folder comes before those inside it, which then need no search of their own.
         for folder, sessions in sorted(evidence.items()):
-            if not self._restrictions.keys_of(folder, 0):
+            if not self.restrictions.keys_of(folder, 0):
                 for project in self._restricted:
                     if top := self._folder_to_tie(folder, sessions, project):
-                        self._restrictions.tie(top, project.repository.key)
+                        self.restrictions.tie(top, project.repository.key)
 
     def _folder_to_tie(
         self, folder: str, sessions: list[ProjectEvidence], project: ProjectHistory
@@ -93,6 +88,3 @@ class FolderMatcher:
             if (top := project.folder_of_edits(edits)) and self._is_unknown(top):
                 return top
         return None
-
-    def _is_unknown(self, folder: str) -> bool:
-        return needs_evidence(self._home, folder, self._roots)

@@ -10,12 +10,11 @@ from pathlib import Path
 from agentlog_format.times import now_ms
 from agentlog_hooks.capture.projects.evidence import AddedLines, ProjectEvidence
 from agentlog_writer.errors import AgentlogError
-from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout, origin_of
 from agentlog_writer.home.git import GitError, run_git
 from agentlog_writer.home.paths import upwards
 from agentlog_writer.home.repositories import Repository
-from agentlog_writer.home.ties import Ties
+from agentlog_writer.home.restrictions import Restrictions
 
 # Lines that were committed before an edit were copied from the project, and not written for it.
 _CLOCK_ERROR_SECONDS = 600
@@ -41,9 +40,9 @@ class ProjectMatch(IntEnum):
 class ProjectHistory:
     """A repository's origin and commits. Once it is removed, only its remembered origin is left."""
 
-    def __init__(self, home: Home, repository: Repository, ties: Ties) -> None:
-        self.repository, self._ties = repository, ties
-        checkout = find_checkout(home, repository.root)
+    def __init__(self, repository: Repository, restrictions: Restrictions) -> None:
+        self.repository, self._ties = repository, restrictions.ties
+        checkout = find_checkout(restrictions.home, repository.root)
         is_there = checkout and checkout.root == repository.root and checkout.common_git_dir
         self._git_dir = checkout.common_git_dir if checkout and is_there else None
         self.origin = origin_of(checkout) if is_there else None
