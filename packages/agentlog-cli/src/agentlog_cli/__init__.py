@@ -1,3 +1,3 @@
 """The agentlog command, web page and MCP server. `operations` is the part that programs can use."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentlog_format.lazy import lazy_names
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AssistantMsg",

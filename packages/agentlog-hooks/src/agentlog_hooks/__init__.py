@@ -4,4 +4,4 @@ The API is in the public modules, which load separately so that a hook starts qu
 `agents` (the registry), `capture` (transcripts to logs) and `hook` (what a hook runs).
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -5,4 +5,4 @@ with `warehouse.Warehouse`, and pass it to the functions of `sessions`, `search`
 `history.History` lists every question that agentlog's own commands ask.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentlog_format.lazy import lazy_names
 from agentlog_writer.errors import AgentlogError, ConfigError, InvalidRecordError, LockTimeoutError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AgentlogError",
