@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
 from typing import Optional
 
 import msgspec
 
-from agentlog_format import Command, FileChange, Record, SessionStart, Title, ToolCall
+from agentlog_format import FileChange, Record, SessionStart, Title, ToolCall
 from agentlog_format.ids import full_id
 from agentlog_format.times import from_ms
 from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOver
@@ -53,22 +52,20 @@ class _State(msgspec.Struct, omit_defaults=True):
 def read(reading: Reading) -> Iterator[Batch]:
     source = reading.source
     with store.backends_of(source) as backends, closing(Snapshots(source.path)) as snapshots:
-        root = find_session(backends, source.key)
-        sessions = with_descendants(backends, root) if root else []
-        members = [SessionMessages(backends, session) for session in sessions]
-        reader = _SessionReader(reading, snapshots, members)
-        for conversation in members:
-            yield from reader.read(conversation)
+        if root := find_session(backends, source.key):
+            family = [SessionMessages(backends, each) for each in with_descendants(backends, root)]
+            reader = _SessionReader(reading, SharedTree(reading.home, family, snapshots))
+            for conversation in family:
+                yield from reader.read(conversation)
 
 
 class _SessionReader:
     """Reads a session and those of its subagents, for one pass."""
 
-    def __init__(
-        self, reading: Reading, snapshots: Snapshots, members: list[SessionMessages]
-    ) -> None:
-        self._reading, self._members = reading, members
-        self._tree = SharedTree(members, snapshots)
+    def __init__(self, reading: Reading, tree: SharedTree) -> None:
+        self._reading, self._tree, self._members = reading, tree, tree.family
+        config_folder = store.config_folder(Path(reading.source.path))
+        self._templates = Templates(config_folder, tree.family[0].session.directory)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starting_calls: dict[str, Optional[str]] = {}
@@ -106,10 +103,10 @@ class _SessionReader:
                 return
             if is_over and self._reading.line_times is not None:
                 self._reading.line_times.add(stored.created)
-            out = MessageTranslator(stored, is_over, conversation.session.version, self._command)
+            out = MessageTranslator(stored, is_over, conversation.session.version, self._templates)
             try:
                 if stored.message.type == "assistant":
-                    step = OpenCodeStep(self._reading.home, stored, conversation, self._tree)
+                    step = OpenCodeStep(stored, conversation, self._tree)
                     out.translate_reply(step, is_attended=is_attended)
                 else:
                     out.translate()
@@ -140,11 +137,11 @@ class _SessionReader:
         session = conversation.session
         if known := self._reading.known_start(session.id):
             return known
-        at = from_ms(session.created)
-        start = self._reading.new_start(session.id, at, session.parent, clock_id=True)
+        at = from_ms(session.time_created)
+        start = self._reading.new_start(session.id, at, session.parent_id, clock_id=True)
         start.cwd, start.version = session.directory, session.version
         start.root = None if os.path.isdir(session.directory or "") else session.top
-        if session.parent:
+        if session.parent_id:
             titled = _SUBAGENT_TITLE.fullmatch(session.title or "")
             start.agent_name = session.agent or (titled and titled[2])
         else:
@@ -156,9 +153,9 @@ class _SessionReader:
     def _starting_call(self, child: SessionMessages) -> Optional[str]:
         """Look for the call that started a subagent in the parent's messages of that time."""
         session = child.session
-        for parent in (other for other in self._members if other.session.id == session.parent):
+        for parent in (other for other in self._members if other.session.id == session.parent_id):
             times = (header.created for header in parent.headers)
-            earlier = [index for index, at in enumerate(times) if at <= session.created]
+            earlier = [index for index, at in enumerate(times) if at <= session.time_created]
             for stored in parent.load_each(earlier[-1:-3:-1]):
                 calls = [c for c in calls_of(stored, None).values() if c.family == "subagent"]
                 named = [call for call in calls if call.child == full_id("opencode", session.id)]
@@ -172,20 +169,12 @@ class _SessionReader:
                     return found[0].id
         return None
 
-    def _command(self, prompt: str) -> Optional[Command]:
-        return self._templates.command_of(prompt)
-
-    @cached_property
-    def _templates(self) -> Templates:
-        config_folder = store.config_folder(Path(self._reading.source.path))
-        return Templates(config_folder, self._members[0].session.directory)
-
 
 def _is_scripted(conversation: SessionMessages) -> bool:
     session = conversation.session
     if _DENIES_QUESTIONS.search(session.permission or ""):
         return True
-    own = (i for i, header in enumerate(conversation.headers) if header.created >= session.created)
+    own = (i for i, h in enumerate(conversation.headers) if h.created >= session.time_created)
     for stored in conversation.load_each(own):
         if stored.message.type == "user":
             typed = (part.text for part in stored.message.content if not part.synthetic)
@@ -194,12 +183,12 @@ def _is_scripted(conversation: SessionMessages) -> bool:
 
 
 def _title(conversation: SessionMessages, progress: _Progress) -> Iterator[Title]:
-    text = conversation.session.title or ""
+    session, text = conversation.session, conversation.session.title or ""
     if checksum(text) != progress.title and text and not _PLACEHOLDER_TITLE.fullmatch(text):
         progress.title = checksum(text)
-        titled = conversation.session.parent and _SUBAGENT_TITLE.fullmatch(text)
+        titled = session.parent_id and _SUBAGENT_TITLE.fullmatch(text)
         # Dated by the last message, so that it is pruned with the messages and not before.
-        at = from_ms(max(conversation.session.created, *(h.created for h in conversation.headers)))
+        at = from_ms(max(session.time_created, *(h.created for h in conversation.headers)))
         yield Title(t=at, id=f"title:{progress.title:x}", content=titled[1] if titled else text)
 
 

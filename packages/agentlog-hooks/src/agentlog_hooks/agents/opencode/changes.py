@@ -40,6 +40,7 @@ _SUMMARIES = LineDecoder[wire.TurnSummary](wire.TurnSummary)
 class SharedTree(NamedTuple):
     """A session and its subagents, which work in one tree, and the snapshots of that tree."""
 
+    home: Home
     family: list[SessionMessages]
     snapshots: Snapshots
 
@@ -48,9 +49,8 @@ class OpenCodeStep:
     """One request's calls. OpenCode takes a snapshot before the request and after the calls."""
 
     def __init__(
-        self, home: Home, stored: StoredMessage, conversation: SessionMessages, tree: SharedTree
+        self, stored: StoredMessage, conversation: SessionMessages, tree: SharedTree
     ) -> None:
-        self._home = home
         self._stored, self._conversation, self._tree = stored, conversation, tree
         self.calls = calls_of(stored, conversation.session.directory)
         self.edits = edits_of(stored, self.calls, conversation.session.directory)
@@ -111,7 +111,7 @@ class OpenCodeStep:
 
     def _report(self, changes: list[ObservedChange], edits: list[FileChange]) -> Observation:
         root = full_id("opencode", self._tree.family[0].session.id)
-        timings = Timings(self._home, root, asker=self._conversation.session.id)
+        timings = Timings(self._tree.home, root, asker=self._conversation.session.id)
         runs = [
             run._replace(started=timings.start_after_wait(run.id, run.started, run.ended))
             for run in (run_of(call, self._ended) for call in self._commands)
@@ -143,14 +143,14 @@ class OpenCodeStep:
 
     def _steps_elsewhere(self, began: float, ended: float) -> Iterator[OpenCodeStep]:
         for other in self._tree.family:
-            if other is self._conversation or other.session.created > ended:
+            if other is self._conversation or other.session.time_created > ended:
                 continue
             times = [header.created for header in other.headers]
             # From the one before the last that began earlier: a queued prompt may lie between.
             for index in range(max(bisect_right(times, began) - 2, 0), bisect_right(times, ended)):
                 stored = other.load(index)
                 if stored and (stored.message.time.completed or began) >= began:
-                    yield OpenCodeStep(self._home, stored, other, self._tree)
+                    yield OpenCodeStep(stored, other, self._tree)
 
     def _observed_changes(self, *, by_name: bool) -> list[ObservedChange] | None:
         """Return what differs after the step, or None if nothing tells."""
@@ -160,7 +160,7 @@ class OpenCodeStep:
         if snapshot.start and snapshot.start == snapshot.end:
             return []
         top = self._top()
-        found = self._tree.snapshots.changes(session.project or "", top, snapshot)
+        found = self._tree.snapshots.changes(session.project_id or "", top, snapshot)
         return self._named_changes(top) if found is None and by_name else found
 
     def _named_changes(self, top: str) -> list[ObservedChange]:
@@ -172,12 +172,10 @@ class OpenCodeStep:
         summary = bytes(turn[0].message.summary)
         summaries = _SUMMARIES.decode(summary) if summary.startswith(b"{") else []
         net = {absolute(diff.file, top): diff for found in summaries for diff in found.diffs}
-        steps = (
-            Counter(path for stored in turn for path in _names(stored, top)) if net else Counter()
-        )
-        return [
-            _from_turn_diff(path, net.get(path) if steps[path] == 1 else None) for path in names
-        ]
+        steps = Counter(path for stored in turn for path in _names(stored, top))
+        # The net diff is this step's only if no other step of the turn changed the file.
+        own = {path: diff for path, diff in net.items() if steps[path] == 1}
+        return [_from_turn_diff(path, own.get(path)) for path in names]
 
     def _top(self) -> str:
         paths, session = self._stored.message.path, self._conversation.session

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Optional
 
 from agentlog_format.ids import full_id
@@ -104,26 +104,19 @@ class SessionMessages:
 
     def turn_of(self, stored: StoredMessage) -> list[StoredMessage]:
         """Return the prompt that a message answers, and all that followed until the next."""
-        turn = [stored]
-        for other in self.load_each(range(stored.index - 1, -1, -1)):
-            turn.append(other)
-            if other.message.type == "user":
-                break
-        turn.reverse()
-        for other in self.load_each(range(stored.index + 1, len(self.headers))):
-            if other.message.type == "user":
-                break
-            turn.append(other)
-        return turn
+        earlier = self.load_each(range(stored.index - 1, -1, -1))
+        first = next((other.index for other in earlier if other.message.type == "user"), 0)
+        following = self.load_each(range(first, len(self.headers)))
+        return list(takewhile(lambda m: m.index == first or m.message.type != "user", following))
 
     def origin_of(self, stored: StoredMessage) -> Optional[str]:
         """Return the session where a message was first written, if a fork copied it here."""
-        if stored.created >= self.session.created:
+        if stored.created >= self.session.time_created:
             return None
-        older = [(s, times) for s, times in self._ancestors if s.created <= stored.created]
+        older = [(s, times) for s, times in self._ancestors if s.time_created <= stored.created]
         # If none still has it, it was undone there after the fork.
         writers = [s for s, times in older if stored.created in times] or [s for s, _ in older]
-        origin = writers[-1].id if writers else self.session.forked_from
+        origin = writers[-1].id if writers else self.session.fork_session_id
         return origin and full_id("opencode", origin)
 
     @cached_property
@@ -132,12 +125,12 @@ class SessionMessages:
         session, first = self.session, self.headers[0].created
         relatives = (backend.sessions_with_message(session, first) for backend in self._backends)
         found = {other.id: other for other in chain.from_iterable(relatives)}
-        if named := session.forked_from and find_session(self._backends, session.forked_from):
+        if named := find_session(self._backends, session.fork_session_id or ""):
             found[named.id] = named
         return [
             (other, {header.created for header in SessionMessages(self._backends, other).headers})
-            for other in sorted(found.values(), key=lambda other: other.created)
-            if other.created < session.created
+            for other in sorted(found.values(), key=lambda other: other.time_created)
+            if other.time_created < session.time_created
         ]
 
 

@@ -7,35 +7,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-from agentlog_hooks.agents.opencode.rows import (
-    MessageHeader,
-    StorageBackend,
-    StoredSession,
-    checked_session,
-    dated_headers,
-)
+from agentlog_hooks.agents.opencode import rows
+from agentlog_hooks.agents.opencode.rows import SessionStamp, StorageBackend, StoredSession
 from agentlog_writer.errors import AgentlogError
 
 LOG_SUFFIX = "-wal"
 
 _BUSY_SECONDS = 5
-# In the order of `StoredSession`. Releases add columns, so most may be missing.
-_SESSION_COLUMNS = (
-    "id",
-    "parent_id",
-    "project_id",
-    "directory",
-    "path",
-    "title",
-    "version",
-    "agent",
-    "permission",
-    "fork_session_id",
-    "time_created",
-    "time_updated",
-)
+# Releases add columns to the table of sessions, so any other may be missing.
 _ESSENTIAL_COLUMNS = {"id", "directory", "time_created", "time_updated"}
 
 
@@ -48,17 +28,15 @@ def open_database(path: str) -> Iterator[list[StorageBackend]]:
     try:
         with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda text: text.decode("utf-8", "replace")
-            yield _backends(connection, path)
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            layouts = [layout for layout in (_Tables, _TablesV2) if layout.SESSIONS in tables]
+            if tables and not layouts:
+                raise AgentlogError(
+                    f"{path} has no table of sessions that we know; upgrade agentlog"
+                )
+            yield [layout(connection, path, tables) for layout in layouts]
     except sqlite3.Error as error:
         raise AgentlogError(f"cannot read {path} ({error}); check that OpenCode can") from None
-
-
-def _backends(connection: sqlite3.Connection, path: str) -> list[StorageBackend]:
-    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-    layouts = [layout for layout in (_Tables, _TablesV2) if layout.SESSIONS in tables]
-    if tables and not layouts:
-        raise AgentlogError(f"{path} has no table of sessions that we know; upgrade agentlog")
-    return [layout(connection, path, tables) for layout in layouts]
 
 
 class _Tables:
@@ -71,37 +49,29 @@ class _Tables:
     def __init__(self, connection: sqlite3.Connection, path: str, tables: set[str]) -> None:
         self._execute, self._path, self._tables = connection.execute, path, tables
         present = {row[1] for row in self._execute(f"PRAGMA table_info({self.SESSIONS})")}
-        absent = set(_SESSION_COLUMNS) - present - _ESSENTIAL_COLUMNS
-        columns = ", ".join("NULL" if name in absent else name for name in _SESSION_COLUMNS)
-        self._select = f"SELECT {columns} FROM {self.SESSIONS} AS s"
+        self._columns = sorted(present.intersection(StoredSession._fields) | _ESSENTIAL_COLUMNS)
 
-    def sessions(self) -> list[StoredSession]:
-        return self._sessions("1")
-
-    def session(self, session_id: str) -> StoredSession | None:
-        return next(iter(self._sessions("id = ?", session_id)), None)
-
-    def children(self, session_id: str) -> list[StoredSession]:
-        return self._sessions("parent_id = ?", session_id)
+    def sessions(self, **wanted: str) -> list[StoredSession]:
+        condition = " AND ".join(f"{column} = ?" for column in wanted)
+        return self._sessions(condition or "1", *wanted.values())
 
     def sessions_with_message(self, session: StoredSession, created: int) -> list[StoredSession]:
         message = f"SELECT 1 FROM {self.MESSAGES} WHERE session_id = s.id AND time_created = ?"
-        return self._sessions(f"project_id = ? AND EXISTS ({message})", session.project, created)
+        return self._sessions(f"project_id = ? AND EXISTS ({message})", session.project_id, created)
 
-    def revision(self, session: StoredSession) -> object:
+    def stamp(self, session: StoredSession) -> SessionStamp:
+        files = self._path, self._path + LOG_SUFFIX
         if "event_sequence" in self._tables:
             query = "SELECT seq FROM event_sequence WHERE aggregate_id = ?"
             if sequence := self._execute(query, (session.id,)).fetchone():
-                return sequence
+                return SessionStamp(session, sequence, files)
         query = "SELECT count(*), max(time_updated) FROM {} WHERE session_id = ?"
         tables = (table for table in (self.MESSAGES, self.PARTS) if table in self._tables)
-        return [self._execute(query.format(table), (session.id,)).fetchone() for table in tables]
+        counts = [self._execute(query.format(table), (session.id,)).fetchone() for table in tables]
+        return SessionStamp(session, counts, files)
 
-    def files(self, session: StoredSession) -> tuple[str, ...]:
-        return self._path, self._path + LOG_SUFFIX
-
-    def headers(self, session_id: str) -> list[MessageHeader]:
-        return dated_headers(self._execute(self._HEADERS, (session_id,)), self)
+    def headers(self, session_id: str) -> list[rows.MessageHeader]:
+        return rows.dated_headers(self._execute(self._HEADERS, (session_id,)), self)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         # The message first: once that says it is complete, so are the parts read after it.
@@ -112,9 +82,10 @@ class _Tables:
             return row[0], []
         return row[0], [part for (part,) in self._execute(self._PARTS, (message_id,))]
 
-    def _sessions(self, condition: str, *values: Any) -> list[StoredSession]:
-        rows = self._execute(f"{self._select} WHERE {condition}", values)
-        return [session for row in rows if (session := checked_session(*row))]
+    def _sessions(self, condition: str, *values: object) -> list[StoredSession]:
+        query = f"SELECT {', '.join(self._columns)} FROM {self.SESSIONS} AS s WHERE {condition}"
+        found = (dict(zip(self._columns, row)) for row in self._execute(query, values))
+        return list(filter(None, map(rows.checked_session, found)))
 
 
 class _TablesV2(_Tables):

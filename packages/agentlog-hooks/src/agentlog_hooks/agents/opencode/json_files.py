@@ -9,12 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.adapting.stamps import listing, stamp
-from agentlog_hooks.agents.opencode.rows import (
-    MessageHeader,
-    StoredSession,
-    checked_session,
-    dated_headers,
-)
+from agentlog_hooks.agents.opencode import rows
+from agentlog_hooks.agents.opencode.rows import MessageHeader, SessionStamp, StoredSession
 
 _SUFFIX = ".json"
 _FILE_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -27,39 +23,40 @@ class JsonFiles:
         self.folder = os.path.join(data_folder, "storage")
         self.unreadable: list[str] = []
 
-    def sessions(self) -> list[StoredSession]:
-        paths = (path for project in self._projects() for path in _files(project))
-        return self._read_sessions(list(paths))
-
-    def session(self, session_id: str) -> StoredSession | None:
-        return next(iter(self._read_sessions(self._session_files(session_id))), None)
-
-    def children(self, session_id: str) -> list[StoredSession]:
-        projects = map(os.path.dirname, self._session_files(session_id))
-        families = (_files_by_parent(project, stamp([project])) for project in projects)
-        return self._read_sessions([p for family in families for p in family.get(session_id, ())])
+    def sessions(self, **wanted: str) -> list[StoredSession]:
+        if "id" in wanted:
+            paths = self._session_files(wanted["id"])
+        elif parent := wanted.get("parent_id"):
+            projects = map(os.path.dirname, self._session_files(parent))
+            families = (_files_by_parent(project, stamp([project])) for project in projects)
+            paths = [path for family in families for path in family.get(parent, ())]
+        else:
+            paths = [path for project in self._projects() for path in _files(project)]
+        sessions = {path: _session(path) for path in paths}
+        self.unreadable += (path for path, session in sessions.items() if not session)
+        return list(filter(None, sessions.values()))
 
     def sessions_with_message(self, session: StoredSession, created: int) -> list[StoredSession]:
         projects = map(os.path.dirname, self._session_files(session.id))
         return [
             other
-            for other in self._read_sessions([p for project in projects for p in _files(project)])
+            for project in projects
+            for other in filter(None, map(_session, _files(project)))
             if any(_created(path) == created for path in self._messages(other.id)[:1])
         ]
 
-    def revision(self, session: StoredSession) -> object:
+    def stamp(self, session: StoredSession) -> SessionStamp:
         # Files are rewritten in place, which their folder's time does not show.
         messages = self._messages(session.id)
-        return stamp([*messages, *(part for last in messages[-1:] for part in self._parts(last))])
-
-    def files(self, session: StoredSession) -> tuple[str, ...]:
+        parts = (part for last in messages[-1:] for part in self._parts(last))
         folder = os.path.join(self.folder, "message", session.id)
-        return folder, *self._session_files(session.id), *self._messages(session.id)[-1:]
+        files = folder, *self._session_files(session.id), *messages[-1:]
+        return SessionStamp(session, stamp([*messages, *parts]), files)
 
     def headers(self, session_id: str) -> list[MessageHeader]:
         # A damaged file keeps its place, to be counted when it is decoded.
-        rows = ((_id_of(path), _created(path), None) for path in self._messages(session_id))
-        return sorted(dated_headers(rows, self), key=lambda header: header.created)
+        found = ((_id_of(path), _created(path), None) for path in self._messages(session_id))
+        return sorted(rows.dated_headers(found, self), key=lambda header: header.created)
 
     def content(self, session_id: str, message_id: str) -> tuple[bytes, list[bytes]] | None:
         path = os.path.join(self.folder, "message", session_id, message_id + _SUFFIX)
@@ -81,11 +78,6 @@ class JsonFiles:
     def _parts(self, message_path: str) -> list[str]:
         return _files(os.path.join(self.folder, "part", _id_of(message_path)))
 
-    def _read_sessions(self, paths: list[str]) -> list[StoredSession]:
-        sessions = {path: _session(path) for path in paths}
-        self.unreadable += (path for path, session in sessions.items() if not session)
-        return list(filter(None, sessions.values()))
-
 
 @lru_cache(maxsize=64)
 def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[str]]:
@@ -93,7 +85,7 @@ def _files_by_parent(project: str, folder_stamp: str) -> dict[str | None, list[s
     by_parent: dict[str | None, list[str]] = {}
     for path in _files(project):
         if session := _session(path):
-            by_parent.setdefault(session.parent, []).append(path)
+            by_parent.setdefault(session.parent_id, []).append(path)
     return by_parent
 
 
@@ -101,21 +93,11 @@ def _session(path: str) -> StoredSession | None:
     try:
         fields = _load(path)
         times = fields["time"] if isinstance(fields.get("time"), dict) else {}
-        session = StoredSession(
-            id=_id_of(path),
-            parent=fields.get("parentID"),
-            project=fields.get("projectID"),
-            directory=fields.get("directory"),
-            subfolder=None,
-            title=fields.get("title"),
-            version=fields.get("version"),
-            agent=None,
-            permission=json.dumps(fields.get("permission")),
-            forked_from=None,
-            created=times.get("created", 0),
-            updated=times.get("updated", 0),
-        )
-        return checked_session(*session)
+        row = {name: fields.get(name) for name in ("directory", "title", "version")}
+        row.update(parent_id=fields.get("parentID"), project_id=fields.get("projectID"))
+        row.update(id=_id_of(path), permission=json.dumps(fields.get("permission")))
+        row.update(time_created=times.get("created"), time_updated=times.get("updated"))
+        return rows.checked_session(row)
     except _FILE_ERRORS:
         return None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from agentlog_format import (
     AssistantMsg,
@@ -24,6 +23,7 @@ from agentlog_hooks.agents.opencode.calls import user_words, was_refused
 from agentlog_hooks.agents.opencode.changes import OpenCodeStep
 from agentlog_hooks.agents.opencode.conversation import StoredMessage
 from agentlog_hooks.agents.opencode.requests import model_name, request_of
+from agentlog_hooks.agents.opencode.templates import Templates
 
 _COMPACTIONS = LineDecoder[wire.Compaction](wire.Compaction)
 _SHELL_STUB = "The following tool was executed by the user"
@@ -43,15 +43,11 @@ class MessageTranslator(RecordBuilder):
     """Translates one message. Of one that is not over, only the parts that cannot change."""
 
     def __init__(
-        self,
-        stored: StoredMessage,
-        is_over: bool,
-        version: str | None,
-        command_of: Callable[[str], Command | None],
+        self, stored: StoredMessage, is_over: bool, version: str | None, templates: Templates
     ) -> None:
         super().__init__()
         self._stored, self._message, self._is_over = stored, stored.message, is_over
-        self._version, self._command_of = version, command_of
+        self._version, self._templates = version, templates
         self.at(from_ms(stored.created), stored.key)
         # Of the latest part that had a time. A part with none takes it.
         self._part_time = self.time
@@ -62,7 +58,7 @@ class MessageTranslator(RecordBuilder):
             record.message = self.key if record.kind == "compaction" else record.id
         elif isinstance(record, UserMsg):
             record.message, record.agent_name = self.key, self._message.agent
-            record.command = record.command or self._command_of(record.content)
+            record.command = record.command or self._templates.command_of(record.content)
         else:
             record.t, record.agent_name = self._part_time, self._message.agent or self._message.mode
         super().add_text(record)

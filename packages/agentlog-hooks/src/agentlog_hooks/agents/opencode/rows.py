@@ -2,36 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from agentlog_format.times import FIRST_MS, LAST_MS
 
 
 class StoredSession(NamedTuple):
-    """Times are epoch milliseconds."""
+    """The fields are named after the database's columns. Times are epoch milliseconds."""
 
     id: str
-    parent: str | None
-    project: str | None
+    parent_id: str | None
+    project_id: str | None
     directory: str | None
     # From the top of the working tree to `directory`.
-    subfolder: str | None
+    path: str | None
     title: str | None
     version: str | None
     agent: str | None
     # The JSON text of its permission rules.
     permission: str | None
-    forked_from: str | None
-    created: int
-    updated: int
+    fork_session_id: str | None
+    time_created: int
+    time_updated: int
 
     @property
     def top(self) -> str | None:
-        """The top of its working tree. Outside git, `subfolder` leads from the disk's root."""
-        if not (self.directory and self.subfolder) or self.project == "global":
+        """The top of its working tree. Outside git, `path` leads from the disk's root."""
+        if not (self.directory and self.path) or self.project_id == "global":
             return self.directory
-        return self.directory[: -len(self.subfolder) - 1] or self.directory
+        return self.directory[: -len(self.path) - 1] or self.directory
+
+
+class SessionStamp(NamedTuple):
+    """How to tell that one backend's copy of a session has changed."""
+
+    session: StoredSession
+    # Differs once the session's messages have changed.
+    revision: object
+    # The paths that change when the session does.
+    files: tuple[str, ...]
 
 
 class MessageHeader(NamedTuple):
@@ -46,22 +56,13 @@ class MessageHeader(NamedTuple):
 class StorageBackend(Protocol):
     """The 1.x or the 2.x tables of one database, or the JSON files."""
 
-    def sessions(self) -> list[StoredSession]: ...
+    def sessions(self, **wanted: str) -> list[StoredSession]:
+        """Return all sessions, or those with the wanted `id` or `parent_id`."""
 
-    def session(self, session_id: str) -> StoredSession | None: ...
-
-    def children(self, session_id: str) -> list[StoredSession]: ...
-
-    def sessions_with_message(
-        self, session: StoredSession, created: int
-    ) -> Iterable[StoredSession]:
+    def sessions_with_message(self, session: StoredSession, created: int) -> list[StoredSession]:
         """Return the sessions of the same project that have a message from that millisecond."""
 
-    def revision(self, session: StoredSession) -> object:
-        """Return a value that differs once the session's messages have changed."""
-
-    def files(self, session: StoredSession) -> tuple[str, ...]:
-        """Return the paths that change when the session does."""
+    def stamp(self, session: StoredSession) -> SessionStamp: ...
 
     def headers(self, session_id: str) -> list[MessageHeader]:
         """Return a session's messages, in order."""
@@ -70,8 +71,9 @@ class StorageBackend(Protocol):
         """Return the JSON of a message and of its parts, or None if it was just deleted."""
 
 
-def checked_session(*values: object) -> StoredSession | None:
+def checked_session(row: Mapping[str, object]) -> StoredSession | None:
     """Return a session, with None for each value of the wrong type. Return None if it has no id."""
+    values = list(map(row.get, StoredSession._fields))
     session_id, *texts = (text if isinstance(text, str) else None for text in values[:-2])
     # Its messages have times of their own, and the earliest will date it.
     times = list(filter(None, map(checked_time, values[-2:]))) or [FIRST_MS]
@@ -95,23 +97,24 @@ def dated_headers(
     return headers
 
 
-def find_session(backends: Iterable[StorageBackend], session_id: str) -> StoredSession | None:
-    return next(iter(merged(filter(None, (s.session(session_id) for s in backends)))), None)
+def find_session(backends: list[StorageBackend], session_id: str) -> StoredSession | None:
+    return next(iter(_merged_sessions(backends, id=session_id)), None)
 
 
 def with_descendants(backends: list[StorageBackend], root: StoredSession) -> list[StoredSession]:
     """Return a session and its subagents' at any depth, parents first."""
     family = [root]
     for member in family:
-        children = merged(child for backend in backends for child in backend.children(member.id))
-        family += sorted((c for c in children if c.id != root.id), key=lambda c: c.created)
+        children = _merged_sessions(backends, parent_id=member.id)
+        family += sorted((c for c in children if c.id != root.id), key=lambda c: c.time_created)
     return family
 
 
-def merged(sessions: Iterable[StoredSession]) -> list[StoredSession]:
+def _merged_sessions(backends: list[StorageBackend], **wanted: str) -> list[StoredSession]:
     """Return each session once, as last updated. Upgrades copy them from backend to backend."""
+    sessions = (session for backend in backends for session in backend.sessions(**wanted))
     newest: dict[str, StoredSession] = {}
-    for session in sorted(sessions, key=lambda session: session.updated):
+    for session in sorted(sessions, key=lambda session: session.time_updated):
         # The upgrade to 2.x drops the permission rules.
         earlier = newest.get(session.id, session)
         newest[session.id] = session._replace(permission=session.permission or earlier.permission)

@@ -37,17 +37,14 @@ class Snapshots:
 
     def __init__(self, data_folder: str) -> None:
         self._data_folder = data_folder
-        self._folders: dict[tuple[str, str], str | None] = {}
         self._running: dict[str, Popen[bytes]] = {}
 
     def changes(
         self, project: str, top: str, snapshot: wire.Snapshot
     ) -> list[ObservedChange] | None:
         """Return what differs after a step, or None if its snapshots are gone."""
-        if (project, top) not in self._folders:
-            of_project = os.path.join(self._data_folder, "snapshot", project)
-            self._folders[project, top] = _git_folder(of_project, top)
-        folder, trees = self._folders[project, top], (snapshot.start or "", snapshot.end or "")
+        folder = _git_folder(os.path.join(self._data_folder, "snapshot", project), top)
+        trees = snapshot.start or "", snapshot.end or ""
         if not (folder and all(map(_TREE.fullmatch, trees))):
             return None
         question = " ".join(trees) + "\n"
@@ -56,7 +53,8 @@ class Snapshots:
 
     def close(self) -> None:
         while self._running:
-            _end(self._running.popitem()[1])
+            with suppress(OSError):
+                self._running.popitem()[1].communicate()
 
     def _ask(self, folder: str, question: str) -> str:
         from subprocess import DEVNULL, PIPE, Popen
@@ -81,15 +79,9 @@ class Snapshots:
                 lines.append(line.removesuffix(closing))
                 if line.endswith(closing):
                     return b"".join(lines).decode("utf-8", "replace")
-        # It exits on a snapshot that is only partly there.
-        if folder in self._running:
-            _end(self._running.pop(folder))
+        # It exits on a snapshot that is only partly there. The next question starts it again.
+        self.close()
         return ""
-
-
-def _end(git: Popen[bytes]) -> None:
-    with suppress(OSError):
-        git.communicate()
 
 
 def _parse(answer: str, top: str) -> list[ObservedChange]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.agents.opencode.database import LOG_SUFFIX, open_database
 from agentlog_hooks.agents.opencode.json_files import JsonFiles
 from agentlog_hooks.agents.opencode.rows import (
+    SessionStamp,
     StorageBackend,
     StoredSession,
     find_session,
@@ -22,19 +23,15 @@ from agentlog_writer.home.files import file_key
 
 PARSER_VERSION = 2
 
-_DATA_HOME = Path(".local", "share")
-
 
 def location(user_home: Path | None) -> Path:
-    if user_home is None and (moved := os.environ.get("XDG_DATA_HOME")):
-        return Path(moved, "opencode").absolute()
-    return (user_home or Path.home()).absolute() / _DATA_HOME / "opencode"
+    return data_folder(user_home, ".local/share", "XDG_DATA_HOME").absolute() / "opencode"
 
 
-def config_folder(data_folder: Path) -> Path:
+def config_folder(data: Path) -> Path:
     """Return the folder of global settings that goes with a data folder."""
-    if data_folder != location(None):
-        user_home = data_folder.parent.parent.parent
+    if data != location(None):
+        user_home = data.parent.parent.parent
     elif moved := os.environ.get("XDG_CONFIG_HOME"):
         return Path(moved, "opencode")
     else:
@@ -45,26 +42,25 @@ def config_folder(data_folder: Path) -> Path:
 def sources(user_home: Path | None) -> Iterator[Source]:
     """Yield what can be read, and then raise AgentlogError if anything could not."""
     folder, problems = str(location(user_home)), []
-    copies: defaultdict[str, list[_Copy]] = defaultdict(list)
+    stamps: list[SessionStamp] = []
     for path in _databases(folder, "" if user_home else _named_database()):
         try:
             with open_database(path) as backends:
                 for backend in backends:
-                    for session in backend.sessions():
-                        copies[session.id].append(_Copy(backend, session))
+                    stamps += map(backend.stamp, backend.sessions())
         except AgentlogError as error:
             problems.append(str(error))
     files = JsonFiles(folder)
-    for session in files.sessions():
-        copies[session.id].append(_Copy(files, session))
+    stamps += map(files.stamp, files.sessions())
     problems += (f"cannot read {path}; restore or delete it" for path in files.unreadable)
 
-    families: defaultdict[str, list[_Copy]] = defaultdict(list)
-    for session_id, found in copies.items():
-        ancestors = [session_id]
-        while (parent := copies[ancestors[-1]][0].parent) in copies and parent not in ancestors:
+    parents = {stamp.session.id: stamp.session.parent_id or "" for stamp in reversed(stamps)}
+    families: defaultdict[str, list[SessionStamp]] = defaultdict(list)
+    for stamp in stamps:
+        ancestors = [stamp.session.id]
+        while (parent := parents[ancestors[-1]]) in parents and parent not in ancestors:
             ancestors.append(parent)
-        families[ancestors[-1]] += found
+        families[ancestors[-1]].append(stamp)
     for key, family in families.items():
         yield _source(key, folder, family)
     if problems:
@@ -84,10 +80,10 @@ def find(locator: str) -> list[Source]:
     with _all_backends(folder, named) as backends:
         root = _root_of(backends, session_id)
         family = [
-            _Copy(backend, session)
+            backend.stamp(session)
             for member in (with_descendants(backends, root) if root else ())
             for backend in backends
-            if (session := backend.session(member.id))
+            for session in backend.sessions(id=member.id)
         ]
     return [_source(root.id, folder, family)] if root else []
 
@@ -109,28 +105,18 @@ def backends_of(source: Source) -> Iterator[list[StorageBackend]]:
         yield [*backends, files] if has_files else backends
 
 
-class _Copy:
-    """What one backend has of a session."""
-
-    def __init__(self, backend: StorageBackend, session: StoredSession) -> None:
-        self.parent = session.parent or ""
-        self.files = backend.files(session)
-        self.revision = repr(
-            (session.id, session.updated, session.title, backend.revision(session))
-        )
-
-
-def _source(key: str, folder: str, family: list[_Copy]) -> Source:
-    fingerprint = file_key("".join(sorted(copy.revision for copy in family)))
-    watch = tuple(sorted({path for copy in family for path in copy.files}))
+def _source(key: str, folder: str, family: list[SessionStamp]) -> Source:
+    revisions = (repr((s.id, s.time_updated, s.title, revision)) for s, revision, _ in family)
+    fingerprint = file_key("".join(sorted(revisions)))
+    watch = tuple(sorted({path for stamp in family for path in stamp.files}))
     return Source("opencode", key, folder, fingerprint, watch)
 
 
 def _root_of(backends: list[StorageBackend], session_id: str) -> StoredSession | None:
     session, seen = find_session(backends, session_id), {session_id}
-    while session and session.parent and session.parent not in seen:
-        seen.add(session.parent)
-        session = find_session(backends, session.parent) or session
+    while session and session.parent_id and session.parent_id not in seen:
+        seen.add(session.parent_id)
+        session = find_session(backends, session.parent_id) or session
     return session
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from agentlog_format import Command
@@ -20,35 +21,30 @@ class Templates:
     """The command files that a session in `directory` can use, as they are now."""
 
     def __init__(self, config_folder: Path, directory: str | None) -> None:
-        openings = {
-            name: opening
-            for folder in (str(config_folder), *reversed(_project_folders(directory)))
-            for name, opening in _openings(folder)
-        }
-        usable = ((text, name) for name, text in openings.items() if len(text) >= _SHORTEST)
-        self._openings = sorted(usable, key=lambda found: -len(found[0]))
+        self._config_folder, self._directory = config_folder, Path(directory or "")
 
     def command_of(self, prompt: str) -> Command | None:
         text = " ".join(prompt.split(maxsplit=_LONGEST)[:_LONGEST]) if self._openings else ""
-        name = next((name for opening, name in self._openings if text.startswith(opening)), None)
+        names = [name for name, opening in self._openings.items() if text.startswith(opening)]
+        name = max(names, key=lambda name: len(self._openings[name]), default=None)
         return Command(name=name, source="template", has_file=True) if name else None
 
+    @cached_property
+    def _openings(self) -> dict[str, str]:
+        """By command. A file nearer to the session's folder hides one of the same name."""
+        folders, start = [self._config_folder], self._directory
+        for folder in (start, *start.parents) if start.is_absolute() else ():
+            folders.insert(1, folder / ".opencode")
+            if os.path.exists(folder / ".git"):
+                break
+        found = dict(pair for folder in folders for pair in _openings_in(folder))
+        return {name: opening for name, opening in found.items() if len(opening) >= _SHORTEST}
 
-def _project_folders(directory: str | None) -> list[str]:
-    """From the session's folder up to the top of its working tree."""
-    folders = []
-    while directory and os.path.isabs(directory):
-        folders.append(os.path.join(directory, ".opencode"))
-        above = os.path.dirname(directory)
-        is_top = above == directory or os.path.exists(os.path.join(directory, ".git"))
-        directory = None if is_top else above
-    return folders
 
-
-def _openings(folder: str) -> Iterator[tuple[str, str]]:
+def _openings_in(folder: Path) -> Iterator[tuple[str, str]]:
     if not os.path.isdir(folder):
         return
-    for commands in (Path(folder, "command"), Path(folder, "commands")):
+    for commands in (folder / "command", folder / "commands"):
         for path in sorted(commands.rglob("*.md")):
             try:
                 body = _FRONT_MATTER.sub("", path.read_text("utf-8-sig", "replace"))
