@@ -190,7 +190,7 @@ def test_listed_names_cost_what_genai_prices_works_out(source, provider):
     names = [name for model in models for name in exact_names(model["match"])]
     names += [model["id"] for model in models if matches(model["match"], model["id"])]
     assert names
-    chance, prices = random.Random(1), Prices(default_home(), {})
+    chance, prices = random.Random(1), Prices(default_home())
     for name in names * 3:
         at = chance.randrange(1_740_000_000, 1_800_000_000)
         fresh, output, read, short, long = (chance.randrange(120_000) for _ in range(5))

@@ -9,8 +9,7 @@ import pytest
 
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
-from agentlog_query.usage.groups import GROUPS
-from agentlog_query.usage.totals import session_usage, usage_by
+from agentlog_query.usage.totals import GROUPS, session_usage, usage_by
 from agentlog_query.warehouse import Warehouse
 from benchmarks import programs
 from benchmarks.corpus import write_history
@@ -232,7 +231,8 @@ def test_subagents_are_rolled_up_once(sandbox):
     with Warehouse() as warehouse:
         ids = ["claude:top", "claude:child", "claude:absent"]
         assert [u.cost for u in session_usage(warehouse, ids).values()] == [0.123, 0.023, None]
-        assert session_usage(warehouse, ids, subagents=False)["claude:top"].cost == 0.1
+        alone = Selection(sessions=ids[:1], query="-by:agent")
+        assert usage_by(warehouse, "day", alone).total.cost == 0.1
         assert usage_by(warehouse, "day", Selection(sessions=ids[:1])).total.cost == 0.123
 
 

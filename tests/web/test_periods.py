@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agentlog_query.filters.dates import DAY_MS, parse_span
-from agentlog_query.reports.periods import cut_into_buckets, typed_bounds
+from agentlog_query.filters.periods import cut_into_buckets, typed_bounds
 
 # Clocks go forward in this zone on 2025-03-09, and back on 2025-11-02.
 ZONE = "EST5EDT,M3.2.0,M11.1.0"

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from agentlog_query.conversation import read_chunk, read_conversation
-from agentlog_query.reports.session_outline import context_split
+from agentlog_query.reports.timeline import context_split
 from agentlog_query.warehouse import Warehouse
 from support.timed_log import TimedLog
 from support.transcripts import Transcript

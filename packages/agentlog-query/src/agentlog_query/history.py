@@ -46,7 +46,6 @@ if TYPE_CHECKING:
     import agentlog_query.provenance.why
     import agentlog_query.reports.catalog
     import agentlog_query.reports.listings
-    import agentlog_query.reports.session_outline
     import agentlog_query.reports.session_tree
     import agentlog_query.reports.timeline
     import agentlog_query.reports.user_sql
@@ -115,9 +114,9 @@ class History:
 
     # What did one session do?
     session = _question(agentlog_query.sessions.describe_session)
-    session_setup = _question(agentlog_query.reports.session_outline.session_setup)
-    turns = _question(agentlog_query.reports.session_outline.outline_turns)
-    context_split = _question(agentlog_query.reports.session_outline.context_split)
+    session_setup = _question(agentlog_query.sessions.session_setup)
+    turns = _question(agentlog_query.reports.timeline.outline_turns)
+    context_split = _question(agentlog_query.reports.timeline.context_split)
     timeline = _question(agentlog_query.reports.timeline.read_timeline)
     tree = _question(agentlog_query.reports.session_tree.session_tree)
 

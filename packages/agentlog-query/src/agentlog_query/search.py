@@ -8,8 +8,12 @@ from typing import NamedTuple
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import near_spellings
 from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression
-from agentlog_query.scoping.conditions import active_condition, time_condition, undated_condition
-from agentlog_query.scoping.fields import text_condition
+from agentlog_query.scoping.conditions import (
+    active_condition,
+    text_condition,
+    time_condition,
+    undated_condition,
+)
 from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause
 from agentlog_query.warehouse import Warehouse

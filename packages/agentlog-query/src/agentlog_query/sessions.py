@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -41,6 +42,14 @@ class SessionInfo(NamedTuple):
     model_summary: str | None = None
 
 
+class SessionSetup(NamedTuple):
+    """What a session worked with. `servers` are the MCP servers offered to it or called by it."""
+
+    models: list[str]
+    branches: list[str]
+    servers: list[str]
+
+
 class SessionLabels(NamedTuple):
     goal: str | None
     outcome: str | None
@@ -60,6 +69,12 @@ _FILES = f"""
     SELECT path FROM session s JOIN file_change ON session_id IN ({_CHAIN})
     WHERE s.id = ? GROUP BY path ORDER BY min(at), min(file_change.rowid)
 """
+_USED = """
+    SELECT {0} FROM usage_slot WHERE session_id = ? AND {0} NOTNULL
+    GROUP BY 1 ORDER BY sum(requests) DESC
+"""
+_CALLED_SERVERS = "SELECT DISTINCT server FROM tool_call WHERE session_id = ? AND server NOTNULL"
+_OFFERS = "SELECT data_json FROM event WHERE session_id = ? AND kind = 'tools-offered'"
 _SESSION_LABELS = f"SELECT {', '.join(label_value('?1', name) for name in SessionLabels._fields)}"
 
 
@@ -70,6 +85,17 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
     files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
     return SessionInfo._make((*row[:-1], files, row[-1]))
+
+
+def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
+    def column(query: str) -> list[str]:
+        return [row[0] for row in warehouse.db.execute(query, (session_id,))]
+
+    offers = (json.loads(data).get("added") for data in column(_OFFERS))
+    tools = (str(name) for names in offers if isinstance(names, list) for name in names)
+    offered = {name.split("__")[1] for name in tools if name.startswith("mcp__")}
+    servers = sorted(offered.union(column(_CALLED_SERVERS)))
+    return SessionSetup(column(_USED.format("model")), column(_USED.format("git_branch")), servers)
 
 
 def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:

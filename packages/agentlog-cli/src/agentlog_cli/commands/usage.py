@@ -7,7 +7,7 @@ from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_
 from agentlog_cli.options import global_option, json_option, limit_option
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
-from agentlog_query.usage.groups import GROUPS
+from agentlog_query.usage.totals import GROUPS
 
 _NOTHING = "No requests match."
 _EMPTY = "No usage yet. `agentlog init` records new sessions; `agentlog sync` imports old ones."

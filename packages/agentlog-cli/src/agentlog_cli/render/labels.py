@@ -54,7 +54,7 @@ def run_lines(home: Home, run: Run, model: Model) -> Iterator[str]:
         if progress.planned:
             yield f"{progress.task}: labelled {progress.done:,} of {progress.planned:,}"
     if tokens := run.tokens_input + run.tokens_output:
-        cost = Prices.load(home).estimate(model.name, run.tokens_input, run.tokens_output)
+        cost = Prices(home).estimate(model.name, run.tokens_input, run.tokens_output)
         yield f"Used {count(tokens, 'token')} ({money(cost)})."
     left = sum(progress.planned - progress.done for progress in run.progress_by_task)
     if run.outcome != "ok":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agentlog_query.filters.dates import local_time
-from agentlog_query.reports.periods import Bucket
+from agentlog_query.filters.periods import Bucket
 
 _MAX_TICKS = 5
 _TICK_FORMATS = {"hour": "%H:%M", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}

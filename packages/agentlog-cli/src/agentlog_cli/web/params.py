@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 from agentlog_query.errors import QueryError
 from agentlog_query.filters import syntax
 from agentlog_query.filters.dates import parse_span
-from agentlog_query.reports.periods import NAMED_RANGES, named_range, typed_bounds
+from agentlog_query.filters.periods import NAMED_RANGES, named_range, typed_bounds
 from agentlog_query.selection import Selection
 
 PAGE_ROWS = 50

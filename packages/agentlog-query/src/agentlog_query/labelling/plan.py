@@ -38,7 +38,7 @@ def plan(job: Job) -> list[TaskPlan]:
     Call it before a run or a preview. It reads every excerpt, so a secret that one gives away by
     its context is then hidden in all the others.
     """
-    prices = Prices.load(job.warehouse.home)
+    prices = Prices(job.warehouse.home)
     return [_task_plan(job, job.work(task), prices) for task in job.tasks]
 
 

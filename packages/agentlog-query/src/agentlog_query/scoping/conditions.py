@@ -1,17 +1,40 @@
-"""The WHERE conditions for a whole selection."""
+"""The WHERE conditions for a selection, and for each field of the filter language."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection, Iterable
 
-from agentlog_query.filters.syntax import DATE_FIELDS
-from agentlog_query.scoping.fields import request_term, session_term, time_term
+from agentlog_query.filters.dates import parse_span
+from agentlog_query.filters.syntax import DATE_FIELDS, Term
+from agentlog_query.filters.values import choice
+from agentlog_query.model.words import has_words, match_expression
 from agentlog_query.selection import Selection
-from agentlog_query.sqlite.sql_parts import Sql, all_of, repository_condition, select_values
+from agentlog_query.sqlite.shared_queries import REACTIONS, retry_loops
+from agentlog_query.sqlite.sql_parts import Sql, all_of, any_of, repository_condition, select_values
 from agentlog_query.warehouse import Warehouse
 
-# The fields that a single request can match, whatever the rest of its session does.
-REQUEST_FIELDS = ("model", "branch")
+# A chain is a session and all its subagents, and matches if any one of them does.
+# `{}` selects the ids of the sessions that match.
+_IN_CHAIN = "s.root_session_id IN (SELECT root_session_id FROM session WHERE id IN ({}))"
+_HAS_PARENT = "EXISTS (SELECT 1 FROM turn WHERE session_id = s.id AND parent_turn_id NOTNULL)"
+_BY = {
+    "me": "s.origin = 'interactive'",
+    "agent": f"s.origin = 'subagent' OR {_HAS_PARENT}",
+    "script": f"s.origin = 'scripted' AND NOT {_HAS_PARENT}",
+}
+_HAS = {
+    "failures": "SELECT session_id FROM tool_call WHERE status = 'error'",
+    "spawned": "SELECT parent_session_id FROM link",
+    "changes": "SELECT session_id FROM file_change",
+    "retry": f"SELECT session_id FROM ({retry_loops('tool_call')})",
+    "correction": f"""WITH messages AS (SELECT * FROM message), {REACTIONS}
+        SELECT session_id FROM reactions WHERE reaction = 'correction'""",
+}
+_CAUSE = "SELECT session_id FROM labelled_call WHERE status = 'error' AND ? IN (cause, failure)"
+_NEWEST_LABEL = """(SELECT value FROM label WHERE record_id = s.root_session_id AND name = ?
+    ORDER BY labelled_at DESC LIMIT 1) IS ?"""
+_TOOL = "SELECT session_id FROM tool_call WHERE lower(?) IN (lower(name), lower(bare_name), family)"
 
 
 def session_condition(warehouse: Warehouse, selection: Selection) -> Sql:
@@ -39,7 +62,7 @@ def undated_condition(
 
 def request_condition(selection: Selection) -> Sql:
     """Return the condition on `message m` for the filter's `REQUEST_FIELDS`."""
-    return all_of(request_term(term) for term in selection.terms() if term.field in REQUEST_FIELDS)
+    return all_of(_request_term(term) for term in selection.terms() if term.field in REQUEST_FIELDS)
 
 
 def active_condition(selection: Selection) -> Sql:
@@ -55,5 +78,93 @@ def time_condition(selection: Selection, start: str, end: str | None = None) -> 
     tests = {"since": f"{end or start} >= ?", "until": f"{start} < ?"}
     bounds = {"since": selection.since, "until": selection.until}
     conditions = [Sql(tests[name], (at,)) for name, at in bounds.items() if at is not None]
-    conditions += (time_term(t, tests[t.field]) for t in selection.terms() if t.field in tests)
+    conditions += (_time_term(t, tests[t.field]) for t in selection.terms() if t.field in tests)
     return all_of(conditions)
+
+
+def session_term(warehouse: Warehouse, term: Term, selection: Selection) -> Sql:
+    """Return the condition on `session s` for one term of a selection that is not a date."""
+    if term.field == "file":
+        # Following renames takes git and much of line tracing, which few reads need.
+        from agentlog_query.provenance.file_filter import changed_file_condition
+
+        changed = changed_file_condition(warehouse, term.values, selection.root, selection.cwd)
+        joined = "SELECT o.id FROM file_change c JOIN session o ON o.id = c.session_id WHERE {}"
+        conditions = [changed.inside(joined).inside(_IN_CHAIN)]
+    elif term.field == "project":
+        conditions = [_project(value, selection.cwd) for value in term.values]
+    elif term.field in REQUEST_FIELDS:
+        requests = _request_term(term._replace(negated=False))
+        conditions = [
+            requests.inside("SELECT session_id FROM message m WHERE {}").inside(_IN_CHAIN)
+        ]
+    else:
+        conditions = list(map(_SESSION_FIELDS[term.field], term.values))
+    return _term_condition(term, conditions)
+
+
+def _request_term(term: Term) -> Sql:
+    """Return the condition on `message m` for a `model:` or `branch:` term."""
+    return _term_condition(term, map(REQUEST_FIELDS[term.field], term.values))
+
+
+def _time_term(term: Term, test: str) -> Sql:
+    """Return the condition for a `since:` or `until:` term. `test` compares a column with `?`."""
+    spans = map(parse_span, term.values)
+    moments = (start if term.field == "since" else end for start, end in spans)
+    return _term_condition(term, (Sql(test, (moment,)) for moment in moments))
+
+
+def text_condition(text: str) -> Sql:
+    """Return the condition on `part p` for one word or phrase."""
+    if has_words(text):
+        matching = "p.rowid IN (SELECT rowid FROM part_fts WHERE part_fts MATCH ?)"
+        return Sql(matching, (match_expression([text]),))
+    return Sql("instr(p.text, ?)", (text,))
+
+
+def _term_condition(term: Term, value_conditions: Iterable[Sql]) -> Sql:
+    condition = any_of(value_conditions)
+    # NULL counts as no match: a session with no branch is not on the branch that was excluded.
+    return condition.inside("NOT coalesce({}, 0)") if term.negated else condition
+
+
+def _text(text: str) -> Sql:
+    containing = text_condition(text).inside("SELECT session_id FROM part p WHERE {}")
+    return any_of([Sql("instr(lower(s.title), lower(?))", (text,)), containing.inside(_IN_CHAIN)])
+
+
+def _project(typed: str, cwd: str) -> Sql:
+    """Match the end of the session's folder, its repository's folder or its origin."""
+    if typed.startswith((".", "~")):
+        typed = os.path.realpath(os.path.join(cwd, os.path.expanduser(typed)))
+    ending = "/" + typed.replace("\\", "/").strip("/")
+    return any_of(
+        Sql(
+            f"lower(substr('/' || replace(s.{column}, '\\', '/'), ?)) = lower(?)",
+            (-len(ending), ending),
+        )
+        for column in ("repo_root", "project_dir", "remote")
+    )
+
+
+def _harness(typed: str) -> Sql:
+    return Sql("lower(s.harness) IN (?, ?)", (typed.lower(), typed.lower().removesuffix("-code")))
+
+
+_SESSION_FIELDS: dict[str | None, Callable[[str], Sql]] = {
+    None: _text,
+    "harness": _harness,
+    "agent": lambda typed: Sql("lower(?) IN (lower(s.agent), s.harness)", (typed,)),
+    "tool": lambda typed: Sql(_TOOL, (typed,)).inside(_IN_CHAIN),
+    "cause": lambda typed: Sql(_CAUSE, (choice("cause", typed),)).inside(_IN_CHAIN),
+    "by": lambda typed: Sql(_BY[choice("by", typed)]),
+    "has": lambda typed: Sql(_HAS[choice("has", typed)]).inside(_IN_CHAIN),
+    "goal": lambda typed: Sql(_NEWEST_LABEL, ("goal", choice("goal", typed))),
+    "outcome": lambda typed: Sql(_NEWEST_LABEL, ("outcome", choice("outcome", typed))),
+}
+# The fields that a single request can match, whatever the rest of its session does.
+REQUEST_FIELDS: dict[str | None, Callable[[str], Sql]] = {
+    "model": lambda typed: Sql("instr(lower(m.model), lower(?))", (typed,)),
+    "branch": lambda typed: Sql("m.git_branch = ? OR m.git_branch GLOB ?", (typed, typed)),
+}

@@ -16,10 +16,10 @@ from agentlog_query.scoping.conditions import (
     REQUEST_FIELDS,
     active_condition,
     request_condition,
+    session_term,
     time_condition,
     undated_condition,
 )
-from agentlog_query.scoping.fields import session_term
 from agentlog_query.selection import Page, Selection
 from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause
 from agentlog_query.warehouse import Warehouse

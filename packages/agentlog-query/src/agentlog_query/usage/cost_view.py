@@ -26,7 +26,7 @@ _VIEW = f"""
 
 def add_cost_view(home: Home, db: sqlite3.Connection) -> None:
     """Give one connection the view. The file is not written, and prices load on first use."""
-    prices = cache(lambda: Prices.load(home))
+    prices = cache(lambda: Prices(home))
 
     def estimated_cost(
         model: str | None, tier: str | None, at: int, context: int, *amounts: int

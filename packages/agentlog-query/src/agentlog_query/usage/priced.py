@@ -50,7 +50,7 @@ def priced_requests(
     warehouse: Warehouse, sessions: Sql, selection: Selection
 ) -> Iterator[PricedRequests]:
     """Yield the selection's requests in the sessions whose ids the query `sessions` gives."""
-    prices, cut = Prices.load(warehouse.home), _slots_cut_by_range(selection)
+    prices, cut = Prices(warehouse.home), _slots_cut_by_range(selection)
     wanted = all_of([request_condition(selection), time_condition(selection, "m.created_at")])
     # If the range starts or ends inside a slot, the slot's own time does not decide.
     is_cut = [Sql(f"m.created_at / {SLOT_MS} = ?", (slot,)) for slot in cut]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from agentlog_format.times import now_ms
 from agentlog_query.filters.dates import DAY_MS
@@ -126,17 +126,13 @@ def _in_proportion(own_standard: Rate, listed_tier: Rate, listed_standard: Rate)
 class Prices(dict["tuple[str | None, str | None]", ModelPrice]):
     """The price of each model and service tier, resolved when it is first asked for."""
 
-    def __init__(self, home: Home, settings: Mapping[str, Any]) -> None:
+    def __init__(self, home: Home) -> None:
+        """Raise ConfigError if the config's prices are bad."""
         self._overrides: dict[str, list[Rate] | str] = {}
-        if settings:
+        if settings := load_config(home).prices:
             from agentlog_query.usage.overrides import read_overrides
 
             self._overrides = read_overrides(home.config, settings)
-
-    @classmethod
-    def load(cls, home: Home) -> Prices:
-        """Return the prices in force. Raise ConfigError if those of the config are bad."""
-        return cls(home, load_config(home).prices)
 
     def estimate(self, model: str, tokens_input: int, tokens_output: int) -> float | None:
         """Return the dollars that short, uncached requests would cost now."""

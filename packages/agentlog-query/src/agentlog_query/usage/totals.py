@@ -7,22 +7,42 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from agentlog_query.errors import QueryError
+from agentlog_query.filters.periods import UNITS, period_name
 from agentlog_query.filters.syntax import Term
-from agentlog_query.scoping.conditions import REQUEST_FIELDS, undated_condition
-from agentlog_query.scoping.fields import session_term
+from agentlog_query.scoping.conditions import REQUEST_FIELDS, session_term, undated_condition
 from agentlog_query.selection import EVERYTHING, Selection
 from agentlog_query.sqlite.sql_parts import Sql, all_of, select_values
 from agentlog_query.sqlite.usage_slots import AMOUNTS, TOKEN_COLUMNS
-from agentlog_query.usage.groups import PERIODS, grouping
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.priced import PricedRequests, priced_requests
 from agentlog_query.usage.prices import dollars
 from agentlog_query.warehouse import Warehouse
 
+GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "session")
+
 _STARTED_BY_FIELDS = ("agent", "by")
+# A subagent's requests count for its top-level session.
+_OF_TOP = "SELECT s.id, {} FROM session s JOIN session top ON top.id = s.root_session_id"
+# A session from before its checkout had an origin joins those from after.
+_PROJECT = """
+    WITH origin AS (
+        SELECT repo_root, remote, max(started_at) FROM session
+        WHERE remote NOTNULL GROUP BY repo_root
+    )
+    SELECT s.id, coalesce(top.remote, origin.remote, top.repo_root)
+    FROM session s JOIN session top ON top.id = s.root_session_id
+        LEFT JOIN origin ON origin.repo_root = top.repo_root
+"""
+_BY_SESSION = {
+    "project": _PROJECT,
+    "agent": _OF_TOP.format("top.harness"),
+    "session": _OF_TOP.format("top.id"),
+}
 _SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
 
@@ -82,7 +102,7 @@ class UsageReport(NamedTuple):
 
     @property
     def is_by_period(self) -> bool:
-        return self.by in PERIODS
+        return self.by in UNITS
 
     def label(self, group: str | None) -> str:
         """Return what to call a row in a table."""
@@ -95,17 +115,17 @@ class UsageReport(NamedTuple):
 def usage_by(
     warehouse: Warehouse, by: str = "day", selection: Selection = EVERYTHING, limit: int = 0
 ) -> UsageReport:
-    """Return usage by one of `groups.GROUPS`: periods in order, others the most expensive first.
+    """Return usage by one of `GROUPS`, or by hour: periods in order, others most expensive first.
 
     A limit keeps the latest periods, or the most expensive groups.
     """
-    group_of = grouping(warehouse, by)
+    group_of = _grouping(warehouse, by)
     requests = list(priced_requests(warehouse, _sessions(warehouse, selection), selection))
     groups: dict[str | None, list[PricedRequests]] = defaultdict(list)
     for priced in requests:
         groups[group_of(priced)].append(priced)
     rows = [(name, _sum(groups[name])) for name in sorted(groups, key=lambda name: name or "")]
-    if by in PERIODS:
+    if by in UNITS:
         rows = rows[-limit:]
     else:
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
@@ -114,13 +134,11 @@ def usage_by(
     return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows), names)
 
 
-def session_usage(
-    warehouse: Warehouse, session_ids: Iterable[str], *, subagents: bool = True
-) -> dict[str, UsageTotals]:
-    """Return the usage of each session, by default with that of all subagents below it."""
+def session_usage(warehouse: Warehouse, session_ids: Iterable[str]) -> dict[str, UsageTotals]:
+    """Return the usage of each session, with that of all subagents below it."""
     from agentlog_query.sessions import with_subagents
 
-    members = {top: with_subagents(warehouse, top) if subagents else [top] for top in session_ids}
+    members = {top: with_subagents(warehouse, top) for top in session_ids}
     own: dict[str, list[PricedRequests]] = {
         member: [] for each in members.values() for member in each
     }
@@ -130,6 +148,18 @@ def session_usage(
         top: _sum([priced for member in each for priced in own[member]])
         for top, each in members.items()
     }
+
+
+def _grouping(warehouse: Warehouse, by: str) -> Callable[[PricedRequests], str | None]:
+    """Return the function that names the group of some requests."""
+    if by in UNITS:
+        return lambda priced: period_name(by, priced.at)
+    if by in _BY_SESSION:
+        names: dict[str, str | None] = dict(warehouse.db.execute(_BY_SESSION[by]))
+        return lambda priced: names.get(priced.session_id)
+    if by in ("model", "branch"):
+        return attrgetter(by)
+    raise QueryError(f"usage cannot be grouped by {by!r}; use one of {', '.join(GROUPS)}")
 
 
 def _sessions(warehouse: Warehouse, selection: Selection) -> Sql:

@@ -14,8 +14,7 @@ from markupsafe import Markup
 from agentlog_cli.render.html.templating import LOADER, prepare
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.history import History
-from agentlog_query.reports.session_outline import SessionSetup
-from agentlog_query.sessions import SessionInfo
+from agentlog_query.sessions import SessionInfo, SessionSetup
 from agentlog_query.usage.totals import UsageTotals
 
 # Each level nests several elements, and browsers flatten a page that is too deep.

@@ -13,10 +13,9 @@ from agentlog_cli.render.usage import cost_text
 from agentlog_cli.web.charts import Point, column_chart
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PageParams
-from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
 from agentlog_query.history import History
-from agentlog_query.reports.periods import previous_range
+from agentlog_query.reports import dashboard
 from agentlog_query.selection import Selection
 
 # A figure's value, to compare, and its text.
@@ -61,7 +60,7 @@ def _figure(
         @panel(name)
         def render(history: History, params: PageParams) -> Markup:
             value, text = measure(history, params.selection)
-            previous = previous_range(params.selection)
+            previous = dashboard.previous_range(params.selection)
             before, earlier_text = measure(history, previous) if previous else (None, "")
             change = None
             if value is not None and before is not None and (is_share or before):

@@ -13,8 +13,8 @@ from agentlog_cli.web.params import PAGE_ROWS, PageParams, session_address
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.history import History
 from agentlog_query.reports.catalog import all_reports, find_reports
-from agentlog_query.usage.groups import GROUPS
 from agentlog_query.usage.lower_bounds import footnote
+from agentlog_query.usage.totals import GROUPS
 
 # The field of the filter language that selects by a column or a group.
 _FIELDS = {

@@ -11,14 +11,14 @@ from typing import Any
 
 from agentlog_format.times import now_ms
 from agentlog_query.filters.dates import DAY_MS, day_start, local_time
-from agentlog_query.history import History
-from agentlog_query.reports.catalog import find_reports
-from agentlog_query.reports.periods import (
+from agentlog_query.filters.periods import (
     LONGEST_CHART_MS,
     Bucket,
     cut_into_buckets,
-    previous_range,
+    previous_start,
 )
+from agentlog_query.history import History
+from agentlog_query.reports.catalog import find_reports
 from agentlog_query.reports.report import Report
 from agentlog_query.selection import Selection
 from agentlog_query.usage.totals import UsageTotals
@@ -51,6 +51,14 @@ def report_rows(
     history: History, name: str, selection: Selection, limit: int = 0
 ) -> list[dict[str, Any]]:
     return history.report(find_reports(name)[0], selection, limit).rows
+
+
+def previous_range(selection: Selection) -> Selection | None:
+    """Return the selection for the previous range of the same length, if it has both ends."""
+    if selection.since is None or selection.until is None or selection.since <= 0:
+        return None
+    since = previous_start(selection.since, selection.until)
+    return selection._replace(since=since, until=selection.since)
 
 
 def count_sessions(history: History, selection: Selection) -> int:
@@ -102,12 +110,8 @@ def usage_over_time(
 ) -> tuple[str, dict[Bucket, UsageTotals | None]]:
     """Return the unit of time, and the usage in each period that had any."""
     unit, buckets = _buckets(selection, history.session_spans(selection))
-    if unit != "hour":
-        rows = history.usage(unit, selection).rows
-        return unit, {bucket: rows.get(bucket.name) for bucket in buckets}
-    hours = (selection._replace(since=bucket.since, until=bucket.until) for bucket in buckets)
-    totals = (history.usage("day", hour).total for hour in hours)
-    return unit, {b: total if total.requests else None for b, total in zip(buckets, totals)}
+    rows = history.usage(unit, selection).rows
+    return unit, {bucket: rows.get(bucket.name) for bucket in buckets}
 
 
 def _buckets(selection: Selection, spans: list[tuple[int, int]]) -> tuple[str, list[Bucket]]:
