@@ -8,6 +8,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 Phase = Literal["start", "prompt", "tool", "stop", "end"]
+# The events that Claude Code introduced and other agents have adopted.
+COMMON_PHASES: dict[str, Phase] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
 
 
 class LastRead(Protocol):

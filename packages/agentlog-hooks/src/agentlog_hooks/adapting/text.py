@@ -11,10 +11,9 @@ def checksum(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
-def inside_tag(text: str, tag: str, *, greedy: bool = False) -> str:
-    """Return what follows `<tag>`, up to the first `</tag>` or, if `greedy`, the last."""
-    rest, closing = text.partition(f"<{tag}>")[2], f"</{tag}>"
-    return (rest.rpartition(closing) if greedy else rest.partition(closing))[0].strip()
+def inside_tag(text: str, tag: str) -> str:
+    """Return what follows `<tag>`, up to the first `</tag>`."""
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def split_context(text: str, tags: Sequence[str]) -> tuple[str, str]:

@@ -156,13 +156,10 @@ class _Transcript:
 
     def _take_undated(self, line: _Undated, offset: int) -> None:
         if conversation := self._open.get(self._name):
-            at, version = (
-                conversation.state.last_at or conversation.start.t,
-                conversation.start.version,
-            )
+            at = conversation.state.last_at or conversation.start.t
             if isinstance(line, wire.Unknown):
                 out = conversation.out.at(at, f"line-{offset}")
-                out.unknown("record", line.type, version, bytes(line.raw))
+                out.unknown("record", line.type, conversation.start.version, bytes(line.raw))
             else:
                 conversation.title(line.text, at, offset, custom=type(line) is wire.CustomTitle)
         elif isinstance(line, wire.Summary) and line.leaf:
@@ -224,6 +221,7 @@ class _Transcript:
         start.version = line.version
         return start
 
-    def _lines_at(self, offset: int) -> Iterator[object]:
+    def _lines_at(self, offset: int, shape: type) -> Iterator[object]:
         for line in self._tail.lines_at(offset):
-            yield from self._echoes(line) if isinstance(line, wire.ProgressLine) else [line]
+            held = self._echoes(line) if isinstance(line, wire.ProgressLine) else [line]
+            yield from (each for each in held if isinstance(each, shape))

@@ -1,10 +1,10 @@
-"""Claude Code's tool calls: their outcome, and the files they changed."""
+"""Claude Code's tool calls: their outcome, the user's words in it, and the files they changed."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -21,6 +21,7 @@ from agentlog_hooks.adapting.diffs import (
     file_change,
     has_effect,
 )
+from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.claude.wire import (
     Block,
     PatchHunk,
@@ -50,6 +51,19 @@ _TOOLS = ToolTable(
 )
 _REFUSAL = "The user doesn't want to "
 _DENIAL = "Permission for this tool use was denied"
+# The client's wording is one line, so nothing that a tool printed can come before the words.
+_REFUSAL_WITH_WORDS = re.compile(
+    rf"(?:{_REFUSAL}|{_DENIAL})[^\n]*?"
+    r"(?:[Tt]he user said:|following reason for the rejection:)"
+)
+_ADVICE_TO_MODEL = "\n\nNote: The user's next message may contain a correction"
+# What the client says for a user who leaves a dialog of questions early. It lists the answers.
+_LEFT_QUESTIONS = ("The user wants to clarify these", "The user has indicated they have provided")
+_LISTED_ANSWER = re.compile(
+    r'^  (?:Answer|User notes): (.*?)(?=\n- "|\n  User notes: |\Z)', re.M | re.S
+)
+_NO_OPTION_CHOSEN = "(notes only)"
+_END_OF_ANSWERS = re.compile(r"\. (?:You can now continue with|Read the answers carefully)[^\n\"]*")
 # The client's wordings for a call that it stopped or never ran, though nothing was wrong with it.
 _CANCELLED = re.compile(
     r"(?:<tool_use_error>)?(?:Error: )?(?:Sibling tool call errored|Cancelled: parallel tool call"
@@ -127,6 +141,54 @@ def was_refused_by_person(call: ToolCall, line: UserLine) -> bool:
     return call.cause == "rejected" and bool(said_no)
 
 
+def words_on_refusing(call: ToolCall, line: UserLine) -> str:
+    """Return what the user typed on refusing a call or a plan."""
+    result = call.result or ""
+    if isinstance(line.user_feedback, str):
+        words = line.user_feedback
+    elif opening := _REFUSAL_WITH_WORDS.match(result):
+        words = result[opening.end() :].partition(_ADVICE_TO_MODEL)[0]
+    else:
+        return ""
+    words = words.strip()
+    if words.startswith(_LEFT_QUESTIONS):
+        return _one_per_line(_LISTED_ANSWER.findall(words))
+    return words
+
+
+def answers_to(call: ToolCall, detail: ResultDetail | None) -> str:
+    """Return what the user chose or typed, a line for each answer. The call has the questions."""
+    if not (detail and isinstance(detail.answers, dict)):
+        return _one_per_line(_answers_in_text(call))
+    annotations = detail.annotations if isinstance(detail.annotations, dict) else {}
+    texts = []
+    for question in {**detail.answers, **annotations}:
+        answer = detail.answers.get(question)
+        answer = ", ".join(map(str, answer)) if isinstance(answer, list) else answer
+        notes = field_of(annotations.get(question), "notes")
+        # Some releases repeat a typed answer as its note.
+        is_repeat = str(notes).strip() == str(answer).strip()
+        texts += [answer] if is_repeat else [answer, notes]
+    return _one_per_line([*texts, detail.response])
+
+
+def _answers_in_text(call: ToolCall) -> Iterator[str]:
+    """The result reads `"question"="answer", ...` with no escapes, so split it at the questions."""
+    asked = (call.input or {}).get("questions")
+    objects = [each for each in asked if isinstance(each, dict)] if type(asked) is list else []
+    if questions := [each.get("question") for each in objects]:
+        headings = "|".join(f'(?:, )?"{re.escape(str(question))}"=' for question in questions)
+        listed = _END_OF_ANSWERS.split(call.result or "")[0]
+        for answer in re.split(headings, listed)[1:]:
+            if answer.startswith('"'):
+                yield answer[1:].rpartition('"')[0]
+
+
+def _one_per_line(texts: Iterable[Any]) -> str:
+    kept = (text.strip() for text in texts if isinstance(text, str) and text != _NO_OPTION_CHOSEN)
+    return "\n".join(filter(None, kept))
+
+
 def changes_of(
     call: ToolCall, detail: ResultDetail | None, run_time: float | None = None
 ) -> Iterator[FileChange]:
@@ -150,7 +212,17 @@ def _edit(call: ToolCall, detail: ResultDetail | None) -> tuple[Op, Diff | None]
     if detail and isinstance(detail.structured_patch, list):
         diff = _with_tabs(_diff(msgspec.convert(detail.structured_patch, list[PatchHunk])), given)
         return "created" if given.get("old_string") == "" else "modified", diff
-    return _edit_from_input(given, call.result or "")
+    # Without details, the input tells what changed, though not where in the file.
+    if "content" in given and (call.result or "").startswith("File created"):
+        return "created", diff_of_texts("", str(given["content"]))
+    edits = msgspec.convert(given.get("edits") or [given], list[Replacement])
+    if len(edits) == 1 and edits[0].old_string == "":
+        return "created", diff_of_texts("", edits[0].new_string or "")
+    if any(None in (edit.old_string, edit.new_string) or edit.replace_all for edit in edits):
+        return "modified", None
+    diffs = [diff_of_replacement(edit.old_string or "", edit.new_string or "") for edit in edits]
+    texts, added, removed = zip(*diffs)
+    return "modified", Diff("\n".join(filter(None, texts)), sum(added), sum(removed))
 
 
 def _with_tabs(diff: Diff, given: dict[str, Any]) -> Diff:
@@ -167,20 +239,6 @@ def _with_tabs(diff: Diff, given: dict[str, Any]) -> Diff:
         return diff
     lines = (line[:1] + indented.get(line[1:], line[1:]) for line in diff.text.split("\n"))
     return diff._replace(text="\n".join(lines))
-
-
-def _edit_from_input(given: dict[str, Any], result: str) -> tuple[Op, Diff | None]:
-    """Without details, the input tells what changed, though not where in the file."""
-    if "content" in given and result.startswith("File created"):
-        return "created", diff_of_texts("", str(given["content"]))
-    edits = msgspec.convert(given.get("edits") or [given], list[Replacement])
-    if len(edits) == 1 and edits[0].old_string == "":
-        return "created", diff_of_texts("", edits[0].new_string or "")
-    if any(None in (edit.old_string, edit.new_string) or edit.replace_all for edit in edits):
-        return "modified", None
-    diffs = [diff_of_replacement(edit.old_string or "", edit.new_string or "") for edit in edits]
-    texts, added, removed = zip(*diffs)
-    return "modified", Diff("\n".join(filter(None, texts)), sum(added), sum(removed))
 
 
 def _shell_changes(

@@ -13,11 +13,11 @@ from agentlog_hooks.adapting.calls import search_request
 from agentlog_hooks.adapting.pending import Checkpoint, PendingCalls
 from agentlog_hooks.adapting.reading import Batch, StartOver
 from agentlog_hooks.adapting.text import checksum
-from agentlog_hooks.agents.claude import answers, calls, forks, side_lines, usage, wire
+from agentlog_hooks.agents.claude import calls, side_lines, usage, wire
 from agentlog_hooks.agents.claude.inputs import InputState, LinesAt
 from agentlog_hooks.agents.claude.known_names import IGNORED_BLOCKS
 from agentlog_hooks.agents.claude.subagents import Subagents
-from agentlog_hooks.agents.claude.user_text import ClaudeBuilder
+from agentlog_hooks.agents.claude.user_text import INTERRUPTED, ClaudeBuilder, text_of
 from agentlog_hooks.agents.claude.wire import AssistantLine, Block, ConversationLine, UserLine
 
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
@@ -83,7 +83,7 @@ class Conversation:
         state, out = self.state, self.out
         line.uuid = line.uuid or f"line-{offset}"
         if state.last_at is None and type(line) is UserLine:
-            self.awaits_origin = forks.is_copied_prompt(line)
+            self.awaits_origin = _is_copied_prompt(line)
         out.work_in(line.cwd)
         if state.inputs.entries and type(line) in (AssistantLine, UserLine):
             state.inputs.add_queued(out, line, self._lines_at)
@@ -137,12 +137,14 @@ class Conversation:
     def _mark_copied(self, line: ConversationLine) -> None:
         """If a fork copied this line, give its origin to its records and to those before it."""
         state = self.state
-        origin = forks.stated_origin(line, self._own_id, is_subagent=bool(self.start.parent))
+        # Newer clients name the origin on replies only. Older ones leave each line its session id.
+        stated = line.request_session_id or (None if self.start.parent else line.session_id)
+        origin = None if stated == self._own_id else stated
         if origin:
             state.copying_from = origin
         elif line.forked_from:
             state.copying_from = line.forked_from.session_id
-        elif not (is_copied := forks.is_still_copied(line)):
+        elif not (is_copied := _is_still_copied(line)):
             if is_copied is False:
                 state.copying_from, self.awaits_origin = None, False
             return
@@ -238,36 +240,34 @@ class Conversation:
         return call
 
     def _find_call(self, call_id: str, offset: int) -> tuple[Block, AssistantLine]:
-        for line in self._lines_at(offset):
-            if isinstance(line, AssistantLine):
-                line.uuid = line.uuid or f"line-{offset}"
-                for block in line.message.blocks:
-                    if block.type in _CALL_BLOCKS and (block.id or line.uuid) == call_id:
-                        return block, line
+        for line in self._lines_at(offset, AssistantLine):
+            line.uuid = line.uuid or f"line-{offset}"
+            for block in line.message.blocks:
+                if block.type in _CALL_BLOCKS and (block.id or line.uuid) == call_id:
+                    return block, line
         raise StartOver
 
     def _read_call_again(self, call_id: str, offset: int) -> ToolCall:
         return self._new_call(*self._find_call(call_id, offset))
 
     def _user(self, line: UserLine, offset: int) -> None:
-        words, has_more = [], False
-        for block in line.message.blocks:
-            if block.type != "tool_result":
-                has_more = True
-            elif said := self._result(block, line, offset):
-                words.append(said)
-        if words:
-            has_more = self.state.inputs.add_answers(self.out, line, "\n".join(words))
+        blocks = line.message.blocks
+        results = [block for block in blocks if block.type == "tool_result"]
+        has_more = len(results) < len(blocks)
+        if words := "\n".join(filter(None, [self._result(each, line, offset) for each in results])):
+            has_more = any(block.type == "text" for block in blocks)
+            # Images that were pasted with the words follow the result as blocks.
+            images = "" if has_more else text_of(blocks)
+            self.out.answer(f"{words}\n{images}".strip())
         if has_more:
             self.state.inputs.add_typed(self.out, line, offset, self._lines_at)
 
     def _take_early_result(self, call_id: str, offset: int) -> None:
-        for line in self._lines_at(offset):
-            if isinstance(line, UserLine):
-                for block in line.message.blocks:
-                    if block.tool_use_id == call_id:
-                        self.out.begin(line)
-                        self._result(block, line, offset)
+        for line in self._lines_at(offset, UserLine):
+            for block in line.message.blocks:
+                if block.tool_use_id == call_id:
+                    self.out.begin(line)
+                    self._result(block, line, offset)
 
     def _result(self, block: Block, line: UserLine, offset: int) -> str:
         """Finish a call, and return any words of the user's that its result holds."""
@@ -293,11 +293,31 @@ class Conversation:
                 request = search_request(call, made_on.message.model, searches)
                 request.id, request.branch = f"{request.id}:usage", made_on.git_branch or None
                 records.append(request)
-            return answers.answers_to(call, detail) if call.family == "question" else ""
-        words = answers.words_on_refusing(call, line)
+            return calls.answers_to(call, detail) if call.family == "question" else ""
+        words = calls.words_on_refusing(call, line)
         if words or calls.was_refused_by_person(call, line):
             self.out.event("tool-rejected", {"toolCallId": call.id})
         return words
+
+
+def _is_copied_prompt(line: UserLine) -> bool:
+    """Copying gives a prompt a new `promptId`, and leaves its `turnPromptId`."""
+    return bool(line.turn_prompt_id and line.prompt_id and line.turn_prompt_id != line.prompt_id)
+
+
+def _is_still_copied(line: ConversationLine) -> Optional[bool]:
+    """Tell whether a line that names no origin is still a copy. Return None if it gives no sign."""
+    if isinstance(line, AssistantLine):
+        return None if line.message.model == "<synthetic>" else False
+    if not isinstance(line, UserLine):
+        return None
+    if line.turn_prompt_id:
+        return _is_copied_prompt(line)
+    # No session opens with a result or an interruption.
+    content = line.message.content
+    if isinstance(content, str):
+        return content.startswith(INTERRUPTED)
+    return any(b.type == "tool_result" or b.text.startswith(INTERRUPTED) for b in content)
 
 
 def _output_of(request: Request) -> tuple[str, int, bool]:

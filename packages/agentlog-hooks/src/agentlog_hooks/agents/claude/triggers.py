@@ -6,17 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agentlog_hooks.adapting.contracts import Phase, Trigger, common_trigger
+from agentlog_hooks.adapting.contracts import COMMON_PHASES, Trigger, common_trigger
 
 if TYPE_CHECKING:
     from agentlog_format import FileChange
-
-_PHASES: dict[str, Phase] = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "Stop": "stop",
-    "SessionEnd": "end",
-}
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
@@ -25,7 +18,7 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
         return None
     # The payload's folder follows the agent's `cd`, which may leave the repository.
     project = os.environ.get("CLAUDE_PROJECT_DIR")
-    trigger = common_trigger({**payload, "cwd": project} if project else payload, _PHASES)
+    trigger = common_trigger({**payload, "cwd": project} if project else payload, COMMON_PHASES)
     if not trigger:
         return None
     response = payload.get("tool_response")

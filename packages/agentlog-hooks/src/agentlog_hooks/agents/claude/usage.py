@@ -22,12 +22,6 @@ _LEAST_TOKENS = {"tool_use": 30, "thinking": 10}
 
 def set_usage(request: Request, usage: wire.Usage) -> None:
     """Give a request its counts, and an id that tells an early count from the final one."""
-    _set_tokens(request, usage)
-    billed_tier = usage.service_tier if usage.service_tier != "standard" else None
-    request.service_tier = "fast" if usage.speed == "fast" else billed_tier
-
-
-def _set_tokens(request: Request, usage: wire.TokenCounts) -> None:
     output, details = usage.output_tokens, usage.output_tokens_details
     thinking = details.thinking_tokens if details else None
     request.id = f"{request.message}:usage:{output or 0}"
@@ -40,6 +34,8 @@ def _set_tokens(request: Request, usage: wire.TokenCounts) -> None:
         request.tokens_cache_write_1h = usage.cache_creation.ephemeral_1h_input_tokens or None
     if usage.server_tool_use:
         request.web_searches = usage.server_tool_use.web_search_requests or None
+    billed_tier = usage.service_tier if usage.service_tier != "standard" else None
+    request.service_tier = "fast" if usage.speed == "fast" else billed_tier
 
 
 def has_early_count(message: wire.Message) -> bool:
@@ -71,7 +67,7 @@ def separate_requests(line: wire.AssistantLine, key: str) -> Iterator[Request]:
                 branch=line.git_branch or None,
                 purpose=purpose,
             )
-            _set_tokens(request, run)
+            set_usage(request, run)
             yield request
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from agentlog_format import AssistantMsg, Command, HarnessMsg, Reasoning, UserMsg
 from agentlog_hooks.adapting.builder import RecordBuilder
-from agentlog_hooks.adapting.text import inside_tag, split_context
+from agentlog_hooks.adapting.text import split_context
 from agentlog_hooks.agents.claude.known_names import CLIENT_COMMANDS
 from agentlog_hooks.agents.claude.wire import Block, ConversationLine, UserLine
 
 INTERRUPTED = "[Request interrupted by user"
 _SKILL = "Base directory for this skill:"
-_NOTIFICATIONS = (
+NOTIFICATIONS = (
     "<local-command-",
     "<task-notification>",
     "<bash-notification>",
@@ -30,14 +30,14 @@ _NOTIFICATIONS = (
     "Unknown slash command: ",
 )
 # The client and its editor extensions put these before or after what was typed.
-CONTEXT_TAGS = (
+_CONTEXT_TAGS = (
     "system-reminder",
     "fork-boilerplate",
     "ide_opened_file",
     "ide_selection",
     "ide_diagnostics",
 )
-_CONTEXT_OPENINGS = tuple(f"<{tag}>" for tag in CONTEXT_TAGS)
+_CONTEXT_OPENINGS = tuple(f"<{tag}>" for tag in _CONTEXT_TAGS)
 _TYPED_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.S)
 # The arguments with which /plan and /goal send nothing to the model.
 _SUBCOMMANDS = {("plan", "open"), ("plan", "share"), ("goal", "clear")}
@@ -90,14 +90,19 @@ class ClaudeBuilder(RecordBuilder):
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
             streams = (tagged(text, "bash-stdout"), tagged(text, "bash-stderr"))
             self.harness("output", "\n".join(filter(None, streams)))
-        elif not is_typed or is_notification(text):
+        elif not is_typed or text.startswith(NOTIFICATIONS):
             self.harness("injected", text)
         else:
-            context, typed = split_context(text, CONTEXT_TAGS)
+            context, typed = split_context(text, _CONTEXT_TAGS)
             if context:
                 self.harness("injected", context, ":context")
             if typed:
                 self.prompt(typed)
+
+    def answer(self, words: str) -> None:
+        """Add the user's words from a line's results. Any text of its own needs another id."""
+        self.prompt(split_context(words, _CONTEXT_TAGS)[1])
+        self.key += ":text"
 
     def queued_text(self, text: str) -> None:
         """Add the records for text from the client's queue, where a command is still as typed."""
@@ -132,10 +137,6 @@ def is_human(origin: object) -> bool:
     return not isinstance(origin, dict) or origin.get("kind", "human") == "human"
 
 
-def is_notification(text: str) -> bool:
-    return text.startswith(_NOTIFICATIONS)
-
-
 def tagged(text: str, tag: str) -> str:
     """The client escapes nothing, so a command or its output may itself hold the closing tag."""
-    return inside_tag(text, tag, greedy=True)
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()

@@ -25,39 +25,28 @@ class Block(Wire):
     is_error: Optional[bool] = None
 
 
-class CacheTiers(Wire):
+class UsageDetails(Wire):
+    """Any of the objects inside a usage. Each has one of these counts."""
+
     ephemeral_1h_input_tokens: Optional[Count] = None
-
-
-class OutputDetails(Wire):
     thinking_tokens: Optional[Count] = None
-
-
-class ServerToolUse(Wire):
     web_search_requests: Optional[Count] = None
 
 
-class TokenCounts(Wire):
+class Usage(Wire):
     input_tokens: Optional[Count] = None
     output_tokens: Optional[Count] = None
     cache_read_input_tokens: Optional[Count] = None
     cache_creation_input_tokens: Optional[Count] = None
-    cache_creation: Optional[CacheTiers] = None
-    output_tokens_details: Optional[OutputDetails] = None
-    server_tool_use: Optional[ServerToolUse] = None
-
-
-class ModelRun(TokenCounts):
-    """One of the model runs that the API made to answer a request."""
-
-    type: str = ""
-    model: Optional[str] = None
-
-
-class Usage(TokenCounts):
+    cache_creation: Optional[UsageDetails] = None
+    output_tokens_details: Optional[UsageDetails] = None
+    server_tool_use: Optional[UsageDetails] = None
     speed: Optional[str] = None
     service_tier: Optional[str] = None
-    iterations: Optional[list[ModelRun]] = None
+    # The model runs that the API made to answer the request. Each has a type and a model.
+    iterations: Optional[list["Usage"]] = None
+    type: str = ""
+    model: Optional[str] = None
 
 
 class Message(Wire):
@@ -186,16 +175,15 @@ class SystemLine(ConversationLine, kw_only=True, tag="system"):
     fallback_model: Optional[str] = None
 
 
-class SentRequest(Wire):
+class SideRequest(Wire):
+    """A request that the client made for itself, or the response to it."""
+
     model: Optional[str] = None
-
-
-class ReceivedResponse(Wire):
     usage: Optional[Usage] = None
 
 
 class AttachedContext(CamelWire):
-    """Context that the client gives the model. `sent` and `came` are of its own requests."""
+    """Context that the client gives the model."""
 
     type: str = ""
     prompt: Any = None
@@ -210,8 +198,8 @@ class AttachedContext(CamelWire):
     failed_mcp_servers: Any = None
     entries: Any = None
     source: Any = None
-    sent: Optional[SentRequest] = None
-    came: Optional[ReceivedResponse] = None
+    sent: Optional[SideRequest] = None
+    came: Optional[SideRequest] = None
 
 
 class AttachmentLine(ConversationLine, kw_only=True, tag="attachment"):

@@ -5,15 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from agentlog_hooks.adapting.contracts import Phase, Trigger, common_trigger
+from agentlog_hooks.adapting.contracts import COMMON_PHASES, Phase, Trigger, common_trigger
 
-_PHASES: dict[str, Phase] = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "Stop": "stop",
-    "Interrupt": "stop",
-    "SessionEnd": "end",
-}
+_PHASES: dict[str, Phase] = {**COMMON_PHASES, "Interrupt": "stop"}
 
 
 def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
