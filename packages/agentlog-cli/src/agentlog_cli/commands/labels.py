@@ -19,7 +19,7 @@ from agentlog_query.labelling.tasks import TASK_NAMES, named_tasks
 from agentlog_writer.home import Home
 
 if TYPE_CHECKING:
-    from agentlog_query.labelling.pending import Job
+    from agentlog_query.labelling.job import Job
     from agentlog_query.labelling.run import TaskProgress
 
 _NUMBER = click.IntRange(0, 10**9)
@@ -59,13 +59,13 @@ def _job(
     endpoint: str | None,
     everywhere: bool,
 ) -> Iterator[Job]:
-    from agentlog_query.labelling.pending import Job, Scope
+    from agentlog_query.labelling.job import Job
     from agentlog_query.labelling.settings import choose_model
 
     root, chosen = current_root(home, everywhere), choose_model(home, endpoint, model)
-    scope = Scope(typed_selection(root, terms), tasks, limit or 0, sample or 0)
+    selection = typed_selection(root, terms)
     with open_warehouse(root, home) as warehouse:
-        yield Job(warehouse, chosen, scope)
+        yield Job(warehouse, chosen, selection, tasks, limit, sample)
 
 
 _job_task_option = _task_option("Only this task, even where another model has done it.")
@@ -97,10 +97,9 @@ def plan_command(home: Home, /, as_json: bool, **options: Any) -> None:
         agentlog labels plan since:30d --model claude-sonnet-4-5
     """
     from agentlog_cli.render import labels as render
-    from agentlog_query.labelling.plan import plan
 
     with _job(home, **options) as job:
-        plans = plan(job)
+        plans = job.plan()
     if as_json:
         output.print_json(map(output.as_json, plans))
     else:
@@ -124,12 +123,12 @@ def preview_command(home: Home, /, batches: int, as_json: bool, **options: Any) 
         agentlog labels preview --task session
     """
     from agentlog_cli.render import labels as render
-    from agentlog_query.labelling.plan import plan, questions
 
     with _job(home, **options) as job:
-        plans = plan(job)
+        plans = job.plan()
         for task, planned in zip(job.tasks, plans):
-            for number, question in enumerate(islice(questions(job, task), batches or None), 1):
+            questions = islice(job.questions(task, job.work(task)), batches or None)
+            for number, question in enumerate(questions, 1):
                 if as_json:
                     output.print_json([{"task": task.name, **question._asdict()}])
                 else:
@@ -156,11 +155,10 @@ def run_command(home: Home, /, yes: bool, **options: Any) -> None:
         agentlog labels run --task session --sample 50 --yes
     """
     from agentlog_cli.render import labels as render
-    from agentlog_query.labelling.plan import plan
     from agentlog_query.labelling.run import Run
 
     with _job(home, **options) as job:
-        plans = plan(job)
+        plans = job.plan()
         if to_send := sum(planned.to_send for planned in plans):
             render.print_plan(plans, job.model)
         output.print_lines(render.skipped_lines(plans))

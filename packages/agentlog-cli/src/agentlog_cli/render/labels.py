@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from agentlog_cli.output import count, one_line, paint, print_lines, print_table
 from agentlog_cli.render.figures import money
 from agentlog_query.labelling.compare import Agreement
+from agentlog_query.labelling.job import TaskPlan
 from agentlog_query.labelling.model import Model
-from agentlog_query.labelling.plan import TaskPlan
 from agentlog_query.labelling.protocol import Question
 from agentlog_query.labelling.run import Run
 from agentlog_query.usage.prices import Prices

@@ -7,6 +7,10 @@ from typing import Optional, Union
 
 import msgspec
 
+from agentlog_query.labelling.model import Completion
+
+CUT_OFF = "the answer was cut off at the token limit (finish_reason: length)"
+
 _NUMBER = r"\d{1,9}(?:\.\d+)?"
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _AMOUNT = rf"({_NUMBER}) ?(ms|s|m(?!illi)|h)"
@@ -29,7 +33,7 @@ class _Error(msgspec.Struct):
     message: Optional[str] = None
 
 
-class CompletionChoice(msgspec.Struct):
+class _Choice(msgspec.Struct):
     # Missing where a content filter withheld it.
     message: Optional[_Message] = None
     finish_reason: Optional[str] = None
@@ -47,7 +51,7 @@ class CompletionChoice(msgspec.Struct):
     def problem(self) -> str | None:
         """Return the server's reason for an incomplete answer, if it gives one."""
         if self.finish_reason == "length":
-            return "the answer was cut off at the token limit (finish_reason: length)"
+            return CUT_OFF
         if self.message and self.message.refusal:
             return f"the model refused: {self.message.refusal}"
         if self.error:
@@ -57,14 +61,21 @@ class CompletionChoice(msgspec.Struct):
         return None
 
 
-class CompletionUsage(msgspec.Struct):
+class _Usage(msgspec.Struct):
     prompt_tokens: Optional[int] = None
     completion_tokens: Optional[int] = None
 
 
-class ChatCompletion(msgspec.Struct):
-    choices: list[CompletionChoice]
-    usage: Optional[CompletionUsage] = None
+class _Chat(msgspec.Struct):
+    choices: list[_Choice]
+    usage: Optional[_Usage] = None
+
+
+def read_chat(body: str) -> Completion:
+    chat = msgspec.json.decode(body, type=_Chat)
+    choice, usage = next(iter(chat.choices), _Choice()), chat.usage or _Usage()
+    tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
+    return Completion(choice.text(), *tokens, choice.problem())
 
 
 def error_message(body: str) -> str:

@@ -90,7 +90,6 @@ class ClaudeCode(Model):
         super().__init__(name, f"through your Claude Code{billing}", limits)
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
-        self._is_cancelled = False
         self._names_to_try = [_DATED_NAMES[name], name] if name in _DATED_NAMES else [name]
 
     def ask(self, question: Question) -> Completion:
@@ -127,7 +126,7 @@ class ClaudeCode(Model):
 
     def cancel(self) -> None:
         with self._lock:
-            self._is_cancelled = True
+            super().cancel()
             for process in self._running:
                 _end(process)
 
@@ -142,7 +141,7 @@ class ClaudeCode(Model):
         # Its own ten retries would keep a run waiting for minutes on a dead connection.
         env = {"CLAUDE_CODE_MAX_RETRIES": "4", **os.environ, **_SWITCHES, "PWD": folder}
         with self._lock:
-            if self._is_cancelled:
+            if self._cancelled.is_set():
                 raise ModelError("stopped", "stopped")
             process = subprocess.Popen(
                 [os.path.abspath(program), *_ARGUMENTS, f"--model={name}"],
@@ -181,9 +180,9 @@ def _completion(printed: bytes, stderr: bytes) -> Completion:
     if not result.is_error or result.stop_reason == "refusal":
         cached = usage.cache_creation_input_tokens + usage.cache_read_input_tokens
         return Completion(result.result, usage.input_tokens + cached, usage.output_tokens)
-    outcome = outcome_of(status, message)
-    if outcome == "failed" and is_too_long(status, message):
+    if is_too_long(status, message):
         raise TooLongError(message)
+    outcome = outcome_of(status, message)
     if not status and (
         result.api_error == "connection_failed" or re.search(_NO_CONNECTION, message)
     ):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from agentlog_query.labelling.fields import Choice, Choices, Entries
+from agentlog_query.labelling.fields import Choice, Entries
 from agentlog_query.labelling.store import check_labeller, selected_labels
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.selection import Selection
@@ -73,7 +73,7 @@ def _coded_fields(task: Task) -> Iterator[tuple[str, str]]:
         if isinstance(field, Entries):
             coded = (inner for inner, kind in field.fields.items() if isinstance(kind, Choice))
             yield from ((inner, next(iter(task.fields))) for inner in coded)
-        elif isinstance(field, (Choice, Choices)):
+        elif isinstance(field, Choice):
             yield name, name
 
 

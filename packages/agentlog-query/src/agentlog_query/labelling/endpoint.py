@@ -11,20 +11,13 @@ import random
 import re
 import socket
 import ssl
-import threading
 from contextlib import closing
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult
 
 import msgspec
 
-from agentlog_query.labelling.chat_responses import (
-    ChatCompletion,
-    CompletionChoice,
-    CompletionUsage,
-    error_message,
-    retry_delay,
-)
+from agentlog_query.labelling.chat_responses import CUT_OFF, error_message, read_chat, retry_delay
 from agentlog_query.labelling.model import (
     ERROR_CHARS,
     KEY_VARIABLE,
@@ -73,11 +66,10 @@ class Endpoint(Model):
 
     def __init__(self, name: str, limits: Limits, url: SplitResult, key: str) -> None:
         self._origin = f"{url.scheme}://{url.netloc}"
-        super().__init__(name, f"at {self._origin}", limits)
-        self._url, self._key = url, key
+        super().__init__(name, f"at {self._origin}", limits, key)
+        self._url = url
         self._refused: set[str] = set()
         self._spare_tokens = _SPARE_TOKENS
-        self._cancelled = threading.Event()
 
     def ask(self, question: Question) -> Completion:
         retries = 0
@@ -96,7 +88,7 @@ class Endpoint(Model):
                     return self._completion(response)
                 if self._drop_refused_options(body, response):
                     continue
-                if _is_too_long(response):
+                if is_too_long(response.status, response.body):
                     if "max_tokens" not in body:
                         raise TooLongError(self._error_text(response.body))
                     # The batch may fit if the server chooses the answer's limit itself.
@@ -106,12 +98,6 @@ class Endpoint(Model):
             retries += 1
             self._cancelled.wait(pause)
         raise ModelError("stopped", "stopped")
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-
-    def without_key(self, message: str) -> str:
-        return message.replace(self._key, "[key]") if self._key else message
 
     def _body(self, question: Question, left_out: set[str]) -> dict[str, Any]:
         form = {"name": "labels", "strict": True, "schema": question.schema}
@@ -180,21 +166,16 @@ class Endpoint(Model):
 
     def _completion(self, response: _Response) -> Completion:
         try:
-            completion = msgspec.json.decode(response.body, type=ChatCompletion)
+            completion = read_chat(response.body)
         except (msgspec.DecodeError, RecursionError):
             raise ModelError(
                 "failed",
                 f"{self._origin} gave no chat completion ({self._error_text(response.body)});"
                 " --endpoint is the base URL of an OpenAI-compatible API",
             ) from None
-        choice, usage = (
-            next(iter(completion.choices), CompletionChoice()),
-            completion.usage or CompletionUsage(),
-        )
-        if choice.finish_reason == "length":
+        if completion.problem == CUT_OFF:
             self._spare_tokens = _SPARE_TOKENS_FOR_REASONING
-        tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
-        return Completion(choice.text(), *tokens, choice.problem())
+        return completion
 
     def _error_text(self, body: str) -> str:
         return self.without_key(error_message(body))[:ERROR_CHARS]
@@ -203,11 +184,6 @@ class Endpoint(Model):
         hint = "its certificate and scheme" if isinstance(error, ssl.SSLError) else "that it is up"
         reason = getattr(error, "strerror", None) or "the connection broke off or timed out"
         return ModelError("unreachable", f"cannot reach {self._origin} ({reason}); check {hint}")
-
-
-def _is_too_long(response: _Response) -> bool:
-    status, body, _ = response
-    return outcome_of(status, body) == "failed" and is_too_long(status, body)
 
 
 def _backoff(retries: int) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 TEXT_CHARS = 200
 _WORD_CHARS = 12
@@ -17,11 +17,9 @@ class InvalidAnswerError(ValueError):
 
 
 class Field(Protocol):
-    def describe(self) -> str:
-        """Return the values that fit, in words."""
-
-    def schema(self) -> dict[str, Any]:
-        """Return the values that fit, as JSON Schema."""
+    # The values that fit, in words and as JSON Schema.
+    description: str
+    schema: dict[str, Any]
 
     def read(self, given: object) -> Any:
         """Return the value as it is stored. Raise InvalidAnswerError if it does not fit."""
@@ -30,14 +28,11 @@ class Field(Protocol):
 Fields = Mapping[str, Field]
 
 
-class Choice(NamedTuple):
-    values: Sequence[str]
-
-    def describe(self) -> str:
-        return "one of " + " | ".join(self.values)
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string", "enum": list(self.values)}
+class Choice(Field):
+    def __init__(self, values: Sequence[str]) -> None:
+        self.values = values
+        self.description = "one of " + " | ".join(values)
+        self.schema = {"type": "string", "enum": list(values)}
 
     def read(self, given: object) -> str:
         # Models often leave out the examples in brackets.
@@ -48,33 +43,26 @@ class Choice(NamedTuple):
         raise InvalidAnswerError
 
 
-class Choices(NamedTuple):
+class Choices(Choice):
     """A set, stored comma-joined in the list's order. The first value stands for the empty set."""
 
-    values: Sequence[str]
-
-    def describe(self) -> str:
-        return "a list of any of " + " | ".join(self.values)
-
-    def schema(self) -> dict[str, Any]:
-        return _array(Choice(self.values).schema(), len(self.values))
+    def __init__(self, values: Sequence[str]) -> None:
+        super().__init__(values)
+        self.description = "a list of any of " + " | ".join(values)
+        self.schema = _array(self.schema, len(values))
 
     def read(self, given: object) -> str:
         entries = given.split(",") if isinstance(given, str) else _listed(given)
-        chosen = set(map(Choice(self.values).read, entries))
+        chosen = set(map(super().read, entries))
         return ",".join(value for value in self.values[1:] if value in chosen) or self.values[0]
 
 
-class Text(NamedTuple):
-    words: int
-    is_optional: bool = False
-
-    def describe(self) -> str:
-        return f"at most {self.words} words" + (', or ""' if self.is_optional else "")
-
-    def schema(self) -> dict[str, Any]:
+class Text(Field):
+    def __init__(self, words: int, is_optional: bool = False) -> None:
+        self.is_optional = is_optional
+        self.description = f"at most {words} words" + (', or ""' if is_optional else "")
         # A small model fills whatever room it is given.
-        return {"type": "string", "maxLength": self.words * _WORD_CHARS}
+        self.schema = {"type": "string", "maxLength": words * _WORD_CHARS}
 
     def read(self, given: object) -> str:
         if not isinstance(given, (str, type(None))):
@@ -85,16 +73,12 @@ class Text(NamedTuple):
         return line
 
 
-class Numbers(NamedTuple):
+class Numbers(Field):
     """An optional list of the numbers under which an item showed its steps."""
 
-    most: int
-
-    def describe(self) -> str:
-        return "a list of numbers, or []"
-
-    def schema(self) -> dict[str, Any]:
-        return _array({"type": "integer"}, self.most)
+    def __init__(self, most: int) -> None:
+        self.description = "a list of numbers, or []"
+        self.schema = _array({"type": "integer"}, most)
 
     def read(self, given: object) -> list[int]:
         numbers = _listed([] if given is None else given)
@@ -103,28 +87,25 @@ class Numbers(NamedTuple):
         return sorted(set(numbers))
 
 
-class Entries(NamedTuple):
+class Entries(Field):
     """A list of objects, each with fields of its own."""
 
-    fields: Fields
-
-    def describe(self) -> str:
-        inner = "".join(f"\n  {line}" for line in describe_fields(self.fields))
-        return f"a list, often [], of up to {_MOST_ENTRIES} objects with{inner}"
-
-    def schema(self) -> dict[str, Any]:
-        return _array(fields_schema(self.fields), _MOST_ENTRIES)
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        inner = "".join(f"\n  {line}" for line in describe_fields(fields))
+        self.description = f"a list, often [], of up to {_MOST_ENTRIES} objects with{inner}"
+        self.schema = _array(fields_schema(fields), _MOST_ENTRIES)
 
     def read(self, given: object) -> list[Answer]:
         return [read_fields(self.fields, entry) for entry in _listed(given)[:_MOST_ENTRIES]]
 
 
 def describe_fields(fields: Fields) -> list[str]:
-    return [f'"{name}": {field.describe()}' for name, field in fields.items()]
+    return [f'"{name}": {field.description}' for name, field in fields.items()]
 
 
 def fields_schema(fields: Fields) -> dict[str, Any]:
-    return object_schema({name: field.schema() for name, field in fields.items()})
+    return object_schema({name: field.schema for name, field in fields.items()})
 
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
@@ -27,13 +28,6 @@ class ModelError(AgentlogError):
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome
-
-
-class NoValidAnswerError(ModelError):
-    """Raised when the server responds, but the run gets no labels from it."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__("failed", message)
 
 
 class TooLongError(Exception):
@@ -62,20 +56,21 @@ class Limits(NamedTuple):
 class Model(ABC):
     """`name` is stored as the labeller. `route` tells the user where their text goes."""
 
-    def __init__(self, name: str, route: str, limits: Limits) -> None:
-        self.name, self.route, self.limits = name, route, limits
+    def __init__(self, name: str, route: str, limits: Limits, key: str = "") -> None:
+        self.name, self.route, self.limits, self._key = name, route, limits, key
+        self._cancelled = threading.Event()
 
     @abstractmethod
     def ask(self, question: Question) -> Completion:
         """Return the answer, or raise one of this module's errors. Threads call it at once."""
 
-    @abstractmethod
     def cancel(self) -> None:
         """Give up the requests under way, and start no more."""
+        self._cancelled.set()
 
     def without_key(self, message: str) -> str:
         """Return a server's message without the API key, which some quote."""
-        return message
+        return message.replace(self._key, "[key]") if self._key else message
 
 
 def is_quota_used_up(status: int | None, message: str) -> bool:
@@ -84,7 +79,9 @@ def is_quota_used_up(status: int | None, message: str) -> bool:
 
 
 def is_too_long(status: int | None, message: str) -> bool:
-    return status == 413 or bool(re.search(_TOO_LONG, message))
+    """Tell whether a smaller request could pass. A rate limit can be worded the same way."""
+    says_so = status == 413 or bool(re.search(_TOO_LONG, message))
+    return says_so and outcome_of(status, message) == "failed"
 
 
 def outcome_of(status: int | None, message: str) -> Outcome:

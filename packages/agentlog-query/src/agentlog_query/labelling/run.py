@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentlog_format.times import now_ms
 from agentlog_query.labelling import store
-from agentlog_query.labelling.in_flight import InFlight
+from agentlog_query.labelling.job import Input, Job, TaskPlan
 from agentlog_query.labelling.model import (
     ERROR_CHARS,
     Completion,
+    Model,
     ModelError,
-    NoValidAnswerError,
     Outcome,
     TooLongError,
     TooSlowError,
 )
-from agentlog_query.labelling.pending import Input, Job
-from agentlog_query.labelling.plan import TaskPlan
-from agentlog_query.labelling.protocol import question_for, read_answers
+from agentlog_query.labelling.protocol import Question, question_for, read_answers
 from agentlog_query.labelling.tasks import Task
 from agentlog_query.sqlite.label_file import Execute
 from agentlog_writer.errors import LockTimeoutError
@@ -33,6 +33,13 @@ from agentlog_writer.home.locks import FileLock
 _RETRY_SIZES = (5, 1)
 # A model that fails on this many inputs in a row would only waste money on the rest.
 _MOST_GIVEN_UP = 30
+# On Windows, a wait with no timeout does not notice Ctrl+C.
+_POLL_SECONDS = 0.2
+_CANCEL_WAIT_SECONDS = 0.5
+
+
+class _NoValidAnswerError(Exception):
+    """Raised when the server responds, but the run gets no labels from it."""
 
 
 @dataclass
@@ -68,7 +75,7 @@ class Run:
         self.progress_by_task: list[TaskProgress] = []
         self.tokens_input = self.tokens_output = 0
         self._job, self._warehouse, self._on_progress = job, job.warehouse, on_progress
-        self._in_flight = InFlight[_Batch](job.model)
+        self._in_flight: dict[Future[Completion], _Batch] = {}
         self._waiting: deque[_Batch] = deque()
         self._has_answered = self._has_valid_answer = False
         self._given_up = self._id = 0
@@ -85,11 +92,11 @@ class Run:
                 for task in self._job.tasks:
                     self._label(task)
                 if self.reason and not self._has_valid_answer:
-                    raise NoValidAnswerError(f"{self._job.model.name} gave no valid answer")
+                    raise _NoValidAnswerError(f"{self._job.model.name} gave no valid answer")
                 self.outcome = "ok"
             except KeyboardInterrupt:
                 self.outcome = "stopped"
-            except NoValidAnswerError as error:
+            except _NoValidAnswerError as error:
                 self.error = str(error)
             except ModelError as error:
                 # The error explains itself.
@@ -118,8 +125,10 @@ class Run:
     def _close(self) -> None:
         # Ctrl+C can arrive after BEGIN, and before the block that would roll it back.
         self._warehouse.db.rollback()
-        for batch, completion in self._in_flight.abandon():
-            self._save(batch, completion)
+        self._job.model.cancel()
+        for answer in wait(self._in_flight, _CANCEL_WAIT_SECONDS).done:
+            if not answer.exception():
+                self._save(self._in_flight[answer], answer.result())
         with store.writing(self._warehouse) as execute:
             execute(
                 "UPDATE label_run SET ended_at = ?, outcome = ?, error = ? WHERE id = ?",
@@ -136,7 +145,7 @@ class Run:
             self._count(execute, store.save_reuses(self._warehouse, execute, task, work.reuses))
         self._waiting += (_Batch(task, b) for b in self._job.batches(work.inputs, task.batch_size))
         self._given_up = 0
-        ending: ModelError | None = None
+        ending: Exception | None = None
         while self._in_flight or (self._waiting and not ending):
             self._on_progress(self.progress_by_task[-1])
             # One request finds a missing model or a bad key as well as four would.
@@ -144,11 +153,12 @@ class Run:
             if self._waiting and not ending and len(self._in_flight) < room:
                 self._send(self._waiting.popleft())
                 continue
-            try:
-                self._receive(*self._in_flight.next_result())
-            except ModelError as error:
-                # The other requests are already paid for, so wait for their answers.
-                ending = ending or error
+            for answer in wait(self._in_flight, _POLL_SECONDS, FIRST_COMPLETED).done:
+                try:
+                    self._receive(self._in_flight.pop(answer), answer)
+                except (ModelError, _NoValidAnswerError) as error:
+                    # The other requests are already paid for, so wait for their answers.
+                    ending = ending or error
         if ending:
             raise ending
 
@@ -160,20 +170,18 @@ class Run:
         ]
         if inputs:
             question = question_for(batch.task, [one.item for one in inputs])
-            self._in_flight.start(batch._replace(inputs=inputs), question)
+            answer = _ask_in_thread(self._job.model, question)
+            self._in_flight[answer] = batch._replace(inputs=inputs)
 
-    def _receive(self, batch: _Batch, result: Completion | Exception) -> None:
+    def _receive(self, batch: _Batch, answer: Future[Completion]) -> None:
         model = self._job.model
-        if isinstance(result, Completion):
-            self._has_answered = True
-            if unanswered := self._save(batch, result):
-                self._note_reason(result.problem or _describe_invalid(result.text))
-                self._retry(batch, unanswered)
-        elif isinstance(result, TooLongError):
-            self._note_reason(f"the request was too long: {result}")
+        try:
+            completion = answer.result()
+        except TooLongError as error:
+            self._note_reason(f"the request was too long: {error}")
             self._retry(batch, batch.inputs if len(batch.inputs) > 1 else [])
             self._given_up += len(batch.inputs) == 1
-        elif isinstance(result, TooSlowError):
+        except TooSlowError:
             self._note_reason(f"no answer in {model.limits.timeout_seconds} s")
             self._given_up += len(batch.inputs)
             if not self._has_answered or self._given_up >= _MOST_GIVEN_UP:
@@ -181,13 +189,16 @@ class Run:
                     "unreachable",
                     f"{model.name} gave no answer in {model.limits.timeout_seconds} s; for a slow"
                     ' model, raise "timeout_seconds" or lower "parallel" in the config\'s "labels"',
-                )
-        elif isinstance(result, OSError):
-            raise ModelError("failed", f"cannot ask {model.name} {model.route}: {result}")
+                ) from None
+        except OSError as error:
+            raise ModelError("failed", f"cannot ask {model.name} {model.route}: {error}") from None
         else:
-            raise result
+            self._has_answered = True
+            if unanswered := self._save(batch, completion):
+                self._note_reason(completion.problem or _describe_invalid(completion.text))
+                self._retry(batch, unanswered)
         if self._given_up >= _MOST_GIVEN_UP:
-            raise NoValidAnswerError(
+            raise _NoValidAnswerError(
                 f"{model.name} gave no valid answer for {self._given_up} records in a row"
             )
 
@@ -228,6 +239,20 @@ class Run:
             (records, self._id, progress.task),
         )
         progress.done += records
+
+
+def _ask_in_thread(model: Model, question: Question) -> Future[Completion]:
+    """A `ThreadPoolExecutor` would not do: Python waits for its threads before it exits."""
+    answer: Future[Completion] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(model.ask(question))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return answer
 
 
 def _describe_invalid(answer: str) -> str:

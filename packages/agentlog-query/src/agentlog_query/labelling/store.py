@@ -10,7 +10,7 @@ from agentlog_format.times import now_ms
 from agentlog_query.errors import QueryError
 from agentlog_query.labelling.fields import TEXT_CHARS, Answer, Fields, Text
 from agentlog_query.labelling.items import Item
-from agentlog_query.labelling.pending import RecordToLabel, Reuse
+from agentlog_query.labelling.job import RecordToLabel, Reuse
 from agentlog_query.labelling.tasks import REACTION_FIELDS, Task
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import Selection
@@ -104,16 +104,12 @@ def selected_labels(warehouse: Warehouse, task: Task, selection: Selection) -> S
     return all_of(conditions)
 
 
-def labellers(warehouse: Warehouse) -> list[str]:
-    query = "SELECT DISTINCT labeller FROM label WHERE labeller != 'rules' ORDER BY 1"
-    return [name for (name,) in warehouse.db.execute(query)]
-
-
 def check_labeller(warehouse: Warehouse, model: str) -> None:
     """Raise QueryError unless this model has given labels."""
     if model == "rules":
         raise QueryError("the rules' labels are worked out from the logs; name a model")
-    if model not in (known := labellers(warehouse)):
+    query = "SELECT DISTINCT labeller FROM label WHERE labeller != 'rules' ORDER BY 1"
+    if model not in (known := [name for (name,) in warehouse.db.execute(query)]):
         others = f"there are labels from {', '.join(known)}" if known else "no model has given any"
         raise QueryError(f"no labels from {model!r}; {others}")
 

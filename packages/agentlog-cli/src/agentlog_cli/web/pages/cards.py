@@ -17,8 +17,8 @@ from agentlog_cli.web.charts import Bar
 from agentlog_cli.web.pages.reports import usage_link
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PageParams, session_address
+from agentlog_query import dashboard
 from agentlog_query.history import History
-from agentlog_query.reports import dashboard
 
 ROWS = 6
 

@@ -13,9 +13,9 @@ from agentlog_cli.render.usage import cost_text
 from agentlog_cli.web.charts import Point, column_chart
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PageParams
+from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
 from agentlog_query.history import History
-from agentlog_query.reports import dashboard
 from agentlog_query.selection import Selection
 
 # A figure's value, to compare, and its text.

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PAGE_ROWS, PageParams
+from agentlog_query import dashboard
 from agentlog_query.history import History
-from agentlog_query.reports import dashboard
 from agentlog_query.search import Hit
 from agentlog_query.selection import Page, Selection
 

@@ -1,4 +1,4 @@
-"""Which records a task has yet to label, and which of those need a request."""
+"""What is left to label, and what that would send and cost. Nothing here contacts a model."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from typing import NamedTuple
 from agentlog_query.labelling.excerpts import SessionText, SessionToLabel
 from agentlog_query.labelling.items import Item, SkipReason
 from agentlog_query.labelling.model import Model
-from agentlog_query.labelling.protocol import record_line
+from agentlog_query.labelling.protocol import Question, question_for, record_line
 from agentlog_query.labelling.tasks import Task, named_tasks
+from agentlog_query.reports.expressions import CHARS_PER_TOKEN
 from agentlog_query.scoping.conditions import session_condition
-from agentlog_query.selection import EVERYTHING, Selection
+from agentlog_query.selection import Selection
+from agentlog_query.usage.prices import Prices
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor
@@ -33,17 +35,6 @@ _ANSWERED = """
             AND name IN (SELECT value FROM json_each(?4)))
     ORDER BY labeller = ?3
 """
-
-
-class Scope(NamedTuple):
-    """With `tasks` named, only this model's labels count as done; without, any model's do."""
-
-    selection: Selection = EVERYTHING
-    tasks: tuple[str, ...] = ()
-    # The most inputs to send for each task, newest sessions first; 0 for all.
-    limit: int = 0
-    # Only this many records of each task, the same ones for every model; 0 for all.
-    sample: int = 0
 
 
 class RecordToLabel(NamedTuple):
@@ -69,7 +60,6 @@ class Reuse(NamedTuple):
 
 @dataclass
 class Work:
-    task: Task
     inputs: list[Input] = field(default_factory=list)
     reuses: list[Reuse] = field(default_factory=list)
     labelled: int = 0
@@ -80,33 +70,88 @@ class Work:
         return len(self.reuses) + sum(len(one.records) for one in self.inputs)
 
 
-class Job:
-    """The sessions in a scope, and the model that is to label them."""
+class TaskPlan(NamedTuple):
+    task: str
+    version: int
+    model: str
+    labelled: int
+    # The records that a run would label, and the different inputs that it would send for them.
+    pending: int
+    to_send: int
+    requests: int
+    tokens_input: int
+    tokens_output: int
+    # US dollars; None if the model has no price.
+    cost: float | None
+    # The records that cannot be labelled now, by `SkipReason`.
+    no_output: int
+    no_text: int
+    active: int
 
-    def __init__(self, warehouse: Warehouse, model: Model, scope: Scope) -> None:
-        self.warehouse, self.model, self._scope = warehouse, model, scope
-        self.tasks = named_tasks(scope.tasks)
+
+class Job:
+    """The selected sessions, and the model that is to label them.
+
+    With `tasks` named, only this model's labels count as done; without, any model's do.
+    """
+
+    def __init__(
+        self,
+        warehouse: Warehouse,
+        model: Model,
+        selection: Selection,
+        tasks: tuple[str, ...],
+        # The most inputs to send for each task, newest sessions first; None or 0 for all.
+        limit: int | None,
+        # Only this many records of each task, the same ones for every model; None or 0 for all.
+        sample: int | None,
+    ) -> None:
+        self.warehouse, self.model, self.tasks = warehouse, model, named_tasks(tasks)
+        self._limit, self._sample, self._only_labeller = (
+            limit,
+            sample,
+            model.name if tasks else None,
+        )
         config = load_config(warehouse.home)
         # Whatever `redact` says: that setting is about the user's own disk.
         self.redactor = make_redactor(warehouse.home, config)
-        where = session_condition(warehouse, scope.selection).inside(_SESSIONS)
+        where = session_condition(warehouse, selection).inside(_SESSIONS)
         self.sessions = [SessionToLabel(*row) for row in warehouse.db.execute(*where)]
         if not config.redact:
             for session in self.sessions:
                 SessionText(warehouse, self.redactor, session).learn_secrets()
 
+    def plan(self) -> list[TaskPlan]:
+        """Return an estimate for each task, without retries.
+
+        Call it before a run or a preview. It reads every excerpt, so a secret that one gives away
+        by its context is then hidden in all the others.
+        """
+        prices = Prices(self.warehouse.home)
+        return [self._task_plan(task, self.work(task), prices) for task in self.tasks]
+
+    def questions(self, task: Task, work: Work) -> Iterator[Question]:
+        """Yield the requests that a run would make for a task."""
+        for batch in self.batches(work.inputs, task.batch_size):
+            yield question_for(task, [one.item for one in batch])
+
     def work(self, task: Task) -> Work:
         """Return what the task has to do now."""
-        work, inputs = Work(task), dict[str, Input]()
+        work, inputs = Work(), dict[str, Input]()
         done, sources = self._answered(task)
-        for record, item in self._sampled(self._candidates(task, work.skipped)):
+        candidates = self._candidates(task, work.skipped)
+        if self._sample:
+            candidates = iter(
+                sorted(candidates, key=lambda pair: _hash(pair[0].id))[: self._sample]
+            )
+        for record, item in candidates:
             if (record.id, record.digest) in done:
                 work.labelled += 1
             elif record.digest in sources:
                 work.reuses.append(Reuse(record, *sources[record.digest]))
             else:
                 inputs.setdefault(record.digest, Input(item, [])).records.append(record)
-        work.inputs = list(inputs.values())[: self._scope.limit or None]
+        work.inputs = list(inputs.values())[: self._limit or None]
         return work
 
     def batches(self, inputs: Sequence[Input], size: int) -> Iterator[list[Input]]:
@@ -122,9 +167,31 @@ class Job:
         if batch:
             yield batch
 
+    def _task_plan(self, task: Task, work: Work, prices: Prices) -> TaskPlan:
+        texts = (asked.instructions + asked.records for asked in self.questions(task, work))
+        # In bytes, since text outside ASCII takes more tokens a character.
+        lengths = [len(text.encode()) for text in texts]
+        tokens_input = sum(lengths) // CHARS_PER_TOKEN
+        tokens_output = len(work.inputs) * task.answer_tokens
+        return TaskPlan(
+            task=task.name,
+            version=task.version,
+            model=self.model.name,
+            labelled=work.labelled,
+            pending=work.records,
+            to_send=len(work.inputs),
+            requests=len(lengths),
+            tokens_input=tokens_input,
+            tokens_output=tokens_output,
+            cost=prices.estimate(self.model.name, tokens_input, tokens_output),
+            no_output=work.skipped[SkipReason.NO_OUTPUT],
+            no_text=work.skipped[SkipReason.NO_TEXT],
+            active=work.skipped[SkipReason.ACTIVE],
+        )
+
     def _answered(self, task: Task) -> tuple[set[tuple[str, str]], dict[str, tuple[str, str]]]:
         name, fields = self.model.name, json.dumps(list(task.fields))
-        parameters = task.name, name if self._scope.tasks else None, name, fields
+        parameters = task.name, self._only_labeller, name, fields
         rows = self.warehouse.db.execute(_ANSWERED, parameters).fetchall()
         sources = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
         return {(record_id, digest) for record_id, digest, _ in rows}, sources
@@ -143,13 +210,6 @@ class Job:
                     RecordToLabel(found.record_id, session.id, _hash(json.dumps(content))[:32]),
                     found,
                 )
-
-    def _sampled(
-        self, found: Iterator[tuple[RecordToLabel, Item]]
-    ) -> Iterator[tuple[RecordToLabel, Item]]:
-        if not self._scope.sample:
-            return found
-        return iter(sorted(found, key=lambda pair: _hash(pair[0].id))[: self._scope.sample])
 
 
 def _hash(text: str) -> str:
