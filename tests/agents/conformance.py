@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture import Capturer
-from agentlog_hooks.capture.copies import OriginNotLogged
+from agentlog_hooks.capture._new_records import OriginNotLogged
 from support.sandbox import FIXTURES
 
 UNKNOWN_TEXT = "words-from-a-later-client"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from agentlog_format.times import now_ms
-from agentlog_hooks.capture.health import Note, last_launcher_repair, note_launcher_repair
+from agentlog_hooks.capture.health import Note, load_note, save_note
 from agentlog_hooks.installing.launcher import launcher_problem, link_launcher
 from agentlog_query.filters.dates import local_time
 from agentlog_writer.home import Home
@@ -27,7 +27,7 @@ def repair_launcher(home: Home, *, thorough: bool = False) -> str | None:
         # It is still broken, which `status` and `doctor` report.
         return None
     with suppress(OSError):
-        note_launcher_repair(home, problem)
+        save_note(home, None, "launcher", "hook", problem)
     return problem
 
 
@@ -37,7 +37,7 @@ def check_launcher(home: Home) -> tuple[str | None, Note | None]:
     if problem := launcher_problem(home):
         advice = "`agentlog init` says why it cannot be replaced"
         return f"hooks cannot start: their launcher is broken ({problem}); {advice}", None
-    repair = last_launcher_repair(home)
+    repair = load_note(home, None, "launcher")
     return None, repair if repair and now_ms() - repair.at < _REPAIR_SHOWN_MS else None
 
 

@@ -10,17 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from agentlog_format import Event, FileChange, Record, SessionStart, read_log
-from agentlog_format.ids import full_id
+from agentlog_format import Event, FileChange, Record, SessionStart, ToolCall, read_log
+from agentlog_format.ids import change_id, full_id
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._log_finder import LogFinder, find_logs, read_header
-from agentlog_hooks.capture._new_records import LoggedIds, make_paths_relative
+from agentlog_hooks.capture._new_records import CopyFilter, LoggedIds
 from agentlog_hooks.capture._withheld import note_withheld, without_withheld
-from agentlog_hooks.capture.copies import CopyFilter
 from agentlog_hooks.capture.cursor import Cursor, decode_cursor
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.spool import with_spooled
@@ -56,9 +55,21 @@ class _SessionLog(NamedTuple):
     # Paths are relative to this. It differs from `place` once the session's worktree is removed.
     checkout: Place
 
-    def relative(self, call: str | None, file: str, cwd: str | None) -> str:
-        path = self.checkout.relative(file, cwd)
-        return self.corrector.logged_path(call, path) if self.corrector else path
+    def make_paths_relative(self, records: list[Record], cwd: str | None) -> None:
+        """Also give each change the id that follows from its path in the repository."""
+
+        def relative(call: str | None, file: str) -> str:
+            path = self.checkout.relative(file, cwd)
+            return self.corrector.logged_path(call, path) if self.corrector else path
+
+        for record in records:
+            if type(record) is ToolCall:
+                record.file = record.file and relative(record.id, record.file)
+            elif type(record) is FileChange:
+                record.file = relative(record.call, record.file)
+                record.moved_from = record.moved_from and relative(record.call, record.moved_from)
+                if record.call and not record.id:
+                    record.id = change_id(record.call, record.file)
 
 
 class SourcePass:
@@ -88,11 +99,22 @@ class SourcePass:
         self.written_logs: dict[str, int] = {}
         self.written_records = self.unknown_records = 0
 
-    def read(self, *, final: bool, retry_after_bug: bool) -> None:
-        """Append what is new in the source. Unless `final`, the adapter may hold records back."""
+    def run(self, observed: Sequence[Record], *, final: bool, retry_after_bug: bool) -> Cursor:
+        """Append what is new in the source, then `observed`. Save the cursor and return it."""
+        if self._cursor.bug and retry_after_bug:
+            self._cursor.parser_version = self._cursor.logs_version = 0
+        self._read(final)
+        cursor = self._cursor
+        if observed and (start := cursor.starts.get(self._source_id)):
+            self._append(Batch(start, list(observed)))
+        cursor.parser_version = self._parser_version
+        cursor.running = {session: calls for session, calls in cursor.running.items() if calls}
+        cursor.save(self._cursor_file)
+        return cursor
+
+    def _read(self, final: bool) -> None:
+        """Unless `final`, the adapter may hold records back."""
         cursor, version = self._cursor, self._parser_version
-        if cursor.bug and retry_after_bug:
-            cursor.parser_version = cursor.logs_version = 0
         are_logs_intact = cursor.logs_are_intact()
         if are_logs_intact and not self._source.is_new(cursor, version):
             return
@@ -106,17 +128,6 @@ class SourcePass:
             self._read_once(final)
         if self._may_correct:
             self._finish_correcting()
-
-    def append_observed(self, observed: Sequence[Record]) -> None:
-        if observed and (start := self._cursor.starts.get(self._source_id)):
-            self._append(Batch(start, list(observed)))
-
-    def save_cursor(self) -> Cursor:
-        cursor = self._cursor
-        cursor.parser_version = self._parser_version
-        cursor.running = {session: calls for session, calls in cursor.running.items() if calls}
-        cursor.save(self._cursor_file)
-        return cursor
 
     @property
     def _may_correct(self) -> bool:
@@ -183,7 +194,7 @@ class SourcePass:
             logs = map(read_log, filter(size_of, paths))
             records = judge_reports(records, place, cwd, lambda: chain.from_iterable(logs))
         records = with_spooled(self._home, self._source_id, records)
-        make_paths_relative(records, lambda call, file: session.relative(call, file, cwd))
+        session.make_paths_relative(records, cwd)
         return records
 
     def _write(self, recorder: Recorder, records: list[Record]) -> None:

@@ -11,8 +11,8 @@ from agentlog_format import Record
 from agentlog_format.ids import full_id
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.capture._log_finder import LogFinder
+from agentlog_hooks.capture._new_records import CopyFilter, OriginNotLogged
 from agentlog_hooks.capture._source_pass import SourcePass
-from agentlog_hooks.capture.copies import CopyFilter, OriginNotLogged
 from agentlog_hooks.capture.health import describe_error, note_error, note_success
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home, default_home
@@ -77,10 +77,8 @@ class Capturer:
             if is_forgotten(home, session_id):
                 return Captured([], 0, 0, 1, 0, None)
             copies = CopyFilter(home, self._finder, wait_for_origin=wait_for_origin)
-            run = SourcePass(home, source, file, self._finder, copies, self._restrictions)
-            run.read(final=final, retry_after_bug=self._retry_after_bugs)
-            run.append_observed(observed)
-            cursor = run.save_cursor()
+            this_pass = SourcePass(home, source, file, self._finder, copies, self._restrictions)
+            cursor = this_pass.run(observed, final=final, retry_after_bug=self._retry_after_bugs)
         for root in {self._finder.place(start).root for start in cursor.starts.values()}:
             if cursor.bug:
                 note_error(home, root, source.agent, cursor.bug)
@@ -88,9 +86,9 @@ class Capturer:
                 note_success(home, root)
             self._reported_roots.add(root)
         return Captured(
-            logs=list(run.written_logs),
-            records=run.written_records,
-            unknown=run.unknown_records,
+            logs=list(this_pass.written_logs),
+            records=this_pass.written_records,
+            unknown=this_pass.unknown_records,
             sessions=len(cursor.starts),
             damaged=cursor.damaged,
             client_version=next((start.version for start in cursor.starts.values()), None),

@@ -23,22 +23,27 @@ class Note(NamedTuple):
     text: str
 
 
+def save_note(home: Home, root: str | None, name: str, agent: str, text: str) -> None:
+    """Replace the note of this name, for a repository or for none."""
+    write_state(_path(home, root, name), Note(now_ms(), agent, text))
+
+
+def load_note(home: Home, root: str | None, name: str) -> Note | None:
+    with suppress(AgentlogError, OSError):
+        status = (path := _path(home, root, name)).stat()
+        if not status.st_size and name.endswith("error"):
+            return Note(status.st_mtime_ns // 1_000_000, "hook", _DISK_FULL)
+        return load_state(path, Note)
+    return None
+
+
 def note_event(home: Home, root: str, agent: str, event: str) -> None:
-    _save(_path(home, root, f"{agent}-event"), agent, event)
+    save_note(home, root, f"{agent}-event", agent, event)
 
 
 def last_event(home: Home, root: str, agent: str) -> Note | None:
     """Return the last hook event that an agent sent from a repository."""
-    return _load(_path(home, root, f"{agent}-event"))
-
-
-def note_launcher_repair(home: Home, fault: str) -> None:
-    _save(_path(home, None, "launcher"), "hook", fault)
-
-
-def last_launcher_repair(home: Home) -> Note | None:
-    """Return when the launcher was last replaced, and what had been wrong with it."""
-    return _load(_path(home, None, "launcher"))
+    return load_note(home, root, f"{agent}-event")
 
 
 def last_error(home: Home, root: str | None, *, past: bool = False) -> Note | None:
@@ -46,7 +51,7 @@ def last_error(home: Home, root: str | None, *, past: bool = False) -> Note | No
 
     That is one since the last capture that worked, or with `past`, one from before it.
     """
-    notes = (_load(_path(home, where, "past-error" if past else "error")) for where in (root, None))
+    notes = (load_note(home, where, "past-error" if past else "error") for where in (root, None))
     return max(filter(None, notes), default=None)
 
 
@@ -68,7 +73,7 @@ def noting_errors(home: Home, root: str | None, agent: str) -> Iterator[None]:
 
 def note_error(home: Home, root: str | None, agent: str, text: str) -> None:
     try:
-        _save(_path(home, root, "error"), agent, text)
+        save_note(home, root, "error", agent, text)
     except OSError:
         # An empty file fits on a full disk, and means that the disk was full.
         with suppress(OSError):
@@ -88,16 +93,3 @@ def describe_error(error: Exception) -> str:
 
 def _path(home: Home, root: str | None, name: str) -> Path:
     return home.health / f"{file_key(root or '')}-{name}.json"
-
-
-def _save(path: Path, agent: str, text: str) -> None:
-    write_state(path, Note(now_ms(), agent, text))
-
-
-def _load(path: Path) -> Note | None:
-    with suppress(AgentlogError, OSError):
-        status = path.stat()
-        if not status.st_size and path.name.endswith("error.json"):
-            return Note(status.st_mtime_ns // 1_000_000, "hook", _DISK_FULL)
-        return load_state(path, Note)
-    return None

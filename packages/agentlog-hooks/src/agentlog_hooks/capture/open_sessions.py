@@ -61,7 +61,7 @@ class OpenSession(NamedTuple):
             from agentlog_hooks.worktree.snapshots import list_snapshots
 
             if len(list_snapshots(home, self.compared)) > 1:
-                self._settle(home, logged_until)
+                self.settle(home, logged_until)
         if final:
             captured.save(home)
 
@@ -80,12 +80,10 @@ class OpenSession(NamedTuple):
             capturer.capture(source, final=final, observed=(observed or {}).get(source.key, ()))
         return self._replace(watch=watch, seen=seen)
 
-    def close(self, home: Home) -> None:
-        """Record the last shell changes of a session that has ended, and remove its snapshots."""
-        if self.compared:
-            self._settle(home, None)
-
-    def _settle(self, home: Home, logged_until: float | None) -> None:
+    def settle(self, home: Home, logged_until: float | None) -> None:
+        """Record the shell changes. With None the session has ended, and its snapshots go."""
+        if not self.compared:
+            return
         from agentlog_hooks.worktree.snapshot_changes import record_snapshot_changes
 
         # What the repository's other sessions did must be logged, or this one is credited with it.
@@ -93,7 +91,7 @@ class OpenSession(NamedTuple):
             with noting_errors(home, other.root, other.agent):
                 if other.key != self.key and other.has_changed_files:
                     other.read(home, final=False)
-        record_snapshot_changes(home, str(self.compared), self.root, logged_until)
+        record_snapshot_changes(home, self.compared, self.root, logged_until)
 
 
 def catch_up(home: Home, root: str | None = None) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import msgspec
 
-from agentlog_format import FileChange
+from agentlog_format import FileChange, Record
 from agentlog_format.ids import change_id
 from agentlog_format.times import from_ms, now, to_ms
 from agentlog_hooks.capture.spool import spool
 from agentlog_hooks.worktree.activity import Activity
 from agentlog_hooks.worktree.reports import judge_reports
+from agentlog_writer.appending.current_turn import CurrentTurn
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.home import Home
@@ -26,7 +27,10 @@ def record_changes(
     def read_logs() -> Activity:
         return Activity(home, session_id, checkout.root, checkout.top, since=to_ms(now()))
 
-    records = judge_reports(list(changes), place, checkout.top, lambda: read_logs().own_records)
+    # These are stored before the transcript is read, where restrictions apply otherwise.
+    turn = CurrentTurn(home)
+    allowed: list[Record] = [change for change in changes if turn.admit(change, checkout.top)]
+    records = judge_reports(allowed, place, checkout.top, lambda: read_logs().own_records)
     spool(home, session_id, records, place)
     # A capture that began before the spooling has ended once its lock is free.
     with FileLock(home.cursors.of(session_id)):

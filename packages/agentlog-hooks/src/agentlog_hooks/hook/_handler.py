@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentlog_format.ids import full_id
 from agentlog_format.times import now, to_ms
@@ -17,17 +17,13 @@ from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.capture.health import note_event, noting_errors
 from agentlog_hooks.capture.open_sessions import TRANSCRIPT_LAG_SECONDS, OpenSession, catch_up
 from agentlog_hooks.hook._background import continue_in_background, release_client
-from agentlog_hooks.hook._gate import HookGate, reset_gate
 from agentlog_hooks.worktree.snapshots import is_large, take_snapshot
 from agentlog_hooks.worktree.timings import note_approval, note_approval_request, note_run_time
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
-from agentlog_writer.home.files import open_private
+from agentlog_writer.home.files import open_private, write_atomically
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.repositories import find_repository, follow_move
-
-if TYPE_CHECKING:
-    from agentlog_format import FileChange
 
 # A hook that has been waiting for longer than this was killed.
 _ABANDONED_SECONDS = 2.0
@@ -99,12 +95,12 @@ class _Hook:
             from agentlog_hooks.capture.payload_changes import record_changes
 
             changes = self._agent.triggers.changes(payload)
-            changes = _within_restrictions(home, changes, self._checkout.top)
             record_changes(home, self._session_id, changes, self._checkout)
         if trigger.run_time:
             note_run_time(home, self._session_id, *trigger.run_time)
         if trigger.phase in ("prompt", "end"):
-            reset_gate(home, str(trigger.session))
+            # The files of a hook that was killed must go, since another process may get its id.
+            _open_gate(home.open_sessions / os.path.basename(str(trigger.session)))
         if trigger.phase == "end":
             self._end_session()
         elif trigger.phase == "stop":
@@ -113,27 +109,37 @@ class _Hook:
             self._follow_turn()
 
     def _follow_turn(self) -> None:
+        """Capture after an event, in one process for a whole burst of tool calls.
+
+        While this works, `<gate>.worker` holds its process id. gate.sh then creates `<gate>.due`
+        instead of starting Python, and this captures once more.
+        """
         phase = self._trigger.phase
         if phase == "prompt":
             self._snapshot()
         self._yield_to_client()
-        waiting = self._home.open_sessions / f"{self._session.key}.waiting"
+        own = self._home.open_sessions / self._session.key
+        gate = os.environ.get("AGENTLOG_GATE") or own
+        waiting, due = Path(f"{own}.waiting"), Path(f"{gate}.due")
         # If another hook is already waiting for the transcript, its read covers this event too.
         if not _claim(waiting):
             return
-        with HookGate() as gate:
+        write_atomically(Path(f"{gate}.worker"), f"{os.getpid()}\n".encode())
+        try:
             time.sleep(TRANSCRIPT_LAG_SECONDS)
             waiting.unlink(missing_ok=True)
             while True:
                 # During a burst of calls, a snapshot would only show one of them half done.
-                if phase == "tool" and not gate.is_due and self._snapshot():
+                if phase == "tool" and not due.exists() and self._snapshot():
                     # The next call may have begun meanwhile, and the transcript must show that.
                     time.sleep(TRANSCRIPT_LAG_SECONDS)
                 self._session.capture(self._home, final=False)
-                if not gate.is_due:
+                if not due.exists():
                     break
-                gate.clear()
+                due.unlink(missing_ok=True)
                 time.sleep(TRANSCRIPT_LAG_SECONDS)
+        finally:
+            _open_gate(gate)
         if phase == "start":
             catch_up(self._home, self._root)
 
@@ -169,7 +175,7 @@ class _Hook:
                 self._yield_to_client()
                 self._snapshot()
         finally:
-            self._session.close(self._home)
+            self._session.settle(self._home, logged_until=None)
         release_client()
 
     def _snapshot(self) -> bool:
@@ -189,12 +195,10 @@ class _Hook:
             os.nice(10)
 
 
-def _within_restrictions(home: Home, changes: list[FileChange], top: str) -> list[FileChange]:
-    """These are stored before the transcript is read, where restrictions apply otherwise."""
-    from agentlog_writer.appending.current_turn import CurrentTurn
-
-    turn = CurrentTurn(home)
-    return [change for change in changes if turn.admit(change, top)]
+def _open_gate(gate: str | Path) -> None:
+    """Have gate.sh start a process for the session's next call."""
+    for suffix in (".worker", ".due"):
+        Path(f"{gate}{suffix}").unlink(missing_ok=True)
 
 
 def _claim(marker: Path) -> bool:

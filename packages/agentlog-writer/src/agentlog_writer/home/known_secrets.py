@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from agentlog_writer.home.locks import append_lines
+
 
 class KnownSecretsFile:
     """An append-only file of lines, the first of which is a key. Each reader needs its own object.
@@ -44,7 +46,4 @@ class KnownSecretsFile:
             self.append(b"", header=key + b"\n")
 
     def append(self, lines: bytes, header: bytes = b"") -> None:
-        # portalocker is slow to import, and most hooks learn nothing.
-        from agentlog_writer.home.locks import append_lines
-
         append_lines(self._path, lines, header)
