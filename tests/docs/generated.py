@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from agentlog_cli.app import cli
-from agentlog_format._schema import generate_schema
+from agentlog_format._records import generate_schema
 from agentlog_query.sqlite.schema import CONVENTIONS, described_tables
 
 ROOT = Path(__file__).parents[2]

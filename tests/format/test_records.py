@@ -17,7 +17,7 @@ from agentlog_format import (
     read_log,
     validate_log,
 )
-from agentlog_format._schema import generate_schema
+from agentlog_format._records import generate_schema
 from agentlog_format.layout import log_name, parse_log_name
 from support.transcripts import SIMPLEST_LOG
 

@@ -58,8 +58,8 @@ if TYPE_CHECKING:
         ToolResult,
         UserMsg,
         Withdrawal,
+        load_schema,
     )
-    from agentlog_format._schema import load_schema
     from agentlog_format.corrections import apply_corrections
 else:
-    __getattr__ = lazy_names(__name__, ("_records", "_codec", "corrections", "_schema"), __all__)
+    __getattr__ = lazy_names(__name__, ("_records", "_codec", "corrections"), __all__)

@@ -1,4 +1,4 @@
-"""The record types of format version 1. SPEC.md says what each field means."""
+"""The record types of format version 1, and their JSON Schema. SPEC.md explains each field."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Optional, Union
@@ -206,3 +206,22 @@ Record = Union[
     Event,
     Withdrawal,
 ]
+
+
+def load_schema() -> dict[str, Any]:
+    """Return the packaged JSON Schema, which describes each record type of this release."""
+    from importlib.resources import files
+
+    return msgspec.json.decode((files("agentlog_format") / "schema.json").read_bytes(), type=dict)
+
+
+def generate_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(Record)
+    for definition in schema["$defs"].values():
+        if "v" in definition["properties"]:
+            definition["required"].append("v")
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "agentlog record, format version 1",
+        **schema,
+    }

@@ -15,7 +15,7 @@ A correction is a record with a `revision`. It replaces the record with the same
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from agentlog_format._records import Record, Withdrawal
@@ -46,51 +46,24 @@ def apply_corrections(records: Iterable[Record]) -> list[Record]:
 
 def corrected(items: Iterable[T], version_of: Callable[[T], Version]) -> list[T]:
     """Like `apply_corrections`, for records in another form, such as plain JSON objects."""
-    current: dict[Hashable, tuple[Version, T]] = {}
-    corrections, order = [], _Order()
-    for number, item in enumerate(items):
-        version = version_of(item)
-        key = number if version.id is None else version.id
-        if version.revision and version.id is not None:
-            corrections.append((version, item))
-        elif key not in current:
-            current[key] = version, item
-            order.append(key)
-    for version, item in sorted(corrections, key=lambda pair: pair[0].revision):
-        if version.id not in current:
-            order.append(version.id)
-        elif current[version.id][0].revision == version.revision:
-            continue
-        current[version.id] = version, item
-        if version.after in current and version.after != version.id:
-            order.move(version.id, after=version.after)
-    in_order = map(current.__getitem__, order)
-    return [item for version, item in in_order if not version.is_withdrawal]
-
-
-class _Order:
-    """Keys in a doubly linked ring, so that moving one takes constant time."""
-
-    _ENDS = object()
-
-    def __init__(self) -> None:
-        self._next: dict[Hashable, Hashable] = {self._ENDS: self._ENDS}
-        self._previous = dict(self._next)
-
-    def __iter__(self) -> Iterator[Hashable]:
-        key: Hashable = self._ENDS
-        while (key := self._next[key]) is not self._ENDS:
-            yield key
-
-    def append(self, key: Hashable) -> None:
-        self._insert(key, self._previous[self._ENDS])
-
-    def move(self, key: Hashable, *, after: Hashable) -> None:
-        before, behind = self._previous[key], self._next[key]
-        self._next[before], self._previous[behind] = behind, before
-        self._insert(key, after)
-
-    def _insert(self, key: Hashable, after: Hashable) -> None:
-        behind = self._next[after]
-        self._next[after] = self._previous[behind] = key
-        self._previous[key], self._next[key] = after, behind
+    entries = [(version_of(item), item) for item in items]
+    revisions = [0 if version.id is None else version.revision for version, _ in entries]
+    # Entries are known by their number. A correction follows the entry that it names or replaces,
+    # which keeps its place even if it is replaced. Any other entry follows None, in order.
+    followers: dict[int | None, list[int]] = {None: []}
+    current: dict[str | None, int] = {}
+    for number in sorted(range(len(entries)), key=revisions.__getitem__):
+        version, _ = entries[number]
+        replaced = current.get(version.id)
+        if replaced is None or revisions[replaced] < revisions[number]:
+            follows = current.get(version.after, replaced) if revisions[number] else None
+            followers.setdefault(follows, []).append(number)
+            if version.id is not None:
+                current[version.id] = number
+    in_order, stack = [], followers[None][::-1]
+    while stack:
+        version, item = entries[number := stack.pop()]
+        stack += followers.get(number, ())
+        if current.get(version.id, number) == number and not version.is_withdrawal:
+            in_order.append(item)
+    return in_order

@@ -57,7 +57,7 @@ def checksum_before(stream: IO[bytes], offset: int) -> int:
 
 
 def within_depth(value: T, levels: int = MAX_DEPTH) -> T:
-    """Return a JSON value, in which whatever lay over `levels` deep is now a placecontainer."""
+    """Return a JSON value, in which whatever lay over `levels` deep is now a placeholder."""
     containers: list[Any] = [value]
     if type(value) is dict and _CONTAINERS.isdisjoint(map(type, containers[0].values())):
         return value
