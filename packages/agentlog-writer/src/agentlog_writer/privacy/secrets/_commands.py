@@ -12,7 +12,7 @@ from agentlog_writer.privacy.secrets._nearby import (
     looks_like_password,
 )
 from agentlog_writer.privacy.secrets._rule import BARE, QUOTE, VALUE, WORD_START, Rule
-from agentlog_writer.privacy.secrets._values import is_generated, is_password
+from agentlog_writer.privacy.secrets._values import is_generated
 
 # The arguments of one command, which may go on after a backslash at the end of a line.
 _ARGUMENTS = r"(?:[^\n|;&\\]|\\{1,8}[^n\\]|\\{2,16}n){0,300}?"
@@ -50,7 +50,7 @@ def _argument(commands: str, flag: str, *samples: str) -> Rule:
     # In a list of arguments, as in a Dockerfile, quotes and a comma stand for the space.
     flag = flag.replace("␣", rf"(?:[ =]|{QUOTE}, ?)")
     pattern = rf"{WORD_START}(?:{'|'.join(names)}){_ARGUMENTS}(?<=[ \t\"']){flag}{VALUE}"
-    return Rule("password", names, pattern, *samples, accepts=is_password)
+    return Rule("password", names, pattern, *samples)
 
 
 COMMANDS = (
@@ -62,7 +62,6 @@ COMMANDS = (
         rf"(?:{QUOTE})?[\w.@+$/\\{{}}-]{{0,100}}[:,%](?P<secret>{BARE}{{1,300}})",
         "curl -s -u admin:«{a14}» https://example.com",
         "smbclient //files/share -U 'ann%«{a14}»'",
-        accepts=is_password,
     ),
     Rule(
         "api-key",
@@ -143,7 +142,6 @@ COMMANDS = (
         rf"(?:userid=)?|jdbc:oracle:\w{{3,4}}:)\w{{1,40}}/"
         rf"(?P<secret>[\w!#$%^*+-]{{4,100}})(?=@| as sys)",
         "sqlplus app/«{a13}7»@db:1521/orcl",
-        accepts=is_password,
     ),
     Rule(
         "secret",
@@ -153,7 +151,6 @@ COMMANDS = (
         rf"(?:--(?:(?:string-)?value|secret-string|body)[ =]|<<< ?){VALUE}",
         "gh secret set DEPLOY --body «{a18}»",
         "az keyvault secret set --name db --value '«{a13}7»'",
-        accepts=is_password,
     ),
     Rule(
         "password",
@@ -163,7 +160,6 @@ COMMANDS = (
         "echo «{a14}» | docker login -u ci --password-stdin",
         "printf '%s' '«{a7} {a7}»' | sudo -S ls",
         "echo '«{a32}»' | npx wrangler secret put STRIPE",
-        accepts=is_password,
         before=400,
     ),
     NearbyRule(

@@ -54,7 +54,6 @@ CONTEXTS = (
         rf"(?P<secret>{_URL_PART}]{{1,256}})@(?=[\w\[$%{{<(/-])",
         "postgres://app:«{a14}»@db.internal:5432/app",
         "redis://:«{a6}@#{a6}»@cache",
-        accepts=is_password,
     ),
     Rule(
         "password",
@@ -75,7 +74,6 @@ CONTEXTS = (
         ["@tcp("],
         r"\w:(?P<secret>[^\x00-\x20:\"'`\\]{4,100})@tcp\(",
         "app:«{a14}»@tcp(db:3306)/app",
-        accepts=is_password,
         before=102,
     ),
     Rule(
@@ -151,7 +149,6 @@ CONTEXTS = (
         r"|(?P<bare>[\w#$-]{4,60}))",
         "CREATE USER app IDENTIFIED BY '«{a14}»';",
         "CREATE USER app IDENTIFIED BY «{a14}»;",
-        accepts=is_password,
     ),
     Rule(
         "password",
@@ -184,7 +181,6 @@ CONTEXTS = (
         rf"assword[:*][ *]{{0,2}}{QUOTE}\)?(?:[\s{{+-]|{LINE_BREAK}){{1,20}}(?:\w{{1,20}}\.)?"
         rf"send(?:line\(| (?:-- )?){QUOTE}(?P<secret>[^\s\\\"']{{4,}})",
         'expect "password:"\nsend "«{a14}»\\r"',
-        accepts=is_password,
     ),
     Rule(
         "password",
@@ -213,6 +209,7 @@ CONTEXTS = (
         r"(?:(?:19|20)\d\d!|123\d{0,3}!|@(?:19|20)\d\d!?|@123\d{0,3}!?))"
         r"(?=@[a-z\d]|(?![\w!@#$%^&*=/-]|\.\w))",
         "create_ap wlan0 eth0 Attic «Summer20{d2}!» now",
+        accepts=bool,
         before=40,
         guesses=True,
     ),

@@ -16,7 +16,6 @@ from agentlog_writer.privacy.secrets._known_secrets import (
     KnownSecrets,
     KnownSecretsStorage,
 )
-from agentlog_writer.privacy.secrets._markers import replace_spans
 from agentlog_writer.privacy.secrets._records import (
     AUTHORIZATION,
     Field,
@@ -42,6 +41,9 @@ _MAX_PASSES = 4
 # More secrets than this are a data dump. All are replaced, but only these are learned,
 # since every later process would have to load them.
 _MAX_LEARNED_AT_ONCE = 10_000
+_MARKER = rb"\[REDACTED:[a-z0-9-]{1,30}\]"
+# Inside a secret, these stay: a marker, and a line break with the diff's marker that follows it.
+_KEPT = rb"(%b|\n(?:@@[-+\d, ]*@@|[-+ ]?))" % _MARKER
 # A development database often has one word for its name, its user and its password.
 _USER_OR_DATABASE_NAME = (
     rb"(?:(?:USER|USERNAME|_DB|DATABASE|DB_NAME|user|username|database|dbname)"
@@ -167,20 +169,40 @@ class Redactor:
     def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:
         text, spans = field.text, found.get(field, [])
         if field.is_label:
-            spans = _find_by_rule(field).by_form
-            return replace_spans(text, spans) if spans else text
+            return _replace(text, _find_by_rule(field).by_form)
         for _ in range(_MAX_PASSES):
             known = self._known.find(text)
             # A password is often the project's name too, and a path must go on naming its file.
             spans = spans + [span for span in known if not field.is_path or span[2] == NAMED]
             if self._custom:
                 spans += self._custom.find(text)
-            replaced = replace_spans(text, spans) if spans else text
+            replaced = _replace(text, spans)
             if replaced == text:
                 break
             text = replaced
             spans = _find_by_rule(Field(text, None, field.is_path)).spans()
         return text
+
+
+def _replace(text: bytes, spans: list[Span]) -> bytes:
+    """Put a marker in the place of each span. Of spans that overlap, the first names them all."""
+    if not spans:
+        return text
+    # A span that covers part of a marker grows to hold all of it.
+    markers = [(*marker.span(), "") for marker in compiled(_MARKER).finditer(text)]
+    joined: list[Span] = []
+    for start, end, kind in sorted(spans + markers, key=lambda span: span[0]):
+        if joined and start < joined[-1][1]:
+            start, last_end, last_kind = joined.pop()
+            end, kind = max(end, last_end), last_kind or kind
+        joined.append((start, end, kind))
+    pieces, done = [], 0
+    for start, end, kind in joined:
+        parts = compiled(_KEPT).split(text[start:end])
+        parts[::2] = [part and b"%b%b]" % (MARKER_START, kind.encode()) for part in parts[::2]]
+        pieces += [text[done:start], *parts]
+        done = end
+    return b"".join([*pieces, text[done:]])
 
 
 def _may_be_name(value: bytes) -> bool:

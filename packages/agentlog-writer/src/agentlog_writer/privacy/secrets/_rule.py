@@ -14,6 +14,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Callable
 
+from agentlog_writer.privacy.secrets._values import is_password
+
 QUOTE = r"""\\{0,15}["'`]"""
 SPACE = r"(?:[ \t]|\\{1,8}t)"
 LINE_BREAK = r"(?:[\r\n]|\\{1,8}[rn])"
@@ -36,10 +38,10 @@ Span = tuple[int, int, str]
 class Rule:
     """A pattern that is tried where one of its literals starts.
 
-    `literals` are found in any case. The secret is the group `secret`, or the
-    whole match, provided that `accepts` agrees. `before` is how far ahead of the literal a match
-    may start. A secret that is `recognisable` without its context need not be learned, and
-    one from a rule that `guesses` is learned only if it cannot be a name.
+    `literals` are found in any case. The secret is the last group that matched, or the whole
+    match, provided that `accepts` agrees. `before` is how far ahead of the literal a match may
+    start. A secret that is `recognisable` without its context need not be learned, and one from
+    a rule that `guesses` is learned only if it cannot be a name.
 
     In a sample, `{a20}` stands for 20 random letters and digits; likewise h is hex, d digits,
     u upper case and digits, w URL-safe base64 and b base64. `«»` enclose the secret if it is not
@@ -52,7 +54,7 @@ class Rule:
         literals: Sequence[str],
         pattern: str,
         *samples: str,
-        accepts: Callable[[bytes], bool] = bool,
+        accepts: Callable[[bytes], bool] = is_password,
         before: int = 0,
         recognisable: bool = False,
         guesses: bool = False,
@@ -80,12 +82,7 @@ class Rule:
             match = self.regex.match(text, start)
         if match is None:
             return start
-        groups = self.regex.groupindex
-        if "bare" in groups:
-            group = "quoted" if match["quoted"] else "bare"
-        else:
-            group = "secret" if "secret" in groups else ""
-        value = match[group or 0]
-        if self.accepts(value) or (encoded and b"\\" in value):
-            found.append((*match.span(group or 0), self.kind))
+        group = match.lastindex or 0
+        if self.accepts(match[group]) or (encoded and b"\\" in match[group]):
+            found.append((*match.span(group), self.kind))
         return match.end()
