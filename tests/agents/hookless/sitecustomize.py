@@ -10,7 +10,6 @@ agents.AGENTS += (
         id="notepad",
         name="Notepad",
         default_persona="Notepad",
-        command="notepad-agent",
         project_folder=None,
         variables=("NOTEPAD_HOME",),
         resume=("notepad-agent", "{id}"),

@@ -69,7 +69,6 @@ class Agent(NamedTuple):
     id: str
     name: str
     default_persona: str
-    command: str
     project_folder: str | None
     variables: tuple[str, ...]
     resume: tuple[str, ...]
@@ -102,7 +101,7 @@ class Agent(NamedTuple):
         import shutil
 
         return bool(
-            shutil.which(self.command)
+            shutil.which(self.resume[0])
             or self.store.location(None).exists()
             or (self.project_folder and os.path.isdir(os.path.join(root, self.project_folder)))
         )
@@ -113,7 +112,6 @@ AGENTS = (
         id="claude",
         name="Claude Code",
         default_persona="Claude",
-        command="claude",
         project_folder=".claude",
         variables=("CLAUDE_CONFIG_DIR",),
         resume=("claude", "--resume", "{id}"),
@@ -122,7 +120,6 @@ AGENTS = (
         id="opencode",
         name="OpenCode",
         default_persona="OpenCode",
-        command="opencode",
         project_folder=".opencode",
         variables=("OPENCODE_DB", "XDG_DATA_HOME"),
         resume=("opencode", "--session", "{id}"),
@@ -131,7 +128,6 @@ AGENTS = (
         id="codex",
         name="Codex CLI",
         default_persona="Codex",
-        command="codex",
         project_folder=".codex",
         variables=("CODEX_HOME",),
         resume=("codex", "resume", "{id}"),
@@ -140,7 +136,6 @@ AGENTS = (
         id="gemini",
         name="Gemini CLI",
         default_persona="Gemini",
-        command="gemini",
         project_folder=".gemini",
         variables=("GEMINI_CLI_HOME",),
         resume=("gemini", "--resume", "{id}"),
@@ -149,7 +144,6 @@ AGENTS = (
         id="copilot",
         name="Copilot CLI",
         default_persona="Copilot",
-        command="copilot",
         project_folder=None,
         variables=("COPILOT_HOME",),
         resume=("copilot", "--resume={id}"),

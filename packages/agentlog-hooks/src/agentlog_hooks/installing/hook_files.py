@@ -13,6 +13,10 @@ from agentlog_writer.home.git import try_git
 _COMMENT = b"# added by agentlog\n"
 
 
+def read(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
 def set_excluded(root: str, file: str, excluded: bool) -> None:
     """Add or remove our rule for a file in git's exclude file, which is never committed."""
     checkout = find_git_checkout(root)
@@ -42,7 +46,7 @@ def refuse_committed_link(root: str, name: str) -> None:
         raise ConfigError(f"{path} leads out of the repository by a committed link; replace that")
 
 
-def remove_hook_file(root: str, name: str) -> None:
+def remove(root: str, name: str) -> None:
     """Remove a file, and the folders on the way to it that this leaves empty."""
     Path(root, name).unlink()
     with suppress(OSError):

@@ -11,13 +11,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentlog_hooks.installing import hook_files
 from agentlog_hooks.installing._json_text import rewrite
 from agentlog_hooks.installing.hook_command import is_hook_command
-from agentlog_hooks.installing.hook_files import (
-    refuse_committed_link,
-    remove_hook_file,
-    set_excluded,
-)
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.files import write_atomically
@@ -44,19 +40,69 @@ class JsonHooks(NamedTuple):
     is_own_file: bool = False
 
     def install(self, root: str, shared: bool) -> list[str]:
+        """Replace our entries by today's. Unless `shared`, git ignores a file that we create."""
         name = self.file if shared else self.personal_file or self.file
-        _SettingsFile(self, root, name).add_hooks(shared=shared)
+        entries, is_new = _entries(Path(root, name)), not Path(root, name).exists()
+        # An entry that is already right keeps its position, because Codex ties approval to that.
+        merged = _without_ours(entries, keep=self.entries)
+        for event, entry in self.entries.items():
+            if entry not in merged.setdefault(event, []):
+                merged[event] = [*merged[event], entry]
+        if merged != entries:
+            self._write(root, name, merged)
+        # Any other file is the user's, who decides whether to commit it.
+        if shared or is_new or name == self.personal_file or self.is_own_file:
+            hook_files.set_excluded(root, name, not shared)
         return [name]
 
     def uninstall(self, root: str) -> list[str]:
-        names = self.installed(root)
-        for name in names:
-            _SettingsFile(self, root, name).remove_hooks()
+        """Remove our entries, and a file too if it is ours and has nothing else."""
+        for name in (names := self.installed(root)):
+            self._write(root, name, _without_ours(_entries(Path(root, name)), keep={}))
+            # Personal settings may have gained keys since, which must not end up in a commit.
+            if not (name == self.personal_file and Path(root, name).exists()):
+                hook_files.set_excluded(root, name, False)
         return names
 
     def installed(self, root: str) -> list[str]:
         names = filter(None, (self.personal_file, self.file))
-        return [name for name in names if _SettingsFile(self, root, name).has_hooks()]
+        return [name for name in names if self._has_hooks(Path(root, name))]
+
+    def _has_hooks(self, path: Path) -> bool:
+        # Look at the bytes first, because a broken file without our hooks is not our concern.
+        if b"agentlog" not in hook_files.read(path).replace(b"\0", b""):
+            return False
+        try:
+            return any(_is_ours(entry) for listed in _entries(path).values() for entry in listed)
+        except ConfigError:
+            # `init` reports it. The agent runs nothing from it, and nothing else is lost with it.
+            if self.is_own_file:
+                return False
+            raise
+
+    def _write(self, root: str, name: str, entries: _Entries) -> None:
+        """Change the hooks, and keep whatever else the user has in the file."""
+        hook_files.refuse_committed_link(root, name)
+        content = hook_files.read(path := Path(root, name))
+        old, encoding = parse_typed_json(content, path), json.detect_encoding(content)
+        new = {**self.required_keys, **old, "hooks": entries}
+        if not entries:
+            del new["hooks"]
+        try:
+            text = content.decode(encoding, "surrogateescape")
+            text = rewrite(text if text.strip() else "{}\n", old, new)
+            changed = text.encode(encoding, "surrogateescape")
+            is_right = parse_typed_json(changed, path) == new
+        except (ConfigError, LookupError, UnicodeError):
+            is_right = False
+        if not is_right:
+            raise ConfigError(f"{path} is in a form we cannot edit safely; save it as JSON")
+        is_empty = text.strip() == "{}" and not path.is_symlink()
+        if (self.is_own_file and not entries) or (is_empty and not try_git(root, "ls-files", name)):
+            hook_files.remove(root, name)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path.resolve(), changed, 0o644)
 
 
 def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]:
@@ -64,81 +110,11 @@ def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]
     return {"matcher": matcher, "hooks": [handler]} if matcher else {"hooks": [handler]}
 
 
-class _SettingsFile:
-    """Edits our entries in one file, and keeps whatever else the user has there."""
-
-    def __init__(self, hooks: JsonHooks, root: str, name: str) -> None:
-        self._ours, self._root, self._name = hooks, root, name
-        self._path = Path(root, name)
-        self._content = self._path.read_bytes() if self._path.is_file() else b""
-        self._is_personal = name == hooks.personal_file
-
-    def has_hooks(self) -> bool:
-        # Look at the bytes first, because a broken file without our hooks is not our concern.
-        if b"agentlog" not in self._content.replace(b"\0", b""):
-            return False
-        try:
-            entries = self._entries()
-        except ConfigError:
-            # `init` reports it. The agent runs nothing from it, and nothing else is lost with it.
-            if self._ours.is_own_file:
-                return False
-            raise
-        return any(_is_ours(entry) for listed in entries.values() for entry in listed)
-
-    def add_hooks(self, *, shared: bool) -> None:
-        """Replace our entries by today's. Unless `shared`, git ignores a file that we create."""
-        entries = self._entries()
-        # An entry that is already right keeps its position, because Codex ties approval to that.
-        merged = _without_ours(entries, keep=self._ours.entries)
-        for event, entry in self._ours.entries.items():
-            if entry not in merged.setdefault(event, []):
-                merged[event] = [*merged[event], entry]
-        is_new = not self._path.exists()
-        if merged != entries:
-            self._write(merged)
-        # Any other file is the user's, who decides whether to commit it.
-        if shared or is_new or self._is_personal or self._ours.is_own_file:
-            set_excluded(self._root, self._name, not shared)
-
-    def remove_hooks(self) -> None:
-        """Remove our entries, and the file too if it is ours and has nothing else."""
-        self._write(_without_ours(self._entries(), keep={}))
-        # Personal settings may have gained keys since, which must not end up in a commit.
-        if not (self._is_personal and self._path.exists()):
-            set_excluded(self._root, self._name, False)
-
-    def _entries(self) -> _Entries:
-        entries = parse_typed_json(self._content, self._path).get("hooks", {})
-        if not (isinstance(entries, dict) and all(isinstance(e, list) for e in entries.values())):
-            raise ConfigError(f'{self._path}: "hooks" must map each event to a list; fix it')
-        return entries
-
-    def _write(self, entries: _Entries) -> None:
-        refuse_committed_link(self._root, self._name)
-        old = parse_typed_json(self._content, self._path)
-        new = {**self._ours.required_keys, **old, "hooks": entries}
-        if not entries:
-            del new["hooks"]
-        encoding = json.detect_encoding(self._content)
-        try:
-            text = self._content.decode(encoding, "surrogateescape")
-            text = rewrite(text if text.strip() else "{}\n", old, new)
-            changed = text.encode(encoding, "surrogateescape")
-            is_right = parse_typed_json(changed, self._path) == new
-        except (ConfigError, LookupError, UnicodeError):
-            is_right = False
-        if not is_right:
-            raise ConfigError(f"{self._path} is in a form we cannot edit safely; save it as JSON")
-        is_empty = text.strip() == "{}" and not self._path.is_symlink()
-        if (self._ours.is_own_file and not entries) or (is_empty and not self._is_tracked()):
-            remove_hook_file(self._root, self._name)
-        else:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path.resolve(), changed, 0o644)
-
-    def _is_tracked(self) -> bool:
-        return bool(try_git(self._root, "ls-files", "--", self._name))
+def _entries(path: Path) -> _Entries:
+    entries = parse_typed_json(hook_files.read(path), path).get("hooks", {})
+    if not (isinstance(entries, dict) and all(isinstance(e, list) for e in entries.values())):
+        raise ConfigError(f'{path}: "hooks" must map each event to a list; fix it')
+    return entries
 
 
 def _handlers(entry: Any) -> list[Any]:

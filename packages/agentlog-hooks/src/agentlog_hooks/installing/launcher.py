@@ -89,6 +89,20 @@ def hooks_can_run(home: Home) -> bool:
     return shutil.which("agentlog", path=path) is not None
 
 
+def printed_version(program: str | Path, seconds: float, **variables: str) -> bytes | None:
+    """Return what `program --version` prints, or None if it fails."""
+    from subprocess import DEVNULL, CalledProcessError, TimeoutExpired, check_output
+
+    command, env = [program, "--version"], {**os.environ, **variables}
+    try:
+        return check_output(command, env=env, stdin=DEVNULL, stderr=DEVNULL, timeout=seconds)
+    except TimeoutExpired:
+        # The machine may just be busy, which is no reason to replace the launcher.
+        return b""
+    except (OSError, CalledProcessError):
+        return None
+
+
 def _own_program(home: Home) -> Path | None:
     """Return this installation's command. Under `python -m` there may be none that works."""
     import shutil
@@ -152,20 +166,4 @@ def _trial_stamp(program: Path) -> bytes:
 
 
 def _starts(program: Path) -> bool:
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            [program, "--version"],
-            env={**os.environ, _IN_TRIAL: "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=_TRIAL_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        # The machine may just be busy, which is no reason to replace the launcher.
-        return True
-    except OSError:
-        return False
-    return done.returncode == 0
+    return printed_version(program, _TRIAL_SECONDS, **{_IN_TRIAL: "1"}) is not None

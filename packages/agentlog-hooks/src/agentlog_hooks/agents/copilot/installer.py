@@ -45,21 +45,14 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
         lines.append(ALL_HOOKS_DISABLED)
     if checkout.top != checkout.root and not INSTALLER.installed(checkout.top):
         lines.append(start_elsewhere(checkout.root))
-    if not _is_trusted(cwd):
+    trusted = read_client_settings(own / "config.json").get("trustedFolders")
+    is_trusted = isinstance(trusted, list) and any(resolves_within(cwd, str(f)) for f in trusted)
+    if not is_trusted and os.environ.get("COPILOT_ALLOW_ALL") != "true":
         lines.append(
             f"it runs no hooks until you trust {checkout.top}:"
             " start it there and let it remember the folder"
         )
     return lines
-
-
-def _is_trusted(folder: str) -> bool:
-    if os.environ.get("COPILOT_ALLOW_ALL") == "true":
-        return True
-    trusted = read_client_settings(store.location(None) / "config.json").get("trustedFolders")
-    return isinstance(trusted, list) and any(
-        resolves_within(folder, str(other)) for other in trusted
-    )
 
 
 INSTALLER = JsonHooks(

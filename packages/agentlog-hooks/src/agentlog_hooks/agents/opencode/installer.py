@@ -8,11 +8,8 @@ import shutil
 from pathlib import Path
 
 from agentlog_hooks.agents.opencode import store
-from agentlog_hooks.installing.hook_files import (
-    refuse_committed_link,
-    remove_hook_file,
-    set_excluded,
-)
+from agentlog_hooks.installing import hook_files
+from agentlog_hooks.installing.launcher import printed_version
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.files import write_atomically
@@ -29,14 +26,14 @@ _VERSION_SECONDS = 20
 
 class _PluginInstaller:
     def install(self, root: str, shared: bool) -> list[str]:
-        refuse_committed_link(root, _PLUGIN)
+        hook_files.refuse_committed_link(root, _PLUGIN)
         path = Path(root, _PLUGIN)
         if path.exists() and not self.installed(root):
             raise ConfigError(f"{path} is not agentlog's own plugin; rename it")
         source = Path(__file__).with_name("plugin.js").read_bytes()
         if (version := _client_version()) and version < _FIRST_WITH_DEFAULT_EXPORT:
             source = source.replace(_EXPORT, _EARLY_EXPORT)
-        set_excluded(root, _PLUGIN, not shared)
+        hook_files.set_excluded(root, _PLUGIN, not shared)
         # A linked worktree loads only its own copy. A shared one reaches it through git.
         for top in (root, *([] if shared else _worktrees_needing_a_copy(root))):
             path = Path(top, _PLUGIN)
@@ -48,8 +45,8 @@ class _PluginInstaller:
     def uninstall(self, root: str) -> list[str]:
         files = self.installed(root)
         for top in filter(self.installed, (root, *_worktrees_needing_a_copy(root))):
-            remove_hook_file(top, _PLUGIN)
-        set_excluded(root, _PLUGIN, False)
+            hook_files.remove(top, _PLUGIN)
+        hook_files.set_excluded(root, _PLUGIN, False)
         return files
 
     def installed(self, root: str) -> list[str]:
@@ -80,8 +77,7 @@ INSTALLER = _PluginInstaller()
 
 
 def _content(top: str) -> bytes:
-    path = Path(top, _PLUGIN)
-    return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
+    return hook_files.read(Path(top, _PLUGIN)).replace(b"\r\n", b"\n")
 
 
 def _worktrees_needing_a_copy(root: str) -> list[str]:
@@ -94,20 +90,8 @@ def _worktrees_needing_a_copy(root: str) -> list[str]:
 
 
 def _client_version() -> tuple[int, ...] | None:
-    import subprocess
-
-    if not (program := shutil.which("opencode")):
-        return None
-    try:
-        printed = subprocess.run(
-            [program, "--version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_VERSION_SECONDS,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
+    program = shutil.which("opencode")
+    printed = printed_version(program, _VERSION_SECONDS) if program else None
     # Previews are all numbered 0.0.0, and are new.
-    found = re.search(rb"(?<![\d.])(?!0\.0\.0)(\d+)\.(\d+)\.(\d+)", printed)
+    found = re.search(rb"(?<![\d.])(?!0\.0\.0)(\d+)\.(\d+)\.(\d+)", printed or b"")
     return tuple(map(int, found.groups())) if found else None
