@@ -1,19 +1,20 @@
 """Reading a Copilot CLI transcript, which a session shares with its subagents."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Optional
+from typing import NamedTuple, Optional
 
 import msgspec
 
 from agentlog_format import SessionStart
 from agentlog_format.ids import full_id
-from agentlog_format.jsonl import LineDecoder
+from agentlog_format.jsonl import LineDecoder, complete_lines
+from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.adapting.tail import Position, Tail
 from agentlog_hooks.agents.copilot.conversation import HANDLERS, Conversation, ConversationState
-from agentlog_hooks.agents.copilot.forks import CopiedSpan, copied_spans
-from agentlog_hooks.agents.copilot.run_totals import RunTotals
+from agentlog_hooks.agents.copilot.run_totals import apply_totals
 from agentlog_hooks.agents.copilot.titles import title_of
 from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage, data_of
 
@@ -21,11 +22,20 @@ TESTED_VERSION = "1.0.102"
 
 _SUBAGENT_STARTED = "subagent.started"
 _SHUTDOWN = "session.shutdown"
+# A fork names its origin after the lines that it copied. Those may hold an earlier fork's note.
+_FORK_NOTE = re.compile(r"Forked from .*?\(([0-9a-fA-F-]{36})\) as ", re.DOTALL)
+
+
+class _CopiedSpan(NamedTuple):
+    """The lines before `end`, and after any earlier span, are those of the session `origin`."""
+
+    end: int
+    origin: str
 
 
 class _State(msgspec.Struct, omit_defaults=True):
     position: Position = msgspec.field(default_factory=Position)
-    copied: list[CopiedSpan] = []
+    copied: list[_CopiedSpan] = []
     # Until it has a record, the main conversation's start is kept nowhere else.
     start: Optional[SessionStart] = None
     last_at: Optional[datetime] = None
@@ -41,11 +51,32 @@ class _State(msgspec.Struct, omit_defaults=True):
 def read(reading: Reading) -> Iterator[Batch]:
     state = reading.state(_State)
     if not state.position.offset:
-        copied = copied_spans(reading.source.path)
+        copied = _copied_spans(reading.source.path)
         if copied is None:
             return
         state.copied = copied
     yield from _Transcript(reading, state).read()
+
+
+def _copied_spans(path: str) -> Optional[list[_CopiedSpan]]:
+    """Return what a fork copied, or None if the file does not yet reach its own first line."""
+    lines = LineDecoder[Line](Line)
+    spans: list[_CopiedSpan] = []
+    started = None
+    with open(path, "rb") as stream:
+        for text, end in complete_lines(stream):
+            for line in lines.decode(text):
+                is_note = line.type == "session.info"
+                data = (data_of(line) if is_note or started is None else None) or Data()
+                if started is None:
+                    started = to_ms(data.start_time or line.timestamp)
+                    continue
+                if is_note and (note := _FORK_NOTE.match(data.message or "")):
+                    spans.append(_CopiedSpan(end, note[1]))
+                if to_ms(line.timestamp) >= started:
+                    return spans
+    # A file with no readable line is read all the same, so that its damage is counted.
+    return [] if started is None and lines.damaged else None
 
 
 class _Transcript:
@@ -92,7 +123,9 @@ class _Transcript:
         agent = line.agent_id or started_by or data.parent_tool_call_id
         # A copied subagent keeps its original id, so that forks do not multiply it.
         native = f"{origin or self._key}/{agent}" if agent else self._key
-        conversation = self._conversation(native, line, data)
+        is_new = agent and not (native in self._open or self._reading.known_start(native))
+        start = self._subagent_start(native, line, data, state.start) if is_new else None
+        conversation = self._conversation(native, start)
         out = conversation.out.at(line.timestamp, line.id)
         before = len(out.records)
         if handler:
@@ -113,16 +146,10 @@ class _Transcript:
         runs = {native: each.requests for native, each in state.conversations.items()}
         previous = state.totals
         state.totals = {model: used.usage for model, used in (data.model_metrics or {}).items()}
-        requests = [request for run in runs.values() for request in run.incomplete]
-        lacks_input = any(request.output_is_partial for request in requests)
+        lacks_input = any(r.output_is_partial for run in runs.values() for r in run.incomplete)
         if state.totals and lacks_input and not any(run.has_usage_lines for run in runs.values()):
-            totals = RunTotals(line, state.totals, previous, requests)
-            for native, run in runs.items():
-                if run.incomplete:
-                    unnamed = [request for request in run.incomplete if not request.model]
-                    model = totals.likely_model(unnamed) if unnamed else None
-                    self._conversation(native, line, data).requests.complete(line, model)
-            main.out.records += totals.remainders()
+            agents = [self._conversation(n).requests for n, run in runs.items() if run.incomplete]
+            main.out.records += list(apply_totals(line, state.totals, previous, agents))
         else:
             main.requests.name_model(line, data.current_model)
         self._forget_run()
@@ -133,17 +160,15 @@ class _Transcript:
             saved.requests.incomplete, saved.requests.has_usage_lines = [], False
             saved.shell_lines = {}
 
-    def _conversation(self, native: str, line: Line, data: Data) -> Conversation:
+    def _conversation(self, native: str, start: Optional[SessionStart] = None) -> Conversation:
+        """Return a conversation of this batch. `start` is needed for a new subagent."""
         if native not in self._open:
-            start = self._reading.known_start(native) or self._new_start(native, line, data)
-            self._resume(native, start)
-        return self._open[native]
-
-    def _resume(self, native: str, start: SessionStart) -> Conversation:
-        states = self._state.conversations
-        branch = states[self._key].branch if self._key in states else None
-        state = states.setdefault(native, ConversationState(branch=branch))
-        self._open[native] = Conversation(start, state, self._tail)
+            start = start or self._reading.known_start(native) or self._state.start
+            assert start, "the first line gives it"
+            states = self._state.conversations
+            branch = states[self._key].branch if self._key in states else None
+            state = states.setdefault(native, ConversationState(branch=branch))
+            self._open[native] = Conversation(start, state, self._tail)
         return self._open[native]
 
     def _main_start(self, line: Line, data: Data) -> SessionStart:
@@ -155,11 +180,9 @@ class _Transcript:
                 self._reading.project.origin_url = f"github.com/{context.repository}"
         return start
 
-    def _new_start(self, native: str, line: Line, data: Data) -> SessionStart:
-        main = self._state.start
-        assert main, "the first line gives it"
-        if native == self._key:
-            return main
+    def _subagent_start(
+        self, native: str, line: Line, data: Data, main: SessionStart
+    ) -> SessionStart:
         parent, call = native.partition("/")[0], None
         if line.type == _SUBAGENT_STARTED:
             call = data.tool_call_id
@@ -175,10 +198,9 @@ class _Transcript:
     def _add_title(self) -> None:
         state = self._state
         opening = state.conversations.get(self._key, ConversationState()).opening
-        if opening is None or not (state.start and state.last_at):
+        if opening is None or not state.last_at:
             return
         title = title_of(self._reading.source.path, state.last_at, opening)
         if title and title.id not in state.titles:
             state.titles.add(str(title.id))
-            main = self._open.get(self._key) or self._resume(self._key, state.start)
-            main.out.records.append(title)
+            self._conversation(self._key).out.records.append(title)

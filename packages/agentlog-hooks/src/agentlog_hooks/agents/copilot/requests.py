@@ -5,16 +5,20 @@ requests with the same `message`, readers use the last.
 """
 
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Optional
 
 import msgspec
 from msgspec.structs import replace
 
 from agentlog_format import Request
-from agentlog_hooks.agents.copilot.usage import request_of, web_searches
-from agentlog_hooks.agents.copilot.wire import Data, Line, Usage
+from agentlog_format.times import plausible
+from agentlog_hooks.adapting.wire import count_without
+from agentlog_hooks.agents.copilot.wire import Data, Line, ServerTools, Usage
 
 _CONVERSATION = (None, "conversation-agent", "conversation-subagent", "conversation-user")
+# The client's schema gives 10**9 of these to an AI credit, and GitHub charges $0.01 for a credit.
+_NANO_UNITS_PER_DOLLAR = 10**11
 
 
 class RequestState(msgspec.Struct, omit_defaults=True):
@@ -34,16 +38,16 @@ class RequestState(msgspec.Struct, omit_defaults=True):
 
 class RequestTracker:
     def __init__(self, state: RequestState, log: Callable[[Request], None]) -> None:
-        self._state, self._log = state, log
+        self.state, self._log = state, log
 
     @property
     def message(self) -> Optional[str]:
         """The `message` of the newest response."""
-        return self._state.newest.message if self._state.newest else None
+        return self.state.newest.message if self.state.newest else None
 
     def usage(self, line: Line, usage: Usage) -> None:
         """Newer clients write a line of usage before each reply, and for their own requests."""
-        state = self._state
+        state = self.state
         state.has_usage_lines = True
         if usage.interaction_type in _CONVERSATION:
             self._begin_response(request_of(line, usage, line.id), usage.api_call_id)
@@ -54,7 +58,7 @@ class RequestTracker:
             self._log(request_of(line, usage, line.id, purpose))
 
     def reply(self, line: Line, data: Data) -> None:
-        state = self._state
+        state = self.state
         continues = data.api_call_id and data.api_call_id == state.api_call
         if not (continues or state.awaits_reply):
             # Older clients record no usage but this, until they exit.
@@ -64,10 +68,10 @@ class RequestTracker:
             state.incomplete.append(request)
         state.awaits_reply = False
         if data.server_tools:
-            self._count_searches(line, web_searches(data.server_tools))
+            self._count_searches(line, _web_searches(data.server_tools))
 
     def compaction(self, line: Line, data: Data) -> None:
-        state = self._state
+        state = self.state
         if (usage := data.compaction_tokens_used) and not state.compaction_is_counted:
             usage.model = usage.model or data.model or state.model
             state.incomplete.append(request_of(line, usage, line.id, "compaction"))
@@ -79,11 +83,11 @@ class RequestTracker:
         self._log(request_of(line, usage, f"{line.id}:tool", "tool"))
 
     def select_model(self, model: Optional[str]) -> None:
-        self._state.model = _unless_auto(model)
+        self.state.model = _unless_auto(model)
 
     def name_model(self, line: Line, model: Optional[str]) -> None:
         """Give a model to the requests that were logged before any line named it."""
-        state = self._state
+        state = self.state
         if _unless_auto(model) and not state.model:
             state.model = model
             for request in state.incomplete:
@@ -96,19 +100,19 @@ class RequestTracker:
 
         Those with no model get `model`.
         """
-        for request in self._state.incomplete:
+        for request in self.state.incomplete:
             if request.output_is_partial or not request.model:
                 request.model, request.output_is_partial = request.model or model, False
                 self._log_again(line, request)
 
     def _begin_response(self, request: Request, api_call: Optional[str]) -> None:
-        state = self._state
+        state = self.state
         state.newest, state.api_call, state.searches = request, api_call, set()
         self._log(request)
 
     def _count_searches(self, line: Line, searches: Iterable[str]) -> None:
         """Each chunk of a response may list the same searches."""
-        state = self._state
+        state = self.state
         if state.newest and not state.searches.issuperset(searches):
             state.searches.update(searches)
             # Read back from a cursor, the two are no longer one object.
@@ -124,3 +128,45 @@ class RequestTracker:
 def _unless_auto(model: Optional[str]) -> Optional[str]:
     """With "auto", the service picks the model."""
     return None if model == "auto" else model
+
+
+def request_of(line: Line, usage: Usage, message: str, purpose: Optional[str] = None) -> Request:
+    """Return the request whose response had ended when `line` was written.
+
+    Copilot CLI's `cost` counts premium requests, and is left out.
+    """
+    request = Request(
+        t=line.timestamp, id=f"{message}:usage", message=message, model=usage.model, purpose=purpose
+    )
+    if usage.duration is not None:
+        request.ended = line.timestamp
+        request.started = plausible(line.timestamp - timedelta(milliseconds=usage.duration))
+        waited = min(usage.time_to_first_token_ms or usage.duration, usage.duration)
+        request.t = request.started + timedelta(milliseconds=round(waited))
+    request.tokens_input = count_without(
+        usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+    )
+    request.tokens_output = count_without(usage.output_tokens, usage.reasoning_tokens)
+    request.tokens_reasoning = count_without(usage.reasoning_tokens)
+    request.tokens_cache_read = count_without(usage.cache_read_tokens)
+    request.tokens_cache_write = count_without(usage.cache_write_tokens)
+    # "partial" marks a sum over several requests, some of which reported no charge.
+    if usage.copilot_usage and usage.ai_credits_status in (None, "complete"):
+        request.cost = (usage.copilot_usage.total_nano_aiu or 0) / _NANO_UNITS_PER_DOLLAR or None
+    return request
+
+
+def _web_searches(tools: ServerTools) -> list[str]:
+    """Return the ids of the searches that ran. OpenAI uses the same type for opening a page."""
+    found = []
+    for place, item in enumerate((*(tools.items or ()), *(tools.raw_content_blocks or ()))):
+        if not isinstance(item, dict) or item.get("status") in ("failed", "incomplete"):
+            continue
+        action = item["action"].get("type") if isinstance(item.get("action"), dict) else "search"
+        if item.get("type") == "web_search_call":
+            is_search = action == "search"
+        else:
+            is_search = (item.get("type"), item.get("name")) == ("server_tool_use", "web_search")
+        if is_search:
+            found.append(str(item.get("id") or place))
+    return found

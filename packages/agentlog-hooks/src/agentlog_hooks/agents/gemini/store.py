@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agentlog_hooks.adapting.contracts import Source
+from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import listing, stamp
 
 PARSER_VERSION = 2
@@ -24,9 +24,7 @@ _NAMED_CHARS = 8
 
 
 def location(user_home: Path | None) -> Path:
-    if user_home is None and (moved := os.environ.get("GEMINI_CLI_HOME")):
-        user_home = Path(moved).expanduser()
-    return (user_home or Path.home()) / ".gemini"
+    return data_folder(user_home, "", "GEMINI_CLI_HOME") / ".gemini"
 
 
 def sources(user_home: Path | None) -> Iterator[Source]:
