@@ -1,37 +1,48 @@
-"""The options and arguments that commands share."""
+"""The options that commands share, each named for its parameter, and the class that reads them."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable
-from functools import wraps
+from inspect import signature
 from typing import Any
 
 import click
 
 from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.output import one_line
+from agentlog_query.filters.syntax import FIELDS
+from agentlog_query.filters.values import filter_from_arguments
 from agentlog_query.history import History
-from agentlog_writer.home import Home, default_home
+from agentlog_query.selection import Selection
+from agentlog_writer.home import default_home
+
+_COMPLETIONS = 50
+_FILTER_HELP = (
+    f'FILTER is words, "phrases" and fields: {" ".join(f"{name}:" for name in FIELDS)}'
+    " (for example model:opus,sonnet since:7d -branch:main has:failures)."
+)
+
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
-global_option = click.option(
+terms = click.argument("terms", nargs=-1, metavar="[FILTER]...")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+everywhere = click.option(
     "--global", "everywhere", is_flag=True, help="Cover all repositories, not only this one."
 )
-file_option = click.option(
+files = click.option(
     "--file", "files", multiple=True, metavar="PATH", help="Only sessions that changed this file."
 )
-commit_option = click.option(
+commits = click.option(
     "--commit",
     "commits",
     multiple=True,
     metavar="REV",
     help="Only sessions whose changes are in this commit, or a range such as main..HEAD.",
 )
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-
-_COMPLETIONS = 50
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 def complete_session(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
@@ -46,32 +57,10 @@ def complete_session(context: click.Context, parameter: click.Parameter, typed: 
     return [CompletionItem(short, help=one_line(title or "", 60) or None) for short, title in plain]
 
 
-def pass_session(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the argument SESSION, and call a command with the history and the session's full id."""
-
-    @click.argument("typed", metavar="SESSION", shell_complete=complete_session)
-    @click.pass_obj
-    @wraps(command)
-    def run(home: Home, /, typed: str, **options: Any) -> None:
-        root = current_root(home)
-        with open_history(home, None) as history:
-            command(history, history.find_session(typed, root), **options)
-
-    return run
+session_id = click.argument("session_id", metavar="SESSION", shell_complete=complete_session)
 
 
-def confirm(question: str) -> None:
-    """Raise unless the user says yes."""
-    try:
-        agreed = click.confirm(question, err=True)
-    except click.Abort:
-        click.echo(err=True)
-        agreed = False
-    if not agreed:
-        raise click.ClickException("nothing was done; answer y, or pass --yes")
-
-
-def limit_option(default: int) -> Decorator:
+def limit(default: int) -> Decorator:
     return click.option(
         "--limit",
         type=click.IntRange(0, 10**9),
@@ -79,3 +68,62 @@ def limit_option(default: int) -> Decorator:
         metavar="N",
         help=f"Print at most N rows; 0 for all.  [default: {default}]",
     )
+
+
+class Command(click.Command):
+    """Passes a command's function its own options, and any of these that its signature names:
+
+    - `home`: agentlog's folder.
+    - `root`: the current repository; None outside one, or with `--global`.
+    - `selection`: `root`, narrowed by FILTER, `--file` and `--commit`.
+    - `history`: up to date for `root` if the command has `--global`, and otherwise for everything.
+    - `session_id`: the full id for the argument SESSION.
+    """
+
+    def invoke(self, ctx: click.Context) -> None:
+        assert self.callback
+        wanted, home, given = signature(self.callback).parameters, ctx.obj, ctx.params
+        values = {**given, "home": home}
+        # Finding the root can register a repository, which `init` and `stop` do themselves.
+        if wanted.keys() & {"root", "selection", "history"}:
+            root = values["root"] = current_root(home, given.get("everywhere", False))
+            values["selection"] = Selection(
+                root,
+                cwd=os.getcwd(),
+                query=filter_from_arguments(given.get("terms", ())),
+                files=given.get("files", ()),
+                commits=given.get("commits", ()),
+                reaches_outside=True,
+            )
+        # Nothing is opened unless the history is asked a question.
+        with open_history(home, values.get("root") if "everywhere" in given else None) as history:
+            values["history"] = history
+            if "session_id" in given:
+                values["session_id"] = history.find_session(given["session_id"], root)
+            self.callback(**{name: values[name] for name in wanted})
+
+    def _takes_filter(self) -> bool:
+        return any(parameter.name == "terms" for parameter in self.params)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Let a negated term such as `-branch:main` through, which click would take for options."""
+        takes_value = {
+            name
+            for option in self.get_params(ctx)
+            if isinstance(option, click.Option) and not option.is_flag
+            for name in option.opts
+        }
+        # With a space in front, click takes it for an argument.
+        escaped = [
+            f" {argument}"
+            if re.match(r"-[^-].", argument) and before not in takes_value
+            else argument
+            for before, argument in zip(["", *args], args)
+        ]
+        return super().parse_args(ctx, escaped if self._takes_filter() else args)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self._takes_filter():
+            formatter.write_paragraph()
+            with formatter.indentation():
+                formatter.write_text(_FILTER_HELP)

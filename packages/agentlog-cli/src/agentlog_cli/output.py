@@ -1,4 +1,4 @@
-"""Printing. Logged text is other people's input, so nothing reaches a terminal uncleaned."""
+"""Printing and asking. Logged text is other people's input, so it is cleaned for the terminal."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from typing import Any
 import click
 
 from agentlog_query.filters.dates import local_time
+from agentlog_query.history import History
+from agentlog_query.selection import Page, Selection
 
 # Controls, and the marks that reorder text on screen.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
@@ -82,6 +84,23 @@ def note_left_out(has_more: bool, limit: int) -> None:
         note(f"Only the first {limit} are shown; --limit 0 shows all.")
 
 
+def note_nothing_found(history: History, selection: Selection, message: str) -> None:
+    """Say that nothing matched, with the near spellings of any mistyped value."""
+    near = history.suggest_filter(selection)
+    note(f"Nothing matches. Did you mean {' or '.join(near)}?" if near else message)
+
+
+def confirm(question: str) -> None:
+    """Raise unless the user says yes."""
+    try:
+        agreed = click.confirm(question, err=True)
+    except click.Abort:
+        click.echo(err=True)
+        agreed = False
+    if not agreed:
+        raise click.ClickException("nothing was done; answer y, or pass --yes")
+
+
 def minute(at: int) -> str:
     return local_time(at).strftime("%Y-%m-%d %H:%M")
 
@@ -140,10 +159,15 @@ def print_rows(rows: Iterable[Any], is_json: bool, lines: Iterable[str]) -> None
         print_lines(lines)
 
 
-def print_table(
+def print_page(page: Page[Any], is_json: bool, lines: Iterable[str]) -> None:
+    print_rows(page.rows, is_json, lines)
+    note_left_out(page.has_more, len(page.rows))
+
+
+def table_lines(
     columns: Sequence[str], rows: Sequence[Sequence[object]], numeric: Sequence[bool] = ()
-) -> None:
-    """Print aligned columns. The `numeric` ones, by default those of numbers, align right."""
+) -> list[str]:
+    """Return aligned columns. The `numeric` ones, by default those of numbers, align right."""
     cells = [["" if value is None else one_line(str(value)) for value in row] for row in rows]
     header = [one_line(column) for column in columns]
     widths = [min(max(map(len, column)), 80) for column in zip(header, *cells)]
@@ -156,7 +180,7 @@ def print_table(
         padded = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric))
         return "  ".join(padded).rstrip()
 
-    print_lines([paint(line(header), bold=True), *map(line, cells)])
+    return [paint(line(header), bold=True), *map(line, cells)]
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

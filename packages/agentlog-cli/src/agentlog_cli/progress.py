@@ -12,27 +12,25 @@ _QUIET_SECONDS = 0.15
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function to call with the steps done and their total."""
-    began = time.monotonic()
-    draw: Callable[[int, int], None] | None = None
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function to call with the name of the work, the steps done and their total."""
+    began, bar = time.monotonic(), None
     with ExitStack() as stack:
 
-        def report(done: int, total: int) -> None:
-            nonlocal draw
-            if not draw and time.monotonic() - began > _QUIET_SECONDS and sys.stderr.isatty():
-                draw = _start(stack, description)
-            if draw:
-                draw(done, total)
+        def show(name: str, done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None:
+                if time.monotonic() - began < _QUIET_SECONDS or not sys.stderr.isatty():
+                    return
+                from rich.console import Console
+                from rich.progress import MofNCompleteColumn, Progress
 
-        yield report
+                columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+                bar = Progress(*columns, console=Console(stderr=True), transient=True)
+                stack.enter_context(bar).add_task(name)
+            (task,) = bar.tasks
+            if task.description != name:
+                bar.reset(task.id, description=name)
+            bar.update(task.id, completed=done, total=total)
 
-
-def _start(stack: ExitStack, description: str) -> Callable[[int, int], None]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
-    task = bar.add_task(description)
-    return lambda done, total: bar.update(task, completed=done, total=total)
+        yield show

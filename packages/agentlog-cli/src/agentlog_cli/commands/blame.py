@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations.reading import open_checkout_history
-from agentlog_cli.options import json_option
 from agentlog_cli.output import clean, minute, one_line, paint
 from agentlog_query.provenance.blame import BlamedLine
 from agentlog_query.provenance.paths import locate
@@ -16,10 +15,9 @@ from agentlog_writer.home import Home
 _PROMPT_WIDTH = 32
 
 
-@click.command("blame")
+@click.command("blame", cls=options.Command)
 @click.argument("file", type=click.Path(readable=False))
-@json_option
-@click.pass_obj
+@options.as_json
 def command(home: Home, file: str, as_json: bool) -> None:
     """Show each line of a file with the session and prompt that wrote it.
 

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import click
 
+from agentlog_cli import options
 from agentlog_cli.operations.setup import write_global_config
 from agentlog_writer.home import Home
 
@@ -15,8 +16,7 @@ def command() -> None:
     """
 
 
-@command.command("init")
-@click.pass_obj
+@command.command("init", cls=options.Command)
 def init(home: Home) -> None:
     """Write the global config with its defaults, unless there is one.
 

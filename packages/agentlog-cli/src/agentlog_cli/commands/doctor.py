@@ -2,19 +2,17 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations import doctor
-from agentlog_cli.options import json_option
 from agentlog_cli.output import count, one_line, paint
 from agentlog_writer.home import Home
 
 
-@click.command("doctor")
+@click.command("doctor", cls=options.Command)
 @click.option(
     "--rebuild", is_flag=True, help="Set the warehouse aside, and build a new one from the logs."
 )
-@json_option
-@click.pass_obj
+@options.as_json
 def command(home: Home, rebuild: bool, as_json: bool) -> None:
     """Check the installation and the warehouse; the report is safe to paste in public.
 

@@ -6,20 +6,19 @@ from typing import Any
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.filter_command import FilterCommand, note_nothing_found, typed_selection
-from agentlog_cli.operations.reading import current_root, open_history
-from agentlog_cli.options import commit_option, complete_session, global_option
+from agentlog_cli import options, output
+from agentlog_cli.operations.reading import open_history
 from agentlog_cli.render import markdown, text
 from agentlog_query.history import History
+from agentlog_query.selection import Selection
 from agentlog_writer.home import Home
 
 _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 
 
-@click.command("export", cls=FilterCommand)
+@click.command("export", cls=options.Command)
 @click.argument(
-    "sessions", nargs=-1, metavar="[SESSION... | FILTER...]", shell_complete=complete_session
+    "terms", nargs=-1, metavar="[SESSION... | FILTER...]", shell_complete=options.complete_session
 )
 @click.option(
     "--all",
@@ -40,18 +39,16 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
     is_flag=True,
     help="Mask home folders, user names and addresses, and list them.",
 )
-@commit_option
-@global_option
-@click.pass_obj
+@options.commits
+@options.everywhere
 def command(
     home: Home,
-    sessions: tuple[str, ...],
+    selection: Selection,
+    terms: tuple[str, ...],
     everything: bool,
     form: str,
     as_json: bool,
     share: bool,
-    commits: tuple[str, ...],
-    everywhere: bool,
 ) -> None:
     """Write sessions, with their subagents, to standard output.
 
@@ -62,26 +59,26 @@ def command(
         agentlog export --all --format json > archive.jsonl
         agentlog export branch:fix-login --format text
     """
-    if not (sessions or everything or commits):
+    if not (terms or everything or selection.commits):
         raise click.UsageError("give session ids, a filter, --commit or --all")
-    root = current_root(home, everywhere)
-    selection = typed_selection(root, sessions)._replace(commits=commits)
+    form = "json" if as_json else form
+    # An id may name a session of any repository.
     with open_history(home, None) as history:
-        if everything or commits or any(term.field for term in selection.terms()):
+        if everything or selection.commits or any(term.field for term in selection.terms()):
             chosen = history.session_ids(selection).rows[::-1]
             if not chosen:
-                note_nothing_found(history, selection, "No sessions match.")
+                output.note_nothing_found(history, selection, "No sessions match.")
         else:
-            chosen = [history.find_session(typed, root) for typed in sessions]
+            chosen = [history.find_session(typed, selection.root) for typed in terms]
         ids = list(dict.fromkeys(each for top in chosen for each in history.with_subagents(top)))
         masker = history.masker(ids) if share else None
         mask = masker.mask if masker else lambda value: value
-        if form == "html" and not as_json:
+        if form == "html":
             from agentlog_cli.render.html.document import document
 
             sys.stdout.writelines(document(history, ids, mask))
         else:
-            output.print_lines(_lines(history, ids, "json" if as_json else form, mask))
+            output.print_lines(_lines(history, ids, form, mask))
     if masker:
         for masked, times in masker.masked.most_common():
             output.note(f"Masked {masked} ({output.count(times, 'time')})")

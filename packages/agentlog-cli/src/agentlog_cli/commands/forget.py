@@ -4,9 +4,9 @@ import shlex
 
 import click
 
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli import options, output
+from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.removal import forget, project_sessions, sessions_left
-from agentlog_cli.options import complete_session, confirm, yes_option
 from agentlog_cli.output import count, minute, note
 from agentlog_query.sessions import describe_session, find_session
 from agentlog_query.warehouse import Warehouse
@@ -16,12 +16,15 @@ from agentlog_writer.home import Home
 _SESSIONS_SHOWN = 10
 
 
-@click.command("forget")
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=complete_session)
+@click.command("forget", cls=options.Command)
+@click.argument(
+    "sessions", nargs=-1, metavar="[SESSION]...", shell_complete=options.complete_session
+)
 @click.option("--project", metavar="DIR", help="Forget every session that ran in this folder.")
-@yes_option
-@click.pass_obj
-def command(home: Home, sessions: tuple[str, ...], project: str | None, yes: bool) -> None:
+@options.yes
+def command(
+    home: Home, root: str | None, sessions: tuple[str, ...], project: str | None, yes: bool
+) -> None:
     """Remove sessions and their subagents from all of agentlog's files, and never log them again.
 
     \b
@@ -30,7 +33,6 @@ def command(home: Home, sessions: tuple[str, ...], project: str | None, yes: boo
     """
     if bool(sessions) == bool(project):
         raise click.UsageError("give either session ids or --project DIR")
-    root = current_root(home)
     with open_warehouse(None, home) as warehouse:
         ids = [find_session(warehouse, typed, root) for typed in sessions]
         if project:
@@ -39,7 +41,7 @@ def command(home: Home, sessions: tuple[str, ...], project: str | None, yes: boo
         if not yes:
             for session in (describe_session(warehouse, each) for each in ids[:_SESSIONS_SHOWN]):
                 note(f"{minute(session.started_at)} {session.short_id} {session.title or ''}")
-            confirm(f"Forget {count(len(ids), 'session')}? This cannot be undone")
+            output.confirm(f"Forget {count(len(ids), 'session')}? This cannot be undone")
         subagents = len(forget(warehouse, ids, project)) - len(ids)
     click.echo(f"Forgot {count(len(ids), 'session')} and {count(subagents, 'subagent')}.")
     click.echo("The agent's own transcripts, and any log in a git commit, are not changed.")

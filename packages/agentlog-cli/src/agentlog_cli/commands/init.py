@@ -4,6 +4,7 @@ import os
 
 import click
 
+from agentlog_cli import options
 from agentlog_cli.operations.setup import initialise
 from agentlog_cli.output import one_line, print_lines
 from agentlog_hooks.agents import AGENTS
@@ -12,7 +13,7 @@ from agentlog_writer.home import Home
 _AGENT_IDS = [agent.id for agent in AGENTS]
 
 
-@click.command("init")
+@click.command("init", cls=options.Command)
 @click.option(
     "--agent",
     "agents",
@@ -21,7 +22,6 @@ _AGENT_IDS = [agent.id for agent in AGENTS]
     help="Record this agent, detected or not. Can be repeated.",
 )
 @click.option("--shared", is_flag=True, help="Put the hooks in files that a team can commit.")
-@click.pass_obj
 def command(home: Home, agents: tuple[str, ...], shared: bool) -> None:
     """Start recording coding agents in this repository.
 

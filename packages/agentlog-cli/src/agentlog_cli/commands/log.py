@@ -4,15 +4,7 @@ import os
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_nothing_found
-from agentlog_cli.options import (
-    commit_option,
-    file_option,
-    global_option,
-    json_option,
-    limit_option,
-)
+from agentlog_cli import options, output
 from agentlog_cli.output import count, join_columns, minute, one_line, paint
 from agentlog_query.filters.dates import days_ago, parse_span
 from agentlog_query.history import History
@@ -24,8 +16,8 @@ _NOTHING = "No sessions match."
 _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imports old ones."
 
 
-@click.command("log", cls=SelectingCommand)
-@filter_argument
+@click.command("log", cls=options.Command)
+@options.terms
 @click.option("--today", is_flag=True, help="Only sessions active today.")
 @click.option(
     "--days",
@@ -33,11 +25,11 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
     metavar="N",
     help="Only those active in the last N days.",
 )
-@file_option
-@commit_option
-@global_option
-@limit_option(50)
-@json_option
+@options.files
+@options.commits
+@options.everywhere
+@options.limit(50)
+@options.as_json
 def command(
     history: History, selection: Selection, today: bool, days: int | None, limit: int, as_json: bool
 ) -> None:
@@ -53,10 +45,9 @@ def command(
     page = history.sessions(selection._replace(since=since), limit)
     if not page.rows:
         is_narrowed = selection.terms() or since or selection.commits
-        note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
+        output.note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
     lines = (_session_line(session, with_project=not selection.root) for session in page.rows)
-    output.print_rows(page.rows, as_json, lines)
-    output.note_left_out(page.has_more, limit)
+    output.print_page(page, as_json, lines)
 
 
 def _session_line(session: SessionInfo, *, with_project: bool) -> str:

@@ -5,16 +5,14 @@ from importlib.util import find_spec
 
 import click
 
-from agentlog_cli.operations.reading import current_root
+from agentlog_cli import options
 from agentlog_cli.operations.setup import checkout_at
-from agentlog_cli.options import global_option
 from agentlog_writer.home import Home
 
 
-@click.command("mcp")
-@global_option
-@click.pass_obj
-def command(home: Home, everywhere: bool) -> None:
+@click.command("mcp", cls=options.Command)
+@options.everywhere
+def command(home: Home, root: str | None, everywhere: bool) -> None:
     """Serve this repository's history to an agent, over MCP on standard input and output.
 
     \b
@@ -29,5 +27,5 @@ def command(home: Home, everywhere: bool) -> None:
     from agentlog_cli.mcp_server.tools import Tools
 
     # Outside a known repository other commands cover everything, but an agent must not.
-    root = None if everywhere else current_root(home) or checkout_at(home, os.getcwd()).root
+    root = None if everywhere else root or checkout_at(home, os.getcwd()).root
     serve(Tools(home, root, os.getcwd()))

@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli import options
+from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.removal import plan_prune, prune
-from agentlog_cli.options import global_option
 from agentlog_cli.output import count, minute, one_line, print_lines, size
 from agentlog_query.filters.dates import days_ago, parse_span
 from agentlog_writer.home import Home
@@ -12,16 +12,20 @@ from agentlog_writer.home import Home
 _PREVIEW_DAYS = 90
 
 
-@click.command("prune")
+@click.command("prune", cls=options.Command)
 @click.option("--days", type=click.IntRange(0, 10**5), metavar="N", help="Older than N days.")
 @click.option("--before", metavar="DATE", help="From before this day.")
 @click.option(
     "--preview", is_flag=True, help=f"Only list them. Alone, it previews {_PREVIEW_DAYS} days."
 )
-@global_option
-@click.pass_obj
+@options.everywhere
 def command(
-    home: Home, days: int | None, before: str | None, preview: bool, everywhere: bool
+    home: Home,
+    root: str | None,
+    days: int | None,
+    before: str | None,
+    preview: bool,
+    everywhere: bool,
 ) -> None:
     """Delete old sessions permanently, without asking. Those with later activity are kept.
 
@@ -39,7 +43,6 @@ def command(
         if before is not None
         else days_ago(_PREVIEW_DAYS if days is None else days)
     )
-    root = current_root(home, everywhere)
     if not (root or everywhere or preview):
         raise click.UsageError(
             "this is not an initialised repository; add --global to prune all of them"

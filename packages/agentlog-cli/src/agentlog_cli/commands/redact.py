@@ -4,14 +4,14 @@ import sys
 
 import click
 
-from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli import options
+from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.removal import redact, unlearn
-from agentlog_cli.options import global_option
 from agentlog_cli.output import count
 from agentlog_writer.home import Home
 
 
-@click.command("redact")
+@click.command("redact", cls=options.Command)
 @click.option(
     "--secret",
     metavar="TEXT",
@@ -23,9 +23,8 @@ from agentlog_writer.home import Home
     is_flag=True,
     help="Stop replacing a value that is no secret. Asks for it, or reads standard input.",
 )
-@global_option
-@click.pass_obj
-def command(home: Home, secret: str | None, unlearns: bool, everywhere: bool) -> None:
+@options.everywhere
+def command(home: Home, root: str | None, secret: str | None, unlearns: bool) -> None:
     """Apply the current secret rules, or remove one secret, in what is already stored.
 
     \b
@@ -43,7 +42,6 @@ def command(home: Home, secret: str | None, unlearns: bool, everywhere: bool) ->
         return
     if secret == "-":
         secret = _read_hidden("Secret")
-    root = current_root(home, everywhere)
     with open_warehouse(None, home) as warehouse:
         done = redact(warehouse, root, secret)
     click.echo(f"Redacted {count(done.lines, 'record')} in {count(done.sessions, 'session')}.")

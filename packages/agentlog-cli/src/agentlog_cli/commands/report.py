@@ -1,13 +1,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.filter_command import SelectingCommand, filter_argument, note_nothing_found
-from agentlog_cli.options import global_option, json_option, limit_option
+from agentlog_cli import options, output
 from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import figure_text, shown_columns
 from agentlog_query.history import History
@@ -24,13 +23,13 @@ def _complete(context: click.Context, parameter: click.Parameter, typed: str) ->
     return [name for name in report_names() if name.startswith(typed)]
 
 
-@click.command("report", cls=SelectingCommand)
+@click.command("report", cls=options.Command)
 @click.argument("name", required=False, metavar="[NAME|TOPIC|all]", shell_complete=_complete)
-@filter_argument
+@options.terms
 @click.option("--sql", "as_sql", is_flag=True, help="Print the query, for `agentlog sql`.")
-@global_option
-@limit_option(20)
-@json_option
+@options.everywhere
+@options.limit(20)
+@options.as_json
 def command(
     history: History,
     selection: Selection,
@@ -47,33 +46,28 @@ def command(
         agentlog sql "$(agentlog report turn-time --sql)"
     """
     if name is None:
-        _list_reports(as_json)
+        listed = (_json_row(r, {"topic": r.topic, "about": r.about}) for r in all_reports())
+        table = [(report.topic, report.name, _about(report)) for report in all_reports()]
+        output.print_rows(listed, as_json, output.table_lines(("topic", "report", "about"), table))
         return
     reports, has_rows = find_reports(name), False
     for report in reports:
         if report != reports[0] and not as_json:
             output.print_lines([""])
         if as_sql:
-            _print_sql(report, history.report_sql(report, selection), as_json)
+            sql = history.report_sql(report, selection)
+            # As an argument, a query that opened with `--` would be taken for an option.
+            lines = [f"/* {report.name}: {_about(report)} */", f"{sql};"]
+            output.print_rows([_json_row(report, {"sql": sql})], as_json, lines)
             continue
         page = history.report(report, selection, limit)
         has_rows = has_rows or bool(page.rows)
-        if as_json:
-            output.print_json(_json_row(report, output.as_json(row)) for row in page.rows)
-        else:
-            _print_report(report, page.rows)
+        rows = (_json_row(report, row) for row in page.rows)
+        output.print_rows(rows, as_json, _lines(report, page.rows))
         if page.has_more:
             output.note(f"{report.name}: only the first {limit} are shown; --limit 0 shows all.")
     if selection.query and not (has_rows or as_sql):
-        note_nothing_found(history, selection, "Nothing matches.")
-
-
-def _list_reports(as_json: bool) -> None:
-    if as_json:
-        output.print_json(_json_row(r, {"topic": r.topic, "about": r.about}) for r in all_reports())
-    else:
-        rows = [(report.topic, report.name, _about(report)) for report in all_reports()]
-        output.print_table(("topic", "report", "about"), rows)
+        output.note_nothing_found(history, selection, "Nothing matches.")
 
 
 def _about(report: Report) -> str:
@@ -84,28 +78,20 @@ def _json_row(report: Report, row: dict[str, Any]) -> dict[str, Any]:
     return {"report": report.name, **row, "model_labelled": report.is_model_labelled}
 
 
-def _print_sql(report: Report, sql: str, as_json: bool) -> None:
-    if as_json:
-        output.print_json([_json_row(report, {"sql": sql})])
-    else:
-        # As an argument, a query that opened with `--` would be taken for an option.
-        output.print_lines([f"/* {report.name}: {_about(report)} */", f"{sql};"])
-
-
-def _print_report(report: Report, rows: list[dict[str, Any]]) -> None:
-    output.print_lines([f"{paint(report.name, 'yellow', bold=True)}: {_about(report)}"])
+def _lines(report: Report, rows: list[dict[str, Any]]) -> Iterator[str]:
+    yield f"{paint(report.name, 'yellow', bold=True)}: {_about(report)}"
     if not rows:
         hint = " `agentlog labels run` labels sessions." if report.is_model_labelled else ""
-        output.print_lines([f"Nothing to report.{hint}"])
+        yield f"Nothing to report.{hint}"
         return
     columns = shown_columns(rows[0])
-    output.print_table(
+    yield from output.table_lines(
         [re.sub("^tokens_|_ms$|_at$", "", column) for column in columns],
         [[_cell(row, column) for column in columns] for row in rows],
         numeric=[_is_numeric(rows, column) for column in columns],
     )
     if note := footnote(rows):
-        output.print_lines([note])
+        yield note
 
 
 def _is_numeric(rows: list[dict[str, Any]], column: str) -> bool:

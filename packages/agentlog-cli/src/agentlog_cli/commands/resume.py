@@ -2,15 +2,14 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations.resume import resumption
-from agentlog_cli.options import json_option, pass_session
 from agentlog_query.history import History
 
 
-@click.command("resume")
-@json_option
-@pass_session
+@click.command("resume", cls=options.Command)
+@options.as_json
+@options.session_id
 def command(history: History, session_id: str, as_json: bool) -> None:
     """Print the agent's own command to reopen a session, in the folder it ran in.
 

@@ -4,21 +4,19 @@ from collections.abc import Iterator
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.filter_command import SelectingCommand, note_nothing_found
-from agentlog_cli.options import file_option, global_option, json_option, limit_option
+from agentlog_cli import options, output
 from agentlog_cli.output import clean, join_columns, minute, one_line, paint
 from agentlog_query.history import History
 from agentlog_query.search import Hit
 from agentlog_query.selection import Selection
 
 
-@click.command("search", cls=SelectingCommand)
+@click.command("search", cls=options.Command)
 @click.argument("terms", nargs=-1, required=True, metavar="WORDS... [FILTER]...")
-@file_option
-@global_option
-@limit_option(30)
-@json_option
+@options.files
+@options.everywhere
+@options.limit(30)
+@options.as_json
 def command(history: History, selection: Selection, limit: int, as_json: bool) -> None:
     """Find words, in any order, in prompts, replies, reasoning and tool inputs; best first.
 
@@ -31,9 +29,8 @@ def command(history: History, selection: Selection, limit: int, as_json: bool) -
     if not page.rows:
         near = history.suggest_query(selection.query, selection)
         message = f"No matches. Did you mean: {near}" if near else "No matches."
-        note_nothing_found(history, selection, message)
-    output.print_rows(page.rows, as_json, (line for hit in page.rows for line in _lines(hit)))
-    output.note_left_out(page.has_more, limit)
+        output.note_nothing_found(history, selection, message)
+    output.print_page(page, as_json, (line for hit in page.rows for line in _lines(hit)))
 
 
 def _lines(hit: Hit) -> Iterator[str]:

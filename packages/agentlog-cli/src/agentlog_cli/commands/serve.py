@@ -2,12 +2,11 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli.operations.reading import current_root
-from agentlog_cli.options import global_option
+from agentlog_cli import options
 from agentlog_writer.home import Home
 
 
-@click.command("serve")
+@click.command("serve", cls=options.Command)
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -15,9 +14,8 @@ from agentlog_writer.home import Home
     help="Listen on this port; 0 for any.  [default: 7411, or any if that is taken]",
 )
 @click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
-@global_option
-@click.pass_obj
-def command(home: Home, port: int | None, no_open: bool, everywhere: bool) -> None:
+@options.everywhere
+def command(home: Home, root: str | None, port: int | None, no_open: bool) -> None:
     """Browse sessions, costs and files on a web page that only you can read.
 
     \b
@@ -26,4 +24,4 @@ def command(home: Home, port: int | None, no_open: bool, everywhere: bool) -> No
     """
     from agentlog_cli.web.server import serve
 
-    serve(home, current_root(home, everywhere), port, open_browser=not no_open)
+    serve(home, root, port, open_browser=not no_open)

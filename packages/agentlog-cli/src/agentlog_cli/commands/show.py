@@ -4,16 +4,15 @@ from typing import Any
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.options import json_option, pass_session
+from agentlog_cli import options, output
 from agentlog_cli.render.text import session_lines
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.history import History
 
 
-@click.command("show")
-@json_option
-@pass_session
+@click.command("show", cls=options.Command)
+@options.as_json
+@options.session_id
 def command(history: History, session_id: str, as_json: bool) -> None:
     """Print one session in full: prompts, replies, reasoning and tool calls.
 

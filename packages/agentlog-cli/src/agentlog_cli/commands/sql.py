@@ -5,25 +5,21 @@ from typing import Any
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_history
-from agentlog_cli.options import json_option, limit_option
+from agentlog_cli import options, output
 from agentlog_query.history import History
-from agentlog_writer.home import Home
 
 
-class _WithSchema(click.Command):
+class _WithSchema(options.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write(f"\n{History.schema_text()}\n")
 
 
 @click.command("sql", cls=_WithSchema)
 @click.argument("query")
-@limit_option(200)
-@json_option
+@options.limit(200)
+@options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
-@click.pass_obj
-def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> None:
+def command(history: History, query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     """Run one read-only SQL query over the warehouse, across all repositories.
 
     \b
@@ -31,9 +27,7 @@ def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> 
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
-    # The query covers all repositories, but this registers a fresh clone's committed logs.
-    current_root(home)
-    with open_history(home, None) as history, history.sql(query) as (columns, cursor):
+    with history.sql(query) as (columns, cursor):
         rows = (list(map(_json_safe, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)
@@ -41,7 +35,7 @@ def command(home: Home, query: str, limit: int, as_json: bool, as_csv: bool) -> 
         elif as_csv:
             output.print_csv(columns, rows)
         elif columns:
-            output.print_table(columns, list(rows))
+            output.print_lines(output.table_lines(columns, list(rows)))
         output.note_left_out(next(cursor, None) is not None, limit)
 
 

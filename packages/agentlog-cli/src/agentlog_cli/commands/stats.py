@@ -2,26 +2,21 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.operations.reading import current_root, open_history
-from agentlog_cli.options import global_option, json_option
+from agentlog_cli import options, output
 from agentlog_cli.output import count, minute, one_line, size
-from agentlog_writer.home import Home
+from agentlog_query.history import History
 
 
-@click.command("stats")
-@global_option
-@json_option
-@click.pass_obj
-def command(home: Home, everywhere: bool, as_json: bool) -> None:
+@click.command("stats", cls=options.Command)
+@options.everywhere
+@options.as_json
+def command(history: History, root: str | None, as_json: bool) -> None:
     """Show how much is logged, and the space it takes.
 
     \b
         agentlog stats
     """
-    root = current_root(home, everywhere)
-    with open_history(home, root) as history:
-        stats = history.stats(root)
+    stats = history.stats(root)
     agents = ", ".join(f"{agent} {number:,}" for agent, number in stats.sessions_by_agent.items())
     facts = {
         "sessions": f"{stats.sessions:,}" + (f"  ({one_line(agents)})" if agents else ""),

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations.launcher import dated_repair
 from agentlog_cli.operations.status import Status, read_status
-from agentlog_cli.options import json_option
 from agentlog_cli.output import count, minute, one_line, size
 from agentlog_writer.home import Home
 
 
-@click.command("status")
-@json_option
-@click.pass_obj
+@click.command("status", cls=options.Command)
+@options.as_json
 def command(home: Home, as_json: bool) -> None:
     """Show whether this folder is being recorded, and any problems.
 

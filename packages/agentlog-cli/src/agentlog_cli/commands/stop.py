@@ -4,13 +4,13 @@ import os
 
 import click
 
+from agentlog_cli import options
 from agentlog_cli.operations.setup import stop
 from agentlog_cli.output import one_line, print_lines
 from agentlog_writer.home import Home
 
 
-@click.command("stop")
-@click.pass_obj
+@click.command("stop", cls=options.Command)
 def command(home: Home) -> None:
     """Stop recording this repository and remove its hooks; the logs stay.
 

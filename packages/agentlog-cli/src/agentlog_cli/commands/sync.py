@@ -1,13 +1,13 @@
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations.reading import current_root
 from agentlog_cli.operations.sync import AgentReport, open_and_sync
-from agentlog_cli.options import json_option
 from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
 from agentlog_writer.errors import AgentlogError
@@ -16,7 +16,7 @@ from agentlog_writer.home import Home
 _PROBLEMS_SHOWN = 5
 
 
-@click.command("sync")
+@click.command("sync", cls=options.Command)
 @click.option(
     "--from",
     "user_home",
@@ -24,8 +24,7 @@ _PROBLEMS_SHOWN = 5
     metavar="HOME",
     help="Read another home folder, such as a backup or another machine's.",
 )
-@json_option
-@click.pass_obj
+@options.as_json
 def command(home: Home, user_home: Path | None, as_json: bool) -> None:
     """Import the history that your agents already keep, and whatever hooks have missed.
 
@@ -34,14 +33,11 @@ def command(home: Home, user_home: Path | None, as_json: bool) -> None:
         agentlog sync --from /mnt/old-laptop/home/me
     """
     current_root(home)
-    with progress_bar("Importing") as on_progress:
-        reports = open_and_sync(home, user_home, on_progress)
+    with progress_bar() as show:
+        reports = open_and_sync(home, user_home, partial(show, "Importing"))
     found = [report for report in reports if report.is_found or report.problems]
-    if as_json:
-        output.print_json(map(output.as_json, reports))
-    elif found:
-        output.print_lines(map(_summary, found))
-    else:
+    output.print_rows(reports, as_json, map(_summary, found))
+    if not (found or as_json):
         note(f"No agent history found; looked in {', '.join(r.location for r in reports)}")
     for notice in filter(None, (report.notice for report in found)):
         note(notice)

@@ -2,8 +2,7 @@ from __future__ import annotations
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.options import json_option, limit_option, pass_session
+from agentlog_cli import options, output
 from agentlog_cli.output import clock, join_columns, minute, one_line, paint
 from agentlog_cli.render.figures import duration
 from agentlog_query.history import History
@@ -13,10 +12,10 @@ from agentlog_query.selection import Page
 _TEXT_WIDTH = 80
 
 
-@click.command("timeline")
-@limit_option(0)
-@json_option
-@pass_session
+@click.command("timeline", cls=options.Command)
+@options.limit(0)
+@options.as_json
+@options.session_id
 def command(history: History, session_id: str, limit: int, as_json: bool) -> None:
     """Print a session turn by turn, with how long the model and each call took.
 
@@ -25,10 +24,9 @@ def command(history: History, session_id: str, limit: int, as_json: bool) -> Non
     """
     page = Page(history.timeline(session_id), limit)
     # A step has a `kind` of its own, which replaces this one.
-    rows = ({"kind": "turn", **row._asdict()} for row in page.rows)
+    rows = page.map(lambda row: {"kind": "turn", **row._asdict()})
     lines = (_turn(row) if isinstance(row, TimelineTurn) else _step(row) for row in page.rows)
-    output.print_rows(rows, as_json, lines)
-    output.note_left_out(page.has_more, limit)
+    output.print_page(rows, as_json, lines)
 
 
 def _turn(turn: TimelineTurn) -> str:

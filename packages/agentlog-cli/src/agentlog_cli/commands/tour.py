@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from agentlog_cli import options
 from agentlog_cli.operations.reading import open_history
 from agentlog_cli.output import paint
 from agentlog_format.layout import list_logs
@@ -12,9 +13,8 @@ from agentlog_hooks.agents import AGENTS
 from agentlog_writer.home import Home
 
 
-@click.command("tour")
+@click.command("tour", cls=options.Command)
 @click.option("--sample", is_flag=True, help="Use the sample even if there is history here.")
-@click.pass_obj
 def command(home: Home, sample: bool) -> None:
     """Import and summarise your agents' history, or show a recorded sample if there is none.
 

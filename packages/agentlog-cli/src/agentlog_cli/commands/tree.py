@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from agentlog_cli import output
-from agentlog_cli.options import json_option, limit_option, pass_session
+from agentlog_cli import options, output
 from agentlog_cli.output import count, join_columns, minute, one_line, paint
 from agentlog_cli.render.figures import duration, with_bound
 from agentlog_query.history import History
@@ -16,11 +15,11 @@ from agentlog_query.selection import Page
 _MAX_INDENTS = 12
 
 
-@click.command("tree")
+@click.command("tree", cls=options.Command)
 @click.option("--root", "from_top", is_flag=True, help="Start from the session above all others.")
-@limit_option(200)
-@json_option
-@pass_session
+@options.limit(200)
+@options.as_json
+@options.session_id
 def command(history: History, session_id: str, from_top: bool, limit: int, as_json: bool) -> None:
     """Print the subagents and other agents that a session started.
 
@@ -29,8 +28,7 @@ def command(history: History, session_id: str, from_top: bool, limit: int, as_js
         agentlog tree 5d45b34a --root
     """
     page = Page(history.tree(session_id, from_top), limit)
-    output.print_rows(page.rows, as_json, _lines(page.rows))
-    output.note_left_out(page.has_more, limit)
+    output.print_page(page, as_json, _lines(page.rows))
 
 
 def _lines(nodes: Iterable[TreeNode]) -> Iterator[str]:

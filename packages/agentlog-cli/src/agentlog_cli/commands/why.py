@@ -1,23 +1,29 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 
 import click
 
-from agentlog_cli import output
+from agentlog_cli import options, output
 from agentlog_cli.operations.reading import open_checkout_history
-from agentlog_cli.options import json_option, limit_option
-from agentlog_cli.render.explanation import explanation_lines, line_ranges
-from agentlog_query.provenance.why import parse_target
+from agentlog_cli.output import clean, count, join_columns, minute, one_line, paint
+from agentlog_cli.render.figures import line_ranges
+from agentlog_cli.render.text import describe_change
+from agentlog_query.conversation import ConversationChange
+from agentlog_query.provenance.why import Explanation, parse_target
 from agentlog_writer.home import Home
 
+_MARGIN = " " * 13
+_TEXT_LINES, _DIFF_LINES, _LINE_CHARS = 8, 16, 600
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
-@click.command("why")
+
+@click.command("why", cls=options.Command)
 @click.argument("typed", metavar="FILE[:LINE[-LINE]]", type=click.Path(readable=False))
 @click.option("--full", is_flag=True, help="Do not shorten prompts, explanations and diffs.")
-@limit_option(20)
-@json_option
-@click.pass_obj
+@options.limit(20)
+@options.as_json
 def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> None:
     """Show who wrote a line and why, or a file's history, newest first.
 
@@ -29,8 +35,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
     target = parse_target(home, typed, os.getcwd())
     with open_checkout_history(home, target.location.checkout) as history:
         page = history.why(target, limit)
-    output.print_rows(page.rows, as_json, explanation_lines(page.rows, full=full))
-    output.note_left_out(page.has_more, limit)
+    output.print_page(page, as_json, _lines(page.rows, full=full))
     path = target.location.path
     if not page.rows and target.lines:
         output.note(
@@ -39,3 +44,61 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         )
     elif not page.rows:
         output.note(f"No logged session changed {path}. `agentlog sync` imports old sessions.")
+
+
+def _lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[str]:
+    previous: list[tuple[str, str | None]] = []
+    session = None
+    for row in rows:
+        if session:
+            yield ""
+        where = f"line{'s' * (len(row.lines) > 1)} {line_ranges(row.lines)}" if row.lines else ""
+        heading = (paint(where, bold=True), paint(one_line(row.short_id), "yellow"))
+        yield join_columns(*heading, one_line(row.agent), minute(row.at))
+        fields = [
+            ("User asked", row.user_prompt),
+            ("Prompt", row.prompt),
+            ("Go-ahead", row.go_ahead),
+            ("Agent", row.explanation),
+            ("Afterwards", row.conclusion),
+        ]
+        for label, text in fields:
+            # One turn often makes many changes, so its texts are shown only once.
+            if text and not (row.session == session and (label, text) in previous):
+                yield from _field(label, _shortened(_split(text), 0 if full else _TEXT_LINES))
+        previous, session = fields, row.session
+        commit = f"{row.commit[:8]} {row.commit_subject}" if row.commit else "none"
+        yield from _field("Commit", [one_line(commit)])
+        change = ConversationChange._make(getattr(row, name) for name in ConversationChange._fields)
+        yield from _field("Change", [describe_change(change)])
+        yield from _diff_lines(row, 0 if full else _DIFF_LINES)
+
+
+def _diff_lines(row: Explanation, max_lines: int) -> Iterator[str]:
+    lines = _split(row.diff) if row.diff else []
+    if not lines and row.via != "tool" and row.lines_added and not row.moved_from:
+        yield _MARGIN + paint("A command wrote these lines; their text is not logged.", dim=True)
+    # A long diff is shown from just before the line that was asked about.
+    skipped = max((row.diff_line or 0) - max_lines // 2, 0) if 0 < max_lines < len(lines) else 0
+    if skipped:
+        yield f"{_MARGIN}… {count(skipped, 'line')} before"
+    for line in _shortened(lines[skipped:], max_lines):
+        yield _MARGIN + paint(line, _DIFF_COLOURS.get(line[:1]))
+
+
+def _split(text: str) -> list[str]:
+    return clean(text).strip("\n").split("\n")
+
+
+def _shortened(lines: list[str], max_lines: int) -> list[str]:
+    if not max_lines:
+        return lines
+    kept = [line[:_LINE_CHARS] + "…" * (len(line) > _LINE_CHARS) for line in lines[:max_lines]]
+    hidden = len(lines) - max_lines
+    return [*kept, f"… {count(hidden, 'line')} more; --full shows all"] if hidden > 0 else kept
+
+
+def _field(label: str, lines: list[str]) -> Iterator[str]:
+    """Logged text never starts a line, so it cannot pass for one of our headings."""
+    yield paint(f"  {label}".ljust(len(_MARGIN)), dim=True) + lines[0]
+    yield from (_MARGIN + line for line in lines[1:])

@@ -6,7 +6,7 @@ from typing import Any, Literal, Optional
 
 from agentlog_cli.mcp_server.answers import clip, quoted
 from agentlog_cli.operations.reading import open_checkout_history, open_history
-from agentlog_cli.render.explanation import line_ranges
+from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from agentlog_cli.output import minute
 from agentlog_query.usage.lower_bounds import FLAGS, is_lower_bound
+
+if TYPE_CHECKING:
+    from agentlog_query.usage.totals import UsageTotals
 
 
 def duration(milliseconds: float) -> str:
@@ -40,6 +43,31 @@ def money(dollars: float | None) -> str:
 def with_bound(text: str, row: Mapping[str, Any], column: str) -> str:
     """Return the text of one of a row's figures, with `+` if the figure is only a lower bound."""
     return f"{text}+" if is_lower_bound(row, column) else text
+
+
+def cost_text(usage: UsageTotals) -> str:
+    """Return a cost, with `+` if it is a lower bound."""
+    if usage.cost is not None and usage.cost_is_lower_bound:
+        # Not `money`, whose `<$0.01` would be an upper bound.
+        return with_bound(f"${usage.cost:,.2f}", usage.as_row(), "cost")
+    return money(usage.cost)
+
+
+def tokens_text(usage: UsageTotals, column: str = "tokens", is_rounded: bool = True) -> str:
+    """Return all tokens, or those of one column, with `+` if they are a lower bound."""
+    count = getattr(usage, column)
+    return with_bound(rounded(count) if is_rounded else f"{count:,}", usage.as_row(), column)
+
+
+def line_ranges(numbers: Sequence[int]) -> str:
+    """Return, for example, `3-5, 9` for numbers in order."""
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        spans = [(numbers[0], numbers[-1])]
+    else:
+        known = set(numbers)
+        firsts = (number for number in numbers if number - 1 not in known)
+        spans = list(zip(firsts, (number for number in numbers if number + 1 not in known)))
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
 
 
 def shown_columns(row: Mapping[str, Any]) -> list[str]:

@@ -10,11 +10,17 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader
 
 from agentlog_cli.output import clean, clock, count, minute, one_line
-from agentlog_cli.render.figures import duration, figure_text, rounded, shown_columns
+from agentlog_cli.render.figures import (
+    cost_text,
+    duration,
+    figure_text,
+    rounded,
+    shown_columns,
+    tokens_text,
+)
 from agentlog_cli.render.html.code import diff_lines, highlight
 from agentlog_cli.render.html.prose import prose
 from agentlog_cli.render.text import describe_outcome
-from agentlog_cli.render.usage import cost_text, tokens_text
 from agentlog_query.conversation import ConversationEntry
 
 LOADER = PackageLoader("agentlog_cli.render.html")

@@ -11,8 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from agentlog_cli.output import count
-from agentlog_cli.render.figures import duration, rounded
-from agentlog_cli.render.usage import cost_text, tokens_text
+from agentlog_cli.render.figures import cost_text, duration, rounded, tokens_text
 from agentlog_cli.web.charts import Bar
 from agentlog_cli.web.pages.reports import usage_link
 from agentlog_cli.web.panels import macro, panel

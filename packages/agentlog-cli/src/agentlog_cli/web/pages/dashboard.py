@@ -8,8 +8,7 @@ from flask import render_template
 from markupsafe import Markup
 
 from agentlog_cli.output import count
-from agentlog_cli.render.figures import duration
-from agentlog_cli.render.usage import cost_text
+from agentlog_cli.render.figures import cost_text, duration
 from agentlog_cli.web.charts import Point, column_chart
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PageParams
