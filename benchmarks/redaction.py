@@ -15,7 +15,7 @@ from itertools import islice, product
 from pathlib import Path
 from random import Random
 
-from agentlog_writer.home.known_secrets import KnownSecretsFile
+from agentlog_writer.home.policies import KnownSecretsFile
 from agentlog_writer.privacy.secrets import Redactor
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from agentlog_writer.home.known_secrets import KnownSecretsFile
+from agentlog_writer.home.policies import KnownSecretsFile
 from agentlog_writer.privacy.secrets import Redactor
 from agentlog_writer.privacy.secrets._known_secrets import KnownSecrets
 from redaction.made_up import fill, leaks, through_a_line
@@ -91,7 +91,7 @@ def test_thousands_are_known_in_short_and_long_texts(memory):
 def test_processes_that_begin_at_once_lose_nothing(memory):
     script = (
         "import pathlib, sys; from agentlog_writer.privacy.secrets import Redactor\n"
-        "from agentlog_writer.home.known_secrets import KnownSecretsFile\n"
+        "from agentlog_writer.home.policies import KnownSecretsFile\n"
         "redactor = Redactor(KnownSecretsFile(pathlib.Path(sys.argv[1])))\n"
         "for secret in sys.argv[2:]: redactor.redact('PASSWORD=' + secret)"
     )

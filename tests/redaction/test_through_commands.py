@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from agentlog_format import UserMsg
-from agentlog_writer.home.known_secrets import KnownSecretsFile
+from agentlog_writer.home.policies import KnownSecretsFile
 from agentlog_writer.privacy.secrets._known_secrets import KnownSecrets
 from redaction.made_up import fill_form, read_forms
 from support.transcripts import Transcript

@@ -30,12 +30,12 @@ from agentlog_writer.home.config import (
     read_settings,
     repository_config_path,
 )
-from agentlog_writer.home.files import DamagedStateError, abbreviate_home
+from agentlog_writer.home.files import DamagedStateError, abbreviate_home, damaged_states
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
-from agentlog_writer.home.removals import damaged_removals
-from agentlog_writer.home.repositories import damaged_entries, find_repository
+from agentlog_writer.home.removals import Removal
+from agentlog_writer.home.repositories import Repository, find_repository
 from agentlog_writer.home.restrictions import load_restrictions
 from agentlog_writer.home.ties import Ties
 from agentlog_writer.privacy.config import REPOSITORY_KEYS
@@ -180,12 +180,12 @@ def disk_problems(*folders: Path) -> Iterator[str]:
 
 def state_problems(home: Home) -> Iterator[str]:
     """Yield a line for each damaged file among those that decide what may be logged."""
-    for path in damaged_entries(home):
+    for path in damaged_states(home.repositories, Repository):
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its repository is not logged;"
             " restore it, or run `agentlog init` there to record from now on"
         )
-    for path in damaged_removals(home):
+    for path in damaged_states(home.removals.folder, Removal):
         yield (
             f"{abbreviate_home(str(path))} is damaged, so its pruned or forgotten session is not"
             " logged; `agentlog doctor` repairs it if the session was forgotten; otherwise restore"

@@ -141,6 +141,10 @@ def load_states(folder: Path, shape: type[T]) -> dict[Path, T | None]:
     return states
 
 
+def damaged_states(folder: Path, shape: type) -> list[Path]:
+    return [path for path, state in load_states(folder, shape).items() if not state]
+
+
 def _convert(value: Any, shape: Any) -> Any:
     """Return a JSON value as a `shape`. Raise TypeError or ValueError if it is not one.
 

@@ -63,10 +63,8 @@ class FileLock:
         return self._file
 
     def __exit__(self, *exception: object) -> None:
-        try:
+        with self._file:
             self._locker.unlock(self._file)
-        finally:
-            self._file.close()
 
     def _acquire(self) -> None:
         deadline, pause = time.monotonic() + self._wait, 0.0002

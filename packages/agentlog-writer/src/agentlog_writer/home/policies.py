@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
-from agentlog_writer.home.known_secrets import KnownSecretsFile
+from agentlog_writer.home.locks import append_lines
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.policy import Policy
 from agentlog_writer.privacy.secrets import Redactor, is_secret_file
@@ -47,3 +48,45 @@ class _FilesOnDisk:
                 if os.path.isfile(path := os.path.join(self._top, name)):
                     with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
                         yield from file.read(_MAX_CHARS_READ).split("\n")
+
+
+class KnownSecretsFile:
+    """The file through which processes share what they have learned about secrets.
+
+    It is only appended to, and its first line is a key. Each reader needs its own object. The lines
+    mean nothing here: see `privacy/secrets/_known_secrets.py`.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._path = os.fspath(folder / "hashes")
+        # The file's size and time when it was last read; None if it was missing or had no key.
+        self._version: tuple[int, int] | None = None
+        self._key, self._offset = b"", 0
+
+    def read_new(self) -> tuple[bytes, bytes] | None:
+        # Asking is cheaper than catching the error, and many users never have the file.
+        if self._version is None and not os.access(self._path, os.F_OK):
+            return None
+        last_version, self._version = self._version, None
+        status = os.stat(self._path)
+        version = status.st_size, status.st_mtime_ns
+        if version == last_version:
+            self._version = version
+            return None
+        with open(self._path, "rb") as stream:
+            key = stream.readline()
+            if not key.endswith(b"\n"):
+                return None
+            # Another key means that the file was deleted and begun again.
+            offset = self._offset if key == self._key else 0
+            stream.seek(offset)
+            lines = stream.read()
+        self._version, self._key, self._offset = version, key, offset + lines.rfind(b"\n") + 1
+        return key, lines
+
+    def create(self, key: bytes) -> None:
+        if self._version is None:
+            self.append(b"", header=key + b"\n")
+
+    def append(self, lines: bytes, header: bytes = b"") -> None:
+        append_lines(self._path, lines, header)

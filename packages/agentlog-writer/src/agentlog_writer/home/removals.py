@@ -122,7 +122,3 @@ def is_forgotten(home: Home, session_id: str) -> bool:
 def all_removals(home: Home) -> list[Removal]:
     """Return every pruned or forgotten session, except those whose entry is damaged."""
     return list(filter(None, load_states(home.removals.folder, Removal).values()))
-
-
-def damaged_removals(home: Home) -> list[Path]:
-    return [path for path, entry in load_states(home.removals.folder, Removal).items() if not entry]

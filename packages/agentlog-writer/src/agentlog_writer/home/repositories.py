@@ -140,10 +140,6 @@ def repository_entries(home: Home) -> dict[Path, Repository | None]:
     return load_states(home.repositories, Repository)
 
 
-def damaged_entries(home: Home) -> list[Path]:
-    return [path for path, repository in repository_entries(home).items() if not repository]
-
-
 def note_repository(home: Home, root: str) -> None:
     """Make a repository's logs known, without recording there or trusting its config."""
     _new_entry(home, root).save(home)

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import time
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -28,10 +29,10 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.moves import all_moves, moved_path
-from agentlog_writer.home.paths import absolute, is_local, is_within, real_path
+from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_within, real_path
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository, follow_move, locate, repository_entries
-from agentlog_writer.home.ties import Ties, needs_evidence
+from agentlog_writer.home.ties import Ties
 from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES
 from agentlog_writer.privacy.policy import Policy
 
@@ -40,6 +41,10 @@ RECHECK_SECONDS = 0.02
 _MAX_PATH_CHARS = 4096
 _CAP = "content_max_chars="
 _COARSEST_FILE_TIME_SECONDS = 2
+# Folders that hold many projects, on any machine.
+_IS_SHARED_FOLDER = re.compile(
+    r"(?i)(?:\w:)?(?:/(?:users|home)(?:/[^/]+)?|/root|(?:/private|/var)?/tmp)?/?"
+).fullmatch
 
 Keys = frozenset[str]
 Rules = frozenset[str]
@@ -171,8 +176,23 @@ class Restrictions:
         return keys
 
     def is_unknown(self, folder: str) -> bool:
-        """Tell whether only its sessions can show which project a folder belongs to."""
-        return needs_evidence(self.home, folder, self.roots)
+        """Tell whether the disk no longer says which project a folder was in.
+
+        If so, only its sessions can say. A checkout that contains the user's home folder, or a
+        restricted repository, holds other projects too, so it says nothing about a missing folder.
+        """
+        user_home = real_path("~")
+        if not is_absolute(folder) or "\0" in folder or _IS_SHARED_FOLDER(folder):
+            return False
+        if not is_local(folder):
+            return True
+        if is_within(user_home, folder) or _has_content(folder):
+            return False
+        if not (checkout := find_checkout(self.home, folder)):
+            return True
+        top = absolute(checkout.top)
+        holds_others = any(is_within(path, top) for path in (user_home, *self.roots))
+        return holds_others and not os.path.lexists(folder)
 
     def tie(self, folder: str, key: str) -> None:
         """Note that a folder belongs to a repository."""
@@ -265,3 +285,14 @@ class Restrictions:
             # The checkout may be deleted before its sessions are read again.
             self.ties.add(top, key)
         return frozenset(keys)
+
+
+def _has_content(folder: str) -> bool:
+    """Hidden entries do not count: an agent or editor may recreate its own in a removed folder."""
+    try:
+        with os.scandir(folder) as entries:
+            return any(not entry.name.startswith(".") for entry in entries)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True

@@ -5,55 +5,14 @@ They are saved because the disk stops showing it once a worktree or a clone is d
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterable
-
 from agentlog_writer.home import Home
-from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.files import DamagedStateError, file_key, load_state, write_state
 from agentlog_writer.home.locks import folder_lock
-from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_within, real_path
 
-# Folders that hold many projects, on any machine.
-_IS_SHARED_FOLDER = re.compile(
-    r"(?i)(?:\w:)?(?:/(?:users|home)(?:/[^/]+)?|/root|(?:/private|/var)?/tmp)?/?"
-).fullmatch
 _REMEDY = (
     "sessions in removed folders are not logged until you restore it, or delete it to have"
     " their project worked out from the sessions themselves"
 )
-
-
-def needs_evidence(home: Home, folder: str, roots: Iterable[str]) -> bool:
-    """Tell whether the disk no longer says which project a folder was in.
-
-    If so, only its sessions can say. A checkout that contains the user's home folder, or one of
-    `roots`, holds other projects too, so it says nothing about a folder that is gone.
-    """
-    user_home = real_path("~")
-    if not is_absolute(folder) or "\0" in folder or _IS_SHARED_FOLDER(folder):
-        return False
-    if not is_local(folder):
-        return True
-    if is_within(user_home, folder) or _has_content(folder):
-        return False
-    if not (checkout := find_checkout(home, folder)):
-        return True
-    top = absolute(checkout.top)
-    holds_others = any(is_within(path, top) for path in (user_home, *roots))
-    return holds_others and not os.path.lexists(folder)
-
-
-def _has_content(folder: str) -> bool:
-    """Hidden entries do not count: an agent or editor may recreate its own in a removed folder."""
-    try:
-        with os.scandir(folder) as entries:
-            return any(not entry.name.startswith(".") for entry in entries)
-    except FileNotFoundError:
-        return False
-    except OSError:
-        return True
 
 
 class Ties:
