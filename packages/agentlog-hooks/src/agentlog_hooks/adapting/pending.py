@@ -43,12 +43,8 @@ class PendingCalls(Generic[Note]):
         """Start waiting for a call's result. Without `log`, the call joins no batch yet."""
         self.notes[str(call.id)], self._calls[str(call.id)] = note, call
         if log:
-            self.log(call)
-
-    def log(self, call: ToolCall) -> None:
-        """Add a pending call to the batch."""
-        self._out.records.append(call)
-        self.in_batch.add(str(call.id))
+            self._out.records.append(call)
+            self.in_batch.add(str(call.id))
 
     def get(self, call_id: str) -> ToolCall:
         """Return a pending call, which stays pending."""

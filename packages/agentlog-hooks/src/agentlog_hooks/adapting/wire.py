@@ -44,11 +44,8 @@ class FallbackDecoder(LineDecoder[T]):
         self._recovered: list[T] = []
 
     def decode(self, line: bytes) -> list[T]:
-        try:
-            return [self._decode(line)]
-        except DECODE_ERRORS:
-            self._recovered = []
-            return super().decode(line) + self._recovered
+        self._recovered = []
+        return super().decode(line) + self._recovered
 
     def reject(self, document: bytes, reason: str) -> None:
         try:

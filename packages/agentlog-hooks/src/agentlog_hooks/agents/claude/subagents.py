@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -80,18 +79,15 @@ class Subagents:
     def child_of(self, call: ToolCall, detail: wire.ResultDetail | None) -> str | None:
         """Return the full id of the subagent that a finished call started."""
         if detail and isinstance(detail.agent_id, str):
-            name = PREFIX + detail.agent_id
-        elif linked := self._linked.get(call.id) or self._names_by_call.get(call.id):
-            # An interrupted call has no details.
-            name = linked
+            name: str | None = PREFIX + detail.agent_id
         else:
+            # An interrupted call has no details.
+            in_meta_file = (each for each in self.paths if self.meta(each).tool_use_id == call.id)
+            name = self._linked.get(call.id) or next(in_meta_file, None)
+        if not name:
             return None
         self._link(name, call)
         return full_id("claude", f"{self._session}/{name}")
-
-    @cached_property
-    def _names_by_call(self) -> dict[str | None, str]:
-        return {self.meta(name).tool_use_id: name for name in self.paths}
 
     def _link(self, name: str, call: ToolCall) -> None:
         """Older clients write no meta file, so only the call describes the subagent."""

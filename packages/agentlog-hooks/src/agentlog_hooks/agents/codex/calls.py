@@ -102,22 +102,26 @@ class CallTranslator:
         if isinstance(report, wire.SpawnReport):
             self._take_spawn(report)
             return
-        key, outcome = str(report.call_id or report.id), outcome_of_report(report)
-        if key in self._state.open:
+        state, key = self._state, str(report.call_id or report.id)
+        outcome = outcome_of_report(report)
+        if key in state.open:
             call = self.pending.get(key)
         elif key.startswith(scripts.INNER_ID):
             tool, arguments = tools.reported(report)
-            if scripted := self._scripted_call(tool, arguments):
-                call = scripted
-            elif tool == tools.SHELL and self._was_left_running(arguments["command"]):
+            # The call may have been logged from its script.
+            scripted = (self.pending.get(k) for k, note in state.open.items() if note.scripted)
+            if found := next((c for c in scripted if _matches_report(c, tool, arguments)), None):
+                call = found
+            elif tool == tools.SHELL and checksum(arguments["command"]) in state.left_running:
+                state.left_running.remove(checksum(arguments["command"]))
                 return
             else:
                 began = (began or at) - _START_LAG
-                call = tools.new_call(key, tool, arguments, began, self._state.cwd)
+                call = tools.new_call(key, tool, arguments, began, state.cwd)
                 self._count_for_script(call, outcome)
         elif isinstance(report, wire.PatchReport):
             # The call's own line was damaged, which must not cost its changes too.
-            call = tools.new_call(key, *tools.reported(report), at, self._state.cwd)
+            call = tools.new_call(key, *tools.reported(report), at, state.cwd)
         else:
             return
         self._finish(call, outcome, at)
@@ -163,16 +167,6 @@ class CallTranslator:
     def _find(self, shape: type[_Item], call_id: str, offset: int) -> Optional[_Item]:
         items = (line.payload for line in self._tail.lines_at(offset))
         return next((i for i in items if isinstance(i, shape) and i.call_id == call_id), None)
-
-    def _scripted_call(self, tool: str, arguments: Any) -> Optional[ToolCall]:
-        """Return the call that was logged from its script, and that a report is about."""
-        calls = (self.pending.get(key) for key, note in self._state.open.items() if note.scripted)
-        return next((call for call in calls if _matches_report(call, tool, arguments)), None)
-
-    def _was_left_running(self, command: str) -> bool:
-        if was_running := checksum(command) in self._state.left_running:
-            self._state.left_running.remove(checksum(command))
-        return was_running
 
     def _count_for_script(self, inner: ToolCall, outcome: Outcome) -> None:
         """Scripts run one at a time, so a report is about the oldest one that is open."""

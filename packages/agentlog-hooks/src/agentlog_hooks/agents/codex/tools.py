@@ -33,6 +33,7 @@ _TOOLS = ToolTable(
         "wait": "write_stdin wait wait_agent sleep",
     },
 )
+_SHELLS = ("sh", "powershell", "cmd")
 # The client applies such a command itself, and starts no shell.
 _PATCH_COMMAND = re.compile(r"\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\s")
 
@@ -94,15 +95,12 @@ def command_line(command: Any) -> str:
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     words = list(map(str, command))
-    if len(words) > 2 and words[-2].lower() in ("-lc", "-c", "-command", "/c") and _is_shell(words):
+    is_shell = len(words) > 2 and words[0].lower().removesuffix(".exe").endswith(_SHELLS)
+    if is_shell and words[-2].lower() in ("-lc", "-c", "-command", "/c"):
         return words[-1]
     if len(words) == 2 and words[0] in ("apply_patch", "applypatch"):
         return f"{words[0]} <<'EOF'\n{words[1].rstrip()}\nEOF"
     return shlex.join(words)
-
-
-def _is_shell(words: list[str]) -> bool:
-    return words[0].lower().removesuffix(".exe").endswith(("sh", "powershell", "cmd"))
 
 
 def patch_of(call: ToolCall, cwd: str | None) -> tuple[str, str | None]:
