@@ -98,9 +98,7 @@ class Conversation:
             side_lines.add_system_line(out, line)
         elif type(line) is wire.AttachmentLine and not state.inputs.note_attachment(line):
             side_lines.add_attachment(out, line)
-        marked = line.request_session_id or line.forked_from or line.session_id != self._own_id
-        if marked or state.copying_from or self.awaits_origin:
-            self._mark_copied(line)
+        self._mark_copied(line)
 
     def title(self, text: str, at: datetime, offset: int, *, custom: bool = False) -> None:
         if text and (number := checksum(text)) != self.state.titles[custom]:
