@@ -70,7 +70,10 @@ class _Transcript:
         positions, reading, tail = self._state.positions, self._reading, self._tail
         began = tail.offset
         if began and (start := self._known_start(self._name)):
-            self._resume(self._name, start)
+            pending = self._resume(self._name, start).pending
+            # A running call may have started a subagent. Reading it again tells `subagents` of it.
+            for call_id in pending.notes:
+                pending.get(call_id)
         if side_requests_path:
             position = positions.setdefault(SIDE_REQUESTS, Position())
             side_tail = Tail(reading, side_requests_path, position, wire.new_decoder())
@@ -133,10 +136,6 @@ class _Transcript:
             elif isinstance(echo, wire.ConversationLine):
                 self._state.echoed.add(name)
                 if name not in self._open and line.call_id:
-                    parent = self._open.get(self._name)
-                    if parent and line.call_id in parent.pending.notes:
-                        # Reading the call again tells `subagents` the persona and the title.
-                        parent.pending.get(line.call_id)
                     self._subagents.note_caller(name, line.call_id)
                 conversation = self._open.get(name) or self._open_conversation(name, echo)
                 # The subagent starts in its parent's folder, but may work in a stopped repository.
@@ -178,16 +177,12 @@ class _Transcript:
         return conversation
 
     def _resume(self, name: str, start: SessionStart) -> Conversation:
-        reading, states = self._reading, self._state.conversations
-        state = states.setdefault(name, ConversationState())
+        reading = self._reading
+        state = self._state.conversations.setdefault(name, ConversationState())
         config_folder = Path(reading.source.path).parent.parent.parent
         conversation = self._open[name] = Conversation(
             start, state, self._subagents, config_folder, self._lines_at, final=reading.final
         )
-        if not self._subagents.paths.keys() <= states.keys():
-            # One of these calls may have started the subagent that is new.
-            for call_id in state.running:
-                conversation.pending.get(call_id)
         return conversation
 
     def _known_start(self, name: str) -> Optional[SessionStart]:
