@@ -17,7 +17,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from agentlog_cli.app import cli
-from agentlog_query.sqlite import database, migrations
+from agentlog_query.sqlite import database
 from agentlog_writer.home import default_home
 from agentlog_writer.home.repositories import find_repository
 from faults import victim
@@ -53,8 +53,8 @@ ADDED_STEP = [
 
 @contextmanager
 def release(has_new_step):
-    steps = [*migrations.read_steps(), *[ADDED_STEP] * has_new_step]
-    with mock.patch.object(migrations, "read_steps", lambda: steps):  # noqa: SIM117
+    steps = [*database.read_steps(), *[ADDED_STEP] * has_new_step]
+    with mock.patch.object(database, "read_steps", lambda: steps):  # noqa: SIM117
         with mock.patch.object(database, "SCHEMA_VERSION", len(steps)):
             yield
 

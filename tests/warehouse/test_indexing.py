@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_query.sqlite.database import SCHEMA_VERSION
-from agentlog_query.sqlite.migrations import read_steps
+from agentlog_query.sqlite.database import SCHEMA_VERSION, read_steps
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer import append_record
 from benchmarks.corpus import write_history

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agentlog_query.sqlite import migrations
+from agentlog_query.sqlite import database
 from agentlog_query.sqlite.index.indexer import SESSION_TABLES
 from agentlog_query.sqlite.schema import TABLES
 from agentlog_query.warehouse import Warehouse
@@ -66,9 +66,9 @@ def test_deleting_a_session_covers_every_table_of_its_rows(sandbox):
 def test_a_step_that_fails_changes_nothing_and_one_that_works_runs_once(sandbox, monkeypatch):
     unpack(STORED / "v1", sandbox)
     step = ["UPDATE label SET version = version + 1", "ALTER TABLE label ADD COLUMN added", "oops"]
-    steps = [*migrations.read_steps(), step]
-    monkeypatch.setattr(migrations, "read_steps", lambda: steps)
-    monkeypatch.setattr("agentlog_query.sqlite.database.SCHEMA_VERSION", len(steps))
+    steps = [*database.read_steps(), step]
+    monkeypatch.setattr(database, "read_steps", lambda: steps)
+    monkeypatch.setattr(database, "SCHEMA_VERSION", len(steps))
     with pytest.raises(sqlite3.OperationalError):
         Warehouse()
     step.pop()

@@ -7,7 +7,6 @@ from contextlib import suppress
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import changed_folders
-from agentlog_query.sqlite.stamps import is_stale
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.repositories import follow_move
 
@@ -20,13 +19,9 @@ class Warehouse(Database):
     ...     hits = search(warehouse, "jwt refactor")
     """
 
-    def has_unfinished_work(self) -> bool:
-        """Tell whether `refresh` has anything to do besides reading logs."""
-        return is_stale(self)
-
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        return bool(changed_folders(self, root)) or self.has_unfinished_work()
+        return bool(changed_folders(self, root)) or self.is_stale()
 
     def follow_move(self, root: str | None) -> None:
         """Save the move of a repository that is now at `root`, for `refresh` to apply."""
@@ -41,28 +36,28 @@ class Warehouse(Database):
         This also finishes any prune, forget or redact that was cut short.
         """
         self.follow_move(root)
-        if is_stale(self, states.LABELS):
+        if self.is_stale(states.LABELS):
             from agentlog_query.sqlite.label_file import update_copy
 
             with self.writing():
                 update_copy(self)
-        if is_stale(self, states.FORGETTING):
+        if self.is_stale(states.FORGETTING):
             from agentlog_query.sqlite.index.erase import list_as_forgotten
 
             list_as_forgotten(self)
-        if is_stale(self, states.MOVES):
+        if self.is_stale(states.MOVES):
             from agentlog_query.sqlite.index.moves import apply_moves
 
             apply_moves(self)
-        if is_stale(self, states.REDACTING):
+        if self.is_stale(states.REDACTING):
             from agentlog_query.sqlite.index.redact import finish_redaction
 
             finish_redaction(self)
-        if is_stale(self, states.REMOVALS, states.UNERASED):
+        if self.is_stale(states.REMOVALS, states.UNERASED):
             from agentlog_query.sqlite.index.erase import apply_removals
 
             apply_removals(self)
-        if is_stale(self, states.RULES):
+        if self.is_stale(states.RULES):
             from agentlog_query.sqlite.index.upgrade import apply_current_rules
 
             apply_current_rules(self)
@@ -70,7 +65,7 @@ class Warehouse(Database):
             from agentlog_query.sqlite.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
-        if is_stale(self, states.PURGE):
+        if self.is_stale(states.PURGE):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 
             purge_deleted_bytes(self)

@@ -131,7 +131,7 @@ def _import(
     logs: list[str] = []
     unindexed = 0
     with FileLock(warehouse.home.sync_lock, wait=_LOCK_WAIT_SECONDS):
-        if warehouse.has_unfinished_work():
+        if warehouse.is_stale():
             warehouse.refresh()
         for done, (source, result) in enumerate(capture_all(warehouse.home, sources), 1):
             if isinstance(result, str):

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agentlog_query.errors import WarehouseError
-from agentlog_query.model import RULES_VERSION
 from agentlog_query.sqlite import states
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.files import PRIVATE_FILE, open_private
@@ -29,6 +28,18 @@ def file_identity(path: Path) -> int | None:
         return path.stat().st_ino
     except FileNotFoundError:
         return None
+
+
+def read_steps() -> list[list[str]]:
+    """Return the statements of each migration, oldest first. `PRAGMA user_version` counts them.
+
+    Each is a file, `migrations/<version>_<name>.sql`, whose statements end with a semicolon at the
+    end of a line. A released one never changes. None of them reaches labels.db: see `label_file`.
+    """
+    files = Path(__file__).with_name("migrations").glob("*.sql")
+    paths = sorted(files, key=lambda path: int(path.name.split("_")[0]))
+    # Split, because `executescript` would commit the transaction that makes a migration atomic.
+    return [path.read_text("utf-8").split(";\n") for path in paths]
 
 
 class Database:
@@ -73,9 +84,19 @@ class Database:
     def set_state(self, name: str, value: str | None) -> None:
         self.db.execute("INSERT OR REPLACE INTO index_state VALUES (?, ?)", (name, value))
 
+    def current_stamp(self, name: str) -> str | None:
+        return states.STAMPS[name](self.home)
+
+    def is_stale(self, *names: str) -> bool:
+        """Tell whether any of these states calls for work; with no names, whether any does."""
+        return any(self.state(name) != self.current_stamp(name) for name in names or states.STAMPS)
+
     def listed(self, name: str) -> list[str]:
         """Return a state that is a list."""
         return list(json.loads(self.state(name) or "[]"))
+
+    def set_list(self, name: str, items: set[str]) -> None:
+        self.set_state(name, json.dumps(sorted(items)) if items else None)
 
     def add_to_list(self, name: str, items: Iterable[str]) -> None:
         with self.writing():
@@ -122,8 +143,6 @@ class Database:
         return int(self.value("PRAGMA user_version"))
 
     def _migrate(self) -> None:
-        from agentlog_query.sqlite.migrations import read_steps
-
         self._refuse_if_newer()
         self._use_write_ahead_log()
         with self.writing() as db:
@@ -134,7 +153,7 @@ class Database:
                 for statement in statements:
                     db.execute(statement)
             if not version:
-                self.set_state(states.RULES, str(RULES_VERSION))
+                self.set_state(states.RULES, self.current_stamp(states.RULES))
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
     def _refuse_if_newer(self) -> None:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from agentlog_format.corrections import Version, corrected
-from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, complete_lines, within_depth
+from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, within_depth
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sqlite.database import Database
-from agentlog_query.sqlite.log_folders import LOGS_OF_SESSION
+from agentlog_query.sqlite.index.log_reading import lines_of, logs_of
+from agentlog_query.sqlite.log_folders import COUNTED
 
 Object = dict[str, object]
-
-_CORRECTIONS = "SELECT total(corrections) FROM log_file WHERE session_id = ?"
 
 
 def logged_records(warehouse: Database, session_id: str) -> Iterator[Object]:
@@ -21,21 +19,15 @@ def logged_records(warehouse: Database, session_id: str) -> Iterator[Object]:
 
     Damaged lines are repaired or left out.
     """
-    rows = warehouse.db.execute(LOGS_OF_SESSION, (session_id,))
-    paths = [path for (stored,) in rows if (path := warehouse.home.path / stored).is_file()]
+    logs, home = logs_of(warehouse, session_id), warehouse.home.path
+    paths = [path for log in logs if log.role == COUNTED and (path := home / log.path).is_file()]
     if not paths:
         raise NotFoundError(f"the log of {session_id} was deleted; export it with --format text")
-    has_corrections = warehouse.db.execute(_CORRECTIONS, (session_id,)).fetchone()[0]
-    for record in (_corrected if has_corrections else _first_of_each_id)(_objects(paths)):
-        yield within_depth(record, MAX_DEPTH + 1)
-
-
-def _objects(paths: list[Path]) -> Iterator[Object]:
     decoder = LineDecoder[Object](dict)
-    for path in paths:
-        with path.open("rb") as stream:
-            for line, _ in complete_lines(stream):
-                yield from decoder.decode(line)
+    objects = (each for path in paths for line in lines_of(path) for each in decoder.decode(line))
+    merge = _corrected if any(log.corrections for log in logs) else _first_of_each_id
+    for record in merge(objects):
+        yield within_depth(record, MAX_DEPTH + 1)
 
 
 def _first_of_each_id(records: Iterator[Object]) -> Iterator[Object]:

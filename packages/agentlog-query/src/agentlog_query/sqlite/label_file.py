@@ -14,7 +14,6 @@ from typing import Any
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage, move_aside
 from agentlog_query.sqlite.database import BUSY_SECONDS, Database
-from agentlog_query.sqlite.stamps import current_stamp, is_stale
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE
 
@@ -49,12 +48,12 @@ def changing_labels(warehouse: Database) -> Iterator[Execute]:
             return cursor
 
         yield execute
-    _note_stamp(warehouse)
+    warehouse.set_state(states.LABELS, warehouse.current_stamp(states.LABELS))
 
 
 def update_copy(warehouse: Database) -> None:
     """Copy the file into the warehouse if it has changed. Call it within a transaction."""
-    if not is_stale(warehouse, states.LABELS):
+    if not warehouse.is_stale(states.LABELS):
         return
     if warehouse.state(states.LABELS) == _UNSAVED or not is_intact(warehouse.home):
         save_labels_of(warehouse.db, warehouse.home)
@@ -64,7 +63,7 @@ def update_copy(warehouse: Database) -> None:
         _copy(file, warehouse.db)
     # A file from a backup may have labels of sessions that were forgotten since.
     warehouse.set_state(states.REMOVALS, None)
-    _note_stamp(warehouse)
+    warehouse.set_state(states.LABELS, warehouse.current_stamp(states.LABELS))
 
 
 def is_intact(home: Home) -> bool:
@@ -116,7 +115,3 @@ def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
         found = source.execute(f"SELECT * FROM {rows}")
         marks = ", ".join("?" * len(found.description))
         target.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", found)
-
-
-def _note_stamp(warehouse: Database) -> None:
-    warehouse.set_state(states.LABELS, current_stamp(warehouse.home, states.LABELS))

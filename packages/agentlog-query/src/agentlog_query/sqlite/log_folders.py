@@ -20,11 +20,6 @@ from agentlog_writer.home.repositories import Repository, all_repositories, find
 _MAX_LOGS_CHECKED = 500
 # A log's role in the session that it names. See `index.ownership`.
 COUNTED, CLONED, IGNORED = "counted", "cloned", "ignored"
-# The home folder's first, as its records are the older.
-LOGS_OF_SESSION = f"""
-    SELECT path FROM log_file WHERE session_id = ? AND role = '{COUNTED}'
-    ORDER BY repo_root, path
-"""
 
 
 class LogFolder(NamedTuple):

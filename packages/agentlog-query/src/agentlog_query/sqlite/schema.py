@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 
-from agentlog_query.sqlite.migrations import read_steps
+from agentlog_query.sqlite.database import read_steps
 
 CONVENTIONS = (
     "Times are epoch milliseconds in UTC. NULL means that the source did not record it."

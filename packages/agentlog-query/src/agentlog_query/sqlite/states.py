@@ -1,6 +1,20 @@
-"""The names of the values in `index_state`."""
+"""The values in `index_state`, which tell whether the warehouse is up to date.
 
-# The stamps of files in the home folder, as of when the warehouse last followed them.
+Each thing that the warehouse depends on has a stamp: a short text that is cheap to get, and differs
+after any change. `index_state` keeps the stamp that each had when it was last applied, so there is
+work to do wherever the two differ. A log folder's stamp is in `log_folders`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from agentlog_query.model import RULES_VERSION
+from agentlog_writer.home import Home
+from agentlog_writer.home.removals import removals_digest
+
+# The stamps of files in the home folder.
 LABELS = "labels"
 REMOVALS = "removals"
 MOVES = "moves"
@@ -18,4 +32,21 @@ MACHINE_STARTED = "machine started"
 # The `RULES_VERSION` that made the rows.
 RULES = "rules"
 
-UNFINISHED = (FORGETTING, REDACTING, UNERASED, PURGE)
+
+def _file_stamp(path: Path) -> str | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+# For each state, the value that it has when there is nothing to do.
+STAMPS: dict[str, Callable[[Home], str | None]] = {
+    LABELS: lambda home: _file_stamp(home.labels),
+    MOVES: lambda home: _file_stamp(home.moves),
+    REMOVALS: removals_digest,
+    RULES: lambda home: str(RULES_VERSION),
+    # Work that a command has begun is done once its state is empty again.
+    **dict.fromkeys((FORGETTING, REDACTING, UNERASED, PURGE), lambda home: None),
+}

@@ -14,7 +14,7 @@ from agentlog_format import LogReader, SessionStart, read_log
 from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
-from agentlog_query.sqlite.index.log_reading import read_header
+from agentlog_query.sqlite.index.log_reading import lines_of, read_header
 from agentlog_query.sqlite.index.received import (
     TrackedFiles,
     is_received,
@@ -64,7 +64,7 @@ def restore_originals(folder: LogFolder, names: Container[str]) -> None:
     """Append to each of these logs what a power cut took from it, if its copy still has that."""
     for entry in folder.written_logs() if folder.repository else ():
         original, copy = Path(entry.path), folder.indexed / entry.name
-        # A read-only repository keeps its damage, and the copy still answers every question.
+        # A read-only repository keeps its damage, and the copy still has every record.
         with suppress(OSError, LockTimeoutError):
             if entry.name in names and _is_own(folder, copy):
                 with folder_lock(folder.written):
@@ -74,13 +74,11 @@ def restore_originals(folder: LogFolder, names: Container[str]) -> None:
 
 def _lost_lines(original: Path, copy: Path) -> bytes:
     """A power cut leaves zeros in place of the data. Other differences are git's doing."""
-    with original.open("rb") as damaged, copy.open("rb") as intact:
-        held, has_zeros = set(), False
-        for line, _ in complete_lines(damaged):
-            held.add(hash(line.strip()))
-            has_zeros = has_zeros or b"\0" in line
-        lines = (line for line, _ in complete_lines(intact) if has_zeros and b"\0" not in line)
-        return b"".join(line for line in lines if hash(line.strip()) not in held)
+    if not any(b"\0" in line for line in lines_of(original)):
+        return b""
+    held = {hash(line.strip()) for line in lines_of(original)}
+    intact = (line for line in lines_of(copy) if b"\0" not in line)
+    return b"".join(line for line in intact if hash(line.strip()) not in held)
 
 
 def _is_own(folder: LogFolder, copy: Path) -> bool:
@@ -154,6 +152,6 @@ def is_wholly_barred(path: Path, removal: Removal) -> bool:
 
 
 def is_barred(line: bytes, removal: Removal) -> bool:
-    """Tell whether a removal covers a line. It spares the header, and what came after a prune."""
+    """Tell whether a removal covers a line. The header stays, as does what came after a prune."""
     records = LogReader().decode(line)
     return not any(isinstance(r, SessionStart) or not removal.bars(to_ms(r.t)) for r in records)

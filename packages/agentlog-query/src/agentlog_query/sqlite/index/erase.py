@@ -9,26 +9,27 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
-from agentlog_format import Event, LogReader, encode_record
+from msgspec.structs import replace
+
+from agentlog_format import Event, FileChange, LogReader, Record
 from agentlog_format.ids import native_id
 from agentlog_format.layout import list_logs
 from agentlog_format.times import now_ms, to_ms
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.derived.echoed_changes import echoes
+from agentlog_query.sqlite.index import rewriting
 from agentlog_query.sqlite.index.archives import is_archive
 from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
 from agentlog_query.sqlite.index.indexer import Indexer
-from agentlog_query.sqlite.index.log_reading import read_header
-from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
+from agentlog_query.sqlite.index.log_reading import lines_of, read_header
 from agentlog_query.sqlite.index.received import removal_of_log
-from agentlog_query.sqlite.index.rewriting import files_of, lines_of, reindex_later, rewrite_log
 from agentlog_query.sqlite.label_file import Execute, changing_labels
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.shared_queries import OWNER_ID
-from agentlog_query.sqlite.stamps import current_stamp
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
@@ -55,7 +56,7 @@ _DELETE_LABEL_INPUTS = (
 
 
 def list_as_forgotten(warehouse: Database) -> None:
-    """Bar the sessions that `forget` has named, which it does in one step for all of them."""
+    """Save a removal for each session that `forget` listed. It lists them all in one step."""
     with warehouse.writing():
         for session_id in warehouse.listed(states.FORGETTING):
             Removal(session_id, now_ms(), through=None).save(warehouse.home)
@@ -63,7 +64,7 @@ def list_as_forgotten(warehouse: Database) -> None:
 
 
 def restore_forgotten(warehouse: Database) -> None:
-    """Write again, from the warehouse's mirror, each forgotten session's entry that is damaged."""
+    """Repair each damaged record of a forgotten session, from the warehouse's copy of it."""
     for session_id, at in warehouse.db.execute("SELECT * FROM forgotten").fetchall():
         try:
             find_removal(warehouse.home, session_id)
@@ -72,28 +73,30 @@ def restore_forgotten(warehouse: Database) -> None:
 
 
 def apply_removals(warehouse: Database) -> None:
-    """Remove whatever is barred and still here."""
+    """Remove whatever was pruned or forgotten and is still stored."""
     home, indexer = warehouse.home, Indexer(warehouse)
-    stamp = current_stamp(home, states.REMOVALS)
+    stamp = warehouse.current_stamp(states.REMOVALS)
     # Outside the transaction, since it waits for captures that are running.
     home.erase_sessions([each.session_id for each in all_removals(home) if each.is_forgotten])
     with indexer.transaction(), changing_labels(warehouse) as change_labels:
-        _Eraser(warehouse, indexer, change_labels).run()
-        # A log may have been passed over for its damaged entry.
+        if erased := _Eraser(warehouse, change_labels).run():
+            rewriting.reindex_later(warehouse, indexer, erased)
+        # A log may have been skipped because the record of its removal was damaged.
         index_again(warehouse)
         warehouse.set_state(states.REMOVALS, stamp)
 
 
 class _Eraser:
-    def __init__(self, warehouse: Database, indexer: Indexer, change_labels: Execute) -> None:
+    def __init__(self, warehouse: Database, change_labels: Execute) -> None:
         self._home, self._change_labels = warehouse.home, change_labels
-        self._warehouse, self._db, self._indexer = warehouse, warehouse.db, indexer
+        self._warehouse, self._db = warehouse, warehouse.db
         self._unerased: set[str] = set()
 
-    def run(self) -> None:
+    def run(self) -> set[str]:
+        """Return the sessions whose logs have changed."""
         for path in map(Path, self._warehouse.listed(states.UNERASED)):
             self._erase_if_barred(path)
-        waiting, erased, forks = all_removals(self._home), set(), set()
+        waiting, erased, others = all_removals(self._home), set(), set()
         has_removals = bool(waiting)
         while waiting:
             removal = waiting.pop()
@@ -102,20 +105,19 @@ class _Eraser:
             if removal.session_id not in erased and self._is_present(removal):
                 erased.add(removal.session_id)
                 waiting += self._forgotten_subagents(removal)
-                for path in files_of(self._home, self._indexer.logs_of(removal.session_id)):
+                for path in rewriting.session_files(self._warehouse, removal.session_id):
                     self._erase_from_log(path, removal)
                 self._erase_labels(removal.session_id)
-                forks.update(self._erase_from_forks(removal))
-                forks.update(self._erase_echoes(removal))
+                others.update(self._erase_from_forks(removal))
+                others.update(self._erase_echoes(removal))
         if has_removals:
             self._erase_unindexed_logs()
             forgotten = [row[0] for row in self._db.execute("SELECT session_id FROM forgotten")]
             self._change_labels(_DELETE_LABEL_INPUTS, (json.dumps([*erased, *forgotten]),))
         if erased:
-            forks.update(self._erase_withdrawn_records(erased))
-            reindex_later(self._warehouse, self._indexer, erased | forks)
-        unerased = json.dumps(sorted(self._unerased)) if self._unerased else None
-        self._warehouse.set_state(states.UNERASED, unerased)
+            others.update(self._erase_withdrawn_records(erased))
+        self._warehouse.set_list(states.UNERASED, self._unerased)
+        return erased | others
 
     def _note_forgotten(self, removal: Removal) -> None:
         db, (agent, _, _) = self._db, removal.session_id.partition(":")
@@ -154,8 +156,9 @@ class _Eraser:
                 if is_wholly_barred(path, removal):
                     path.unlink()
                     return
-            if any(is_barred(line, removal) for line in lines_of(path)):
-                rewrite_log(path, lambda lines: (x for x in lines if not is_barred(x, removal)))
+            is_removed = partial(is_barred, removal=removal)
+            if any(map(is_removed, lines_of(path))):
+                rewriting.rewrite_log(path, partial(filterfalse, is_removed))
         except (OSError, LockTimeoutError):
             # One read-only repository must not keep the session in every other place.
             self._unerased.add(str(path))
@@ -167,7 +170,7 @@ class _Eraser:
                 self._erase_from_log(path, removal)
 
     def _erase_unindexed_logs(self) -> None:
-        """A hook may have begun a log, say a new subagent's, just before its session was barred."""
+        """A hook may have begun a log, say a subagent's, just before its session was removed."""
         indexed = {
             self._home.path / row[0] for row in self._db.execute("SELECT path FROM log_file")
         }
@@ -179,22 +182,19 @@ class _Eraser:
 
     def _erase_withdrawn_records(self, erased: set[str]) -> Iterator[str]:
         """They may be copies of a removed session, which an earlier adapter took for originals."""
-        for session_id in set(corrected_sessions(self._warehouse)) - erased:
-            withdrawn = OutdatedRecords(self._home, self._indexer, session_id, withdrawn_only=True)
+        for session_id in rewriting.corrected_sessions(self._warehouse) - erased:
+            withdrawn = rewriting.OutdatedRecords(self._warehouse, session_id, withdrawn_only=True)
             if withdrawn.are_stored():
                 with suppress(OSError, LockTimeoutError):
                     withdrawn.erase()
                     yield session_id
 
     def _erase_from_forks(self, removal: Removal) -> list[str]:
-        rows = self._db.execute(
-            "SELECT session_id FROM copied_history WHERE origin_id = ?", (removal.session_id,)
-        )
-        forks = [row[0] for row in rows]
-        for path in (
-            path for fork in forks for path in files_of(self._home, self._indexer.logs_of(fork))
-        ):
-            rewrite_log(path, partial(_without_copies, removal))
+        query = "SELECT session_id FROM copied_history WHERE origin_id = ?"
+        forks = [fork for (fork,) in self._db.execute(query, (removal.session_id,))]
+        for fork in forks:
+            for path in rewriting.session_files(self._warehouse, fork):
+                rewriting.rewrite_log(path, partial(filterfalse, partial(_is_copy, removal)))
         return forks
 
     def _erase_echoes(self, removal: Removal) -> list[str]:
@@ -204,38 +204,21 @@ class _Eraser:
             if real.session == removal.session_id and removal.bars(real.ended):
                 repeats.setdefault(echo.session, set()).add(echo.record_id)
         for session_id, record_ids in repeats.items():
-            for path in files_of(self._home, self._indexer.logs_of(session_id)):
+            for path in rewriting.session_files(self._warehouse, session_id):
                 with suppress(OSError, LockTimeoutError):
-                    rewrite_log(path, partial(map, partial(_without_echoes, record_ids)))
+                    rewriting.edit_records(path, partial(_without_echo, record_ids))
         return list(repeats)
 
 
-def _without_echoes(record_ids: set[str], line: bytes) -> bytes:
+def _without_echo(echo_ids: set[str], record: Record) -> Record:
     """An event keeps the change's id, so that reading the transcript again does not restore it."""
-    records = LogReader().decode(line) if b"file_change" in line else []
-    if not any(record.id in record_ids for record in records):
-        return line
+    if not (type(record) is FileChange and record.id in echo_ids):
+        return record
     data = {"reason": "another session changed a file during this command"}
-    return b"".join(
-        encode_record(
-            Event(
-                t=r.t,
-                id=r.id,
-                origin=r.origin,
-                revision=r.revision,
-                kind="changes-unknown",
-                data=data,
-            )
-            if r.id in record_ids
-            else r
-        )
-        for r in records
-    )
+    event = Event(t=record.t, id=record.id, kind="changes-unknown", data=data)
+    return replace(event, origin=record.origin, revision=record.revision)
 
 
-def _without_copies(removal: Removal, lines: Iterator[bytes]) -> Iterator[bytes]:
-    reader = LogReader()
-    for line in lines:
-        copies = (record for record in reader.decode(line) if record.origin == removal.session_id)
-        if not any(removal.bars(to_ms(record.t)) for record in copies):
-            yield line
+def _is_copy(removal: Removal, line: bytes) -> bool:
+    copies = (record for record in LogReader().decode(line) if record.origin == removal.session_id)
+    return any(removal.bars(to_ms(record.t)) for record in copies)

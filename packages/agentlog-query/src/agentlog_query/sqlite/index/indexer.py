@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -19,7 +18,7 @@ from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.archives import unpack_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
 from agentlog_query.sqlite.index.forks import CopyFilter, overlapping_family
-from agentlog_query.sqlite.index.log_reading import LogFileRow
+from agentlog_query.sqlite.index.log_reading import LogFileRow, logs_of
 from agentlog_query.sqlite.index.ownership import (
     Claim,
     assign_roles,
@@ -29,7 +28,7 @@ from agentlog_query.sqlite.index.ownership import (
 )
 from agentlog_query.sqlite.index.received import mark_received, removal_of_log
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
-from agentlog_query.sqlite.stored_rows import StoredSession, load_row, load_rows, save_rows
+from agentlog_query.sqlite.stored_rows import StoredSession, load_row, save_rows
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.moves import all_moves
@@ -103,7 +102,7 @@ class Indexer:
         If a log has lost records, its rows are all that is left: keep them, and return False.
         """
         self._changed.update(session_ids)
-        logs = [self.logs_of(session_id) for session_id in session_ids]
+        logs = [logs_of(self._warehouse, session_id) for session_id in session_ids]
         if any(log.role == COUNTED and log.has_lost_records(self._home) for log in chain(*logs)):
             return False
         self.delete(session_ids)
@@ -123,11 +122,6 @@ class Indexer:
                 self._db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
             self._db.execute("DELETE FROM session WHERE id = ?", (session_id,))
             self._changed.add(session_id)
-
-    def logs_of(self, session_id: str) -> list[LogFileRow]:
-        """Return every log that names a session, whether or not its records count."""
-        where = "session_id = ? ORDER BY repo_root NOTNULL, path"
-        return list(load_rows(self._db, LogFileRow, where, session_id))
 
     def _changed_logs(self, folder: LogFolder, archives: set[str]) -> list[str]:
         prefix = self._stored_path(folder.indexed) + "/"
@@ -164,7 +158,7 @@ class Indexer:
         if log.damaged_lines > damaged_lines:
             # The next `sync` restores what the original log or the transcript still holds.
             names = {*self._warehouse.listed(states.DAMAGED_LOGS), path.name}
-            self._warehouse.set_state(states.DAMAGED_LOGS, json.dumps(sorted(names)))
+            self._warehouse.set_list(states.DAMAGED_LOGS, names)
             if log.repo_root:
                 compare_with_original_again(path)
         return abs(log.size - size)
@@ -175,7 +169,7 @@ class Indexer:
         is_known = log.session_id == session_id and log.role == COUNTED
         log.session_id, corrections = session_id, log.corrections
         session = load_row(self._db, SessionRow, session_id)
-        if not (session and is_known) and self.logs_of(session_id):
+        if not (session and is_known) and logs_of(self._warehouse, session_id):
             self._index_further_log(claim, session)
             return
         log.role = COUNTED

@@ -8,10 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 from agentlog_format import SessionStart, read_log
-from agentlog_format.jsonl import checksum_before
+from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import parse_log_name
 from agentlog_query.model.entries import EntryReader, LogEntry, with_full_id
 from agentlog_query.model.rows import Row
+from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.stored_rows import load_rows
 from agentlog_writer.home import Home
 
 # A header is the first record, unless a merge or an editor has put something before it.
@@ -62,6 +64,18 @@ class LogFileRow(Row):
         """Tell whether the log is gone, or shorter than what was indexed of it."""
         path = home.path / self.path
         return not path.exists() or path.stat().st_size < self.indexed_bytes
+
+
+def logs_of(warehouse: Database, session_id: str) -> list[LogFileRow]:
+    """Return every log that names a session, whether or not its records count."""
+    # The home folder's first, as its records are the older.
+    where = "session_id = ? ORDER BY repo_root, path"
+    return list(load_rows(warehouse.db, LogFileRow, where, session_id))
+
+
+def lines_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        yield from (line for line, _ in complete_lines(stream))
 
 
 def read_header(path: Path) -> SessionStart | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import index_again
-from agentlog_query.sqlite.stamps import current_stamp
 from agentlog_writer.home.moves import all_moves, moved_path
 
 _APPLIED_STATE = "moves applied"
@@ -14,7 +13,7 @@ _APPLIED_STATE = "moves applied"
 def apply_moves(warehouse: Database) -> None:
     """Follow the moves that the warehouse has not seen."""
     with warehouse.writing() as db:
-        stamp, moves = current_stamp(warehouse.home, states.MOVES), all_moves(warehouse.home)
+        stamp, moves = warehouse.current_stamp(states.MOVES), all_moves(warehouse.home)
         new = moves[int(warehouse.state(_APPLIED_STATE) or 0) :]
         roots = db.execute("SELECT id, repo_root, started_at FROM session WHERE repo_root NOTNULL")
         db.executemany(
@@ -34,7 +33,7 @@ def apply_moves(warehouse: Database) -> None:
                 " AND id IN (SELECT session_id FROM log_file WHERE path LIKE ?2)",
                 copies,
             )
-        # Its logs were out of reach of any removal since it left.
+        # No prune or forget could reach its logs since it moved, so apply them again.
         warehouse.set_state(states.REMOVALS, None)
         index_again(warehouse)
         warehouse.set_state(_APPLIED_STATE, str(len(moves)))

@@ -58,7 +58,7 @@ def assign_roles(home: Home, claims: Sequence[Claim]) -> list[Claim]:
         claim.log.role = _role(home, claim, counted) if counted else COUNTED
         if claim.log.role == COUNTED:
             counted.append(claim)
-    # In the order of `LOGS_OF_SESSION`: the home folder's first, as its records are the older.
+    # In the order of `logs_of`: the home folder's first, as its records are the older.
     return sorted(counted, key=lambda claim: (claim.log.repo_root or "", claim.log.path))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import tee
@@ -12,19 +11,13 @@ from typing import NamedTuple
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.index import rewriting
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
-from agentlog_query.sqlite.index.log_reading import LogFileRow
-from agentlog_query.sqlite.index.outdated import OutdatedRecords, corrected_sessions
-from agentlog_query.sqlite.index.rewriting import (
-    files_of,
-    lines_of,
-    reindex_later,
-    rewrite_log,
-)
+from agentlog_query.sqlite.index.log_reading import LogFileRow, lines_of
 from agentlog_query.sqlite.index.untyped_output import withhold_from_lines, withhold_from_rows
 from agentlog_query.sqlite.label_file import changing_labels
+from agentlog_query.sqlite.stored_rows import load_rows
 from agentlog_writer.errors import LockTimeoutError
-from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.privacy.secrets import Redactor
@@ -37,6 +30,9 @@ _TEXT_COLUMNS = (
     ("echoed_change", "session_id", "diff"),
     ("event", "session_id", "data_json"),
 )
+_IN_SCOPE = """
+    ?1 ISNULL OR repo_root = ?1 OR session_id IN (SELECT id FROM session WHERE repo_root = ?1)
+"""
 
 
 class Redacted(NamedTuple):
@@ -48,26 +44,19 @@ class Redacted(NamedTuple):
 
 def redact_stored(warehouse: Database, redactor: Redactor, root: str | None) -> Redacted:
     """Redact the logs, copies and rows of one repository's sessions, or of all."""
-    logs = _logs_in_scope(warehouse, root)
-    # Twice: a secret that one log gives away by its context may stand bare in an earlier one.
+    logs = list(load_rows(warehouse.db, LogFileRow, _IN_SCOPE, root))
+    files = [list(rewriting.files_of(warehouse.home, [log])) for log in logs]
+    # Twice: a secret recognised by its context in one log may have none in an earlier log.
     for _ in range(2):
-        counts = [
-            max((_dirty_lines(redactor, p) for p in files_of(warehouse.home, [log])), default=0)
-            for log in logs
-        ]
+        counts = [max((_dirty_lines(redactor, p) for p in paths), default=0) for paths in files]
         if not any(counts):
             break
     dirty = [log for log, count in zip(logs, counts) if count]
     sessions = {log.session_id for log in dirty}
-    indexer = Indexer(warehouse)
-    corrected = {log.session_id for log in logs}.intersection(corrected_sessions(warehouse))
-    sessions |= {
-        session
-        for session in corrected
-        if OutdatedRecords(warehouse.home, indexer, session).are_stored()
-    }
-    without_log = {log.session_id for log in logs if not any(files_of(warehouse.home, [log]))}
-    # Listed first: a run that is killed leaves a log, its copy and its rows at odds.
+    corrected = {log.session_id for log in logs} & rewriting.corrected_sessions(warehouse)
+    sessions |= {s for s in corrected if rewriting.OutdatedRecords(warehouse, s).are_stored()}
+    without_log = {log.session_id for log, paths in zip(logs, files) if not paths}
+    # Listed first: a run that is killed may have redacted a log but not its copy or rows.
     warehouse.add_to_list(states.REDACTING, sessions | without_log)
     finish_redaction(warehouse, redactor)
     return Redacted(len(sessions), sum(counts), sum(bool(log.repo_root) for log in dirty))
@@ -75,36 +64,27 @@ def redact_stored(warehouse: Database, redactor: Redactor, root: str | None) -> 
 
 def finish_redaction(warehouse: Database, redactor: Redactor | None = None) -> None:
     """Redact the sessions that are listed for it, and leave them for `refresh` to index."""
-    indexer, redactor = (
-        Indexer(warehouse),
-        redactor or make_redactor(warehouse.home, load_config(warehouse.home)),
-    )
+    redactor = redactor or make_redactor(warehouse.home, load_config(warehouse.home))
+    indexer = Indexer(warehouse)
     with indexer.transaction():
         sessions = set(warehouse.listed(states.REDACTING))
-        files = {
-            session: list(files_of(warehouse.home, indexer.logs_of(session)))
-            for session in sessions
-        }
+        without_log = {each for each in sessions if not rewriting.session_files(warehouse, each)}
         # One read-only repository must not keep the secret in every other place.
-        waiting = {
-            session
-            for session in sessions
-            if not _redact_files(warehouse.home, indexer, session, redactor)
-        }
-        warehouse.set_state(states.REDACTING, json.dumps(sorted(waiting)) if waiting else None)
+        waiting = {each for each in sessions if not _redact_files(warehouse, each, redactor)}
+        warehouse.set_list(states.REDACTING, waiting)
         if waiting and waiting == sessions:
             return
         _redact_labels(warehouse, redactor)
-        if without_log := {session for session in sessions if not files[session]}:
+        if without_log:
             _redact_rows(warehouse, redactor, without_log)
-        reindex_later(warehouse, indexer, sessions - without_log - waiting)
+        rewriting.reindex_later(warehouse, indexer, sessions - without_log - waiting)
 
 
-def _redact_files(home: Home, indexer: Indexer, session_id: str, redactor: Redactor) -> bool:
+def _redact_files(warehouse: Database, session_id: str, redactor: Redactor) -> bool:
     """Stop at the first that cannot be changed: an original would undo its copy's redaction."""
     try:
-        OutdatedRecords(home, indexer, session_id).erase()
-        for path in files_of(home, indexer.logs_of(session_id)):
+        rewriting.OutdatedRecords(warehouse, session_id).erase()
+        for path in rewriting.session_files(warehouse, session_id):
             redact_file(path, redactor)
     except (OSError, LockTimeoutError):
         return False
@@ -113,16 +93,7 @@ def _redact_files(home: Home, indexer: Indexer, session_id: str, redactor: Redac
 
 def redact_file(path: Path, redactor: Redactor) -> None:
     """Redact a file of log lines."""
-    rewrite_log(path, partial(_redacted, redactor))
-
-
-def _logs_in_scope(warehouse: Database, root: str | None) -> list[LogFileRow]:
-    rows = warehouse.db.execute(
-        "SELECT path, session_id, repo_root FROM log_file WHERE ?1 ISNULL OR repo_root = ?1"
-        " OR session_id IN (SELECT id FROM session WHERE repo_root = ?1)",
-        (root,),
-    )
-    return [LogFileRow(*row) for row in rows]
+    rewriting.rewrite_log(path, partial(_redacted, redactor))
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:

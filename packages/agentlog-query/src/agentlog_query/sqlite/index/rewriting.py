@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from agentlog_format.jsonl import complete_lines
+from msgspec.structs import replace
+
+from agentlog_format import LogReader, Record, Withdrawal, encode_record, read_log
 from agentlog_format.layout import repository_sessions
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
-from agentlog_query.sqlite.index.log_reading import LogFileRow
-from agentlog_query.sqlite.log_folders import index_again, log_folders
+from agentlog_query.sqlite.index.log_reading import LogFileRow, lines_of, logs_of
+from agentlog_query.sqlite.log_folders import COUNTED, index_again, log_folders
 from agentlog_query.sqlite.maintenance import compact, empty_write_ahead_log
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import replacing
@@ -23,15 +27,25 @@ from agentlog_writer.home.log_folder import is_linked
 _COMPACT, _CHECKPOINT = "compact", "checkpoint"
 
 
-def lines_of(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        yield from (line for line, _ in complete_lines(stream))
-
-
 def rewrite_log(path: Path, change: Callable[[Iterator[bytes]], Iterable[bytes]]) -> None:
     """Replace a log's lines by what `change` makes of them, while no writer can append."""
     with folder_lock(path.parent), replacing(path, durable=True) as draft:
         draft.writelines(change(lines_of(path)))
+
+
+def edit_records(path: Path, edit: Callable[[Record], Record]) -> None:
+    """Replace each record of a log. A line whose records stay the same keeps its bytes."""
+    rewrite_log(path, partial(map, partial(_edited, edit)))
+
+
+def _edited(edit: Callable[[Record], Record], line: bytes) -> bytes:
+    records = LogReader().decode(line)
+    edited = list(map(edit, records))
+    return line if edited == records else b"".join(map(encode_record, edited))
+
+
+def session_files(warehouse: Database, session_id: str) -> list[Path]:
+    return list(files_of(warehouse.home, logs_of(warehouse, session_id)))
 
 
 def files_of(home: Home, logs: Iterable[LogFileRow]) -> Iterator[Path]:
@@ -42,6 +56,48 @@ def files_of(home: Home, logs: Iterable[LogFileRow]) -> Iterator[Path]:
         yield from (
             path for path in (own, indexed) if path and path.is_file() and not path.is_symlink()
         )
+
+
+def corrected_sessions(warehouse: Database) -> set[str]:
+    query = "SELECT session_id FROM log_file WHERE corrections > 0"
+    return {session_id for (session_id,) in warehouse.db.execute(query)}
+
+
+class OutdatedRecords:
+    """The earlier versions of one session's corrected records, or only of those withdrawn.
+
+    They may hold text that should never have been logged.
+    """
+
+    def __init__(
+        self, warehouse: Database, session_id: str, *, withdrawn_only: bool = False
+    ) -> None:
+        logs = [log for log in logs_of(warehouse, session_id) if log.role == COUNTED]
+        corrected = (warehouse.home.path / log.path for log in logs if log.corrections)
+        latest: dict[str | None, Record] = {}
+        for record in chain.from_iterable(read_log(path) for path in corrected if path.exists()):
+            known = latest.get(record.id)
+            if record.id and record.revision > (known.revision if known else 0):
+                latest[record.id] = record
+        self._latest = {
+            record_id: record
+            for record_id, record in latest.items()
+            if type(record) is Withdrawal or not withdrawn_only
+        }
+        self._paths = list(files_of(warehouse.home, logs)) if self._latest else []
+
+    def are_stored(self) -> bool:
+        records = chain.from_iterable(map(read_log, self._paths))
+        return any(record != self._latest_version(record) for record in records)
+
+    def erase(self) -> None:
+        """Overwrite each with the latest version. It keeps its line, and so its place."""
+        for path in self._paths:
+            edit_records(path, self._latest_version)
+
+    def _latest_version(self, record: Record) -> Record:
+        latest = self._latest.get(record.id, record)
+        return replace(latest, revision=record.revision, after=record.after)
 
 
 def reindex_later(warehouse: Database, indexer: Indexer, session_ids: Iterable[str]) -> None:
@@ -58,15 +114,15 @@ def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
     """
     # The state's random part tells it from that of a removal which commits meanwhile.
     advance = "UPDATE index_state SET value = ? WHERE name = ? AND value = ?"
-    if (owed := warehouse.state(states.PURGE) or "").startswith(_COMPACT):
+    if (pending := warehouse.state(states.PURGE) or "").startswith(_COMPACT):
         _delete_drafts(warehouse.home)
         delete_set_aside(warehouse.home)
         compact(warehouse)
-        compacted = owed.replace(_COMPACT, _CHECKPOINT)
-        warehouse.db.execute(advance, (compacted, states.PURGE, owed))
-        owed = compacted
-    if owed and empty_write_ahead_log(warehouse, wait):
-        warehouse.db.execute(advance, (None, states.PURGE, owed))
+        compacted = pending.replace(_COMPACT, _CHECKPOINT)
+        warehouse.db.execute(advance, (compacted, states.PURGE, pending))
+        pending = compacted
+    if pending and empty_write_ahead_log(warehouse, wait):
+        warehouse.db.execute(advance, (None, states.PURGE, pending))
 
 
 def _delete_drafts(home: Home) -> None:
