@@ -58,9 +58,9 @@ class Warehouse(Database):
 
             apply_removals(self)
         if self.is_stale(states.RULES):
-            from agentlog_query.sqlite.index.upgrade import apply_current_rules
+            from agentlog_query.sqlite.index.indexer import Indexer
 
-            apply_current_rules(self)
+            Indexer(self).apply_current_rules()
         if changed := changed_folders(self, root):
             from agentlog_query.sqlite.index.indexer import Indexer
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentlog_format import SessionStart
 from agentlog_query.model.entries import LogEntry, corrected_header, with_corrections, with_full_id
-from agentlog_query.model.launch_calls import launch_rows
+from agentlog_query.model.launches import launch_rows
 from agentlog_query.model.rows import CallRow, LabelRow, MessageRow, PartRow, Row, SessionRow
 from agentlog_query.model.rule_labels import call_labels, initiator_label
 from agentlog_query.model.session_builder import SavedRows, SessionBuilder, new_session

@@ -10,8 +10,6 @@ from agentlog_query.model.rows import CallRow, MessageRow, SessionRow
 from agentlog_query.model.session_rows import derived_rows
 from agentlog_query.sqlite.derived.echoed_changes import set_aside_echoes
 from agentlog_query.sqlite.derived.lineage import update_lineage
-from agentlog_query.sqlite.derived.links import update_links
-from agentlog_query.sqlite.derived.nesting import update_nesting
 from agentlog_query.sqlite.stored_rows import load_row, load_rows, save_rows
 from agentlog_query.sqlite.usage_slots import write_slots
 
@@ -45,7 +43,7 @@ def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
         set_aside_echoes(db, session_id)
         if session := load_row(db, SessionRow, session_id):
             _derive_again(db, session)
-    update_nesting(db, update_links(db, session_ids, update_lineage(db, session_ids)))
+    update_lineage(db, session_ids)
     write_slots(db, session_ids)
 
 

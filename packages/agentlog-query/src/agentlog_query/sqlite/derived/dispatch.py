@@ -11,12 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from agentlog_query.model.launch_calls import (
-    LONGEST_LAUNCH_MS,
-    SLACK_MS,
-    LaunchCall,
-    normalised_folder,
-)
+from agentlog_query.model.launches import LONGEST_LAUNCH_MS, SLACK_MS, LaunchCall, normalised_folder
 from agentlog_query.model.prompt_patterns import comparable
 from agentlog_query.model.rows import CallRow, SessionRow
 from agentlog_query.sqlite.stored_rows import load_rows
@@ -119,13 +114,11 @@ def _ranks(call: LaunchCall, child: SessionRow, prompt: str) -> Iterator[tuple[i
     timing = is_soon + (call.started_at <= child.started_at <= call.ended_at)
     child_folder = child.project_dir and normalised_folder(child.project_dir)
     same_repository = child.repo_root is not None and child.repo_root == call.session.repo_root
-    for agent, folder, changes_folder, pattern in call.agents:
-        if agent != child.harness:
-            continue
+    for launch in (launch for launch in call.launches if launch.agent == child.harness):
+        folder, pattern = call.folder_of(launch), launch.prompt
         # An earlier call may have left the shell in another folder of the repository.
-        same_place = bool(folder and folder == child_folder) or (
-            same_repository and not changes_folder
-        )
+        is_nearby = same_repository and not launch.folders
+        same_place = is_nearby or bool(folder and folder == child_folder)
         is_prompt_unknown = pattern.may_differ or not prompt
         if pattern.matches(prompt):
             yield 2 + same_place, timing

@@ -1,10 +1,23 @@
-"""Which session and call started each subagent, and which session is the root of its tree."""
+"""Which session started which, worked out in three steps.
+
+1. Each subagent gets its parent session and call, and the root of its tree.
+2. Each session gets its links, to that parent or to a call that dispatched it, and so its origin.
+3. Each turn of a linked session is nested in the turn of its parent that led to it.
+"""
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection
-from typing import Optional
+from functools import cache
+from typing import NamedTuple, Optional
+
+from agentlog_query.model.launches import SLACK_MS
+from agentlog_query.model.rows import SessionRow
+from agentlog_query.model.rule_labels import initiator_label
+from agentlog_query.model.session_builder import origin_of
+from agentlog_query.sqlite.derived.dispatch import DispatchFinder
+from agentlog_query.sqlite.stored_rows import load_row, save_rows
 
 # The ids of a session and of its call.
 Parent = tuple[Optional[str], Optional[str]]
@@ -36,10 +49,61 @@ _LOGGED_PARENT = """
         ON parent.id = child.spawned_by_session_id WHERE child.id = ?
 """
 
+_LINKED_CHILDREN = "SELECT child_session_id FROM link WHERE parent_session_id = ?"
+_LINK_FROM_CALL = """
+    INSERT INTO link
+    SELECT c.session_id, c.id, s.id, 'subagent', 'exact', 'the call names its child'
+    FROM session s JOIN tool_call c ON c.child_session_id = s.id
+        JOIN session caller ON caller.id = c.session_id
+    WHERE s.id = ? AND c.session_id != s.id
+        AND (caller.is_received <= s.is_received OR caller.id = s.spawned_by_session_id)
+"""
+_LINK_FROM_HEADER = """
+    INSERT INTO link SELECT parent.id, c.id, s.id, 'subagent', 'exact', 'the child names its parent'
+    FROM session s JOIN session parent ON parent.id = s.spawned_by_session_id
+        LEFT JOIN tool_call c ON c.id = s.spawned_by_tool_call_id AND c.session_id = parent.id
+    WHERE s.id = ? AND parent.id != s.id
+"""
+# A session that a call only resumed was not started by it.
+_WAS_LAUNCHED = f"""
+    SELECT 1 FROM link JOIN tool_call c ON c.id = parent_tool_call_id
+    WHERE link.child_session_id = ? AND confidence != 'ambiguous' AND c.started_at - {SLACK_MS} <= ?
+"""
 
-def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[str]:
-    """Update the sessions and all their subagents, and return the ids of both."""
-    affected = reachable(db, _CHILDREN, session_ids)
+_LINKING_CALLS = """
+    SELECT t.message_id, t.started_at, c.id, c.started_at, c.session_id, confidence = 'exact',
+        (SELECT until FROM launch WHERE session_id = c.session_id AND tool_call_id = c.id)
+    FROM link JOIN tool_call c ON c.id = link.parent_tool_call_id
+        JOIN message m ON m.id = c.message_id
+        JOIN turn t ON t.session_id = c.session_id AND t.message_id = (
+            SELECT id FROM message WHERE session_id = m.session_id AND seq <= m.seq
+                AND (actor = 'user' OR seq = 0) ORDER BY seq DESC LIMIT 1)
+    WHERE link.child_session_id = ? AND confidence != 'ambiguous'
+"""
+_TURNS = """
+    SELECT seq, message_id, started_at, parent_turn_id, parent_tool_call_id FROM turn
+    WHERE session_id = ?
+"""
+_NEST = """
+    UPDATE turn SET parent_turn_id = ?, parent_tool_call_id = ? WHERE session_id = ? AND seq = ?
+"""
+
+
+class _LinkingCall(NamedTuple):
+    """A call that leads to the session, and its turn. Only a launch has an `until`."""
+
+    turn: str
+    turn_started_at: int
+    id: str
+    started_at: int
+    session: str
+    is_exact: int
+    until: int | None
+
+
+def update_lineage(db: sqlite3.Connection, changed: Collection[str]) -> None:
+    """Update the sessions that changed, and all that they may have started."""
+    affected = reachable(db, _CHILDREN, changed)
     for session_id in affected:
         _update_parent(db, session_id)
     roots: dict[str, str] = {}
@@ -47,7 +111,17 @@ def update_lineage(db: sqlite3.Connection, session_ids: Collection[str]) -> set[
         "UPDATE session SET root_session_id = ?1 WHERE id = ?2 AND root_session_id != ?1",
         [(_root(db, session_id, roots), session_id) for session_id in affected],
     )
-    return affected
+    finder = DispatchFinder(db)
+    for session_id in changed:
+        affected.update(row[0] for row in db.execute(_LINKED_CHILDREN, (session_id,)))
+        affected |= finder.possible_children(session_id)
+    for session_id in sorted(affected):
+        db.execute("DELETE FROM link WHERE child_session_id = ?", (session_id,))
+        if session := load_row(db, SessionRow, session_id):
+            _add_links(db, finder, session)
+            _update_origin(db, session)
+    for session_id in reachable(db, _LINKED_CHILDREN, affected):
+        _nest(db, session_id)
 
 
 def reachable(db: sqlite3.Connection, query: str, session_ids: Collection[str]) -> set[str]:
@@ -95,3 +169,50 @@ def _root(db: sqlite3.Connection, session_id: str, roots: dict[str, str]) -> str
     root = roots.get(root) or min(list(chain)[chain[root] :])
     roots.update(dict.fromkeys(chain, root))
     return root
+
+
+def _add_links(db: sqlite3.Connection, finder: DispatchFinder, child: SessionRow) -> None:
+    if any(db.execute(sql, (child.id,)).rowcount for sql in (_LINK_FROM_CALL, _LINK_FROM_HEADER)):
+        return
+    for call, confidence, evidence in finder.leading_to(child):
+        # Someone else's session cannot have started one of the user's own.
+        if call.session.is_received <= child.is_received:
+            link = call.session.id, call.id, child.id, confidence, evidence
+            db.execute("INSERT INTO link VALUES (?, ?, ?, 'dispatch', ?, ?)", link)
+
+
+def _update_origin(db: sqlite3.Connection, session: SessionRow) -> None:
+    was_launched = bool(db.execute(_WAS_LAUNCHED, (session.id, session.started_at)).fetchone())
+    origin = origin_of(session, was_launched=was_launched)
+    if origin != session.origin:
+        session.origin = origin
+        save_rows(db, [session, initiator_label(session)])
+
+
+def _nest(db: sqlite3.Connection, session_id: str) -> None:
+    calls = [_LinkingCall(*row) for row in db.execute(_LINKING_CALLS, (session_id,))]
+    descendants = cache(lambda: reachable(db, _LINKED_CHILDREN, [session_id]))
+    for seq, turn, started, *current in db.execute(_TURNS, (session_id,)).fetchall():
+        fitting = [
+            call
+            for call in calls
+            if call.turn_started_at <= started + SLACK_MS
+            and (
+                call.until is None or call.started_at - SLACK_MS <= started <= call.until + SLACK_MS
+            )
+            # Turns must not nest in a cycle, and any cycle has a parent later than its child.
+            and (
+                (call.turn_started_at, call.turn) < (started, turn)
+                or call.session not in descendants()
+            )
+        ]
+        best = max(fitting, key=lambda call: _preference(call, started), default=None)
+        wanted = [best.turn, best.id] if best else [None, None]
+        if wanted != current:
+            db.execute(_NEST, (*wanted, session_id, seq))
+
+
+def _preference(call: _LinkingCall, started: int) -> tuple[bool, int, int, str]:
+    """Of two calls to one child, each gets the turn that followed it."""
+    delay = started - call.started_at
+    return delay >= 0, call.is_exact, -abs(delay), call.id

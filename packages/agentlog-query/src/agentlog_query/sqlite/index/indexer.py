@@ -51,6 +51,10 @@ _MAKE_UNSEARCHABLE = """
     INSERT INTO part_fts (part_fts, rowid, text) SELECT 'delete', rowid, text FROM part_words
     WHERE rowid IN (SELECT rowid FROM part WHERE session_id = ?)
 """
+_SESSIONS_AFTER = """
+    SELECT id, (SELECT total(size) FROM log_file WHERE session_id = session.id) FROM session
+    WHERE id > ? ORDER BY id LIMIT 1000
+"""
 
 
 class Indexer:
@@ -83,6 +87,27 @@ class Indexer:
                 read = 0
                 while waiting and read < TRANSACTION_BYTES:
                     read += self._index_log(Path(waiting.pop()), root)
+
+    def apply_current_rules(self) -> None:
+        """Index every session again, after the rules that make rows have changed.
+
+        The transactions are short, so that reads go on and a run that is killed is continued.
+        """
+        warehouse, version = self._warehouse, self._warehouse.current_stamp(states.RULES)
+        while warehouse.state(states.RULES) != version:
+            with self.transaction():
+                # Until the work is finished, the state is the version and the last session done.
+                working_on, _, last = (warehouse.state(states.RULES) or "").partition(" ")
+                if working_on == version and not last:
+                    return  # Another process has just finished it.
+                after = last if working_on == version else ""
+                progress, bytes_read = version, 0
+                for session_id, size in warehouse.db.execute(_SESSIONS_AFTER, (after,)).fetchall():
+                    self.rebuild([session_id])
+                    progress, bytes_read = f"{version} {session_id}", bytes_read + size
+                    if bytes_read > TRANSACTION_BYTES:
+                        break
+                warehouse.set_state(states.RULES, progress)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
