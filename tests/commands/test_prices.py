@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agentlog_query.usage.match_rules import matches
-from agentlog_query.usage.price_list import PRICE_DATA
+from agentlog_query.usage.price_list import PRICE_DATA, matches
 from agentlog_query.usage.prices import Prices, dollars
 from agentlog_query.usage.totals import usage_by
 from agentlog_query.warehouse import Warehouse

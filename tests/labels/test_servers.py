@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from agentlog_query.labelling.chat_responses import retry_delay
+from agentlog_query.labelling.endpoint import retry_delay
 from labels.labeller import answering, outcomes, records_of, small_sessions, stored
 from support.models.chat import Raw, completion, refusal
 

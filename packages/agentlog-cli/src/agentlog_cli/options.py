@@ -12,8 +12,7 @@ import click
 
 from agentlog_cli.operations.reading import current_root, open_history
 from agentlog_cli.output import one_line
-from agentlog_query.filters.syntax import FIELDS
-from agentlog_query.filters.values import filter_from_arguments
+from agentlog_query.filters.syntax import FIELDS, filter_from_arguments
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
 from agentlog_writer.home import default_home

@@ -6,8 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
-from agentlog_query.filters.syntax import Term, parse_filter
-from agentlog_query.filters.values import check_value
+from agentlog_query.filters.syntax import Term, check_value, parse_filter
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -12,12 +12,11 @@ import re
 import socket
 import ssl
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional, Union
 from urllib.parse import SplitResult
 
 import msgspec
 
-from agentlog_query.labelling.chat_responses import CUT_OFF, error_message, read_chat, retry_delay
 from agentlog_query.labelling.model import (
     ERROR_CHARS,
     KEY_VARIABLE,
@@ -53,6 +52,65 @@ _HINTS = {
     403: f"check {KEY_VARIABLE}",
     404: "check --model and --endpoint",
 }
+_NUMBER = r"\d{1,9}(?:\.\d+)?"
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_AMOUNT = rf"({_NUMBER}) ?(ms|s|m(?!illi)|h)"
+# Gemini writes `"retryDelay": "12s"` and "retry in 12.3s", OpenAI and Groq "try again in 1m2.5s",
+# and Azure "retry after 20 seconds".
+_DELAY = rf'(?:"retrydelay"\s*:\s*"|(?:retry|try again) (?:in|after) )((?:{_AMOUNT})+)'
+
+
+# What servers send back. They agree on little beyond the basics.
+class _Part(msgspec.Struct):
+    type: str = "text"
+    text: Optional[str] = None
+
+
+class _Message(msgspec.Struct):
+    content: Union[str, list[Union[str, _Part]], None] = None
+    refusal: Optional[str] = None
+
+
+class _Error(msgspec.Struct):
+    message: Optional[str] = None
+
+
+class _Choice(msgspec.Struct):
+    # Missing where a content filter withheld it.
+    message: Optional[_Message] = None
+    finish_reason: Optional[str] = None
+    # OpenRouter reports here a failure that came after the status was sent.
+    error: Union[str, _Error, None] = None
+
+    def text(self) -> str:
+        """Return the answer, without the parts that hold a model's reasoning."""
+        content = self.message.content if self.message else None
+        if not isinstance(content, list):
+            return content or ""
+        parts = (_Part(text=part) if isinstance(part, str) else part for part in content)
+        return "".join(part.text or "" for part in parts if part.type in ("text", "output_text"))
+
+    def problem(self) -> str | None:
+        """Return the server's reason for an incomplete answer, if it gives one."""
+        if self.finish_reason == "length":
+            return "the answer was cut off at the token limit (finish_reason: length)"
+        if self.message and self.message.refusal:
+            return f"the model refused: {self.message.refusal}"
+        if self.error:
+            return self.error if isinstance(self.error, str) else self.error.message
+        if self.finish_reason and re.search("(?i)filter|safety|error", self.finish_reason):
+            return f"the server ended the answer (finish_reason: {self.finish_reason})"
+        return None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: Optional[int] = None
+    completion_tokens: Optional[int] = None
+
+
+class _Chat(msgspec.Struct):
+    choices: list[_Choice]
+    usage: Optional[_Usage] = None
 
 
 class _Response(NamedTuple):
@@ -166,19 +224,21 @@ class Endpoint(Model):
 
     def _completion(self, response: _Response) -> Completion:
         try:
-            completion = read_chat(response.body)
+            chat = msgspec.json.decode(response.body, type=_Chat)
         except (msgspec.DecodeError, RecursionError):
             raise ModelError(
                 "failed",
                 f"{self._origin} gave no chat completion ({self._error_text(response.body)});"
                 " --endpoint is the base URL of an OpenAI-compatible API",
             ) from None
-        if completion.problem == CUT_OFF:
+        choice, usage = next(iter(chat.choices), _Choice()), chat.usage or _Usage()
+        if choice.finish_reason == "length":
             self._spare_tokens = _SPARE_TOKENS_FOR_REASONING
-        return completion
+        tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
+        return Completion(choice.text(), *tokens, choice.problem())
 
     def _error_text(self, body: str) -> str:
-        return self.without_key(error_message(body))[:ERROR_CHARS]
+        return self.without_key(_error_message(body))[:ERROR_CHARS]
 
     def _unreachable(self, error: Exception) -> ModelError:
         hint = "its certificate and scheme" if isinstance(error, ssl.SSLError) else "that it is up"
@@ -188,3 +248,24 @@ class Endpoint(Model):
 
 def _backoff(retries: int) -> float:
     return _FIRST_PAUSE_SECONDS * 2.0**retries * random.uniform(0.75, 1.25)
+
+
+def _error_message(body: str) -> str:
+    """Return the message in an error's body, however the server wraps it."""
+    found = re.search(r'"(?:message|error|detail)"\s*:\s*("(?:[^"\\]|\\.)*")', body)
+    try:
+        return " ".join((msgspec.json.decode(found[1], type=str) if found else body).split())
+    except msgspec.DecodeError:
+        return body.strip()
+
+
+def retry_delay(retry_after: str, body: str) -> float | None:
+    """Return the seconds that a server asks for, in its Retry-After header or else in the body."""
+    if re.fullmatch(_NUMBER, retry_after):
+        return float(retry_after)
+    delays = (
+        sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_AMOUNT, found[1]))
+        for found in re.finditer(_DELAY, body.lower())
+    )
+    # Gemini rounds `retryDelay` down, and has the exact figure in its message.
+    return max(delays, default=None)

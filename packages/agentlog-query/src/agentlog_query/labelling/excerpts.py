@@ -42,12 +42,6 @@ _RULE_LABELS = """
 """
 
 
-class SessionToLabel(NamedTuple):
-    id: str
-    is_top: bool
-    is_interactive: bool
-
-
 class CallSummary(NamedTuple):
     id: str
     message_id: str
@@ -73,8 +67,9 @@ class Exchange:
 class SessionText:
     """Its properties hold raw text, read when first needed; `excerpt` makes that fit to send."""
 
-    def __init__(self, warehouse: Warehouse, redactor: Redactor, session: SessionToLabel) -> None:
-        self._warehouse, self._redactor, self.session = warehouse, redactor, session
+    def __init__(self, warehouse: Warehouse, redactor: Redactor, row: tuple[str, int, int]) -> None:
+        self._warehouse, self._redactor = warehouse, redactor
+        self.session_id, self.is_top, self.is_interactive = row
         self._redacted: dict[str, str] = {}
 
     def excerpt(self, text: str, chars: int) -> str:
@@ -157,4 +152,4 @@ class SessionText:
         return self._redacted[text]
 
     def _rows(self, query: str) -> list[Any]:
-        return self._warehouse.db.execute(query, (self.session.id,)).fetchall()
+        return self._warehouse.db.execute(query, (self.session_id,)).fetchall()

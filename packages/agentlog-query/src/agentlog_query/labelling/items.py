@@ -71,7 +71,7 @@ def tool_failure_items(text: SessionText) -> FoundItems:
 
 
 def session_items(text: SessionText) -> FoundItems:
-    if not (text.session.is_top and text.exchanges):
+    if not (text.is_top and text.exchanges):
         return
     if not (prompts := _prompts(text)):
         yield SkipReason.NO_TEXT
@@ -84,11 +84,11 @@ def session_items(text: SessionText) -> FoundItems:
         "later_prompts": [text.excerpt(prompt, 350) for prompt in spread],
         "last_reply": text.excerpt("".join(_replies(text.exchanges)[-1:]), 400),
     }
-    yield Item(text.session.id, _filled(shown))
+    yield Item(text.session_id, _filled(shown))
 
 
 def outcome_items(text: SessionText) -> FoundItems:
-    if not (text.session.is_top and text.exchanges):
+    if not (text.is_top and text.exchanges):
         return
     prompts, last = _prompts(text), text.exchanges[-1]
     if not (prompts and text.is_idle):
@@ -104,11 +104,11 @@ def outcome_items(text: SessionText) -> FoundItems:
         "interrupted": "interrupted" in events,
         "last_error": "error" in events and text.json_excerpt(events["error"], 200),
     }
-    yield Item(text.session.id, _filled(shown))
+    yield Item(text.session_id, _filled(shown))
 
 
 def prompt_items(text: SessionText) -> FoundItems:
-    exchanges = text.exchanges if text.session.is_interactive else []
+    exchanges = text.exchanges if text.is_interactive else []
     nothing = Exchange("", "", 0)
     for earlier, last, this in zip(
         [nothing, nothing, *exchanges], [nothing, *exchanges], exchanges
@@ -131,7 +131,7 @@ def prompt_items(text: SessionText) -> FoundItems:
 
 
 def reply_items(text: SessionText) -> FoundItems:
-    exchanges = text.exchanges if text.session.is_interactive else []
+    exchanges = text.exchanges if text.is_interactive else []
     for previous, this in zip(["", *(exchange.reply for exchange in exchanges)], exchanges):
         if not this.reply:
             continue
@@ -150,7 +150,7 @@ def reply_items(text: SessionText) -> FoundItems:
 def _header(text: SessionText) -> dict[str, Any]:
     """With these counts, a session that went on is a new input even if its words repeat."""
     return {
-        "started_by": "a human" if text.session.is_interactive else "a program",
+        "started_by": "a human" if text.is_interactive else "a program",
         "prompts": len(text.exchanges),
         "tool_calls": len(text.calls),
     }

@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agentlog_query.labelling.excerpts import SessionText, SessionToLabel
+from agentlog_query.labelling.excerpts import SessionText
 from agentlog_query.labelling.items import Item, SkipReason
 from agentlog_query.labelling.model import Model
 from agentlog_query.labelling.protocol import Question, question_for, record_line
@@ -41,13 +41,11 @@ class RecordToLabel(NamedTuple):
     id: str
     session_id: str
     digest: str
-
-
-class Input(NamedTuple):
-    """One thing to ask, and every record that would show the model just that."""
-
     item: Item
-    records: list[RecordToLabel]
+
+
+# One thing to ask: the records that would all show the model the same item.
+Input = list[RecordToLabel]
 
 
 class Reuse(NamedTuple):
@@ -67,7 +65,7 @@ class Work:
 
     @property
     def records(self) -> int:
-        return len(self.reuses) + sum(len(one.records) for one in self.inputs)
+        return len(self.reuses) + sum(map(len, self.inputs))
 
 
 class TaskPlan(NamedTuple):
@@ -107,18 +105,15 @@ class Job:
         sample: int | None,
     ) -> None:
         self.warehouse, self.model, self.tasks = warehouse, model, named_tasks(tasks)
-        self._limit, self._sample, self._only_labeller = (
-            limit,
-            sample,
-            model.name if tasks else None,
-        )
+        self._limit, self._sample = limit, sample
+        self._only_labeller = model.name if tasks else None
         config = load_config(warehouse.home)
         # Whatever `redact` says: that setting is about the user's own disk.
         self.redactor = make_redactor(warehouse.home, config)
         where = session_condition(warehouse, selection).inside(_SESSIONS)
-        self.sessions = [SessionToLabel(*row) for row in warehouse.db.execute(*where)]
+        self._sessions = warehouse.db.execute(*where).fetchall()
         if not config.redact:
-            for session in self.sessions:
+            for session in self._sessions:
                 SessionText(warehouse, self.redactor, session).learn_secrets()
 
     def plan(self) -> list[TaskPlan]:
@@ -133,36 +128,34 @@ class Job:
     def questions(self, task: Task, work: Work) -> Iterator[Question]:
         """Yield the requests that a run would make for a task."""
         for batch in self.batches(work.inputs, task.batch_size):
-            yield question_for(task, [one.item for one in batch])
+            yield question_for(task, [records[0].item for records in batch])
 
     def work(self, task: Task) -> Work:
         """Return what the task has to do now."""
         work, inputs = Work(), dict[str, Input]()
         done, sources = self._answered(task)
-        candidates = self._candidates(task, work.skipped)
+        records: Iterable[RecordToLabel] = self._candidates(task, work.skipped)
         if self._sample:
-            candidates = iter(
-                sorted(candidates, key=lambda pair: _hash(pair[0].id))[: self._sample]
-            )
-        for record, item in candidates:
+            records = sorted(records, key=lambda record: _hash(record.id))[: self._sample]
+        for record in records:
             if (record.id, record.digest) in done:
                 work.labelled += 1
             elif record.digest in sources:
                 work.reuses.append(Reuse(record, *sources[record.digest]))
             else:
-                inputs.setdefault(record.digest, Input(item, [])).records.append(record)
+                inputs.setdefault(record.digest, []).append(record)
         work.inputs = list(inputs.values())[: self._limit or None]
         return work
 
     def batches(self, inputs: Sequence[Input], size: int) -> Iterator[list[Input]]:
         batch: list[Input] = []
         chars = 0
-        for one in inputs:
-            length = len(record_line(one.item, size))
+        for records in inputs:
+            length = len(record_line(records[0].item, size))
             if batch and (len(batch) == size or chars + length > self.model.limits.batch_chars):
                 yield batch
                 batch, chars = [], 0
-            batch.append(one)
+            batch.append(records)
             chars += length
         if batch:
             yield batch
@@ -196,20 +189,17 @@ class Job:
         sources = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
         return {(record_id, digest) for record_id, digest, _ in rows}, sources
 
-    def _candidates(
-        self, task: Task, skipped: Counter[SkipReason]
-    ) -> Iterator[tuple[RecordToLabel, Item]]:
-        for session in self.sessions:
-            for found in task.find(SessionText(self.warehouse, self.redactor, session)):
+    def _candidates(self, task: Task, skipped: Counter[SkipReason]) -> Iterator[RecordToLabel]:
+        for session in self._sessions:
+            text = SessionText(self.warehouse, self.redactor, session)
+            for found in task.find(text):
                 if isinstance(found, SkipReason):
                     skipped[found] += 1
                     continue
                 # An answer can name steps, so it suits only a record that has the very same.
                 content = [task.name, task.version, found.shown, found.unasked, found.step_ids]
-                yield (
-                    RecordToLabel(found.record_id, session.id, _hash(json.dumps(content))[:32]),
-                    found,
-                )
+                digest = _hash(json.dumps(content))[:32]
+                yield RecordToLabel(found.record_id, text.session_id, digest, found)
 
 
 def _hash(text: str) -> str:

@@ -164,12 +164,12 @@ class Run:
 
     def _send(self, batch: _Batch) -> None:
         inputs = [
-            one
-            for one in batch.inputs
-            if any(store.exists(self._warehouse, batch.task, record) for record in one.records)
+            records
+            for records in batch.inputs
+            if any(store.exists(self._warehouse, batch.task, record) for record in records)
         ]
         if inputs:
-            question = question_for(batch.task, [one.item for one in inputs])
+            question = question_for(batch.task, [records[0].item for records in inputs])
             answer = _ask_in_thread(self._job.model, question)
             self._in_flight[answer] = batch._replace(inputs=inputs)
 
@@ -214,16 +214,16 @@ class Run:
         answers = read_answers(task, completion.text, len(batch.inputs))
         with store.writing(self._warehouse) as execute:
             saved = 0
-            for one, answer in zip(batch.inputs, answers):
+            for records, answer in zip(batch.inputs, answers):
                 if answer:
                     self._given_up, self._has_valid_answer = 0, True
-                    labels = store.labels_of(task, one.item, answer, job.redactor.redact)
-                    for record in one.records:
+                    labels = store.labels_of(task, records[0].item, answer, job.redactor.redact)
+                    for record in records:
                         saved += store.save(
                             self._warehouse, execute, task, job.model.name, record, labels
                         )
             self._count(execute, saved)
-        return [one for one, answer in zip(batch.inputs, answers) if not answer]
+        return [records for records, answer in zip(batch.inputs, answers) if not answer]
 
     def _retry(self, batch: _Batch, inputs: list[Input]) -> None:
         if batch.retries == len(_RETRY_SIZES):

@@ -6,8 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 
 from agentlog_query.filters.dates import parse_span
-from agentlog_query.filters.syntax import DATE_FIELDS, Term
-from agentlog_query.filters.values import choice
+from agentlog_query.filters.syntax import DATE_FIELDS, Term, choice
 from agentlog_query.model.words import has_words, match_expression
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.shared_queries import REACTIONS, retry_loops

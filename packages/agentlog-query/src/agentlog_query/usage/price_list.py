@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from agentlog_query.usage.match_rules import matches
 from agentlog_query.usage.model_names import bedrock_model, is_local, other_forms
 from agentlog_query.usage.rates import Rate
 
@@ -30,6 +29,11 @@ _SAME_PRICE = (
 _TIERS_IN_NAMES = ("fast", "flex", "ultrafast")
 # OpenCode reports a cost of 0 both for these and under a subscription, so only the name tells.
 _FREE_MODELS = r"opencode/(.+-free|big-pickle|grok-code)"
+_VARIANT_WORDS = {
+    *("batch", "fast", "flex", "free", "highspeed", "priority", "turbo", "ultrafast"),
+    *("distill", "flash", "lite", "max", "mini", "nano", "plus", "pro", "ultra"),
+    *("audio", "cyber", "image", "live", "tts"),
+}
 
 
 def listed_rates(model: str) -> list[Rate]:
@@ -53,6 +57,37 @@ def listed_rates(model: str) -> list[Rate]:
 def listed_names() -> list[str]:
     """Return the id of each maker's model that has a price."""
     return [model["id"] for maker in _makers("") for model in _read(maker) if model["rates"]]
+
+
+def matches(rule: Mapping[str, Any], name: str) -> bool:
+    """Tell whether a name in lower case meets a genai-prices rule, such as `{"equals": "o3"}`.
+
+    We are stricter in one way. Its `starts_with` and `contains` accept any ending, so they would
+    give `claude-opus-4-6-fast` the price of `claude-opus-4-6`, which is a sixth of its own. Here an
+    ending must not name another version, size or speed.
+    """
+    ((kind, value),) = rule.items()
+    if kind == "equals":
+        return bool(name == value)
+    if kind == "or":
+        return any(matches(part, name) for part in value)
+    if kind == "and":
+        return all(matches(part, name) for part in value)
+    if kind == "regex":
+        return bool(re.search(value, name))
+    if kind == "ends_with":
+        return name.endswith(value)
+    before, found, ending = name.partition(value)
+    if not found or (before and kind == "starts_with"):
+        return False
+    return not (ending and _names_another_model(found, ending))
+
+
+def _names_another_model(start: str, ending: str) -> bool:
+    # One more digit continues a version. Several are a date, and `1m` is a context size.
+    if start[-1].isdigit() and re.match(r"[-.]?\d(?![a-z\d])", ending):
+        return True
+    return not _VARIANT_WORDS.isdisjoint(re.split("[^a-z]+", ending))
 
 
 def _find(name: str) -> list[Rate] | None:

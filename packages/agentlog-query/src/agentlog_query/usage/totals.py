@@ -7,20 +7,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.periods import UNITS, period_name
 from agentlog_query.filters.syntax import Term
-from agentlog_query.scoping.conditions import REQUEST_FIELDS, session_term, undated_condition
+from agentlog_query.scoping.conditions import (
+    REQUEST_FIELDS,
+    request_condition,
+    session_term,
+    time_condition,
+    undated_condition,
+)
 from agentlog_query.selection import EVERYTHING, Selection
-from agentlog_query.sqlite.sql_parts import Sql, all_of, select_values
-from agentlog_query.sqlite.usage_slots import AMOUNTS, TOKEN_COLUMNS
+from agentlog_query.sqlite.sql_parts import Sql, all_of, any_of, select_values
+from agentlog_query.sqlite.usage_slots import AMOUNTS, REQUESTS, SLOT_MS, TOKEN_COLUMNS
 from agentlog_query.usage.lower_bounds import footnote
-from agentlog_query.usage.priced import PricedRequests, priced_requests
-from agentlog_query.usage.prices import dollars
+from agentlog_query.usage.prices import Cost, Prices, dollars
 from agentlog_query.warehouse import Warehouse
 
 GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "session")
@@ -45,6 +50,32 @@ _BY_SESSION = {
 }
 _SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
+# A column that a migration added is NULL in the slots from before it.
+_SLOTS = f"""
+    SELECT m.session_id, m.created_at, m.model, m.git_branch, service_tier, first_seq, last_seq,
+        least_context, most_context, requests, partial_requests,
+        {", ".join(f"ifnull({column}, 0)" for column in AMOUNTS)}
+    FROM usage_slot m WHERE {{}}
+"""
+_REQUESTS_OF_SLOT = f"""
+    SELECT context, output_is_partial, {", ".join(AMOUNTS)} FROM ({REQUESTS}) m
+    WHERE session_id = ? AND seq BETWEEN ? AND ? AND created_at / {SLOT_MS} = ? / {SLOT_MS}
+        AND model IS ? AND git_branch IS ? AND service_tier IS ?
+        AND (reported_nanodollars > 0) = ? AND {{}}
+"""
+
+
+class PricedRequests(NamedTuple):
+    """Requests that no grouping splits. `amounts` are the sums of `AMOUNTS`."""
+
+    session_id: str
+    at: int
+    model: str | None
+    branch: str | None
+    requests: int
+    amounts: Sequence[int]
+    output_is_partial: bool
+    cost: Cost
 
 
 class UsageTotals(NamedTuple):
@@ -120,7 +151,7 @@ def usage_by(
     A limit keeps the latest periods, or the most expensive groups.
     """
     group_of = _grouping(warehouse, by)
-    requests = list(priced_requests(warehouse, _sessions(warehouse, selection), selection))
+    requests = list(_priced_requests(warehouse, _sessions(warehouse, selection), selection))
     groups: dict[str | None, list[PricedRequests]] = defaultdict(list)
     for priced in requests:
         groups[group_of(priced)].append(priced)
@@ -142,12 +173,41 @@ def session_usage(warehouse: Warehouse, session_ids: Iterable[str]) -> dict[str,
     own: dict[str, list[PricedRequests]] = {
         member: [] for each in members.values() for member in each
     }
-    for priced in priced_requests(warehouse, select_values(own), EVERYTHING):
+    for priced in _priced_requests(warehouse, select_values(own), EVERYTHING):
         own[priced.session_id].append(priced)
     return {
         top: _sum([priced for member in each for priced in own[member]])
         for top, each in members.items()
     }
+
+
+def _priced_requests(
+    warehouse: Warehouse, sessions: Sql, selection: Selection
+) -> Iterator[PricedRequests]:
+    """Yield the selection's requests in the sessions whose ids the query `sessions` gives.
+
+    Most are priced a slot at a time (see `sqlite.usage_slots`). A slot's requests are priced one by
+    one if the date range cuts through it, or if they differ in their long-context rate.
+    """
+    prices, in_range = Prices(warehouse.home), time_condition(selection, "m.created_at")
+    wanted = all_of([request_condition(selection), in_range])
+    # If the range starts or ends inside a slot, the slot's own time does not decide.
+    cut = {moment // SLOT_MS for moment in in_range.parameters}
+    is_cut = [Sql(f"m.created_at / {SLOT_MS} = ?", (slot,)) for slot in cut]
+    where = all_of([sessions.inside("m.session_id IN ({})"), any_of([wanted, *is_cut])])
+    slots = warehouse.db.execute(*where.inside(_SLOTS))
+    one_by_one = _REQUESTS_OF_SLOT.format(wanted.text)
+    for row in slots:
+        session, at, model, branch, tier, first, last, least, most, requests, partial = row[:11]
+        price, amounts = prices[model, tier], row[11:]
+        if at // SLOT_MS not in cut and not price.changes_between(least, most):
+            cost = price.cost(at, most, amounts)
+            yield PricedRequests(session, at, model, branch, requests, amounts, bool(partial), cost)
+            continue
+        slot = (session, first, last, at, model, branch, tier, amounts[-1] > 0)
+        for context, partial, *own in warehouse.db.execute(one_by_one, (*slot, *wanted.parameters)):
+            cost = price.cost(at, context, own)
+            yield PricedRequests(session, at, model, branch, 1, own, bool(partial), cost)
 
 
 def _grouping(warehouse: Warehouse, by: str) -> Callable[[PricedRequests], str | None]:
