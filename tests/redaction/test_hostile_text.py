@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from agentlog_writer.privacy.secrets import Redactor, withhold_from_command
-from agentlog_writer.privacy.secrets._assignments import ASSIGNMENTS
+from agentlog_writer.privacy.secrets._assignments import ASSIGNMENTS, SEPARATORS
 from agentlog_writer.privacy.secrets._rules import RULES
 from redaction.made_up import through_a_line
 
@@ -48,7 +48,7 @@ def test_the_check_knows_a_pattern_that_can_run_away(pattern):
 def test_no_rule_can_fail_after_reading_without_bound():
     patterns = [rule.pattern for rule in RULES]
     for rule in ASSIGNMENTS[1:]:
-        patterns += [pattern for _, _, pattern in rule.value_patterns()]
+        patterns += [rule.value_pattern(separator) for _, _, separator in SEPARATORS]
     assert [pattern for pattern in patterns if can_run_away(parser.parse(pattern))] == []
 
 
@@ -71,9 +71,8 @@ def test_a_command_with_a_huge_unclosed_quote_loses_its_content():
 
 def test_a_clean_line_compiles_no_pattern_and_loads_no_extra_library():
     script = (
-        "import sys; from agentlog_writer.privacy.secrets import Redactor, _rules, _values\n"
+        "import sys; from agentlog_writer.privacy.secrets import Redactor, _values\n"
         'Redactor().redact_lines([b\'{"content":"hello"}\'])\n'
-        "assert not any('regex' in vars(rule) for rule in _rules.RULES)\n"
         "assert _values.compiled.cache_info().currsize == 0 and 'regex' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

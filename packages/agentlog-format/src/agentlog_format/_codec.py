@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple, get_args
 
 import msgspec
@@ -39,19 +40,13 @@ class LogReader(LineDecoder[Record]):
         self.last_reason = ""
 
     def reject(self, document: bytes, reason: str) -> None:
-        if _is_from_later_format(document):
-            self.unknown += 1
-        else:
-            self.damaged += 1
-            self.last_reason = reason
-
-
-def _is_from_later_format(document: bytes) -> bool:
-    try:
-        envelope = msgspec.json.decode(document, type=_Envelope)
-    except DECODE_ERRORS:
-        return False
-    return envelope.v > 1 or envelope.type not in _TYPES
+        with suppress(*DECODE_ERRORS):
+            envelope = msgspec.json.decode(document, type=_Envelope)
+            if envelope.v > 1 or envelope.type not in _TYPES:
+                self.unknown += 1
+                return
+        self.damaged += 1
+        self.last_reason = reason
 
 
 def encode_record(record: Record) -> bytes:

@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from agentlog_query.conversation import ConversationCall
 from agentlog_query.sharing import _patterns
-from agentlog_query.sharing._known_names import current_user_home, find_names
+from agentlog_query.sharing._common_names import GENERIC_ACCOUNTS, NAMES_THAT_ARE_WORDS
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor
 
 T = TypeVar("T")
 
+# Each name slows the masking of every text. Rarer ones are still masked as `/home/NAME`.
+_MAX_NAMES = 100
+# Up to this length a name could be any abbreviation or variable.
+_MAX_ABBREVIATION_BYTES = 3
+_FOLDERS = "SELECT project_dir, repo_root, worktree FROM session WHERE id = ?"
+_BRANCHES = "SELECT DISTINCT git_branch FROM message WHERE session_id = ? AND git_branch NOTNULL"
+_TEXTS = """
+    SELECT text FROM part WHERE session_id = ?1
+    UNION ALL SELECT input_json FROM tool_call WHERE session_id = ?1
+    UNION ALL SELECT path FROM file_change WHERE session_id = ?1
+    UNION ALL SELECT diff FROM file_change WHERE session_id = ?1
+    UNION ALL SELECT data_json FROM event WHERE session_id = ?1
+"""
 # Not `git@host:path`, nor a picture such as `icon@2x.png`.
 _EMAIL = re.compile(
     r"(?<![\w.+-])(?!git(?:@|%40))\w[\w.+-]{0,63}(?:@|%40)(?!\dx\.)"
@@ -28,14 +44,39 @@ class Masker:
     """Masks the given sessions: home folders, their users' names, addresses and secrets."""
 
     def __init__(self, warehouse: Warehouse, session_ids: Sequence[str]) -> None:
-        names, own = find_names(warehouse, session_ids), current_user_home()
-        self._home = re.compile(_patterns.any_home(own, names.homes, names.distinctive))
-        self._name = re.compile(
-            _patterns.bare_name(names.personal, names.distinctive, names.mentioned, names.branches)
+        def values(query: str) -> Iterator[str]:
+            for session_id in session_ids:
+                for row in warehouse.db.execute(query, (session_id,)):
+                    yield from filter(None, row)
+
+        # The whole sessions are read first, since a name may appear alone before it does in a path.
+        own = os.path.expanduser("~").rstrip("/\\")
+        # A folder that an agent ran in is a real one. In text, `/home/settings` may be a web route.
+        found = map(_patterns.ANY_HOME.match, {own, *values(_FOLDERS)})
+        certain = {name for match in found if match and (name := _name(match))}
+        # A home may lie anywhere, as in `/data/NAME`. It is then known by the login name.
+        logins = filter(None, map(os.environ.get, ("USER", "LOGNAME", "USERNAME")))
+        certain |= {os.path.basename(own)}.intersection(logins)
+        by_frequency, with_subfolder = _homes_in(values(_TEXTS))
+        homes = list(dict.fromkeys((*sorted(certain), *by_frequency)))[:_MAX_NAMES]
+        personal = [
+            name for name in homes if name.lower() not in GENERIC_ACCOUNTS and not name.isdigit()
+        ]
+        not_words = list(filter(_cannot_be_a_word, personal))
+        # These are masked wherever they stand: the first in any spelling, the second as it is.
+        distinctive = [name for name in not_words if name in certain]
+        mentioned = [name for name in not_words if name in with_subfolder and not name.isalpha()]
+        # A branch may start with a name, as in `mark/fix-login`.
+        starts = tuple(name + mark for name in {*personal} - {*distinctive} for mark in "/-_")
+        branches = sorted({branch for branch in values(_BRANCHES) if branch.startswith(starts)})
+        home = re.compile(_patterns.any_home(own, homes, distinctive))
+        bare_name = re.compile(_patterns.bare_name(personal, distinctive, mentioned, branches))
+        # The patterns are slow, so each is tried only on a text that holds one of its hints.
+        self._masks = (
+            ({"home", "users", _hint(re.split(r"[/\\]", own)[-1])}, home, "~"),
+            ({"@", "%40"}, _EMAIL, "[EMAIL]"),
+            (set(map(_hint, personal)), bare_name, "[USER]"),
         )
-        # Those patterns are slow, and most texts hold nothing that they could match.
-        self._home_hints = {"home", "users", _hint(re.split(r"[/\\]", own)[-1])}
-        self._name_hints = set(map(_hint, names.personal))
         self._redactor = make_redactor(warehouse.home, load_config(warehouse.home))
         # How often each home folder, name and address was replaced.
         self.masked: Counter[str] = Counter()
@@ -61,21 +102,42 @@ class Masker:
     def _mask_text(self, text: str) -> str:
         text = self._redactor.redact(text)
         lower = text.lower()
-        if any(hint in lower for hint in self._home_hints):
-            text = self._home.sub(lambda found: self._count(found[0], "~"), text)
-        if "@" in text or "%40" in text:
-            text = _EMAIL.sub(lambda found: self._count(found[0], "[EMAIL]"), text)
-        if any(hint in lower for hint in self._name_hints):
-            text = self._name.sub(self._mask_name, text)
+        for hints, pattern, replacement in self._masks:
+            if any(hint in lower for hint in hints):
+                text = pattern.sub(partial(self._replace, replacement), text)
         return text
 
-    def _mask_name(self, found: re.Match[str]) -> str:
-        before = found["before"] or ""
-        return before + self._count(found[0][len(before) :], "[USER]")
+    def _replace(self, replacement: str, found: re.Match[str]) -> str:
+        before = found.groupdict().get("before") or ""
+        self.masked[found[0][len(before) :]] += 1
+        return before + replacement
 
-    def _count(self, masked: str, replacement: str) -> str:
-        self.masked[masked] += 1
-        return replacement
+
+def _homes_in(texts: Iterator[str]) -> tuple[list[str], set[str]]:
+    """Return the names of the homes in texts, commonest first, and those with a subfolder."""
+    mentions: Counter[str] = Counter()
+    with_subfolder = set()
+    for text in (text for text in texts if "home" in text or "users" in text.lower()):
+        for match in _patterns.ANY_HOME.finditer(text):
+            if name := _name(match):
+                mentions[name] += 1
+                if text.startswith(("/", "\\", "%"), match.end()):
+                    with_subfolder.add(name)
+    return [name for name, _ in mentions.most_common()], with_subfolder
+
+
+def _name(home: re.Match[str]) -> str | None:
+    """Return None for what is not a name, such as `$USER` or `...`."""
+    name = re.match(r"[^\W_][\w. -]*", unquote(unquote(home[str(home.lastgroup)])))
+    return name[0].rstrip("._ -") if name else None
+
+
+def _cannot_be_a_word(name: str) -> bool:
+    # Three Chinese or Korean characters make a whole name, and take nine bytes.
+    return (
+        len(name.encode("utf-8", "replace")) > _MAX_ABBREVIATION_BYTES
+        and name.lower() not in NAMES_THAT_ARE_WORDS
+    )
 
 
 def _hint(name: str) -> str:

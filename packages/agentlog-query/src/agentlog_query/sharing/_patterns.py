@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 # Plain, escaped for JSON or a regular expression, or encoded for a URL (once or twice) or HTML.
 _ENCODED_SLASH = r"(?i:%(?:25)?(?:2F|5C)|\\{1,2}(?:u00|x)(?:2F|5C)|&#(?:x2F|47);)"
@@ -46,10 +46,6 @@ _BEFORE_ACCOUNT = (
     r"|/(?:media|mail|data|scratch|tmp)/|\bgit(?:hub|lab)\.com[/:]"
     r"|[-r][-w][-xsStT][@+.]? {1,8}\d{1,6} {1,8}"
 )
-
-
-def decoded(name: str) -> str:
-    return unquote(unquote(name))
 
 
 def any_home(own: str, homes: list[str], distinctive: list[str]) -> str:

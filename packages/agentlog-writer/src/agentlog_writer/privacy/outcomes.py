@@ -134,14 +134,11 @@ def _first_match(causes: tuple[tuple[str, str], ...], text: str) -> str | None:
     return next((cause for cause, wording in causes if re.search(wording, text, re.M)), None)
 
 
-def _starts_agent(command: str) -> bool:
-    return names_agent(command) and any(map(launched_agent, shell_steps(command)))
-
-
 def _reported_sessions(call: ToolCall, output: str) -> list[str]:
     """Return the ids of the agent sessions that a call started. Any other id may be private."""
     command = str((call.input or {}).get("command", ""))
-    if call.family == "shell" and not _starts_agent(command):
+    steps = shell_steps(command) if call.family == "shell" and names_agent(command) else ()
+    if call.family == "shell" and not any(map(launched_agent, steps)):
         return []
     found = re.findall(_REPORTED_SESSION, output)
     if re.search(r"\bjq\b.*\.(?:session_id|thread_id|sessionID|sessionId)\b", command):

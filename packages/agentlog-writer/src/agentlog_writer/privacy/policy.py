@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,11 +21,10 @@ from agentlog_format import (
     ToolCall,
     ToolResult,
     UserMsg,
+    jsonl,
 )
-from agentlog_format.jsonl import within_depth
 from agentlog_writer.errors import InvalidRecordError
 from agentlog_writer.privacy.background_commands import SecretProcesses
-from agentlog_writer.privacy.bulk import MIN_BASE64_CHARS, within_line_limit, without_base64
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.outcomes import summarise_result
 from agentlog_writer.privacy.secret_files import CheckoutFiles, SecretFiles
@@ -32,6 +33,12 @@ from agentlog_writer.privacy.secrets import Redactor
 _encode = msgspec.json.Encoder().encode
 # The fields that `content_max_chars` cuts, and where each one's full length goes.
 _CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
+# Keys, tokens and hashes are shorter; the smallest screenshot is longer.
+_MIN_BASE64_CHARS = 4096
+_HALF = _MIN_BASE64_CHARS // 2
+_BASE64 = "[A-Za-z0-9+/]"
+_BASE64_BLOCK = re.compile(f"{_BASE64}{{{_HALF}}}".encode())
+_BASE64_RUN = f"(?<!{_BASE64}){_BASE64}{{{_MIN_BASE64_CHARS},}}=*"
 
 
 class Policy:
@@ -42,11 +49,14 @@ class Policy:
     ) -> None:
         self.config, self._redactor = config, redactor
         self._secret_files = SecretFiles(redactor, config.log_tool_results, files)
+        logs_messages = config.log_user_messages and config.log_assistant_messages
+        # Text of an unknown kind may quote anything, so it needs every switch to be on.
+        self._logs_everything = logs_messages and config.log_tool_calls and config.log_tool_results
         self._logs_harness_kind = {
             "notice": True,
             "command": config.log_user_messages,
             # A summary repeats what both the user and the assistant said.
-            "compaction": config.log_user_messages and config.log_assistant_messages,
+            "compaction": logs_messages,
         }
 
     def lines(self, records: Iterable[Record]) -> list[bytes]:
@@ -59,7 +69,15 @@ class Policy:
             lines = [_encode(record) + b"\n" for record in admitted]
         except (TypeError, RecursionError) as error:
             raise InvalidRecordError(f"a record must hold only JSON values: {error}") from None
-        return self._clean(lines)
+        has_long_line = max(map(len, lines), default=0) > _MIN_BASE64_CHARS
+        if has_long_line:
+            lines = [_without_base64(ln) if len(ln) > _MIN_BASE64_CHARS else ln for ln in lines]
+        # Redacting comes before cutting: half a secret would match no pattern.
+        if self._redactor:
+            lines = self._redactor.redact_lines(lines)
+        if (cap := self.config.content_max_chars) > 0:
+            lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
+        return list(map(_within_line_limit, lines)) if has_long_line else lines
 
     def admit(self, record: Record) -> bool:
         """Strip what the config switches off from a record, and tell whether to log the rest.
@@ -68,10 +86,10 @@ class Policy:
         """
         config = self.config
         if isinstance(record, ToolCall):
-            record.input = record.input and within_depth(record.input)
+            record.input = record.input and jsonl.within_depth(record.input)
             summarise_result(record)
         elif isinstance(record, Event):
-            within_depth(record.data)
+            jsonl.within_depth(record.data)
         had_diff = isinstance(record, FileChange) and bool(record.diff)
         self._secret_files.withhold(record)
         if isinstance(record, (ToolCall, ToolResult)):
@@ -117,24 +135,6 @@ class Policy:
             # This teaches the redactor these secrets, in case they appear again.
             self._redactor.redact(withheld)
 
-    @property
-    def _logs_everything(self) -> bool:
-        """Text of an unknown kind may quote anything, so it needs every switch to be on."""
-        config = self.config
-        messages = config.log_user_messages and config.log_assistant_messages
-        return messages and config.log_tool_calls and config.log_tool_results
-
-    def _clean(self, lines: list[bytes]) -> list[bytes]:
-        """Redact encoded lines, and only then cut them: half a secret would match no pattern."""
-        has_long_line = max(map(len, lines), default=0) > MIN_BASE64_CHARS
-        if has_long_line:
-            lines = [without_base64(ln) if len(ln) > MIN_BASE64_CHARS else ln for ln in lines]
-        if self._redactor:
-            lines = self._redactor.redact_lines(lines)
-        if (cap := self.config.content_max_chars) > 0:
-            lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
-        return within_line_limit(lines) if has_long_line else lines
-
 
 def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:
     if record.content and not allowed:
@@ -149,3 +149,42 @@ def _cut(line: bytes, cap: int) -> bytes:
             fields.setdefault(length, len(text))
             fields[name] = text[:cap]
     return _encode(fields) + b"\n"
+
+
+def _without_base64(line: bytes) -> bytes:
+    """Return a log line with a placeholder for each long run of base64. A diff stays exact."""
+    # Any long run covers a whole aligned block of half its length, so only those are checked.
+    if not any(_BASE64_BLOCK.match(line, start) for start in range(0, len(line), _HALF)):
+        return line
+    fields = msgspec.json.decode(line)
+    for name in fields.keys() - {"diff"}:
+        fields[name] = _map_strings(fields[name], partial(re.sub, _BASE64_RUN, _placeholder))
+    return _encode(fields) + b"\n"
+
+
+def _within_line_limit(line: bytes) -> bytes:
+    """Cut the longest texts of a line that readers would skip as too long."""
+    longest = jsonl.MAX_LINE_BYTES // 4
+
+    def cut(text: str) -> str:
+        return text if len(text) <= longest else f"{text[:longest]}(cut from {len(text):,})"
+
+    while len(line) >= jsonl.MAX_LINE_BYTES and longest > 100:
+        line = _encode(_map_strings(msgspec.json.decode(line), cut)) + b"\n"
+        longest //= 8
+    return line
+
+
+def _placeholder(run: re.Match[str]) -> str:
+    """A number, a hex dump or a DNA sequence is not base64, which has letters of both cases."""
+    text = run[0]
+    is_base64 = re.search("[A-Z]", text) and re.search("[a-z]", text) and re.search("[0-9]", text)
+    return f"(base64, {len(text):,} characters)" if is_base64 else text
+
+
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from agentlog_writer.privacy.secrets._names import SecretName
+from agentlog_writer.privacy.secrets._names import SecretName, is_word_and_number
 from agentlog_writer.privacy.secrets._values import (
     compiled,
     contains,
@@ -16,7 +16,6 @@ from agentlog_writer.privacy.secrets._values import (
     is_password,
     is_wordlike,
     matches,
-    without_terms,
 )
 
 _CODE = (
@@ -78,7 +77,7 @@ def is_secret(
         is_set = preceding.lower().endswith((b"env ", b"arg ", b"set ", b"setx "))
         if not is_set and name_text.lower() not in (b"password", b"passwd", b"passphrase"):
             # A directive in a settings file: auth_pass hunter2
-            is_word = value.isalnum() and is_mixed(without_terms(value)) and not _is_name(value)
+            is_word = is_word_and_number(value) and not _is_name(value)
             return name.kind == "password" and is_word and _ends_line(match)
     if style == "xml" and separator.endswith((b'">', b"'>")):
         # In HTML, a caption follows the attribute: <label for="password">.

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from functools import cached_property
-
 from agentlog_writer.privacy.secrets._assigned_values import is_secret, trim
-from agentlog_writer.privacy.secrets._names import SecretName, classify_name, name_at
+from agentlog_writer.privacy.secrets._names import classify_name, name_at
 from agentlog_writer.privacy.secrets._rule import BARE, LINE_BREAK, QUOTE, SPACE, VALUE, Rule, Span
 from agentlog_writer.privacy.secrets._values import compiled, is_mixed
 
@@ -23,7 +19,7 @@ _SETTINGS = (
 _ATTRIBUTES = rf"(?: [\w:]{{1,30}}={QUOTE}[\w .:#-]{{0,60}}{QUOTE}){{0,4}}?"
 # What can stand between a name and its value, in the order tried: the style, the characters that it
 # can start with, and its pattern. Compiling them all would cost a hook more than its other work.
-_SEPARATORS = (
+SEPARATORS = (
     # password: |, and the value on the next line.
     ("block", ":", rf": [|>][-+]?{_NEXT_LINE}(?={BARE}{{4,300}}(?![^\r\n\\\"]))"),
     # variable "db_password" {, then default = ...
@@ -75,6 +71,7 @@ _NEEDED_TEXT = {
     "block": rb": [|>]",
     "default": rb"(?s)(?:.{1,80} \{|:[\r\n\\]).{0,900}?(?:efault|value)",
     "pair": rb"""[\\"'`,\s+rnt-]{1,100}(?:[Vv]alue|Parameter|android:|[\w:]{1,30}=)""",
+    "shell": rb"=|:-",
     "assign": rb"""[\\"'`\]*]{0,18}(?:[ \t]|\\{1,8}t){0,40}(?:[:=<?\[]|(?:As S|s)tring)""",
     "prose": rb": | (?:is|was|to|for|of|on)[ :]",
     "space": rb"[ \t]|\\{1,8}t",
@@ -89,6 +86,7 @@ _LONG_ENOUGH = (
     r"(?![a-z_.]{1,19}[\s,;:)\\\"])"
 )
 _REST_OF_NAME = r"(?P<rest>[\w-]{0,30})(?![\w-])"
+_REST_OF_LONG_VALUE = rb"[\w+/=.~%-]+"
 # Most mentions of a name are rejected by the patterns below, before the name is read.
 _LINE_ENDS = (
     rf"""(?:\\{{0,15}}["'`])?[,;)\]]{{0,3}}{LINE_BREAK}"""
@@ -106,7 +104,7 @@ _FOLLOWERS = "=:\"'`\\ \t_-><(*123"
 
 
 class _Assignment(Rule):
-    """Its own pattern matches the end of a name; `value_patterns` match what follows."""
+    """Its own pattern matches the end of a name; `value_pattern` matches what follows."""
 
     def __init__(
         self, kind: str, literals: list[str], name_pattern: str, check: str, *samples: str
@@ -114,66 +112,41 @@ class _Assignment(Rule):
         super().__init__(kind, literals, name_pattern, *samples)
         self._check = check
 
-    def value_patterns(self) -> Iterator[tuple[str, str, bytes]]:
-        """Yield each style, the characters that it starts with, and its pattern with the value."""
-        for style, starts, separator in _SEPARATORS:
-            pattern = f"(?P<separator>{separator}){_NOT_CODE}{self._check}{VALUE}"
-            yield style, starts, pattern.encode()
-
-    @cached_property
-    def _by_first_byte(self) -> dict[bytes, list[tuple[str, bytes | None, bytes]]]:
-        table: dict[bytes, list[tuple[str, bytes | None, bytes]]] = {}
-        for style, starts, pattern in self.value_patterns():
-            for first in starts:
-                entry = (style, _NEEDED_TEXT.get(style), pattern)
-                table.setdefault(first.encode(), []).append(entry)
-        return table
+    def value_pattern(self, separator: str) -> bytes:
+        return f"(?P<separator>{separator}){_NOT_CODE}{self._check}{VALUE}".encode()
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
-        keyword = self.regex.match(text, start)
+        keyword = compiled(self.pattern).match(text, start)
         if keyword is None:
             return start
         end = keyword.end()
-        candidates = self._by_first_byte.get(text[end : end + 1])
-        if candidates is None:
-            return start
         name_text = name_at(text, start, end)
         name = classify_name(_with_word_before(name_text, text, start))
         if name is None:
             return start
-        if encoded and text.startswith(b'"', end):
+        following = text[end : end + 1].decode("latin-1")
+        if encoded and following == '"':
             # One of the record's own keys, whose value may lie anywhere in the record.
             found.append((start, end, name.kind))
             return start
-        for style, needed, pattern in candidates:
-            if needed and not compiled(needed).match(text, end):
-                continue
-            if match := compiled(pattern).match(text, end):
-                return _read_value(name, name_text, style, match, found, encoded) or start
-        return start
-
-
-def _read_value(
-    name: SecretName,
-    name_text: bytes,
-    style: str,
-    match: re.Match[bytes],
-    found: list[Span],
-    encoded: bool,
-) -> int | None:
-    """Add the value to `found` if it is a secret. Return where to resume; None is the name."""
-    group = "quoted" if match["quoted"] else "bare"
-    first, last = match.span(group)
-    value = match[group] if group == "quoted" else trim(match[group], style)
-    needs_decoding = encoded and b"\\" in match[group]
-    if not needs_decoding and not is_secret(name, name_text, style, value, match):
-        # Judging every name inside a long value would read it over and over.
-        return first + len(value) - 64 if group == "bare" and len(value) > 200 else None
-    end = first + len(value)
-    if group == "bare" and end == last:
-        end = _end_of_long_value(match.string, end)
-    found.append((first, end, name.marker_kind))
-    return None if needs_decoding else end
+        for style, starts, separator in SEPARATORS:
+            is_possible = following in starts and compiled(_NEEDED_TEXT[style]).match(text, end)
+            if is_possible and (match := compiled(self.value_pattern(separator)).match(text, end)):
+                break
+        else:
+            return start
+        bare = match["bare"]
+        value = trim(bare, style) if bare else match["quoted"]
+        first = match.start("bare" if bare else "quoted")
+        last = first + len(value)
+        needs_decoding = encoded and b"\\" in (bare or value)
+        if not needs_decoding and not is_secret(name, name_text, style, value, match):
+            # Judging every name inside a long value would read it over and over.
+            return last - 64 if bare and len(value) > 200 else start
+        if value == bare and (rest := compiled(_REST_OF_LONG_VALUE).match(text, last)):
+            last = rest.end()
+        found.append((first, last, name.marker_kind))
+        return start if needs_decoding else last
 
 
 def _with_word_before(name: bytes, text: bytes, start: int) -> bytes:
@@ -182,11 +155,6 @@ def _with_word_before(name: bytes, text: bytes, start: int) -> bytes:
         return name
     word = compiled(rb"(?<!\\)[A-Za-z]*$").search(text, max(0, start - 14), start - 1)
     return word[0].lower() + b"_" + name if word else name
-
-
-def _end_of_long_value(text: bytes, end: int) -> int:
-    rest = compiled(rb"[\w+/=.~%-]+").match(text, end)
-    return rest.end() if rest else end
 
 
 def _ending_a_word(*keywords: str) -> list[str]:

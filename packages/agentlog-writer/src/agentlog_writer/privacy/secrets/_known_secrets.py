@@ -17,7 +17,6 @@ import threading
 from contextlib import suppress
 from typing import Protocol
 
-from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive
 from agentlog_writer.privacy.secrets._literals import Literals
 from agentlog_writer.privacy.secrets._rule import Span
@@ -63,11 +62,6 @@ class KnownSecrets:
         if self._storage:
             with self._lock, suppress(OSError):
                 self._read(self._storage)
-
-    def learn(self, secrets: dict[bytes, str]) -> None:
-        """Add secrets with their kinds; if they cannot be saved, this process still knows them."""
-        with suppress(OSError, LockTimeoutError):
-            self.add(secrets)
 
     def add(self, secrets: dict[bytes, str]) -> None:
         """Add secrets with their kinds, and save them."""

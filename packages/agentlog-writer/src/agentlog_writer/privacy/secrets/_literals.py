@@ -47,15 +47,13 @@ class Literals:
             self._shifts.append(step * (16 - self._symbol_bits))
             length += step
         self._literals: list[bytes] = []
-        self._longest = self._searched = 0
+        self._searched = 0
         # How many of the literals are indexed, the regex over grams, and each gram's literals.
         self._index: tuple[int, re.Pattern[str] | None, dict[str, list[bytes]]] = (0, None, {})
 
     def add(self, literals: Iterable[bytes]) -> None:
         """Look for these too. None may have been added before."""
-        for literal in literals:
-            self._literals.append(literal)
-            self._longest = max(self._longest, len(literal))
+        self._literals += literals
 
     def find(self, text: bytes) -> Iterable[Hit]:
         """Return every occurrence, ordered by where it ends and then by where it starts."""
@@ -68,8 +66,9 @@ class Literals:
         return self._find_in(text) if len(text) <= _PIECE else self._find_in_pieces(text)
 
     def _find_in_pieces(self, text: bytes) -> Iterator[Hit]:
+        longest = max(map(len, self._literals), default=0)
         for boundary in range(0, len(text), _PIECE):
-            offset = max(0, boundary - self._longest)
+            offset = max(0, boundary - longest)
             for literal, start in self._find_in(text[offset : boundary + _PIECE]):
                 if offset + start + len(literal) > boundary:
                     yield literal, offset + start

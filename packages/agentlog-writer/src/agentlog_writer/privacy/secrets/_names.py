@@ -115,7 +115,7 @@ class SecretName(NamedTuple):
             if self.kind == "key" and not self.is_environment and matches(HEX, value):
                 return False
             return is_generated(value)
-        if self.has_unknown_suffix and not (is_distinctive(value) or _is_word_and_number(value)):
+        if self.has_unknown_suffix and not (is_distinctive(value) or is_word_and_number(value)):
             return False
         if self.kind != "password" and matches(rb"[a-z]+(?:[_-][a-z]+)+[_-]v\d", value):
             return False
@@ -129,12 +129,11 @@ class SecretName(NamedTuple):
         return len(value) >= 8 and is_mixed(value) and not self._is_text(value)
 
     def _is_text(self, value: bytes) -> bool:
-        if self.is_environment:
-            return _is_label(value)
-        return _is_label(value) or _is_translation(value)
+        """A caption, a sentence or the name of a field: "Enter it again", "db_password"."""
+        return matches(_LABEL, value) or (not self.is_environment and _is_translation(value))
 
 
-def _is_word_and_number(value: bytes) -> bool:
+def is_word_and_number(value: bytes) -> bool:
     return value.isalnum() and is_mixed(without_terms(value))
 
 
@@ -146,11 +145,6 @@ def _is_translation(value: bytes) -> bool:
         return False
     is_foreign = not value.isascii() and (b" " in value or not value[:1].islower())
     return is_foreign or contains(_PASSWORD_TRANSLATED, value)
-
-
-def _is_label(value: bytes) -> bool:
-    """A caption, a sentence or the name of a field: "Enter it again", "db_password"."""
-    return matches(_LABEL, value)
 
 
 def name_at(text: bytes, start: int, end: int) -> bytes:

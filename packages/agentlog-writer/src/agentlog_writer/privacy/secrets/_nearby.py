@@ -127,7 +127,7 @@ class NearbyRule(Rule):
         self._simple_after = simple_after
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
-        cue = self.regex.match(text, start)
+        cue = compiled(self.pattern).match(text, start)
         # The kind in a marker is no cue.
         if cue is None or MARKER_START in text[max(0, start - 12) : start]:
             return start

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import msgspec
 
@@ -34,26 +34,6 @@ class Field(NamedTuple):
     is_label: bool = False
 
 
-def decode_record(line: bytes) -> tuple[dict[str, Any] | None, list[Field]]:
-    """Return a line's record and its fields. A line that holds no record is one field of text."""
-    try:
-        record = _parse(line)
-        if isinstance(record, dict):
-            fields: list[Field] = []
-            _RecordWalker(fields, {}).record(record)
-            return record, fields
-    except (ValueError, RecursionError):
-        pass
-    return None, [Field(line)]
-
-
-def encode_record(record: dict[str, Any] | None, changes: dict[Field, bytes]) -> bytes:
-    """Return the line for a record from `decode_record`, with some of its fields changed."""
-    if record is None:
-        return next(iter(changes.values()))
-    return msgspec.json.encode(_RecordWalker([], changes).record(record)) + b"\n"
-
-
 def _parse(line: bytes) -> Any:
     try:
         return msgspec.json.decode(line)
@@ -81,13 +61,32 @@ def _label(key: str, members: dict[str, Any]) -> object:
     return members.get("name", members.get("key")) if key == "value" else key
 
 
-class _RecordWalker:
-    """Lists a record's fields, and builds a copy with the changed ones."""
+class DecodedLine:
+    """A log line and its fields. A line that holds no record is one field of text."""
 
-    def __init__(self, fields: list[Field], changes: dict[Field, bytes]) -> None:
-        self._fields, self._changes = fields, changes
+    def __init__(self, line: bytes) -> None:
+        self._line = line
+        self._changes: dict[Field, bytes] = {}
+        self.fields: list[Field] = []
+        try:
+            self._record = _parse(line)
+            self._copy(self._record)
+        except (ValueError, RecursionError):
+            self._record, self.fields = {}, [Field(line)]
 
-    def record(self, record: dict[str, Any]) -> dict[str, Any]:
+    def changed(self, change: Callable[[Field], bytes]) -> bytes:
+        """Return the line with each field changed. If none differs, it keeps its bytes."""
+        for field in self.fields:
+            if (text := change(field)) != field.text:
+                self._changes[field] = text
+        if self._changes and self._record:
+            return msgspec.json.encode(self._copy(self._record)) + b"\n"
+        return self._changes.get(Field(self._line), self._line)
+
+    def _copy(self, record: Any) -> dict[str, Any]:
+        """List a record's fields, and build a copy with the changed ones."""
+        if not isinstance(record, dict):
+            raise ValueError("not a record")
         copy: dict[str, Any] = {}
         for key, value in record.items():
             if key in _PATHS and isinstance(value, str):
@@ -134,6 +133,6 @@ class _RecordWalker:
         self, text: str, name: SecretName | None, is_path: bool = False, is_label: bool = False
     ) -> str:
         field = Field(text.encode(), name, is_path, is_label)
-        self._fields.append(field)
+        self.fields.append(field)
         changed = self._changes.get(field)
         return text if changed is None else changed.decode("utf-8", "replace")

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING
 
+from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive, is_random
 from agentlog_writer.privacy.secrets._known_secrets import (
     NAMED,
@@ -16,12 +16,7 @@ from agentlog_writer.privacy.secrets._known_secrets import (
     KnownSecrets,
     KnownSecretsStorage,
 )
-from agentlog_writer.privacy.secrets._records import (
-    AUTHORIZATION,
-    Field,
-    decode_record,
-    encode_record,
-)
+from agentlog_writer.privacy.secrets._records import AUTHORIZATION, DecodedLine, Field
 from agentlog_writer.privacy.secrets._rule import Span
 from agentlog_writer.privacy.secrets._rules import Found, apply_rules
 from agentlog_writer.privacy.secrets._values import (
@@ -30,9 +25,6 @@ from agentlog_writer.privacy.secrets._values import (
     compiled,
     contains,
 )
-
-if TYPE_CHECKING:
-    from agentlog_writer.privacy.secrets._custom import CustomPatterns
 
 # Anything shorter occurs by chance all over a log.
 _MIN_NAMED_CHARS = 4
@@ -62,11 +54,11 @@ class Redactor:
         self, storage: KnownSecretsStorage | None = None, extra_patterns: Sequence[str] = ()
     ) -> None:
         self._known = KnownSecrets(storage)
-        self._custom: CustomPatterns | None = None
+        self._custom = None
         if extra_patterns:
-            from agentlog_writer.privacy.secrets import _custom
+            from agentlog_writer.privacy.secrets._custom import CustomPatterns
 
-            self._custom = _custom.CustomPatterns(extra_patterns)
+            self._custom = CustomPatterns(extra_patterns)
 
     def redact(self, text: str) -> str:
         """Return the text without its secrets. Doing it again changes nothing."""
@@ -80,11 +72,21 @@ class Redactor:
         self._known.refresh()
         batch = b"".join(lines)
         flagged = apply_rules(batch, encoded=True).spans()
-        if not flagged and not self._custom:
-            flagged = self._known.find(batch)
-            if not flagged:
-                return lines
-        return self._redact_flagged(lines, batch, flagged)
+        if not (flagged or self._custom or (flagged := self._known.find(batch))):
+            return lines
+        ends = list(accumulate(map(len, lines)))
+        numbers = {bisect_right(ends, start) for start, _, _ in flagged}
+        decoded = {number: DecodedLine(lines[number]) for number in numbers}
+        found = self._learn([field for line in decoded.values() for field in line.fields])
+        # After learning, so that a secret from one line is also found in the lines before it.
+        numbers.update(bisect_right(ends, start) for start, _, _ in self._known.find(batch))
+        cleaned = list(lines)
+        for number in range(len(lines)) if self._custom else numbers:
+            line = decoded.get(number) or DecodedLine(lines[number])
+            texts = [field.text for field in line.fields]
+            if number in numbers or (self._custom and self._custom.occur_in(texts)):
+                cleaned[number] = line.changed(lambda field: self._clean(field, found))
+        return cleaned
 
     def remember(self, secret: str) -> None:
         """Replace this secret from now on, wherever it occurs.
@@ -113,30 +115,6 @@ class Redactor:
         self._known.add(dict.fromkeys(_spellings(text), UNLEARNED))
         return was_known
 
-    def _redact_flagged(self, lines: list[bytes], batch: bytes, flagged: list[Span]) -> list[bytes]:
-        ends = list(accumulate(map(len, lines)))
-        numbers = {bisect_right(ends, start) for start, _, _ in flagged}
-        records = {number: decode_record(lines[number]) for number in numbers}
-        found = self._learn([field for _, fields in records.values() for field in fields])
-        # After learning, so that a secret from one line is also found in the lines before it.
-        numbers.update(bisect_right(ends, start) for start, _, _ in self._known.find(batch))
-        cleaned = list(lines)
-        for number in range(len(lines)) if self._custom else numbers:
-            record, fields = records.get(number) or decode_record(lines[number])
-            if number not in numbers and not self._has_custom_match(fields):
-                continue
-            changes = {}
-            for field in fields:
-                clean = self._clean(field, found)
-                if clean != field.text:
-                    changes[field] = clean
-            if changes:
-                cleaned[number] = encode_record(record, changes)
-        return cleaned
-
-    def _has_custom_match(self, fields: list[Field]) -> bool:
-        return bool(self._custom and self._custom.occur_in([field.text for field in fields]))
-
     def _learn(self, fields: list[Field]) -> dict[Field, list[Span]]:
         """Return what the rules find in each field, and learn what only its context reveals."""
         found = {}
@@ -163,7 +141,9 @@ class Redactor:
             for spelling in _spellings(secret)
         }
         if to_learn:
-            self._known.learn(to_learn)
+            # If they cannot be saved, this process still knows them.
+            with suppress(OSError, LockTimeoutError):
+                self._known.add(to_learn)
         return found
 
     def _clean(self, field: Field, found: dict[Field, list[Span]]) -> bytes:

@@ -9,12 +9,10 @@ attempt reads a bounded number of bytes, and the rule does not read again what i
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Callable
 
-from agentlog_writer.privacy.secrets._values import is_password
+from agentlog_writer.privacy.secrets._values import compiled, is_password
 
 QUOTE = r"""\\{0,15}["'`]"""
 SPACE = r"(?:[ \t]|\\{1,8}t)"
@@ -59,14 +57,9 @@ class Rule:
         recognisable: bool = False,
         guesses: bool = False,
     ) -> None:
-        self.kind, self.literals, self.pattern, self.samples = kind, literals, pattern, samples
-        self.accepts, self.before, self.recognisable = accepts, before, recognisable
-        self.guesses = guesses
-
-    @cached_property
-    def regex(self) -> re.Pattern[bytes]:
-        """The pattern, compiled when its literal is first seen."""
-        return re.compile(self.pattern.encode())
+        self.kind, self.literals, self.samples = kind, literals, samples
+        self.pattern, self.accepts, self.before = pattern.encode(), accepts, before
+        self.recognisable, self.guesses = recognisable, guesses
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
         """Add the secrets at a literal to `found`, and return where this rule resumes.
@@ -75,11 +68,11 @@ class Rule:
         which makes the caller decode the line and look again.
         """
         if self.before:
-            nearby = self.regex.finditer(text, max(0, start - self.before), start + 200)
+            nearby = compiled(self.pattern).finditer(text, max(0, start - self.before), start + 200)
             # A later match has a literal of its own, and may lie in another record.
             match = next((each for each in nearby if each.start() <= start < each.end()), None)
         else:
-            match = self.regex.match(text, start)
+            match = compiled(self.pattern).match(text, start)
         if match is None:
             return start
         group = match.lastindex or 0

@@ -10,10 +10,9 @@ from agentlog_writer.privacy.secrets._contexts import CONTEXTS
 from agentlog_writer.privacy.secrets._formats import FORMATS
 from agentlog_writer.privacy.secrets._literals import Literals
 from agentlog_writer.privacy.secrets._nearby import NEARBY
-from agentlog_writer.privacy.secrets._private_keys import PRIVATE_KEY
 from agentlog_writer.privacy.secrets._records import FORM_FIELD_KEYS
 from agentlog_writer.privacy.secrets._rule import Rule, Span
-from agentlog_writer.privacy.secrets._structures import STRUCTURES
+from agentlog_writer.privacy.secrets._structures import PRIVATE_KEY, STRUCTURES
 
 
 class Found(NamedTuple):
@@ -35,17 +34,11 @@ class _NeedsDecoding(Rule):
     """
 
     def read(self, text: bytes, start: int, found: list[Span], encoded: bool) -> int:
-        if encoded and not _is_escaped_backslash(text, start):
+        # After an odd number of backslashes, one belongs to the text and begins no escape.
+        before = text[max(0, start - 32) : start] if text.startswith(b"\\", start) else b""
+        if encoded and (len(before) - len(before.rstrip(b"\\"))) % 2 == 0:
             found.append((start, start + 2, self.kind))
         return start
-
-
-def _is_escaped_backslash(text: bytes, position: int) -> bool:
-    """Such a backslash belongs to the text, and decoding would show the same escape again."""
-    if not text.startswith(b"\\", position):
-        return False
-    before = text[max(0, position - 32) : position]
-    return (len(before) - len(before.rstrip(b"\\"))) % 2 == 1
 
 
 # Where two rules find the same text, the earlier one names its kind.
