@@ -32,15 +32,6 @@ def powershell_command(agent: str, *arguments: str) -> str:
     return f"try {{ {call} *> $null }} catch {{}}; exit 0"
 
 
-def either_shell(posix: str, powershell: str) -> str:
-    """Return one line of which each shell runs its own half, for settings that hold only one.
-
-    PowerShell takes `<# ... #>` for a comment. To bash, the backticks hold an empty command and
-    the last `#` starts a comment.
-    """
-    return f"echo `# <#` >/dev/null; {posix} #> > $null; {powershell}"
-
-
 def is_hook_command(command: object) -> bool:
     """Tell whether a command is ours. A marker key would not do: clients strip unknown keys."""
     return isinstance(command, str) and bool(_OURS.search(command))

@@ -7,14 +7,14 @@ from typing import Optional
 import msgspec
 from msgspec.structs import replace
 
-from agentlog_format import Request, SessionStart, ToolCall, ToolResult
+from agentlog_format import SessionStart, ToolCall, ToolResult
 from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.adapting.calls import move_answer_to_prompt
 from agentlog_hooks.adapting.pending import PendingCalls
 from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.copilot import calls
-from agentlog_hooks.agents.copilot.requests import RequestState, RequestTracker
+from agentlog_hooks.agents.copilot.requests import RequestState, RequestTracker, request_of
 from agentlog_hooks.agents.copilot.titles import opening_checksum
 from agentlog_hooks.agents.copilot.wire import Data, Line, Usage, data_of
 
@@ -60,7 +60,7 @@ class Conversation:
         self.start, self.state, self._tail = start, state, tail
         self.out = RecordBuilder()
         self.out.branch = state.branch
-        self.requests = RequestTracker(state.requests, self._log_request)
+        self.requests = RequestTracker(state.requests, self.out)
         self._pending = PendingCalls(self.out, state.running, self._read_call_again)
 
     def begin_run(self, line: Line, data: Data) -> None:
@@ -125,7 +125,8 @@ class Conversation:
 
     def result(self, line: Line, data: Data) -> None:
         if data.tool_usage:
-            self.requests.tool_usage(line, data.tool_usage)
+            # Some tools, such as the one for images, call a model of their own.
+            self.requests.log(request_of(line, data.tool_usage, f"{line.id}:tool", "tool"))
         if data.is_user_requested:
             offset = self.state.shell_lines.pop(data.tool_call_id, None)
             typed = Data() if offset is None else self._line_at(offset, "tool.user_requested")[1]
@@ -203,11 +204,6 @@ class Conversation:
 
     def agent_change(self, line: Line, data: Data) -> None:
         self.out.event("agent-switched", {"agent": data.agent_name})
-
-    def _log_request(self, request: Request) -> None:
-        """Log a copy, since the original stays in the state and may be changed."""
-        request.branch = request.branch or self.state.branch
-        self.out.records.append(replace(request))
 
     def _user_reaction(self, data: Data, call: ToolCall) -> None:
         """Older clients record an answer or a refusal nowhere but in the call's result."""

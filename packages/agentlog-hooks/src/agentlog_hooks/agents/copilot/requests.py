@@ -4,7 +4,7 @@ A request is logged as soon as it is seen, and logged again when a later line ad
 requests with the same `message`, readers use the last.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Optional
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from agentlog_format import Request
 from agentlog_format.times import plausible
+from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.adapting.wire import count_without
 from agentlog_hooks.agents.copilot.wire import Data, Line, ServerTools, Usage
 
@@ -37,8 +38,8 @@ class RequestState(msgspec.Struct, omit_defaults=True):
 
 
 class RequestTracker:
-    def __init__(self, state: RequestState, log: Callable[[Request], None]) -> None:
-        self.state, self._log = state, log
+    def __init__(self, state: RequestState, out: RecordBuilder) -> None:
+        self.state, self._out = state, out
 
     @property
     def message(self) -> Optional[str]:
@@ -55,7 +56,7 @@ class RequestTracker:
         else:
             purpose = str(usage.interaction_type).removeprefix("conversation-")
             state.compaction_is_counted |= purpose == "compaction"
-            self._log(request_of(line, usage, line.id, purpose))
+            self.log(request_of(line, usage, line.id, purpose))
 
     def reply(self, line: Line, data: Data) -> None:
         state = self.state
@@ -75,25 +76,22 @@ class RequestTracker:
         if (usage := data.compaction_tokens_used) and not state.compaction_is_counted:
             usage.model = usage.model or data.model or state.model
             state.incomplete.append(request_of(line, usage, line.id, "compaction"))
-            self._log(state.incomplete[-1])
+            self.log(state.incomplete[-1])
         state.compaction_is_counted = False
 
-    def tool_usage(self, line: Line, usage: Usage) -> None:
-        """Some tools, such as the one for images, call a model of their own."""
-        self._log(request_of(line, usage, f"{line.id}:tool", "tool"))
-
     def select_model(self, model: Optional[str]) -> None:
-        self.state.model = _unless_auto(model)
+        # With "auto", the service picks the model.
+        self.state.model = None if model == "auto" else model
 
     def name_model(self, line: Line, model: Optional[str]) -> None:
         """Give a model to the requests that were logged before any line named it."""
         state = self.state
-        if _unless_auto(model) and not state.model:
+        if model and model != "auto" and not state.model:
             state.model = model
             for request in state.incomplete:
                 if not request.model:
                     request.model = model
-                    self._log_again(line, request)
+                    self.log(request, line)
 
     def complete(self, line: Line, model: Optional[str]) -> None:
         """Mark the requests as no longer partial, since the run's totals add what they lack.
@@ -103,12 +101,12 @@ class RequestTracker:
         for request in self.state.incomplete:
             if request.output_is_partial or not request.model:
                 request.model, request.output_is_partial = request.model or model, False
-                self._log_again(line, request)
+                self.log(request, line)
 
     def _begin_response(self, request: Request, api_call: Optional[str]) -> None:
         state = self.state
         state.newest, state.api_call, state.searches = request, api_call, set()
-        self._log(request)
+        self.log(request)
 
     def _count_searches(self, line: Line, searches: Iterable[str]) -> None:
         """Each chunk of a response may list the same searches."""
@@ -119,15 +117,14 @@ class RequestTracker:
             listed = (r for r in state.incomplete[-1:] if r.message == self.message)
             request = next(listed, state.newest)
             request.web_searches = len(state.searches)
-            self._log_again(line, request)
+            self.log(request, line)
 
-    def _log_again(self, line: Line, request: Request) -> None:
-        self._log(replace(request, id=f"{request.id}:{line.id}"))
-
-
-def _unless_auto(model: Optional[str]) -> Optional[str]:
-    """With "auto", the service picks the model."""
-    return None if model == "auto" else model
+    def log(self, request: Request, changed_by: Optional[Line] = None) -> None:
+        """Log a copy, since the original stays in the state and may be changed by a later line."""
+        if changed_by:
+            request = replace(request, id=f"{request.id}:{changed_by.id}")
+        request.branch = request.branch or self._out.branch
+        self._out.records.append(replace(request))
 
 
 def request_of(line: Line, usage: Usage, message: str, purpose: Optional[str] = None) -> Request:

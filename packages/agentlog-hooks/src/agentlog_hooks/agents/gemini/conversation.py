@@ -61,8 +61,6 @@ class Conversation:
         self._reading, self._path, self._state = reading, path, state
         self._is_subagent = is_subagent
         self.decoder = LineDecoder[Line](Line)
-        # `Tail` collects these for a file of lines.
-        self._document_times = reading.line_times if path.endswith(".json") else None
         # By id, so that a message's last copy takes the place of its first.
         self._entries: dict[str, Union[_BufferedReply, RecordBuilder]] = {}
         # The newest reply as the last pass left it.
@@ -80,8 +78,9 @@ class Conversation:
     def take(self, line: Line, text: bytes, place: str) -> None:
         """Translate a line, decoded from `text`. `place` names it, should it have no id."""
         if line.id and line.type and line.timestamp:
-            if self._document_times is not None:
-                self._document_times.add(to_ms(line.timestamp))
+            # `Tail` collects the times of lines, but not those within a document.
+            if self._reading.line_times is not None:
+                self._reading.line_times.add(to_ms(line.timestamp))
             self._message(line, line.id, line.timestamp, text)
         elif line.session_id:
             self._state.start_time = self._state.start_time or line.start_time
@@ -89,7 +88,10 @@ class Conversation:
                 self.take_document(bytes(message), f"{place}:{index}")
             self._title(line.summary)
         elif line.settings:
-            self._replaced_history(line.settings.messages)
+            # Some releases write all history out again, with new times. Only a summary can be new.
+            for message in line.settings.messages[:2]:
+                for copy in self.decoder.decode(bytes(message)):
+                    self._summary_if_new(text_of(copy.content), copy.id, copy.timestamp)
             self._title(line.settings.summary)
         elif line.patch or line.rewind_to:
             self._state.copying = False
@@ -197,12 +199,6 @@ class Conversation:
             if is_new:
                 records.append(record)
         return records
-
-    def _replaced_history(self, messages: list[msgspec.Raw]) -> None:
-        """Some releases write all history out again, with new times. Only a summary can be new."""
-        for message in messages[:2]:
-            for line in self.decoder.decode(bytes(message)):
-                self._summary_if_new(text_of(line.content), line.id, line.timestamp)
 
     def _summary_if_new(self, text: str, key: Optional[str], at: Optional[datetime]) -> None:
         if at and user_text.is_summary(text) and self._is_new(text):

@@ -15,7 +15,7 @@ from agentlog_hooks.installing.client_settings import (
     section,
     start_elsewhere,
 )
-from agentlog_hooks.installing.hook_command import either_shell, hook_command, powershell_command
+from agentlog_hooks.installing.hook_command import hook_command, powershell_command
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
 from agentlog_writer.home.checkouts import Checkout
 
@@ -31,7 +31,9 @@ def _entry(event: str) -> dict[str, Any]:
     posix = hook_command("gemini", background=follows_call)
     # The client fills in `$NAME` itself, and would warn of a new hook whenever PATH changes.
     posix = re.sub(r"\$(PATH|payload)\b", r"${\1-}", posix)
-    command = either_shell(posix, powershell_command("gemini"))
+    # There is one command for both shells, and each runs its own half. PowerShell takes `<# ... #>`
+    # for a comment. To bash, the backticks hold an empty command and the last `#` starts a comment.
+    command = f"echo `# <#` >/dev/null; {posix} #> > $null; {powershell_command('gemini')}"
     handler = {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MS}
     return group(handler, "run_shell_command" if follows_call else None)
 

@@ -69,7 +69,6 @@ class TokenCounts(CamelWire):
 
 
 class Update(CamelWire):
-    id: str = ""
     content: Content = None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from agentlog_format import (
     AssistantMsg,
@@ -11,6 +12,7 @@ from agentlog_format import (
     FileChange,
     HarnessMsg,
     Reasoning,
+    Request,
     UserMsg,
 )
 from agentlog_format.jsonl import LineDecoder
@@ -22,7 +24,6 @@ from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import user_words, was_refused
 from agentlog_hooks.agents.opencode.changes import OpenCodeStep
 from agentlog_hooks.agents.opencode.conversation import StoredMessage
-from agentlog_hooks.agents.opencode.requests import model_name, request_of
 from agentlog_hooks.agents.opencode.templates import Templates
 
 _COMPACTIONS = LineDecoder[wire.Compaction](wire.Compaction)
@@ -37,6 +38,13 @@ _INLINED_FILE = re.compile(r'\n\n(?=<file name=".*">\n)')
 _IGNORED_TYPES = frozenset(
     ("", "step-start", "step-finish", "patch", "snapshot", "agent", "location-switched")
 )
+_NO_TOKENS = wire.TokenCounts()
+# From this release on, the client takes reasoning out of the output count.
+_SEPARATES_REASONING = (1, 3, 16)
+_VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+# Google and xAI report the two apart themselves. OpenRouter adds them up for every model.
+_REPORTS_REASONING_APART = re.compile(r"(?!openrouter/).*(?:gemini|grok)", re.IGNORECASE)
+_SERVICE_TIERS = ("fast", "priority", "flex", "batch")
 
 
 class MessageTranslator(RecordBuilder):
@@ -94,7 +102,7 @@ class MessageTranslator(RecordBuilder):
             self._event(kind, agent=message.agent)
         elif kind == "model-switched":
             self._event(
-                kind, model=model_name(message.model), previous=model_name(message.previous)
+                kind, model=_model_name(message.model), previous=_model_name(message.previous)
             )
         elif kind not in _IGNORED_TYPES:
             self.unknown("message", kind, self._version, self._stored.raw)
@@ -181,7 +189,7 @@ class MessageTranslator(RecordBuilder):
         self.harness("output", str(output or ""), ":output", command_line=command)
 
     def _end_request(self, purpose: str | None) -> None:
-        if request := request_of(self._stored, purpose, self._version):
+        if request := _request_of(self._stored, purpose, self._version):
             self.records.append(request)
         if wire.is_abort(error := self._message.error):
             self._event("interrupted", messageId=self.key)
@@ -208,3 +216,89 @@ def _attachment(mime: str, name: str | None) -> str:
     if mime.startswith("image/"):
         return "(image)"
     return "" if mime.startswith("text/") or "directory" in mime else f"(file {name or mime})"
+
+
+def _model_name(model: Any) -> str | None:
+    """Return `provider/id`."""
+    if not field_of(model, "id"):
+        return None
+    return f"{model.get('providerID')}/{model['id']}"
+
+
+def _request_of(stored: StoredMessage, purpose: str | None, version: str | None) -> Request | None:
+    """Return None if no model answered: the request failed, or the client made up the message."""
+    message = stored.message
+    is_1x = message.model_id is not None
+    steps: list[wire.TokenCounts] = []
+    began, ended, has_step, has_answer = None, message.time.streamed, not is_1x, False
+    for part in message.content:
+        if part.state or part.text:
+            has_answer = True
+            if is_1x:
+                # There a message completes only when its calls have, long after the response.
+                start = (part.state or part).time.start
+                began, ended = began or start, (start if part.state else part.time.end) or ended
+        elif part.tokens:
+            steps.append(part.tokens)
+        elif part.type == "step-start":
+            has_step = True
+    model = f"{message.provider_id}/{message.model_id}" if is_1x else _model_name(message.model)
+    # The oldest releases put several steps in a message, which keeps only the last one's usage.
+    steps = steps if len(steps) > 1 else [message.tokens or _NO_TOKENS]
+    is_old = is_1x and _predates_separate_reasoning(version)
+    overlaps = [_reasoning_within_output(step, model, is_old=is_old) for step in steps]
+    counts = tuple(map(sum, zip(*map(_counts, steps, overlaps))))
+    if not (any(counts) or (has_step and has_answer)):
+        return None
+    ended, started = ended or message.time.completed, from_ms(stored.created)
+    tier = field_of(message.native, "serviceTier")
+    request = Request(
+        t=from_ms(began) if began else started,
+        id=f"{stored.key}:request",
+        message=stored.key,
+        model=model,
+        started=started,
+        ended=from_ms(ended) if ended else None,
+        agent_name=None if purpose else message.agent or message.mode,
+        purpose=purpose,
+        web_searches=sum(map(_is_providers_search, message.content)) or None,
+        service_tier=tier if tier in _SERVICE_TIERS else None,
+        # The client writes 0 for a model whose price it does not know, and charges twice for
+        # reasoning that it counts twice.
+        cost=None if any(overlaps) else message.cost or None,
+    )
+    if any(counts):
+        request.tokens_input, request.tokens_output, request.tokens_reasoning = counts[:3]
+        request.tokens_cache_read, request.tokens_cache_write = counts[3:]
+    else:
+        # It writes zeros for a request that was cut short.
+        request.output_is_partial = True
+    return request
+
+
+def _predates_separate_reasoning(version: str | None) -> bool:
+    found = _VERSION.match(version or "")
+    return not found or tuple(map(int, found.groups())) < _SEPARATES_REASONING
+
+
+def _reasoning_within_output(tokens: wire.TokenCounts, model: str | None, *, is_old: bool) -> int:
+    """Return how much of the output count is also in the reasoning count."""
+    reasoning = max(tokens.reasoning or 0, 0)
+    if tokens.total:
+        return reasoning if sum(_counts(tokens, 0)) > tokens.total else 0
+    is_apart = reasoning > (tokens.output or 0) or _REPORTS_REASONING_APART.match(model or "")
+    return reasoning if is_old and not is_apart else 0
+
+
+def _counts(tokens: wire.TokenCounts, overlap: int) -> tuple[int, ...]:
+    output = (tokens.output or 0) - overlap
+    counts = tokens.input, output, tokens.reasoning, tokens.cache.read, tokens.cache.write
+    return tuple(max(count or 0, 0) for count in counts)
+
+
+def _is_providers_search(part: wire.Part) -> bool:
+    """The client's own `websearch` tool asks another service, which the provider does not bill."""
+    if not (part.state and part.state.status == "completed"):
+        return False
+    by_provider = part.executed or field_of(part.metadata, "providerExecuted")
+    return bool(by_provider) and (part.tool or part.name or "").startswith("web_search")
