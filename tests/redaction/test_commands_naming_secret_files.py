@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from agentlog_writer.privacy.secrets import names_secret_file, withhold_from_command
+from agentlog_writer.privacy.secret_files.commands import names_secret_file, withhold_from_command
 from support.stand_in import StandIn, by_hand
 
 CODE = """\

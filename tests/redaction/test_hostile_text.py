@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from agentlog_writer.privacy.secrets import Redactor, withhold_from_command
+from agentlog_writer.privacy.secret_files.commands import withhold_from_command
+from agentlog_writer.privacy.secrets import Redactor
 from agentlog_writer.privacy.secrets._assignments import ASSIGNMENTS, SEPARATORS
 from agentlog_writer.privacy.secrets._rules import RULES
 from redaction.made_up import through_a_line

@@ -9,8 +9,10 @@ from agentlog_format import Command, Event, FileChange, HarnessMsg, ToolCall
 from agentlog_writer.home import default_home
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.privacy.config import Config
-from agentlog_writer.privacy.secret_files import SecretFiles
-from agentlog_writer.privacy.secrets import Redactor, is_secret_file, names_secret_file
+from agentlog_writer.privacy.secret_files.commands import names_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
+from agentlog_writer.privacy.secret_files.records import SecretFiles
+from agentlog_writer.privacy.secrets import Redactor
 
 NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
 # No rule knows this for a secret: only the file it is in does.

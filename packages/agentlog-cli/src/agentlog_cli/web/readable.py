@@ -11,7 +11,7 @@ from agentlog_query.provenance.paths import Location
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import all_repositories
-from agentlog_writer.privacy.secrets import is_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 
 class NotReadableError(NotFoundError):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from agentlog_format import FileChange, ToolCall
 from agentlog_hooks.adapting.diffs import diff_of_hunks, file_change
-from agentlog_writer.privacy.secrets import is_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 # The heading of one file's part: its verb, its path and the path that it moves to.
 _SECTION = re.compile(

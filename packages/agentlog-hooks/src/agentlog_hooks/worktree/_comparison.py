@@ -36,7 +36,7 @@ from agentlog_hooks.worktree.observations import (
 )
 from agentlog_hooks.worktree.snapshots import TreeSnapshot
 from agentlog_writer.home import Home
-from agentlog_writer.privacy.secrets import is_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 
 class FileVersion(NamedTuple):

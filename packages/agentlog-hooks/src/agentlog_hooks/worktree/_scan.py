@@ -18,7 +18,7 @@ from agentlog_hooks.worktree.git import DirtyFile, Git
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE, file_key
 from agentlog_writer.home.git import GitError
-from agentlog_writer.privacy.secrets import is_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 TREE_FILE = "tree.json"
 # Of a copy that holds only the hashes of its lines.

@@ -25,7 +25,7 @@ from agentlog_hooks.worktree._words import WORD, changed_words, is_reformatted, 
 from agentlog_hooks.worktree.harmless import is_harmless
 from agentlog_hooks.worktree.observations import ToolRun
 from agentlog_hooks.worktree.scripts import Scripts, redirected_files, start_of_file
-from agentlog_writer.privacy.secrets import names_secret_file
+from agentlog_writer.privacy.secret_files.commands import names_secret_file
 from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps
 
 _SHORT_MS = 2000

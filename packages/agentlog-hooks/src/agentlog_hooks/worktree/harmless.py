@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps
-from agentlog_writer.privacy.shell_syntax import simple_commands
+from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps, simple_commands
 
 _PROGRAMS = """: [ [[ ack ag basename bat cat cd cmp column comm cut date df diff dirname done du
     echo egrep exit export false fgrep fi file for grep head hexdump id jq ls md5sum nl od printenv

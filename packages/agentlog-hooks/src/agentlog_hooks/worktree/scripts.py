@@ -12,8 +12,7 @@ from functools import cached_property
 
 from agentlog_format import FileChange, Record, ToolCall
 from agentlog_format.times import to_ms
-from agentlog_writer.privacy.shell_steps import shell_steps, unwrap
-from agentlog_writer.privacy.shell_syntax import simple_commands
+from agentlog_writer.privacy.shell_steps import shell_steps, simple_commands, unwrap
 
 _MAX_BYTES = 256 * 1024
 _MAX_QUOTING_DEPTH = 3

@@ -12,7 +12,8 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.locks import append_lines
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.policy import Policy
-from agentlog_writer.privacy.secrets import Redactor, is_secret_file
+from agentlog_writer.privacy.secret_files.names import is_secret_file
+from agentlog_writer.privacy.secrets import Redactor
 
 _MAX_CHARS_READ = 100_000
 

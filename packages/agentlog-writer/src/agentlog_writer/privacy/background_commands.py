@@ -17,7 +17,8 @@ import msgspec
 
 from agentlog_format import HarnessMsg, Record, ToolCall
 from agentlog_writer.privacy.outcomes import summarise_result
-from agentlog_writer.privacy.secrets import WITHHELD, names_secret_file, withhold_from_command
+from agentlog_writer.privacy.secret_files.commands import names_secret_file, withhold_from_command
+from agentlog_writer.privacy.secret_files.names import WITHHELD
 
 # The arguments in which tools take the id of a process.
 _ID_ARGUMENTS = (

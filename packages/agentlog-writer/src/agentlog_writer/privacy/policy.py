@@ -27,7 +27,7 @@ from agentlog_writer.errors import InvalidRecordError
 from agentlog_writer.privacy.background_commands import SecretProcesses
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.outcomes import summarise_result
-from agentlog_writer.privacy.secret_files import CheckoutFiles, SecretFiles
+from agentlog_writer.privacy.secret_files.records import CheckoutFiles, SecretFiles
 from agentlog_writer.privacy.secrets import Redactor
 
 _encode = msgspec.json.Encoder().encode

@@ -13,7 +13,8 @@ from typing import Any
 
 import msgspec
 
-from agentlog_writer.privacy.secrets import WITHHELD, names_secret_file
+from agentlog_writer.privacy.secret_files.commands import names_secret_file
+from agentlog_writer.privacy.secret_files.names import WITHHELD
 
 
 class _OutputFinder:

@@ -10,10 +10,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentlog_writer.privacy.secrets._code import code_writes_secret_file
-from agentlog_writer.privacy.secrets._file_uses import uses_secret_file
-from agentlog_writer.privacy.secrets._files import WITHHELD, hints_at_secret_file, is_secret_file
-from agentlog_writer.privacy.shell_syntax import BODY, SimpleCommand, simple_commands
+from agentlog_writer.privacy.secret_files.names import (
+    WITHHELD,
+    hints_at_secret_file,
+    is_secret_file,
+)
+from agentlog_writer.privacy.secret_files.uses import code_writes_secret_file, uses_secret_file
+from agentlog_writer.privacy.shell_steps import BODY, SimpleCommand, simple_commands
 
 _PRINTERS = frozenset({"echo", "printf", "write-output"})
 _EDITORS = frozenset(

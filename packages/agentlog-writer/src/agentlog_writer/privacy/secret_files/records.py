@@ -8,15 +8,14 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from agentlog_format import Event, FileChange, HarnessMsg, Record, ToolCall, ToolResult
-from agentlog_writer.privacy.secrets import (
+from agentlog_writer.privacy.secret_files.commands import names_secret_file, withhold_from_command
+from agentlog_writer.privacy.secret_files.names import (
     WITHHELD,
-    Redactor,
     hints_at_secret_file,
     is_secret_file,
-    names_secret_file,
-    withhold_from_command,
+    secret_file_words,
 )
-from agentlog_writer.privacy.secrets._files import secret_file_words
+from agentlog_writer.privacy.secrets import Redactor
 
 _PATH_KEY = r"(?i)\w*(?:path|file|filename)s?|glob|include|uri|source|destination"
 _COMMAND_KEYS = ("command", "cmd", "script")
@@ -64,7 +63,9 @@ class SecretFiles:
         if isinstance(record, ToolCall):
             withheld += _withhold_from_call(record, self._is_secret(record.file))
         elif isinstance(record, FileChange):
-            withheld += self._withhold_from_change(record)
+            is_secret = self._is_secret(record.file) or self._is_secret(record.moved_from)
+            if is_secret or (record.via and record.diff and self._is_copy(record.diff)):
+                withheld, record.diff = [record.diff], None
         elif isinstance(record, HarnessMsg):
             withheld += self._withhold_from_message(record)
         elif isinstance(record, Event) and record.raw and _start_of_quote(record.raw):
@@ -80,14 +81,6 @@ class SecretFiles:
             return False
         target = self._files.link_target(file) if self._files else None
         return is_secret_file(file) or bool(target and is_secret_file(target))
-
-    def _withhold_from_change(self, change: FileChange) -> list[str | None]:
-        """Remove the changed lines of a secret file, and return them; their number stays."""
-        is_secret = self._is_secret(change.file) or self._is_secret(change.moved_from)
-        if is_secret or (change.via and change.diff and self._is_copy(change.diff)):
-            withheld, change.diff = change.diff, None
-            return [withheld]
-        return []
 
     def _is_copy(self, diff: str) -> bool:
         """Tell whether a diff is mostly a secret file's lines, as when `.env.bak` is moved."""

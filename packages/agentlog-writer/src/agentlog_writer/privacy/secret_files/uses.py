@@ -2,7 +2,8 @@
 
 Every word counts as a file, unless it is known to be one of these:
 
-- *Code*, given to an interpreter. Only its strings count.
+- *Code*, given to an interpreter. Only its strings count: outside one, `config.pem` and `e.key`
+  are members of an object.
 - *Text*: what `echo` prints, a here-document given to `cat`, a search pattern, a commit message,
   or the names that `ls` lists. Text counts only if it reaches a *consumer*, a program that may run
   it or open the files that it names. It gets there by a pipe, by `$(...)`, or in a file that a
@@ -15,16 +16,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
-from agentlog_writer.privacy.secrets._code import code_names_secret_file, command_lines_in_code
-from agentlog_writer.privacy.secrets._files import (
+from agentlog_writer.privacy.secret_files.names import (
     hints_at_secret_file,
     is_secret_file,
     secret_file_words,
 )
-from agentlog_writer.privacy.shell_steps import unwrap
-from agentlog_writer.privacy.shell_syntax import UNKNOWN, SimpleCommand, simple_commands
+from agentlog_writer.privacy.shell_steps import UNKNOWN, SimpleCommand, simple_commands, unwrap
 
 
 def _names(text: str) -> frozenset[str]:
@@ -81,18 +79,49 @@ _STRING_IN_BRACKETS = r"""\(["']([^"'\n]{1,255})["']\)"""
 _MAX_DEPTH = 6
 _MAX_FOLDER_CHARS = 100
 
+# A name at the end of a string. Quotes are not paired, since an apostrophe in a comment would turn
+# the rest inside out. The name follows the opening quote, a slash, or Perl's mode as in "< .env".
+_ENDS_STRING = (
+    r"""(?:["'/\\]|["'][<>+]{1,3} ?|[(,=] ?`)(?P<name>[^\s"'`/\\()<>,;=]{1,255})(?=\\?["'`])"""
+)
+# A list of words in one string, as in ".env .env.local".split(), Ruby's %w[] or Perl's qw().
+_WORD_LIST = r"""(?:["']|%[wWqQ]?[(\[{]|\bq[qw]?[(\[{])\s?(?P<name>\.[\w.-]{1,255})(?=[\s)\]}])"""
+# What stands between braces in a string, as in f"{row.key}", is code again.
+_INTERPOLATION = r"\{[^{}]*\}"
+# Code that edits code has members in its strings too, as in `text.replace("row.key", "row.id")`.
+_MEMBER = r"\w+\.(?:key|env|secrets?)"
+_QUOTED_MEMBER = r"""(?<=["'])\w+(?:\.\w+){0,10}\.(?:key|env|secrets?)(?=\\?["'])"""
+_LONG_STRING = r"""(?s)(\"\"\"|''')(.*?)(?:\1|\Z)"""
+_BEFORE_EDITED_TEXT = (
+    r"""(?<!\bos)\.(?:replace(?:All)?|g?subn?|includes|count|index(?:Of)?)"""
+    r"""\((?:r?["'][^"']*["'], ?)?r?["']$"""
+)
+_WRITES = r"""(?i)write|appendFile|set_key|, ?["'][wa][bt+]?["']"""
+_STARTS_PROGRAMS = (
+    r"subprocess|child_process|\b(?:system|[pP]open\w{0,3}|exec(?:File)?Sync|spawn\w{0,4}|execa"
+    r"|shell_exec|passthru|getline|qx|Open3|exec\.Command|Command::new)\b|(?<![.\w])exec\b|%x|\$`"
+)
+_STRING = (
+    r"""(?s)\"\"\"(.*?)(?:\"\"\"|\Z)|'''(.*?)(?:'''|\Z)|(?:%x|\bqx)[({\[]([^)}\]]*)"""
+    r"""|"((?:[^"\\\n]+|\\.)*)"?|'((?:[^'\\\n]+|\\.)*)'?|`([^`]*)"""
+)
+
 # Consumers. Any other is the name of an interpreter, or the ending of a source file.
 _SHELL, _PATCH, _VARIABLE = "shell", "patch", "variable"
 
 
-class _Invocation(NamedTuple):
-    # In lower case; for git, with its subcommand if that is one we know.
-    program: str
-    arguments: list[str]
-    # What precedes the program: settings such as `FILE=.env`, and wrappers such as `xargs`.
-    prefix: list[str]
-    # The interpreter that it runs, also through another program as in `docker exec`.
-    interpreter: str | None
+class _Invocation:
+    def __init__(self, words: list[str]) -> None:
+        program, arguments = unwrap(words)
+        # What precedes the program: settings such as `FILE=.env`, and wrappers such as `xargs`.
+        self.prefix = words[: len(words) - len(arguments) - bool(program)]
+        # In lower case; for git, with its subcommand if that is one we know.
+        self.program, self.arguments = program.lower(), arguments
+        pair = " ".join([self.program, *arguments[:1]])
+        if self.program == "git" and (pair in _PASS_TEXT_ON or pair in _PATCHERS):
+            self.program, self.arguments = pair, arguments[1:]
+        # The interpreter that it runs, also through another program as in `docker exec`.
+        self.interpreter = _interpreter(self.program, self.arguments)
 
 
 def uses_secret_file(line: str, depth: int = 0) -> bool:
@@ -102,7 +131,7 @@ def uses_secret_file(line: str, depth: int = 0) -> bool:
     if depth > _MAX_DEPTH:
         return bool(secret_file_words(line))
     commands = simple_commands(line)
-    invocations = {command: _invocation(command) for command in commands}
+    invocations = {command: _Invocation(command.words) for command in commands}
     for command, consumer in _with_consumers(invocations):
         if _command_uses_secret_file(command, invocations[command], consumer, depth + 1):
             return True
@@ -120,24 +149,14 @@ def uses_secret_file(line: str, depth: int = 0) -> bool:
 def _paths_after_cd(invocations: Iterable[_Invocation]) -> Iterator[str]:
     """Some names are secret only in their folder, as in `cd ~/.aws && cat credentials`."""
     folder = ""
-    for program, arguments, _, _ in invocations:
+    for invocation in invocations:
+        program, arguments = invocation.program, invocation.arguments
         if program == "cd" and arguments:
             folder = arguments[-1].rstrip("/")[-_MAX_FOLDER_CHARS:]
         elif folder and program not in _TAKE_TEXT:
             # One that is secret anywhere has been judged already, and may be a search pattern.
             names = (word for word in arguments if not is_secret_file(word))
             yield from (f"{folder}/{name}" for name in names if re.fullmatch(r"[\w./]+", name))
-
-
-def _invocation(command: SimpleCommand) -> _Invocation:
-    program, arguments = unwrap(command.words)
-    prefix = command.words[: len(command.words) - len(arguments) - bool(program)]
-    program = program.lower()
-    if program == "git" and arguments:
-        pair = f"git {arguments[0]}"
-        if pair in _PASS_TEXT_ON or pair in _PATCHERS:
-            program, arguments = pair, arguments[1:]
-    return _Invocation(program, arguments, prefix, _interpreter(program, arguments))
 
 
 def _with_consumers(
@@ -224,7 +243,7 @@ def _command_uses_secret_file(
 
 def _arguments(invocation: _Invocation, consumer: str | None) -> Iterator[tuple[str, str | None]]:
     """Yield each argument with its own consumer. `consumer` is that of the command's output."""
-    program, arguments, _, interpreter = invocation
+    program, arguments = invocation.program, invocation.arguments
     patterns = _pattern_indexes(arguments) if program in _TAKE_PATTERN else set()
     # `ls | grep .env` prints names like its pattern. `grep -l` prints those of the files it read.
     prints_pattern = program not in ("jq", "yq") and not (
@@ -241,8 +260,8 @@ def _arguments(invocation: _Invocation, consumer: str | None) -> Iterator[tuple[
             yield argument, consumer if prints_pattern else None
             if program.endswith("sed"):
                 yield from ((file, _SHELL) for file in re.findall(_SED_FILE_COMMAND, argument))
-        elif interpreter and _is_code(previous, argument):
-            yield argument, interpreter
+        elif invocation.interpreter and _is_code(previous, argument):
+            yield argument, invocation.interpreter
         else:
             yield argument, _PATCH if program in _PATCHERS and "\n" in argument else _SHELL
 
@@ -284,6 +303,36 @@ def _text_uses_secret_file(text: str, consumer: str | None, depth: int) -> bool:
         return any(map(secret_file_words, names)) or (
             bool(re.search(r"[\s;(]", text.strip())) and uses_secret_file(text, depth)
         )
-    lines = command_lines_in_code(text, backticks_run=consumer in _BACKTICKS_RUN)
-    lines += (f"client{rest}" for rest in re.findall(_CLIENT_COMMAND, text))
-    return code_names_secret_file(text) or any(uses_secret_file(line, depth) for line in lines)
+    lines = [f"client{rest}" for rest in re.findall(_CLIENT_COMMAND, text)]
+    # Code that starts a program may pass any of its strings to a shell.
+    if re.search(_STARTS_PROGRAMS, text) or (consumer in _BACKTICKS_RUN and "`" in text):
+        lines += (re.sub(r"""\\(["'])""", r"\1", "".join(s)) for s in re.findall(_STRING, text))
+    return _code_names_secret_file(text) or any(uses_secret_file(line, depth) for line in lines)
+
+
+def _code_names_secret_file(code: str) -> bool:
+    """Tell whether a string in the code is the path of a secret file."""
+    if not hints_at_secret_file(code):
+        return False
+    if not re.search(_STARTS_PROGRAMS, code):
+        code = re.sub(_LONG_STRING, _without_members, code)
+    for pattern in (_ENDS_STRING, _WORD_LIST):
+        for found in re.finditer(pattern, code):
+            # Some names, such as `.aws/credentials`, are secret only in their folder.
+            before = code[max(found.start() - 80, 0) : found.start("name")]
+            path = re.split(r"[^\w./\\-]", before)[-1].replace("\\\\", "/") + found["name"]
+            if secret_file_words(re.sub(_INTERPOLATION, "x", path)) and not (
+                re.fullmatch(_MEMBER, path) and re.search(_BEFORE_EDITED_TEXT, before)
+            ):
+                return True
+    return False
+
+
+def _without_members(string: re.Match[str]) -> str:
+    """A script that writes code holds it in a long string, as with `<li :key="item.key">`."""
+    text = string[2]
+    return string[0] if re.fullmatch(r"[\w./-]*", text) else re.sub(_QUOTED_MEMBER, "", string[0])
+
+
+def code_writes_secret_file(code: str) -> bool:
+    return _code_names_secret_file(code) and re.search(_WRITES, code) is not None
