@@ -9,6 +9,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from typing import Any
 
 from agentlog_query.sqlite import states
@@ -36,15 +37,13 @@ def changing_labels(warehouse: Database) -> Iterator[Execute]:
     """
     update_copy(warehouse)
     with ExitStack() as stack:
-        file: sqlite3.Connection | None = None
+        open_file = cache(lambda: stack.enter_context(_writing(warehouse.home, warehouse.db)))
 
         def execute(statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
-            nonlocal file
             cursor = warehouse.db.execute(statement, parameters)
             # Most users have no labels, and `forget` should not make them a file.
-            if file or cursor.rowcount or warehouse.home.labels.exists():
-                file = file or stack.enter_context(_writing(warehouse.home, warehouse.db))
-                file.execute(statement, parameters)
+            if cursor.rowcount or warehouse.home.labels.exists():
+                open_file().execute(statement, parameters)
             return cursor
 
         yield execute

@@ -17,7 +17,7 @@ _RECORD_IDS = """
     UNION ALL SELECT record_id FROM echoed_change WHERE session_id = ?1
 """
 _CHANGES_WITHOUT_LINES = """
-    SELECT rowid, tool_call_id, path FROM file_change WHERE session_id = ? AND lines_added ISNULL
+    SELECT rowid, tool_call_id, path FROM {} WHERE session_id = ? AND lines_added ISNULL
 """
 
 
@@ -69,7 +69,8 @@ class StoredSession(SavedRows):
         changed = {
             (r.tool_call_id, r.path) for r in rows if type(r) is ChangeRow and r.tool_call_id
         }
-        earlier = self._db.execute(_CHANGES_WITHOUT_LINES, (self._id,)) if changed else ()
-        replaced = [(rowid,) for rowid, call, path in earlier if (call, path) in changed]
-        self._db.executemany("DELETE FROM file_change WHERE rowid = ?", replaced)
+        for table in ("file_change", "echoed_change") if changed else ():
+            earlier = self._db.execute(_CHANGES_WITHOUT_LINES.format(table), (self._id,))
+            replaced = [(rowid,) for rowid, call, path in earlier if (call, path) in changed]
+            self._db.executemany(f"DELETE FROM {table} WHERE rowid = ?", replaced)
         save_rows(self._db, rows)

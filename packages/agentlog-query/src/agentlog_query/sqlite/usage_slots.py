@@ -1,10 +1,5 @@
 """Slots: requests summed by the quarter of an hour. They hold no price, so none goes stale."""
 
-from __future__ import annotations
-
-import sqlite3
-from collections.abc import Collection
-
 # Every time zone's midnight, and every change of a price, falls on a quarter of an hour.
 SLOT_MS = 15 * 60_000
 
@@ -36,7 +31,7 @@ REQUESTS = f"""
 """
 
 # Unlike `sum`, `total` cannot overflow, so no count in a log can stop the indexer.
-_INSERT = f"""
+INSERT_SLOTS = f"""
     INSERT INTO usage_slot (
         session_id, first_seq, last_seq, created_at, model, git_branch, service_tier,
         least_context, most_context, requests, partial_requests, {", ".join(AMOUNTS)})
@@ -46,10 +41,3 @@ _INSERT = f"""
     FROM ({REQUESTS}) WHERE session_id = ?
     GROUP BY created_at / {SLOT_MS}, model, git_branch, service_tier, reported_nanodollars > 0
 """
-
-
-def write_slots(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
-    """Sum the requests of these sessions afresh."""
-    sessions = [(session_id,) for session_id in sorted(session_ids)]
-    db.executemany("DELETE FROM usage_slot WHERE session_id = ?", sessions)
-    db.executemany(_INSERT, sessions)

@@ -11,7 +11,7 @@ from agentlog_query.model.session_rows import derived_rows
 from agentlog_query.sqlite.derived.echoed_changes import set_aside_echoes
 from agentlog_query.sqlite.derived.lineage import update_lineage
 from agentlog_query.sqlite.stored_rows import load_row, load_rows, save_rows
-from agentlog_query.sqlite.usage_slots import write_slots
+from agentlog_query.sqlite.usage_slots import INSERT_SLOTS
 
 # A growing session is read again and again, so what `derived_rows` does not use is left out.
 _MESSAGES = """
@@ -44,17 +44,16 @@ def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
         if session := load_row(db, SessionRow, session_id):
             _derive_again(db, session)
     update_lineage(db, session_ids)
-    write_slots(db, session_ids)
 
 
 def remove(db: sqlite3.Connection, session_id: str) -> None:
-    """Delete what `derived_rows` gave for a session. This needs its calls to be still there.
+    """Delete the rows that follow from one session alone. Its calls must still be there.
 
     Links stay, since by them `update` finds the sessions that depended on a deleted one.
     """
     db.execute(_DELETE_RULE_LABELS, (session_id,))
-    db.execute("DELETE FROM turn WHERE session_id = ?", (session_id,))
-    db.execute("DELETE FROM launch WHERE session_id = ?", (session_id,))
+    for table in ("turn", "launch", "usage_slot"):
+        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
 
 
 def _derive_again(db: sqlite3.Connection, session: SessionRow) -> None:
@@ -66,3 +65,4 @@ def _derive_again(db: sqlite3.Connection, session: SessionRow) -> None:
     outputs = dict(db.execute(_UNEXPLAINED_OUTPUTS, (session.id,))) if has_output else {}
     messages = starmap(MessageRow, db.execute(_MESSAGES, (session.id,)))
     save_rows(db, derived_rows(session, messages, calls, outputs))
+    db.execute(INSERT_SLOTS, (session.id,))

@@ -68,12 +68,6 @@ _FIRST_CALLED_UNKNOWN = """
             json_extract(event.data_json, '$.messageId') || ':'
         ) = 1
 """
-# As the indexer does in `file_change`, when a later record supplies a change's lines.
-_DELETE_REPLACED = """
-    DELETE FROM echoed_change WHERE session_id = ?1 AND lines_added ISNULL AND EXISTS (
-        SELECT 1 FROM file_change later WHERE later.path = echoed_change.path
-            AND later.tool_call_id = echoed_change.tool_call_id)
-"""
 
 
 class IndexedChange(NamedTuple):
@@ -96,7 +90,6 @@ class IndexedChange(NamedTuple):
 
 def set_aside_echoes(db: sqlite3.Connection, session_id: str) -> None:
     """Credit such a change only to the session that made it, or to none if that is not known."""
-    db.execute(_DELETE_REPLACED, (session_id,))
     involved = "FROM echoed_change WHERE session_id = ?1 OR other_session_id = ?1"
     before = db.execute(f"SELECT rowid, session_id {involved}", (session_id,)).fetchall()
     # Another session's echo of this one may also repeat a third.

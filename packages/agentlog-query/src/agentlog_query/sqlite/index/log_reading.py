@@ -51,10 +51,8 @@ class LogFileRow(Row):
                 self.rewind()
             stream.seek(self.indexed_bytes)
             yield from reader.read(stream)
-            self.indexed_bytes, self.checksum = (
-                reader.offset,
-                checksum_before(stream, reader.offset),
-            )
+            self.indexed_bytes = reader.offset
+            self.checksum = checksum_before(stream, reader.offset)
         self.size, self.modified_ns = status.st_size, status.st_mtime_ns
         self.damaged_lines += reader.damaged
         self.unknown_records += reader.unknown

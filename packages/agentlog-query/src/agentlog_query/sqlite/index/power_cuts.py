@@ -26,6 +26,9 @@ def check_logs_after_restart(warehouse: Database) -> None:
 
 def check_logs(warehouse: Database, written_after: int = 0) -> None:
     """Have `refresh` read again each log whose end is no longer what was indexed."""
+    from agentlog_format.jsonl import checksum_before
+    from agentlog_query.sqlite.index.copies import compare_with_original_again
+
     rows = warehouse.db.execute(
         "SELECT path, repo_root, indexed_bytes, checksum FROM log_file WHERE modified_ns >= ?",
         (written_after * 10**9,),
@@ -34,11 +37,11 @@ def check_logs(warehouse: Database, written_after: int = 0) -> None:
         copy = warehouse.home.path / path
         with suppress(FileNotFoundError):
             if root and _ends_in_zeros(repository_sessions(root) / copy.name):
-                from agentlog_query.sqlite.index.copies import compare_with_original_again
-
                 compare_with_original_again(copy)
                 index_again(warehouse)
-            if _checksum(copy, indexed_bytes) != checksum:
+            with copy.open("rb") as stream:
+                has_changed = checksum_before(stream, indexed_bytes) != checksum
+            if has_changed:
                 warehouse.db.execute("UPDATE log_file SET modified_ns = 0 WHERE path = ?", (path,))
                 index_again(warehouse)
 
@@ -51,10 +54,3 @@ def _ends_in_zeros(path: Path) -> bool:
                 stream.seek(-1, os.SEEK_END)
                 return stream.read(1) == b"\0"
     return False
-
-
-def _checksum(path: Path, offset: int) -> int:
-    from agentlog_format.jsonl import checksum_before
-
-    with path.open("rb") as stream:
-        return checksum_before(stream, offset)
