@@ -36,31 +36,8 @@ class Warehouse(Database):
         This also finishes any prune, forget or redact that was cut short.
         """
         self.follow_move(root)
-        if self.is_stale(states.LABELS):
-            from agentlog_query.sqlite.label_file import update_copy
-
-            with self.writing():
-                update_copy(self)
-        if self.is_stale(states.FORGETTING):
-            from agentlog_query.sqlite.index.erase import list_as_forgotten
-
-            list_as_forgotten(self)
-        if self.is_stale(states.MOVES):
-            from agentlog_query.sqlite.index.moves import apply_moves
-
-            apply_moves(self)
-        if self.is_stale(states.REDACTING):
-            from agentlog_query.sqlite.index.redact import finish_redaction
-
-            finish_redaction(self)
-        if self.is_stale(states.REMOVALS, states.UNERASED):
-            from agentlog_query.sqlite.index.erase import apply_removals
-
-            apply_removals(self)
-        if self.is_stale(states.RULES):
-            from agentlog_query.sqlite.index.indexer import Indexer
-
-            Indexer(self).apply_current_rules()
+        if self.is_stale():
+            self._apply_pending_changes()
         if changed := changed_folders(self, root):
             from agentlog_query.sqlite.index.indexer import Indexer
 
@@ -69,3 +46,21 @@ class Warehouse(Database):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 
             purge_deleted_bytes(self)
+
+    def _apply_pending_changes(self) -> None:
+        from agentlog_query.sqlite import label_file
+        from agentlog_query.sqlite.index import erase, indexer, moves, redact
+
+        if self.is_stale(states.LABELS):
+            with self.writing():
+                label_file.update_copy(self)
+        if self.is_stale(states.FORGETTING):
+            erase.list_as_forgotten(self)
+        if self.is_stale(states.MOVES):
+            moves.apply_moves(self)
+        if self.is_stale(states.REDACTING):
+            redact.finish_redaction(self)
+        if self.is_stale(states.REMOVALS, states.UNERASED):
+            erase.apply_removals(self)
+        if self.is_stale(states.RULES):
+            indexer.Indexer(self).apply_current_rules()

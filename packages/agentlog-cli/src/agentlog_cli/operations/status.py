@@ -149,8 +149,8 @@ def _stopped_in(home: Home, folder: str) -> str | None:
 def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:
     for agent, text in harness_problems(warehouse).items():
         yield f"last sync of {agent}: {text}"
-    if (run := unfinished_run(warehouse)) and not sync_is_running(warehouse.home):
-        yield f"the last sync did not finish ({run[1] or 'it was stopped'}); run `agentlog sync`"
+    if (cause := unfinished_run(warehouse)) and not sync_is_running(warehouse.home):
+        yield f"the last sync did not finish ({cause}); run `agentlog sync`"
     yield from filter(None, [unfinished_removal(warehouse)])
 
 

@@ -39,12 +39,15 @@ def with_corrections(entries: Iterable[LogEntry]) -> list[LogEntry]:
     return corrected(entries, lambda entry: Version.of(entry[0]))
 
 
-def corrected_header(header: SessionStart, entries: list[LogEntry]) -> SessionStart | None:
-    """Return the header among corrected entries, or None if all other records were withdrawn."""
+def corrected_session(
+    header: SessionStart, entries: Iterable[LogEntry]
+) -> tuple[SessionStart, list[LogEntry]]:
+    """Apply corrections to a whole session. If only headers are left, no entry is returned."""
+    entries = with_corrections(entries)
     headers = [with_full_id(record) for record, _, _ in entries if type(record) is SessionStart]
-    if len(headers) == len(entries):
-        return None
-    return headers[0] if headers and headers[0].session_id == header.session_id else header
+    if headers and headers[0].session_id == header.session_id:
+        header = headers[0]
+    return header, entries if len(entries) > len(headers) else []
 
 
 def with_full_id(header: SessionStart) -> SessionStart:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentlog_format import SessionStart
-from agentlog_query.model.entries import LogEntry, corrected_header, with_corrections, with_full_id
+from agentlog_query.model.entries import LogEntry, corrected_session, with_full_id
 from agentlog_query.model.launches import launch_rows
 from agentlog_query.model.rows import CallRow, LabelRow, MessageRow, PartRow, Row, SessionRow
 from agentlog_query.model.rule_labels import call_labels, initiator_label
@@ -27,10 +27,9 @@ def session_rows(header: SessionStart, entries: Sequence[LogEntry]) -> list[Row]
     """
     header = with_full_id(header)
     if any(record.revision for record, _, _ in entries):
-        entries = with_corrections(entries)
-        if not (corrected := corrected_header(header, entries)):
-            return []
-        header = corrected
+        header, entries = corrected_session(header, entries)
+    if not entries:
+        return []
     session = new_session(header)
     builder = SessionBuilder(session, SavedRows())
     for record, record_id, _ in entries:

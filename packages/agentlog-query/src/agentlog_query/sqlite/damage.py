@@ -10,8 +10,8 @@ from agentlog_format.times import now_ms
 from agentlog_writer.home import Home
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
-# Python before 3.11 gives no error code. A bad query can raise the plain class too.
-_SIGNS = (
+# Python before 3.11 gives no error code, and a bad query can raise DatabaseError too.
+_DAMAGE_MESSAGES = (
     "database disk image is malformed",
     "file is not a database",
     "malformed database schema",
@@ -28,7 +28,7 @@ _SIGNS = (
 def is_damage(error: BaseException | None) -> bool:
     """Tell whether an error, or one that led to it, says that the file is damaged."""
     while error:
-        if isinstance(error, sqlite3.DatabaseError) and str(error).startswith(_SIGNS):
+        if isinstance(error, sqlite3.DatabaseError) and str(error).startswith(_DAMAGE_MESSAGES):
             return True
         # SQLite's message quotes the damaged bytes.
         if isinstance(error, UnicodeDecodeError) and error.object.startswith(b"malformed database"):

@@ -23,7 +23,7 @@ _Opened = TypeVar("_Opened", bound="Database")
 
 
 def file_identity(path: Path) -> int | None:
-    """Return what tells a warehouse from one that takes its name after it is set aside."""
+    """Return the inode, which changes when a damaged warehouse is replaced by a new file."""
     try:
         return path.stat().st_ino
     except FileNotFoundError:
@@ -113,7 +113,7 @@ class Database:
             self.db.execute(f"PRAGMA busy_timeout = {before}")
 
     def _connect(self) -> None:
-        # Again if it was set aside meanwhile, or we would pair it with the next one's WAL.
+        # Retry if the file was replaced meanwhile, or we would use it with the new file's WAL.
         while True:
             # Only if it is missing: closing any descriptor drops this process's locks on the file.
             if not self.path.exists():
@@ -146,7 +146,7 @@ class Database:
         self._refuse_if_newer()
         self._use_write_ahead_log()
         with self.writing() as db:
-            # Another release may have been quicker.
+            # Another process, perhaps of a newer release, may have migrated it meanwhile.
             self._refuse_if_newer()
             version = self._version()
             for statements in read_steps()[version:]:
@@ -163,7 +163,7 @@ class Database:
             )
 
     def _use_write_ahead_log(self) -> None:
-        # SQLite does not wait for a rival when it changes the journal mode.
+        # SQLite does not wait for another process when it changes the journal mode.
         with FileLock(self.home.warehouse_lock):
             self.path.chmod(PRIVATE_FILE)
             self.db.execute("PRAGMA page_size = 8192")

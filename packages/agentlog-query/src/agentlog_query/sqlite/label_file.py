@@ -41,7 +41,7 @@ def changing_labels(warehouse: Database) -> Iterator[Execute]:
 
         def execute(statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
             cursor = warehouse.db.execute(statement, parameters)
-            # Most users have no labels, and `forget` should not make them a file.
+            # Most users have no labels, and `forget` should not create the file for them.
             if cursor.rowcount or warehouse.home.labels.exists():
                 open_file().execute(statement, parameters)
             return cursor

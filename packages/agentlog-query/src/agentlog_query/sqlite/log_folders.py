@@ -16,7 +16,7 @@ from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import is_linked
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
 
-# Up to here each log is looked at, which also finds appends by tools that skip the lock protocol.
+# Up to this many logs, each is checked, which also finds appends by tools that skip the lock.
 _MAX_LOGS_CHECKED = 500
 # A log's role in the session that it names. See `index.ownership`.
 COUNTED, CLONED, IGNORED = "counted", "cloned", "ignored"
@@ -56,7 +56,7 @@ class LogFolder(NamedTuple):
         try:
             return list_logs(self.written) if self.is_usable else []
         except OSError:
-            # A repository that is out of reach must not hold up the others. `status` names it.
+            # An unreadable repository must not block the others. `status` names it.
             if not self.repository:
                 raise
             return []
@@ -88,7 +88,7 @@ class LogFolder(NamedTuple):
                 flag.unlink()
 
     def _stamp(self) -> str:
-        """The folder's own time moves when a log is added, replaced or removed."""
+        """The folder's modification time changes when a log is added, replaced or removed."""
         try:
             modified = self.written.stat().st_mtime_ns
         except OSError:

@@ -21,7 +21,7 @@ def compact(warehouse: Database) -> None:
 
 
 def empty_write_ahead_log(warehouse: Database, wait: float = 0) -> bool:
-    """Move the WAL's pages into the file, and tell whether no reader stood in the way."""
+    """Move the WAL's pages into the file, and tell whether no reader blocked that."""
     with warehouse.waiting_at_most(wait):
         return not warehouse.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -40,7 +40,7 @@ def integrity_faults(warehouse: Database) -> list[str]:
 
 
 def set_aside(home: Home, identity: int | None) -> Path | None:
-    """Move the warehouse out of the way, whole, so that the next one is built from the logs.
+    """Rename the warehouse, so that the next one is built from the logs.
 
     Return None if it is no longer the file with that `identity`: another process was first.
     """

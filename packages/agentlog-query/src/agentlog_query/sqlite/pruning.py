@@ -14,7 +14,6 @@ class OldSession(NamedTuple):
 
     session: str
     short_id: str
-    agent: str
     started_at: int
     log: str | None
     last_record_at: int
@@ -25,7 +24,7 @@ def old_sessions(warehouse: Database, root: str | None, before: int) -> list[Old
     """Return the sessions that began before epoch ms `before`, oldest first."""
     where = all_of([repository_condition(root), Sql("s.started_at < ?", (before,))])
     rows = warehouse.db.execute(
-        f"""SELECT s.repo_root, s.id, s.short_id, s.harness, s.started_at,
+        f"""SELECT s.repo_root, s.id, s.short_id, s.started_at,
             (SELECT min(path) FROM log_file WHERE session_id = s.id),
             (SELECT max(last_record_at) FROM session WHERE root_session_id = s.id),
             (SELECT coalesce(sum(size), 0) FROM session o JOIN log_file ON session_id = o.id

@@ -23,7 +23,7 @@ MOVES = "moves"
 FORGETTING = "forgetting"
 REDACTING = "redacting"
 UNERASED = "unerased"
-# What it still takes to clear deleted rows from the disk.
+# The next step in clearing deleted rows from the disk: see `purge_deleted_bytes`.
 PURGE = "purge"
 # As JSON: the names of the logs with new damage, which `sync` restores from the transcripts.
 DAMAGED_LOGS = "damaged logs"

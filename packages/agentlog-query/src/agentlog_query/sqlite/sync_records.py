@@ -10,6 +10,14 @@ from agentlog_format.times import now_ms
 from agentlog_query.sqlite.database import Database
 
 _KEPT_RUNS = 100
+_SAVE_HARNESS = """
+    INSERT INTO harness (id, name, default_agent, is_found, location, location_variables,
+        version_seen, notice, problem, filter_alias, checked_at)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?1, ?10)
+    ON CONFLICT (id) DO UPDATE SET name = ?2, default_agent = ?3, is_found = ?4, location = ?5,
+        location_variables = ?6, version_seen = coalesce(?7, version_seen),
+        notice = CASE WHEN ?7 ISNULL THEN notice ELSE ?8 END, problem = ?9, checked_at = ?10
+"""
 
 
 class SourceState(NamedTuple):
@@ -54,27 +62,14 @@ def save_sources(warehouse: Database, sources: Iterable[SourceState]) -> None:
 
 def clear_sources(warehouse: Database) -> None:
     """Have the next sync look at every source, changed or not."""
-    with warehouse.writing() as db:
-        db.execute("DELETE FROM source_state")
+    warehouse.db.execute("DELETE FROM source_state")
 
 
 def save_harnesses(warehouse: Database, harnesses: Iterable[HarnessState]) -> None:
     with warehouse.writing() as db:
-        db.executemany(
-            f"""INSERT INTO harness ({", ".join(HarnessState._fields)}, filter_alias, checked_at)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?1, ?10)
-            ON CONFLICT (id) DO UPDATE SET name = ?2, default_agent = ?3, is_found = ?4,
-                location = ?5, location_variables = ?6, version_seen = coalesce(?7, version_seen),
-                notice = CASE WHEN ?7 ISNULL THEN notice ELSE ?8 END,
-                problem = ?9, checked_at = ?10""",
-            (
-                (
-                    *harness._replace(location_variables=json.dumps(harness.location_variables)),
-                    now_ms(),
-                )
-                for harness in harnesses
-            ),
-        )
+        for harness in harnesses:
+            variables = json.dumps(harness.location_variables)
+            db.execute(_SAVE_HARNESS, (*harness._replace(location_variables=variables), now_ms()))
 
 
 def harness_problems(warehouse: Database) -> dict[str, str]:
@@ -82,20 +77,16 @@ def harness_problems(warehouse: Database) -> dict[str, str]:
     return dict(warehouse.db.execute("SELECT id, problem FROM harness WHERE problem NOTNULL"))
 
 
-def unfinished_run(warehouse: Database) -> tuple[int, str | None] | None:
-    """Return the start and error of the last sync, if it failed, was killed or is still running."""
-    row = warehouse.db.execute(
-        "SELECT started_at, error, outcome FROM sync_run ORDER BY id DESC LIMIT 1"
-    ).fetchone()
-    return (row[0], row[1]) if row and row[2] not in ("ok", "partial") else None
+def unfinished_run(warehouse: Database) -> str | None:
+    """Return why the last sync did not finish, if it failed, was killed or is still running."""
+    query = "SELECT outcome, error FROM sync_run ORDER BY id DESC LIMIT 1"
+    outcome, error = warehouse.db.execute(query).fetchone() or ("ok", None)
+    return None if outcome in ("ok", "partial") else error or "it was stopped"
 
 
 def start_run(warehouse: Database) -> int:
-    run = warehouse.db.execute(
-        "INSERT INTO sync_run (started_at) VALUES (?)", (now_ms(),)
-    ).lastrowid
-    assert run is not None
-    return run
+    warehouse.db.execute("INSERT INTO sync_run (started_at) VALUES (?)", (now_ms(),))
+    return int(warehouse.value("SELECT last_insert_rowid()"))
 
 
 def end_run(warehouse: Database, run: int, outcome: str, error: str | None) -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from agentlog_query.model.launches import LONGEST_LAUNCH_MS, SLACK_MS, LaunchCall, normalised_folder
 from agentlog_query.model.prompt_patterns import comparable
@@ -38,7 +37,8 @@ _CALLS_RUNNING = f"""
         AND started_at BETWEEN ?2 - {LONGEST_LAUNCH_MS} AND ?2 + {SLACK_MS}
         AND until + {SLACK_MS} >= ?2
 """
-_POSSIBLE_CHILDREN = f"""
+# The sessions that a call of this one could have started.
+POSSIBLE_CHILDREN = f"""
     SELECT named_session_id FROM launch WHERE session_id = ?1 AND named_session_id NOTNULL
     UNION SELECT s.id FROM launch l JOIN session s ON s.started_at BETWEEN l.started_at - {SLACK_MS}
         AND min(l.until + {SLACK_MS}, l.started_at + {LONGEST_LAUNCH_MS})
@@ -50,11 +50,8 @@ _FIRST_PROMPT = f"""
     ORDER BY idx
 """
 
-
-class Dispatch(NamedTuple):
-    call: LaunchCall
-    confidence: str
-    evidence: str
+# A call, the confidence that it started the session, and the evidence.
+Dispatch = tuple[LaunchCall, str, str]
 
 
 class DispatchFinder:
@@ -64,16 +61,12 @@ class DispatchFinder:
         self._db = db
         self._call = cache(self._read_call)
 
-    def possible_children(self, session_id: str) -> set[str]:
-        """Return the sessions that a call of this one could have started."""
-        return {row[0] for row in self._db.execute(_POSSIBLE_CHILDREN, (session_id,))}
-
     def leading_to(self, child: SessionRow) -> list[Dispatch]:
         """Return the calls that started or resumed a session."""
         if child.spawned_by_session_id is not None:
             return []
         naming = self._calls(_CALLS_NAMING, child.id, child.started_at, child.ended_at)
-        found = [Dispatch(call, "exact", _NAMED) for call in naming]
+        found = [(call, "exact", _NAMED) for call in naming]
         if any(call.started_at <= child.started_at + SLACK_MS for call in naming):
             return found
         if running := self._calls(_CALLS_RUNNING, child.id, child.started_at):
@@ -101,7 +94,7 @@ def _likeliest(calls: list[LaunchCall], child: SessionRow, prompt: str) -> list[
     strength = top[0]
     confidence = "reconstructed" if strength and len(inner) == 1 else "ambiguous"
     note = f"; {len(inner)} calls fit equally" if len(inner) > 1 else ""
-    return [Dispatch(call, confidence, _EVIDENCE[strength] + note) for call in inner]
+    return [(call, confidence, _EVIDENCE[strength] + note) for call in inner]
 
 
 def _encloses(call: LaunchCall, other: LaunchCall) -> bool:

@@ -16,7 +16,7 @@ from agentlog_query.model.launches import SLACK_MS
 from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.rule_labels import initiator_label
 from agentlog_query.model.session_builder import origin_of
-from agentlog_query.sqlite.derived.dispatch import DispatchFinder
+from agentlog_query.sqlite.derived.dispatch import POSSIBLE_CHILDREN, DispatchFinder
 from agentlog_query.sqlite.stored_rows import load_row, save_rows
 
 # The ids of a session and of its call.
@@ -113,8 +113,8 @@ def update_lineage(db: sqlite3.Connection, changed: Collection[str]) -> None:
     )
     finder = DispatchFinder(db)
     for session_id in changed:
-        affected.update(row[0] for row in db.execute(_LINKED_CHILDREN, (session_id,)))
-        affected |= finder.possible_children(session_id)
+        for query in (_LINKED_CHILDREN, POSSIBLE_CHILDREN):
+            affected.update(child for (child,) in db.execute(query, (session_id,)))
     for session_id in sorted(affected):
         db.execute("DELETE FROM link WHERE child_session_id = ?", (session_id,))
         if session := load_row(db, SessionRow, session_id):

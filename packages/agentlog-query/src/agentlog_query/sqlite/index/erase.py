@@ -5,7 +5,6 @@ The list is written first and this follows from it, so a run that is killed is f
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -30,6 +29,7 @@ from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.label_file import Execute, changing_labels
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.shared_queries import OWNER_ID
+from agentlog_query.sqlite.sql_parts import select_values
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
@@ -50,9 +50,6 @@ _OWN_LABELLED_RECORDS = f"""
         record_id = ?1 OR record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
         OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
 """
-_DELETE_LABEL_INPUTS = (
-    "DELETE FROM label_input WHERE session_id IN (SELECT value FROM json_each(?))"
-)
 
 
 def list_as_forgotten(warehouse: Database) -> None:
@@ -113,7 +110,8 @@ class _Eraser:
         if has_removals:
             self._erase_unindexed_logs()
             forgotten = [row[0] for row in self._db.execute("SELECT session_id FROM forgotten")]
-            self._change_labels(_DELETE_LABEL_INPUTS, (json.dumps([*erased, *forgotten]),))
+            ids = select_values([*erased, *forgotten])
+            self._change_labels(*ids.inside("DELETE FROM label_input WHERE session_id IN ({})"))
         if erased:
             others.update(self._erase_withdrawn_records(erased))
         self._warehouse.set_list(states.UNERASED, self._unerased)

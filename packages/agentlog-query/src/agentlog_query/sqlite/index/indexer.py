@@ -10,7 +10,7 @@ from pathlib import Path
 from agentlog_format import SessionStart
 from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
-from agentlog_query.model.entries import LogEntry, corrected_header, with_corrections
+from agentlog_query.model.entries import LogEntry, corrected_session, with_corrections
 from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
@@ -227,14 +227,11 @@ class Indexer:
             has_corrections = any(claim.log.corrections for claim in counted)
             for claim in counted:
                 claim.log.rewind()
-            header: SessionStart | None = counted[0].header
             entries: Iterable[LogEntry] = chain(*(c.log.new_entries(self._home) for c in counted))
             if has_corrections:
-                entries = with_corrections(entries)
-                header = corrected_header(counted[0].header, entries)
-            if header:
+                header, entries = corrected_session(counted[0].header, entries)
                 counted[0] = counted[0]._replace(header=header)
-                self._add_records(self._new_session(counted), entries, copy_filter)
+            self._add_records(self._new_session(counted), entries, copy_filter)
         save_rows(self._db, logs)
 
     def _new_session(self, counted: list[Claim]) -> SessionRow:

@@ -58,7 +58,7 @@ def assign_roles(home: Home, claims: Sequence[Claim]) -> list[Claim]:
         claim.log.role = _role(home, claim, counted) if counted else COUNTED
         if claim.log.role == COUNTED:
             counted.append(claim)
-    # In the order of `logs_of`: the home folder's first, as its records are the older.
+    # In the order of `logs_of`: the home folder's first, as its records are older.
     return sorted(counted, key=lambda claim: (claim.log.repo_root or "", claim.log.path))
 
 
@@ -107,9 +107,8 @@ def _role(home: Home, claim: Claim, counted: list[Claim]) -> str:
     # Whoever can read a committed log can copy its header.
     if any(other.log.repo_root == root and not other.is_received for other in counted):
         return IGNORED
-    if not (is_same_place or first.is_received) and _is_of_another_project(
-        home, root, first.header
-    ):
+    is_elsewhere = not (is_same_place or first.is_received)
+    if is_elsewhere and _is_of_another_project(home, root, first.header):
         return IGNORED
     ran_on_this_machine = not first.is_received and os.path.isdir(first.folder or "")
     if is_same_place or not ran_on_this_machine:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import tee
@@ -76,7 +77,7 @@ def finish_redaction(warehouse: Database, redactor: Redactor | None = None) -> N
             return
         _redact_labels(warehouse, redactor)
         if without_log:
-            _redact_rows(warehouse, redactor, without_log)
+            _redact_rows(warehouse.db, redactor, without_log)
         rewriting.reindex_later(warehouse, indexer, sessions - without_log - waiting)
 
 
@@ -127,12 +128,11 @@ def _redact_labels(warehouse: Database, redactor: Redactor) -> None:
                 execute("UPDATE label SET value = ? WHERE value = ?", (new, old))
 
 
-def _redact_rows(warehouse: Database, redactor: Redactor, session_ids: set[str]) -> None:
+def _redact_rows(db: sqlite3.Connection, redactor: Redactor, session_ids: set[str]) -> None:
     """Where a log has vanished, the rows are all there is, and are changed in place."""
-    warehouse.db.create_function("redacted", 1, lambda text: text and redactor.redact(text))
-    warehouse.db.create_function("spaced", 1, spaced)
+    db.create_function("redacted", 1, lambda text: text and redactor.redact(text))
+    db.create_function("spaced", 1, spaced)
     ids = [(session_id,) for session_id in session_ids]
-    db = warehouse.db
     for session_id in session_ids:
         withhold_from_rows(db, session_id)
     for table, key, column in _TEXT_COLUMNS:

@@ -126,12 +126,8 @@ def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
 
 
 def _delete_drafts(home: Home) -> None:
-    places = {
-        place
-        for folder in log_folders(home)
-        if folder.is_usable
-        for place in (folder.written, folder.indexed)
-    }
+    folders = (folder for folder in log_folders(home) if folder.is_usable)
+    places = {place for folder in folders for place in (folder.written, folder.indexed)}
     for place in (*places, home.spool.folder):
         if drafts := list(place.glob(".*.jsonl.*.tmp")):
             with folder_lock(place):
