@@ -7,7 +7,7 @@ import sqlite3
 import time
 from pathlib import Path
 
-from flask import Blueprint, Flask, abort, g, render_template
+from flask import Blueprint, Flask, g, render_template
 from flask.typing import ResponseReturnValue
 from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup, escape
@@ -17,8 +17,14 @@ from agentlog_cli.output import clean
 from agentlog_cli.render.html import templating
 from agentlog_cli.render.html.code import highlight
 from agentlog_cli.web.guard import Guard
-from agentlog_cli.web.pages import cards, dashboard, files, lists, reports, session  # noqa: F401
-from agentlog_cli.web.panels import PANELS, Panels, current_history, current_params, routes
+from agentlog_cli.web.pages import cards, dashboard, files, session, tables  # noqa: F401
+from agentlog_cli.web.panels import (
+    current_history,
+    current_params,
+    panel_for_page,
+    revision,
+    routes,
+)
 from agentlog_cli.web.params import address, session_address
 from agentlog_cli.web.upkeep import Upkeep
 from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
@@ -29,7 +35,7 @@ _MAX_PROJECTS = 100
 
 
 def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
-    app, panels = Flask(__name__), Panels()
+    app = Flask(__name__)
     app.config.update(HOME=home, ROOT=root)
     app.url_map.strict_slashes = False
     shared = Path(templating.__file__).with_name("static")
@@ -37,7 +43,7 @@ def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Fl
         Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")
     )
     app.register_blueprint(routes)
-    _prepare_templates(app, root, panels)
+    _prepare_templates(app, root)
 
     @app.before_request
     def begin() -> ResponseReturnValue | None:
@@ -53,29 +59,25 @@ def create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Fl
         if history := g.pop("history", None):
             history.close()
 
-    @app.get("/panels/<name>")
-    def one_panel(name: str) -> ResponseReturnValue:
-        return panels.content(name, current_params()) if name in PANELS else abort(404)
-
     @app.get("/revision")
-    def revision() -> ResponseReturnValue:
-        return {"revision": panels.revision(), "problem": upkeep.problem}
+    def current_revision() -> ResponseReturnValue:
+        return {"revision": revision(), "problem": upkeep.problem}
 
     for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, QueryCancelledError):
         app.register_error_handler(kind, _error_page)
     return app
 
 
-def _prepare_templates(app: Flask, root: str | None, panels: Panels) -> None:
+def _prepare_templates(app: Flask, root: str | None) -> None:
     environment = templating.prepare(app.jinja_env)
     environment.loader = ChoiceLoader([PackageLoader(__package__), templating.LOADER])
     environment.filters["sentence"] = _sentence
     environment.globals.update(
         address=address,
         current_params=current_params,
-        panel=panels.for_page,
+        panel=panel_for_page,
         projects=lambda: [] if root else current_history().recent_projects(_MAX_PROJECTS),
-        revision=panels.revision,
+        revision=revision,
         root=root,
         session_address=session_address,
     )

@@ -42,17 +42,10 @@ class Guard:
         self._token, self._ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         suffix = "" if port == 80 else f":{port}"
         self._hosts = (LOOPBACK + suffix, f"localhost{suffix}")
-
-    @property
-    def address(self) -> str:
-        return f"http://{self._hosts[0]}/?token={self._token}"
-
-    @property
-    def address_for_browser(self) -> str:
-        """On Linux every user can read a browser's arguments, so it is not given the token."""
-        if sys.platform == "linux":
-            return f"http://{self._hosts[0]}/?ticket={self._ticket}"
-        return self.address
+        self.address = f"http://{self._hosts[0]}/?token={self._token}"
+        # On Linux every user can read a browser's arguments, so it is not given the token.
+        with_ticket = f"http://{self._hosts[0]}/?ticket={self._ticket}"
+        self.address_for_browser = with_ticket if sys.platform == "linux" else self.address
 
     def check_request(self) -> ResponseReturnValue | None:
         """Return None for a request that is allowed, or else the response to send."""

@@ -10,9 +10,10 @@ import math
 import secrets
 import time
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, cast
+from functools import lru_cache
+from typing import Any, cast
 
-from flask import Blueprint, current_app, g, get_template_attribute, request
+from flask import Blueprint, abort, current_app, g, get_template_attribute, request
 from markupsafe import Markup
 
 from agentlog_cli.web.params import PageParams
@@ -26,23 +27,19 @@ Render = Callable[[History, PageParams], Markup]
 # How long a page may spend on panels before it is sent.
 _PAGE_SECONDS = 0.04
 _MAX_CACHED = 400
-
-
-class Panel(NamedTuple):
-    render: Render
-    is_cached: bool
-
+# Part of the revision, so that an open page notices when the server is restarted.
+_SERVER_ID = secrets.token_hex(4)
 
 # The modules of `pages` add to these two as they are imported.
 routes = Blueprint("pages", __name__)
-PANELS: dict[str, Panel] = {}
+_panels: dict[str, tuple[Render, bool]] = {}
 
 
 def panel(name: str, *, is_cached: bool = True) -> Callable[[Render], Render]:
     """Register a panel. One that reads more than the warehouse must not be cached."""
 
     def register(render: Render) -> Render:
-        PANELS[name] = Panel(render, is_cached)
+        _panels[name] = render, is_cached
         return render
 
     return register
@@ -63,47 +60,50 @@ def current_params() -> PageParams:
     return PageParams(current_app.config["ROOT"], request.args)
 
 
-class Panels:
-    def __init__(self) -> None:
-        self._server_id = secrets.token_hex(4)
-        self._cache: tuple[str, dict[Hashable, Markup]] = ("", {})
-
-    def revision(self) -> str:
-        """Return a value that changes whenever the content of a panel may have changed."""
-        if "revision" not in g:
-            history = current_history()
-            state = history.revision(), stamp([str(history.home.config)])
-            g.revision = f"{self._server_id}-{hash(state):x}"
-        return str(g.revision)
-
-    def for_page(self, name: str, params: PageParams, *, is_slow: bool = False) -> Markup:
-        """Return a panel for a page, or a placeholder if it is slow or the page's time is up."""
-        deadline = g.started + (0 if is_slow else _PAGE_SECONDS)
-        try:
-            content = self.content(name, params, math.inf if params["wait"] else deadline)
-        except QueryCancelledError:
-            content = None
-        return macro(
-            "pieces.html", "panel", name, params.link_keeping_all(f"/panels/{name}"), content
-        )
-
-    def content(self, name: str, params: PageParams, deadline: float = math.inf) -> Markup:
-        """Return what is in a panel, or why it cannot be rendered."""
-        render, is_cached = PANELS[name]
-        revision, cache = self._cache
-        if revision != self.revision() or len(cache) > _MAX_CACHED:
-            cache = {}
-            self._cache = self.revision(), cache
-        is_disconnected = request.environ.get("waitress.client_disconnected", bool)
+def revision() -> str:
+    """Return a value that changes whenever the content of a panel may have changed."""
+    if "revision" not in g:
         history = current_history()
-        try:
-            key = name, params.cache_key
-            if key in cache:
-                return cache[key]
+        state = history.revision(), stamp([str(history.home.config)])
+        g.revision = f"{_SERVER_ID}-{hash(state):x}"
+    return str(g.revision)
+
+
+def panel_for_page(name: str, params: PageParams, *, is_slow: bool = False) -> Markup:
+    """Return a panel for a page, or a placeholder if it is slow or the page's time is up."""
+    deadline = g.started + (0 if is_slow else _PAGE_SECONDS)
+    try:
+        content = _content(name, params, math.inf if params["wait"] else deadline)
+    except QueryCancelledError:
+        content = None
+    return macro("pieces.html", "panel", name, params.link_keeping_all(f"/panels/{name}"), content)
+
+
+@routes.get("/panels/<name>")
+def one_panel(name: str) -> Markup:
+    return _content(name, current_params(), math.inf) if name in _panels else abort(404)
+
+
+def _content(name: str, params: PageParams, deadline: float) -> Markup:
+    """Return what is in a panel, or why it cannot be rendered."""
+    render, is_cached = _panels[name]
+    history, cache = current_history(), _cache(revision())
+    if len(cache) > _MAX_CACHED:
+        cache.clear()
+    is_disconnected = request.environ.get("waitress.client_disconnected", bool)
+    try:
+        key = name, params.cache_key
+        if (content := cache.get(key)) is None:
             with history.cancellable(lambda: time.monotonic() > deadline or is_disconnected()):
                 content = render(history, params)
-        except AgentlogError as error:
-            return macro("pieces.html", "problem", str(error))
-        if is_cached:
-            cache[key] = content
-        return content
+    except AgentlogError as error:
+        return macro("pieces.html", "problem", str(error))
+    if is_cached:
+        cache[key] = content
+    return content
+
+
+@lru_cache(maxsize=1)
+def _cache(revision: str) -> dict[Hashable, Markup]:
+    """Return the cached panels. A new revision starts with none, and drops the old ones."""
+    return {}

@@ -34,8 +34,7 @@ class _Renderer(RendererHTML):
         code = highlight(tokens[idx].content.removesuffix("\n"), language)
         return f'<pre class="code"><code>{code}</code></pre>\n'
 
-    def code_block(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        return self.fence(tokens, idx, options, env)
+    code_block = fence
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         address = escape(str(tokens[idx].attrs["href"]))

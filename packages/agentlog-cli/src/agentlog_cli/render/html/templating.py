@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
@@ -24,12 +23,6 @@ from agentlog_cli.render.text import describe_outcome
 from agentlog_query.conversation import ConversationEntry
 
 LOADER = PackageLoader("agentlog_cli.render.html")
-
-
-class Argument(NamedTuple):
-    name: str
-    text: str
-    language: str
 
 
 def prepare(environment: Environment) -> Environment:
@@ -66,19 +59,18 @@ def _cleaned(value: object) -> object:
     return clean(value) if type(value) is str else value
 
 
-def _arguments(entry: ConversationEntry) -> Iterator[Argument]:
-    """Yield a call's input, unless its diff says the same."""
+def _arguments(entry: ConversationEntry) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, text and language of a call's arguments, unless its diff says the same."""
     call = entry.call
     if not call or (call.family == "edit" and any(change.diff for change in entry.changes)):
         return
-    given: dict[str, Any] = call.input
-    for name, value in given.items():
+    for name, value in call.input.items():
         if not isinstance(value, str):
-            yield Argument(name, json.dumps(value, indent=2, ensure_ascii=False), "json")
+            yield name, json.dumps(value, indent=2, ensure_ascii=False), "json"
         elif name == "command" and call.family == "shell":
-            yield Argument(name, value, "bash")
+            yield name, value, "bash"
         else:
-            yield Argument(name, value, (call.file or "") if "\n" in value else "")
+            yield name, value, (call.file or "") if "\n" in value else ""
 
 
 def _characters(entry: ConversationEntry) -> int:

@@ -6,14 +6,13 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from agentlog_cli.output import count
 from agentlog_cli.render.figures import cost_text, duration, rounded, tokens_text
-from agentlog_cli.web.charts import Bar
-from agentlog_cli.web.pages.reports import usage_link
+from agentlog_cli.web.pages.tables import usage_link
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PageParams, session_address
 from agentlog_query import dashboard
@@ -29,6 +28,18 @@ _OUTCOME_COLOURS = {
     "partly done": "blue",
     **dict.fromkeys(dashboard.UNFINISHED, "red"),
 }
+
+
+class Bar(NamedTuple):
+    """A row of a ranking. `parts` are the sizes of its coloured pieces, by their CSS class."""
+
+    label: str
+    link: str
+    figure: str
+    parts: dict[str, float]
+    note: str = ""
+    tag: str = ""
+
 
 Ranking = Callable[[History, PageParams], Iterator[Bar]]
 
@@ -47,6 +58,8 @@ def _ranking(name: str, when_empty: str) -> Callable[[Ranking], Ranking]:
 
 
 def _costs(history: History, params: PageParams, by: str) -> Iterator[Bar]:
+    if by == "project" and params.root:
+        by = "branch"
     report = history.usage(by, params.selection, ROWS)
     for group, usage in report.rows.items():
         label = group or "(none)"
@@ -61,12 +74,8 @@ def _costs(history: History, params: PageParams, by: str) -> Iterator[Bar]:
 
 
 _ranking("cost-by-model", _NO_REQUESTS)(partial(_costs, by="model"))
+_ranking("cost-by-project", _NO_REQUESTS)(partial(_costs, by="project"))
 _ranking("cost-by-session", _NO_REQUESTS)(partial(_costs, by="session"))
-
-
-@_ranking("cost-by-project", _NO_REQUESTS)
-def _cost_by_project(history: History, params: PageParams) -> Iterator[Bar]:
-    return _costs(history, params, "branch" if params.root else "project")
 
 
 def _time_parts(row: dict[str, Any]) -> dict[str, float]:

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from flask import render_template
 from markupsafe import Markup
 
 from agentlog_cli.output import count
 from agentlog_cli.render.figures import cost_text, duration
-from agentlog_cli.web.charts import Point, column_chart
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PageParams
 from agentlog_query import dashboard
 from agentlog_query.errors import QueryError
+from agentlog_query.filters.dates import local_time
+from agentlog_query.filters.periods import Bucket
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
+
+_MAX_TICKS = 5
+_TICK_FORMATS = {"hour": "%H:%M", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}
+_TITLE_FORMATS = {
+    "hour": "%b %d, %H:%M",
+    "day": "%a %b %d, %Y",
+    "week": "Week of %b %d, %Y",
+    "month": "%B %Y",
+}
 
 # A figure's value, to compare, and its text.
 Measure = Callable[[History, Selection], tuple["float | None", str]]
@@ -51,7 +63,7 @@ def _has_sessions(params: PageParams) -> bool:
 
 
 def _figure(
-    name: str, link: Callable[[PageParams], str], *, better: int = 0, is_share: bool = False
+    name: str, link: str, *, better: int = 0, is_share: bool = False, **link_params: str
 ) -> Callable[[Measure], Measure]:
     """Register a headline figure. `better` is 1 if more is better, and -1 if less is."""
 
@@ -64,48 +76,39 @@ def _figure(
             change = None
             if value is not None and before is not None and (is_share or before):
                 change = round(value - before, 1) if is_share else round(100 * (value / before - 1))
-            return macro(
-                "cards.html",
-                "figure",
-                text,
-                link(params),
-                change=change,
-                unit=" pts" if is_share else "%",
-                better=better,
-                earlier=earlier_text if before is not None else "",
-            )
+            unit, earlier = " pts" if is_share else "%", "" if before is None else earlier_text
+            target = params.link(link, **link_params)
+            return macro("cards.html", "figure", text, target, change, unit, better, earlier)
 
         return measure
 
     return register
 
 
-@_figure("session-count", lambda params: params.link("/sessions"))
+@_figure("session-count", "/sessions")
 def _session_count(history: History, selection: Selection) -> tuple[float, str]:
     number = dashboard.count_sessions(history, selection)
     return number, f"{number:,}"
 
 
-@_figure("total-cost", lambda params: params.link("/usage", by="session"))
+@_figure("total-cost", "/usage", by="session")
 def _total_cost(history: History, selection: Selection) -> tuple[float | None, str]:
     total = history.usage("model", selection).total
     return total.cost, cost_text(total) if total.requests else "–"
 
 
-@_figure("active-time", lambda params: params.link("/reports/turn-time"))
+@_figure("active-time", "/reports/turn-time")
 def _active_time(history: History, selection: Selection) -> tuple[float, str]:
     active = dashboard.active_ms(history, selection)
     return active, duration(active)
 
 
-@_figure(
-    "problem-share", lambda params: params.link("/calls", only="problem"), better=-1, is_share=True
-)
+@_figure("problem-share", "/calls", better=-1, is_share=True, only="problem")
 def _problem_share(history: History, selection: Selection) -> tuple[float | None, str]:
     return _percent(dashboard.problem_percent(history, selection))
 
 
-@_figure("finished-share", lambda params: params.link("/reports/outcomes"), better=1, is_share=True)
+@_figure("finished-share", "/reports/outcomes", better=1, is_share=True)
 def _finished_share(history: History, selection: Selection) -> tuple[float | None, str]:
     return _percent(dashboard.finished_percent(history, selection))
 
@@ -117,17 +120,24 @@ def _percent(percent: float | None) -> tuple[float | None, str]:
     return round(percent, 1), f"{percent:.1f}%"
 
 
+class Point(NamedTuple):
+    bucket: Bucket
+    value: float
+    text: str
+    link: str
+
+
 @panel("activity")
 def _activity(history: History, params: PageParams) -> Markup:
     unit, counts = dashboard.sessions_over_time(history, params.selection)
+    if not any(counts.values()):
+        return macro("pieces.html", "nothing", "No sessions in this range.")
     points = [
         Point(b, n, count(n, "session"), params.during(b.since, b.until).link("/sessions"))
         for b, n in counts.items()
     ]
-    if not any(counts.values()):
-        return macro("pieces.html", "nothing", "No sessions in this range.")
-    chart = column_chart(unit, points, "{:,.0f}".format, min_step=1)
-    return macro("cards.html", "columns", chart, f"Sessions active each {unit}", "blue")
+    chart = _chart(unit, points, "{:,.0f}".format, min_step=1)
+    return macro("cards.html", "chart", *chart, f"Sessions active each {unit}", "blue")
 
 
 @panel("spending")
@@ -144,5 +154,40 @@ def _spending(history: History, params: PageParams) -> Markup:
     ]
     if not any(point.value for point in points):
         return macro("pieces.html", "nothing", "No priced requests in this range.")
-    chart = column_chart(unit, points, lambda d: f"${d:,.2f}".removesuffix(".00"), min_step=0.01)
-    return macro("cards.html", "columns", chart, f"Estimated at API prices, by {unit}", "teal")
+    chart = _chart(unit, points, lambda d: f"${d:,.2f}".removesuffix(".00"), min_step=0.01)
+    return macro("cards.html", "chart", *chart, f"Estimated at API prices, by {unit}", "teal")
+
+
+def _chart(
+    unit: str, points: list[Point], axis_text: Callable[[float], str], min_step: float
+) -> tuple[list[dict[str, object]], list[tuple[float, str]]]:
+    """Return a chart's columns, and each grid line's distance from the top and its label.
+
+    Lengths are in percent, so that one SVG fits any width with its text unscaled.
+    """
+    largest = max(point.value for point in points)
+    step = _round_step(max(largest / 4, min_step))
+    lines = max(math.ceil(largest / step), 1)
+    width, every = 100 / len(points), math.ceil(len(points) / _MAX_TICKS)
+    # Over more than a year, a day of the month says less than the year.
+    tick_format = _TICK_FORMATS["month" if unit == "week" and len(points) > 52 else unit]
+    columns: list[dict[str, object]] = []
+    for index, point in enumerate(points):
+        start = local_time(point.bucket.since)
+        has_tick = len(points) <= 7 or index % every == every // 2
+        column = {
+            "left": round(index * width, 3),
+            "width": round(width, 3),
+            "height": round(max(100 * point.value / (step * lines), point.value > 0), 2),
+            "title": f"{start.strftime(_TITLE_FORMATS[unit])}: {point.text}",
+            "tick": start.strftime(tick_format) if has_tick else "",
+            "link": point.link,
+        }
+        columns.append(column)
+    return columns, [(100 - 100 * n / lines, axis_text(n * step)) for n in range(lines + 1)]
+
+
+def _round_step(least: float) -> float:
+    """Return the first of 1, 2, 5, 10, 20... that is large enough."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)

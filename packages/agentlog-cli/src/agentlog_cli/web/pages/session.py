@@ -33,14 +33,15 @@ def session_page(typed: str) -> ResponseReturnValue:
     if session_id != typed:
         return redirect(params.link_keeping_all(session_address(session_id)))
     session = history.session(session_id)
+    for_panels = PageParams(params.root, {"session": session_id, "wait": params["wait"]})
     focus = _focus(history, session_id, params)
     start = focus[0] if focus else params.number("start")
     return render_template(
         "session.html",
         session=session,
-        params=PageParams(params.root, {"session": session_id, "wait": params["wait"]}),
+        params=for_panels,
         query=params["q"],
-        head=_heading(history, session),
+        head=_heading(history, for_panels),
         chunk=_chunk(history, session, start - start % CHUNK_LENGTH, focus),
         has_many_turns=session.prompts > _MAX_TURNS_AT_ONCE,
     )
@@ -70,7 +71,9 @@ def _focus(history: History, session_id: str, params: PageParams) -> list[int]:
     return history.find_positions(session_id, record) if record else []
 
 
-def _heading(history: History, session: SessionInfo) -> Markup:
+@panel("heading", is_cached=False)
+def _heading(history: History, params: PageParams) -> Markup:
+    session = history.session(params["session"])
     session_id, resume, parent = session.session, None, None
     with suppress(AgentlogError):
         resume = resumption(history, session_id).command
@@ -109,11 +112,6 @@ def _entry_name(position: int | None, entry: ConversationEntry) -> str:
 
 def _file_link(session: SessionInfo, path: str) -> str:
     return address("/file", repository=session.repo_root, path=path)
-
-
-@panel("heading", is_cached=False)
-def _heading_panel(history: History, params: PageParams) -> Markup:
-    return _heading(history, history.session(params["session"]))
 
 
 @panel("chunk", is_cached=False)

@@ -1,4 +1,4 @@
-"""What `agentlog usage` and `agentlog report` print, as tables whose rows lead further."""
+"""The pages that are one table, whose rows lead further: usage, reports, calls and labels."""
 
 from __future__ import annotations
 
@@ -21,21 +21,16 @@ _FIELDS = {
     "agent": "harness",
     **{name: name for name in ("model", "project", "branch", "goal", "outcome")},
 }
+_USAGE_TABS = [(group, group.capitalize()) for group in GROUPS]
+_LABEL_RUNS = 10
 _CALLS_OF = {"tool-failures": "failed", "tool-causes": "problem", "recovery": "failed"}
 
 
-@routes.get("/usage")
-def usage_page() -> str:
+@routes.get("/<any(calls, files, labels, reports, sessions, usage):name>")
+def plain_page(name: str) -> str:
+    """These pages need no query of their own: their panels do the work."""
     params = current_params()
-    groups = [(group, group.capitalize()) for group in GROUPS]
-    return render_template(
-        "usage.html", params=params.replace(by=params["by"] or "day"), groups=groups
-    )
-
-
-@routes.get("/reports")
-def list_page() -> str:
-    return render_template("reports.html", params=current_params(), reports=all_reports())
+    return render_template(f"{name}.html", params=params, reports=all_reports(), tabs=_USAGE_TABS)
 
 
 @routes.get("/reports/<name>")
@@ -99,3 +94,22 @@ def _row_link(params: PageParams, report: str, row: dict[str, Any]) -> str | Non
     if first in _FIELDS and value:
         return params.narrowed_to(_FIELDS[first], value).link("/sessions")
     return None
+
+
+@panel("calls")
+def _calls(history: History, params: PageParams) -> Markup:
+    wanted = {name: params[name] for name in ("only", "cause", "tool", "purpose", "session")}
+    found = history.calls(params.selection, PAGE_ROWS, params.offset, **wanted)
+    return macro("tables.html", "calls", params, found)
+
+
+@panel("labelled-messages")
+def _labelled_messages(history: History, params: PageParams) -> Markup:
+    wanted = {name: params[name] for name in ("reaction", "reply", "model")}
+    found = history.labelled_messages(params.selection, PAGE_ROWS, params.offset, **wanted)
+    return macro("tables.html", "labelled_messages", params, found)
+
+
+@panel("label-runs")
+def _label_runs(history: History, params: PageParams) -> Markup:
+    return macro("tables.html", "label_runs", history.label_runs(_LABEL_RUNS).rows)
