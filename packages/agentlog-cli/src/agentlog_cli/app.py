@@ -34,16 +34,10 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        if not ctx.resilient_parsing:
+            # For the list in `--help`: the whole first sentence, which click would cut to one line.
+            command.short_help = command.get_short_help_str(_MAX_HELP_CHARS)
         return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Give each command its whole first sentence, which click would cut to one line."""
-        named = ((name, self.get_command(ctx, name)) for name in self.list_commands(ctx))
-        rows = [
-            (name, c.get_short_help_str(_MAX_HELP_CHARS)) for name, c in named if c and not c.hidden
-        ]
-        with formatter.section("Commands"):
-            formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> None:
         try:

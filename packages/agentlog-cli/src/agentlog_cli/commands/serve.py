@@ -22,6 +22,6 @@ def command(home: Home, root: str | None, port: int | None, no_open: bool) -> No
         agentlog serve
         agentlog serve --global --port 8000 --no-open
     """
-    from agentlog_cli.web.server import serve
+    from agentlog_cli.web.app import serve
 
     serve(home, root, port, open_browser=not no_open)

@@ -1,4 +1,4 @@
-"""Checking the installation and the warehouse. No fact here names a project or quotes a log."""
+"""Checking the installation and warehouse. The output names no project and quotes no log."""
 
 from __future__ import annotations
 
@@ -49,12 +49,15 @@ def run_checks(home: Home) -> Iterator[Check]:
     try:
         yield from _warehouse(home)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        way_back = _REBUILD if is_damage(error) else f"unless that passes, {_REBUILD}"
-        yield Check("warehouse", False, f"{error}; {way_back}")
+        advice = _REBUILD if is_damage(error) else f"unless that passes, {_REBUILD}"
+        yield Check("warehouse", False, f"{error}; {advice}")
     except (AgentlogError, OSError) as error:
         yield Check("warehouse", False, abbreviate_home(str(error)))
     yield _home(home)
-    yield _launcher(home)
+    fault, repair = check_launcher(home)
+    yield Check(
+        "launcher", not fault, fault or (dated_repair(repair) if repair else "no fault found")
+    )
     yield from (Check("disk", False, problem) for problem in disk_problems(home.path))
     yield from (Check("state", False, problem) for problem in state_problems(home))
     roots = [repository.root for repository in all_repositories(home)]
@@ -116,9 +119,3 @@ def _warehouse(home: Home) -> Iterator[Check]:
         yield Check(
             "sync", False, f"the last one could not read all of {agent}; run `agentlog sync`"
         )
-
-
-def _launcher(home: Home) -> Check:
-    problem, repair = check_launcher(home)
-    detail = problem or (dated_repair(repair) if repair else "no fault found")
-    return Check("launcher", not problem, detail)

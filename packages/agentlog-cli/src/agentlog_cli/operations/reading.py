@@ -10,6 +10,7 @@ from agentlog_format.layout import CONFIG, FOLDER
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_query.history import History
+from agentlog_query.sqlite.damage import is_damage
 from agentlog_query.sqlite.database import file_identity
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
@@ -54,7 +55,7 @@ def remember_config(home: Home, repository: Repository) -> None:
             from agentlog_writer.home.config import accept_config_edits
 
             accept_config_edits(home, repository.root)
-            # The same time, so that only another edit is newer.
+            # Give the entry the config's time, so that only another edit is newer.
             os.utime(repository.entry_path(home), ns=(edited, edited))
 
 
@@ -63,7 +64,7 @@ class RebuiltError(AgentlogError):
 
 
 class _SelfRepairingWarehouse(Warehouse):
-    """Replaces itself if the `with` block runs into damage."""
+    """Rebuilds itself from the logs if the `with` block finds it damaged."""
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -100,8 +101,6 @@ def _open_and_update(home: Home, root: str | None) -> Warehouse:
 
 def _set_aside(home: Home, error: Exception, identity: int | None) -> bool:
     """Set the warehouse aside if an error says that it is damaged, and tell whether it did."""
-    from agentlog_query.sqlite.damage import is_damage
-
     if not is_damage(error):
         return False
     from agentlog_query.sqlite.maintenance import set_aside
@@ -125,8 +124,6 @@ def _update(warehouse: Warehouse, root: str | None) -> None:
         try:
             warehouse.refresh(root)
         except (sqlite3.OperationalError, OSError, AgentlogError) as error:
-            from agentlog_query.sqlite.damage import is_damage
-
             if is_damage(error):
                 raise
             cause = str(error) if isinstance(error, sqlite3.Error) else describe_error(error)

@@ -20,7 +20,6 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.files import write_atomically
-from agentlog_writer.home.git import try_git
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.repositories import mend_repository, start_recording, stop_recording
 from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
@@ -73,7 +72,7 @@ def initialise(
     settings = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
     is_new_config = settings is None
     if settings is None:
-        # After a `git clean`, what the user had chosen still holds.
+        # If `git clean` deleted the config, restore the user's last settings.
         settings = {**defaults.repository_keys(), **(known.config if known else {})}
     ignored = defaults._replace(**settings).gitignore
     # Hooks first: a settings file that is refused should leave the repository as it was.
@@ -96,7 +95,7 @@ def initialise(
 
 
 def stop(home: Home, folder: str) -> StopResult:
-    """Stop recording the repository around `folder`, and remove our hooks."""
+    """Stop recording the repository around `folder`, and remove agentlog's hooks."""
     root = checkout_at(home, folder).root
     if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog stop` in a project")
@@ -114,11 +113,6 @@ def stop(home: Home, folder: str) -> StopResult:
             restrictions.save_findings()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
     return StopResult(root, hooks, was_initialised=not repository.bars_all_history)
-
-
-def is_ignored(root: str) -> bool:
-    """Tell whether git would leave a new log out of a commit."""
-    return try_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None
 
 
 def _import_again(home: Home) -> None:

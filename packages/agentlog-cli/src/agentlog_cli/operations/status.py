@@ -13,7 +13,7 @@ from typing import NamedTuple
 from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.removal import unfinished_removal
-from agentlog_cli.operations.setup import checkout_at, is_ignored
+from agentlog_cli.operations.setup import checkout_at
 from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
 from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS
@@ -31,6 +31,7 @@ from agentlog_writer.home.config import (
     repository_config_path,
 )
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home, damaged_states
+from agentlog_writer.home.git import try_git
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
@@ -60,6 +61,7 @@ class Status(NamedTuple):
     hooks: list[AgentStatus]
     stats: Stats | None
     config: str | None
+    # Whether git would leave a new log out of a commit.
     gitignore: bool
     last_error: Note | None
     # The last failure before a capture that worked.
@@ -119,7 +121,7 @@ def read_status(home: Home) -> Status:
         hooks=hooks,
         stats=stats,
         config=f"{FOLDER}/{CONFIG}" if scope and repository_config_path(root).exists() else None,
-        gitignore=is_ignored(root),
+        gitignore=try_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None,
         last_error=last_error(home, root),
         past_error=last_error(home, root, past=True),
         launcher_repair=launcher_repair,

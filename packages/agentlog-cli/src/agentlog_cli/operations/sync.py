@@ -10,11 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_cli.operations.reading import (
-    RebuiltError,
-    open_warehouse,
-    remember_config,
-)
+from agentlog_cli.operations.reading import RebuiltError, open_warehouse, remember_config
 from agentlog_format.ids import full_id
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.stamps import size_of
@@ -87,8 +83,8 @@ def _sync(
             sync_records.end_run(warehouse, run, "stopped", None)
             raise
         except Exception as error:
-            is_plain = isinstance(error, sqlite3.OperationalError)
-            cause = str(error) if is_plain else describe_error(error)
+            is_safe_to_show = isinstance(error, sqlite3.OperationalError)
+            cause = str(error) if is_safe_to_show else describe_error(error)
             # The same failure may keep this from being written too.
             with suppress(sqlite3.DatabaseError):
                 sync_records.end_run(warehouse, run, "failed", cause)
@@ -109,11 +105,11 @@ def _import_all(
         warehouse.refresh()
     if damaged := warehouse.listed(states.DAMAGED_LOGS):
         _restore(warehouse, scans, set(damaged))
-    reports = [scan.report() for scan in scans.values()]
-    sync_records.save_harnesses(warehouse, map(_StoreScan.harness, scans.values(), reports))
+    reports, harnesses = zip(*(scan.results() for scan in scans.values()))
+    sync_records.save_harnesses(warehouse, harnesses)
     # Last, because a saved source is not read again to learn its client's version.
     sync_records.save_sources(warehouse, (s for scan in scans.values() for s in scan.imported))
-    return reports
+    return list(reports)
 
 
 def _import(
@@ -151,7 +147,7 @@ def _import(
 
 
 def _restore(warehouse: Warehouse, scans: dict[str, _StoreScan], logs: set[str]) -> None:
-    """Get back what damaged logs have lost, from their private copies and their transcripts."""
+    """Restore what damaged logs have lost, from their private copies and their transcripts."""
     from agentlog_hooks.capture.cursor import restart_if_logged_in
     from agentlog_query.sqlite.index.copies import restore_originals
 
@@ -195,7 +191,7 @@ class _StoreScan:
             self.problems.append(describe_error(error))
 
     def add(self, source: Source, captured: Captured) -> None:
-        """Count a capture. One that met a bug is not `imported`, so the next sync tries again."""
+        """Count a capture. If it hit a bug it is not `imported`, so the next sync tries again."""
         self._captures.append(captured)
         locator = _locator(source)
         state = self._states[locator] = SourceState(
@@ -211,16 +207,19 @@ class _StoreScan:
         else:
             self.imported.append(state)
 
-    def report(self) -> AgentReport:
+    def results(self) -> tuple[AgentReport, HarnessState]:
+        """Return what to tell the user, and what to save about the agent."""
         location, problems = abbreviate_home(str(self._location)), list(self.problems)
         sessions = sum(state.sessions for state in self._states.values())
         damaged_lines = sum(state.damaged_lines for state in self._states.values())
-        # A chat that was opened and left without a word is no session, and no problem.
+        # Having no sessions is no problem in itself: every chat may be empty.
         if damaged_lines and not sessions:
             problems.append(
                 f"{location} has conversations but none could be read; upgrade agentlog"
             )
-        return AgentReport(
+        versions = filter(None, (captured.client_version for captured in self._captures))
+        newest = max(versions, key=_version_numbers, default=None)
+        report = AgentReport(
             agent=self._agent.id,
             location=location,
             is_found=self._location.exists(),
@@ -229,33 +228,28 @@ class _StoreScan:
             records=sum(captured.records for captured in self._captures),
             unknown_records=sum(captured.unknown for captured in self._captures),
             damaged_lines=damaged_lines,
-            notice=self._version_notice(),
+            notice=_version_notice(self._agent, newest) if newest else None,
             problems=problems,
         )
-
-    def harness(self, report: AgentReport) -> HarnessState:
-        return HarnessState(
+        return report, HarnessState(
             id=self._agent.id,
             name=self._agent.name,
             default_agent=self._agent.default_persona,
             is_found=report.is_found,
             location=report.location,
             location_variables=self._agent.variables,
-            version_seen=self._newest_version(),
+            version_seen=newest,
             notice=report.notice,
             problem=next(iter(report.problems), None),
         )
 
-    def _newest_version(self) -> str | None:
-        versions = filter(None, (captured.client_version for captured in self._captures))
-        return max(versions, key=_version_numbers, default=None)
 
-    def _version_notice(self) -> str | None:
-        if newest := self._newest_version():
-            tested = self._agent.adapter.TESTED_VERSION
-            if _version_numbers(newest)[:2] > _version_numbers(tested)[:2]:
-                return f"{self._agent.name} {newest} is newer than {tested}, the last one tested"
-        return None
+def _version_notice(agent: Agent, version: str) -> str | None:
+    tested = agent.adapter.TESTED_VERSION
+    is_newer = _version_numbers(version)[:2] > _version_numbers(tested)[:2]
+    return (
+        f"{agent.name} {version} is newer than {tested}, the last one tested" if is_newer else None
+    )
 
 
 def _is_forgotten(home: Home, source: Source) -> bool:

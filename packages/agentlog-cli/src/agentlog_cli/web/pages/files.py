@@ -12,10 +12,15 @@ from markupsafe import Markup
 from agentlog_cli.render.html.code import highlight_lines
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PAGE_ROWS, PageParams, session_address
-from agentlog_cli.web.readable import NotReadableError, readable_location
+from agentlog_format.layout import FOLDER
 from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
+from agentlog_query.provenance.paths import Location
 from agentlog_query.provenance.why import Explanation, Target
+from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.git import try_git
+from agentlog_writer.home.repositories import all_repositories
+from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 _CHANGES_PER_PAGE = 20
 _LINES_PER_PAGE = 2000
@@ -23,12 +28,16 @@ _LINES_PER_PAGE = 2000
 _MAX_BYTES_AT_ONCE = 15_000
 
 
+class NotReadableError(NotFoundError):
+    """Raised for a file that the page does not open. Its logged changes can still be shown."""
+
+
 @routes.get("/file")
 def file_page() -> str:
     params, refusal, size = current_params(), None, 0
     params = params.replace(repository=params["repository"] or params.root)
     try:
-        location = readable_location(current_history(), params["repository"], params["path"])
+        location = _readable_location(current_history(), params["repository"], params["path"])
         size = os.path.getsize(location.absolute) if os.path.isfile(location.absolute) else 0
     except NotReadableError as error:
         refusal = str(error)
@@ -55,7 +64,7 @@ def _files(history: History, params: PageParams) -> Markup:
 def _history(history: History, params: PageParams) -> Markup:
     root, path, limit = params["repository"], params["path"], params.page * _CHANGES_PER_PAGE
     try:
-        found: object = history.why(Target(readable_location(history, root, path), None), limit)
+        found: object = history.why(Target(_readable_location(history, root, path), None), limit)
     except NotReadableError:
         found = history.logged_changes(root, path, limit)
     return macro("file_panels.html", "history", params, found, _CHANGES_PER_PAGE)
@@ -63,7 +72,7 @@ def _history(history: History, params: PageParams) -> Markup:
 
 @panel("blame", is_cached=False)
 def _blame(history: History, params: PageParams) -> Markup:
-    location = readable_location(history, params["repository"], params["path"])
+    location = _readable_location(history, params["repository"], params["path"])
     try:
         lines = history.blame(location)
     except NotFoundError as error:
@@ -88,6 +97,36 @@ def _line(history: History, params: PageParams) -> Markup:
 
 
 def _changes_behind_line(history: History, params: PageParams) -> list[Explanation]:
-    location = readable_location(history, params["repository"], params["path"])
+    location = _readable_location(history, params["repository"], params["path"])
     line = params.number("line")
     return history.why(Target(location, range(line, line + 1))).rows
+
+
+def _readable_location(history: History, root: str, path: str) -> Location:
+    """Return a file of a repository that the user has used agentlog in, or is serving from.
+
+    An address or a log can name any path, so the page opens a file only through this check.
+    """
+    checkout = find_checkout(history.home, os.getcwd())
+    if not (checkout and checkout.root == root):
+        is_known = any(repository.root == root for repository in all_repositories(history.home))
+        checkout = find_checkout(history.home, root) if is_known else None
+    if not (checkout and checkout.root == root):
+        raise NotReadableError(
+            "the page opens files only in repositories that it knows; run `agentlog init` or"
+            " `agentlog serve` in this one"
+        )
+    # Checked before the disk is touched: merely looking at a Windows share signs in to it.
+    is_relative = not (os.path.isabs(path) or os.path.splitdrive(path)[0] or "\0" in path)
+    real = os.path.realpath(os.path.join(checkout.top, path)) if is_relative else ""
+    top = os.path.join(checkout.top, "")
+    if not real.startswith(top):
+        raise NotReadableError("this file is outside its repository, so the page does not open it")
+    inside = real.removeprefix(top).replace(os.sep, "/")
+    is_internal = {".git", FOLDER} & set(inside.lower().split("/"))
+    if is_internal or is_secret_file(inside) or is_secret_file(path):
+        raise NotReadableError("this file may hold secrets, so the page does not open it")
+    is_logged = history.has_logged_change(root, inside)
+    if not (is_logged or try_git(checkout.top, "ls-files", "--", f":(literal){inside}")):
+        raise NotReadableError("the page opens only files that git tracks or a session changed")
+    return Location(checkout, inside)
