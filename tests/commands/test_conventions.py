@@ -24,6 +24,11 @@ def test_wrong_usage_is_one_line_and_exit_2(sandbox, arguments):
     assert done.stdout == "" and done.stderr.count("\n") == 1 and "--help" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["export", "forget", "prune", "show"])
+def test_wrong_usage_points_to_the_commands_own_help(sandbox, name):
+    assert f"`agentlog {name} --help`" in sandbox.run(name, code=2).stderr
+
+
 def test_a_mistyped_command_gets_a_suggestion(sandbox):
     assert "did you mean search" in sandbox.run("serach", code=2).stderr
 

@@ -99,7 +99,7 @@ class Command(click.Command):
             values["history"] = history
             if "session_id" in given:
                 values["session_id"] = history.find_session(given["session_id"], root)
-            self.callback(**{name: values[name] for name in wanted})
+            ctx.invoke(self.callback, **{name: values[name] for name in wanted})
 
     def _takes_filter(self) -> bool:
         return any(parameter.name == "terms" for parameter in self.params)
