@@ -21,7 +21,7 @@ from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_fold
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.log_folder import prepare_log_folder
-from agentlog_writer.home.repositories import mend_repository, start_recording, stop_recording
+from agentlog_writer.home.repositories import repair_repository, start_recording, stop_recording
 from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
 from agentlog_writer.privacy.config import REPOSITORY_KEYS, Config
 
@@ -68,7 +68,7 @@ def initialise(
     if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog init` in a project")
     agents = [find_agent(name) for name in agent_ids] or [a for a in AGENTS if a.is_present(root)]
-    defaults, known = load_config(home), mend_repository(home, root)
+    defaults, known = load_config(home), repair_repository(home, root)
     settings = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
     is_new_config = settings is None
     if settings is None:
@@ -86,7 +86,7 @@ def initialise(
     link_launcher(home)
     start_recording(home, root, settings)
     wait_for_open_writers()
-    if known and known.bars_all_history:
+    if known and known.stopped_without_init:
         _import_again(home)
     advice = {
         a.id: a.installer.advice(checkout, root) if a.installer else [_NO_HOOKS] for a in agents
@@ -99,7 +99,7 @@ def stop(home: Home, folder: str) -> StopResult:
     root = checkout_at(home, folder).root
     if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog stop` in a project")
-    if repository := mend_repository(home, root):
+    if repository := repair_repository(home, root):
         remember_config(home, repository)
     repository = stop_recording(home, root)
     wait_for_open_writers()
@@ -112,7 +112,7 @@ def stop(home: Home, folder: str) -> StopResult:
             restrictions.tie_worktrees()
             restrictions.save_findings()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
-    return StopResult(root, hooks, was_initialised=not repository.bars_all_history)
+    return StopResult(root, hooks, was_initialised=not repository.stopped_without_init)
 
 
 def _import_again(home: Home) -> None:

@@ -74,7 +74,7 @@ class Repository(NamedTuple):
         return bool(self.first_stop) or any(end is not None for _, end in self.periods)
 
     @property
-    def bars_all_history(self) -> bool:
+    def stopped_without_init(self) -> bool:
         """Tell whether `stop` has run but `init` never has. Its past is not imported until then."""
         return bool(self.first_stop) and not self.periods
 
@@ -82,7 +82,7 @@ class Repository(NamedTuple):
         """Tell whether `stop` covers that time, so that nothing of it may be logged."""
         if self.periods and self.periods[0].start <= at:
             return not self.was_recording(at)
-        return self.bars_all_history or 0 < self.first_stop <= at
+        return self.stopped_without_init or 0 < self.first_stop <= at
 
     def was_stopped_between(self, first: float, last: float) -> bool:
         """Tell whether `stop` covers any time in a span of epoch ms."""
@@ -145,7 +145,7 @@ def note_repository(home: Home, root: str) -> None:
     _new_entry(home, root).save(home)
 
 
-def mend_repository(home: Home, root: str) -> Repository | None:
+def repair_repository(home: Home, root: str) -> Repository | None:
     """Replace a repository's entry if it is damaged, follow its move, and return it."""
     try:
         _load(home, root)
@@ -158,7 +158,7 @@ def mend_repository(home: Home, root: str) -> Repository | None:
 
 def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository:
     """Record from now on, and accept `config` as the repository's."""
-    known = mend_repository(home, root)
+    known = repair_repository(home, root)
     repository = known or _new_entry(home, root)
     if not repository.is_in_place:
         repository = repository._replace(since=now_ms())
@@ -175,7 +175,7 @@ def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository
 
 def stop_recording(home: Home, root: str) -> Repository:
     """Record nothing that happens from now on."""
-    repository = mend_repository(home, root) or _new_entry(home, root)
+    repository = repair_repository(home, root) or _new_entry(home, root)
     if repository.is_started:
         repository.periods[-1] = repository.periods[-1]._replace(end=now_ms())
         repository.save(home)
