@@ -39,6 +39,11 @@ class SessionStart(_Base, kw_only=True, tag="session_start"):
     root: Optional[str] = None
     worktree: Optional[str] = None
     remote: Optional[str] = None
+    commit: Optional[str] = None
+    root_commit: Optional[str] = None
+    user: Optional[str] = None
+    user_name: Optional[str] = None
+    machine: Optional[str] = None
     version: Optional[str] = None
     scripted: bool = False
     agent_name: Optional[str] = None

@@ -41,6 +41,10 @@ class SessionRow(Row):
     last_record_at: int = 0
     opening: str | None = None
     is_received: int = 0
+    user: str | None = None
+    user_name: str | None = None
+    machine: str | None = None
+    start_commit: str | None = None
 
 
 class MessageRow(Row):

@@ -59,6 +59,10 @@ TABLES = {
         last_record_at="its last record of any kind",
         opening="its first record's id and time, which a fork shares",
         is_received="1 if its logs came from someone else, as through git",
+        user="the address of the person who ran it, in lower case",
+        user_name="that person's name",
+        machine="the host name of the computer that it ran on",
+        start_commit="the commit that was checked out when it started",
     ),
     "message": Description(
         "A prompt, a model request with its response, a tool's output or text from the client.",
@@ -106,7 +110,7 @@ TABLES = {
     "file_change": _FILE_CHANGE,
     "event": Description(
         "What happened in a session besides messages. The format's specification lists the data.",
-        kind="compaction, error, interrupted, tool-rejected, unknown and so on",
+        kind="commit, pull_request, compaction, error, interrupted, tool-rejected, unknown and so on",
     ),
     "session_command": Description(
         "A slash command that the user ran.",
