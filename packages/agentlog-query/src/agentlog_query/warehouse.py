@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
-from agentlog_query.sqlite.log_folders import changed_folders
+from agentlog_query.sqlite.log_folders import changed_folders, log_folders
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.repositories import follow_move
 
@@ -21,7 +21,7 @@ class Warehouse(Database):
 
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        return bool(changed_folders(self, root)) or self.is_stale()
+        return bool(changed_folders(self, log_folders(self.home, root))) or self.is_stale()
 
     def follow_move(self, root: str | None) -> None:
         """Save the move of a repository that is now at `root`, for `refresh` to apply."""
@@ -33,15 +33,20 @@ class Warehouse(Database):
     def refresh(self, root: str | None = None) -> None:
         """Index what is new in the home folder's logs and in a repository's, or in all of them.
 
+        Logs that were imported or pulled are always indexed, as they can be of any project.
         This also finishes any prune, forget or redact that was cut short.
         """
         self.follow_move(root)
         if self.is_stale():
             self._apply_pending_changes()
-        if changed := changed_folders(self, root):
+        if changed := changed_folders(self, log_folders(self.home, root)):
             from agentlog_query.sqlite.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
+        if self.is_stale(states.RECEIVED):
+            from agentlog_query.sqlite.index.sources import index_sources
+
+            index_sources(self)
         if self.is_stale(states.PURGE):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 

@@ -25,6 +25,11 @@ _ROWS = {
     "label": "label WHERE labeller != 'rules'",
     **{table: table for table in ("label_input", "label_run", "label_run_task")},
 }
+# The range finds the ids within a session quickly, but may hold its subagents' too.
+LABELS_UNDER_ID = """
+    FROM label WHERE labeller != 'rules'
+    AND (record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0')
+"""
 # The stamp that a migration leaves in a warehouse whose labels have never been in the file.
 _UNSAVED = "unsaved"
 

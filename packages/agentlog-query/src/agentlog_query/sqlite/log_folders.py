@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_format.layout import APPENDED, SESSIONS, list_logs, repository_sessions
+from agentlog_format.layout import APPENDED, list_logs, repository_sessions
 from agentlog_query.sqlite.database import Database
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home import Home
@@ -15,6 +16,7 @@ from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import is_linked
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
+from agentlog_writer.home.sources import source_folders
 
 # Up to this many logs, each is checked, which also finds appends by tools that skip the lock.
 _MAX_LOGS_CHECKED = 500
@@ -23,10 +25,12 @@ COUNTED, CLONED, IGNORED = "counted", "cloned", "ignored"
 
 
 class LogFolder(NamedTuple):
-    """The home folder's logs (no `repository`), or a repository's, which are read from copies."""
+    """The home folder's logs, a source's, or a repository's, which are read from copies."""
 
     home: Home
     repository: Repository | None
+    # The folder of a source of received logs.
+    source: Path | None = None
 
     @property
     def root(self) -> str | None:
@@ -35,7 +39,7 @@ class LogFolder(NamedTuple):
     @property
     def written(self) -> Path:
         """Where the logs are appended to."""
-        return repository_sessions(self.root) if self.root else self.home.sessions
+        return repository_sessions(self.root) if self.root else self.source or self.home.sessions
 
     @property
     def indexed(self) -> Path:
@@ -44,7 +48,7 @@ class LogFolder(NamedTuple):
 
     @property
     def state_name(self) -> str:
-        return f"folder {self.repository.key if self.repository else SESSIONS}"
+        return f"folder {self.repository.key if self.repository else self.written.name}"
 
     @property
     def is_usable(self) -> bool:
@@ -107,11 +111,17 @@ def log_folders(home: Home, root: str | None = None) -> list[LogFolder]:
     return folders
 
 
-def changed_folders(warehouse: Database, root: str | None) -> list[LogFolder]:
+def received_folders(home: Home) -> list[LogFolder]:
+    return [LogFolder(home, None, source) for source in source_folders(home)]
+
+
+def every_folder(home: Home) -> list[LogFolder]:
+    return log_folders(home) + received_folders(home)
+
+
+def changed_folders(warehouse: Database, folders: Iterable[LogFolder]) -> list[LogFolder]:
     """Return each folder that differs from when it was indexed."""
-    return [
-        f for f in log_folders(warehouse.home, root) if f.has_changed(warehouse.state(f.state_name))
-    ]
+    return [folder for folder in folders if folder.has_changed(warehouse.state(folder.state_name))]
 
 
 def index_again(warehouse: Database) -> None:

@@ -13,11 +13,14 @@ from pathlib import Path
 from agentlog_query.model import RULES_VERSION
 from agentlog_writer.home import Home
 from agentlog_writer.home.removals import removals_digest
+from agentlog_writer.home.sources import received_digest
 
 # The stamps of files in the home folder.
 LABELS = "labels"
 REMOVALS = "removals"
 MOVES = "moves"
+# Named like a log folder's state, so that `index_again` clears it too.
+RECEIVED = "folder received"
 # Work that a killed command leaves for the next.
 # As JSON: the sessions being forgotten or redacted, and the logs that could not be changed.
 FORGETTING = "forgetting"
@@ -27,6 +30,8 @@ UNERASED = "unerased"
 PURGE = "purge"
 # As JSON: the names of the logs with new damage, which `sync` restores from the transcripts.
 DAMAGED_LOGS = "damaged logs"
+# As JSON: the folders of the sources that are indexed, by which one that is deleted is noticed.
+SOURCES = "sources"
 # When the machine had started, in epoch seconds, as of the last check for such damage.
 MACHINE_STARTED = "machine started"
 # The `RULES_VERSION` that made the rows.
@@ -46,6 +51,7 @@ STAMPS: dict[str, Callable[[Home], str | None]] = {
     LABELS: lambda home: _file_stamp(home.labels),
     MOVES: lambda home: _file_stamp(home.moves),
     REMOVALS: removals_digest,
+    RECEIVED: received_digest,
     RULES: lambda home: str(RULES_VERSION),
     # Work that a command has begun is done once its state is empty again.
     **dict.fromkeys((FORGETTING, REDACTING, UNERASED, PURGE), lambda home: None),

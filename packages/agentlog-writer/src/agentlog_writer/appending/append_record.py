@@ -18,6 +18,7 @@ from agentlog_writer.appending.validation import (
     FIELD_NAMES,
     checked_record,
     json_fields,
+    own_fields,
     retry_without_surrogates,
 )
 from agentlog_writer.errors import InvalidRecordError
@@ -29,9 +30,6 @@ from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.removals import Removal, all_removals, is_forgotten_log, removals_digest
 from agentlog_writer.home.repositories import follow_move
 from agentlog_writer.privacy.policy import Policy
-
-# Names that callers give to tool output in fields of their own.
-_OUTPUT_FIELDS = {"content", "output", "stdout", "stderr"}
 
 
 def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, Any]) -> None:
@@ -85,9 +83,7 @@ class _NamedLog(LogWriter):
         elif known.issuperset(fields):
             self._append([record], policy)
         else:
-            if fields["type"].startswith("tool_") and not policy.config.log_tool_results:
-                known |= _OUTPUT_FIELDS
-            own = {name: value for name, value in fields.items() if name not in known}
+            own = own_fields(fields, policy.config)
             self._append([record], policy, lambda kept: _storable(json_fields(kept) | own))
 
     def _find_header(self, record: Record) -> None:

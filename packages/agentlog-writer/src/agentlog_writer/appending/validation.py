@@ -10,6 +10,7 @@ import msgspec
 
 from agentlog_format import Record
 from agentlog_writer.errors import InvalidRecordError
+from agentlog_writer.privacy.config import Config
 
 Fields = TypeVar("Fields")
 Result = TypeVar("Result")
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 _CLASSES = {each.__struct_config__.tag: each for each in get_args(Record)}
 # By record type, the fields that the format defines.
 FIELD_NAMES = {tag: frozenset(("type", *each.__struct_fields__)) for tag, each in _CLASSES.items()}
+# Names that callers give to tool output in fields of their own.
+_OUTPUT_FIELDS = {"content", "output", "stdout", "stderr"}
 
 
 def checked_record(fields: Mapping[str, Any]) -> Record:
@@ -26,6 +29,14 @@ def checked_record(fields: Mapping[str, Any]) -> Record:
     except msgspec.ValidationError as error:
         raise InvalidRecordError(f"not a valid {fields['type']} record: {error}") from None
     return record
+
+
+def own_fields(fields: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """Return the fields that the format does not define, and that the config allows."""
+    known = FIELD_NAMES[fields["type"]]
+    if fields["type"].startswith("tool_") and not config.log_tool_results:
+        known |= _OUTPUT_FIELDS
+    return {name: value for name, value in fields.items() if name not in known}
 
 
 def json_fields(record: object) -> dict[str, Any]:

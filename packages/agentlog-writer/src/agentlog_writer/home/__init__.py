@@ -67,6 +67,8 @@ class Home:
         # Logs of sessions outside any recording repository, and copies of repositories' logs.
         self.sessions = path / SESSIONS
         self.copies = path / "copies"
+        # Logs that were imported or pulled, in a folder for each source.
+        self.received = path / "received"
 
         # What the user decided, and what was learned on the way. None of it can be rebuilt.
         self.repositories = path / "repositories"

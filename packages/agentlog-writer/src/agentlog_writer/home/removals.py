@@ -86,14 +86,19 @@ def forget_if_in_folder(
     home: Home, session_id: str, folders: Iterable[str | None], started: int
 ) -> None:
     """Forget a session now if it began in one of these folders before that was forgotten."""
+    if (removal := folder_removal(home, folders, started)) and not is_forgotten(home, session_id):
+        Removal(session_id, removal.removed_at, through=None).save(home)
+
+
+def folder_removal(home: Home, folders: Iterable[str | None], started: int) -> Removal | None:
+    """Return the `forget_folder` that covers a session which began in one of these folders."""
     if not os.access(home.removals.folder, os.F_OK):
-        return
+        return None
     paths = [Path(folder) for folder in folders if folder]
     for folder in {above for path in paths for above in (path, *path.parents)}:
         if (removal := find_removal(home, _folder_id(str(folder)))) and removal.bars(started):
-            if not is_forgotten(home, session_id):
-                Removal(session_id, removal.removed_at, through=None).save(home)
-            return
+            return removal
+    return None
 
 
 def forget_log(home: Home, file_name: str) -> None:

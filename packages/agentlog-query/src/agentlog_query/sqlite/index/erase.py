@@ -26,8 +26,8 @@ from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.log_reading import lines_of, read_header
 from agentlog_query.sqlite.index.received import removal_of_log
-from agentlog_query.sqlite.label_file import Execute, changing_labels
-from agentlog_query.sqlite.log_folders import index_again, log_folders
+from agentlog_query.sqlite.label_file import LABELS_UNDER_ID, Execute, changing_labels
+from agentlog_query.sqlite.log_folders import every_folder, index_again
 from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_query.sqlite.sql_parts import select_values
 from agentlog_writer.errors import LockTimeoutError
@@ -40,13 +40,8 @@ from agentlog_writer.home.removals import (
     forget_with_parent,
 )
 
-# The range finds ids within the session quickly, but may hold its subagents' too.
-_LABELS_UNDER_ID = """
-    FROM label WHERE labeller != 'rules'
-    AND (record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0')
-"""
 _OWN_LABELLED_RECORDS = f"""
-    SELECT DISTINCT record_id {_LABELS_UNDER_ID} AND (
+    SELECT DISTINCT record_id {LABELS_UNDER_ID} AND (
         record_id = ?1 OR record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
         OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
 """
@@ -126,7 +121,7 @@ class _Eraser:
                 (agent, native_id(removal.session_id)),
             )
         # Labels can outlast their rows, after a rebuild. Subagents go with their parent.
-        self._change_labels(f"DELETE {_LABELS_UNDER_ID}", (removal.session_id,))
+        self._change_labels(f"DELETE {LABELS_UNDER_ID}", (removal.session_id,))
 
     def _erase_labels(self, session_id: str) -> None:
         for record_id in self._db.execute(_OWN_LABELLED_RECORDS, (session_id,)).fetchall():
@@ -172,7 +167,7 @@ class _Eraser:
         indexed = {
             self._home.path / row[0] for row in self._db.execute("SELECT path FROM log_file")
         }
-        for folder in log_folders(self._home):
+        for folder in every_folder(self._home):
             copies = list_logs(folder.indexed) if folder.repository else []
             for entry in (*folder.written_logs(), *copies):
                 if folder.indexed / entry.name not in indexed:

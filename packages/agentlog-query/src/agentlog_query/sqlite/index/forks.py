@@ -36,9 +36,13 @@ _RANK = """
 """
 
 
+def relatives_of(db: sqlite3.Connection, session_id: str) -> set[str]:
+    return {row[0] for row in db.execute(_RELATIVES, (session_id,))} - {session_id}
+
+
 def overlapping_family(db: sqlite3.Connection, session_id: str) -> list[str]:
     """Return a session and its relatives, origins first, if it has a message that one also has."""
-    relatives = {row[0] for row in db.execute(_RELATIVES, (session_id,))} - {session_id}
+    relatives = relatives_of(db, session_id)
     if not any(
         db.execute(_SHARES_A_MESSAGE, (session_id, other)).fetchone() for other in relatives
     ):

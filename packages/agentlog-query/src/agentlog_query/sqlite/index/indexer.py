@@ -10,7 +10,7 @@ from pathlib import Path
 from agentlog_format import SessionStart
 from agentlog_format.layout import list_logs
 from agentlog_format.times import to_ms
-from agentlog_query.model.entries import LogEntry, corrected_session, with_corrections
+from agentlog_query.model.entries import LogEntry, with_corrections
 from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
@@ -19,9 +19,11 @@ from agentlog_query.sqlite.index.archives import unpack_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
 from agentlog_query.sqlite.index.forks import CopyFilter, overlapping_family
 from agentlog_query.sqlite.index.log_reading import LogFileRow, logs_of
+from agentlog_query.sqlite.index.merging import is_merged, session_entries
 from agentlog_query.sqlite.index.ownership import (
     Claim,
     assign_roles,
+    note_arrival,
     owning_repository,
     read_claim,
     role_without_earlier_log,
@@ -72,7 +74,7 @@ class Indexer:
         for folder in folders:
             folder.clear_appended_flag()
             digest = folder.digest()
-            archives = unpack_archives(self._warehouse, folder)
+            archives = set() if folder.source else unpack_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
                     update_copies(folder, archives)
@@ -151,7 +153,10 @@ class Indexer:
     def _changed_logs(self, folder: LogFolder, archives: set[str]) -> list[str]:
         prefix = self._stored_path(folder.indexed) + "/"
         rows = self._db.execute(
-            "SELECT path, size, modified_ns FROM log_file WHERE repo_root IS ?", (folder.root,)
+            "SELECT path, size, modified_ns FROM log_file"
+            " WHERE path > ? AND path < ? AND repo_root IS ?",
+            # "0" is the character after "/".
+            (prefix, prefix[:-1] + "0", folder.root),
         )
         known = {path: (size, modified) for path, size, modified in rows}
         changed = []
@@ -194,8 +199,10 @@ class Indexer:
         is_known = log.session_id == session_id and log.role == COUNTED
         log.session_id, corrections = session_id, log.corrections
         session = load_row(self._db, SessionRow, session_id)
-        if not (session and is_known) and logs_of(self._warehouse, session_id):
-            self._index_further_log(claim, session)
+        logs = logs_of(self._warehouse, session_id)
+        # Where a received log is merged with another, a new record can change what is taken of it.
+        if logs and (not (session and is_known) or is_merged(self._home, logs)):
+            self._index_further_log(claim, session, logs)
             return
         log.role = COUNTED
         entries = (entry for entry in log.new_entries(self._home) if not entry[0].revision)
@@ -204,12 +211,16 @@ class Indexer:
         if log.corrections > corrections:
             self.rebuild([session_id])
 
-    def _index_further_log(self, claim: Claim, session: SessionRow | None) -> None:
+    def _index_further_log(
+        self, claim: Claim, session: SessionRow | None, logs: list[LogFileRow]
+    ) -> None:
         """Rebuild a session with another log, whose records may come first or not count at all."""
         log = claim.log
         if session and not session.is_received and log.repo_root not in (None, session.repo_root):
             # The user's own log was here first. Record that, as a rebuild could not tell.
             mark_received(self._home.path / log.path)
+        if all(log.path != earlier.path for earlier in logs):
+            note_arrival(self._home, claim, self._claims(logs))
         self._note_without_indexing(log)
         if not self.rebuild([log.session_id]) and session:
             log.role = role_without_earlier_log(claim, session)
@@ -218,19 +229,17 @@ class Indexer:
                 self._add_records(session, with_corrections(log.new_entries(self._home)))
             save_rows(self._db, [log])
 
+    def _claims(self, logs: list[LogFileRow]) -> list[Claim]:
+        present = (log for log in logs if (self._home.path / log.path).exists())
+        return [claim for log in present if (claim := read_claim(self._home, log, self._moves))]
+
     def _index_from_start(self, logs: list[LogFileRow], copy_filter: CopyFilter) -> None:
         logs = [log for log in logs if (self._home.path / log.path).exists()]
-        claims = [claim for log in logs if (claim := read_claim(self._home, log, self._moves))]
-        if counted := assign_roles(self._home, claims):
+        if counted := assign_roles(self._home, self._claims(logs)):
             if not _may_be_indexed(self._home, counted[0].header):
                 return
-            has_corrections = any(claim.log.corrections for claim in counted)
-            for claim in counted:
-                claim.log.rewind()
-            entries: Iterable[LogEntry] = chain(*(c.log.new_entries(self._home) for c in counted))
-            if has_corrections:
-                header, entries = corrected_session(counted[0].header, entries)
-                counted[0] = counted[0]._replace(header=header)
+            header, entries = session_entries(self._home, counted)
+            counted[0] = counted[0]._replace(header=header)
             self._add_records(self._new_session(counted), entries, copy_filter)
         save_rows(self._db, logs)
 

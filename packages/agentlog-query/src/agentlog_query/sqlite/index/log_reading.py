@@ -37,6 +37,11 @@ class LogFileRow(Row):
     corrections: int = 0
     role: str | None = None
 
+    def source_folder(self, home: Home) -> Path | None:
+        """Return the folder of the source that it was imported or pulled from, if it was."""
+        is_received = self.path.startswith(f"{home.received.name}/")
+        return (home.path / self.path).parent if is_received else None
+
     def rewind(self) -> None:
         """Have the log read again from its start."""
         self.indexed_bytes = self.checksum = 0

@@ -1,7 +1,7 @@
 """Telling the user's own logs from received ones, which came from someone else.
 
-A log is received if git tracked it when we first saw it and this machine did not write it, or if it
-lies in another repository than the one that its session ran in.
+A log is received if it was imported or pulled, if git tracked it when we first saw it and this
+machine did not write it, or if it lies in another repository than the one that its session ran in.
 """
 
 from __future__ import annotations
@@ -46,6 +46,15 @@ def is_received(copy: Path, root: str, folder: str | None) -> bool:
     return not is_within(folder, root) or _marker(copy).exists()
 
 
+def mark_late(log: Path) -> None:
+    """Record permanently that another received log of the same session was here before this one."""
+    os.close(open_private(_late_marker(log)))
+
+
+def is_late(log: Path) -> bool:
+    return _late_marker(log).exists()
+
+
 def session_folder(header: SessionStart, moves: Sequence[Move]) -> str | None:
     """Return where a session ran, after any moves since."""
     folder = header.root or header.cwd
@@ -67,3 +76,8 @@ def removal_of_log(home: Home, header: SessionStart) -> Removal | None:
 def _marker(copy: Path) -> Path:
     # A hash, so that no name of a forgotten session stays behind.
     return copy.parent / "received" / file_key(copy.name)
+
+
+def _late_marker(log: Path) -> Path:
+    # Replacing a source's log changes only what follows the "+" in its name.
+    return log.parent / "late" / file_key(log.name.partition("+")[0])

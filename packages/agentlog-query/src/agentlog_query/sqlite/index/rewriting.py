@@ -17,7 +17,7 @@ from agentlog_query.sqlite.damage import delete_set_aside
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.log_reading import LogFileRow, lines_of, logs_of
-from agentlog_query.sqlite.log_folders import COUNTED, index_again, log_folders
+from agentlog_query.sqlite.log_folders import COUNTED, every_folder, index_again
 from agentlog_query.sqlite.maintenance import compact, empty_write_ahead_log
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import replacing
@@ -103,8 +103,13 @@ class OutdatedRecords:
 def reindex_later(warehouse: Database, indexer: Indexer, session_ids: Iterable[str]) -> None:
     """Drop sessions' rows, for `refresh` to read from what their logs hold now."""
     indexer.delete(session_ids)
-    warehouse.set_state(states.PURGE, f"{_COMPACT} {os.urandom(8).hex()}")
+    purge_later(warehouse)
     index_again(warehouse)
+
+
+def purge_later(warehouse: Database) -> None:
+    """Have `refresh` clear from the disk what this transaction deletes."""
+    warehouse.set_state(states.PURGE, f"{_COMPACT} {os.urandom(8).hex()}")
 
 
 def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
@@ -126,7 +131,7 @@ def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
 
 
 def _delete_drafts(home: Home) -> None:
-    folders = (folder for folder in log_folders(home) if folder.is_usable)
+    folders = (folder for folder in every_folder(home) if folder.is_usable)
     places = {place for folder in folders for place in (folder.written, folder.indexed)}
     for place in (*places, home.spool.folder):
         if drafts := list(place.glob(".*.jsonl.*.tmp")):
