@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +13,9 @@ from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
+
+if TYPE_CHECKING:
+    from agentlog_hooks.capture.other_home import OtherHome
 
 _PROBLEMS_SHOWN = 5
 
@@ -24,28 +28,55 @@ _PROBLEMS_SHOWN = 5
     metavar="HOME",
     help="Read another home folder, such as a backup or another machine's.",
 )
+@click.option(
+    "--user",
+    "typed_user",
+    metavar="ADDRESS",
+    help="Whose home that is, as ADDRESS or 'Name <ADDRESS>'. Default: its git config's user.",
+)
 @options.as_json
-def command(home: Home, user_home: Path | None, as_json: bool) -> None:
+def command(home: Home, user_home: Path | None, typed_user: str | None, as_json: bool) -> None:
     """Import the history that your agents already keep, and whatever hooks have missed.
 
     \b
         agentlog sync
         agentlog sync --from /mnt/old-laptop/home/me
+        agentlog sync --from /mnt/shared/home --user teammate@example.com
     """
+    other_home = _other_home(user_home, typed_user)
     current_root(home)
     with progress_bar() as show:
-        reports = open_and_sync(home, user_home, partial(show, "Importing"))
+        reports = open_and_sync(home, other_home, partial(show, "Importing"))
     found = [report for report in reports if report.is_found or report.problems]
     output.print_rows(reports, as_json, map(_summary, found))
     if not (found or as_json):
         note(f"No agent history found; looked in {', '.join(r.location for r in reports)}")
     for notice in filter(None, (report.notice for report in found)):
         note(notice)
+    if other_home and (unnamed := sum(report.sessions_without_user for report in found)):
+        note(
+            f"That home's git config names no user for {count(unnamed, 'session')}."
+            " To name one, run this again with --user ADDRESS."
+        )
     problems = [problem for report in found for problem in report.problems]
     for problem in problems[1:_PROBLEMS_SHOWN]:
         note(problem)
     if problems:
         raise AgentlogError(f"{count(len(problems), 'source')} could not be read: {problems[0]}")
+
+
+def _other_home(folder: Path | None, typed_user: str | None) -> OtherHome | None:
+    if not folder:
+        if typed_user is not None:
+            raise click.UsageError("--user says whose home --from reads; give --from too")
+        return None
+    from agentlog_hooks.capture.other_home import OtherHome
+    from agentlog_writer.home.users import User
+
+    user = User.parse(typed_user or "")
+    if typed_user is not None and not user:
+        raise click.UsageError(f"--user takes an address or 'Name <address>', not {typed_user!r}")
+    return OtherHome(folder, user)
 
 
 def _summary(report: AgentReport) -> str:

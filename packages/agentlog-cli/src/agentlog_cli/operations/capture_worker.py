@@ -16,19 +16,23 @@ from agentlog_writer.home import Home
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+    from agentlog_hooks.capture.other_home import OtherHome
+
 _MIN_SOURCES_FOR_A_PROCESS = 8
 
 
-def capture_all(home: Home, sources: Sequence[Source]) -> Iterator[CaptureResult]:
+def capture_all(
+    home: Home, sources: Sequence[Source], other_home: OtherHome | None
+) -> Iterator[CaptureResult]:
     """Yield a result for each source, while the next ones are being captured."""
     if len(sources) < _MIN_SOURCES_FOR_A_PROCESS:
-        yield from _capture_each(home, sources)
+        yield from _capture_each(home, sources, other_home)
         return
     import multiprocessing
 
     receiver, sender = multiprocessing.Pipe(duplex=False)
     cwd = os.getcwd()
-    arguments = home, sources, cwd, sender, receiver
+    arguments = home, sources, other_home, cwd, sender, receiver
     worker = multiprocessing.Process(target=_work, args=arguments, daemon=True)
     # On macOS and Windows it starts as `python -c`, which imports from the current folder.
     os.chdir(home.path)
@@ -51,7 +55,12 @@ def capture_all(home: Home, sources: Sequence[Source]) -> Iterator[CaptureResult
 
 
 def _work(
-    home: Home, sources: Sequence[Source], cwd: str, sender: Connection, receiver: Connection
+    home: Home,
+    sources: Sequence[Source],
+    other_home: OtherHome | None,
+    cwd: str,
+    sender: Connection,
+    receiver: Connection,
 ) -> None:
     import signal
 
@@ -61,9 +70,11 @@ def _work(
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
     with suppress(BrokenPipeError):
-        for result in _capture_each(home, sources):
+        for result in _capture_each(home, sources, other_home):
             sender.send(result)
 
 
-def _capture_each(home: Home, sources: Sequence[Source]) -> Iterator[CaptureResult]:
-    return Capturer(home, retry_after_bugs=True).capture_all(sources)
+def _capture_each(
+    home: Home, sources: Sequence[Source], other_home: OtherHome | None
+) -> Iterator[CaptureResult]:
+    return Capturer(home, retry_after_bugs=True, other_home=other_home).capture_all(sources)

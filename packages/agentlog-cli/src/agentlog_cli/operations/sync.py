@@ -7,7 +7,6 @@ import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_cli.operations.reading import RebuiltError, open_warehouse, remember_config
@@ -31,6 +30,7 @@ from agentlog_writer.home.repositories import all_repositories
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture.capturer import Captured
+    from agentlog_hooks.capture.other_home import OtherHome
 
 # A second sync waits for the first, which can take minutes on a first import.
 _LOCK_WAIT_SECONDS = 3600
@@ -49,12 +49,13 @@ class AgentReport(NamedTuple):
     damaged_lines: int
     notice: str | None
     problems: list[str]
+    sessions_without_user: int
 
 
 def open_and_sync(
-    home: Home, user_home: Path | None, on_progress: Callable[[int, int], None]
+    home: Home, other_home: OtherHome | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
-    """Capture and index the agents' stores, which are under `user_home` if that is given.
+    """Capture and index the agents' stores, which are in `other_home` if that is given.
 
     If the warehouse turns out to be damaged, this runs again on the rebuilt one.
     """
@@ -62,9 +63,9 @@ def open_and_sync(
         remember_config(home, repository)
     catch_up(home)
     with suppress(RebuiltError), open_warehouse(None, home, update=False) as warehouse:
-        return _sync(warehouse, user_home, on_progress)
+        return _sync(warehouse, other_home, on_progress)
     with open_warehouse(None, home) as warehouse:
-        return _sync(warehouse, user_home, on_progress)
+        return _sync(warehouse, other_home, on_progress)
 
 
 def has_new_history(warehouse: Warehouse) -> bool:
@@ -73,12 +74,12 @@ def has_new_history(warehouse: Warehouse) -> bool:
 
 
 def _sync(
-    warehouse: Warehouse, user_home: Path | None, on_progress: Callable[[int, int], None]
+    warehouse: Warehouse, other_home: OtherHome | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
     with warehouse.waiting_at_most(_LOCK_WAIT_SECONDS):
         run = sync_records.start_run(warehouse)
         try:
-            reports = _import_all(warehouse, user_home, on_progress)
+            reports = _import_all(warehouse, other_home, on_progress)
         except KeyboardInterrupt:
             sync_records.end_run(warehouse, run, "stopped", None)
             raise
@@ -95,16 +96,16 @@ def _sync(
 
 
 def _import_all(
-    warehouse: Warehouse, user_home: Path | None, on_progress: Callable[[int, int], None]
+    warehouse: Warehouse, other_home: OtherHome | None, on_progress: Callable[[int, int], None]
 ) -> list[AgentReport]:
     check_logs_after_restart(warehouse)
-    scans = {agent.id: _StoreScan(agent, user_home, warehouse) for agent in AGENTS}
+    scans = {agent.id: _StoreScan(agent, other_home, warehouse) for agent in AGENTS}
     if sources := [source for scan in scans.values() for source in scan.new_sources]:
-        _import(warehouse, scans, sources, on_progress)
+        _import(warehouse, scans, sources, other_home, on_progress)
     else:
         warehouse.refresh()
     if damaged := warehouse.listed(states.DAMAGED_LOGS):
-        _restore(warehouse, scans, set(damaged))
+        _restore(warehouse, scans, set(damaged), other_home)
     reports, harnesses = zip(*(scan.results() for scan in scans.values()))
     sync_records.save_harnesses(warehouse, harnesses)
     # Last, because a saved source is not read again to learn its client's version.
@@ -116,6 +117,7 @@ def _import(
     warehouse: Warehouse,
     scans: dict[str, _StoreScan],
     sources: list[Source],
+    other_home: OtherHome | None,
     on_progress: Callable[[int, int], None],
 ) -> None:
     from agentlog_cli.operations.capture_worker import capture_all
@@ -129,7 +131,8 @@ def _import(
     with FileLock(warehouse.home.sync_lock, wait=_LOCK_WAIT_SECONDS):
         if warehouse.is_stale():
             warehouse.refresh()
-        for done, (source, result) in enumerate(capture_all(warehouse.home, sources), 1):
+        results = capture_all(warehouse.home, sources, other_home)
+        for done, (source, result) in enumerate(results, 1):
             if isinstance(result, str):
                 scans[source.agent].problems.append(f"{_locator(source)}: {result}")
             elif not _is_forgotten(warehouse.home, source):
@@ -146,7 +149,9 @@ def _import(
         warehouse.refresh()
 
 
-def _restore(warehouse: Warehouse, scans: dict[str, _StoreScan], logs: set[str]) -> None:
+def _restore(
+    warehouse: Warehouse, scans: dict[str, _StoreScan], logs: set[str], other_home: OtherHome | None
+) -> None:
     """Restore what damaged logs have lost, from their private copies and their transcripts."""
     from agentlog_hooks.capture.cursor import restart_if_logged_in
     from agentlog_query.sqlite.index.copies import restore_originals
@@ -160,14 +165,15 @@ def _restore(warehouse: Warehouse, scans: dict[str, _StoreScan], logs: set[str])
         if restart_if_logged_in(warehouse.home, full_id(source.agent, source.key), logs)
     ]
     index_again(warehouse)
-    _import(warehouse, scans, sources, lambda done, total: None)
+    _import(warehouse, scans, sources, other_home, lambda done, total: None)
     warehouse.set_state(states.DAMAGED_LOGS, None)
 
 
 class _StoreScan:
     """What one run finds in one agent's store, and what it captures from there."""
 
-    def __init__(self, agent: Agent, user_home: Path | None, warehouse: Warehouse) -> None:
+    def __init__(self, agent: Agent, other_home: OtherHome | None, warehouse: Warehouse) -> None:
+        user_home = other_home.folder if other_home else None
         self._agent, self._location = agent, agent.store.location(user_home)
         self._parser_version = agent.store.PARSER_VERSION
         self._states: dict[str, SourceState] = {}
@@ -180,6 +186,9 @@ class _StoreScan:
         try:
             for source in agent.store.sources(user_home):
                 state = known.get(locator := _locator(source))
+                session_id = full_id(source.agent, source.key)
+                if other_home and other_home.restart_to_fill_in_user(warehouse.home, session_id):
+                    state = None
                 if state and not source.is_new(state, self._parser_version):
                     self._states[locator] = state
                 elif _is_forgotten(warehouse.home, source):
@@ -230,6 +239,7 @@ class _StoreScan:
             damaged_lines=damaged_lines,
             notice=_version_notice(self._agent, newest) if newest else None,
             problems=problems,
+            sessions_without_user=sum(c.sessions_without_user for c in self._captures),
         )
         return report, HarnessState(
             id=self._agent.id,

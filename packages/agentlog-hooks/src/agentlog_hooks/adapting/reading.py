@@ -18,6 +18,7 @@ from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import Home
+from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.repositories import all_repositories
 
 State = TypeVar("State")
@@ -34,7 +35,8 @@ class Batch(NamedTuple):
     A call is a `ToolCall` with its output in `result`, followed by a `FileChange` for each file it
     changed. One that was yielded with no `status` is yielded again, whole, once it has one.
     A record that a fork copied has the `id` it has in its `origin`. Set `start.root` only where
-    `start.cwd` may not lead to the repository.
+    `start.cwd` may not lead to the repository, and `start.remote` and `start.commit` where the
+    client recorded them.
     """
 
     start: SessionStart
@@ -43,16 +45,21 @@ class Batch(NamedTuple):
     moves: Sequence[tuple[int, str]] = ()
 
 
+def with_folders(batch: Batch) -> Iterator[tuple[Record, str]]:
+    """Yield each record with the folder in which the agent worked at the time."""
+    moves = {index: absolute(folder) for index, folder in batch.moves}
+    cwd = absolute(batch.start.cwd) if batch.start.cwd else folder_of(batch.start)
+    for index, record in enumerate(batch.records):
+        cwd = moves.get(index, cwd)
+        yield record, cwd
+
+
+def folder_of(start: SessionStart) -> str:
+    return absolute(start.root or start.cwd or ".")
+
+
 class StartOver(Exception):
     """The saved state no longer fits the source. Capture reads it again from the start."""
-
-
-class RecordedProject(msgspec.Struct):
-    """What the client recorded of the repository, which identifies it once its folder is gone."""
-
-    origin_url: str | None = None
-    commit: str | None = None
-    pull_request_urls: list[str] = []
 
 
 class Reading:
@@ -78,8 +85,6 @@ class Reading:
         self.bug: Exception | None = None
         # While logs are being corrected, `Tail` collects here the epoch ms of each line it reads.
         self.line_times: set[int] | None = None
-        # Adapters fill in what they come across. None of it is logged.
-        self.project = RecordedProject()
         self._saved = saved
         self._state: Any = None
 

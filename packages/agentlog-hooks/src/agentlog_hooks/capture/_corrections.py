@@ -59,6 +59,7 @@ from agentlog_hooks.capture._new_records import (
     fold_change,
     ids_in_record,
 )
+from agentlog_writer.appending.headers import header_remote
 from agentlog_writer.privacy.policy import Policy
 
 _MESSAGES = (UserMsg, AssistantMsg, Reasoning, HarnessMsg)
@@ -121,7 +122,8 @@ class Corrector:
         self._previous_id = start.id
         if not isinstance(logged, SessionStart) or self._takes_lost_records_id(start):
             return []
-        where = {name: getattr(logged, name) for name in ("cwd", "root", "worktree", "remote")}
+        where = {name: getattr(logged, name) for name in ("cwd", "root", "worktree")}
+        where["remote"] = header_remote(start.remote, logged.remote)
         # These can come from a file beside the transcript, which may be gone.
         details = {
             name: getattr(start, name) or getattr(logged, name)

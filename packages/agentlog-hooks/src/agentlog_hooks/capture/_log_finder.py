@@ -10,7 +10,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from agentlog_format import SessionStart, read_log
+from agentlog_format import LogReader, SessionStart, read_log
+from agentlog_format.jsonl import complete_lines
 from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.places import Place, open_place
@@ -90,6 +91,17 @@ def read_header(path: str | Path) -> SessionStart | None:
     if os.path.islink(path) or not os.path.isfile(path):
         return None
     return next((r for r in islice(read_log(path), 1) if isinstance(r, SessionStart)), None)
+
+
+def corrected_header(paths: Iterable[str], session_id: str) -> SessionStart | None:
+    """Return a session's header with its corrections, decoding no other record."""
+    reader, headers = LogReader(), []
+    for path in paths:
+        with open(path, "rb") as stream:
+            lines = (line for line, _ in complete_lines(stream) if b'"session_start"' in line)
+            headers += [r for line in lines for r in reader.decode(line) if type(r) is SessionStart]
+    own = (header for header in headers if header.session_id == session_id)
+    return max(own, key=lambda header: header.revision, default=None)
 
 
 def _name_parts(name: str) -> tuple[str, str]:

@@ -19,9 +19,9 @@ from agentlog_format import HarnessMsg, Record, SessionStart, Title
 from agentlog_format.ids import full_id
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.contracts import Source
-from agentlog_hooks.adapting.reading import Batch, StartOver
+from agentlog_hooks.adapting.reading import Batch, StartOver, folder_of, with_folders
 from agentlog_hooks.agents import find_agent
-from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders, with_folders
+from agentlog_hooks.capture._survey import Survey, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import FolderMatcher
 from agentlog_hooks.capture.restricted_turns import SessionTurns, TurnRules

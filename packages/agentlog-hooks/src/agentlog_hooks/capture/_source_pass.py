@@ -12,12 +12,13 @@ import msgspec
 
 from agentlog_format import Event, FileChange, Record, SessionStart, ToolCall, read_log
 from agentlog_format.ids import change_id, full_id
+from agentlog_format.layout import log_name
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import find_agent
-from agentlog_hooks.capture._log_finder import LogFinder, find_logs, read_header
+from agentlog_hooks.capture._log_finder import LogFinder, corrected_header, find_logs, read_header
 from agentlog_hooks.capture._new_records import CopyFilter, LoggedIds
 from agentlog_hooks.capture._withheld import note_withheld, without_withheld
 from agentlog_hooks.capture.cursor import Cursor, decode_cursor
@@ -31,6 +32,8 @@ from agentlog_writer.home.removals import forget_if_in_folder
 if TYPE_CHECKING:
     from agentlog_hooks.capture._corrections import Corrector
     from agentlog_hooks.capture._restriction_filter import RestrictionFilter
+    from agentlog_hooks.capture.other_home import OtherHome
+    from agentlog_writer.appending.headers import ThisMachine
 
 
 class _Mode(Enum):
@@ -83,7 +86,9 @@ class SourcePass:
         finder: LogFinder,
         copies: CopyFilter,
         restrictions: RestrictionFilter | None,
+        ran_on: ThisMachine | OtherHome,
     ) -> None:
+        self._ran_on = ran_on
         self._home, self._source, self._cursor_file = home, source, cursor_file
         self._finder, self._copies, self._restrictions = finder, copies, restrictions
         self._source_id = full_id(source.agent, source.key)
@@ -165,7 +170,7 @@ class SourcePass:
 
     def _append(self, batch: Batch) -> None:
         recorder, logged, place, corrector, _ = session = self._session(batch.start)
-        session_id = recorder.session_id
+        session_id, batch = recorder.session_id, self._cursor.git_events.added_to(batch)
         given_ids = [record.id for record in batch.records] if corrector else []
         records = self._prepare(batch, session)
         own = self._copies.without_logged(records, self._cursor.origins, place)
@@ -216,12 +221,17 @@ class SourcePass:
             return self._sessions[session_id]
         place = finder.place_of_logs(start, cursor.logs.get(session_id, ()))
         forget_if_in_folder(self._home, session_id, (start.cwd, place.root), to_ms(start.t))
-        recorder, corrector = Recorder(self._home, start, place), None
         # A corrected header may give another name. The session goes on in the log that it has.
-        names = cursor.log_names(session_id)
+        names, new_name = (
+            cursor.log_names(session_id),
+            log_name(start.t, start.agent, start.session),
+        )
         if not names and self._may_correct:
-            names = finder.other_names(place, recorder.log_name, session_id)
-        recorder.log_name = min(names, default=recorder.log_name)
+            names = finder.other_names(place, new_name, session_id)
+        if self._mode is not _Mode.CONTINUE or session_id not in cursor.logs:
+            self._complete_header(start, find_logs(place, names or [new_name]))
+        recorder, corrector = Recorder(self._home, start, place), None
+        recorder.log_name = min(names, default=new_name)
         logged = LoggedIds(cursor.running.setdefault(session_id, set()))
         if self._may_correct:
             paths = self._find_logs(recorder, place)
@@ -240,6 +250,15 @@ class SourcePass:
         session = _SessionLog(recorder, logged, place, corrector, finder.place(start))
         self._sessions[session_id] = session
         return session
+
+    def _complete_header(self, start: SessionStart, logs: list[str]) -> None:
+        """Add who ran a session, and where. What its logs say of that is never changed."""
+        if logged := corrected_header(logs, str(start.session_id)):
+            start.user, start.user_name = logged.user, logged.user_name
+            start.machine, start.root_commit = logged.machine, logged.root_commit
+            start.commit = start.commit or logged.commit
+        self._ran_on.complete(start)
+        self._cursor.starts[str(start.session_id)] = start
 
     def _finish_correcting(self) -> None:
         cursor, last_ms = self._cursor, max(self._source_times, default=0)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from agentlog_format import Record, SessionStart, read_log
+from agentlog_format import SessionStart, read_log
 from agentlog_format.layout import list_logs
 from agentlog_hooks.adapting.contracts import Source
-from agentlog_hooks.adapting.reading import Batch, Reading
+from agentlog_hooks.adapting.reading import Batch, Reading, folder_of, with_folders
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._log_finder import read_header
 from agentlog_hooks.capture.cursor import Cursor
@@ -19,7 +18,7 @@ from agentlog_hooks.capture.projects.matching import FolderMatcher
 from agentlog_hooks.capture.restricted_turns import SessionTurns
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import project_address
-from agentlog_writer.home.paths import absolute, upwards
+from agentlog_writer.home.paths import upwards
 
 _RECORDS_AT_ONCE = 1000
 
@@ -41,10 +40,9 @@ class Survey:
             cursor.starts.setdefault(str(batch.start.session_id), batch.start)
             survey.add(batch)
         for start in list(survey.starts.values())[:1]:
-            evidence, recorded = survey.evidence[folder_of(start)], reading.project
-            evidence.origin = project_address(recorded.origin_url or "")
-            evidence.add_start_commit(recorded.commit or "")
-            evidence.add_pull_requests(" ".join(recorded.pull_request_urls))
+            evidence = survey.evidence[folder_of(start)]
+            evidence.origin = project_address(start.remote or "")
+            evidence.add_start_commit(start.commit or "")
         return survey
 
     @classmethod
@@ -100,16 +98,3 @@ def _logged_evidence(home: Home, folders: set[str]) -> dict[str, list[ProjectEvi
             if (start := read_header(log.path)) and (folder := folder_of(start)) in folders:
                 found[folder].append(Survey.of_log(log.path).evidence[folder])
     return found
-
-
-def with_folders(batch: Batch) -> Iterator[tuple[Record, str]]:
-    """Yield each record with the folder in which the agent worked at the time."""
-    moves = {index: absolute(folder) for index, folder in batch.moves}
-    cwd = absolute(batch.start.cwd) if batch.start.cwd else folder_of(batch.start)
-    for index, record in enumerate(batch.records):
-        cwd = moves.get(index, cwd)
-        yield record, cwd
-
-
-def folder_of(start: SessionStart) -> str:
-    return absolute(start.root or start.cwd or ".")

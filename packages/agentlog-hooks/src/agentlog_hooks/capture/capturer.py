@@ -14,6 +14,7 @@ from agentlog_hooks.capture._log_finder import LogFinder
 from agentlog_hooks.capture._new_records import CopyFilter, OriginNotLogged
 from agentlog_hooks.capture._source_pass import SourcePass
 from agentlog_hooks.capture.health import describe_error, note_error, note_success
+from agentlog_writer.appending.headers import ThisMachine
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.locks import FileLock
@@ -22,6 +23,7 @@ from agentlog_writer.home.restrictions import load_restrictions
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture._restriction_filter import RestrictionFilter
+    from agentlog_hooks.capture.other_home import OtherHome
 
 
 class Captured(NamedTuple):
@@ -35,6 +37,7 @@ class Captured(NamedTuple):
     client_version: str | None
     # Where the adapter failed on a line, which is not logged yet.
     bug: str | None = None
+    sessions_without_user: int = 0
 
 
 # A source, with what its capture did or why it failed.
@@ -42,10 +45,20 @@ CaptureResult = tuple[Source, Union[Captured, str]]
 
 
 class Capturer:
-    """Captures sources, reading each repository's config once."""
+    """Captures sources, reading each repository's config once.
 
-    def __init__(self, home: Home | None = None, *, retry_after_bugs: bool = False) -> None:
+    The sources are the user's own, unless `other_home` says whose home folder they lie in.
+    """
+
+    def __init__(
+        self,
+        home: Home | None = None,
+        *,
+        retry_after_bugs: bool = False,
+        other_home: OtherHome | None = None,
+    ) -> None:
         self._home = home or default_home()
+        self._ran_on = other_home or ThisMachine(self._home)
         self._retry_after_bugs = retry_after_bugs
         self._finder = LogFinder(self._home)
         # The repositories for which `status` has been told how a capture of this run went.
@@ -77,7 +90,9 @@ class Capturer:
             if is_forgotten(home, session_id):
                 return Captured([], 0, 0, 1, 0, None)
             copies = CopyFilter(home, self._finder, wait_for_origin=wait_for_origin)
-            this_pass = SourcePass(home, source, file, self._finder, copies, self._restrictions)
+            this_pass = SourcePass(
+                home, source, file, self._finder, copies, self._restrictions, self._ran_on
+            )
             cursor = this_pass.run(observed, final=final, retry_after_bug=self._retry_after_bugs)
         for root in {self._finder.place(start).root for start in cursor.starts.values()}:
             if cursor.bug:
@@ -93,6 +108,9 @@ class Capturer:
             damaged=cursor.damaged,
             client_version=next((start.version for start in cursor.starts.values()), None),
             bug=cursor.bug,
+            sessions_without_user=sum(
+                not cursor.starts[s].user for s in cursor.starts.keys() & cursor.logs.keys()
+            ),
         )
 
     def capture_all(self, sources: Sequence[Source]) -> Iterator[CaptureResult]:

@@ -12,6 +12,7 @@ import msgspec
 from agentlog_format import SessionStart
 from agentlog_format.jsonl import DECODE_ERRORS
 from agentlog_hooks.adapting.stamps import listing
+from agentlog_hooks.capture._git_events import GitEvents
 from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.privacy.background_commands import SecretProcesses
@@ -38,6 +39,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     # logged record, or None until the logs are read. An older backup may end before that time.
     logged_until: dict[str, Optional[int]] = {}
     secret_processes: SecretProcesses = msgspec.field(default_factory=SecretProcesses)
+    git_events: GitEvents = msgspec.field(default_factory=GitEvents)
     damaged: int = 0
     # Where the adapter failed on a line. `sync` reads the source again until it no longer does.
     bug: Optional[str] = None
@@ -94,7 +96,11 @@ def restart_if_logged_in(home: Home, session_id: str, log_names: Container[str])
     # A cursor that cannot be read may have been damaged with the log.
     if cursor.parser_version and not any(name in log_names for name in names):
         return False
+    restart_and_correct(home, session_id)
+    return True
+
+
+def restart_and_correct(home: Home, session_id: str) -> None:
     with FileLock(home.cursors.of(session_id)) as file:
         cursor = decode_cursor(file.readall())
         msgspec.structs.replace(cursor, parser_version=0, logs_version=0).save(file)
-    return True

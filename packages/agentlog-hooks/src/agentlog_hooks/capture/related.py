@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from agentlog_format.ids import full_id
 from agentlog_format.layout import list_logs
+from agentlog_hooks.adapting.reading import folder_of
 from agentlog_hooks.agents import AGENTS
-from agentlog_hooks.capture._survey import Survey, folder_of, tie_folders
+from agentlog_hooks.capture._survey import Survey, tie_folders
 from agentlog_hooks.capture.cursor import Cursor, peek_cursor
 from agentlog_hooks.capture.projects.matching import FolderMatcher
 from agentlog_writer.home import Home

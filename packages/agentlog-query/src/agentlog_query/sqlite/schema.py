@@ -110,7 +110,7 @@ TABLES = {
     "file_change": _FILE_CHANGE,
     "event": Description(
         "What happened in a session besides messages. The format's specification lists the data.",
-        kind="commit, pull_request, compaction, error, interrupted, tool-rejected, unknown and so on",
+        kind="commit, push, pull_request, compaction, error, interrupted, unknown and so on",
     ),
     "session_command": Description(
         "A slash command that the user ran.",

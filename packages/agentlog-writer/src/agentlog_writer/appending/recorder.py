@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-import msgspec
+from msgspec.structs import replace
 
 from agentlog_format import Record, SessionStart
 from agentlog_format.layout import log_name, repository_sessions
 from agentlog_format.times import to_ms
+from agentlog_writer.appending.headers import header_remote
 from agentlog_writer.appending.log_writer import LogWriter
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
@@ -25,9 +26,11 @@ class Recorder(LogWriter):
         self._home, self._place = home, place
         self.session_id, self._parent_id = start.session_id, start.parent
         self.log_name = log_name(start.t, start.agent, start.session)
-        self._start = msgspec.structs.replace(
-            start, root=place.root, worktree=start.worktree or place.worktree, remote=place.remote
+        worktree, remote = (
+            start.worktree or place.worktree,
+            header_remote(start.remote, place.remote),
         )
+        self._start = replace(start, root=place.root, worktree=worktree, remote=remote)
         self._home_folder = str(home.sessions)
         self._header = b""
         self._is_prepared = False

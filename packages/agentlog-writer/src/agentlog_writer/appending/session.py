@@ -11,12 +11,16 @@ from agentlog_format import SessionStart
 from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import now, to_ms
 from agentlog_writer.appending.current_turn import CurrentTurn
+from agentlog_writer.appending.headers import ThisMachine
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.appending.validation import checked_record, retry_without_surrogates
 from agentlog_writer.home import default_home
 from agentlog_writer.home.removals import forget_if_in_folder
 from agentlog_writer.home.restrictions import RECHECK_SECONDS
+
+# The agent waits for git only this long, for each of the three questions about its header.
+_GIT_SECONDS = 0.5
 
 
 class Session:
@@ -48,6 +52,7 @@ class Session:
             {"type": "session_start", "t": now(), "cwd": self._cwd, **identity, **fields},
         )
         assert isinstance(start, SessionStart)
+        ThisMachine(self._home, _GIT_SECONDS).fill_blanks(start, starts_now="t" not in fields)
         self._start, self._turn = start, CurrentTurn(self._home)
         self._refresh_settings()
         self._id_prefix, self._count = uuid.uuid4().hex[:8], 0

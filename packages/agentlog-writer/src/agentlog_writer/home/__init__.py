@@ -76,6 +76,7 @@ class Home:
         self.ties = path / "ties" / "ties.json"
         self.removals = SessionFiles(path / "removed", ".json")
         self.known_secrets = path / "known-secrets"
+        self.addresses = path / "addresses"
         self.labels = path / "labels.db"
 
         # Capture's working state. The cursor is erased first, because its lock waits for a

@@ -108,6 +108,11 @@ def project_address(url: str) -> str | None:
     return address and address.lower()
 
 
+def has_same_path(one: str | None, other: str | None) -> bool:
+    """Tell whether two addresses differ at most in their host, for which ssh allows aliases."""
+    return len({(address or "").lower().partition("/")[2] for address in (one, other)}) == 1
+
+
 def origin_of(checkout: Checkout | None) -> str | None:
     """Return the `project_address` of the origin, which may be a local folder."""
     return project_address((checkout and _origin_url(checkout)) or "")

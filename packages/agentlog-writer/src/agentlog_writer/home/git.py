@@ -34,10 +34,12 @@ def run_git(
     stdin: bytes = b"",
     variables: Mapping[str, str] | None = None,
     exit_codes: Container[int] = (0,),
+    timeout: float | None = None,
 ) -> bytes:
     """Return what a git command prints. Raise GitError unless it ends with one of `exit_codes`."""
     import subprocess
 
+    timeout = timeout or _TIMEOUT_SECONDS
     options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
     try:
         done = subprocess.run(
@@ -45,10 +47,10 @@ def run_git(
             input=stdin,
             capture_output=True,
             env={**git_environment(), **(variables or {})},
-            timeout=_TIMEOUT_SECONDS,
+            timeout=timeout,
         )
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} took over {_TIMEOUT_SECONDS} s") from None
+        raise GitError(f"git {arguments[0]} took over {timeout} s") from None
     except OSError:
         raise GitError("git could not be run") from None
     if done.returncode not in exit_codes:
@@ -56,9 +58,11 @@ def run_git(
     return done.stdout
 
 
-def try_git(folder: str, *arguments: str, settings: Iterable[str] = ()) -> bytes | None:
+def try_git(
+    folder: str, *arguments: str, settings: Iterable[str] = (), timeout: float | None = None
+) -> bytes | None:
     """Return what a git command prints, or None if it fails or git is missing."""
     try:
-        return run_git(folder, *arguments, settings=settings)
+        return run_git(folder, *arguments, settings=settings, timeout=timeout)
     except GitError:
         return None

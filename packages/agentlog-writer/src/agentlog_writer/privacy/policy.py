@@ -30,6 +30,9 @@ from agentlog_writer.privacy.outcomes import summarise_result
 from agentlog_writer.privacy.secret_files.records import CheckoutFiles, SecretFiles
 from agentlog_writer.privacy.secrets import Redactor
 
+# The kinds of event that say what tool calls made, and so are logged only if those are.
+GIT_EVENTS = ("commit", "push", "pull_request")
+
 _encode = msgspec.json.Encoder().encode
 # The fields that `content_max_chars` cuts, and where each one's full length goes.
 _CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
@@ -110,8 +113,9 @@ class Policy:
             return config.log_tool_calls
         elif isinstance(record, Title):
             return config.log_user_messages
-        elif isinstance(record, Event) and not self._logs_everything:
-            record.raw = None
+        elif isinstance(record, Event):
+            record.raw = record.raw if self._logs_everything else None
+            return config.log_tool_calls or record.kind not in GIT_EVENTS
         return True
 
     def admit_ahead(self, record: Record) -> bool:

@@ -8,11 +8,12 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Optional, Union
+from typing import Optional, Union, get_args
 
 import msgspec
 
 from agentlog_format import Request, SessionStart
+from agentlog_hooks.adapting.git_output import pull_request_url
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.tail import Position, Tail
 from agentlog_hooks.agents.claude import usage, wire
@@ -25,7 +26,9 @@ TESTED_VERSION = "2.1.358"
 
 _MAIN = ""
 _ECHOES = ("agent_progress", "skill_progress")
-_Undated = Union[wire.GeneratedTitle, wire.CustomTitle, wire.Summary, wire.Unknown]
+_Undated = Union[
+    wire.GeneratedTitle, wire.CustomTitle, wire.Summary, wire.PullRequestLink, wire.Unknown
+]
 
 
 class _State(msgspec.Struct, omit_defaults=True):
@@ -108,10 +111,8 @@ class _Transcript:
             self._take_echo(line, offset)
         elif type(line) is wire.QueueLine and self._name in self._open:
             self._open[self._name].state.inputs.apply(line, offset)
-        elif isinstance(line, (wire.GeneratedTitle, wire.CustomTitle, wire.Summary, wire.Unknown)):
+        elif isinstance(line, get_args(_Undated)):
             self._take_undated(line, offset)
-        elif type(line) is wire.PullRequestLink:
-            self._reading.project.pull_request_urls.append(line.url)
 
     def _take_conversation_line(self, line: wire.ConversationLine, offset: int) -> None:
         name = self._name
@@ -159,6 +160,9 @@ class _Transcript:
             if isinstance(line, wire.Unknown):
                 out = conversation.out.at(at, f"line-{offset}")
                 out.unknown("record", line.type, conversation.start.version, bytes(line.raw))
+            elif isinstance(line, wire.PullRequestLink):
+                if url := pull_request_url(line.url):
+                    conversation.out.at(at, f"line-{offset}").event("pull_request", {"url": url})
             else:
                 conversation.title(line.text, at, offset, custom=type(line) is wire.CustomTitle)
         elif isinstance(line, wire.Summary) and line.leaf:

@@ -20,6 +20,7 @@ from agentlog_hooks.agents.codex.conversation import Conversation, ConversationS
 from agentlog_hooks.agents.codex.decoder import new_decoder
 from agentlog_hooks.agents.codex.lineage import Lineage
 from agentlog_hooks.agents.codex.responses import SeenTotals
+from agentlog_writer.appending.headers import full_commit_id
 
 TESTED_VERSION = "0.177.4"
 
@@ -95,12 +96,6 @@ class _Transcript:
         if self._checkpoint and running and not any(note.output for note in running.values()):
             self._checkpoint.restore()
             self._tail.rewind(self._checkpoint.offset)
-        if self._state.meta and (git := self._state.meta.git):
-            project = self._reading.project
-            project.origin_url = project.origin_url or git.repository_url
-            project.commit = project.commit or git.commit_hash
-            # An origin's address can hold a password, so it must not stay in the saved state.
-            git.repository_url = git.commit_hash = None
         yield from self._flush()
 
     def _take(self, line: wire.Line) -> None:
@@ -142,6 +137,9 @@ class _Transcript:
         parent = meta.parent_thread_id or _text_field(spawn, "parent_thread_id")
         start = self._reading.new_start(thread, meta.timestamp, parent, clock_id=True)
         start.cwd, start.version = meta.cwd or self._state.calls.cwd, meta.cli_version
+        if meta.git:
+            start.remote = meta.git.repository_url
+            start.commit = full_commit_id(meta.git.commit_hash)
         by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
         start.scripted = not parent and (by_program or bool(meta.subagent))
         role = meta.agent_role or _text_field(spawn, "agent_role")

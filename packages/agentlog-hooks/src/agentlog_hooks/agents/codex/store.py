@@ -13,7 +13,7 @@ from agentlog_format.times import plausible
 from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import stamp
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 COMPRESSED = ".zst"
 

@@ -17,6 +17,7 @@ from agentlog_hooks.agents.copilot.conversation import HANDLERS, Conversation, C
 from agentlog_hooks.agents.copilot.run_totals import apply_totals
 from agentlog_hooks.agents.copilot.titles import title_of
 from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage, data_of
+from agentlog_writer.appending.headers import full_commit_id
 
 TESTED_VERSION = "1.0.102"
 
@@ -175,9 +176,9 @@ class _Transcript:
         start = self._reading.new_start(self._key, data.start_time or line.timestamp)
         start.version = data.copilot_version
         if context := data.context:
-            start.cwd, self._reading.project.commit = context.cwd, context.head_commit
+            start.cwd, start.commit = context.cwd, full_commit_id(context.head_commit)
             if context.repository and context.host_type == "github":
-                self._reading.project.origin_url = f"github.com/{context.repository}"
+                start.remote = f"github.com/{context.repository}"
         return start
 
     def _subagent_start(
@@ -191,7 +192,7 @@ class _Transcript:
                     saved.running[call].child = full_id("copilot", native)
                     parent = parent if caller == self._key else caller
         start = self._reading.new_start(native, line.timestamp, parent)
-        start.cwd, start.version = main.cwd, main.version
+        start.cwd, start.version, start.remote = main.cwd, main.version, main.remote
         start.agent_name, start.parent_call = data.agent_name, call
         return start
 

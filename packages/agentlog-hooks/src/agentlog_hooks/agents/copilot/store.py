@@ -9,7 +9,7 @@ from pathlib import Path
 from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import stamp
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 WORKSPACE = "workspace.yaml"
 _EVENTS = "events.jsonl"

@@ -14,7 +14,7 @@ from pathlib import Path
 from agentlog_hooks.adapting.contracts import Source, data_folder
 from agentlog_hooks.adapting.stamps import listing, stamp
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 PROJECT_ROOT = ".project_root"
 _HEADER_BYTES = 512

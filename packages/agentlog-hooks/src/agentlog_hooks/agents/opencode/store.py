@@ -21,7 +21,7 @@ from agentlog_hooks.agents.opencode.rows import (
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.files import file_key
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 
 def location(user_home: Path | None) -> Path:

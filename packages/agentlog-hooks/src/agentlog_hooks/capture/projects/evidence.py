@@ -6,8 +6,9 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from agentlog_format import FileChange, Record, ToolCall
+from agentlog_format import Event, FileChange, Record, ToolCall
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.git_output import MADE_COMMIT, PULL_REQUEST, PUSHED_TO
 from agentlog_writer.appending.used_paths import call_folder, steps_with_folders
 from agentlog_writer.home.checkouts import project_address
 from agentlog_writer.home.paths import absolute
@@ -24,18 +25,13 @@ _IS_BOILERPLATE = re.compile(
     r"|tsconfig[^/]*|[^/]*\.config\.\w+|agents\.md|claude\.md)$|/\.github/"
 ).search
 
-# As in `[main 1a2b3c4] Add a login page`, which commit, cherry-pick and revert print.
-_MADE_COMMIT = re.compile(r"^\[([^\n\]]{1,300}) ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
 # A full id, or a short one with its subject, as log, show, rev-parse and checkout print them.
 _SEEN_COMMIT = re.compile(
     r"^(?:commit )?([0-9a-f]{40,64})\b()"
     r"|^(?:HEAD is now at |[*| ]{1,20})?([0-9a-f]{7,39}) (?:\(.{1,300}?\) )?(.+)",
     re.MULTILINE,
 )
-_OWN_REMOTE = re.compile(r"^To (\S+)\s*$|^origin\t(\S+) \(fetch\)", re.MULTILINE)
-_PULL_REQUEST = re.compile(
-    r"(https?://[^\s\"]{1,300}?)/(?:pull|pulls|pull-requests|-/merge_requests)/\d"
-)
+_ORIGIN = re.compile(r"^origin\t(\S+) \(fetch\)", re.MULTILINE)
 
 
 class AddedLines(NamedTuple):
@@ -68,12 +64,13 @@ class ProjectEvidence:
             self.seen_commits[commit] = ""
 
     def add_pull_requests(self, text: str) -> None:
-        self.addresses.update(filter(None, map(project_address, _PULL_REQUEST.findall(text))))
+        urls = (scheme + repository for scheme, repository, _ in re.findall(PULL_REQUEST, text))
+        self.addresses.update(filter(None, map(project_address, urls)))
 
     def add_git_output(self, output: str) -> None:
-        urls = (pushed or origin for pushed, origin in _OWN_REMOTE.findall(output))
+        urls = PUSHED_TO.findall(output) + _ORIGIN.findall(output)
         self.addresses.update(filter(None, map(project_address, urls)))
-        for branch, commit, subject in _MADE_COMMIT.findall(output):
+        for branch, commit, subject in MADE_COMMIT.findall(output):
             self.made_root_commit |= branch.endswith("(root-commit)")
             if len(self.made_commits) < _MAX_COMMITS:
                 self.made_commits[commit] = subject.strip()
@@ -101,6 +98,10 @@ class EvidenceByFolder(defaultdict[str, ProjectEvidence]):
         """Add what a record shows. Pass it before the policy has removed a call's output."""
         if isinstance(record, (ToolCall, FileChange)) and record.file and record.diff:
             self[cwd].add_diff(absolute(record.file, cwd), record.diff, to_ms(record.t))
+        elif isinstance(record, Event) and record.kind == "pull_request":
+            # One that the client linked. Where a command opened one is judged from its call.
+            if "toolCallId" not in record.data:
+                self[cwd].add_pull_requests(str(record.data.get("url")))
         elif isinstance(record, ToolCall):
             command = (record.input or {}).get("command")
             if isinstance(command, str) and re.search(r"\b(?:git|gh|glab)\b", command):

@@ -16,7 +16,11 @@ _STRUCTURAL = frozenset(
 )
 _PATHS = frozenset({"file", "cwd", "root", "moved_from"})
 # Sessions are counted and priced by these, and `op` and `status` must stay words of the format.
-_LABELS = frozenset({"agent", "model", "tool", "family", "status", "op", "kind"})
+_LABELS = frozenset(
+    {"agent", "model", "tool", "family", "status", "op", "kind"}
+    # A secret file may well hold its owner's address, or the name of the machine.
+    | {"user", "user_name", "machine", "commit", "root_commit"}
+)
 _MAX_NAME_CHARS = 100
 FORM_FIELD_KEYS = ("element", "selector", "locator")
 
