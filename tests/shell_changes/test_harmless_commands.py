@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentlog_hooks.worktree.harmless import changes_nothing
+from agentlog_hooks.worktree.programs import changes_nothing
 
 HARMLESS = r"""ls -la
 sleep 4; echo tests pass

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_format import Op
-from agentlog_hooks.worktree._hashed_lines import SNIFFED_BYTES, KnownLines
+from agentlog_hooks.worktree._hashed_lines import known_lines, restore_lines
 from agentlog_hooks.worktree._lines import diff_all, find_renames
 from agentlog_hooks.worktree._scan import (
     HASHES_SUFFIX,
@@ -36,6 +36,7 @@ from agentlog_hooks.worktree.observations import (
 )
 from agentlog_hooks.worktree.snapshots import TreeSnapshot
 from agentlog_writer.home import Home
+from agentlog_writer.home.git import is_binary
 from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 
@@ -53,6 +54,11 @@ class _VersionedChange(ObservedChange, kw_only=True):
     old: FileVersion | None
     new: FileVersion | None
 
+    def versions(self) -> list[FileVersion | None]:
+        """Return its old and its new version, and then those of each checkout."""
+        blobs = (b for m in self.head_moves if m.kind == "checkout" for b in (m.old, m.new))
+        return [self.old, self.new, *(FileVersion(blob) if blob else None for blob in blobs)]
+
 
 class Comparison:
     """Two snapshots of one working tree."""
@@ -69,7 +75,8 @@ class Comparison:
 
     def observe(self) -> Observation:
         before, after = self._before, self._after
-        runs = self._activity.commands(before.started, after.started)
+        commands = (run for run in self._activity.calls if run.command is not None)
+        runs = [run for run in commands if run.overlaps(before.started, after.started)]
         asked = GitCommands([run.command or "" for run in runs if run.may_write])
         stashed = stashed_paths(self._git, self._old, self._new, any_stash=asked.applies_stash)
         found = [each for each in map(self._difference, self._paths()) if each]
@@ -188,53 +195,45 @@ class Comparison:
 
     def _load(self, found: list[_VersionedChange]) -> None:
         self._attributes = self._git.attributes([each.path for each in found])
-        versions = [
-            v for each in found for v in (each.old, each.new, *_checkout_versions(each)) if v
-        ]
+        versions = [version for each in found for version in each.versions() if version]
         sizes = self._git.sizes({version.blob for version in versions if version.blob})
         wanted, bytes_left = [], MAX_TOTAL_BYTES
         for blob, size in sizes.items():
             if size <= min(bytes_left, MAX_FILE_BYTES):
                 wanted.append(blob)
                 bytes_left -= size
-        blobs, hashed = self._git.contents(wanted), set()
+        blobs = self._git.contents(wanted)
+        hashed: dict[FileVersion, bytes] = {}
         for version in versions:
             if version.blob in blobs:
                 self._contents[version] = blobs[version.blob]
             elif version.copy and version.copy.exists():
-                self._contents[version] = version.copy.read_bytes()
-                if version.copy.suffix == HASHES_SUFFIX:
-                    hashed.add(version)
-        if hashed:
-            self._restore_hashed_lines(
-                hashed, [each.path for each in found if hashed & {each.old, each.new}]
-            )
+                into = hashed if version.copy.suffix == HASHES_SUFFIX else self._contents
+                into[version] = version.copy.read_bytes()
+        if paths := [each.path for each in found if each.old in hashed or each.new in hashed]:
+            known = known_lines(self._known_texts(paths))
+            self._contents |= {v: restore_lines(hashes, known) for v, hashes in hashed.items()}
 
-    def _restore_hashed_lines(self, hashed: set[FileVersion], paths: list[str]) -> None:
-        texts = [text for version, text in self._contents.items() if version not in hashed]
-        texts += (text.encode("utf-8", "replace") for text in self._logged_texts(paths))
-        for path in paths:
-            if (stamp := stamp_of(self._git.top, path)) and stamp.size <= MAX_FILE_BYTES:
-                texts.append(read_content(os.path.join(self._git.top, path)) or b"")
-        known = KnownLines(texts)
-        for version in hashed:
-            self._contents[version] = known.restore(self._contents[version])
-
-    def _logged_texts(self, paths: list[str]) -> Iterator[str]:
-        """Yield what the logs hold that may be lines of some files."""
-        yield from (run.text for run in self._activity.calls if run.is_own)
+    def _known_texts(self, paths: list[str]) -> Iterator[bytes]:
+        """Yield what git, the logs and the disk hold that may be lines of some files."""
+        yield from self._contents.values()
+        logged = [run.text for run in self._activity.calls if run.is_own]
         for edit in (edit for path in paths for edit in self._activity.edits.get(path, ())):
             text = re.sub(r"(?m)^.", "", edit.diff or "")
             # Claude Code reports a tab as two spaces, and several clients drop carriage returns.
             with_tabs = re.sub(r"(?m)^(?:  )+", lambda spaces: "\t" * (len(spaces[0]) // 2), text)
             for spelling in (text, with_tabs):
-                yield from (spelling, spelling.replace("\n", "\r\n") + "\r")
+                logged += (spelling, spelling.replace("\n", "\r\n") + "\r")
+        yield from (text.encode("utf-8", "replace") for text in logged)
+        for path in paths:
+            if (stamp := stamp_of(self._git.top, path)) and stamp.size <= MAX_FILE_BYTES:
+                yield read_content(os.path.join(self._git.top, path)) or b""
 
     def _text(self, path: str, version: FileVersion | None) -> bytes | None:
         """Return a version's text as git would store it; None if it is secret, binary or large."""
         content = self._contents.get(version) if version else b""
         attributes = self._attributes[path]
-        if content is None or b"\0" in content[:SNIFFED_BYTES] or is_secret_file(path):
+        if content is None or is_binary(content) or is_secret_file(path):
             return None
         if attributes.is_binary or attributes.is_filtered:
             return None
@@ -275,7 +274,7 @@ class Comparison:
         pairs: dict[tuple[str, object], tuple[bytes, bytes]] = {}
         for each in found:
             path = each.path
-            texts = [self._text(path, v) for v in (each.old, each.new, *_checkout_versions(each))]
+            texts = [self._text(path, v) for v in each.versions()]
             each.is_same = self._is_same(each.old, each.new) or (
                 bool(each.old and each.new) and texts[0] is not None and texts[0] == texts[1]
             )
@@ -312,9 +311,3 @@ def _version(
         return FileVersion(committed) if committed else None
     copy = snapshot.folder / entry.copy_name(path)
     return FileVersion(entry.staged, copy, entry.stamp) if entry.stamp else None
-
-
-def _checkout_versions(difference: _VersionedChange) -> list[FileVersion | None]:
-    """Return the old and the new version of each checkout, one after another."""
-    moves = (move for move in difference.head_moves if move.kind == "checkout")
-    return [FileVersion(blob) if blob else None for move in moves for blob in (move.old, move.new)]

@@ -12,20 +12,17 @@ from collections.abc import Iterable
 from zlib import crc32
 
 from agentlog_format.fingerprints import line_hash, squeeze
+from agentlog_writer.home.git import is_binary
 
 # Opens a placeholder. Unicode sets this character aside for a program's internal use.
 HASHED = "\ufdd0"
-# Git calls a file binary if it has a NUL this early.
-SNIFFED_BYTES = 8000
-
 _PLACEHOLDER = HASHED.encode() + b"%08x%08x"
 
 
 def hash_lines(content: bytes) -> bytes:
     """Return whether content is binary, then each line's hash, then each without white space."""
-    is_binary = b"\0" in content[:SNIFFED_BYTES]
     exact, squeezed = _hashes(content)
-    return array("I", (is_binary, *exact, *squeezed)).tobytes()
+    return array("I", (is_binary(content), *exact, *squeezed)).tobytes()
 
 
 def hash_of(line: str) -> int:
@@ -33,21 +30,21 @@ def hash_of(line: str) -> int:
     return int(line[-8:], 16) if line[:1] == HASHED and len(line) == 17 else line_hash(line)
 
 
-class KnownLines:
-    def __init__(self, texts: Iterable[bytes]) -> None:
-        self._lines = {(0, 0): b""}
-        for text in texts:
-            self._lines.update(zip(zip(*_hashes(text)), text.split(b"\n")))
+def known_lines(texts: Iterable[bytes]) -> dict[tuple[int, int], bytes]:
+    """Return the lines of some texts by their two hashes."""
+    known = {(0, 0): b""}
+    for text in texts:
+        known.update(zip(zip(*_hashes(text)), text.split(b"\n")))
+    return known
 
-    def restore(self, hashed: bytes) -> bytes:
-        """Return the content that `hash_lines` was given, as far as its lines are known."""
-        numbers = array("I", hashed[: len(hashed) // 4 * 4])
-        count = len(numbers) // 2
-        pairs = zip(numbers[1 : count + 1], numbers[count + 1 :])
-        lines = (self._lines[p] if p in self._lines else _PLACEHOLDER % p for p in pairs)
-        content = b"\n".join(lines)
-        was_binary = any(numbers[:1]) and b"\0" not in content[:SNIFFED_BYTES]
-        return b"\0" + content if was_binary else content
+
+def restore_lines(hashed: bytes, known: dict[tuple[int, int], bytes]) -> bytes:
+    """Return the content that `hash_lines` was given, as far as its lines are known."""
+    numbers = array("I", hashed[: len(hashed) // 4 * 4])
+    count = len(numbers) // 2
+    pairs = zip(numbers[1 : count + 1], numbers[count + 1 :])
+    content = b"\n".join(known[p] if p in known else _PLACEHOLDER % p for p in pairs)
+    return b"\0" + content if any(numbers[:1]) and not is_binary(content) else content
 
 
 def _hashes(content: bytes) -> tuple[Iterable[int], Iterable[int]]:

@@ -16,6 +16,7 @@ from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
 from agentlog_hooks.worktree.git import DirtyFile, Git
 from agentlog_writer.home import Home
+from agentlog_writer.home.checkouts import find_git_checkout, own_git_dir
 from agentlog_writer.home.files import PRIVATE_FILE, file_key
 from agentlog_writer.home.git import GitError
 from agentlog_writer.privacy.secret_files.names import is_secret_file
@@ -91,16 +92,17 @@ def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
     That is a copy of a tracked file, and only the hashes of an untracked file's lines. Those
     that have not changed are linked from the `previous` snapshot's folder.
     """
-    if not os.path.exists(os.path.join(top, ".git")):
+    checkout = find_git_checkout(top) if os.path.exists(os.path.join(top, ".git")) else None
+    if not (checkout and checkout.common_git_dir):
         raise GitError("this is not a git repository")
     git = Git(top)
     head, listed = git.status()
     dirty = {path: listed[path] for path in without_agentlog_files(home, top, listed)}
     if len(dirty) > MAX_FILES:
         raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
-    own_folder, common_folder = git.folders()
+    own_folder = own_git_dir(top)
     reflog = os.path.join(own_folder, "logs", "HEAD")
-    stashes = Path(common_folder, "logs", "refs", "stash")
+    stashes = Path(checkout.common_git_dir, "logs", "refs", "stash")
     stash_lines = stashes.read_bytes().splitlines() if stashes.is_file() else []
     return Tree(
         head=head,

@@ -11,6 +11,7 @@ from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
 WORD = re.compile(r"\w+")
 # The parts of a name such as `parseHTTPDate2`.
 WORD_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_LONGEST_SPLIT_WORD = 60
 
 
 def words_of(texts: Iterable[str]) -> set[str]:
@@ -36,3 +37,32 @@ def is_reformatted(diff: str) -> bool:
         return {*map(hash_of, old), 0} == {*map(hash_of, new), 0}
     before, after = (Counter(re.sub(r"[\W0]+", "", "".join(side).lower())) for side in (old, new))
     return before == after
+
+
+def has_no_new_word(new: list[str], old: str, typed: set[str], removed: set[str]) -> bool:
+    """Tell whether new lines are made only of a command's words and of removed ones."""
+    rest = [
+        word.lower()
+        for word in set(WORD.findall("\n".join(line for line in new if HASHED not in line)))
+        if not all(
+            part in typed or part in removed for part in map(str.lower, WORD_PART.findall(word))
+        )
+    ]
+    if not rest:
+        return True
+    # `s/colour/color/` turns "colours" into a word that neither side has.
+    words = [word for word in words_of([old]) if len(word) <= _LONGEST_SPLIT_WORD]
+    starts = {word[:cut] for word in words for cut in range(len(word) + 1)}
+    ends = {word[cut:] for word in words for cut in range(len(word) + 1)}
+    return all(
+        word in typed
+        or word in removed
+        or any(
+            first == last or word[first:last] in typed
+            for first in range(min(len(word), _LONGEST_SPLIT_WORD) + 1)
+            if word[:first] in starts
+            for last in range(first, min(len(word), _LONGEST_SPLIT_WORD) + 1)
+            if word[last:] in ends
+        )
+        for word in rest
+    )

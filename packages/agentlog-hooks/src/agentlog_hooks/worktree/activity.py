@@ -71,11 +71,7 @@ class Activity:
         return [c for c in self.calls if c.is_own and c.overlaps(after, before)]
 
     def own_commands(self, after: float, before: float) -> list[ToolRun]:
-        return [call for call in self.commands(after, before) if call.is_own]
-
-    def commands(self, after: float, before: float) -> list[ToolRun]:
-        """Return the shell calls of any session that ran at some time between two others."""
-        return [c for c in self.calls if c.command is not None and c.overlaps(after, before)]
+        return [call for call in self.own_calls(after, before) if call.command is not None]
 
     def _is_own(self, session: str | None) -> bool:
         # The loop is bounded, because damaged logs could name each other as parents.

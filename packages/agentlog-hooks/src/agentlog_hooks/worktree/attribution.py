@@ -76,7 +76,7 @@ def without_echoes(path: str, edits: list[LoggedEdit], runs: list[ToolRun]) -> l
     def repeats_own_command(reporter: ToolRun) -> bool:
         own = (run for run in runs if run.is_own and run.overlaps(reporter.started, reporter.ended))
         return not reporter.is_own and any(
-            run in reporters or (run.may_write and _named_by([run], [reporter], path) == "ours")
+            run in reporters or (run.may_write and _names_alone([run], [reporter], path))
             for run in own
         )
 
@@ -98,32 +98,25 @@ class _Rules:
 
     def verdict(self, change: ObservedChange) -> CandidateChange | str | None:
         """Return a candidate, or why the author is unknown, or None if it is someone else."""
-        if self._is_report and self._git.writes_files:
+        if not self._is_report:
+            candidate = self._rest_of_snapshot_change(change)
+            if candidate and self._is_mixed_with_git(change):
+                return None if self._git.are_all_that_ran else MIXED_WITH_GIT
+        elif self._git.writes_files:
             # A report has no commits to compare with, so git's part cannot be taken out.
             return MIXED_WITH_GIT
-        if self._is_gits_work(change):
-            return None
-        candidate = (
-            self._rest_of_reported_change(change)
-            if self._is_report
-            else self._rest_of_snapshot_change(change)
-        )
-        if candidate and self._is_mixed_with_git(change):
-            return None if self._git.are_all_that_ran else MIXED_WITH_GIT
+        else:
+            candidate = self._rest_of_reported_change(change)
         return candidate and self._by_time(change, candidate)
 
     def _is_gits_work(self, change: ObservedChange) -> bool:
-        if self._is_report:
-            return any(_may_have_caused(move, change) for move in change.head_moves)
-        # Git left the file as HEAD has it, with no commit of it on the way.
+        """Tell whether git left the file as HEAD has it, with no commit of it on the way."""
         was_asked = self._git.writes_files and change.exists
         by_git = change.head_moves or change.is_stashed or was_asked
         return bool(by_git) and change.matches_head and not change.has_move("commit")
 
     def _is_mixed_with_git(self, change: ObservedChange) -> bool:
         observed = self._observation
-        if self._is_report:
-            return False
         if _has_unclear_history(change) or (observed.is_merging and not observed.was_merging):
             return True
         if self._git.writes_files and observed.was_merging:
@@ -136,9 +129,10 @@ class _Rules:
     def _rest_of_snapshot_change(self, change: ObservedChange) -> CandidateChange | None:
         """Return the part of a change that neither git nor a logged edit accounts for."""
         runs, edits = self._started_before(change), change.edits
-        if not runs or (change.is_same and _has_unclear_history(change)):
+        if not runs or self._is_gits_work(change):
             return None
-        if change.is_same and not (edits or change.checkout_diffs):
+        has_parts = edits or change.checkout_diffs
+        if change.is_same and (_has_unclear_history(change) or not has_parts):
             return None
         checkouts = [move for move in change.head_moves if move.kind == "checkout"]
         # 1 if the file was created and -1 if it was deleted, by neither git nor an edit.
@@ -154,7 +148,9 @@ class _Rules:
         if diff and diff.text and len(lacking_lines) == 1 and not gained:
             run, logged_op, added, *_ = lacking_lines[0]
             if logged_op and added is None and run.is_own and run.was_running(change.changed_at):
-                return self._candidate(change, logged_op, diff, [run], is_credited=True)
+                candidate = self._candidate(change, logged_op, diff, [run])
+                candidate.is_credited = True
+                return candidate
         if change.is_same or checkouts:
             return None
         may_be_edit = any(edit.run.was_running(change.changed_at) or not edit.op for edit in edits)
@@ -170,7 +166,9 @@ class _Rules:
         return remainder(diff, parts)
 
     def _rest_of_reported_change(self, change: ObservedChange) -> CandidateChange | None:
-        """Return the part of a change that no edit, and no report that ended first, holds."""
+        """Return the part of a change that is not git's, an edit's or an earlier report's."""
+        if any(_may_have_caused(move, change) for move in change.head_moves):
+            return None
         change.edits += self._reported_earlier(change)
         if not change.edits:
             return self._candidate(change, change.op, change.diff, self.commands)
@@ -213,10 +211,9 @@ class _Rules:
             return NO_COMMAND_RAN
         running = [run for run in runs if run.has_known_end and run.was_running(at)]
         if rivals := [run for run in self.commands if not run.is_own and run.was_running(at)]:
-            named_by = _named_by(running, rivals, change.path)
-            if not running or named_by == "theirs":
+            if not running or _names_alone(rivals, running, change.path):
                 return None
-            if named_by != "ours":
+            if not _names_alone(running, rivals, change.path):
                 return CONTESTED
         if change.is_newly_seen and not change.moved_from:
             return NO_COMMAND_RAN
@@ -244,13 +241,7 @@ class _Rules:
         return is_in_turn and all(run.is_own and run.has_known_end for run in self.commands)
 
     def _candidate(
-        self,
-        change: ObservedChange,
-        op: Op,
-        diff: Diff | None,
-        runs: list[ToolRun],
-        *,
-        is_credited: bool = False,
+        self, change: ObservedChange, op: Op, diff: Diff | None, runs: list[ToolRun]
     ) -> CandidateChange:
         moved_from = change.moved_from if op == "created" else None
         # A rename counts as a creation, but its diff holds only what was edited.
@@ -271,9 +262,7 @@ class _Rules:
             moved_from=moved_from,
             via=self._observation.via,
             runs=runs,
-            running=[],
             is_tracked=change.is_tracked,
-            is_credited=is_credited,
             observation=self._observation.id,
         )
 
@@ -294,11 +283,9 @@ def _names(runs: list[ToolRun], path: str) -> bool:
     return any(names_file(run.command or "", path) for run in runs)
 
 
-def _named_by(ours: list[ToolRun], theirs: list[ToolRun], path: str) -> str | None:
+def _names_alone(runs: list[ToolRun], rivals: list[ToolRun], path: str) -> bool:
     """Of two sessions' overlapping commands, a change is that of the only side to name its file."""
-    if _names(ours, path) == _names(theirs, path):
-        return None
-    return "ours" if _names(ours, path) else "theirs"
+    return _names(runs, path) and not _names(rivals, path)
 
 
 def _is_past_approval(run: ToolRun, at: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 # A Python environment, pip's `--target` and Cargo's may have any name, so they are known by what
 # lies in them.
@@ -20,16 +21,21 @@ _MADE_BY_TOOLS = (
     r"(?:\.(?:lockb?|pyc|o|a|so|class|map|snap|ambr|golden|tsbuildinfo|min\.js|min\.css)"
     r"|[-.]lock\.(?:json|ya?ml|hcl)|(?:^|/)(?:go\.sum|\.coverage|coverage\.\w+|junit\.xml))$"
 )
-_MANIFEST = (
+is_manifest = partial(
+    re.search,
     r"(?:^|/)(?:package\.json|pyproject\.toml|Pipfile|requirements[^/]*\.txt|Cargo\.toml|go\.mod"
     r"|go\.work|Gemfile|composer\.json|pubspec\.yaml|deno\.jsonc?|[^/]+\.[cf]sproj|mix\.exs"
-    r"|pnpm-workspace\.yaml|Package\.resolved|\.python-version|\.tool-versions|mise\.toml)$"
+    r"|pnpm-workspace\.yaml|Package\.resolved|\.python-version|\.tool-versions|mise\.toml)$",
 )
-_GENERATED = (
+looks_generated = partial(
+    re.search,
     r"(?i)(?:^|[/._-])(?:gen|generated|pb2?|mocks?|migrations?|migrate|schema|testdata|fixtures"
-    r"|snapshots?|openapi|swagger)[/._-]|\.(?:g|freezed|d)\.\w+$"
+    r"|snapshots?|openapi|swagger)[/._-]|\.(?:g|freezed|d)\.\w+$",
 )
-_PROSE = r"(?i)(?:\.(?:md|markdown|txt|text|rst|org|adoc|rtf|docx?|odt)|(?:^|/)\.?[^./]*)$"
+# A file that may be a person's note. One with no extension may.
+is_prose = partial(
+    re.search, r"(?i)(?:\.(?:md|markdown|txt|text|rst|org|adoc|rtf|docx?|odt)|(?:^|/)\.?[^./]*)$"
+)
 
 
 def installed_folder(path: str) -> str | None:
@@ -51,16 +57,3 @@ def output_folder(path: str) -> str | None:
 def is_made_by_tools(path: str) -> bool:
     """Tell whether nobody saves such a file by hand, as with a lock file or compiled code."""
     return bool(re.search(_MADE_BY_TOOLS, path) or installed_folder(path))
-
-
-def is_manifest(path: str) -> bool:
-    return bool(re.search(_MANIFEST, path))
-
-
-def looks_generated(path: str) -> bool:
-    return bool(re.search(_GENERATED, path))
-
-
-def is_prose(path: str) -> bool:
-    """Tell whether a file may be a person's note. One with no extension may."""
-    return bool(re.search(_PROSE, path))

@@ -65,12 +65,6 @@ class Git:
     def filters(self) -> set[str]:
         return {key.rpartition(".")[0] for key in self._config if key.startswith("filter.")}
 
-    def folders(self) -> tuple[str, str]:
-        """Return this working tree's git folder, and the one that all share."""
-        printed = os.fsdecode(run(self.top, "rev-parse", "--git-dir", "--git-common-dir"))
-        own, common = (os.path.join(self.top, line) for line in printed.split("\n")[:2])
-        return own, common
-
     def status(self) -> tuple[str | None, dict[str, DirtyFile]]:
         """Return HEAD, and what differs from it: tracked files first, and no ignored ones."""
         if any("=" in name for name in self.filters):

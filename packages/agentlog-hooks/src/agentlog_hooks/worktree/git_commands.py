@@ -7,6 +7,7 @@ This searches the text for git, and so also finds it in code that is no shell sc
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from agentlog_hooks.worktree.scripts import redirected_files
 from agentlog_writer.privacy.shell_steps import shell_steps
@@ -17,9 +18,7 @@ _GIT_COMMAND = re.compile(
     r"\s+(\w[\w-]*)([^;&|\n)`]*)"
 )
 _GH_CHECKOUT = re.compile(r"\bgh\s+pr\s+checkout\b")
-_WRITING_SUBCOMMANDS = frozenset(
-    "am bisect checkout cherry-pick merge pull rebase reset restore revert stash switch".split()  # noqa: SIM905
-)
+_ALWAYS_WRITE = ("am", "bisect", "cherry-pick", "merge", "pull", "rebase", "revert")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
 _STASH_QUERIES = frozenset({"list", "show", "drop", "clear"})
 _WITHOUT_COMMIT = frozenset({"--squash", "--no-commit", "-n"})
@@ -53,16 +52,11 @@ def _copies_files(name: str, words: list[str]) -> bool:
     return names_files or name == "restore" or not _WITHOUT_COMMIT.isdisjoint(words)
 
 
-def _writing_subcommands(command: str) -> list[tuple[str, list[str]]]:
-    steps = (
-        (name, [word for word in rest.split() if word not in ("-q", "--quiet") and ">" not in word])
-        for name, rest in _GIT_COMMAND.findall(command)
-    )
-    return [
-        (name, words)
-        for name, words in steps
-        if name in _WRITING_SUBCOMMANDS and _writes(name, words)
-    ]
+def _writing_subcommands(command: str) -> Iterator[tuple[str, list[str]]]:
+    for name, rest in _GIT_COMMAND.findall(command):
+        words = [word for word in rest.split() if word not in ("-q", "--quiet") and ">" not in word]
+        if _writes(name, words):
+            yield name, words
 
 
 def _writes(name: str, words: list[str]) -> bool:
@@ -74,4 +68,4 @@ def _writes(name: str, words: list[str]) -> bool:
         return not {"--hard", "--keep", "--merge"}.isdisjoint(words)
     if name == "restore":
         return "--staged" not in words or "--worktree" in words
-    return True
+    return name in _ALWAYS_WRITE

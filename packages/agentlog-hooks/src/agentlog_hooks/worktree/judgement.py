@@ -20,8 +20,8 @@ from typing import Any, NamedTuple
 from agentlog_format import FileChange
 from agentlog_format.fingerprints import fingerprints_of
 from agentlog_hooks.adapting.diffs import diff_of_patch
-from agentlog_hooks.worktree._hand_edits import without_hand_edits
 from agentlog_hooks.worktree._hashed_lines import HASHED, hash_of
+from agentlog_hooks.worktree._words import WORD, has_no_new_word, is_reformatted, words_of
 from agentlog_hooks.worktree.evidence import CommandEvidence
 from agentlog_hooks.worktree.file_kinds import installed_folder, is_prose, output_folder
 from agentlog_hooks.worktree.observations import CandidateChange, ToolRun
@@ -38,6 +38,7 @@ _MAX_OUTPUT_FILES = 10
 _MAX_UNTRACKED_FILES = 100
 # The most new files in one folder that a person is taken to save during a command.
 _MAX_SAVED_FILES = 4
+_IMPORT = re.compile(r"""\+\s*(?:(?:import|from|use|using|#include)\b|(?:\w+ )?"[\w./-]+"$)""")
 
 
 class Judgement(NamedTuple):
@@ -133,18 +134,53 @@ def _literal_writers(
 
 
 def _drop_hand_edits(change: CandidateChange, commands: list[CommandEvidence]) -> bool:
-    """Take the lines that no command can have written out of a change. Tell if there were any."""
+    """Take the lines that no command can have written out of a change. Tell if there were any.
+
+    Some commands can write only words that they contain or that the file had: `sed`, `echo`, a
+    formatter. If a person adds `rate = 0.19` and the agent then runs `sed -i s/get/load/`, the two
+    snapshots around both show:
+
+        -getUser()
+        +loadUser()      "load" is in the command, and "User" was in the removed line
+        +rate = 0.19     "rate" is in neither, so someone else wrote this line
+    """
     if not (change.diff and (writers := _literal_writers(change, commands))):
         return False
-    own = without_hand_edits(change.diff, writers)
-    if not own:
+    kept = _lines_written_by(writers, change.diff)
+    added, removed = (sum(line[:1] == mark for line in kept) for mark in "+-")
+    # A program that we do not know may have computed the lines, unless its own are found too.
+    is_unsure = not added and any(each.runs_unknown_program for each in writers)
+    if is_unsure or kept == change.diff.split("\n"):
         return False
-    change.diff = own.text or None
+    change.diff = "\n".join(kept) or None
     if not change.moved_from:
         change.op = "modified"
-        change.lines_added, change.lines_removed = own.added, own.removed
-        change.lines_delta = own.added - own.removed
+        change.lines_added, change.lines_removed = added, removed
+        change.lines_delta = added - removed
     return True
+
+
+def _lines_written_by(writers: list[CommandEvidence], diff: str) -> list[str]:
+    """A formatter may also add imports, and a fixer may rewrite an existing line in any way."""
+    formats, fixes = any(each.formats for each in writers), any(each.fixes for each in writers)
+    if formats and is_reformatted(diff):
+        return diff.split("\n")
+    typed = writers[0].words if len(writers) == 1 else set().union(*(w.words for w in writers))
+    hunks = [hunk.split("\n") for hunk in re.split(r"\n(?=@@)", diff)]
+    removed = words_of(line for hunk in hunks for line in hunk if line[:1] == "-")
+    kept: list[str] = []
+    for hunk in hunks:
+        old = "\n".join(line for line in hunk if line[:1] == "-")
+        new = [line for line in hunk if line[:1] == "+" and not (formats and _IMPORT.match(line))]
+        # Without the old text there is nothing to compare with.
+        is_unknown = HASHED in old
+        if is_unknown or (fixes and old) or has_no_new_word(new, old, typed, removed):
+            kept += hunk
+            continue
+        lines = (line for line in new if WORD.search(line))
+        if held := [line for line in lines if any(each.holds(line[1:]) for each in writers)]:
+            kept += ["@@", *held]
+    return kept
 
 
 def _was_typed(change: FileChange, commands: list[CommandEvidence], mark: str = "+") -> bool:

@@ -13,7 +13,7 @@ from agentlog_format import FileChange, Op, ToolCall
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.diffs import Diff
 from agentlog_hooks.adapting.stamps import change_time
-from agentlog_hooks.worktree.harmless import changes_nothing
+from agentlog_hooks.worktree.programs import changes_nothing
 from agentlog_hooks.worktree.scripts import command_of, input_text
 
 # The kernel stamps files from a clock that lags by a tick, and clients round their times.
@@ -172,7 +172,7 @@ class CandidateChange(FileChange, kw_only=True):
     # All the calls whose work may be in its diff.
     runs: list[ToolRun]
     # Those that were running when the file last changed, if that time is known.
-    running: list[ToolRun]
+    running: list[ToolRun] = msgspec.field(default_factory=list)
     is_tracked: bool = False
     # True if the log credits the change already, and only lacks its lines.
     is_credited: bool = False

@@ -7,24 +7,32 @@ to the candidates, as to any record, and then has `judge_reports` weigh the evid
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
 from typing import Any
 
 from agentlog_format import Event, FileChange, Record, ToolCall
+from agentlog_format.fingerprints import fingerprints_of
 from agentlog_format.layout import FOLDER
 from agentlog_format.times import from_ms
-from agentlog_hooks.worktree._edited_output import hide_edited_output
 from agentlog_hooks.worktree.attribution import (
     MIXED_WITH_GIT,
     NO_COMMAND_RAN,
     Attribution,
     attribute,
 )
+from agentlog_hooks.worktree.evidence import files_given_output
 from agentlog_hooks.worktree.git import split_at_nul
 from agentlog_hooks.worktree.head_moves import moves_between_times
-from agentlog_hooks.worktree.judgement import MAX_LISTED, UNEXPLAINED, judge, names_for_event
+from agentlog_hooks.worktree.judgement import (
+    MAX_LISTED,
+    UNEXPLAINED,
+    judge,
+    names_for_event,
+    without_removed_lines,
+)
 from agentlog_hooks.worktree.observations import (
     COARSE_CLOCK_SLACK_MS,
     CandidateChange,
@@ -33,7 +41,7 @@ from agentlog_hooks.worktree.observations import (
     ObservedChange,
     time_of_change,
 )
-from agentlog_hooks.worktree.scripts import Scripts
+from agentlog_hooks.worktree.scripts import Scripts, command_of, input_text
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home.git import try_git
 
@@ -107,7 +115,8 @@ def judge_reports(
 ) -> list[Record]:
     """Return the records with the candidates of each report replaced by what is logged.
 
-    Editing tools' changes lose the lines that quote a command's output.
+    An editing tool's diff can quote what an earlier command wrote, such as a generated password.
+    In uncommitted files that a command wrote, such lines are hidden.
 
     `logged` returns the session's earlier records, in which the agent may have written a script.
     """
@@ -133,10 +142,45 @@ def judge_reports(
             judged.append(record)
         elif report := reports.pop(record.observation, None):
             judged += _judge_report(report, scripts, place, cwd)
-    hide_edited_output(
-        edits, lambda paths: _committed(top, "HEAD", paths), lambda: chain(earlier(), judged)
-    )
+    quoting = [path for path, pairs in edits.items() if any(_untyped_marks(*p) for p in pairs)]
+    # Git is asked first, because reading the session takes longer as it grows.
+    if uncommitted := set(quoting) - _listed_by_git(top, quoting, "ls-tree", "--name-only", "HEAD"):
+        for path in _written_by_commands(uncommitted, chain(earlier(), judged)):
+            for change, call in edits[path]:
+                _hide_quoted_output(change, call)
     return judged
+
+
+def _hide_quoted_output(change: FileChange, call: ToolCall | None) -> None:
+    """Keep only the lines of an editing tool's change that its call holds."""
+    marks = _untyped_marks(change, call)
+    if change.diff and "+" in marks:
+        change.fingerprints = fingerprints_of(change.diff)
+    elif change.diff and marks:
+        change.diff = without_removed_lines(change.diff) or None
+
+
+def _untyped_marks(change: FileChange, call: ToolCall | None) -> set[str]:
+    """Return "+" if the call's input lacks an added line, and "-" if it lacks a removed one."""
+    if change.op == "created" or not change.diff:
+        return set()
+    typed = {line.strip() for line in input_text(call).split("\n")} if call else set()
+    # A patch has a mark before each line.
+    typed |= {line[1:].strip() for line in typed if line[:1] in ("+", "-")} | {""}
+    lines = (line for line in change.diff.split("\n") if line[:1] in ("+", "-"))
+    return {line[0] for line in lines if line[1:].strip() not in typed}
+
+
+def _written_by_commands(paths: set[str], records: Iterable[Record]) -> set[str]:
+    names = {posixpath.basename(path) for path in paths}
+    written: set[str] = set()
+    for record in records:
+        if isinstance(record, FileChange) and record.op == "created" and record.fingerprints:
+            written.add(posixpath.basename(record.file))
+        # A snapshot may not have been compared yet, and it does not see ignored files.
+        elif isinstance(record, ToolCall) and any(name in command_of(record) for name in names):
+            written.update(map(posixpath.basename, files_given_output(command_of(record))))
+    return {path for path in paths if posixpath.basename(path) in written}
 
 
 def _judge_report(
@@ -182,14 +226,8 @@ def _tracked(top: str, paths: list[str], at: float) -> set[str]:
         return set()
     # A shallow clone or a rewritten history may have no commit that old.
     commit = try_git(top, "rev-list", "-1", f"--min-age={int(at // 1000)}", "HEAD") or b"HEAD"
-    committed = _committed(top, commit.decode().strip(), paths)
+    committed = _listed_by_git(top, paths, "ls-tree", "--name-only", commit.decode().strip())
     return committed - _listed_by_git(top, sorted(committed), "ls-files", "--others")
-
-
-def _committed(top: str, commit: str, paths: list[str]) -> set[str]:
-    paths = [path for path in paths if not os.path.isabs(path) and "\0" not in path]
-    lookup = ("ls-tree", "--name-only", commit)
-    return _listed_by_git(top, paths, *lookup) if paths and _is_checkout(top) else set()
 
 
 def _is_checkout(top: str) -> bool:
@@ -197,6 +235,9 @@ def _is_checkout(top: str) -> bool:
 
 
 def _listed_by_git(top: str, paths: list[str], verb: str, *options: str) -> set[str]:
+    paths = [path for path in paths if not os.path.isabs(path) and "\0" not in path]
+    if not (paths and _is_checkout(top)):
+        return set()
     command = ("--literal-pathspecs", verb, "-z", *options, "--")
     batches = (paths[n : n + _PATHS_PER_LOOKUP] for n in range(0, len(paths), _PATHS_PER_LOOKUP))
     return set(split_at_nul(b"".join(try_git(top, *command, *each) or b"" for each in batches)))

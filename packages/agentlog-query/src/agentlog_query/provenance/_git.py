@@ -52,7 +52,7 @@ class Rename(NamedTuple):
 
 
 def git(top: str, *arguments: str) -> bytes | None:
-    return try_git(top, "--literal-pathspecs", *arguments, settings=["log.diffMerges=separate"])
+    return try_git(top, "--literal-pathspecs", "-c", "log.diffMerges=separate", *arguments)
 
 
 def content_at(top: str, revision: str, path: str) -> bytes | None:

@@ -12,10 +12,9 @@ from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home.git import is_binary
 
 LARGEST_FILE = 20_000_000
-# Git takes a file for binary if this many bytes at its start hold a NUL.
-_SNIFFED_BYTES = 8000
 _LOGGED_PATHS = f"""
     SELECT DISTINCT path FROM file_change
     WHERE session_id IN (SELECT id FROM session s WHERE {in_repository("?1")})
@@ -63,7 +62,7 @@ def text_or_none(location: Location) -> bytes | None:
         return None
     with open(location.absolute, "rb") as stream:
         content = stream.read()
-    return None if b"\0" in content[:_SNIFFED_BYTES] else content
+    return None if is_binary(content) else content
 
 
 def no_such_file(warehouse: Warehouse, location: Location) -> NotFoundError:

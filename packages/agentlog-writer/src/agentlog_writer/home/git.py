@@ -17,6 +17,11 @@ class GitError(AgentlogError):
     """Raised when git is missing, slow or refuses. The message is safe to log."""
 
 
+def is_binary(content: bytes) -> bool:
+    """Git calls a file binary if it has a NUL this early."""
+    return b"\0" in content[:8000]
+
+
 def git_environment() -> dict[str, str]:
     """Return our environment without git's variables: in a git hook they name another index."""
     inherited = {
@@ -56,9 +61,9 @@ def run_git(
     return done.stdout
 
 
-def try_git(folder: str, *arguments: str, settings: Iterable[str] = ()) -> bytes | None:
+def try_git(folder: str, *arguments: str) -> bytes | None:
     """Return what a git command prints, or None if it fails or git is missing."""
     try:
-        return run_git(folder, *arguments, settings=settings)
+        return run_git(folder, *arguments)
     except GitError:
         return None

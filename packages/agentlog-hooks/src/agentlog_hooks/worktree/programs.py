@@ -4,12 +4,37 @@ from __future__ import annotations
 
 import re
 
-from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, unwrap
+from agentlog_writer.privacy.shell_steps import UNKNOWN, Step, shell_steps, simple_commands, unwrap
 
 
 def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
+
+_HARMLESS = _words(
+    """: [ [[ ack ag basename bat cat cd cmp column comm cut date df diff dirname done du echo egrep
+    exit export false fgrep fi file for grep head hexdump id jq ls md5sum nl od printenv printf ps
+    pwd read readlink realpath rg seq set sha256sum shasum sleep stat strings tac tail tr true type
+    uname wc which whoami Get-ChildItem Get-Content Select-String Start-Sleep"""
+)
+_GIT_VERBS = """add blame branch cat-file check-ignore describe diff fetch grep log ls-files
+    ls-remote ls-tree merge-base reflog remote rev-list rev-parse shortlog show status tag"""
+_HARMLESS_GIT = re.compile(
+    rf"(?:-[cC] \S+ |--[\w-]+ )*(?:{'|'.join(_GIT_VERBS.split())}|(?:stash|worktree) (?:list|show))"
+    r"(?: (?!--output)\S*)*"
+)
+# These are harmless with some arguments only. A project's own script may be called `test`.
+_HARMLESS_WITH = {
+    "git": _HARMLESS_GIT,
+    "gh": re.compile(r"(?:pr|issue|run) (?:checks|diff|list|status|view|watch)\b.*"),
+    "find": re.compile(r"(?!.*-(?:delete|exec|ok|fprint|fls)).*"),
+    "sed": re.compile(r"-n (?:[\d,$]+p;?)+(?: [^-\s]\S*)*"),
+    "test": re.compile(r"(?:! )?-[a-z] \S+"),
+    "uniq": re.compile(r"(?:-\w+ ?)*"),
+    **dict.fromkeys(("sort", "tree"), re.compile(r"(?!(?:.* )?--?\w*o).*")),
+}
+# They take no time, and write no file's content.
+QUICK = _words("mkdir chmod while until case esac } break continue local")
 
 _FILE_TOOLS = _words(
     """rm rmdir unlink mv cp ln touch tee truncate dd install rsync sponge dos2unix unix2dos ed ex
@@ -18,19 +43,19 @@ _FILE_TOOLS = _words(
 )
 # They write files that their arguments do not name.
 _UNPACKERS = _words("patch apply_patch tar unzip gunzip 7z find fastmod comby")
-_FILTERS = _words("sed gsed awk gawk sort yq")
+FILTERS = _words("sed gsed awk gawk sort yq")
 # A variable, a substitution, or an option or command by which sed or perl gets text from elsewhere.
 _GETS_OTHER_TEXT = re.compile(
     rf"{UNKNOWN}|\$[A-Za-z_({{]|\.\.\w+\}}|^-f$|(?:^|[\d/$;{{])\s*[rR] |[/|#][gims]*e[gimse]*$"
 )
-_INTERPRETERS = _words("python python3 py node ruby perl php tsx ts-node Rscript lua")
 SHELLS = _words("sh bash zsh dash source .")
+INTERPRETERS = SHELLS | _words("python python3 py node ruby perl php tsx ts-node Rscript lua")
 
 _PYTHON, _C = "py pyi ipynb", "c h cc cpp cxx hpp m mm cu proto"
 _WEB = "js jsx mjs cjs ts tsx mts cts vue svelte astro json jsonc css scss less"
 _FORMATTERS = {
     **dict.fromkeys(_words("black isort autopep8 yapf autoflake pyupgrade docformatter"), _PYTHON),
-    **dict.fromkeys(_words("rustfmt"), "rs"),
+    "rustfmt": "rs",
     **dict.fromkeys(_words("jscodeshift codemod"), _WEB),
     "stylua": "lua",
     "swiftformat": "swift",
@@ -84,6 +109,9 @@ _PACKAGE_MANAGERS = _words(
 _TESTS = _words("test tests spec e2e bench verify")
 _CHECKS = _TESTS | _words("check lint vet typecheck clippy build compile ci")
 _FORMATS = _words("fmt format fix prettier autofix")
+_MAY_FORMAT = _words("lint precommit pre lefthook prek")
+# Tells tests to rewrite their expected output.
+_UPDATES_EXPECTED = re.compile(r"-u$|--?(?:snapshot-)?update")
 _FIX_OPTIONS = _words("--fix --write -w --apply --autocorrect -a -A -F -i")
 _DRY_OPTIONS = _words("--check --dry-run --diff")
 _GENERATES = _words(
@@ -104,9 +132,63 @@ _OTHER_VERSION_CONTROL = {
 _GIT_EXTENSIONS = _words("town branchless next prev sw sync move undo restack svn p4 subtree flow")
 
 
+class ProgramKind:
+    """What a step does that is neither harmless nor a file tool."""
+
+    def __init__(self, step: Step) -> None:
+        program, arguments, words = step.program, step.arguments, _task_words(step)
+        self.script = _script_of(step)
+        self.formatted_extensions = _formatted_extensions(step)
+        # For a formatter: whether it may also rewrite code, as `eslint --fix` does.
+        asked = words | {word.lstrip("-") for word in arguments}
+        self.is_fixer = program in _FIXERS or not asked.isdisjoint(("fix", "autofix", "apply"))
+        # A commit runs the repository's hooks, and a task called `lint` often formats too.
+        is_commit = program == "git" and _subcommand(step) == "commit"
+        self.may_reformat = is_commit or bool(words & _MAY_FORMAT)
+        self.is_installer = program in _PACKAGE_MANAGERS and bool(words & _INSTALLS)
+        # Most of a migration's time goes to the database, though it may write a schema file too.
+        self.migrates = "migrate" in words
+        # It serves, sends, runs or shows the files that it names.
+        self.only_reads = program in _READERS
+        is_linter = program in _LINTERS and program not in _PACKAGE_MANAGERS
+        is_check = is_linter or program in _FORMATTERS or bool(words & _CHECKS)
+        only_checks = is_check and self.formatted_extensions is None and not words & _GENERATES
+        # It tests, checks or builds, and so only reads the files that it names.
+        self.is_checker = program in _CHECKERS or bool(words & _TESTS) or only_checks
+        if self.is_checker:
+            self.is_generator = program != "git" and any(map(_UPDATES_EXPECTED.match, arguments))
+        else:
+            is_scaffold = any(word.startswith(("make:", "phx.gen.")) for word in arguments[:2])
+            is_asked_to = bool(words & _GENERATES) and program not in _SERVICES
+            self.is_generator = program in _GENERATORS or is_scaffold or is_asked_to
+
+
+def changes_nothing(command: str) -> bool:
+    """Tell whether a command line surely leaves the files of the working tree as they are.
+
+    >>> changes_nothing("git status && ls src | head"), changes_nothing("ls > files.txt")
+    (True, False)
+    """
+    steps = shell_steps(command)
+    if not (steps and all(map(is_harmless, steps))):
+        return False
+    # Steps do not show `> $file`, the redirection of a group, or backticks within quotes.
+    commands = simple_commands(command)
+    return not any(each.outputs or (each.scripts and "`" in command) for each in commands)
+
+
+def is_harmless(step: Step) -> bool:
+    if step.writes_file:
+        return False
+    if allowed := _HARMLESS_WITH.get(step.program):
+        words = (re.sub(rf"[\s{UNKNOWN}]", "_", word) for word in step.arguments)
+        return bool(allowed.fullmatch(" ".join(words)))
+    return step.program in _HARMLESS
+
+
 def is_file_tool(step: Step) -> bool:
     """Tell whether it is a quick program whose whole job is to write, move or delete files."""
-    if step.program in _FILTERS or step.program in ("perl", "ruby"):
+    if step.program in FILTERS or step.program in ("perl", "ruby"):
         return any(re.match(r"-[a-zA-Z0]{0,4}i|--in-?place|-o", word) for word in step.arguments)
     if step.program == "git":
         return _subcommand(step) in ("mv", "rm", "apply", "clean")
@@ -133,10 +215,6 @@ def file_verb(step: Step) -> str:
     return _subcommand(step) if step.program == "git" else step.program
 
 
-def is_filter(step: Step) -> bool:
-    return step.program in _FILTERS
-
-
 def writes_unnamed_files(step: Step) -> bool:
     """Tell whether a file tool writes files that its arguments do not name."""
     if step.program == "git":
@@ -146,22 +224,18 @@ def writes_unnamed_files(step: Step) -> bool:
     return step.program in _UNPACKERS or (step.is_piped_to and not reads_input)
 
 
-def is_interpreter(step: Step) -> bool:
-    return step.program in _INTERPRETERS or step.program in SHELLS
-
-
-def script_of(step: Step) -> str | None:
+def _script_of(step: Step) -> str | None:
     """Return the word that may name the script file that a step runs."""
     words = _operands(step)
     if step.program in ("go", "deno", "bun") and words[:1] == ["run"]:
         return next(iter(words[1:]), None)
-    if is_interpreter(step):
+    if step.program in INTERPRETERS:
         is_inline = not {"-c", "-e", "-"}.isdisjoint(step.arguments[:2])
         return None if is_inline else next(iter(words), None)
     return step.program
 
 
-def formatted_extensions(step: Step) -> list[str] | None:
+def _formatted_extensions(step: Step) -> list[str] | None:
     """Return the extensions of the files that a step reformats or fixes.
 
     The list is empty for a task such as `make fmt`, and None if the step is no formatter.
@@ -177,52 +251,6 @@ def formatted_extensions(step: Step) -> list[str] | None:
     if step.program not in _CHECKERS and (words & _FORMATS or options & {*step.arguments}):
         return _LINTERS.get(step.program, "").split()
     return None
-
-
-def is_fixer(step: Step) -> bool:
-    """For a formatter: tell whether it may also rewrite code, as `eslint --fix` does."""
-    words = _task_words(step) | {word.lstrip("-") for word in step.arguments}
-    return step.program in _FIXERS or not words.isdisjoint(("fix", "autofix", "apply"))
-
-
-def may_reformat(step: Step) -> bool:
-    """A commit runs the repository's hooks, and a task called `lint` often formats too."""
-    is_commit = step.program == "git" and _subcommand(step) == "commit"
-    return is_commit or bool(_task_words(step) & {"lint", "precommit", "pre", "lefthook", "prek"})
-
-
-def is_generator(step: Step) -> bool:
-    if is_checker(step):
-        # Tests that are told to rewrite their expected output.
-        updates = any(re.match(r"-u$|--?(?:snapshot-)?update", word) for word in step.arguments)
-        return updates and step.program != "git"
-    if any(word.startswith(("make:", "phx.gen.")) for word in step.arguments[:2]):
-        return True
-    is_asked_to = bool(_task_words(step) & _GENERATES) and step.program not in _SERVICES
-    return step.program in _GENERATORS or is_asked_to
-
-
-def migrates(step: Step) -> bool:
-    """Most of a migration's time goes to the database, though it may write a schema file too."""
-    return "migrate" in _task_words(step)
-
-
-def only_reads(step: Step) -> bool:
-    """Tell whether it serves, sends, runs or shows the files that it names."""
-    return step.program in _READERS
-
-
-def is_installer(step: Step) -> bool:
-    return step.program in _PACKAGE_MANAGERS and bool(_task_words(step) & _INSTALLS)
-
-
-def is_checker(step: Step) -> bool:
-    """Tell whether it tests, checks or builds. Such a step only reads the files that it names."""
-    if step.program in _CHECKERS or _task_words(step) & _TESTS:
-        return True
-    is_check = step.program in _LINTERS and step.program not in _PACKAGE_MANAGERS
-    is_check = is_check or step.program in _FORMATTERS or bool(_task_words(step) & _CHECKS)
-    return is_check and formatted_extensions(step) is None and not _task_words(step) & _GENERATES
 
 
 def checks_out_files(step: Step) -> bool:
@@ -259,13 +287,12 @@ def _subcommand(step: Step) -> str:
 
 def _task_words(step: Step) -> set[str]:
     """Return the words that name a program, its script and its task, as `npm run lint:fix`."""
-    script = (script_of(step) or "").replace("\\", "/").rpartition("/")[2]
+    script = (_script_of(step) or "").replace("\\", "/").rpartition("/")[2]
     tasks = (word for word in _operands(step)[:3] if re.fullmatch(r"[\w:@-]+", word))
     words: set[str] = set()
     for name in (step.program, script, *tasks):
-        words.update(
-            re.findall(r"[a-z][a-z0-9]*", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-        )
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+        words.update(re.findall(r"[a-z][a-z0-9]*", spaced.lower()))
         if words & _TESTS:
             break  # The rest selects tests.
     return words
