@@ -11,7 +11,8 @@ from agentlog_cli.output import clean, count, join_columns, minute, one_line, pa
 from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.text import describe_change
 from agentlog_query.conversation import ConversationChange
-from agentlog_query.provenance.why import Explanation, parse_target
+from agentlog_query.provenance.reasons import Explanation
+from agentlog_query.provenance.why import parse_target
 from agentlog_writer.home import Home
 
 _MARGIN = " " * 13

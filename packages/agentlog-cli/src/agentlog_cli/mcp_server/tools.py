@@ -10,7 +10,8 @@ from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
-from agentlog_query.provenance.why import Explanation, parse_target
+from agentlog_query.provenance.reasons import Explanation
+from agentlog_query.provenance.why import parse_target
 from agentlog_query.selection import Page, Selection
 from agentlog_writer.home import Home
 

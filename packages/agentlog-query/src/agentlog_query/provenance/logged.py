@@ -2,35 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from agentlog_query.provenance.reasons import Reasons
+from agentlog_query.provenance.reasons import Explanation, Reasons
 from agentlog_query.selection import Page
 from agentlog_query.sqlite.sql_parts import in_repository, limit_clause
 from agentlog_query.warehouse import Warehouse
 
-
-class LoggedChange(NamedTuple):
-    """What `why.Explanation` says of a change, as far as that needs no repository."""
-
-    session: str
-    short_id: str
-    agent: str
-    at: int
-    file: str
-    op: str
-    lines_added: int | None
-    lines_removed: int | None
-    moved_from: str | None
-    diff: str | None
-    call: str | None
-    prompt: str | None
-
-
 _CHANGES = f"""
-    SELECT c.rowid, s.id, short_id, harness, at, path, op, lines_added, lines_removed, moved_from,
-        diff, tool_call_id
-    FROM file_change c JOIN session s ON s.id = c.session_id
+    SELECT c.rowid FROM file_change c JOIN session s ON s.id = c.session_id
     WHERE path = ?1 AND ({in_repository("?2")} OR ifnull(repo_root, '') = ?2)
     ORDER BY at DESC, c.rowid DESC LIMIT ? OFFSET ?
 """
@@ -42,14 +20,10 @@ _CHANGE_ROW = "SELECT rowid FROM file_change WHERE session_id = ? AND at = ? AND
 _MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"
 
 
-def logged_changes(
-    warehouse: Warehouse, root: str, path: str, limit: int = 0
-) -> Page[LoggedChange]:
+def logged_changes(warehouse: Warehouse, root: str, path: str, limit: int = 0) -> Page[Explanation]:
     """Return the changes logged under one name, newest first. No file is opened."""
     rows = warehouse.db.execute(_CHANGES, (path, root, *limit_clause(limit).parameters)).fetchall()
-    reasons = Reasons(warehouse)
-    changes = [LoggedChange._make((*facts, reasons.request(row).prompt)) for row, *facts in rows]
-    return Page(changes, limit)
+    return Page((row for (row,) in rows), limit).map(Reasons(warehouse).change)
 
 
 def has_logged_change(warehouse: Warehouse, root: str, path: str) -> bool:
@@ -61,9 +35,6 @@ def prompt_before_change(
 ) -> str | None:
     """Return the id of the message that asked for a change, given by its time and its call."""
     row = warehouse.value(_CHANGE_ROW, (session_id, at, call_id))
-    if row is None:
-        return None
-    message: str | None = warehouse.value(
-        _MESSAGE, (session_id, Reasons(warehouse).request(row).seq)
-    )
+    seq = None if row is None else Reasons(warehouse).request(row).seq
+    message: str | None = warehouse.value(_MESSAGE, (session_id, seq))
     return message

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentlog_query.warehouse import Warehouse
 
@@ -17,6 +17,11 @@ _NEUTRAL_WORDS = """on ahead it that this so the plan with for sounds looks than
     then going let lets s us all them those change changes make to me a b c is"""
 _LONGEST_GO_AHEAD = 80
 
+_CHANGE = """
+    SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
+        c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
+    FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
+"""
 _SESSION_AND_SEQ = """
     SELECT c.session_id, coalesce(
         (SELECT m.seq FROM tool_call t JOIN message m ON m.id = t.message_id
@@ -58,6 +63,40 @@ _NEXT_PROMPT = """
 _LAST_SEQ = 1 << 62
 
 
+class Explanation(NamedTuple):
+    """A logged change and the reasons for it."""
+
+    session: str
+    short_id: str
+    agent: str
+    title: str | None
+    at: int
+    file: str
+    op: str
+    lines_delta: int | None
+    lines_added: int | None
+    lines_removed: int | None
+    moved_from: str | None
+    via: str
+    diff: str | None
+    call: str | None
+    # The request, and the turn's own prompt if that was a bare "yes, go on".
+    prompt: str | None
+    go_ahead: str | None
+    # For a subagent, what the user asked of the session at the top.
+    user_prompt: str | None = None
+    # The agent's last words before the change, and those that closed the turn.
+    explanation: str | None = None
+    conclusion: str | None = None
+    # None if it is not committed, or did not last until a commit.
+    commit: str | None = None
+    commit_subject: str | None = None
+    # Those of the lines asked about that it wrote.
+    lines: Sequence[int] = ()
+    # Where the first of them is in `diff`, from 0.
+    diff_line: int | None = None
+
+
 class Request(NamedTuple):
     """`go_ahead` is the turn's own prompt, where that only agreed to go on with `prompt`."""
 
@@ -84,6 +123,12 @@ class Reasons:
     def request(self, row: int) -> Request:
         return self._request(*self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone())
 
+    def change(self, row: int) -> Explanation:
+        """Return a change with only the request for it."""
+        prompt, go_ahead, _ = self.request(row)
+        facts: tuple[Any, ...] = (*self._db.execute(_CHANGE, (row,)).fetchone(), prompt, go_ahead)
+        return Explanation(*facts)
+
     def user_prompt(self, session: str) -> str | None:
         """Return the prompt at the top of a subagent's chain; None for any other session."""
         seen, top = {session}, None
@@ -94,11 +139,12 @@ class Reasons:
             seen.add(session)
         return self._request(*top).prompt if top else None
 
-    def replies(self, row: int, request: Request) -> tuple[str | None, str | None]:
+    def replies(self, row: int) -> tuple[str | None, str | None]:
         """Return the agent's last text before a change, and its last in the turn after it."""
         session, seq = self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone()
         end = self._warehouse.value(_NEXT_PROMPT, (session, seq)) or _LAST_SEQ
-        texts = self._db.execute(_ASSISTANT_TEXTS, (session, request.seq, end)).fetchall()
+        start = self._request(session, seq).seq
+        texts = self._db.execute(_ASSISTANT_TEXTS, (session, start, end)).fetchall()
         before = [text for found_seq, text in texts if found_seq <= seq]
         after = [text for found_seq, text in texts if found_seq > seq]
         return before[-1] if before else None, after[-1] if after else None

@@ -12,50 +12,10 @@ from agentlog_query.provenance._git import Commit, commit_patches
 from agentlog_query.provenance._hunks import added_keys, is_distinctive, keys_of
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.paths import Location, locate, no_such_file, read_text, text_or_none
-from agentlog_query.provenance.reasons import Reasons
+from agentlog_query.provenance.reasons import Explanation, Reasons
 from agentlog_query.selection import Page
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
-
-_CHANGE = """
-    SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
-        c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
-    FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
-"""
-
-
-class Explanation(NamedTuple):
-    """A logged change and the reasons for it."""
-
-    session: str
-    short_id: str
-    agent: str
-    title: str | None
-    at: int
-    file: str
-    op: str
-    lines_delta: int | None
-    lines_added: int | None
-    lines_removed: int | None
-    moved_from: str | None
-    via: str
-    diff: str | None
-    call: str | None
-    # The request, and the turn's own prompt if that was a bare "yes, go on".
-    prompt: str | None
-    go_ahead: str | None
-    # For a subagent, what the user asked of the session at the top.
-    user_prompt: str | None
-    # The agent's last words before the change, and those that closed the turn.
-    explanation: str | None
-    conclusion: str | None
-    # None if it is not committed, or did not last until a commit.
-    commit: str | None
-    commit_subject: str | None
-    # Those of the lines asked about that it wrote.
-    lines: list[int]
-    # Where the first of them is in `diff`, from 0.
-    diff_line: int | None
 
 
 class Target(NamedTuple):
@@ -117,19 +77,17 @@ def _explanation(
     trace: Trace, reasons: Reasons, change: StoredChange, versions: list[int], lines: list[int]
 ) -> Explanation:
     """`versions` are those that hold the change, and `lines` those asked about that it wrote."""
-    request = reasons.request(change.row)
     commit = _commit_of_change(trace, versions[0], change) if versions else None
-    facts = (
-        *trace.finder.warehouse.db.execute(_CHANGE, (change.row,)).fetchone(),
-        request.prompt,
-        request.go_ahead,
-        reasons.user_prompt(change.session),
-        *reasons.replies(change.row, request),
-        *((commit.id, commit.subject) if commit else (None, None)),
-        lines,
-        _diff_line(change, [trace.keys[number - 1] for number in lines]),
+    explanation, conclusion = reasons.replies(change.row)
+    return reasons.change(change.row)._replace(
+        user_prompt=reasons.user_prompt(change.session),
+        explanation=explanation,
+        conclusion=conclusion,
+        commit=commit.id if commit else None,
+        commit_subject=commit.subject if commit else None,
+        lines=lines,
+        diff_line=_diff_line(change, [trace.keys[number - 1] for number in lines]),
     )
-    return Explanation._make(facts)
 
 
 def _diff_line(change: StoredChange, keys: list[bytes]) -> int | None:

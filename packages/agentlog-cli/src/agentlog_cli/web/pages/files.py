@@ -16,7 +16,8 @@ from agentlog_format.layout import FOLDER
 from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.provenance.paths import Location
-from agentlog_query.provenance.why import Explanation, Target
+from agentlog_query.provenance.reasons import Explanation
+from agentlog_query.provenance.why import Target
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import all_repositories
