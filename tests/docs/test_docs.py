@@ -110,3 +110,10 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
     ] == []
+
+
+def test_every_path_in_the_architecture_exists():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(agentlog_\w+/[^`]*)`", text)
+    assert paths
+    assert [path for path in paths if not any(ROOT.glob(f"packages/*/src/{path}"))] == []

@@ -49,6 +49,37 @@ def test_a_reply_that_is_flushed_after_stop_is_logged_once(sandbox):
     wait_until(lambda: texts(sandbox) == ["go", "the last reply"])
 
 
+# In the worker's first pause another hook asks it for more, and in the second that turn is written.
+_ASKED_FOR_MORE = """
+import os, sys, time
+from agentlog_hooks.hook import run_hook
+from agentlog_writer.home import default_home
+pauses = iter([
+    lambda: open(os.environ["AGENTLOG_GATE"] + ".due", "w").close(),
+    lambda: os.replace(*sys.argv[1:]),
+])
+time.sleep = lambda _: next(pauses, lambda: None)()
+run_hook(default_home(), ["claude"], sys.stdin.buffer.read())
+"""
+
+
+def test_a_running_worker_captures_again_for_a_hook_that_left_the_work_to_it(sandbox):
+    sandbox.run("init", "--agent", "claude")
+    transcript = Transcript(sandbox).prompt("one").reply("first")
+    before = transcript.path.read_bytes()
+    later = transcript.prompt("two").reply("second").path.rename(sandbox.folder / "later")
+    transcript.path.write_bytes(before)
+    gate = sandbox.agentlog_home / "open" / transcript.native
+    subprocess.run(
+        [sys.executable, "-c", _ASKED_FOR_MORE, later, transcript.path],
+        input=payload(transcript, "PostToolUse").encode(),
+        env={**sandbox.env, "AGENTLOG_GATE": str(gate)},
+        check=True,
+    )
+    wait_until(lambda: texts(sandbox) == ["one", "first", "two", "second"])
+    wait_until(lambda: [file.suffix for file in gate.parent.iterdir()] == [".json"])
+
+
 def test_events_that_repeat_double_nothing(sandbox):
     sandbox.run("init", "--agent", "claude")
     transcript = Transcript(sandbox).prompt("go").reply("done")
