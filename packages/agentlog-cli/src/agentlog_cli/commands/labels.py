@@ -17,7 +17,6 @@ from agentlog_cli.render.figures import money
 from agentlog_query.labelling.compare import Agreement, compare
 from agentlog_query.labelling.job import Job, TaskPlan
 from agentlog_query.labelling.model import Model
-from agentlog_query.labelling.protocol import Question
 from agentlog_query.labelling.run import Run
 from agentlog_query.labelling.settings import choose_model
 from agentlog_query.labelling.store import drop, labelled_by
@@ -116,7 +115,9 @@ def preview_command(home: Home, selection: Selection, batches: int, as_json: boo
         for task, planned in zip(job.tasks, plans):
             questions = islice(job.questions(task, job.work(task)), batches or None)
             for number, question in enumerate(questions, 1):
-                lines = _question_lines(question, f"{task.name} {number} of {planned.requests}")
+                title, lines = f"{task.name} {number} of {planned.requests}", []
+                for role, text in (("system", question.instructions), ("user", question.records)):
+                    lines += [paint(f"--- {title}: {role} ---", dim=True), text]
                 output.print_rows([{"task": task.name, **question._asdict()}], as_json, lines)
             if not planned.requests:
                 output.note(f"{task.name}: nothing to send.")
@@ -232,11 +233,6 @@ def _skipped_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
             yield f"{plan.task}: {count(plan.no_text, 'record')} left out, with no logged prompt."
         if plan.active:
             yield f"{plan.task}: waiting for {count(plan.active, 'session')} to be idle an hour."
-
-
-def _question_lines(question: Question, title: str) -> Iterator[str]:
-    for role, text in (("system", question.instructions), ("user", question.records)):
-        yield from (paint(f"--- {title}: {role} ---", dim=True), text)
 
 
 def _run_lines(home: Home, run: Run, model: Model) -> Iterator[str]:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from agentlog_format.times import now_ms
 from agentlog_query.warehouse import Warehouse
-
-if TYPE_CHECKING:
-    from agentlog_writer.privacy.secrets import Redactor
+from agentlog_writer.privacy.secrets import Redactor
 
 IDLE_MS = 60 * 60 * 1000
 GAP = " [...] "

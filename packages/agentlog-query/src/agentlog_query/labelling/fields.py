@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Optional, Protocol
+
+import msgspec
 
 TEXT_CHARS = 200
 _WORD_CHARS = 12
 _MOST_ENTRIES = 4
+# In msgspec 0.20, the last release for Python 3.9, its error is not yet a ValueError.
+INVALID = (ValueError, msgspec.ValidationError)
 
 Answer = dict[str, Any]
-
-
-class InvalidAnswerError(ValueError):
-    """Raised when a model's answer for one item does not fit the task's fields."""
 
 
 class Field(Protocol):
@@ -22,7 +22,7 @@ class Field(Protocol):
     schema: dict[str, Any]
 
     def read(self, given: object) -> Any:
-        """Return the value as it is stored. Raise InvalidAnswerError if it does not fit."""
+        """Return the value as it is stored. Raise one of `INVALID` if it does not fit."""
 
 
 Fields = Mapping[str, Field]
@@ -36,11 +36,11 @@ class Choice(Field):
 
     def read(self, given: object) -> str:
         # Models often leave out the examples in brackets.
-        spelt = given.strip().lower() if isinstance(given, str) else None
+        spelt = msgspec.convert(given, str).strip().lower()
         for value in self.values:
             if spelt in (value.lower(), value.lower().partition(" (")[0]):
                 return value
-        raise InvalidAnswerError
+        raise ValueError("not one of the choices")
 
 
 class Choices(Choice):
@@ -52,7 +52,7 @@ class Choices(Choice):
         self.schema = _array(self.schema, len(values))
 
     def read(self, given: object) -> str:
-        entries = given.split(",") if isinstance(given, str) else _listed(given)
+        entries = given.split(",") if isinstance(given, str) else msgspec.convert(given, list)
         chosen = set(map(super().read, entries))
         return ",".join(value for value in self.values[1:] if value in chosen) or self.values[0]
 
@@ -65,11 +65,10 @@ class Text(Field):
         self.schema = {"type": "string", "maxLength": words * _WORD_CHARS}
 
     def read(self, given: object) -> str:
-        if not isinstance(given, (str, type(None))):
-            raise InvalidAnswerError
-        line = "".join(filter(str.isprintable, " ".join((given or "").split())))
+        words = (msgspec.convert(given, Optional[str]) or "").split()
+        line = "".join(filter(str.isprintable, " ".join(words)))
         if not (line or self.is_optional):
-            raise InvalidAnswerError
+            raise ValueError("no text")
         return line
 
 
@@ -81,10 +80,7 @@ class Numbers(Field):
         self.schema = _array({"type": "integer"}, most)
 
     def read(self, given: object) -> list[int]:
-        numbers = _listed([] if given is None else given)
-        if not all(type(number) is int for number in numbers):
-            raise InvalidAnswerError
-        return sorted(set(numbers))
+        return sorted(msgspec.convert(given, Optional[set[int]]) or ())
 
 
 class Entries(Field):
@@ -97,7 +93,8 @@ class Entries(Field):
         self.schema = _array(fields_schema(fields), _MOST_ENTRIES)
 
     def read(self, given: object) -> list[Answer]:
-        return [read_fields(self.fields, entry) for entry in _listed(given)[:_MOST_ENTRIES]]
+        entries = msgspec.convert(given, list)[:_MOST_ENTRIES]
+        return [read_fields(self.fields, msgspec.convert(entry, dict)) for entry in entries]
 
 
 def describe_fields(fields: Fields) -> list[str]:
@@ -114,17 +111,9 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, **closed}
 
 
-def read_fields(fields: Fields, given: object) -> Answer:
-    if not isinstance(given, dict):
-        raise InvalidAnswerError
+def read_fields(fields: Fields, given: Mapping[str, object]) -> Answer:
     return {name: field.read(given.get(name)) for name, field in fields.items()}
 
 
 def _array(items: dict[str, Any], most: int) -> dict[str, Any]:
     return {"type": "array", "items": items, "maxItems": most}
-
-
-def _listed(given: object) -> list[Any]:
-    if not isinstance(given, list):
-        raise InvalidAnswerError
-    return given

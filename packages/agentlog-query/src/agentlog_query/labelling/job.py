@@ -46,14 +46,8 @@ class RecordToLabel(NamedTuple):
 
 # One thing to ask: the records that would all show the model the same item.
 Input = list[RecordToLabel]
-
-
-class Reuse(NamedTuple):
-    """A record whose input a model has answered already, for another."""
-
-    record: RecordToLabel
-    source_id: str
-    labeller: str
+# A record, the id of another with the same input, and the model that has answered for that one.
+Reuse = tuple[RecordToLabel, str, str]
 
 
 @dataclass
@@ -133,7 +127,10 @@ class Job:
     def work(self, task: Task) -> Work:
         """Return what the task has to do now."""
         work, inputs = Work(), dict[str, Input]()
-        done, sources = self._answered(task)
+        asked = task.name, self._only_labeller, self.model.name, json.dumps(list(task.fields))
+        answered = self.warehouse.db.execute(_ANSWERED, asked).fetchall()
+        done = {(record_id, digest) for record_id, digest, _ in answered}
+        sources = {digest: (record_id, labeller) for record_id, digest, labeller in answered}
         records: Iterable[RecordToLabel] = self._candidates(task, work.skipped)
         if self._sample:
             records = sorted(records, key=lambda record: _hash(record.id))[: self._sample]
@@ -141,7 +138,7 @@ class Job:
             if (record.id, record.digest) in done:
                 work.labelled += 1
             elif record.digest in sources:
-                work.reuses.append(Reuse(record, *sources[record.digest]))
+                work.reuses.append((record, *sources[record.digest]))
             else:
                 inputs.setdefault(record.digest, []).append(record)
         work.inputs = list(inputs.values())[: self._limit or None]
@@ -181,13 +178,6 @@ class Job:
             no_text=work.skipped[SkipReason.NO_TEXT],
             active=work.skipped[SkipReason.ACTIVE],
         )
-
-    def _answered(self, task: Task) -> tuple[set[tuple[str, str]], dict[str, tuple[str, str]]]:
-        name, fields = self.model.name, json.dumps(list(task.fields))
-        parameters = task.name, self._only_labeller, name, fields
-        rows = self.warehouse.db.execute(_ANSWERED, parameters).fetchall()
-        sources = {digest: (record_id, labeller) for record_id, digest, labeller in rows}
-        return {(record_id, digest) for record_id, digest, _ in rows}, sources
 
     def _candidates(self, task: Task, skipped: Counter[SkipReason]) -> Iterator[RecordToLabel]:
         for session in self._sessions:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agentlog_query.labelling.fields import (
+    INVALID,
     Answer,
     describe_fields,
     fields_schema,
@@ -62,7 +63,7 @@ def read_answers(task: Task, text: str, count: int) -> list[Answer | None]:
     decoder = json.JSONDecoder(strict=False)
     for found in _TAGGED.finditer(text):
         answer = None
-        with suppress(ValueError, RecursionError):
+        with suppress(*INVALID, RecursionError):
             answer = read_fields(task.fields, decoder.raw_decode(text, found.end())[0])
         given.setdefault(int(found[1]), []).append(answer)
     versions = (given.get(number, [None]) for number in range(1, count + 1))

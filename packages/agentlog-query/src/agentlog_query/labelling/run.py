@@ -195,7 +195,9 @@ class Run:
         else:
             self._has_answered = True
             if unanswered := self._save(batch, completion):
-                self._note_reason(completion.problem or _describe_invalid(completion.text))
+                invalid = f"the answer did not have the form asked for: {completion.text}"
+                fault = invalid if completion.text.strip() else "the answer was empty"
+                self._note_reason(completion.problem or fault)
                 self._retry(batch, unanswered)
         if self._given_up >= _MOST_GIVEN_UP:
             raise _NoValidAnswerError(
@@ -253,9 +255,3 @@ def _ask_in_thread(model: Model, question: Question) -> Future[Completion]:
 
     threading.Thread(target=ask, daemon=True).start()
     return answer
-
-
-def _describe_invalid(answer: str) -> str:
-    if not answer.strip():
-        return "the answer was empty"
-    return f"the answer did not have the form asked for: {answer}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from agentlog_format.times import now_ms
 from agentlog_query.errors import QueryError
@@ -21,13 +20,10 @@ from agentlog_query.warehouse import Warehouse
 
 # The range lets SQLite seek to a record and its reactions.
 _OF_RECORD = f"record_id >= ? AND record_id < ? || '$' AND {OWNER_ID} = ? AND labeller = ?"
+_LABELS = "SELECT record_id, name, value FROM label WHERE {}"
 
-
-class Label(NamedTuple):
-    # `#<n>` for a reaction, else empty.
-    suffix: str
-    name: str
-    value: str
+# What follows the record's id (`#<n>` for a reaction, else nothing), a name and a value.
+Label = tuple[str, str, str]
 
 
 def labels_of(task: Task, item: Item, answer: Answer, redact: Callable[[str], str]) -> list[Label]:
@@ -40,7 +36,7 @@ def labels_of(task: Task, item: Item, answer: Answer, redact: Callable[[str], st
         steps = (item.step_ids[n - 1] for n in reaction["steps"] if 0 < n <= len(item.step_ids))
         groups.append((f"#{number}", REACTION_FIELDS, {**reaction, "steps": ",".join(steps)}))
     return [
-        Label(suffix, name, redact(value)[:TEXT_CHARS] if isinstance(fields[name], Text) else value)
+        (suffix, name, redact(value)[:TEXT_CHARS] if isinstance(fields[name], Text) else value)
         for suffix, fields, values in groups
         for name, value in values.items()
         if value
@@ -86,11 +82,13 @@ def save(
 def save_reuses(warehouse: Warehouse, execute: Execute, task: Task, reuses: Sequence[Reuse]) -> int:
     """Copy answers to the records with the same input, and return how many."""
     # All are read first: a record that answers are copied from may be replaced here too.
-    answers = [_stored(warehouse, task, reuse.source_id, reuse.labeller) for reuse in reuses]
-    return sum(
-        save(warehouse, execute, task, reuse.labeller, reuse.record, labels)
-        for reuse, labels in zip(reuses, answers)
-    )
+    copies = []
+    for record, source_id, labeller in reuses:
+        where = _of_record(task, source_id, labeller)
+        rows = warehouse.db.execute(*where.inside(_LABELS))
+        labels = [(full_id[len(source_id) :], name, value) for full_id, name, value in rows]
+        copies.append((labeller, record, labels))
+    return sum(save(warehouse, execute, task, *copy) for copy in copies)
 
 
 def selected_labels(warehouse: Warehouse, task: Task, selection: Selection) -> Sql:
@@ -138,16 +136,11 @@ def drop(warehouse: Warehouse, model: str, answers: Iterable[tuple[Task, str]]) 
             )
 
 
-def _stored(warehouse: Warehouse, task: Task, record_id: str, labeller: str) -> list[Label]:
-    where = _of_record(task, record_id, labeller)
-    rows = warehouse.db.execute(*where.inside("SELECT record_id, name, value FROM label WHERE {}"))
-    return [Label(full_id[len(record_id) :], name, value) for full_id, name, value in rows]
-
-
 def _of_record(task: Task, record_id: str, labeller: str) -> Sql:
     return all_of([Sql(_OF_RECORD, (record_id, record_id, record_id, labeller)), _of_task(task)])
 
 
 def _of_task(task: Task) -> Sql:
-    names = tuple(task.label_names())
+    reactions = REACTION_FIELDS if "reactions" in task.fields else ()
+    names = (*task.fields, *reactions)
     return Sql(f"name IN ({', '.join('?' * len(names))})", names)

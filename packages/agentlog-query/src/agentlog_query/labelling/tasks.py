@@ -34,14 +34,6 @@ class Task(NamedTuple):
     # Raising it makes every record pending again.
     version: int = 1
 
-    def label_names(self) -> list[str]:
-        """Return the names of the labels that it gives, its reactions' included."""
-        return [
-            label
-            for name, field in self.fields.items()
-            for label in (field.fields if isinstance(field, Entries) else [name])
-        ]
-
 
 TASKS = (
     Task(
