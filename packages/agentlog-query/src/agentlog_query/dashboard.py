@@ -65,6 +65,10 @@ def count_sessions(history: History, selection: Selection) -> int:
     return len(history.session_ids(selection).rows)
 
 
+def total_usage(history: History, selection: Selection) -> UsageTotals:
+    return history.usage("model", selection).total
+
+
 def active_ms(history: History, selection: Selection) -> int:
     """Return the time in which a model or a tool was at work."""
     rows = report_rows(history, "turn-time", selection)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from flask import render_template
 from markupsafe import Markup
@@ -19,6 +19,7 @@ from agentlog_query.filters.dates import local_time
 from agentlog_query.filters.periods import Bucket
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
+from agentlog_query.usage.totals import UsageTotals
 
 _MAX_TICKS = 5
 _TICK_FORMATS = {"hour": "%H:%M", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}
@@ -29,8 +30,9 @@ _TITLE_FORMATS = {
     "month": "%B %Y",
 }
 
-# A figure's value, to compare, and its text.
-Measure = Callable[[History, Selection], tuple["float | None", str]]
+T = TypeVar("T")
+# For each column of a chart, its value and its text.
+Points = Mapping[Bucket, tuple[float, str]]
 
 
 @routes.get("/")
@@ -62,55 +64,34 @@ def _has_sessions(params: PageParams) -> bool:
     return bool(current_history().session_ids(params.selection, 1).rows)
 
 
-def _figure(
-    name: str, link: str, *, better: int = 0, is_share: bool = False, **link_params: str
-) -> Callable[[Measure], Measure]:
-    """Register a headline figure. `better` is 1 if more is better, and -1 if less is."""
+def _add_figure(
+    name: str,
+    measure: Callable[[History, Selection], T],
+    describe: Callable[[T], tuple[float | None, str]],
+    link: str,
+    better: int = 0,
+    **link_params: str,
+) -> None:
+    """Register a headline figure. `describe` returns its value, to compare, and its text.
 
-    def register(measure: Measure) -> Measure:
-        @panel(name)
-        def render(history: History, params: PageParams) -> Markup:
-            value, text = measure(history, params.selection)
-            previous = dashboard.previous_range(params.selection)
-            before, earlier_text = measure(history, previous) if previous else (None, "")
-            change = None
-            if value is not None and before is not None and (is_share or before):
-                change = round(value - before, 1) if is_share else round(100 * (value / before - 1))
-            unit, earlier = " pts" if is_share else "%", "" if before is None else earlier_text
-            target = params.link(link, **link_params)
-            return macro("cards.html", "figure", text, target, change, unit, better, earlier)
+    A percentage has `better`: 1 if more is better, and -1 if less is. Its change is in points.
+    """
 
-        return measure
-
-    return register
-
-
-@_figure("session-count", "/sessions")
-def _session_count(history: History, selection: Selection) -> tuple[float, str]:
-    number = dashboard.count_sessions(history, selection)
-    return number, f"{number:,}"
+    @panel(name)
+    def render(history: History, params: PageParams) -> Markup:
+        value, text = describe(measure(history, params.selection))
+        previous = dashboard.previous_range(params.selection)
+        before, earlier_text = describe(measure(history, previous)) if previous else (None, "")
+        change = None
+        if value is not None and before is not None and (better or before):
+            change = round(value - before, 1) if better else round(100 * (value / before - 1))
+        unit, earlier = " pts" if better else "%", "" if before is None else earlier_text
+        target = params.link(link, **link_params)
+        return macro("cards.html", "figure", text, target, change, unit, better, earlier)
 
 
-@_figure("total-cost", "/usage", by="session")
-def _total_cost(history: History, selection: Selection) -> tuple[float | None, str]:
-    total = history.usage("model", selection).total
+def _cost(total: UsageTotals) -> tuple[float | None, str]:
     return total.cost, cost_text(total) if total.requests else "–"
-
-
-@_figure("active-time", "/reports/turn-time")
-def _active_time(history: History, selection: Selection) -> tuple[float, str]:
-    active = dashboard.active_ms(history, selection)
-    return active, duration(active)
-
-
-@_figure("problem-share", "/calls", better=-1, is_share=True, only="problem")
-def _problem_share(history: History, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.problem_percent(history, selection))
-
-
-@_figure("finished-share", "/reports/outcomes", better=1, is_share=True)
-def _finished_share(history: History, selection: Selection) -> tuple[float | None, str]:
-    return _percent(dashboard.finished_percent(history, selection))
 
 
 def _percent(percent: float | None) -> tuple[float | None, str]:
@@ -120,11 +101,11 @@ def _percent(percent: float | None) -> tuple[float | None, str]:
     return round(percent, 1), f"{percent:.1f}%"
 
 
-class Point(NamedTuple):
-    bucket: Bucket
-    value: float
-    text: str
-    link: str
+_add_figure("session-count", dashboard.count_sessions, lambda n: (n, f"{n:,}"), "/sessions")
+_add_figure("total-cost", dashboard.total_usage, _cost, "/usage", by="session")
+_add_figure("active-time", dashboard.active_ms, lambda ms: (ms, duration(ms)), "/reports/turn-time")
+_add_figure("problem-share", dashboard.problem_percent, _percent, "/calls", -1, only="problem")
+_add_figure("finished-share", dashboard.finished_percent, _percent, "/reports/outcomes", 1)
 
 
 @panel("activity")
@@ -132,56 +113,50 @@ def _activity(history: History, params: PageParams) -> Markup:
     unit, counts = dashboard.sessions_over_time(history, params.selection)
     if not any(counts.values()):
         return macro("pieces.html", "nothing", "No sessions in this range.")
-    points = [
-        Point(b, n, count(n, "session"), params.during(b.since, b.until).link("/sessions"))
-        for b, n in counts.items()
-    ]
+    points = {bucket: (number, count(number, "session")) for bucket, number in counts.items()}
     chart = _chart(unit, points, "{:,.0f}".format, min_step=1)
-    return macro("cards.html", "chart", *chart, f"Sessions active each {unit}", "blue")
+    caption = f"Sessions active each {unit}"
+    return macro("cards.html", "chart", *chart, caption, "blue", params, "/sessions")
 
 
 @panel("spending")
 def _spending(history: History, params: PageParams) -> Markup:
     unit, usages = dashboard.usage_over_time(history, params.selection)
-    points = [
-        Point(
-            bucket,
-            (usage and usage.cost) or 0,
-            cost_text(usage) if usage else "no requests",
-            params.during(bucket.since, bucket.until).link("/usage", by="session"),
-        )
-        for bucket, usage in usages.items()
-    ]
-    if not any(point.value for point in points):
+    if not any(usage and usage.cost for usage in usages.values()):
         return macro("pieces.html", "nothing", "No priced requests in this range.")
+    points = {
+        bucket: (usage.cost or 0, cost_text(usage)) if usage else (0, "no requests")
+        for bucket, usage in usages.items()
+    }
     chart = _chart(unit, points, lambda d: f"${d:,.2f}".removesuffix(".00"), min_step=0.01)
-    return macro("cards.html", "chart", *chart, f"Estimated at API prices, by {unit}", "teal")
+    caption = f"Estimated at API prices, by {unit}"
+    return macro("cards.html", "chart", *chart, caption, "teal", params, "/usage", by="session")
 
 
 def _chart(
-    unit: str, points: list[Point], axis_text: Callable[[float], str], min_step: float
+    unit: str, points: Points, axis_text: Callable[[float], str], min_step: float
 ) -> tuple[list[dict[str, object]], list[tuple[float, str]]]:
     """Return a chart's columns, and each grid line's distance from the top and its label.
 
     Lengths are in percent, so that one SVG fits any width with its text unscaled.
     """
-    largest = max(point.value for point in points)
+    largest = max(value for value, _ in points.values())
     step = _round_step(max(largest / 4, min_step))
     lines = max(math.ceil(largest / step), 1)
     width, every = 100 / len(points), math.ceil(len(points) / _MAX_TICKS)
     # Over more than a year, a day of the month says less than the year.
     tick_format = _TICK_FORMATS["month" if unit == "week" and len(points) > 52 else unit]
     columns: list[dict[str, object]] = []
-    for index, point in enumerate(points):
-        start = local_time(point.bucket.since)
+    for index, (bucket, (value, text)) in enumerate(points.items()):
+        start = local_time(bucket.since)
         has_tick = len(points) <= 7 or index % every == every // 2
         column = {
             "left": round(index * width, 3),
             "width": round(width, 3),
-            "height": round(max(100 * point.value / (step * lines), point.value > 0), 2),
-            "title": f"{start.strftime(_TITLE_FORMATS[unit])}: {point.text}",
+            "height": round(max(100 * value / (step * lines), value > 0), 2),
+            "title": f"{start.strftime(_TITLE_FORMATS[unit])}: {text}",
             "tick": start.strftime(tick_format) if has_tick else "",
-            "link": point.link,
+            "bucket": bucket,
         }
         columns.append(column)
     return columns, [(100 - 100 * n / lines, axis_text(n * step)) for n in range(lines + 1)]
