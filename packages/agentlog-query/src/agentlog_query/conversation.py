@@ -95,6 +95,8 @@ _PARTS = f"""
     FROM part p JOIN message m ON m.id = p.message_id LEFT JOIN tool_call c ON c.id = p.tool_call_id
     WHERE {_SHOWN_PARTS} AND p.rowid BETWEEN ?2 AND ?3 ORDER BY p.rowid
 """
+_OF_CALLS = """tool_call_id IN (
+    SELECT tool_call_id FROM part WHERE session_id = ?1 AND rowid BETWEEN ?2 AND ?3)"""
 _CHANGES = """
     SELECT tool_call_id, at, rowid FROM file_change WHERE session_id = ?1 AND {} ORDER BY at, rowid
 """
@@ -104,12 +106,10 @@ _CHANGE = """
 """
 _EVENTS = "SELECT kind, at, data_json FROM event WHERE session_id = ?"
 _TEXT = "SELECT text FROM part WHERE rowid = ?"
-_RESULTS = """
-    SELECT tool_call_id, rowid FROM part WHERE session_id = ?1 AND kind = 'tool_result' AND {}
+_RESULTS = f"""
+    SELECT tool_call_id, rowid FROM part
+    WHERE session_id = ?1 AND kind = 'tool_result' AND {_OF_CALLS}
 """
-_OF_ANY_CALL = "tool_call_id NOTNULL"
-_OF_CALLS_BETWEEN = """tool_call_id IN (
-    SELECT tool_call_id FROM part WHERE session_id = ?1 AND rowid BETWEEN ?2 AND ?3)"""
 _POSITIONS = f"""
     SELECT (SELECT count(*) FROM part p WHERE {_SHOWN_PARTS} AND p.rowid < found.rowid)
     FROM part found WHERE session_id = ?1 AND kind != 'tool_result' AND (
@@ -140,7 +140,7 @@ def read_chunk(warehouse: Warehouse, session_id: str, start: int, length: int) -
     latest = max(outline[:stop])[0] if stop < total else inf
     unnumbered = [(None, entry) for entry in _unnumbered(warehouse, session_id, earliest, latest)]
     rowids = (outline[start][1], outline[stop - 1][1]) if outline else (0, 0)
-    parts = enumerate(_parts(warehouse, session_id, rowids), start)
+    parts = enumerate(_parts(warehouse, session_id, *rowids), start)
     return ConversationChunk(
         list(merge(parts, unnumbered, key=lambda pair: pair[1].at)), start, stop, total
     )
@@ -156,17 +156,15 @@ def find_positions(warehouse: Warehouse, session_id: str, record_id: str) -> lis
 
 
 def _parts(
-    warehouse: Warehouse, session_id: str, rowids: tuple[int, int] | None = None
+    warehouse: Warehouse, session_id: str, first_row: float = -inf, last_row: float = inf
 ) -> Iterator[ConversationEntry]:
-    db, parameters = warehouse.db, (session_id, *(rowids or ()))
-    calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
+    db, parameters = warehouse.db, (session_id, first_row, last_row)
     # Keep only row ids: the results and diffs of a long session can run to gigabytes.
-    results = dict(db.execute(_RESULTS.format(calls), parameters))
+    results = dict(db.execute(_RESULTS, parameters))
     changes: defaultdict[str, list[int]] = defaultdict(list)
-    for call_id, _, rowid in db.execute(_CHANGES.format(calls), parameters):
+    for call_id, _, rowid in db.execute(_CHANGES.format(_OF_CALLS), parameters):
         changes[call_id].append(rowid)
-    rows = db.execute(_PARTS, parameters if rowids else (session_id, -inf, inf))
-    for kind, at, message, text, actor, model, *fields in rows:
+    for kind, at, message, text, actor, model, *fields in db.execute(_PARTS, parameters):
         if call_id := fields[0]:
             result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
             made = tuple(_change(warehouse, rowid) for rowid in changes.get(call_id, ()))

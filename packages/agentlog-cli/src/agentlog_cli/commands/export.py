@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -9,7 +9,6 @@ import click
 from agentlog_cli import options, output
 from agentlog_cli.operations.reading import open_history
 from agentlog_cli.render import markdown, text
-from agentlog_query.history import History
 from agentlog_query.selection import Selection
 from agentlog_writer.home import Home
 
@@ -72,28 +71,22 @@ def command(
             chosen = [history.find_session(typed, selection.root) for typed in terms]
         ids = list(dict.fromkeys(each for top in chosen for each in history.with_subagents(top)))
         masker = history.masker(ids) if share else None
-        mask = masker.mask if masker else lambda value: value
+        mask: Callable[[Any], Any] = masker.mask if masker else lambda value: value
         if form == "html":
             from agentlog_cli.render.html.document import document
 
             sys.stdout.writelines(document(history, ids, mask))
+        elif form == "json":
+            records = (record for each in ids for record in history.records(each))
+            output.print_lines(output.compact_json(mask(record)) for record in records)
         else:
-            output.print_lines(_lines(history, ids, form, mask))
+            for each in ids:
+                if each != ids[0]:
+                    output.print_lines([""])
+                session, entries = history.session(each), history.conversation(each)
+                output.print_lines(_RENDERERS[form](mask(session), map(mask, entries)))
     if masker:
         for masked, times in masker.masked.most_common():
             output.note(f"Masked {masked} ({output.count(times, 'time')})")
         if not masker.masked:
             output.note("Found no home folder or e-mail address to mask.")
-
-
-def _lines(
-    history: History, ids: list[str], form: str, mask: Callable[[Any], Any]
-) -> Iterator[str]:
-    for index, session_id in enumerate(ids):
-        if form == "json":
-            yield from map(output.compact_json, map(mask, history.records(session_id)))
-        else:
-            if index:
-                yield ""
-            session = mask(history.session(session_id))
-            yield from _RENDERERS[form](session, map(mask, history.conversation(session_id)))
