@@ -13,8 +13,8 @@ from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.reading import Batch, Reading
 from agentlog_hooks.adapting.tail import Position, Tail
-from agentlog_hooks.agents.copilot.conversation import HANDLERS, Conversation, ConversationState
-from agentlog_hooks.agents.copilot.run_totals import apply_totals
+from agentlog_hooks.agents.copilot.conversation import Conversation, ConversationState
+from agentlog_hooks.agents.copilot.requests import apply_totals
 from agentlog_hooks.agents.copilot.titles import title_of
 from agentlog_hooks.agents.copilot.wire import IGNORED, IGNORED_PREFIXES, Data, Line, Usage, data_of
 
@@ -100,7 +100,7 @@ class _Transcript:
 
     def _take(self, line: Line) -> None:
         state, offset = self._state, self._tail.offset
-        handler = HANDLERS.get(line.type)
+        handler = getattr(Conversation, "on_" + line.type.replace(".", "_"), None)
         if not handler and (line.type in IGNORED or line.type.startswith(IGNORED_PREFIXES)):
             return
         line.id = line.id or f"line-{offset}"

@@ -1,7 +1,6 @@
 """The lines of one agent, the main one or a subagent, turned into records in file order."""
 
 import re
-from collections.abc import Callable
 from typing import Optional
 
 import msgspec
@@ -54,7 +53,7 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
 
 
 class Conversation:
-    """Has a method for each type of line in `HANDLERS`. `out` is at that line when it is called."""
+    """A line of the type `user.message` goes to `on_user_message`, with `out` at that line."""
 
     def __init__(self, start: SessionStart, state: ConversationState, tail: Tail[Line]) -> None:
         self.start, self.state, self._tail = start, state, tail
@@ -63,26 +62,28 @@ class Conversation:
         self.requests = RequestTracker(state.requests, self.out)
         self._pending = PendingCalls(self.out, state.running, self._read_call_again)
 
-    def begin_run(self, line: Line, data: Data) -> None:
+    def on_session_start(self, line: Line, data: Data) -> None:
         # An older client may resume with another model, and not say so.
         self.requests.select_model(data.selected_model)
-        self.context(line, data)
+        self.on_session_context_changed(line, data)
 
-    def context(self, line: Line, data: Data) -> None:
+    on_session_resume = on_session_start
+
+    def on_session_context_changed(self, line: Line, data: Data) -> None:
         self.state.branch = self.out.branch = data.context.branch if data.context else data.branch
 
-    def legacy_session(self, line: Line, data: Data) -> None:
+    def on_session_import_legacy(self, line: Line, data: Data) -> None:
         if not (session := data.legacy_session):
             return
         self.requests.name_model(line, session.selected_model)
         for place, entry in enumerate(session.timeline):
             self.out.at(entry.timestamp or line.timestamp, f"{line.id}:{place}")
             if entry.type == "user":
-                self.prompt(line, Data(content=entry.text))
+                self.on_user_message(line, Data(content=entry.text))
             elif entry.type == "copilot":
                 self.out.reply(entry.text or "", self.out.key)
 
-    def prompt(self, line: Line, data: Data) -> None:
+    def on_user_message(self, line: Line, data: Data) -> None:
         images = ["(image)" for a in data.attachments or () if "image/" in (a.mime_type or "")]
         typed = _ADDED_TIME.sub("", data.content or "")
         text, source = "\n".join(filter(None, (typed, *images))), data.source or "user"
@@ -94,10 +95,10 @@ class Conversation:
                 self.state.opening = opening_checksum(text)
             self.out.prompt(text)
 
-    def usage(self, line: Line, data: Data) -> None:
+    def on_session_usage_record(self, line: Line, data: Data) -> None:
         self.requests.usage(line, data.usage or Usage())
 
-    def reply(self, line: Line, data: Data) -> None:
+    def on_assistant_message(self, line: Line, data: Data) -> None:
         self.requests.reply(line, data)
         message, waits = str(self.requests.message), False
         self._reasoning(data.reasoning_text or "")
@@ -111,7 +112,7 @@ class Conversation:
             else:
                 self._pending.add(calls.new_call(request, line.timestamp, message), note)
 
-    def call_start(self, line: Line, data: Data) -> None:
+    def on_tool_execution_start(self, line: Line, data: Data) -> None:
         note = self._pending.notes.get(data.tool_call_id)
         if note and not note.is_logged:
             if data.mcp_server_name:
@@ -119,11 +120,11 @@ class Conversation:
             note.is_logged = True
             self._pending.add(self._read_call_again(data.tool_call_id, note), note)
 
-    def reasoning(self, line: Line, data: Data) -> None:
+    def on_assistant_reasoning(self, line: Line, data: Data) -> None:
         if checksum(data.content or "") != self.state.reasoning:
             self._reasoning(data.content or "")
 
-    def result(self, line: Line, data: Data) -> None:
+    def on_tool_execution_complete(self, line: Line, data: Data) -> None:
         if data.tool_usage:
             # Some tools, such as the one for images, call a model of their own.
             self.requests.log(request_of(line, data.tool_usage, f"{line.id}:tool", "tool"))
@@ -145,7 +146,7 @@ class Conversation:
             result.status, result.result_chars = "completed" if data.success else "error", len(text)
             self.out.records.append(result)
 
-    def permission(self, line: Line, data: Data) -> None:
+    def on_permission_completed(self, line: Line, data: Data) -> None:
         answer = data.result
         # Escape at the question cancels it, and no result follows.
         if answer and answer.kind in ("denied-interactively-by-user", "cancelled"):
@@ -153,32 +154,34 @@ class Conversation:
                 self._stop(data.tool_call_id, line, "rejected")
             self.out.event("tool-rejected", {"toolCallId": data.tool_call_id})
             if answer.feedback:
-                self.prompt(line, Data(content=answer.feedback))
+                self.on_user_message(line, Data(content=answer.feedback))
             self._note_answered(data.tool_call_id)
 
-    def response(self, line: Line, data: Data) -> None:
+    def on_human_response_recorded(self, line: Line, data: Data) -> None:
         if data.actor == "host_automation":
             self._note_answered(data.tool_call_id)
 
-    def abort(self, line: Line, data: Data) -> None:
+    def on_abort(self, line: Line, data: Data) -> None:
         for call_id in list(self.state.running):
             self._stop(call_id, line, "aborted")
         if data.reason != "autopilot_credit_limit":
             self.out.event("interrupted", {"messageId": self.requests.message or line.id})
 
-    def shell_line(self, line: Line, data: Data) -> None:
+    def on_tool_user_requested(self, line: Line, data: Data) -> None:
         if isinstance(data.arguments, dict):
             self.state.shell_lines[data.tool_call_id] = self._tail.offset
             self.out.harness("command", f"!{_command_of(data)}")
 
-    def notification(self, line: Line, data: Data) -> None:
+    def on_system_notification(self, line: Line, data: Data) -> None:
         self.out.harness("injected", data.content or "")
 
-    def error(self, line: Line, data: Data) -> None:
+    def on_session_error(self, line: Line, data: Data) -> None:
         self.out.harness("notice", data.message or "", role="system")
         self.out.event("error", {"error": data.message or calls.output_of(data)})
 
-    def compaction(self, line: Line, data: Data) -> None:
+    on_subagent_failed = on_session_error
+
+    def on_session_compaction_complete(self, line: Line, data: Data) -> None:
         self.requests.compaction(line, data)
         if data.success:
             sizes = {
@@ -189,12 +192,14 @@ class Conversation:
             self.out.event("compaction", {"trigger": data.trigger, **counted})
             self.out.harness("compaction", data.summary_content or "")
 
-    def skill(self, line: Line, data: Data) -> None:
+    def on_skill_invoked(self, line: Line, data: Data) -> None:
         chars = data.content_length or len(data.content or "")
         call, self.state.skill_call = self.state.skill_call, None
         self.out.event("skill-loaded", {"name": data.name, "chars": chars, "toolCallId": call})
 
-    def model_change(self, line: Line, data: Data) -> None:
+    on_skill_invoked_ref = on_skill_invoked
+
+    def on_session_model_change(self, line: Line, data: Data) -> None:
         self.requests.name_model(line, data.previous_model)
         self.requests.select_model(data.new_model)
         # The client also notes the model that it starts with.
@@ -202,8 +207,10 @@ class Conversation:
             switch = {"model": data.new_model, "previous": data.previous_model}
             self.out.event("model-switched", switch)
 
-    def agent_change(self, line: Line, data: Data) -> None:
+    def on_subagent_selected(self, line: Line, data: Data) -> None:
         self.out.event("agent-switched", {"agent": data.agent_name})
+
+    on_subagent_deselected = on_subagent_selected
 
     def _user_reaction(self, data: Data, call: ToolCall) -> None:
         """Older clients record an answer or a refusal nowhere but in the call's result."""
@@ -248,30 +255,3 @@ class Conversation:
 
 def _command_of(data: Data) -> Optional[str]:
     return str(data.arguments.get("command", "")) if isinstance(data.arguments, dict) else None
-
-
-HANDLERS: dict[str, Callable[[Conversation, Line, Data], None]] = {
-    "session.start": Conversation.begin_run,
-    "session.resume": Conversation.begin_run,
-    "session.import_legacy": Conversation.legacy_session,
-    "session.context_changed": Conversation.context,
-    "session.usage_record": Conversation.usage,
-    "session.error": Conversation.error,
-    "session.compaction_complete": Conversation.compaction,
-    "session.model_change": Conversation.model_change,
-    "user.message": Conversation.prompt,
-    "assistant.message": Conversation.reply,
-    "assistant.reasoning": Conversation.reasoning,
-    "tool.user_requested": Conversation.shell_line,
-    "tool.execution_start": Conversation.call_start,
-    "tool.execution_complete": Conversation.result,
-    "permission.completed": Conversation.permission,
-    "human_response.recorded": Conversation.response,
-    "abort": Conversation.abort,
-    "system.notification": Conversation.notification,
-    "skill.invoked": Conversation.skill,
-    "skill.invoked_ref": Conversation.skill,
-    "subagent.failed": Conversation.error,
-    "subagent.selected": Conversation.agent_change,
-    "subagent.deselected": Conversation.agent_change,
-}
