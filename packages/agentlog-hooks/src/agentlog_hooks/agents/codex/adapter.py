@@ -19,7 +19,6 @@ from agentlog_hooks.agents.codex import store, wire
 from agentlog_hooks.agents.codex.conversation import Conversation, ConversationState
 from agentlog_hooks.agents.codex.decoder import new_decoder
 from agentlog_hooks.agents.codex.lineage import Lineage
-from agentlog_hooks.agents.codex.responses import SeenTotals
 
 TESTED_VERSION = "0.177.4"
 
@@ -27,7 +26,9 @@ TESTED_VERSION = "0.177.4"
 class _FileState(msgspec.Struct, omit_defaults=True):
     position: Position = field(default_factory=Position)
     conversation: ConversationState = field(default_factory=ConversationState, name="memory")
-    seen_totals: SeenTotals = field(default_factory=SeenTotals)
+    # The client may write an earlier running total again. By each one's checksum: its first line's
+    # offset, so that reading that line again is no repeat.
+    seen_totals: dict[int, int] = {}
 
 
 class _State(msgspec.Struct, omit_defaults=True):

@@ -21,7 +21,7 @@ from agentlog_hooks.adapting.pending import PendingCalls
 from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.codex import scripts, tools, wire
-from agentlog_hooks.agents.codex.outcomes import Outcome, outcome_of_output, outcome_of_report
+from agentlog_hooks.agents.codex.tools import Outcome, outcome_of_output, outcome_of_report
 from agentlog_hooks.agents.codex.user_text import answers_in
 
 _Item = TypeVar("_Item", wire.FunctionCall, wire.FunctionOutput)

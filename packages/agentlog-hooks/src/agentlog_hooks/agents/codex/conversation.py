@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Optional
+from zlib import crc32
 
 import msgspec
 from msgspec import field
@@ -13,7 +14,7 @@ from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.codex import user_text, wire
 from agentlog_hooks.agents.codex.calls import CallNote, CallState, CallTranslator
 from agentlog_hooks.agents.codex.lineage import Lineage
-from agentlog_hooks.agents.codex.responses import Responses, SeenTotals
+from agentlog_hooks.agents.codex.responses import Responses
 
 _STANDARD_TIERS = ("default", "auto", "standard")
 _IMPORTED_RESULT = "[external_agent_tool_result"
@@ -40,9 +41,9 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
 
 class Conversation:
     def __init__(
-        self, thread: str, state: ConversationState, seen_totals: SeenTotals, tail: Tail[wire.Line]
+        self, thread: str, state: ConversationState, totals: dict[int, int], tail: Tail[wire.Line]
     ) -> None:
-        self._thread, self._state, self._seen_totals, self._tail = thread, state, seen_totals, tail
+        self._thread, self._state, self._seen_totals, self._tail = thread, state, totals, tail
         self._lineage, self._responses = state.lineage, state.responses
         self.out = RecordBuilder(keeps_blank_text=True)
         self.calls = CallTranslator(state.calls, self.out, tail)
@@ -267,7 +268,8 @@ class Conversation:
     def _new_usage(self, count: wire.TokenCount) -> Optional[wire.Usage]:
         if not count.info:
             return None
-        is_repeat = self._seen_totals.is_repeat(count.info, self._tail.offset)
+        total, offset = crc32(msgspec.json.encode(count.info.total_token_usage)), self._tail.offset
+        is_repeat = self._seen_totals.setdefault(total, offset) < offset
         return self._responses.usage_in(count.info, is_repeat=is_repeat)
 
     def _token_count(self, count: wire.TokenCount, at: datetime) -> None:

@@ -4,7 +4,6 @@ Output and usage share no id, so their order decides. Usage follows the output, 
 clients, which count the tokens first and write a turn's context before every request.
 """
 
-import zlib
 from datetime import datetime
 from typing import Optional
 
@@ -71,14 +70,3 @@ class Responses(msgspec.Struct, omit_defaults=True):
             tokens_cache_write=written,
             web_searches=self.web_searches or None,
         )
-
-
-class SeenTotals(msgspec.Struct, omit_defaults=True):
-    """The running totals that a file has given. The client may write an earlier one again."""
-
-    # By a total's checksum: its first line's offset, so that reading that again is no repeat.
-    offsets: dict[int, int] = {}
-
-    def is_repeat(self, totals: RunningTotals, offset: int) -> bool:
-        checksum = zlib.crc32(msgspec.json.encode(totals.total_token_usage))
-        return self.offsets.setdefault(checksum, offset) < offset
