@@ -130,13 +130,7 @@ def diff_of_replacement(old: str, new: str) -> Diff:
 
 
 def file_change(
-    call: ToolCall,
-    file: str,
-    op: Op,
-    diff: Diff | None,
-    *,
-    moved_from: str | None = None,
-    via: str | None = None,
+    call: ToolCall, file: str, op: Op, diff: Diff | None, *, moved_from: str | None = None
 ) -> FileChange:
     """Return a call's change to a file. `diff` is None if the lines are unknown."""
     return FileChange(
@@ -150,7 +144,6 @@ def file_change(
         lines_removed=diff.removed if diff else None,
         diff=(diff.text or None) if diff else None,
         moved_from=moved_from,
-        via=via,
     )
 
 

@@ -12,15 +12,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from agentlog_hooks.worktree._scan import Tree
 from agentlog_hooks.worktree.git import Git
 from agentlog_hooks.worktree.observations import HeadMove
 from agentlog_writer.home.checkouts import own_git_dir
 from agentlog_writer.home.git import GitError, try_git
-
-if TYPE_CHECKING:
-    from agentlog_hooks.worktree._scan import Tree
 
 # jj gives one reason for every move. What it checks out is recognised by the command's words.
 _COMMITS = re.compile(r"commit( \((initial|amend)\))?:|export from jj")

@@ -13,11 +13,11 @@ from agentlog_hooks.adapting.calls import search_request
 from agentlog_hooks.adapting.pending import Checkpoint, PendingCalls
 from agentlog_hooks.adapting.reading import Batch, StartOver
 from agentlog_hooks.adapting.text import checksum
-from agentlog_hooks.agents.claude import calls, side_lines, usage, wire
+from agentlog_hooks.agents.claude import calls, usage, wire
+from agentlog_hooks.agents.claude.builder import INTERRUPTED, ClaudeBuilder, text_of
 from agentlog_hooks.agents.claude.inputs import InputState, LinesAt
 from agentlog_hooks.agents.claude.known_names import IGNORED_BLOCKS
 from agentlog_hooks.agents.claude.subagents import Subagents
-from agentlog_hooks.agents.claude.user_text import INTERRUPTED, ClaudeBuilder, text_of
 from agentlog_hooks.agents.claude.wire import AssistantLine, Block, ConversationLine, UserLine
 
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
@@ -95,9 +95,9 @@ class Conversation:
             self._user(line, offset)
             state.last_at = line.timestamp
         elif type(line) is wire.SystemLine:
-            side_lines.add_system_line(out, line)
+            out.system_line(line)
         elif type(line) is wire.AttachmentLine and not state.inputs.note_attachment(line):
-            side_lines.add_attachment(out, line)
+            out.attachment_line(line)
         self._mark_copied(line)
 
     def title(self, text: str, at: datetime, offset: int, *, custom: bool = False) -> None:

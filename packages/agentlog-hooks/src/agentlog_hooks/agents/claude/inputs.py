@@ -20,8 +20,8 @@ import msgspec
 from agentlog_format import HarnessMsg, UserMsg
 from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.claude import wire
+from agentlog_hooks.agents.claude.builder import NOTIFICATIONS, ClaudeBuilder, tagged, text_of
 from agentlog_hooks.agents.claude.calls import result_text
-from agentlog_hooks.agents.claude.user_text import NOTIFICATIONS, ClaudeBuilder, tagged, text_of
 from agentlog_hooks.agents.claude.wire import ConversationLine, QueueLine, UserLine
 
 # Returns what the line that begins at an offset holds of one type.

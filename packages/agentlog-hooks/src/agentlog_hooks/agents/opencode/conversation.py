@@ -23,8 +23,6 @@ _PARTS = LineDecoder[wire.Part](wire.Part)
 class StoredMessage:
     """A decoded message. `key` names it in the log."""
 
-    __slots__ = ("created", "damaged", "index", "key", "message", "raw", "raw_parts", "size")
-
     def __init__(
         self, index: int, key: str, header: MessageHeader, raw: bytes, parts: list[bytes]
     ) -> None:

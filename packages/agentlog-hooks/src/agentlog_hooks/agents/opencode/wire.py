@@ -180,7 +180,5 @@ def error_text(error: Any) -> str:
 
 
 def is_abort(error: Any) -> bool:
-    return (field_of(error, "name") or field_of(error, "type")) in (
-        "MessageAbortedError",
-        "aborted",
-    )
+    name = field_of(error, "name") or field_of(error, "type")
+    return name in ("MessageAbortedError", "aborted")

@@ -1,16 +1,31 @@
-"""Telling the user's words from all that Claude Code writes in the user's name."""
+"""The lines that the model did not write: the user's words, and all that the client adds."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from pathlib import Path
 
+import msgspec
+
 from agentlog_format import AssistantMsg, Command, HarnessMsg, Reasoning, UserMsg
 from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.adapting.text import split_context
-from agentlog_hooks.agents.claude.known_names import CLIENT_COMMANDS
-from agentlog_hooks.agents.claude.wire import Block, ConversationLine, UserLine
+from agentlog_hooks.agents.claude.calls import result_text
+from agentlog_hooks.agents.claude.known_names import (
+    CLIENT_COMMANDS,
+    IGNORED_ATTACHMENTS,
+    IGNORED_SYSTEM_SUBTYPES,
+)
+from agentlog_hooks.agents.claude.wire import (
+    AttachmentLine,
+    Block,
+    ConversationLine,
+    SystemLine,
+    ToolDefinition,
+    UserLine,
+)
 
 INTERRUPTED = "[Request interrupted by user"
 _SKILL = "Base directory for this skill:"
@@ -41,6 +56,9 @@ _CONTEXT_OPENINGS = tuple(f"<{tag}>" for tag in _CONTEXT_TAGS)
 _TYPED_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.S)
 # The arguments with which /plan and /goal send nothing to the model.
 _SUBCOMMANDS = {("plan", "open"), ("plan", "share"), ("goal", "clear")}
+
+_MODEL_SWITCHES = ("model_fallback", "model_refusal_fallback", "model_consent_fallback")
+_COMPACTION_FACTS = ("trigger", "preTokens", "postTokens", "durationMs")
 
 
 class ClaudeBuilder(RecordBuilder):
@@ -99,6 +117,45 @@ class ClaudeBuilder(RecordBuilder):
             if typed:
                 self.prompt(typed)
 
+    def system_line(self, line: SystemLine) -> None:
+        if line.subtype == "compact_boundary":
+            facts = line.compact_metadata or {}
+            data = {name: facts[name] for name in _COMPACTION_FACTS if name in facts}
+            self.event("compaction", data)
+        elif line.subtype == "local_command":
+            self.user_text(str(line.content or ""), is_typed=False)
+        elif line.subtype == "api_error":
+            data = {"error": _error_text(line.error), "retryAttempt": line.retry_attempt}
+            self.event("error", data)
+        elif line.subtype in _MODEL_SWITCHES:
+            data = {"model": line.fallback_model, "previous": line.original_model}
+            self.event("model-switched", data)
+        elif line.subtype not in IGNORED_SYSTEM_SUBTYPES:
+            self.unknown("system", line.subtype, line.version)
+
+    def attachment_line(self, line: AttachmentLine) -> None:
+        attachment = line.attachment
+        if attachment.type == "queued_command":
+            is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
+            is_typed = is_prompt and is_human(attachment.origin)
+            self.user_text(result_text(attachment.prompt), is_typed=is_typed)
+        elif attachment.type == "deferred_tools_delta":
+            offered = {
+                "added": attachment.added_names or [],
+                "removed": attachment.removed_names or [],
+                "surfaced": attachment.readded_names or [],
+                "pendingServers": attachment.pending_mcp_servers,
+                "needsAuthServers": attachment.needs_auth_mcp_servers,
+                "failedServers": attachment.failed_mcp_servers,
+            }
+            self.event("tools-offered", offered)
+        elif attachment.type == "deferred_tools_record":
+            entries = msgspec.convert(attachment.entries or [], list[ToolDefinition])
+            tools = [{"name": tool.name, "chars": _definition_chars(tool)} for tool in entries]
+            self.event("tools-loaded", {"tools": tools})
+        elif attachment.type not in IGNORED_ATTACHMENTS and not attachment.type.startswith("hook_"):
+            self.unknown("attachment", attachment.type, line.version)
+
     def answer(self, words: str) -> None:
         """Add the user's words from a line's results. Any text of its own needs another id."""
         self.prompt(split_context(words, _CONTEXT_TAGS)[1])
@@ -140,3 +197,15 @@ def is_human(origin: object) -> bool:
 def tagged(text: str, tag: str) -> str:
     """The client escapes nothing, so a command or its output may itself hold the closing tag."""
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
+
+
+def _definition_chars(tool: ToolDefinition) -> int:
+    schema = json.dumps(tool.input_schema, separators=(",", ":"), ensure_ascii=False)
+    return len(tool.name) + len(tool.description or "") + len(schema)
+
+
+def _error_text(error: object) -> str:
+    """Return only the message, since the whole object can hold response headers."""
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("formatted") or error.get("message") or error.get("status") or "API error")
