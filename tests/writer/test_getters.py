@@ -32,12 +32,12 @@ def test_a_moved_repository_is_found_before_its_move_is_saved(sandbox, home):
     assert [(move.source, move.target) for move in all_moves(home)] == [(str(sandbox.repo), root)]
 
 
-def test_a_config_edit_applies_and_is_saved_when_it_is_accepted(sandbox, home):
+def test_a_config_edit_applies_before_it_is_saved(sandbox, home):
     (sandbox.repo / ".agentlog" / "config.json").write_text('{"log_tool_results": true}')
     root, before = str(sandbox.repo), contents(home)
-    defaults = load_config(home)
-    assert not defaults.log_tool_results and contents(home) == before
-    assert accept_config_edits(home, root) == defaults._replace(log_tool_results=True)
+    config = load_config(home, root)
+    assert config.log_tool_results and contents(home) == before
+    assert accept_config_edits(home, root) == config
     assert find_repository(home, root).config == {"log_tool_results": True}
 
 

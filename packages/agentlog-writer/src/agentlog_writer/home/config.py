@@ -32,9 +32,9 @@ def repository_config_path(root: str) -> Path:
     return Path(root, FOLDER, CONFIG)
 
 
-def load_config(home: Home) -> Config:
-    """Return the global config. Raise ConfigError if it is bad."""
-    return Config(**(read_settings(home, home.config, Config._fields) or {}))
+def load_config(home: Home, root: str | None = None) -> Config:
+    """Return the config for a repository, or the global one. Raise ConfigError if one is bad."""
+    return _load(home, root)[0]
 
 
 def accept_config_edits(home: Home, root: str) -> Config:
@@ -42,15 +42,25 @@ def accept_config_edits(home: Home, root: str) -> Config:
 
     Call `follow_move` first, so that the repository's entry is up to date.
     """
-    config, repository = load_config(home), find_repository(home, root)
+    config, edited = _load(home, root)
+    # Find it again: asking git took time, and `stop` may have run since.
+    if edited is not None and (repository := find_repository(home, root)):
+        repository._replace(config=edited).save(home)
+    return config
+
+
+def _load(home: Home, root: str | None) -> tuple[Config, dict[str, Any] | None]:
+    """Return the config in force, and the trusted settings if they differ from those saved."""
+    config = Config(**(read_settings(home, home.config, Config._fields) or {}))
+    if root is None:
+        return config, None
+    repository, edited = find_repository(home, root), None
     given = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
     if repository and repository.periods:
         trusted = _trusted_settings(repository, given)
         config = config._replace(**trusted)
-        # Find it again: asking git took time, and `stop` may have run since.
-        if trusted != repository.config and (repository := find_repository(home, root)):
-            repository._replace(config=trusted).save(home)
-    return _stricter(config, config._replace(**given or {}))
+        edited = None if trusted == repository.config else trusted
+    return _stricter(config, config._replace(**given or {})), edited
 
 
 def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, Any] | None:
