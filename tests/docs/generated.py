@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 import click
+import msgspec
 
 from agentlog_cli.app import cli
-from agentlog_format._records import generate_schema
+from agentlog_format import Record
 from agentlog_query.sqlite.schema import CONVENTIONS, described_tables
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,18 @@ COMMANDS_OPENING = """\
   times are local ISO 8601. A list that leaves rows out says so on standard error.
 - The exit code is 0 on success, no matches included, 1 on failure and 2 on wrong usage.
 """
+
+
+def generate_schema():
+    schema = msgspec.json.schema(Record)
+    for definition in schema["$defs"].values():
+        if "v" in definition["properties"]:
+            definition["required"].append("v")
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "agentlog record, format version 1",
+        **schema,
+    }
 
 
 def command_sections(group, context):

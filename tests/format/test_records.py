@@ -17,8 +17,8 @@ from agentlog_format import (
     read_log,
     validate_log,
 )
-from agentlog_format._records import generate_schema
 from agentlog_format.layout import log_name, parse_log_name
+from docs.generated import generate_schema
 from support.transcripts import SIMPLEST_LOG
 
 EXAMPLES = sorted((files("agentlog_format") / "examples").iterdir(), key=str)

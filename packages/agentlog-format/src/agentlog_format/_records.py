@@ -213,15 +213,3 @@ def load_schema() -> dict[str, Any]:
     from importlib.resources import files
 
     return msgspec.json.decode((files("agentlog_format") / "schema.json").read_bytes(), type=dict)
-
-
-def generate_schema() -> dict[str, Any]:
-    schema = msgspec.json.schema(Record)
-    for definition in schema["$defs"].values():
-        if "v" in definition["properties"]:
-            definition["required"].append("v")
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "agentlog record, format version 1",
-        **schema,
-    }
