@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from agentlog_query.sqlite.database import Database
-from agentlog_query.sqlite.sql_parts import repository_condition
+from agentlog_query.sqlite.sql_parts import in_repository
 
 
 class Stats(NamedTuple):
@@ -27,42 +27,31 @@ class Stats(NamedTuple):
     sessions_by_agent: dict[str, int]
 
 
-_BY_AGENT = "SELECT harness, count(*) {} AND root_session_id = id GROUP BY 1 ORDER BY 2 DESC"
-_SPAN = "SELECT count(*), min(started_at), max(ended_at) {}"
-_LOGS = """
-    SELECT count(*), total(role = 'ignored'), total(size), total(damaged_lines),
-        total(unknown_records)
-    FROM log_file WHERE ? ISNULL OR repo_root = ? OR {}
+_SESSIONS = f"session s WHERE (?1 ISNULL OR {in_repository('?1')})"
+_BY_AGENT = f"""
+    SELECT harness, count(*) FROM {_SESSIONS} AND root_session_id = id GROUP BY 1 ORDER BY 2 DESC
+"""
+# In the order of `Stats`.
+_COUNTS = f"""
+    WITH chosen AS (SELECT id FROM {_SESSIONS})
+    SELECT * FROM (
+        SELECT ifnull(sum(root_session_id = id), 0), ifnull(sum(root_session_id != id), 0),
+            min(started_at), max(ended_at) FROM {_SESSIONS}
+    ), (
+        SELECT (SELECT count(*) FROM message WHERE session_id IN chosen),
+            (SELECT count(*) FROM tool_call WHERE session_id IN chosen),
+            (SELECT count(*) FROM file_change WHERE session_id IN chosen),
+            (SELECT count(*) FROM event WHERE kind = 'unknown' AND session_id IN chosen)
+                + ifnull(sum(unknown_records), 0),
+            count(*), ifnull(sum(role = 'ignored'), 0), ifnull(sum(size), 0),
+            ifnull(sum(damaged_lines), 0)
+        FROM log_file WHERE ?1 ISNULL OR repo_root = ?1 OR session_id IN chosen
+    )
 """
 
 
 def storage_stats(warehouse: Database, root: str | None = None) -> Stats:
     """Return the counts and sizes for one repository, or for everything."""
-    db, (where, parameters) = warehouse.db, repository_condition(root)
-    sessions = f"FROM session s WHERE {where}"
-    selected = f"session_id IN (SELECT s.id {sessions})"
-
-    def count(table: str, condition: str = "1") -> int:
-        query = f"SELECT count(*) FROM {table} WHERE {condition} AND {selected}"
-        return int(warehouse.value(query, parameters))
-
-    by_agent = dict(db.execute(_BY_AGENT.format(sessions), parameters))
-    total, first, last = db.execute(_SPAN.format(sessions), parameters).fetchone()
-    logs = db.execute(_LOGS.format(selected), (root, root, *parameters))
-    files, ignored, size, damaged, unknown_in_logs = logs.fetchone()
-    return Stats(
-        sessions=sum(by_agent.values()),
-        subagents=total - sum(by_agent.values()),
-        first_at=first,
-        last_at=last,
-        messages=count("message"),
-        tool_calls=count("tool_call"),
-        file_changes=count("file_change"),
-        unknown_records=count("event", "kind = 'unknown'") + int(unknown_in_logs),
-        log_files=files,
-        ignored_logs=int(ignored),
-        log_bytes=int(size),
-        damaged_lines=int(damaged),
-        warehouse_bytes=warehouse.path.stat().st_size,
-        sessions_by_agent=by_agent,
-    )
+    counts = warehouse.db.execute(_COUNTS, (root,)).fetchone()
+    by_agent = dict(warehouse.db.execute(_BY_AGENT, (root,)))
+    return Stats._make((*counts, warehouse.path.stat().st_size, by_agent))
