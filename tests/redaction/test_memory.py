@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
+from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.policies import KnownSecretsFile
 from agentlog_writer.privacy.secrets import Redactor
 from agentlog_writer.privacy.secrets._known_secrets import KnownSecrets
@@ -76,7 +77,7 @@ def test_a_named_secret_goes_wherever_it_occurs(memory, secret):
 
 
 def test_a_secret_too_short_to_tell_from_text_is_refused():
-    with pytest.raises(ValueError, match="under 4 characters"):
+    with pytest.raises(AgentlogError, match="under 4 characters"):
         Redactor().remember(" a ")
 
 

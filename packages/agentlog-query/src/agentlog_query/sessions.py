@@ -225,7 +225,9 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
     if rows:
         shown = ", ".join(sorted(row[0] for row in rows)[:_MAX_CANDIDATES])
         raise NotFoundError(f"{typed!r} matches {len(rows)} sessions; give one of {shown}")
-    raise NotFoundError(f"no session {typed!r}{_suggestion(warehouse, typed)}")
+    ids = warehouse.db.execute("SELECT id, source_id, short_id FROM session")
+    advice = did_you_mean(near_spellings(typed, {spelling for row in ids for spelling in row}))
+    raise NotFoundError(f"no session {typed!r}{advice or '; `agentlog log` lists them'}")
 
 
 def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> str:
@@ -236,9 +238,3 @@ def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> s
         if root is None or warehouse.value(is_here, (session_id, root)):
             return session_id
     raise NotFoundError(f"{typed!r} does not match exactly one session here")
-
-
-def _suggestion(warehouse: Warehouse, typed: str) -> str:
-    ids = warehouse.db.execute("SELECT id, source_id, short_id FROM session")
-    near = near_spellings(typed, {spelling for row in ids for spelling in row})
-    return did_you_mean(near) or "; `agentlog log` lists them"

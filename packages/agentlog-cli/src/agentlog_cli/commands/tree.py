@@ -6,10 +6,11 @@ import click
 
 from agentlog_cli import options, output
 from agentlog_cli.output import count, join_columns, minute, one_line, paint
-from agentlog_cli.render.figures import duration, with_bound
+from agentlog_cli.render.figures import duration
 from agentlog_query.history import History
 from agentlog_query.reports.session_tree import TreeNode
 from agentlog_query.selection import Page
+from agentlog_query.usage.lower_bounds import with_bound
 
 # Deeper sessions are listed without being indented further.
 _MAX_INDENTS = 12
@@ -39,18 +40,14 @@ def _lines(nodes: Iterable[TreeNode]) -> Iterator[str]:
             del margins[node.depth - 1 :]
             branch = "".join(margins[:_MAX_INDENTS]) + ("└─ " if node.is_last_child else "├─ ")
             margins.append("   " if node.is_last_child else "│  ")
+        number, noun = count(node.tokens, "token").split()
         yield join_columns(
             branch + paint(one_line(node.short_id), "yellow"),
             one_line(f"{node.agent}/{node.persona}" if node.persona else node.agent),
             minute(node.started_at),
             duration(node.ended_at - node.started_at),
             count(node.tool_calls, "tool"),
-            _tokens(node),
+            f"{with_bound(number, node._asdict(), 'tokens')} {noun}",
             paint(f'"{one_line(node.title, 60)}"', dim=True) if node.title else "",
             f"(dispatch, {node.confidence}: {node.evidence})" if node.kind == "dispatch" else "",
         )
-
-
-def _tokens(node: TreeNode) -> str:
-    number, noun = count(node.tokens, "token").split()
-    return f"{with_bound(number, node._asdict(), 'tokens')} {noun}"

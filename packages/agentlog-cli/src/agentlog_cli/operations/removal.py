@@ -107,10 +107,7 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
     """Apply the current rules to a repository, or to all. A `secret` is removed from all."""
     redactor = make_redactor(warehouse.home, load_config(warehouse.home))
     if secret is not None:
-        try:
-            redactor.remember(secret)
-        except ValueError as error:
-            raise AgentlogError(str(error)) from None
+        redactor.remember(secret)
     warehouse.refresh()
     for spool in warehouse.home.spool.folder.glob("*.jsonl"):
         redact_file(spool, redactor)
@@ -121,10 +118,7 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
 
 def unlearn(home: Home, value: str) -> bool:
     """Stop replacing a value wherever it occurs, and tell whether it was being replaced."""
-    try:
-        return make_redactor(home, load_config(home)).unlearn(value)
-    except ValueError as error:
-        raise AgentlogError(str(error)) from None
+    return make_redactor(home, load_config(home)).unlearn(value)
 
 
 def _finish(warehouse: Warehouse) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from agentlog_cli.output import minute
-from agentlog_query.usage.lower_bounds import FLAGS, is_lower_bound
+from agentlog_query.usage.lower_bounds import FLAGS, with_bound
 
 if TYPE_CHECKING:
     from agentlog_query.usage.totals import UsageTotals
@@ -40,16 +40,11 @@ def money(dollars: float | None) -> str:
     return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
 
 
-def with_bound(text: str, row: Mapping[str, Any], column: str) -> str:
-    """Return the text of one of a row's figures, with `+` if the figure is only a lower bound."""
-    return f"{text}+" if is_lower_bound(row, column) else text
-
-
 def cost_text(usage: UsageTotals) -> str:
     """Return a cost, with `+` if it is a lower bound."""
     if usage.cost is not None and usage.cost_is_lower_bound:
         # Not `money`, whose `<$0.01` would be an upper bound.
-        return with_bound(f"${usage.cost:,.2f}", usage.as_row(), "cost")
+        return f"${usage.cost:,.2f}+"
     return money(usage.cost)
 
 

@@ -17,10 +17,10 @@ from flask import Blueprint, abort, current_app, g, get_template_attribute, requ
 from markupsafe import Markup
 
 from agentlog_cli.web.params import PageParams
-from agentlog_hooks.adapting.stamps import stamp
 from agentlog_query.errors import QueryCancelledError
 from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home.files import file_stamp
 
 Render = Callable[[History, PageParams], Markup]
 
@@ -64,7 +64,7 @@ def revision() -> str:
     """Return a value that changes whenever the content of a panel may have changed."""
     if "revision" not in g:
         history = current_history()
-        state = history.revision(), stamp([str(history.home.config)])
+        state = history.revision(), file_stamp(history.home.config)
         g.revision = f"{_SERVER_ID}-{hash(state):x}"
     return str(g.revision)
 

@@ -51,14 +51,6 @@ _PARENT = """
 """
 
 
-def _tree_root(warehouse: Warehouse, session_id: str) -> str:
-    """Return the session at the top of the links that lead to this one."""
-    seen = {session_id}
-    while (parent := warehouse.value(_PARENT, (session_id,))) and parent not in seen:
-        seen.add(session_id := parent)
-    return session_id
-
-
 def session_tree(
     warehouse: Warehouse, session_id: str, from_top: bool = False
 ) -> Iterator[TreeNode]:
@@ -66,8 +58,9 @@ def session_tree(
 
     With `from_top`, start from the session above all others in the given one's tree.
     """
-    if from_top:
-        session_id = _tree_root(warehouse, session_id)
+    passed = {session_id}
+    while from_top and (parent := warehouse.value(_PARENT, (session_id,))) and parent not in passed:
+        passed.add(session_id := parent)
     seen = {session_id}
     stack: list[tuple[Any, ...]] = [(session_id, 0, True)]
     while stack:

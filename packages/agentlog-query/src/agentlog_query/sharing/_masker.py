@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from agentlog_query.conversation import ConversationCall
@@ -17,8 +17,6 @@ from agentlog_query.sharing._common_names import GENERIC_ACCOUNTS, NAMES_THAT_AR
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.policies import make_redactor
-
-T = TypeVar("T")
 
 # Each name slows the masking of every text. Rarer ones are still masked as `/home/NAME`.
 _MAX_NAMES = 100
@@ -81,22 +79,18 @@ class Masker:
         # How often each home folder, name and address was replaced.
         self.masked: Counter[str] = Counter()
 
-    def mask(self, value: T) -> T:
+    def mask(self, value: Any) -> Any:
         """Return text, a JSON value or a row of the query API, with all its strings masked."""
-        masked: T = self._walk(value)
-        return masked
-
-    def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
             return self._mask_text(value)
         if isinstance(value, ConversationCall) and value.input_json:
             # Decoded first: in JSON text, an escape such as \n runs into the address after it.
-            given = json.dumps(self._walk(value.input), ensure_ascii=False)
-            return self._walk(value._replace(input_json=None))._replace(input_json=given)
+            given = json.dumps(self.mask(value.input), ensure_ascii=False)
+            return self.mask(value._replace(input_json=None))._replace(input_json=given)
         if isinstance(value, dict):
-            return {self._walk(key): self._walk(item) for key, item in value.items()}
+            return {self.mask(key): self.mask(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
-            return getattr(value, "_make", type(value))(map(self._walk, value))
+            return getattr(value, "_make", type(value))(map(self.mask, value))
         return value
 
     def _mask_text(self, text: str) -> str:

@@ -8,10 +8,10 @@ work to do wherever the two differ. A log folder's stamp is in `log_folders`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 
 from agentlog_query.model import RULES_VERSION
 from agentlog_writer.home import Home
+from agentlog_writer.home.files import file_stamp
 from agentlog_writer.home.removals import removals_digest
 
 # The stamps of files in the home folder.
@@ -33,18 +33,10 @@ MACHINE_STARTED = "machine started"
 RULES = "rules"
 
 
-def _file_stamp(path: Path) -> str | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return f"{status.st_size} {status.st_mtime_ns}"
-
-
 # For each state, the value that it has when there is nothing to do.
 STAMPS: dict[str, Callable[[Home], str | None]] = {
-    LABELS: lambda home: _file_stamp(home.labels),
-    MOVES: lambda home: _file_stamp(home.moves),
+    LABELS: lambda home: file_stamp(home.labels),
+    MOVES: lambda home: file_stamp(home.moves),
     REMOVALS: removals_digest,
     RULES: lambda home: str(RULES_VERSION),
     # Work that a command has begun is done once its state is empty again.

@@ -16,13 +16,13 @@ _FLAG_OF_COLUMN = {
     "tokens_output": TOKENS_FLAG,
     "subagent_tokens": TOKENS_FLAG,
     "mean_output_tokens": TOKENS_FLAG,
-    "cost": COST_FLAG,
     "estimated_cost": COST_FLAG,
 }
 
 
-def is_lower_bound(row: Mapping[str, Any], column: str) -> bool:
-    return column in _FLAG_OF_COLUMN and bool(row.get(_FLAG_OF_COLUMN[column]))
+def with_bound(text: str, row: Mapping[str, Any], column: str) -> str:
+    """Return the text of one of a row's figures, with `+` if the figure is only a lower bound."""
+    return f"{text}+" if column in _FLAG_OF_COLUMN and row.get(_FLAG_OF_COLUMN[column]) else text
 
 
 def footnote(rows: Iterable[Mapping[str, Any]]) -> str:

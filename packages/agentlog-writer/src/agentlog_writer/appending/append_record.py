@@ -24,6 +24,7 @@ from agentlog_writer.errors import InvalidRecordError
 from agentlog_writer.home import Home, default_home
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.config import accept_config_edits, load_config, repository_config_path
+from agentlog_writer.home.files import file_stamp
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.removals import Removal, all_removals, is_forgotten_log, removals_digest
@@ -75,7 +76,7 @@ class _NamedLog(LogWriter):
 
     def write(self, fields: dict[str, Any]) -> None:
         """Append a record, which may have fields or a type of the caller's own."""
-        policy = _policy_for(self._home, self._root, *map(_version_of, self._config_files))
+        policy = _policy_for(self._home, self._root, *map(file_stamp, self._config_files))
         known = FIELD_NAMES.get(fields["type"])
         # For the caller's own type, the rules see a stand-in: only the time of writing is known.
         record = checked_record(fields) if known else Event(t=now(), kind="unknown")
@@ -126,14 +127,6 @@ def _policy_for(home: Home, root: str | None, *config_versions: object) -> Polic
         return make_policy(home, load_config(home))
     follow_move(home, root)
     return make_policy(home, accept_config_edits(home, root))
-
-
-def _version_of(path: str) -> object:
-    # Asking is cheaper than catching the error, and many users have no config.
-    if not os.access(path, os.F_OK):
-        return path
-    status = os.stat(path)
-    return path, status.st_mtime_ns, status.st_size
 
 
 def _is_forgotten_name(home: Home, file_name: str) -> bool:

@@ -35,6 +35,16 @@ def file_key(name: str) -> str:
     return blake2b(name.encode("utf-8", "replace"), digest_size=10).hexdigest()
 
 
+def file_stamp(path: str | Path) -> str | None:
+    """Return a text that differs once a file is written, or None if there is no such file."""
+    # Asking is cheaper than catching the error, and many users lack the file.
+    if os.access(path, os.F_OK):
+        with suppress(FileNotFoundError):
+            status = os.stat(path)
+            return f"{status.st_size} {status.st_mtime_ns}"
+    return None
+
+
 def abbreviate_home(text: str) -> str:
     """Return text with the user's home folder, and so their name, written as `~`."""
     return text.replace(os.path.expanduser("~").rstrip(os.sep) + os.sep, "~" + os.sep, 1)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
 
-from agentlog_writer.errors import LockTimeoutError
+from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.privacy.secrets._distinctive import is_distinctive, is_random
 from agentlog_writer.privacy.secrets._known_secrets import (
     NAMED,
@@ -91,10 +91,10 @@ class Redactor:
     def remember(self, secret: str) -> None:
         """Replace this secret from now on, wherever it occurs.
 
-        Raises ValueError if it is too short to tell from ordinary text.
+        Raises AgentlogError if it is too short to tell from ordinary text.
         """
         if len(secret.strip()) < _MIN_NAMED_CHARS:
-            raise ValueError(
+            raise AgentlogError(
                 f"a secret of under {_MIN_NAMED_CHARS} characters would match ordinary text; "
                 "give more of it"
             )
@@ -105,11 +105,11 @@ class Redactor:
     def unlearn(self, value: str) -> bool:
         """Stop replacing a value where no rule finds it, and tell whether it was being replaced.
 
-        It is not learned again, unless it is given to `remember`. Raises ValueError if it is empty.
+        It is not learned again, unless it is given to `remember`. An empty value is refused.
         """
         text = value.strip().encode("utf-8", "surrogatepass")
         if not text:
-            raise ValueError("the value is empty; give the text that should stay")
+            raise AgentlogError("the value is empty; give the text that should stay")
         self._known.refresh()
         was_known = any(span[:2] == (0, len(text)) for span in self._known.find(text))
         self._known.add(dict.fromkeys(_spellings(text), UNLEARNED))
