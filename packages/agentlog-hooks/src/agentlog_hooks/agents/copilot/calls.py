@@ -10,6 +10,7 @@ from agentlog_format import FileChange, Op, ToolCall
 from agentlog_hooks.adapting import diffs
 from agentlog_hooks.adapting.calls import ToolTable, set_mcp_server
 from agentlog_hooks.adapting.patch_text import main_file, patched_files
+from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.copilot.wire import Data, ToolRequest
 
 _TOOLS = ToolTable(
@@ -32,7 +33,6 @@ _OPS: dict[str, Op] = {"create": "created", "delete": "deleted"}
 _EXIT_CODE = re.compile(r"with exit code (-?\d{1,10})>\s*\Z")
 _DIFF_PATHS = re.compile(r"^--- a/(.+)\n\+\+\+ b/(.+)$", re.MULTILINE)
 _NO_FILE = "dev/null"
-_MISMATCHES = ("No match found", "Failed to apply patch: Error: Failed to f")
 REFUSED = "The user rejected this tool call"
 _FEEDBACK = f"{REFUSED}. User feedback: "
 _ANSWER = re.compile(r"User (?:responded|selected):(.*)", re.DOTALL)
@@ -78,11 +78,8 @@ def finish_call(call: ToolCall, data: Data, at: datetime) -> None:
     elif call.family == "shell" and (exited := _EXIT_CODE.search(call.result[-100:])):
         call.exit_code = int(exited[1])
     call.status = "completed" if data.success and not call.exit_code else "error"
-    if not data.success and isinstance(data.error, dict):
-        if data.error.get("code") in ("rejected", "denied"):
-            call.cause = "rejected"
-        elif call.result.startswith(_MISMATCHES):
-            call.cause = "edit mismatch"
+    if not data.success and field_of(data.error, "code") in ("rejected", "denied"):
+        call.cause = "rejected"
 
 
 def user_words(call: ToolCall, data: Data) -> str:

@@ -163,8 +163,6 @@ def _finish(call: ToolCall, given: RecordedCall) -> None:
         call.cause = "rejected" if _REFUSED.match(result) else "aborted"
     elif given.status == "error" and "denied by policy" in result[:200]:
         call.cause = "rejected"
-    elif given.status == "error" and result.startswith("Failed to edit"):
-        call.cause = "edit mismatch"
     elif call.family == "shell":
         _read_exit_status(call, result, given.result_display)
 

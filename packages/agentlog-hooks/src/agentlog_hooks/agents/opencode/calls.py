@@ -53,7 +53,6 @@ _REJECTED = "permission.rejected"
 _AUTOMATIC_REJECTIONS = ("Permission denied: ", "This non-interactive run cannot ask the user")
 _STOPPED = "User aborted the command"
 _TIMED_OUT = "terminated command after exceeding timeout"
-_MISMATCHES = ("Could not find oldString", "oldString not found", "Found multiple matches")
 _NO_METADATA = wire.CallMetadata()
 _FILE_IN_INPUT = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
 _PATCHED_FILE = re.compile(r"Index: (.+)")
@@ -142,8 +141,6 @@ def _finish(call: ToolCall, state: wire.ToolState, metadata: wire.CallMetadata) 
             call.cause = "rejected"
         elif wire.is_abort(state.error) or problem == "Tool execution aborted":
             call.cause = "aborted"
-        elif problem.startswith(_MISMATCHES):
-            call.cause = "edit mismatch"
         return
     call.status, call.result = "completed", "\n".join(outputs)
     if call.family != "shell":
