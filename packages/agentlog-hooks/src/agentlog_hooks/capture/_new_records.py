@@ -1,23 +1,28 @@
-"""Selecting the records that neither a session's logs hold yet, nor those of a fork's origin.
+"""Selecting the records to append: neither a session's logs hold them, nor a fork's origin's.
 
 Adapters only say that a record is a copy, and of which session. The copies that are logged all the
 same, because the origin was logged later or on another machine, are left out by the index.
+
+The times at which config left records out are kept, so that reading again never fills them in.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 
-from agentlog_format import FileChange, Record, Request, ToolCall, ToolResult, read_log
+from agentlog_format import FileChange, Record, Request, Title, ToolCall, ToolResult, read_log
 from agentlog_format.ids import change_id
 from agentlog_format.times import to_ms
 from agentlog_hooks.capture._log_finder import LogFinder, find_logs
 from agentlog_hooks.capture.cursor import peek_cursor
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
+from agentlog_writer.home.files import DamagedStateError, load_state, write_state
 from agentlog_writer.home.removals import find_removal
+from agentlog_writer.privacy.config import Config
 
 OUTCOME_FIELDS = [
     name
@@ -25,6 +30,14 @@ OUTCOME_FIELDS = [
     if name not in ("t", "id", "revision", "after", "call")
 ]
 CHANGE_FIELDS = ("op", "lines_delta", "lines_added", "lines_removed", "diff")
+
+# A message that is switched off leaves an empty record, whose id does this job. These leave none.
+_SWITCHES: dict[type, str] = {
+    ToolCall: "log_tool_calls",
+    ToolResult: "log_tool_calls",
+    FileChange: "log_tool_calls",
+    Title: "log_user_messages",
+}
 
 
 class OriginNotLogged(Exception):
@@ -141,3 +154,32 @@ def fold_change(change: FileChange, call: ToolCall | None) -> bool:
     for name in CHANGE_FIELDS:
         setattr(call, name, getattr(change, name))
     return True
+
+
+def note_withheld(home: Home, session_id: str, records: list[Record], config: Config) -> None:
+    """Widen, for each switch that is off, the span of time in which it withheld something."""
+    for switch in {switch for switch in _SWITCHES.values() if not getattr(config, switch)}:
+        if times := [to_ms(r.t) for r in records if _SWITCHES.get(type(r)) == switch]:
+            spans = _spans(home, session_id)
+            times += spans.get(switch, ())
+            write_state(home.withheld.of(session_id), {**spans, switch: [min(times), max(times)]})
+
+
+def without_withheld(home: Home, session_id: str, records: list[Record]) -> list[Record]:
+    spans = _spans(home, session_id)
+
+    def was_withheld(record: Record) -> bool:
+        span = spans.get(_SWITCHES.get(type(record), ""))
+        return bool(span and span[0] <= to_ms(record.t) <= span[1])
+
+    return [record for record in records if not was_withheld(record)] if spans else records
+
+
+def _spans(home: Home, session_id: str) -> dict[str, tuple[int, int]]:
+    path = home.withheld.of(session_id)
+    with suppress(DamagedStateError):
+        spans = load_state(path, dict[str, tuple[int, int]])
+        if spans is None or (spans and spans.keys() <= set(_SWITCHES.values())):
+            return spans or {}
+    # The file is damaged, so anything up to its last change may have been withheld.
+    return dict.fromkeys(_SWITCHES.values(), (0, path.stat().st_mtime_ns // 1_000_000))

@@ -18,8 +18,12 @@ from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import find_agent
 from agentlog_hooks.capture._log_finder import LogFinder, find_logs, read_header
-from agentlog_hooks.capture._new_records import CopyFilter, LoggedIds
-from agentlog_hooks.capture._withheld import note_withheld, without_withheld
+from agentlog_hooks.capture._new_records import (
+    CopyFilter,
+    LoggedIds,
+    note_withheld,
+    without_withheld,
+)
 from agentlog_hooks.capture.cursor import Cursor, decode_cursor
 from agentlog_hooks.capture.health import describe_error
 from agentlog_hooks.capture.spool import with_spooled

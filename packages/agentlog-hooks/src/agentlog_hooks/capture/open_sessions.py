@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Optional
 from agentlog_format.layout import LOCK, repository_sessions
 from agentlog_hooks.adapting.stamps import listing, stamp
 from agentlog_hooks.capture.health import noting_errors
+from agentlog_hooks.worktree import snapshots
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, file_key, load_state, write_state
 from agentlog_writer.home.moves import all_moves, moved_path
@@ -57,11 +58,8 @@ class OpenSession(NamedTuple):
         """Capture the conversation and the shell changes."""
         logged_until = (time.time() - TRANSCRIPT_LAG_SECONDS) * 1000
         captured = self.read(home, final=final, observed=observed)
-        if self.compared:
-            from agentlog_hooks.worktree.snapshots import list_snapshots
-
-            if len(list_snapshots(home, self.compared)) > 1:
-                self.settle(home, logged_until)
+        if self.compared and len(snapshots.list_snapshots(home, self.compared)) > 1:
+            self.settle(home, logged_until)
         if final:
             captured.save(home)
 
@@ -100,17 +98,12 @@ def catch_up(home: Home, root: str | None = None) -> None:
         with noting_errors(home, session.root, session.agent):
             if session.has_changed_files:
                 if session.compared:
-                    from agentlog_hooks.worktree.snapshots import take_missed_snapshot
-
-                    take_missed_snapshot(home, session.compared)
+                    snapshots.take_missed_snapshot(home, session.compared)
                 session.capture(home, final=True)
             if time.time() - session.hooked_at > _WATCHED_SECONDS:
                 (home.open_sessions / f"{session.key}.json").unlink(missing_ok=True)
     with noting_errors(home, root, "catch-up"):
-        if listing(home.snapshots.folder):
-            from agentlog_hooks.worktree.snapshots import discard_abandoned_snapshots
-
-            discard_abandoned_snapshots(home)
+        snapshots.discard_abandoned_snapshots(home)
 
 
 def discard_repository_snapshots(home: Home, root: str) -> None:

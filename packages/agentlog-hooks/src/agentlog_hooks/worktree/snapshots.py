@@ -104,7 +104,7 @@ def take_missed_snapshot(home: Home, session_id: str) -> None:
 
 def discard_abandoned_snapshots(home: Home) -> None:
     """Remove the snapshots of sessions that were killed, or have been idle for hours."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):
         for folder in home.snapshots.folder.iterdir():
             if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                 remove_folder(folder)
