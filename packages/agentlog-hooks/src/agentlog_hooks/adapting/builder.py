@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Union
 
 from agentlog_format import (
     AssistantMsg,
@@ -18,6 +18,7 @@ from agentlog_format import (
 )
 from agentlog_hooks.adapting.reading import Batch
 
+TextRecord = Union[UserMsg, HarnessMsg, AssistantMsg, Reasoning]
 _MAX_RAW_CHARS = 10_000
 
 
@@ -81,7 +82,7 @@ class RecordBuilder:
         """Add a block of reasoning from the response `message`."""
         self.add_text(Reasoning(t=self.time, id=self.key + suffix, message=message, content=text))
 
-    def add_text(self, record: UserMsg | HarnessMsg | AssistantMsg | Reasoning) -> None:
+    def add_text(self, record: TextRecord) -> None:
         """Every message passes through here. Override it to fill in more of their fields."""
         if self._keeps_blank_text or record.content.strip():
             self.records.append(record)

@@ -44,9 +44,7 @@ class ToolTable:
         call = ToolCall(t=at, id=call_id, message=message, tool=tool, input=arguments)
         call.family = family
         if family in ("read", "edit"):
-            path = None
-            for name in self._path_arguments:
-                path = path or arguments.get(name)
+            path = next(filter(None, map(arguments.get, self._path_arguments)), None)
             call.file = path if isinstance(path, str) else None
         elif tool.startswith("mcp__"):
             server, _, name = tool.removeprefix("mcp__").partition("__")

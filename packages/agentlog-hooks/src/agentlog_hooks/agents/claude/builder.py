@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from agentlog_format import AssistantMsg, Command, HarnessMsg, Reasoning, UserMsg
-from agentlog_hooks.adapting.builder import RecordBuilder
+from agentlog_format import Command, HarnessMsg
+from agentlog_hooks.adapting.builder import RecordBuilder, TextRecord
 from agentlog_hooks.adapting.text import split_context
 from agentlog_hooks.agents.claude.calls import result_text
 from agentlog_hooks.agents.claude.known_names import (
@@ -74,7 +74,7 @@ class ClaudeBuilder(RecordBuilder):
         self.line, self.branch = line, line.git_branch or None
         self.time, self.key = line.timestamp, line.uuid
 
-    def add_text(self, record: UserMsg | HarnessMsg | AssistantMsg | Reasoning) -> None:
+    def add_text(self, record: TextRecord) -> None:
         """Keeps blank text too, such as the output of a command that printed nothing."""
         if type(record) is HarnessMsg:
             record.role, record.branch = str(self.line.__struct_config__.tag), self.branch

@@ -16,11 +16,10 @@ from agentlog_hooks.adapting.reading import BATCH_BYTES, Batch, Reading, StartOv
 from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.agents.opencode.calls import calls_of
-from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, OpenCodeStep, SharedTree
+from agentlog_hooks.agents.opencode.changes import NO_SNAPSHOT, OpenCodeStep, SharedTree, Snapshots
 from agentlog_hooks.agents.opencode.conversation import SessionMessages, StoredMessage
 from agentlog_hooks.agents.opencode.messages import MessageTranslator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
-from agentlog_hooks.agents.opencode.snapshots import Snapshots
 from agentlog_hooks.agents.opencode.templates import Templates
 
 TESTED_VERSION = "2.2.5"

@@ -5,19 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from agentlog_format import (
-    AssistantMsg,
-    Command,
-    Event,
-    FileChange,
-    HarnessMsg,
-    Reasoning,
-    Request,
-    UserMsg,
-)
+from agentlog_format import Command, Event, FileChange, HarnessMsg, Request, UserMsg
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms
-from agentlog_hooks.adapting.builder import RecordBuilder
+from agentlog_hooks.adapting.builder import RecordBuilder, TextRecord
 from agentlog_hooks.adapting.calls import move_answer_to_prompt, refusal_event, skill_event
 from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.opencode import wire
@@ -60,7 +51,7 @@ class MessageTranslator(RecordBuilder):
         # Of the latest part that had a time. A part with none takes it.
         self._part_time = self.time
 
-    def add_text(self, record: UserMsg | HarnessMsg | AssistantMsg | Reasoning) -> None:
+    def add_text(self, record: TextRecord) -> None:
         if isinstance(record, HarnessMsg):
             # A summary belongs to its request. Other text must not join the prompt it came with.
             record.message = self.key if record.kind == "compaction" else record.id
