@@ -17,6 +17,11 @@ class GitError(AgentlogError):
     """Raised when git is missing, slow or refuses. The message is safe to log."""
 
 
+def is_binary(content: bytes) -> bool:
+    """Git calls a file binary if it has a NUL this early."""
+    return b"\0" in content[:8000]
+
+
 def git_environment() -> dict[str, str]:
     """Return our environment without git's variables: in a git hook they name another index."""
     inherited = {
