@@ -58,6 +58,27 @@ def test_an_agent_can_search_list_read_and_count(sandbox):
     assert rows(there)[0]["n"] == 1
 
 
+def test_reading_starts_at_the_call_whose_output_was_found(sandbox):
+    sandbox.configure(log_tool_results=True)
+    session = Transcript(sandbox).prompt("first").reply("looking")
+    session.line("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+    session.call("Bash", {"command": "ls"}).call(
+        "Bash", {"command": "make"}, "x\n" * 900 + "walrus"
+    )
+    sandbox.run("sync")
+    (hit,) = rows(ask(sandbox, ("search", {"query": "walrus"}))[0])
+    whole, there, nowhere = ask(
+        sandbox,
+        ("read_session", {"session": session.id}),
+        ("read_session", {"session": session.id, "message": hit["message"]}),
+        ("read_session", {"session": session.id, "message": "mistyped"}),
+    )
+    assert "event" in [row["kind"] for row in rows(whole)]
+    assert rows(there) == rows(whole)[-1:]
+    assert rows(there)[0]["text"] == "make" and rows(there)[0]["result"].endswith("walrus")
+    assert nowhere[0] and "mistyped" in nowhere[1]
+
+
 def test_an_agent_is_told_when_usage_is_a_lower_bound(sandbox):
     with Session("my-agent", cwd=sandbox.repo) as log:
         log.assistant("a long reply", model="gpt-5", tokens_output=3, output_is_partial=True)

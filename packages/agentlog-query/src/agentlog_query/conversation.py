@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from heapq import merge
 from math import inf
 from operator import attrgetter
@@ -63,7 +64,10 @@ class ConversationCall(NamedTuple):
 
 
 class ConversationEntry(NamedTuple):
-    """`kind` is user, assistant, reasoning, harness, compaction, tool, change or event."""
+    """`kind` is user, assistant, reasoning, harness, compaction, tool, change or event.
+
+    Turns count from 0. One starts at the session's first message, and one at each later prompt.
+    """
 
     session: str
     kind: str
@@ -73,6 +77,7 @@ class ConversationEntry(NamedTuple):
     model: str | None = None
     call: ConversationCall | None = None
     changes: tuple[ConversationChange, ...] = ()
+    turn: int = 0
 
 
 class ConversationChunk(NamedTuple):
@@ -89,7 +94,7 @@ class ConversationChunk(NamedTuple):
 
 _SHOWN_PARTS = "p.session_id = ?1 AND p.kind != 'tool_result'"
 _PARTS = f"""
-    SELECT p.kind, p.at, p.message_id, CASE WHEN c.id ISNULL THEN p.text ELSE '' END,
+    SELECT p.kind, p.at, p.message_id, CASE WHEN c.id ISNULL THEN p.text ELSE '' END, m.seq,
         m.actor, m.model, c.id, c.name, c.family, c.file, c.status, c.exit_code, c.logged_cause,
         c.ended_at, c.child_session_id, c.input_json
     FROM part p JOIN message m ON m.id = p.message_id LEFT JOIN tool_call c ON c.id = p.tool_call_id
@@ -101,6 +106,10 @@ _CHANGES = """
 _CHANGE = """
     SELECT path, op, lines_delta, lines_added, lines_removed, moved_from, via, diff
     FROM file_change WHERE rowid = ?
+"""
+_LATER_TURNS = """
+    SELECT m.seq, t.started_at FROM turn t JOIN message m ON m.id = t.message_id
+    WHERE t.session_id = ? AND t.seq > 0 ORDER BY t.seq
 """
 _EVENTS = "SELECT kind, at, data_json FROM event WHERE session_id = ?"
 _TEXT = "SELECT text FROM part WHERE rowid = ?"
@@ -119,11 +128,25 @@ _POSITIONS = f"""
 """
 
 
-def read_conversation(warehouse: Warehouse, session_id: str) -> Iterator[ConversationEntry]:
-    """Yield the entries of one session, without those of its subagents."""
-    return merge(
-        _parts(warehouse, session_id), _unnumbered(warehouse, session_id), key=attrgetter("at")
+def read_conversation(
+    warehouse: Warehouse,
+    session_id: str,
+    turns: Container[int] | None = None,
+    kinds: Container[str] | None = None,
+) -> Iterator[ConversationEntry]:
+    """Yield a session's entries, or those of some turns and kinds, without its subagents'."""
+
+    def is_wanted(turn: int, kind: str) -> bool:
+        return (turns is None or turn in turns) and (kinds is None or kind in kinds)
+
+    others = (
+        each for each in _unnumbered(warehouse, session_id) if is_wanted(each.turn, each.kind)
     )
+    return merge(_parts(warehouse, session_id, None, is_wanted), others, key=attrgetter("at"))
+
+
+def count_turns(warehouse: Warehouse, session_id: str) -> int:
+    return int(warehouse.value("SELECT count(*) FROM turn WHERE session_id = ?", (session_id,)))
 
 
 def read_chunk(warehouse: Warehouse, session_id: str, start: int, length: int) -> ConversationChunk:
@@ -156,7 +179,10 @@ def find_positions(warehouse: Warehouse, session_id: str, record_id: str) -> lis
 
 
 def _parts(
-    warehouse: Warehouse, session_id: str, rowids: tuple[int, int] | None = None
+    warehouse: Warehouse,
+    session_id: str,
+    rowids: tuple[int, int] | None,
+    is_wanted: Callable[[int, str], bool] = lambda turn, kind: True,
 ) -> Iterator[ConversationEntry]:
     db, parameters = warehouse.db, (session_id, *(rowids or ()))
     calls = _OF_CALLS_BETWEEN if rowids else _OF_ANY_CALL
@@ -166,15 +192,19 @@ def _parts(
     for call_id, _, rowid in db.execute(_CHANGES.format(calls), parameters):
         changes[call_id].append(rowid)
     rows = db.execute(_PARTS, parameters if rowids else (session_id, -inf, inf))
-    for kind, at, message, text, actor, model, *fields in rows:
-        if call_id := fields[0]:
+    starts = [seq for seq, _ in db.execute(_LATER_TURNS, (session_id,))]
+    for kind, at, message, text, seq, actor, model, *fields in rows:
+        call_id, turn = fields[0], bisect_right(starts, seq)
+        kind = "tool" if call_id else actor if kind == "text" else kind
+        if not is_wanted(turn, kind):
+            continue
+        if call_id:
             result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
             made = tuple(_change(warehouse, rowid) for rowid in changes.get(call_id, ()))
             call = ConversationCall._make((*fields, result))
-            yield ConversationEntry(session_id, "tool", at, message, "", model, call, made)
+            yield ConversationEntry(session_id, kind, at, message, "", model, call, made, turn)
         else:
-            kind = actor if kind == "text" else kind
-            yield ConversationEntry(session_id, kind, at, message, text, model)
+            yield ConversationEntry(session_id, kind, at, message, text, model, turn=turn)
 
 
 def _change(warehouse: Warehouse, rowid: int) -> ConversationChange:
@@ -195,4 +225,6 @@ def _unnumbered(
         if earliest <= at < latest:
             change = _change(warehouse, rowid)
             entries.append(ConversationEntry(session_id, "change", at, changes=(change,)))
-    return sorted(entries, key=attrgetter("at"))
+    starts = [at for _, at in db.execute(_LATER_TURNS, (session_id,))]
+    entries.sort(key=attrgetter("at"))
+    return [entry._replace(turn=bisect_right(starts, entry.at)) for entry in entries]

@@ -123,6 +123,7 @@ class History:
     # What was said in it?
     conversation = _question(agentlog_query.conversation.read_conversation)
     conversation_chunk = _question(agentlog_query.conversation.read_chunk)
+    count_turns = _question(agentlog_query.conversation.count_turns)
     count_positions = _question(agentlog_query.conversation.count_positions)
     find_positions = _question(agentlog_query.conversation.find_positions)
     records = _question(agentlog_query.sqlite.export.logged_records)

@@ -10,6 +10,7 @@ from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
+from agentlog_query.history import History
 from agentlog_query.provenance.why import Explanation, parse_target
 from agentlog_query.selection import Page, Selection
 from agentlog_writer.home import Home
@@ -89,10 +90,7 @@ class Tools:
             except NotFoundError as error:
                 raise NotFoundError(f"{error}; take an id from list_sessions") from None
             if message:
-                numbered = enumerate(history.conversation(session_id))
-                offset = next(
-                    (n for n, e in numbered if e.message == f"{session_id}/{message}"), offset
-                )
+                offset = _offset_of(history, session_id, message)
             page = Page(islice(history.conversation(session_id), offset, None), limit)
         chars = _SINGLE_ENTRY_CHARS if limit == 1 else _ENTRY_CHARS
         rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(page.rows, offset))
@@ -131,6 +129,18 @@ def _bounded(limit: int, offset: int) -> tuple[int, int]:
     return max(1, min(limit, _MAX_ROWS)), max(0, min(offset, _MAX_OFFSET))
 
 
+def _offset_of(history: History, session_id: str, message: str) -> int:
+    """Return the number of a message's first entry. Tool output is part of its call's entry."""
+    record_id = f"{session_id}/{message.removeprefix(f'{session_id}/')}"
+    for position in history.find_positions(session_id, record_id)[:1]:
+        # Events and lone changes are entries too, but have neither a message nor a position.
+        numbers = (n for n, entry in enumerate(history.conversation(session_id)) if entry.message)
+        return next(islice(numbers, position, None))
+    raise NotFoundError(
+        f"this session has no entry for message {message!r}; give an offset instead"
+    )
+
+
 def _explanation_row(change: Explanation) -> dict[str, Any]:
     texts = ("prompt", "user_prompt", "explanation", "conclusion")
     # From a little before the first line that was asked about.
@@ -154,13 +164,20 @@ def _entry_row(entry: ConversationEntry, chars: int) -> dict[str, Any]:
         "tool": call and call.tool,
         "text": _clip(call.subject if call else entry.text, chars),
         "outcome": call and describe_outcome(call),
-        "result": call and _clip(call.result or "", chars // 3),
+        "result": call and _clip_middle(call.result or "", chars // 3),
         "changes": [describe_change(change) for change in entry.changes[:_FILES_LISTED]],
     }
 
 
 def _clip(text: str, chars: int) -> str:
     return text if len(text) <= chars else f"{text[:chars]}… [{len(text) - chars} more characters]"
+
+
+def _clip_middle(text: str, chars: int) -> str:
+    """Keep both ends: a command's output often ends with its error or its summary."""
+    if len(text) <= chars:
+        return text
+    return f"{text[: chars // 2]}… [{len(text) - chars} more characters] …{text[-chars // 2 :]}"
 
 
 def _quoted(rows: Iterable[Mapping[str, Any]], offset: int, *, has_more: bool = False) -> str:

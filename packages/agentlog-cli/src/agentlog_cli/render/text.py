@@ -13,7 +13,9 @@ _RULE = "─" * WIDTH
 _COLOURS = {"user": "green", "assistant": "cyan"}
 
 
-def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) -> Iterator[str]:
+def session_lines(
+    session: SessionInfo, entries: Iterable[ConversationEntry], *, numbers_turns: bool = False
+) -> Iterator[str]:
     heading = (
         f"Session {session.short_id} -- {minute(session.started_at)} -- agent: {session.agent}"
     )
@@ -21,8 +23,12 @@ def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) ->
     if session.parent:
         yield one_line(f"Subagent of {session.parent}")
     yield _RULE
-    follows_line = False
+    follows_line, turn = False, -1
     for entry in entries:
+        # The end of a reply can follow a prompt that was typed meanwhile. It gets no heading.
+        if numbers_turns and entry.turn > turn:
+            follows_line, turn = False, entry.turn
+            yield from ("", paint(f"Turn {turn}", bold=True))
         is_line = entry.kind in ("tool", "change", "event")
         if not (is_line and follows_line):
             yield ""
