@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
     import agentlog_query.conversation
+    import agentlog_query.people
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
@@ -104,6 +105,9 @@ class History:
     session_spans = _question(agentlog_query.sessions.session_spans)
     recent_projects = _question(agentlog_query.sessions.recent_projects)
     suggest_filter = _question(agentlog_query.scoping.suggestions.suggest_filter)
+
+    # Who ran them?
+    people = _question(agentlog_query.people.people_to_show)
 
     # Which session is meant?
     find_session = _question(agentlog_query.sessions.find_session)

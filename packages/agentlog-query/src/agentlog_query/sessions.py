@@ -40,6 +40,9 @@ class SessionInfo(NamedTuple):
     files: list[str]
     # Model-labelled; None until `agentlog labels run`.
     model_summary: str | None = None
+    # The address and name of the person who ran it.
+    user: str | None = None
+    user_name: str | None = None
 
 
 class SessionSetup(NamedTuple):
@@ -62,7 +65,7 @@ _INFO = f"""
         (SELECT count(*) FROM turn WHERE session_id = s.id AND is_prompt),
         (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
         (SELECT count(*) - 1 FROM ({_CHAIN})),
-        {label_value("s.id", "summary")}
+        {label_value("s.id", "summary")}, s.user, s.user_name
     FROM session s WHERE s.id = ?
 """
 _FILES = f"""
@@ -84,7 +87,7 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
     if row is None:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
     files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
-    return SessionInfo._make((*row[:-1], files, row[-1]))
+    return SessionInfo._make((*row[:-3], files, *row[-3:]))
 
 
 def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:

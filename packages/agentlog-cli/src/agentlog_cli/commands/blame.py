@@ -12,7 +12,7 @@ from agentlog_query.provenance.blame import BlamedLine
 from agentlog_query.provenance.paths import locate
 from agentlog_writer.home import Home
 
-_PROMPT_WIDTH = 32
+_PERSON_WIDTH, _PROMPT_WIDTH = 24, 32
 
 
 @click.command("blame", cls=options.Command)
@@ -29,23 +29,28 @@ def command(home: Home, file: str, as_json: bool) -> None:
     location = locate(home, file, os.getcwd())
     with open_checkout_history(home, location.checkout) as history:
         lines = history.blame(location)
-    output.print_rows(lines, as_json, _annotated_lines(lines))
+        sessions = {line.session for line in lines if line.session}
+        people = history.people(location.checkout.root, sessions)
+    output.print_rows(lines, as_json, _annotated_lines(lines, people))
 
 
-def _annotated_lines(lines: list[BlamedLine]) -> Iterator[str]:
+def _annotated_lines(lines: list[BlamedLine], people: dict[str, str]) -> Iterator[str]:
     notes = {
-        origin: (
-            one_line(origin[0] or "", 12),
-            minute(origin[1])[:10],
-            one_line(origin[2] or "", _PROMPT_WIDTH),
+        key: (
+            one_line(line.short_id or "", 12),
+            one_line(people.get(str(line.session), ""), _PERSON_WIDTH),
+            minute(line.at)[:10],
+            one_line(line.prompt or "", _PROMPT_WIDTH),
         )
-        for origin in {(line.short_id, line.at, line.prompt) for line in lines}
-        if origin[1] is not None
+        for key, line in {(line.session, line.at, line.prompt): line for line in lines}.items()
+        if line.at is not None
     }
-    widths = [max(map(len, column)) for column in zip(("", "", ""), *notes.values())]
+    blank = ("", "", "", "")
+    widths = [max(map(len, column)) for column in zip(blank, *notes.values())]
     digits = len(str(len(lines)))
     for line in lines:
-        note = notes.get((line.short_id, line.at, line.prompt), ("", "", ""))
-        short_id, day, prompt = map(str.ljust, note, widths)
-        margin = f"{paint(short_id, 'yellow')} {day} {paint(prompt, dim=True)} " if notes else ""
+        note = notes.get((line.session, line.at, line.prompt), blank)
+        short_id, person, day, prompt = map(str.ljust, note, widths)
+        columns = (paint(short_id, "yellow"), person, day, paint(prompt, dim=True), "")
+        margin = " ".join(columns if person else columns[:1] + columns[2:]) if notes else ""
         yield f"{margin}{line.line:>{digits}}│ {clean(line.text)}"

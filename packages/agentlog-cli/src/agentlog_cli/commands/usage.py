@@ -41,6 +41,7 @@ def command(history: History, selection: Selection, by: str, limit: int, as_json
     \b
         agentlog usage since:7d
         agentlog usage --by model
+        agentlog usage --by user since:30d
         agentlog usage --by session --limit 10 --global
     """
     report = history.usage(by, selection, limit)
@@ -74,7 +75,10 @@ def _lines(report: UsageReport) -> Iterator[str]:
         room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
         width = min(width, max(room - _MIN_BAR, _MIN_NAME))
         bars = _bars(report, min(room - width, _MAX_BAR))
-        labels = [_shortened(label, width, keep_end=report.by != "session") for label in labels]
+        labels = [
+            _shortened(label, width, keep_end=report.by not in ("session", "user"))
+            for label in labels
+        ]
     else:
         width = min(width, _MAX_PADDING)
     heading, *rows, last = (
@@ -111,7 +115,7 @@ def _width(text: str) -> int:
 
 
 def _shortened(label: str, width: int, *, keep_end: bool) -> str:
-    """Paths and model names differ at their end; a session's id is at the start."""
+    """Paths and model names differ at their end; a session's id or a name is at the start."""
     if _width(label) > width:
         label = label[-width:] if keep_end else label[:width]
         while _width(label) >= width:

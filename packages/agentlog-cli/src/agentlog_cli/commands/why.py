@@ -16,6 +16,7 @@ from agentlog_writer.home import Home
 
 _MARGIN = " " * 13
 _TEXT_LINES, _DIFF_LINES, _LINE_CHARS = 8, 16, 600
+_PERSON_CHARS = 60
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -35,7 +36,8 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
     target = parse_target(home, typed, os.getcwd())
     with open_checkout_history(home, target.location.checkout) as history:
         page = history.why(target, limit)
-    output.print_page(page, as_json, _lines(page.rows, full=full))
+        people = history.people(target.location.checkout.root, (row.session for row in page.rows))
+    output.print_page(page, as_json, _lines(page.rows, people, full=full))
     path = target.location.path
     if not page.rows and target.lines:
         output.note(
@@ -46,7 +48,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         output.note(f"No logged session changed {path}. `agentlog sync` imports old sessions.")
 
 
-def _lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[str]:
+def _lines(rows: Iterable[Explanation], people: dict[str, str], *, full: bool) -> Iterator[str]:
     previous: list[tuple[str, str | None]] = []
     session = None
     for row in rows:
@@ -54,7 +56,8 @@ def _lines(rows: Iterable[Explanation], *, full: bool) -> Iterator[str]:
             yield ""
         where = f"line{'s' * (len(row.lines) > 1)} {line_ranges(row.lines)}" if row.lines else ""
         heading = (paint(where, bold=True), paint(one_line(row.short_id), "yellow"))
-        yield join_columns(*heading, one_line(row.agent), minute(row.at))
+        person = one_line(people.get(row.session, ""), _PERSON_CHARS)
+        yield join_columns(*heading, person, one_line(row.agent), minute(row.at))
         fields = [
             ("User asked", row.user_prompt),
             ("Prompt", row.prompt),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any, Literal, Optional
+from typing import Any, Literal, Optional, Union
 
 from agentlog_cli.operations.reading import open_checkout_history, open_history
 from agentlog_cli.output import compact_json, minute
@@ -13,6 +13,7 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.provenance.why import Explanation, parse_target
 from agentlog_query.selection import Page, Selection
+from agentlog_query.sessions import SessionInfo
 from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
@@ -56,15 +57,17 @@ class Tools:
         """List earlier sessions, newest first, with their titles and the files they changed.
 
         filter: words, and fields such as file:src/auth.ts branch:main since:7d has:failures
-        harness:codex tool:Bash. A leading - negates.
+        harness:codex tool:Bash user:me. A leading - negates.
         """
         limit, offset = _bounded(limit, offset)
         with open_history(self._home, self._root) as history:
             page = history.sessions(self._scope._replace(query=filter), limit, offset)
+            people = history.people(self._root, (session.session for session in page.rows))
         rows = (
             {
                 "session": session.session,
                 "at": session.started_at,
+                **_person(session, people),
                 "title": _clip(session.title or "", 200),
                 "project": None if self._root else session.repo_root,
                 "prompts": session.prompts,
@@ -107,12 +110,14 @@ class Tools:
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
         with open_checkout_history(self._home, parsed.location.checkout) as history:
             page = history.why(parsed, offset + limit)
-        return _quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
+            people = history.people(parsed.location.checkout.root, (r.session for r in page.rows))
+        rows = (_explanation_row(change, people) for change in page.rows[offset:])
+        return _quoted(rows, offset, has_more=page.has_more)
 
     def usage(
         self,
         by: Literal[
-            "day", "week", "month", "project", "branch", "model", "agent", "session"
+            "day", "week", "month", "project", "branch", "model", "agent", "user", "session"
         ] = "day",
         filter: str = "",
         offset: int = 0,
@@ -141,13 +146,21 @@ def _offset_of(history: History, session_id: str, message: str) -> int:
     )
 
 
-def _explanation_row(change: Explanation) -> dict[str, Any]:
+def _person(row: Union[SessionInfo, Explanation], people: dict[str, str]) -> dict[str, str]:
+    """Nothing while all sessions are the user's own, which saves the model's tokens."""
+    if row.session not in people:
+        return {}
+    return {"user": _clip(row.user or "", 254), "user_name": _clip(row.user_name or "", 200)}
+
+
+def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, Any]:
     texts = ("prompt", "user_prompt", "explanation", "conclusion")
     # From a little before the first line that was asked about.
     diff = "\n".join((change.diff or "").split("\n")[max((change.diff_line or 0) - 3, 0) :])
     return {
         "session": change.session,
         "at": change.at,
+        **_person(change, people),
         "op": change.op,
         "lines": line_ranges(change.lines) if change.lines else None,
         **{name: _clip(getattr(change, name) or "", _ENTRY_CHARS // 2) for name in texts},

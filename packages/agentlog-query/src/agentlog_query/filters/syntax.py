@@ -20,6 +20,7 @@ FIELDS = (
     "file",
     "tool",
     "cause",
+    "user",
     "by",
     "has",
     "goal",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._trace import Trace
@@ -13,7 +13,7 @@ from agentlog_query.warehouse import Warehouse
 
 # A prompt is repeated for each of its lines, and may be a pasted document. `why` gives all of it.
 PROMPT_CHARS = 200
-_SESSION = "SELECT short_id, harness FROM session WHERE id = ?"
+_SESSION = "SELECT short_id, harness, user, user_name FROM session WHERE id = ?"
 
 
 class BlamedLine(NamedTuple):
@@ -24,6 +24,8 @@ class BlamedLine(NamedTuple):
     session: str | None = None
     short_id: str | None = None
     agent: str | None = None
+    user: str | None = None
+    user_name: str | None = None
     at: int | None = None
     prompt: str | None = None
     commit: str | None = None
@@ -39,14 +41,14 @@ def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
     reasons = Reasons(warehouse)
 
     @cache
-    def facts(change: StoredChange) -> tuple[str, str, str, int, str | None]:
-        short_id, agent = warehouse.db.execute(_SESSION, (change.session,)).fetchone()
+    def facts(change: StoredChange) -> tuple[Any, ...]:
+        who = warehouse.db.execute(_SESSION, (change.session,)).fetchone()
         prompt = reasons.request(change.row).prompt
-        return change.session, short_id, agent, change.at, prompt and prompt[:PROMPT_CHARS]
+        return change.session, *who, change.at, prompt and prompt[:PROMPT_CHARS]
 
     texts = content.decode("utf-8-sig", "replace").split("\n")[: len(trace.keys)]
     rows = [BlamedLine(number, text.removesuffix("\r")) for number, text in enumerate(texts, 1)]
     for n, (change, version) in trace.line_credits().items():
         commit = trace.history.versions[version].commit
-        rows[n] = BlamedLine(n + 1, rows[n].text, *facts(change), commit.id if commit else None)
+        rows[n] = BlamedLine._make((n + 1, rows[n].text, *facts(change), commit and commit.id))
     return rows

@@ -18,8 +18,8 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 
 _CHANGE = """
-    SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
-        c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
+    SELECT s.id, s.short_id, s.harness, s.user, s.user_name, s.title, c.at, c.path, c.op,
+        c.lines_delta, c.lines_added, c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
     FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
 """
 
@@ -30,6 +30,8 @@ class Explanation(NamedTuple):
     session: str
     short_id: str
     agent: str
+    user: str | None
+    user_name: str | None
     title: str | None
     at: int
     file: str

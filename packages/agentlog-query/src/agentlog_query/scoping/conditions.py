@@ -18,7 +18,6 @@ from agentlog_query.warehouse import Warehouse
 _IN_CHAIN = "s.root_session_id IN (SELECT root_session_id FROM session WHERE id IN ({}))"
 _HAS_PARENT = "EXISTS (SELECT 1 FROM turn WHERE session_id = s.id AND parent_turn_id NOTNULL)"
 _BY = {
-    "me": "s.origin = 'interactive'",
     "agent": f"s.origin = 'subagent' OR {_HAS_PARENT}",
     "script": f"s.origin = 'scripted' AND NOT {_HAS_PARENT}",
 }
@@ -92,6 +91,10 @@ def session_term(warehouse: Warehouse, term: Term, selection: Selection) -> Sql:
         conditions = [changed.inside(joined).inside(_IN_CHAIN)]
     elif term.field == "project":
         conditions = [_project(value, selection.cwd) for value in term.values]
+    elif term.field == "user":
+        conditions = [_user(warehouse, value, selection.cwd) for value in term.values]
+    elif term.field == "by":
+        conditions = [_started_by(warehouse, value, selection.cwd) for value in term.values]
     elif term.field in REQUEST_FIELDS:
         requests = _request_term(term._replace(negated=False))
         conditions = [
@@ -147,6 +150,18 @@ def _project(typed: str, cwd: str) -> Sql:
     )
 
 
+def _user(warehouse: Warehouse, typed: str, cwd: str) -> Sql:
+    from agentlog_query.people import user_condition
+
+    return user_condition(warehouse, typed, os.path.abspath(cwd))
+
+
+def _started_by(warehouse: Warehouse, typed: str, cwd: str) -> Sql:
+    if (starter := choice("by", typed)) != "me":
+        return Sql(_BY[starter])
+    return all_of([Sql("s.origin = 'interactive'"), _user(warehouse, "me", cwd)])
+
+
 def _harness(typed: str) -> Sql:
     return Sql("lower(s.harness) IN (?, ?)", (typed.lower(), typed.lower().removesuffix("-code")))
 
@@ -157,7 +172,6 @@ _SESSION_FIELDS: dict[str | None, Callable[[str], Sql]] = {
     "agent": lambda typed: Sql("lower(?) IN (lower(s.agent), s.harness)", (typed,)),
     "tool": lambda typed: Sql(_TOOL, (typed,)).inside(_IN_CHAIN),
     "cause": lambda typed: Sql(_CAUSE, (choice("cause", typed),)).inside(_IN_CHAIN),
-    "by": lambda typed: Sql(_BY[choice("by", typed)]),
     "has": lambda typed: Sql(_HAS[choice("has", typed)]).inside(_IN_CHAIN),
     "goal": lambda typed: Sql(_NEWEST_LABEL, ("goal", choice("goal", typed))),
     "outcome": lambda typed: Sql(_NEWEST_LABEL, ("outcome", choice("outcome", typed))),

@@ -14,6 +14,7 @@ _KNOWN_VALUES = {
     "agent": "SELECT agent FROM session UNION SELECT harness FROM session",
     "model": "SELECT DISTINCT model FROM message",
     "project": "SELECT DISTINCT repo_root FROM session",
+    "user": "SELECT user FROM session UNION SELECT user_name FROM session UNION SELECT 'me'",
     "branch": "SELECT DISTINCT git_branch FROM message",
     "file": "SELECT DISTINCT path FROM file_change",
     "tool": "SELECT DISTINCT bare_name FROM tool_call",
@@ -30,6 +31,8 @@ def suggest_filter(warehouse: Warehouse, selection: Selection) -> list[str]:
                 known = {re.split(r"[/\\]", root)[-1] for root in known}
             elif field == "model":
                 known |= {part for model in known for part in re.split("[-/]", model)}
+            elif field == "user":
+                known |= {word for name in known for word in name.split()}
             lowered = {value.lower() for value in known}
             for value in (value for value in values if value.lower() not in lowered):
                 suggestions += (

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from agentlog_query.conversation import ConversationCall
+from agentlog_query.sessions import SessionInfo
 from agentlog_query.sharing import _patterns
 from agentlog_query.sharing._common_names import GENERIC_ACCOUNTS, NAMES_THAT_ARE_WORDS
 from agentlog_query.warehouse import Warehouse
@@ -25,6 +26,9 @@ _MAX_NAMES = 100
 # Up to this length a name could be any abbreviation or variable.
 _MAX_ABBREVIATION_BYTES = 3
 _FOLDERS = "SELECT project_dir, repo_root, worktree FROM session WHERE id = ?"
+_PERSONAL_FIELDS = ("user", "user_name", "machine")
+# Someone else's log can give a text of any length, which would lengthen the patterns.
+_OF_SESSION = "SELECT substr({}, 1, 254) FROM session WHERE id = ?"
 _BRANCHES = "SELECT DISTINCT git_branch FROM message WHERE session_id = ? AND git_branch NOTNULL"
 _TEXTS = """
     SELECT text FROM part WHERE session_id = ?1
@@ -58,6 +62,12 @@ class Masker:
         logins = filter(None, map(os.environ.get, ("USER", "LOGNAME", "USERNAME")))
         certain |= {os.path.basename(own)}.intersection(logins)
         by_frequency, with_subfolder = _homes_in(values(_TEXTS))
+        # Git's name for the user is masked like that of their home, and so is their machine's.
+        addresses, names, machines = (
+            sorted(set(values(_OF_SESSION.format(field))))[:_MAX_NAMES]
+            for field in _PERSONAL_FIELDS
+        )
+        certain.update(name for name in names if re.search(r"\w", name))
         homes = list(dict.fromkeys((*sorted(certain), *by_frequency)))[:_MAX_NAMES]
         personal = [
             name for name in homes if name.lower() not in GENERIC_ACCOUNTS and not name.isdigit()
@@ -71,10 +81,14 @@ class Masker:
         branches = sorted({branch for branch in values(_BRANCHES) if branch.startswith(starts)})
         home = re.compile(_patterns.any_home(own, homes, distinctive))
         bare_name = re.compile(_patterns.bare_name(personal, distinctive, mentioned, branches))
+        hosts = {*machines, *(machine.partition(".")[0] for machine in machines)} - GENERIC_ACCOUNTS
         # The patterns are slow, so each is tried only on a text that holds one of its hints.
         self._masks = (
             ({"home", "users", _hint(re.split(r"[/\\]", own)[-1])}, home, "~"),
             ({"@", "%40"}, _EMAIL, "[EMAIL]"),
+            # One such as `you@laptop` has no domain.
+            ({"@"}, re.compile(_patterns.exactly(a for a in addresses if "@" in a)), "[EMAIL]"),
+            (set(map(_hint, hosts)), re.compile(_patterns.host_name(hosts)), "[MACHINE]"),
             (set(map(_hint, personal)), bare_name, "[USER]"),
         )
         self._redactor = make_redactor(warehouse.home, load_config(warehouse.home))
@@ -93,7 +107,13 @@ class Masker:
             # Decoded first: in JSON text, an escape such as \n runs into the address after it.
             given = json.dumps(self._walk(value.input), ensure_ascii=False)
             return self._walk(value._replace(input_json=None))._replace(input_json=given)
+        if isinstance(value, SessionInfo):
+            value = value._replace(user=None, user_name=None)
         if isinstance(value, dict):
+            if value.get("type") == "session_start":
+                # Left out, since a placeholder would be imported as one more person.
+                self.masked.update(str(value[key]) for key in _PERSONAL_FIELDS if key in value)
+                value = {key: item for key, item in value.items() if key not in _PERSONAL_FIELDS}
             return {self._walk(key): self._walk(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
             return getattr(value, "_make", type(value))(map(self._walk, value))

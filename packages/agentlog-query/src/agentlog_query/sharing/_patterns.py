@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
 # Plain, escaped for JSON or a regular expression, or encoded for a URL (once or twice) or HTML.
@@ -91,6 +91,18 @@ def bare_name(
         # `ls -l` and `chown` repeat the name as the group's.
         rf"|(?P<before>{_BEFORE_ACCOUNT}){any_name}(?:(?::| {{1,8}}){any_name})?(?![\w-]|\.\w)"
     )
+
+
+def exactly(texts: Iterable[str]) -> str:
+    """Match any of the texts as a whole word, in either case."""
+    return rf"{_WORD_START}(?i:{_alternatives(map(re.escape, texts))}){_WORD_END}"
+
+
+def host_name(hosts: Collection[str]) -> str:
+    """A host that may be named after a word, as `mercury` is, counts only where a host stands."""
+    not_words = (host for host in hosts if re.fullmatch(r"(?=.*[a-zA-Z])(?=.*[\d.-]).{4,}", host))
+    before = r"(?<=[\w\]~])@|://|\b(?:Linux|Darwin|ssh) |\b(?i:host_?name)[\"']? ?[=:] ?[\"']?"
+    return rf"{exactly(not_words)}|(?P<before>{before}){exactly(filter(None, hosts))}(?![.-]\w)"
 
 
 def _any_of(names: Iterable[str], *, dashed: bool = False) -> str:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.periods import UNITS, period_name
 from agentlog_query.filters.syntax import Term
+from agentlog_query.people import PERSON, full_names
 from agentlog_query.scoping.conditions import (
     REQUEST_FIELDS,
     request_condition,
@@ -28,7 +29,7 @@ from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.prices import Cost, Prices, dollars
 from agentlog_query.warehouse import Warehouse
 
-GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "session")
+GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "user", "session")
 
 _STARTED_BY_FIELDS = ("agent", "by")
 # A subagent's requests count for its top-level session.
@@ -46,6 +47,7 @@ _PROJECT = """
 _BY_SESSION = {
     "project": _PROJECT,
     "agent": _OF_TOP.format("top.harness"),
+    "user": _OF_TOP.format(PERSON.format("top")),
     "session": _OF_TOP.format("top.id"),
 }
 _SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
@@ -162,6 +164,8 @@ def usage_by(
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
     sessions = [name for name, _ in rows] if by == "session" else []
     names = dict(warehouse.db.execute(*select_values(sessions).inside(_SESSION_NAMES)))
+    if by == "user":
+        names = full_names(warehouse)
     return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows), names)
 
 

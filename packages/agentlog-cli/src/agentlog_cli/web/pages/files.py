@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from itertools import groupby
+from typing import Any
 
 from flask import redirect, render_template
 from flask.typing import ResponseReturnValue
@@ -17,6 +18,7 @@ from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.provenance.paths import Location
 from agentlog_query.provenance.why import Explanation, Target
+from agentlog_query.selection import Page
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import all_repositories
@@ -64,10 +66,11 @@ def _files(history: History, params: PageParams) -> Markup:
 def _history(history: History, params: PageParams) -> Markup:
     root, path, limit = params["repository"], params["path"], params.page * _CHANGES_PER_PAGE
     try:
-        found: object = history.why(Target(_readable_location(history, root, path), None), limit)
+        found: Page[Any] = history.why(Target(_readable_location(history, root, path), None), limit)
     except NotReadableError:
         found = history.logged_changes(root, path, limit)
-    return macro("file_panels.html", "history", params, found, _CHANGES_PER_PAGE)
+    people = history.people(root, (change.session for change in found.rows))
+    return macro("file_panels.html", "history", params, found, _CHANGES_PER_PAGE, people)
 
 
 @panel("blame", is_cached=False)
@@ -88,12 +91,15 @@ def _blame(history: History, params: PageParams) -> Markup:
         total=len(lines),
         traced=sum(1 for line in lines if line.session),
         has_more=len(lines) > params.page * _LINES_PER_PAGE,
+        people=history.people(params["repository"], {line.session or "" for line in shown}),
     )
 
 
 @panel("line", is_cached=False)
 def _line(history: History, params: PageParams) -> Markup:
-    return macro("file_panels.html", "reasons", _changes_behind_line(history, params))
+    changes = _changes_behind_line(history, params)
+    people = history.people(params["repository"], (change.session for change in changes))
+    return macro("file_panels.html", "reasons", changes, people)
 
 
 def _changes_behind_line(history: History, params: PageParams) -> list[Explanation]:

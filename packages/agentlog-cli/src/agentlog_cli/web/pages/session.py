@@ -88,6 +88,7 @@ def _heading(history: History, params: PageParams) -> Markup:
         usage=history.session_usage([session_id])[session_id],
         labels=history.session_labels(session_id),
         resume=resume,
+        who=history.people(params.root, [session_id]).get(session_id),
     )
 
 

@@ -39,6 +39,7 @@ def _sessions(history: History, params: PageParams) -> Markup:
         total=dashboard.count_sessions(history, selection),
         usages=history.session_usage(ids),
         labels={session_id: history.session_labels(session_id) for session_id in ids},
+        people=history.people(params.root, ids),
         hits=hits if params.page == 1 else None,
         completed=completed,
     )

@@ -19,7 +19,7 @@ from agentlog_query.usage.totals import GROUPS
 # The field of the filter language that selects by a column or a group.
 _FIELDS = {
     "agent": "harness",
-    **{name: name for name in ("model", "project", "branch", "goal", "outcome")},
+    **{name: name for name in ("model", "project", "branch", "user", "goal", "outcome")},
 }
 _USAGE_TABS = [(group, group.capitalize()) for group in GROUPS]
 _LABEL_RUNS = 10
