@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
     import agentlog_query.conversation
+    import agentlog_query.people
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
@@ -105,6 +106,9 @@ class History:
     recent_projects = _question(agentlog_query.sessions.recent_projects)
     suggest_filter = _question(agentlog_query.scoping.suggestions.suggest_filter)
 
+    # Who ran them?
+    people = _question(agentlog_query.people.people_to_show)
+
     # Which session is meant?
     find_session = _question(agentlog_query.sessions.find_session)
     find_session_within = _question(agentlog_query.sessions.find_session_within)
@@ -123,6 +127,7 @@ class History:
     # What was said in it?
     conversation = _question(agentlog_query.conversation.read_conversation)
     conversation_chunk = _question(agentlog_query.conversation.read_chunk)
+    count_turns = _question(agentlog_query.conversation.count_turns)
     count_positions = _question(agentlog_query.conversation.count_positions)
     find_positions = _question(agentlog_query.conversation.find_positions)
     records = _question(agentlog_query.sqlite.export.logged_records)

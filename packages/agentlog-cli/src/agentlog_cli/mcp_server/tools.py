@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any, Literal, Optional
+from typing import Any, Literal, Optional, Union
 
 from agentlog_cli.operations.reading import open_checkout_history, open_history
 from agentlog_cli.output import compact_json, minute
@@ -10,9 +10,11 @@ from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
+from agentlog_query.history import History
 from agentlog_query.provenance.reasons import Explanation
 from agentlog_query.provenance.why import parse_target
 from agentlog_query.selection import Page, Selection
+from agentlog_query.sessions import SessionInfo
 from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
@@ -56,15 +58,17 @@ class Tools:
         """List earlier sessions, newest first, with their titles and the files they changed.
 
         filter: words, and fields such as file:src/auth.ts branch:main since:7d has:failures
-        harness:codex tool:Bash. A leading - negates.
+        harness:codex tool:Bash user:me. A leading - negates.
         """
         limit, offset = _bounded(limit, offset)
         with open_history(self._home, self._root) as history:
             page = history.sessions(self._scope._replace(query=filter), limit, offset)
+            people = history.people(self._root, (session.session for session in page.rows))
         rows = (
             {
                 "session": session.session,
                 "at": session.started_at,
+                **_person(session, people),
                 "title": _clip(session.title or "", 200),
                 "project": None if self._root else session.repo_root,
                 "prompts": session.prompts,
@@ -90,10 +94,7 @@ class Tools:
             except NotFoundError as error:
                 raise NotFoundError(f"{error}; take an id from list_sessions") from None
             if message:
-                numbered = enumerate(history.conversation(session_id))
-                offset = next(
-                    (n for n, e in numbered if e.message == f"{session_id}/{message}"), offset
-                )
+                offset = _offset_of(history, session_id, message)
             page = Page(islice(history.conversation(session_id), offset, None), limit)
         chars = _SINGLE_ENTRY_CHARS if limit == 1 else _ENTRY_CHARS
         rows = ({"n": n, **_entry_row(e, chars)} for n, e in enumerate(page.rows, offset))
@@ -110,12 +111,14 @@ class Tools:
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
         with open_checkout_history(self._home, parsed.location.checkout) as history:
             page = history.why(parsed, offset + limit)
-        return _quoted(map(_explanation_row, page.rows[offset:]), offset, has_more=page.has_more)
+            people = history.people(parsed.location.checkout.root, (r.session for r in page.rows))
+        rows = (_explanation_row(change, people) for change in page.rows[offset:])
+        return _quoted(rows, offset, has_more=page.has_more)
 
     def usage(
         self,
         by: Literal[
-            "day", "week", "month", "project", "branch", "model", "agent", "session"
+            "day", "week", "month", "project", "branch", "model", "agent", "user", "session"
         ] = "day",
         filter: str = "",
         offset: int = 0,
@@ -132,13 +135,33 @@ def _bounded(limit: int, offset: int) -> tuple[int, int]:
     return max(1, min(limit, _MAX_ROWS)), max(0, min(offset, _MAX_OFFSET))
 
 
-def _explanation_row(change: Explanation) -> dict[str, Any]:
+def _offset_of(history: History, session_id: str, message: str) -> int:
+    """Return the number of a message's first entry. Tool output is part of its call's entry."""
+    record_id = f"{session_id}/{message.removeprefix(f'{session_id}/')}"
+    for position in history.find_positions(session_id, record_id)[:1]:
+        # Events and lone changes are entries too, but have neither a message nor a position.
+        numbers = (n for n, entry in enumerate(history.conversation(session_id)) if entry.message)
+        return next(islice(numbers, position, None))
+    raise NotFoundError(
+        f"this session has no entry for message {message!r}; give an offset instead"
+    )
+
+
+def _person(row: Union[SessionInfo, Explanation], people: dict[str, str]) -> dict[str, str]:
+    """Nothing while all sessions are the user's own, which saves the model's tokens."""
+    if row.session not in people:
+        return {}
+    return {"user": _clip(row.user or "", 254), "user_name": _clip(row.user_name or "", 200)}
+
+
+def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, Any]:
     texts = ("prompt", "user_prompt", "explanation", "conclusion")
     # From a little before the first line that was asked about.
     diff = "\n".join((change.diff or "").split("\n")[max((change.diff_line or 0) - 3, 0) :])
     return {
         "session": change.session,
         "at": change.at,
+        **_person(change, people),
         "op": change.op,
         "lines": line_ranges(change.lines) if change.lines else None,
         **{name: _clip(getattr(change, name) or "", _ENTRY_CHARS // 2) for name in texts},
@@ -155,13 +178,20 @@ def _entry_row(entry: ConversationEntry, chars: int) -> dict[str, Any]:
         "tool": call and call.tool,
         "text": _clip(call.subject if call else entry.text, chars),
         "outcome": call and describe_outcome(call),
-        "result": call and _clip(call.result or "", chars // 3),
+        "result": call and _clip_middle(call.result or "", chars // 3),
         "changes": [describe_change(change) for change in entry.changes[:_FILES_LISTED]],
     }
 
 
 def _clip(text: str, chars: int) -> str:
     return text if len(text) <= chars else f"{text[:chars]}… [{len(text) - chars} more characters]"
+
+
+def _clip_middle(text: str, chars: int) -> str:
+    """Keep both ends: a command's output often ends with its error or its summary."""
+    if len(text) <= chars:
+        return text
+    return f"{text[: chars // 2]}… [{len(text) - chars} more characters] …{text[-chars // 2 :]}"
 
 
 def _quoted(rows: Iterable[Mapping[str, Any]], offset: int, *, has_more: bool = False) -> str:

@@ -18,8 +18,8 @@ _NEUTRAL_WORDS = """on ahead it that this so the plan with for sounds looks than
 _LONGEST_GO_AHEAD = 80
 
 _CHANGE = """
-    SELECT s.id, s.short_id, s.harness, s.title, c.at, c.path, c.op, c.lines_delta, c.lines_added,
-        c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
+    SELECT s.id, s.short_id, s.harness, s.user, s.user_name, s.title, c.at, c.path, c.op,
+        c.lines_delta, c.lines_added, c.lines_removed, c.moved_from, c.via, c.diff, c.tool_call_id
     FROM file_change c JOIN session s ON s.id = c.session_id WHERE c.rowid = ?
 """
 _SESSION_AND_SEQ = """
@@ -69,6 +69,8 @@ class Explanation(NamedTuple):
     session: str
     short_id: str
     agent: str
+    user: str | None
+    user_name: str | None
     title: str | None
     at: int
     file: str
