@@ -334,3 +334,17 @@ def test_a_request_an_answer_and_a_queued_prompt_are_the_users_words(sandbox):
     prompts = "SELECT text FROM part JOIN message m ON m.id = message_id WHERE actor = 'user'"
     assert sandbox.sql(prompts) == [("/plan add retries",), ("Redis",), ("bravo",)]
     assert sandbox.sql("SELECT count(*) FROM event WHERE kind = 'unknown'") == [(0,)]
+
+
+def test_the_person_the_starting_commit_and_a_commit_that_it_makes_are_recorded(sandbox):
+    sandbox.git("config", "user.email", "you@example.com")
+    sandbox.git("config", "user.name", "You")
+    commit = call("Bash", command="git commit --allow-empty -m 'By the agent'")
+    with recording(sandbox, turn("commit", step(commit), "Done.")) as claude:
+        claude.run("commit")
+    made, start = sandbox.git("rev-list", "HEAD").split()
+    assert sandbox.sql("SELECT user, user_name, start_commit FROM session") == [
+        ("you@example.com", "You", start)
+    ]
+    ((logged,),) = sandbox.sql("SELECT data_json FROM event WHERE kind = 'commit'")
+    assert made.startswith(json.loads(logged)["commit"])

@@ -67,11 +67,13 @@ def people_to_show(
     if _are_one_user(warehouse.home, root, rows):
         return {}
     names = {address or name: name for address, name, _ in rows if name}
-    # Anyone can take any name, so one that two addresses share would mislead.
+    # Anyone can take any name, so someone else's that two addresses share gets its address too.
     uses = Counter(name.casefold() for name in names.values())
-    labels = {person: name for person, name in names.items() if uses[name.casefold()] == 1}
+    shared = {person for person, name in names.items() if uses[name.casefold()] > 1}
+    for person in shared - my_addresses(warehouse.home, root) if shared else ():
+        names[person] += f" <{person}>" if person != names[person] else ""
     found = warehouse.db.execute(*select_values(sessions).inside(_OF_SESSIONS))
-    return {session: labels.get(person, person) for session, person in found if person}
+    return {session: names.get(person, person) for session, person in found if person}
 
 
 def full_names(warehouse: Warehouse) -> dict[str | None, str]:
