@@ -11,6 +11,8 @@ from support.transcripts import Transcript
 
 mcp = pytest.importorskip("mcp", reason="the MCP SDK needs Python 3.10")
 
+NO_MATCH = "Nothing found with all of these words. Try recall, which needs only the gist."
+
 
 def ask(sandbox, *calls, options=()):
     """Start the real server with the SDK's client, and return each call's (is error, text)."""
@@ -79,6 +81,31 @@ def test_reading_starts_at_the_call_whose_output_was_found(sandbox):
     assert nowhere[0] and "mistyped" in nowhere[1]
 
 
+def test_an_agent_recalls_in_a_short_answer_and_not_from_its_own_question(sandbox):
+    question = "why did we drop the retry queue?"
+    for number in range(8):
+        earlier = Transcript(sandbox).prompt(f"look at the retry queue {number} " + "long " * 500)
+        earlier.reply("The retry queue is slow. " * 100)
+    decided = (
+        Transcript(sandbox).prompt("simplify").reply("I dropped the retry queue: it hid bugs.")
+    )
+    asking = Transcript(sandbox).prompt(question)
+    Transcript(sandbox, cwd=sandbox.folder / "other").prompt("walrus").reply("yes")
+    sandbox.run("sync")
+    found, elsewhere, far = ask(
+        sandbox,
+        ("recall", {"question": question}),
+        ("recall", {"question": "walrus"}),
+        ("recall", {"question": "the queue at the bakery on the harbour"}),
+    )
+    best = rows(found)[0]
+    assert best["session"] == decided.id and asking.id not in found[1] and len(found[1]) < 2800
+    assert elsewhere[1] == "Nothing is really close."
+    assert far[1].startswith("Nothing is really close. The nearest:\nQuoted history")
+    place = {"session": best["session"], "message": best["passages"][0]["message"]}
+    assert "it hid bugs" in rows(ask(sandbox, ("read_session", place))[0])[0]["text"]
+
+
 def test_an_agent_is_told_when_usage_is_a_lower_bound(sandbox):
     with Session("my-agent", cwd=sandbox.repo) as log:
         log.assistant("a long reply", model="gpt-5", tokens_output=3, output_is_partial=True)
@@ -122,7 +149,7 @@ def test_other_repositories_stay_unseen_unless_it_is_global(sandbox):
         ("read_session", {"session": typed}) for typed in (other.short, other.short[:-1] + "z")
     ]
     answers = ask(sandbox, *calls)
-    assert [text for _, text in answers[:3]] == ["Nothing found."] * 3
+    assert [text for _, text in answers[:3]] == [NO_MATCH, "Nothing found.", "Nothing found."]
     assert all(is_error and other.native not in text for is_error, text in answers[3:])
     assert rows(ask(sandbox, calls[0], options=["--global"])[0])[0]["session"] == other.id
 

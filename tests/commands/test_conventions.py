@@ -33,7 +33,10 @@ def test_a_mistyped_command_gets_a_suggestion(sandbox):
     assert "did you mean search" in sandbox.run("serach", code=2).stderr
 
 
-@pytest.mark.parametrize("arguments", [["log"], ["search", "jwt"], ["show", "def4"], ["sync"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [["log"], ["search", "jwt"], ["recall", "why refacter"], ["show", "def4"], ["sync"]],
+)
 def test_a_command_with_nothing_to_index_imports_nothing_heavy(sandbox, arguments):
     add_log(sandbox)
     sandbox.run("sync")
@@ -47,13 +50,14 @@ def test_a_command_with_nothing_to_index_imports_nothing_heavy(sandbox, argument
     [
         (["log"], {"sessions"}),
         (["search", "jwt"], {"search"}),
+        (["recall", "jwt"], {"recalling"}),
         (["show", "def4"], {"sessions", "conversation"}),
         (["usage"], {"usage.totals"}),
     ],
 )
 def test_a_read_imports_only_the_modules_of_its_own_questions(sandbox, arguments, own):
     questions = """sessions search conversation usage.totals reports provenance.why
-        provenance.commits labelling sharing sqlite.watching"""
+        provenance.commits labelling sharing sqlite.watching recalling"""
     add_log(sandbox)
     sandbox.run("sync")
     timings = sandbox.run(*arguments, env={"PYTHONVERBOSE": "1"}).stderr

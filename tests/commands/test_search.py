@@ -63,7 +63,8 @@ def test_a_file_narrows_the_search_to_sessions_that_changed_it(history):
 
 def test_no_match_is_a_success_that_offers_a_near_spelling(history):
     done = history.run("search", "refcator JWT")
-    assert (done.stdout, done.stderr) == ("", "No matches. Did you mean: refactor JWT\n")
+    assert done.stderr == "No matches. Did you mean: refactor JWT\n"
+    assert done.stdout.startswith("Not exact matches")
 
 
 def test_a_suggestion_reveals_no_word_of_another_repository(sandbox):

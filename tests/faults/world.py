@@ -10,9 +10,11 @@ from agentlog_query.sqlite.maintenance import integrity_faults
 from agentlog_query.warehouse import Warehouse
 from agents import case_opencode, conformance
 from support.sandbox import FIXTURES
+from warehouse.rows import passage_words
 
 SECRET = "zqopensesame"
 AGENTS = ("claude", "codex", "copilot", "gemini", "opencode")
+
 _IN_REPOSITORY = (
     "claude-tools",
     "codex-basic",
@@ -23,7 +25,7 @@ _IN_REPOSITORY = (
 # These keep their own folder, so their logs are the home folder's. They hold forks and subagents.
 _ELSEWHERE = ("claude-resume", "claude-subagent", "copilot-fork")
 # What says when or how often a command ran, and not what it did.
-_INCIDENTAL_TABLES = ("index_state", "sync_run", "part_fts")
+_INCIDENTAL_TABLES = ("index_state", "sync_run", "part_fts", "passage")
 _INCIDENTAL_COLUMNS = ("rowid", "modified_ns", "imported_at", "checked_at", "forgotten_at")
 
 
@@ -91,6 +93,7 @@ class World:
                     names = (row[1] for row in db.execute(f"PRAGMA table_info({table})"))
                     columns = ", ".join(f'"{n}"' for n in names if n not in _INCIDENTAL_COLUMNS)
                     state[table] = sorted(db.execute(f"SELECT {columns} FROM {table}"), key=repr)
+            state["passage_fts"] = passage_words(db)
             state["version"] = [warehouse.value("PRAGMA user_version")]
         return state
 

@@ -51,7 +51,9 @@ def test_a_stored_warehouse_migrates_to_the_schema_of_a_new_one(sandbox, version
 
 def test_the_migrations_build_the_tables_that_the_docs_describe(sandbox):
     built = {name: {column[0] for column in columns} for name, columns in schema().items()}
-    internal = {name for name in built if name.startswith(("part_fts_", "part_words"))}
+    internal = {
+        name for name in built if name.startswith(("part_fts_", "part_words", "passage_fts_"))
+    }
     tables = {name for name, columns in built.items() if columns} - internal
     assert tables == TABLES.keys() - {"request_cost"}
     for name in tables:
@@ -60,7 +62,12 @@ def test_the_migrations_build_the_tables_that_the_docs_describe(sandbox):
 
 def test_deleting_a_session_covers_every_table_of_its_rows(sandbox):
     keyed = {name for name, columns in schema().items() if "session_id" in (c[0] for c in columns)}
-    assert keyed - set(SESSION_TABLES) == {"labelled_call", "label_input", "forgotten"}
+    assert keyed - set(SESSION_TABLES) == {
+        "labelled_call",
+        "label_input",
+        "forgotten",
+        "passage_session",
+    }
 
 
 def test_a_step_that_fails_changes_nothing_and_one_that_works_runs_once(sandbox, monkeypatch):

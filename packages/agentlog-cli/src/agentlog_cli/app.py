@@ -96,7 +96,7 @@ def run() -> None:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "agentlog"
         message = error.format_message()
-        if isinstance(error, click.NoSuchOption) and command.endswith(" search"):
+        if isinstance(error, click.NoSuchOption) and command.endswith((" search", " recall")):
             message += f" To search for it, write '\"{error.option_name}\"'"
         _fail(f"{message.rstrip('.')} (see `{command} --help`)", WRONG_USAGE)
     except click.ClickException as error:

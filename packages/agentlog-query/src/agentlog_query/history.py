@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
+    import agentlog_query.recalling.answers
     import agentlog_query.reports.catalog
     import agentlog_query.reports.listings
     import agentlog_query.reports.session_tree
@@ -136,6 +137,9 @@ class History:
     # Where do these words occur?
     search = _question(agentlog_query.search.search)
     suggest_query = _question(agentlog_query.search.suggest_query)
+
+    # Which sessions answer this question?
+    recall = _question(agentlog_query.recalling.answers.recall)
 
     # What did it cost?
     usage = _question(agentlog_query.usage.totals.usage_by)

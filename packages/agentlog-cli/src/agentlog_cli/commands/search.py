@@ -5,10 +5,14 @@ from collections.abc import Iterator
 import click
 
 from agentlog_cli import options, output
-from agentlog_cli.output import clean, join_columns, minute, one_line, paint
+from agentlog_cli.output import join_columns, minute, one_line, paint
+from agentlog_cli.render.matches import caveat, highlighted, recalled_lines
 from agentlog_query.history import History
+from agentlog_query.model.words import has_words
 from agentlog_query.search import Hit
 from agentlog_query.selection import Selection
+
+_RECALLED = 5
 
 
 @click.command("search", cls=options.Command)
@@ -30,6 +34,8 @@ def command(history: History, selection: Selection, limit: int, as_json: bool) -
         near = history.suggest_query(selection.query, selection)
         message = f"No matches. Did you mean: {near}" if near else "No matches."
         output.note_nothing_found(history, selection, message)
+        if not as_json:
+            _print_recalled(history, selection, limit)
     output.print_page(page, as_json, (line for hit in page.rows for line in _lines(hit)))
 
 
@@ -42,12 +48,15 @@ def _lines(hit: Hit) -> Iterator[str]:
         where,
         paint(f'"{one_line(hit.title, 60)}"', dim=True) if hit.title else "",
     )
-    pieces: list[str] = []
-    position = 0
-    for start, end in hit.highlights:
-        pieces += (
-            clean(hit.snippet[position:start]),
-            paint(clean(hit.snippet[start:end]), "red", bold=True),
-        )
-        position = end
-    yield "  " + "".join(pieces) + clean(hit.snippet[position:])
+    yield f"  {highlighted(hit.snippet, hit.highlights)}"
+
+
+def _print_recalled(history: History, selection: Selection, limit: int) -> None:
+    """Show the best that `recall` finds for the same words."""
+    if not any(map(has_words, selection.words())):
+        return
+    found = history.recall("", selection, min(limit or _RECALLED, _RECALLED))
+    if found.page.rows:
+        people = history.people(selection.root, (row.session for row in found.page.rows))
+        heading = f"Not exact matches, but the best from `agentlog recall`. {caveat(found)}"
+        output.print_lines([output.one_line(heading), *recalled_lines(found.page.rows, people)])

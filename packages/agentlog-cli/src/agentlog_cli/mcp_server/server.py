@@ -25,7 +25,14 @@ def serve(tools: Tools) -> None:
         "agentlog", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     reads_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for tool in (tools.search, tools.list_sessions, tools.read_session, tools.why, tools.usage):
+    for tool in (
+        tools.recall,
+        tools.search,
+        tools.list_sessions,
+        tools.read_session,
+        tools.why,
+        tools.usage,
+    ):
         server.tool(annotations=reads_only, structured_output=False)(_with_tool_errors(tool))
     server.run("stdio")
 

@@ -7,17 +7,20 @@ from typing import Any, Literal, Optional, Union
 from agentlog_cli.operations.reading import open_checkout_history, open_history
 from agentlog_cli.output import compact_json, minute
 from agentlog_cli.render.figures import line_ranges
+from agentlog_cli.render.matches import caveat
 from agentlog_cli.render.text import describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.provenance.reasons import Explanation
 from agentlog_query.provenance.why import parse_target
+from agentlog_query.recalling.answers import Excerpt, Recalled
 from agentlog_query.selection import Page, Selection
 from agentlog_query.sessions import SessionInfo
 from agentlog_writer.home import Home
 
 _MAX_ROWS = 100
+_MAX_RECALLED = 10
 _MAX_OFFSET = 10**9
 _FILES_LISTED = 8
 _ENTRY_CHARS = 1500
@@ -33,6 +36,33 @@ class Tools:
     def __init__(self, home: Home, root: Optional[str], cwd: str) -> None:
         self._home = home
         self._root, self._scope = root, Selection(root, cwd=cwd)
+
+    def recall(self, question: str, limit: int = 4) -> str:
+        """Start here: ask in your own words what was done or decided before, and why.
+
+        Gives the sessions that best answer, with their passages. question: may end with any filter
+        of list_sessions.
+        """
+        with open_history(self._home, self._root) as history:
+            found = history.recall(
+                question, self._scope, min(max(limit, 1), _MAX_RECALLED), from_agent=True
+            )
+            people = history.people(self._root, (each.session for each in found.page.rows))
+        rows = [
+            {
+                "session": each.session,
+                "at": each.started_at,
+                "title": _clip(each.title or "", 100),
+                **_person(each, people),
+                "project": None if self._root else each.repo_root,
+                # The best session is worth the most room.
+                "passages": [_passage_row(each, p) for p in each.passages[: 1 if rank else 2]],
+            }
+            for rank, each in enumerate(found.page.rows)
+        ]
+        return (
+            f"{caveat(found)}\n{_quoted(rows, 0)}".lstrip() if rows else "Nothing is really close."
+        )
 
     def search(self, query: str, limit: int = 10, offset: int = 0) -> str:
         """Search earlier sessions' prompts, replies, reasoning and tool inputs; best match first.
@@ -52,6 +82,8 @@ class Tools:
             }
             for hit in page.rows
         )
+        if not (page.rows or offset):
+            return "Nothing found with all of these words. Try recall, which needs only the gist."
         return _quoted(rows, offset, has_more=page.has_more)
 
     def list_sessions(self, filter: str = "", limit: int = 15, offset: int = 0) -> str:
@@ -147,11 +179,23 @@ def _offset_of(history: History, session_id: str, message: str) -> int:
     )
 
 
-def _person(row: Union[SessionInfo, Explanation], people: dict[str, str]) -> dict[str, str]:
+def _person(
+    row: Union[SessionInfo, Explanation, Recalled], people: dict[str, str]
+) -> dict[str, str]:
     """Nothing while all sessions are the user's own, which saves the model's tokens."""
     if row.session not in people:
         return {}
     return {"user": _clip(row.user or "", 254), "user_name": _clip(row.user_name or "", 200)}
+
+
+def _passage_row(found: Recalled, passage: Excerpt) -> dict[str, Any]:
+    row = {
+        "subagent": None if passage.session == found.session else passage.session,
+        "kind": passage.kind,
+        "text": passage.snippet,
+        "message": passage.message.removeprefix(f"{passage.session}/"),
+    }
+    return _compact(row)
 
 
 def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, Any]:

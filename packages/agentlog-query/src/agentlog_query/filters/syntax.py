@@ -91,7 +91,7 @@ def quote(value: str) -> str:
 def replace_field(query: str, field: str, values: tuple[str, ...]) -> str:
     """Return a filter with other values for a field. Adding a term would only widen it."""
     kept = [term for term in parse_filter(query) if term.field != field or term.negated]
-    return " ".join(map(_written, (*kept, Term(field, values))))
+    return " ".join(map(written, (*kept, Term(field, values))))
 
 
 def choice(field: str, typed: str) -> str:
@@ -139,7 +139,8 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[a-z]+", text.lower())
 
 
-def _written(term: Term) -> str:
+def written(term: Term) -> str:
+    """Return a term as it is written in a filter."""
     minus, text = "-" * term.negated, term.values[0]
     if term.field:
         return f"{minus}{term.field}:{','.join(map(quote, term.values))}"

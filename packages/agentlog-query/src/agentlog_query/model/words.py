@@ -8,7 +8,7 @@ TOKENIZER = "tokenize='unicode61 remove_diacritics 2'"
 # The tokenizer ends a word here, and a terminal shows nothing.
 SEPARATOR = "\u200b"
 # Scripts written without spaces: Thai, Lao, kana, Han and, for its particles, Hangul.
-_UNSPACED = (
+UNSPACED = (
     "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U0003ffff]"
 )
@@ -21,7 +21,7 @@ def spaced(text: str) -> str | None:
         return None
     # In pieces, since a substitution holds a string for each of its matches.
     pieces = (text[start : start + _PIECE_CHARS] for start in range(0, len(text), _PIECE_CHARS))
-    changed = "".join(re.sub(f"{_UNSPACED}+", _spaced_run, piece) for piece in pieces)
+    changed = "".join(re.sub(f"{UNSPACED}+", _spaced_run, piece) for piece in pieces)
     return changed if len(changed) > len(text) else None
 
 

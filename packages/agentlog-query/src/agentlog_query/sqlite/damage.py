@@ -21,6 +21,7 @@ _DAMAGE_MESSAGES = (
     "fts5: missing row",
     "fts5: checksum mismatch",
     "vtable constructor failed: part_fts",
+    "vtable constructor failed: passage_fts",
     "Could not decode to UTF-8 column",
 )
 

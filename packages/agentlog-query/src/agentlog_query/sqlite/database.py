@@ -78,6 +78,18 @@ class Database:
         with self.db:
             yield self.db
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Within the block, every query sees the warehouse as the first one did."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self.db.rollback()
+
     def state(self, name: str) -> Any:
         return self.value("SELECT value FROM index_state WHERE name = ?", (name,))
 

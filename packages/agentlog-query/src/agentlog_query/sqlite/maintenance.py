@@ -16,6 +16,7 @@ from agentlog_writer.home.locks import FileLock
 def compact(warehouse: Database) -> None:
     """Rewrite the warehouse, so that it shrinks and holds no byte of what was deleted."""
     warehouse.db.execute("INSERT INTO part_fts (part_fts) VALUES ('optimize')")
+    warehouse.db.execute("INSERT INTO passage_fts (passage_fts) VALUES ('optimize')")
     warehouse.db.execute("VACUUM")
     empty_write_ahead_log(warehouse)
 
@@ -32,6 +33,7 @@ def integrity_faults(warehouse: Database) -> list[str]:
         found = [row[0] for row in warehouse.db.execute("PRAGMA integrity_check(5)")]
         with warehouse.writing() as db:
             db.execute("INSERT INTO part_fts (part_fts, rank) VALUES ('integrity-check', 1)")
+            db.execute("INSERT INTO passage_fts (passage_fts) VALUES ('integrity-check')")
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if not is_damage(error):
             raise

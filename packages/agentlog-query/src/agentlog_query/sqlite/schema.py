@@ -94,6 +94,22 @@ TABLES = {
         "FTS5 over part.text; join on part_fts.rowid = part.rowid. It does not stem. Each CJK"
         " character is a word, so match CJK text as a phrase with spaces between the characters."
     ),
+    "passage": Description(
+        "A piece of a part's text, as `agentlog recall` ranks it.",
+        id="passage_session.number * 2^24 + its place in the session, from 1",
+        part="part.rowid",
+        kind="prompt | reply | plan | reasoning | compaction | tool_call | tool_result",
+        start="in characters, from 0",
+    ),
+    "passage_fts": Description(
+        "FTS5 over passages, stemmed, with no text and no positions; join on passage_fts.rowid ="
+        " passage.id. Place 0 in a session is its title."
+    ),
+    "passage_session": Description(
+        "How much of a session is in passage_fts.",
+        title="as it was indexed",
+        last_part="the rowid of the last part that was cut into passages",
+    ),
     "tool_call": Description(
         "One call of a tool.",
         id="<session id>/<source id>",

@@ -39,14 +39,13 @@ def cancellable(warehouse: Database, should_cancel: Callable[[], bool]) -> Itera
     if should_cancel():
         raise QueryCancelledError
     db = warehouse.db
-    db.execute("BEGIN")
-    db.set_progress_handler(should_cancel, _STEPS_BETWEEN_CHECKS)
-    try:
-        yield
-    except sqlite3.OperationalError:
-        if should_cancel():
-            raise QueryCancelledError from None
-        raise
-    finally:
-        db.set_progress_handler(None, 0)
-        db.rollback()
+    with warehouse.reading():
+        db.set_progress_handler(should_cancel, _STEPS_BETWEEN_CHECKS)
+        try:
+            yield
+        except sqlite3.OperationalError:
+            if should_cancel():
+                raise QueryCancelledError from None
+            raise
+        finally:
+            db.set_progress_handler(None, 0)

@@ -6,6 +6,7 @@ import re
 
 from markupsafe import Markup
 
+from agentlog_cli.render.matches import caveat
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PAGE_ROWS, PageParams
 from agentlog_query import dashboard
@@ -14,6 +15,7 @@ from agentlog_query.search import Hit
 from agentlog_query.selection import Page, Selection
 
 _BEST_HITS = 5
+_QUESTION_WORDS = 3
 
 
 @panel("sessions")
@@ -28,10 +30,11 @@ def _sessions(history: History, params: PageParams) -> Markup:
     if wants_hits and hits and hits.rows:
         return macro("session_list.html", "all_hits", params, hits, completed)
     page = history.sessions(selection, PAGE_ROWS, params.offset)
+    recalled = _recalled(history, params, is_matched=bool(hits and hits.rows))
     if not page.rows:
-        return _nothing_found(history, params, has_words)
+        return recalled + _nothing_found(history, params, has_words, is_recalled=bool(recalled))
     ids = [session.session for session in page.rows]
-    return macro(
+    return recalled + macro(
         "session_list.html",
         "results",
         params,
@@ -43,6 +46,18 @@ def _sessions(history: History, params: PageParams) -> Markup:
         hits=hits if params.page == 1 else None,
         completed=completed,
     )
+
+
+def _recalled(history: History, params: PageParams, *, is_matched: bool) -> Markup:
+    """Return `recall`'s answer to a question, or to words that no single message has."""
+    words = [word for word in params.selection.words() if any(map(str.isalnum, word))]
+    if params.page > 1 or len(words) < (_QUESTION_WORDS if is_matched else 1):
+        return Markup()
+    found = history.recall("", params.selection, _BEST_HITS)
+    if not found.page.rows:
+        return Markup()
+    people = history.people(params.root, (row.session for row in found.page.rows))
+    return macro("session_list.html", "recalled", found, caveat(found), people)
 
 
 def search_as_typed(
@@ -62,11 +77,17 @@ def search_as_typed(
     return params, hits
 
 
-def _nothing_found(history: History, params: PageParams, has_words: bool) -> Markup:
+def _nothing_found(
+    history: History, params: PageParams, has_words: bool, *, is_recalled: bool
+) -> Markup:
     if not history.session_ids(Selection(params.root), 1).rows:
         return macro("pieces.html", "welcome")
     near = history.suggest_filter(params.selection)
     if has_words and not near:
         respelled = history.suggest_query(params["q"], params.selection)
         near = [respelled] if respelled else []
-    return macro("session_list.html", "no_match", params, near)
+    return (
+        macro("session_list.html", "no_match", params, near)
+        if near or not is_recalled
+        else Markup()
+    )

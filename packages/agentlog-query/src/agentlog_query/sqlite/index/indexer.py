@@ -15,6 +15,7 @@ from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.derived.passages import add_passages, remove_passages
 from agentlog_query.sqlite.index.archives import unpack_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
 from agentlog_query.sqlite.index.forks import CopyFilter, overlapping_family
@@ -121,6 +122,7 @@ class Indexer:
                 if family := overlapping_family(self._db, session_id):
                     self.rebuild(family)
             self._db.execute(_MAKE_SEARCHABLE)
+            add_passages(self._db, self._changed)
             derived.update(self._db, self._changed)
 
     def rebuild(self, session_ids: Sequence[str]) -> bool:
@@ -144,6 +146,7 @@ class Indexer:
         self._db.execute(_MAKE_SEARCHABLE)
         for session_id in session_ids:
             self._db.execute(_MAKE_UNSEARCHABLE, (session_id,))
+            remove_passages(self._db, session_id)
             derived.remove(self._db, session_id)
             for table in SESSION_TABLES:
                 self._db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.derived.passages import add_passages, remove_passages
 from agentlog_query.sqlite.index import rewriting
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
 from agentlog_query.sqlite.index.log_reading import LogFileRow, lines_of
@@ -134,8 +135,10 @@ def _redact_rows(db: sqlite3.Connection, redactor: Redactor, session_ids: set[st
     db.create_function("spaced", 1, spaced)
     ids = [(session_id,) for session_id in session_ids]
     for session_id in session_ids:
+        remove_passages(db, session_id)
         withhold_from_rows(db, session_id)
     for table, key, column in _TEXT_COLUMNS:
         db.executemany(f"UPDATE {table} SET {column} = redacted({column}) WHERE {key} = ?", ids)
     db.executemany("UPDATE part SET spaced_text = spaced(text) WHERE session_id = ?", ids)
     db.execute("INSERT INTO part_fts (part_fts) VALUES ('rebuild')")
+    add_passages(db, session_ids)

@@ -7,3 +7,9 @@ ALTER TABLE session ADD COLUMN user TEXT;
 ALTER TABLE session ADD COLUMN user_name TEXT;
 ALTER TABLE session ADD COLUMN machine TEXT;
 ALTER TABLE session ADD COLUMN start_commit TEXT;
+CREATE TABLE passage_session (
+    number INTEGER PRIMARY KEY, session_id TEXT UNIQUE, title TEXT DEFAULT '',
+    last_part INTEGER DEFAULT 0, passages INTEGER DEFAULT 0
+);
+CREATE TABLE passage (id INTEGER PRIMARY KEY, part INTEGER, kind TEXT, start INTEGER, end INTEGER);
+CREATE VIRTUAL TABLE passage_fts USING fts5(text, content='', columnsize=0, detail=none, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'");

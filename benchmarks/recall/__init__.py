@@ -1,0 +1,1 @@
+"""Measure how often `recall` finds the right session. See docs/recall.md."""

@@ -1,0 +1,126 @@
+"""The warehouse's passages, in the sessions that a question covers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+
+from agentlog_format.times import now_ms
+from agentlog_query.model.passages import PLACE_BITS
+from agentlog_query.recalling.question import QuestionTerm
+from agentlog_query.recalling.ranking import Candidate, PassageText
+from agentlog_query.scoping.conditions import session_condition
+from agentlog_query.selection import Selection
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, select_values
+from agentlog_query.warehouse import Warehouse
+
+_SESSIONS = """
+    SELECT p.number, s.id, s.root_session_id, p.passages, s.started_at, s.ended_at
+    FROM session s JOIN passage_session p ON p.session_id = s.id
+"""
+# A subagent is in scope with its session, whatever the filter says of the subagent itself.
+_CHOSEN_SESSIONS = f"""
+    WITH chosen AS (SELECT id FROM session s WHERE {{}})
+    {_SESSIONS} WHERE s.id IN chosen OR s.root_session_id IN chosen
+"""
+_TEXTS = """
+    SELECT g.id, p.session_id, g.kind, p.text, g.start, g.end, p.message_id, p.at,
+        g.kind = 'reply' AND 'tool_call' IS (
+            SELECT kind FROM part WHERE session_id = p.session_id AND rowid > p.rowid
+            ORDER BY rowid LIMIT 1)
+    FROM passage g JOIN part p ON p.rowid = g.part WHERE g.id IN ({})
+"""
+_TITLES = "SELECT number, title FROM passage_session WHERE number IN ({})"
+_MATCHING = "FROM passage_fts WHERE passage_fts MATCH ?"
+_IN_SCOPE = f"AND rowid >> {PLACE_BITS} IN (SELECT value FROM json_each(?))"
+_KNOWN_WORDS = """
+    SELECT value FROM json_each(?)
+    WHERE EXISTS (SELECT 1 FROM {0} WHERE {0} MATCH '"' || value || '"')
+"""
+_LATER_PASSAGES = "SELECT id, kind FROM passage WHERE id > ? AND id < ? AND start = 0 ORDER BY id"
+_LAST_PART = """
+    SELECT p.kind, m.actor, instr(p.text, 'agentlog') AND instr(p.text, 'recall')
+    FROM part p JOIN message m ON m.id = p.message_id
+    WHERE p.session_id = ? AND m.actor != 'harness' ORDER BY p.rowid DESC LIMIT 1
+"""
+_WORKING_MS = 5 * 60_000
+
+
+class StoredPassages:
+    """The `PassageIndex` of the SQLite warehouse."""
+
+    def __init__(self, warehouse: Warehouse, selection: Selection, *, from_agent: bool) -> None:
+        self._warehouse, self._db = warehouse, warehouse.db
+        chosen = session_condition(warehouse, selection)
+        query = Sql(_SESSIONS) if chosen == ALWAYS else chosen.inside(_CHOSEN_SESSIONS)
+        sessions = {row[0]: Candidate._make(row[1:]) for row in self._db.execute(*query)}
+        since = now_ms() - _WORKING_MS
+        recent = (each for each in sessions.values() if each.ended_at > since)
+        asking = {each.top for each in recent if self._is_asking(each.session, from_agent)}
+        self.sessions = {n: each for n, each in sessions.items() if each.top not in asking}
+        totals = "SELECT count(*), total(passages + 1) FROM passage_session"
+        count, self._total = self._db.execute(totals).fetchone()
+        self._scope = [] if len(self.sessions) == count else [json.dumps(list(self.sessions))]
+        self._counts: dict[str, int] = {}
+
+    def _is_asking(self, session_id: str, from_agent: bool) -> bool:
+        """The session that asks a question has its very words, and would be the best match.
+
+        Its call may not be logged yet, so if an agent asks, any turn that is still running counts.
+        """
+        last = self._db.execute(_LAST_PART, (session_id,)).fetchone()
+        kind, actor, calls_recall = last or (None, None, False)
+        if from_agent:
+            return (kind, actor) != ("text", "assistant")
+        return bool(kind == "tool_call" and calls_recall)
+
+    def frequency(self, term: QuestionTerm) -> float:
+        words = _any_of(term.forms.values())
+        if words not in self._counts:
+            self._counts[words] = self._warehouse.value(f"SELECT count(*) {_MATCHING}", (words,))
+        return float(self._counts[words] / max(self._total, 1))
+
+    def matches(self, term: QuestionTerm) -> list[int]:
+        query = f"SELECT json_group_array(rowid) {_MATCHING} {_IN_SCOPE if self._scope else ''}"
+        ids = self._warehouse.value(query, (_any_of(term.forms.values()), *self._scope))
+        return list(json.loads(ids))
+
+    def texts(self, ids: Sequence[int]) -> list[PassageText]:
+        rows = self._db.execute(*select_values(ids).inside(_TEXTS))
+        texts = [
+            PassageText(key, session, kind, text[start:end], *rest)
+            for key, session, kind, text, start, end, *rest in rows
+        ]
+        titled = select_values(key >> PLACE_BITS for key in ids if not key % (1 << PLACE_BITS))
+        for number, title in self._db.execute(*titled.inside(_TITLES)):
+            session, _, _, at, _ = self.sessions[number]
+            texts.append(PassageText(number << PLACE_BITS, session, "title", title, "", at))
+        return texts
+
+    def conclusion_of(self, passage: PassageText) -> PassageText | None:
+        """Return the start of the last reply in a passage's turn."""
+        next_session = ((passage.id >> PLACE_BITS) + 1) << PLACE_BITS
+        reply = None
+        for key, kind in self._db.execute(_LATER_PASSAGES, (passage.id, next_session)):
+            # The first prompt after a title is the one that it stands for.
+            if kind == "prompt" and (reply or passage.kind != "title"):
+                break
+            if kind == "reply":
+                reply = key
+        return self.texts([reply])[0] if reply else None
+
+    def with_known_stems(self, words: Sequence[str]) -> list[str]:
+        """Return the words that would find a passage."""
+        return self._known("passage_fts", words)
+
+    def logged_words(self, words: Sequence[str]) -> list[str]:
+        """Return the words that any logged text has, letter for letter."""
+        return self._known("part_fts", words)
+
+    def _known(self, table: str, words: Sequence[str]) -> list[str]:
+        rows = self._db.execute(_KNOWN_WORDS.format(table), (json.dumps(words),))
+        return [word for (word,) in rows]
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return " OR ".join(f'"{word}"' for word in words)
