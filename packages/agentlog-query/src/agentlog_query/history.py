@@ -132,6 +132,7 @@ class History:
     count_positions = _question(agentlog_query.conversation.count_positions)
     find_positions = _question(agentlog_query.conversation.find_positions)
     records = _question(agentlog_query.sqlite.export.logged_records)
+    labels_record = _question(agentlog_query.sqlite.export.labels_record)
     masker = _question(agentlog_query.sharing.Masker)
 
     # Where do these words occur?

@@ -39,6 +39,8 @@ class Warehouse(Database):
         self.follow_move(root)
         if self.is_stale():
             self._apply_pending_changes()
+        if has_old_archives := self.is_stale(states.OLD_ARCHIVES):
+            root = None
         if changed := changed_folders(self, log_folders(self.home, root)):
             from agentlog_query.sqlite.index.indexer import Indexer
 
@@ -47,6 +49,10 @@ class Warehouse(Database):
             from agentlog_query.sqlite.index.sources import index_sources
 
             index_sources(self)
+        if has_old_archives:
+            from agentlog_query.receiving.upgrade import import_old_archives
+
+            import_old_archives(self)
         if self.is_stale(states.PURGE):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 

@@ -77,8 +77,10 @@ def command(
 
             sys.stdout.writelines(document(history, ids, mask))
         elif form == "json":
-            records = (record for each in ids for record in history.records(each))
-            output.print_lines(output.compact_json(mask(record)) for record in records)
+            for each in ids:
+                output.print_lines(map(output.compact_json, map(mask, history.records(each))))
+                if not share:
+                    output.print_lines(map(output.compact_json, history.labels_record(each)))
         else:
             for each in ids:
                 if each != ids[0]:

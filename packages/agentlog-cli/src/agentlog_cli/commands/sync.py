@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from agentlog_cli import options, output
-from agentlog_cli.operations.reading import current_root
-from agentlog_cli.operations.sync import AgentReport, open_and_sync
+from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.sync import AgentReport, archive_notes, open_and_sync
 from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
 from agentlog_writer.errors import AgentlogError
@@ -58,6 +58,9 @@ def command(home: Home, user_home: Path | None, typed_user: str | None, as_json:
             f"That home's git config names no user for {count(unnamed, 'session')}."
             " To name one, run this again with --user ADDRESS."
         )
+    with open_warehouse(None, home, update=False) as warehouse:
+        for line in archive_notes(warehouse):
+            note(line)
     problems = [problem for report in found for problem in report.problems]
     for problem in problems[1:_PROBLEMS_SHOWN]:
         note(problem)

@@ -73,8 +73,11 @@ def rebuild(home: Home) -> int:
     """Set the warehouse aside and build another. Return the number of model labels carried over."""
     if identity := file_identity(home.warehouse):
         # Opening it refuses one from a newer release, which must stay as it is.
-        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
-            Warehouse(home).close()
+        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):  # noqa: SIM117
+            with Warehouse(home) as old:
+                # Only the old warehouse knows that this step of an upgrade is still to do.
+                if old.is_stale(states.OLD_ARCHIVES):
+                    old.refresh()
         set_aside(home, identity)
     with open_warehouse(None, home) as warehouse:
         warehouse.refresh()

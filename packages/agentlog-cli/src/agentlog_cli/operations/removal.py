@@ -1,7 +1,7 @@
 """Removing what is stored: `forget`, `prune` and `redact`.
 
-Each first saves a list of what must go, and `_finish` deletes from that list. So if one is killed,
-the next command can finish its work.
+Each first saves a list of what must go, and `finish_removal` deletes from that list. So if one is
+killed, the next command can finish its work.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ def forget(warehouse: Warehouse, parents: Sequence[str], project: str | None = N
     for name in log_names(warehouse, ids):
         forget_log(warehouse.home, name)
     warehouse.add_to_list(states.FORGETTING, ids)
-    _finish(warehouse)
+    finish_removal(warehouse)
     return ids
 
 
@@ -100,7 +100,7 @@ def prune(warehouse: Warehouse, sessions: Sequence[OldSession]) -> None:
         # The parent last: a run that is killed here must leave it to be found again.
         for session_id in reversed(with_subagents(warehouse, old.session)):
             Removal(session_id, now_ms(), old.last_record_at).save(warehouse.home)
-    _finish(warehouse)
+    finish_removal(warehouse)
 
 
 def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) -> Redacted:
@@ -112,7 +112,7 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
     for spool in warehouse.home.spool.folder.glob("*.jsonl"):
         redact_file(spool, redactor)
     redacted = redact_stored(warehouse, redactor, root if secret is None else None)
-    _finish(warehouse)
+    finish_removal(warehouse)
     return redacted
 
 
@@ -121,7 +121,7 @@ def unlearn(home: Home, value: str) -> bool:
     return make_redactor(home, load_config(home)).unlearn(value)
 
 
-def _finish(warehouse: Warehouse) -> None:
+def finish_removal(warehouse: Warehouse) -> None:
     """Delete what has been listed for removal, and raise if any byte of it may be left."""
     try:
         left = _delete_listed(warehouse)

@@ -14,6 +14,7 @@ from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.removal import unfinished_removal
 from agentlog_cli.operations.setup import checkout_at
+from agentlog_cli.operations.sync import archive_notes
 from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
 from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS
@@ -110,7 +111,7 @@ def read_status(home: Home) -> Status:
     try:
         with open_warehouse(scope, home) as warehouse:
             stats = storage_stats(warehouse, root)
-            problems += _warehouse_problems(warehouse)
+            problems += [*_warehouse_problems(warehouse), *archive_notes(warehouse, root)]
     except (AgentlogError, OSError, sqlite3.DatabaseError) as error:
         problems.append(f"the warehouse cannot be used ({error}); run `agentlog doctor`")
     return Status(

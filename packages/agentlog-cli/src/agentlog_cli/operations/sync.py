@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ from agentlog_query.sqlite import states, sync_records
 from agentlog_query.sqlite.index.power_cuts import check_logs_after_restart
 from agentlog_query.sqlite.log_folders import index_again, log_folders
 from agentlog_query.sqlite.sync_records import HarnessState, SourceState
+from agentlog_query.sqlite.waiting_archives import waiting_archives
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
@@ -66,6 +68,14 @@ def open_and_sync(
         return _sync(warehouse, other_home, on_progress)
     with open_warehouse(None, home) as warehouse:
         return _sync(warehouse, other_home, on_progress)
+
+
+def archive_notes(warehouse: Warehouse, root: str | None = None) -> list[str]:
+    """Return a line for each archive that lies among the logs, and has not been imported."""
+    return [
+        f"an archive among the logs is not read; run `agentlog import {shlex.quote(str(path))}`"
+        for path in waiting_archives(warehouse, root)
+    ]
 
 
 def has_new_history(warehouse: Warehouse) -> bool:

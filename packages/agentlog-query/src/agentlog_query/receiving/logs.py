@@ -9,7 +9,6 @@ Each step can be repeated, so a caller that was killed can simply do its work ag
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,12 +20,12 @@ import msgspec
 
 from agentlog_format import SessionStart
 from agentlog_format.jsonl import DECODE_ERRORS
-from agentlog_format.layout import APPENDED, SUFFIX, list_logs
+from agentlog_format.layout import APPENDED, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query.model.entries import with_full_id
 from agentlog_query.receiving.cleaning import LineCleaner, is_usable_header
 from agentlog_query.sqlite.index.log_reading import lines_of
-from agentlog_query.sqlite.index.received import removal_of_log
+from agentlog_query.sqlite.index.received import removal_of_log, source_log_key, source_log_name
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.files import file_key, remove_folder, replacing, write_state
@@ -70,6 +69,13 @@ class ReceivedLogs:
         """Make these lines the whole of a session's log. The index loses the old ones too."""
         return self._store(header, lines, is_whole=True)
 
+    def lines(self, session_id: str) -> Iterator[bytes]:
+        """Yield the lines of a session's log, if this source has one."""
+        if self._folder.exists():
+            with self._changing():
+                path = self._paths.get(file_key(session_id))
+            yield from lines_of(path) if path and path.exists() else ()
+
     def drop(self, session_id: str) -> None:
         """Delete a session's log, if this source has one."""
         if self._folder.exists():
@@ -105,21 +111,26 @@ class ReceivedLogs:
             cleaner = LineCleaner(self._policy, header, removal)
             (first,) = self._policy.encode([header])
             batches = cleaner.batches(lines)
-            added = (self._replace if is_whole else self._append)(key, first, batches)
+            added = (self._replace if is_whole else self._append)(self._folder / source_log_name(key, header.t), first, batches)
         return Stored(added, cleaner.damaged, cleaner.withheld, bool(removal))
 
-    def _append(self, key: str, header: bytes, batches: Iterable[list[bytes]]) -> int:
-        path, added = self._paths.get(key) or self._new_path(key), 0
+    def _append(self, new_path: Path, header: bytes, batches: Iterable[list[bytes]]) -> int:
+        key = source_log_key(new_path.name)
+        path, added = self._paths.get(key, new_path), 0
         held = _HeldLines(lines_of(path) if path.exists() else [header])
         for batch in batches:
             if new := held.missing(batch):
                 append_locked(path, b"".join(new), header)
                 self._paths[key], added = path, added + len(new)
-        return added
+        if held.fuller:
+            whole = [held.fuller.get(_identify(line)[0], line) for line in lines_of(path)]
+            self._replace(new_path, header, [whole])
+        return added + len(held.fuller)
 
-    def _replace(self, key: str, header: bytes, batches: Iterable[list[bytes]]) -> int:
+    def _replace(self, new_path: Path, header: bytes, batches: Iterable[list[bytes]]) -> int:
+        key = source_log_key(new_path.name)
         if not ((path := self._paths.get(key)) and path.exists()):
-            return self._append(key, header, batches)
+            return self._append(new_path, header, batches)
         held = _HeldLines([header])
         lines = (line for batch in batches for line in held.missing(batch))
         old, written, added = Counter(map(hash, lines_of(path))), 0, 0
@@ -132,11 +143,8 @@ class ReceivedLogs:
             self._paths.pop(key).unlink()
         elif any(old.values()):
             # The index drops the rows of a log that is gone, and clears their bytes from the disk.
-            self._paths[key] = path.rename(self._new_path(key))
+            self._paths[key] = path.rename(new_path)
         return added
-
-    def _new_path(self, key: str) -> Path:
-        return self._folder / f"{key}+{os.urandom(4).hex()}{SUFFIX}"
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -146,7 +154,7 @@ class ReceivedLogs:
                 if not (self._folder / SOURCE_FILE).exists():
                     write_state(self._folder / SOURCE_FILE, self._source._asdict(), durable=True)
                 logs = list_logs(self._folder)
-                self._paths = {log.name.partition("+")[0]: Path(log.path) for log in logs}
+                self._paths = {source_log_key(log.name): Path(log.path) for log in logs}
             (self._folder / APPENDED).touch(0o600)
             note_received_change(self._home)
             try:
@@ -156,10 +164,18 @@ class ReceivedLogs:
                 self._listed_as_of = received_digest(self._home)
 
 
+_NO_TEXT = msgspec.Raw()
+
+
 class _Identity(msgspec.Struct):
     type: str
     id: object = None
     revision: object = 0
+    # The fields that a config can leave out.
+    content: msgspec.Raw = _NO_TEXT
+    result: msgspec.Raw = _NO_TEXT
+    diff: msgspec.Raw = _NO_TEXT
+    raw: msgspec.Raw = _NO_TEXT
 
 
 _decode_identity = msgspec.json.Decoder(_Identity).decode
@@ -169,11 +185,14 @@ class _HeldLines:
     """The records in a log: by id and revision, or by their bytes if they have no id."""
 
     def __init__(self, lines: Iterable[bytes]) -> None:
-        self._ids: set[object] = set()
+        self._texts: dict[str, int] = {}
         self._without_id: Counter[int] = Counter()
+        # By key, the new lines with a text that the config had left out of the held ones.
+        self.fuller: dict[str, bytes] = {}
         for line in lines:
-            if key := _record_key(line):
-                self._ids.add(key)
+            key, texts = _identify(line)
+            if key:
+                self._texts.setdefault(key, texts)
             else:
                 self._without_id[hash(line)] += 1
 
@@ -181,22 +200,26 @@ class _HeldLines:
         """Return the lines to append, and count them as held."""
         new = []
         for line in lines:
-            if key := _record_key(line):
-                if key not in self._ids:
-                    self._ids.add(key)
-                    new.append(line)
-            else:
+            key, texts = _identify(line)
+            if not key:
                 self._without_id[hash(line)] -= 1
                 if self._without_id[hash(line)] < 0:
                     new.append(line)
+            elif key not in self._texts:
+                self._texts[key] = texts
+                new.append(line)
+            elif texts > self._texts[key]:
+                self._texts[key], self.fuller[key] = texts, line
         return new
 
 
-def _record_key(line: bytes) -> object:
+def _identify(line: bytes) -> tuple[str, int]:
+    """Return a record's key, which is empty if it has no id, and how many texts it has."""
     try:
         record = _decode_identity(line)
     except DECODE_ERRORS:
-        return None
+        return "", 0
     if record.type == "session_start" and not record.revision:
-        return record.type
-    return record.id and f"{record.revision}:{record.id}"
+        return record.type, 0
+    texts = sum(map(bool, (record.content, record.result, record.diff, record.raw)))
+    return f"{record.revision}:{record.id}" if record.id else "", texts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 
 from agentlog_format.corrections import Version, corrected
@@ -9,6 +10,7 @@ from agentlog_format.jsonl import MAX_DEPTH, LineDecoder, within_depth
 from agentlog_query.errors import NotFoundError
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.log_reading import lines_of, logs_of
+from agentlog_query.sqlite.label_file import LABELS_OF_SESSION, UNDER_ID
 from agentlog_query.sqlite.log_folders import COUNTED
 
 Object = dict[str, object]
@@ -28,6 +30,21 @@ def logged_records(warehouse: Database, session_id: str) -> Iterator[Object]:
     merge = _corrected if any(log.corrections for log in logs) else _first_of_each_id
     for record in merge(objects):
         yield within_depth(record, MAX_DEPTH + 1)
+
+
+def labels_record(warehouse: Database, session_id: str) -> list[Object]:
+    """Return the line of an archive that holds a session's model labels, if it has any."""
+
+    def rows(query: str) -> list[Object]:
+        found = warehouse.db.execute(query, (session_id,))
+        return [dict(zip((column[0] for column in found.description), row)) for row in found]
+
+    if not (labels := rows(f"SELECT * {LABELS_OF_SESSION}")):
+        return []
+    inputs = rows(f"SELECT * FROM label_input WHERE session_id = ?1 AND {UNDER_ID}")
+    latest = time.gmtime(max(int(str(label["labelled_at"])) for label in labels) // 1000)
+    t = time.strftime("%Y-%m-%dT%H:%M:%SZ", latest)
+    return [{"type": "labels", "v": 1, "t": t, "labels": labels, "inputs": inputs}]
 
 
 def _first_of_each_id(records: Iterator[Object]) -> Iterator[Object]:

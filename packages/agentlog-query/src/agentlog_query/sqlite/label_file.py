@@ -15,6 +15,7 @@ from typing import Any
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import is_damage, move_aside
 from agentlog_query.sqlite.database import BUSY_SECONDS, Database
+from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import PRIVATE_FILE
 
@@ -26,9 +27,11 @@ _ROWS = {
     **{table: table for table in ("label_input", "label_run", "label_run_task")},
 }
 # The range finds the ids within a session quickly, but may hold its subagents' too.
-LABELS_UNDER_ID = """
-    FROM label WHERE labeller != 'rules'
-    AND (record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0')
+UNDER_ID = "(record_id = ?1 OR record_id > ?1 || '/' AND record_id < ?1 || '0')"
+LABELS_UNDER_ID = f"FROM label WHERE labeller != 'rules' AND {UNDER_ID}"
+LABELS_OF_SESSION = f"""{LABELS_UNDER_ID} AND (
+    record_id = ?1 OR record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
+    OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
 """
 # The stamp that a migration leaves in a warehouse whose labels have never been in the file.
 _UNSAVED = "unsaved"

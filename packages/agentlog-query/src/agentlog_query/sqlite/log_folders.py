@@ -51,6 +51,10 @@ class LogFolder(NamedTuple):
         return f"folder {self.repository.key if self.repository else self.written.name}"
 
     @property
+    def archives_state_name(self) -> str:
+        return f"archives in {self.state_name}"
+
+    @property
     def is_usable(self) -> bool:
         """Tell whether `written` is ours to read and change."""
         repository = self.repository

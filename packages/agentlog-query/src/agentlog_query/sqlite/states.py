@@ -26,6 +26,8 @@ RECEIVED = "folder received"
 FORGETTING = "forgetting"
 REDACTING = "redacting"
 UNERASED = "unerased"
+# Set by the migration from release 0.2, until the archives among the logs are imported.
+OLD_ARCHIVES = "old archives"
 # The next step in clearing deleted rows from the disk: see `purge_deleted_bytes`.
 PURGE = "purge"
 # As JSON: the names of the logs with new damage, which `sync` restores from the transcripts.
@@ -46,5 +48,5 @@ STAMPS: dict[str, Callable[[Home], str | None]] = {
     RECEIVED: received_digest,
     RULES: lambda home: str(RULES_VERSION),
     # Work that a command has begun is done once its state is empty again.
-    **dict.fromkeys((FORGETTING, REDACTING, UNERASED, PURGE), lambda home: None),
+    **dict.fromkeys((FORGETTING, REDACTING, UNERASED, OLD_ARCHIVES, PURGE), lambda home: None),
 }

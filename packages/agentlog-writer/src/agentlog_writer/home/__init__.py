@@ -69,6 +69,8 @@ class Home:
         self.copies = path / "copies"
         # Logs that were imported or pulled, in a folder for each source.
         self.received = path / "received"
+        # A marker for each archive that was imported.
+        self.imported = path / "imported"
 
         # What the user decided, and what was learned on the way. None of it can be rebuilt.
         self.repositories = path / "repositories"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home import Home
+from agentlog_writer.home.files import file_key
 from agentlog_writer.home.locks import append_lines
 from agentlog_writer.privacy.config import Config
 from agentlog_writer.privacy.policy import Policy
@@ -16,6 +17,7 @@ from agentlog_writer.privacy.secret_files.names import is_secret_file
 from agentlog_writer.privacy.secrets import Redactor
 
 _MAX_CHARS_READ = 100_000
+_HASHES = "hashes"
 
 
 def make_policy(home: Home, config: Config, top: str | None = None) -> Policy:
@@ -27,9 +29,32 @@ def make_policy(home: Home, config: Config, top: str | None = None) -> Policy:
 def make_redactor(home: Home, config: Config) -> Redactor:
     """Return the redactor with the user's patterns and the secrets this machine has seen."""
     try:
-        return Redactor(KnownSecretsFile(home.known_secrets), config.redact_patterns)
+        own, *imported = (KnownSecretsFile(path.parent) for path in known_secrets_files(home))
+        return Redactor(own, config.redact_patterns, imported)
     except ValueError as error:
         raise ConfigError(f'{home.config}: "redact_patterns": {error}') from None
+
+
+def known_secrets_files(home: Home) -> list[Path]:
+    """Return this machine's file, which need not exist, then those imported from others."""
+    folder = home.known_secrets / "imported"
+    imported = sorted(folder.glob(f"*/{_HASHES}")) if os.access(folder, os.F_OK) else []
+    return [home.known_secrets / _HASHES, *imported]
+
+
+def adopt_known_secrets(home: Home, content: bytes) -> bool:
+    """Keep another machine's file of known secrets, and tell whether the user named a new one."""
+    key, *lines = content.split(b"\n")
+    for path in filter(Path.exists, known_secrets_files(home)):
+        own_key, *own = path.read_bytes().split(b"\n")
+        if own_key == key:
+            break
+    else:
+        path, own = home.known_secrets / "imported" / file_key(key.hex()) / _HASHES, []
+    held = {b"", *own}
+    if added := b"".join(line + b"\n" for line in lines if line not in held):
+        append_lines(path, added, header=key + b"\n")
+    return b" named;" in added
 
 
 class _FilesOnDisk:
@@ -59,7 +84,7 @@ class KnownSecretsFile:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._path = os.fspath(folder / "hashes")
+        self._path = os.fspath(folder / _HASHES)
         # The file's size and time when it was last read; None if it was missing or had no key.
         self._version: tuple[int, int] | None = None
         self._key, self._offset = b"", 0

@@ -94,11 +94,14 @@ def folder_removal(home: Home, folders: Iterable[str | None], started: int) -> R
     """Return the `forget_folder` that covers a session which began in one of these folders."""
     if not os.access(home.removals.folder, os.F_OK):
         return None
+    removals = (find_removal(home, folder_id) for folder_id in folder_ids(folders))
+    return next((removal for removal in removals if removal and removal.bars(started)), None)
+
+
+def folder_ids(folders: Iterable[str | None]) -> set[str]:
+    """Return the ids that a removal of these folders, or of one above them, is saved under."""
     paths = [Path(folder) for folder in folders if folder]
-    for folder in {above for path in paths for above in (path, *path.parents)}:
-        if (removal := find_removal(home, _folder_id(str(folder)))) and removal.bars(started):
-            return removal
-    return None
+    return {_folder_id(str(above)) for path in paths for above in (path, *path.parents)}
 
 
 def forget_log(home: Home, file_name: str) -> None:

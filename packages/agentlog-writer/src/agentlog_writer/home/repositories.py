@@ -142,7 +142,7 @@ def repository_entries(home: Home) -> dict[Path, Repository | None]:
 
 def note_repository(home: Home, root: str) -> None:
     """Make a repository's logs known, without recording there or trusting its config."""
-    _new_entry(home, root).save(home)
+    new_entry(home, root).save(home)
 
 
 def repair_repository(home: Home, root: str) -> Repository | None:
@@ -151,7 +151,7 @@ def repair_repository(home: Home, root: str) -> Repository | None:
         _load(home, root)
     except DamagedStateError:
         # Nothing says any more when it was stopped, so it counts as stopped until now.
-        _new_entry(home, root)._replace(periods=[Period(0, 0)]).save(home)
+        new_entry(home, root)._replace(periods=[Period(0, 0)]).save(home)
     follow_move(home, root)
     return find_repository(home, root)
 
@@ -159,7 +159,7 @@ def repair_repository(home: Home, root: str) -> Repository | None:
 def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository:
     """Record from now on, and accept `config` as the repository's."""
     known = repair_repository(home, root)
-    repository = known or _new_entry(home, root)
+    repository = known or new_entry(home, root)
     if not repository.is_in_place:
         repository = repository._replace(since=now_ms())
     if not repository.is_started:
@@ -175,7 +175,7 @@ def start_recording(home: Home, root: str, config: dict[str, Any]) -> Repository
 
 def stop_recording(home: Home, root: str) -> Repository:
     """Record nothing that happens from now on."""
-    repository = repair_repository(home, root) or _new_entry(home, root)
+    repository = repair_repository(home, root) or new_entry(home, root)
     if repository.is_started:
         repository.periods[-1] = repository.periods[-1]._replace(end=now_ms())
         repository.save(home)
@@ -253,7 +253,7 @@ def _latest_time_of_move(folder: str) -> int:
     return now_ms() if os.name == "nt" else os.stat(folder).st_ctime_ns // 1_000_000 + 10
 
 
-def _new_entry(home: Home, root: str) -> Repository:
+def new_entry(home: Home, root: str) -> Repository:
     """Its key is the same each time, so that an entry which is made again finds its copies."""
     moves = all_moves(home)
     here = [move for move in {move.key: move for move in moves}.values() if move.target == root]

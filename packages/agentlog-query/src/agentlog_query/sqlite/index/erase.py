@@ -26,9 +26,13 @@ from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.log_reading import lines_of, read_header
 from agentlog_query.sqlite.index.received import removal_of_log
-from agentlog_query.sqlite.label_file import LABELS_UNDER_ID, Execute, changing_labels
+from agentlog_query.sqlite.label_file import (
+    LABELS_OF_SESSION,
+    LABELS_UNDER_ID,
+    Execute,
+    changing_labels,
+)
 from agentlog_query.sqlite.log_folders import every_folder, index_again
-from agentlog_query.sqlite.shared_queries import OWNER_ID
 from agentlog_query.sqlite.sql_parts import select_values
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.files import DamagedStateError
@@ -40,11 +44,7 @@ from agentlog_writer.home.removals import (
     forget_with_parent,
 )
 
-_OWN_LABELLED_RECORDS = f"""
-    SELECT DISTINCT record_id {LABELS_UNDER_ID} AND (
-        record_id = ?1 OR record_id IN (SELECT id FROM tool_call WHERE session_id = ?1)
-        OR {OWNER_ID} IN (SELECT id FROM message WHERE session_id = ?1))
-"""
+_OWN_LABELLED_RECORDS = f"SELECT DISTINCT record_id {LABELS_OF_SESSION}"
 
 
 def list_as_forgotten(warehouse: Database) -> None:

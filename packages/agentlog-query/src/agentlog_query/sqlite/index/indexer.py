@@ -16,7 +16,7 @@ from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.derived.passages import add_passages, remove_passages
-from agentlog_query.sqlite.index.archives import unpack_archives
+from agentlog_query.sqlite.index.archives import find_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
 from agentlog_query.sqlite.index.forks import CopyFilter, overlapping_family
 from agentlog_query.sqlite.index.log_reading import LogFileRow, logs_of
@@ -29,7 +29,7 @@ from agentlog_query.sqlite.index.ownership import (
     read_claim,
     role_without_earlier_log,
 )
-from agentlog_query.sqlite.index.received import mark_received, removal_of_log
+from agentlog_query.sqlite.index.received import mark_received, removal_of_log, session_folder
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
 from agentlog_query.sqlite.stored_rows import StoredSession, load_row, save_rows
 from agentlog_writer.home import Home
@@ -75,7 +75,7 @@ class Indexer:
         for folder in folders:
             folder.clear_appended_flag()
             digest = folder.digest()
-            archives = set() if folder.source else unpack_archives(self._warehouse, folder)
+            archives = set() if folder.source else find_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
                     update_copies(folder, archives)
@@ -242,6 +242,8 @@ class Indexer:
             if not _may_be_indexed(self._home, counted[0].header):
                 return
             header, entries = session_entries(self._home, counted)
+            if counted[-1].source:
+                counted[0] = counted[0]._replace(folder=session_folder(header, self._moves))
             counted[0] = counted[0]._replace(header=header)
             self._add_records(self._new_session(counted), entries, copy_filter)
         save_rows(self._db, logs)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from agentlog_format import SessionStart, read_log
+from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.jsonl import checksum_before, complete_lines
 from agentlog_format.layout import parse_log_name
 from agentlog_query.model.entries import EntryReader, LogEntry, with_full_id
@@ -88,8 +88,11 @@ def read_header(path: Path) -> SessionStart | None:
         if isinstance(record, SessionStart):
             return with_full_id(record)
         first = first or record
-    if first is None:
-        return None
-    name = parse_log_name(path.name)
-    agent, short = (name.agent or "unknown", name.short_id) if name else ("unknown", path.stem)
+    return header_from_name(path.name, first) if first else None
+
+
+def header_from_name(file_name: str, first: Record) -> SessionStart:
+    """Return a header for a log that has none, and starts with the record `first`."""
+    name, stem = parse_log_name(file_name), Path(file_name).stem
+    agent, short = (name.agent or "unknown", name.short_id) if name else ("unknown", stem)
     return with_full_id(SessionStart(t=first.t, agent=agent, session=short))

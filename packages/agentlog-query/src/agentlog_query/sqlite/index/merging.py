@@ -18,9 +18,10 @@ from agentlog_query.sqlite.index.log_reading import LogFileRow
 from agentlog_query.sqlite.index.ownership import Claim
 from agentlog_query.sqlite.log_folders import COUNTED
 from agentlog_writer.home import Home
+from agentlog_writer.home.paths import is_absolute, is_within, with_slashes
 
 # What only the machine that ran a session knows. A transcript that was copied here has none of it.
-_RECORDED_FIELDS = ("remote", "commit", "root_commit", "user", "user_name", "machine")
+RECORDED_FIELDS = ("remote", "commit", "root_commit", "user", "user_name", "machine")
 
 
 def is_merged(home: Home, logs: Iterable[LogFileRow]) -> bool:
@@ -36,10 +37,31 @@ def session_entries(
     groups = groupby(counted, key=lambda claim: claim.source and claim.log.path)
     (header, entries), *others = (_read(home, list(claims)) for _, claims in groups)
     for other, more in others:
-        blank = [name for name in _RECORDED_FIELDS if not getattr(header, name)]
-        header = replace(header, **{name: getattr(other, name) for name in blank})
+        is_from_backup = not counted[0].is_received
+        old_top, top = _top(header), _top(other)
+        if is_from_backup and header.root == header.cwd and is_within(header.cwd, top):
+            # Its folder may be missing here, and then only the backup knows the checkout around it.
+            entries = [(_moved(record, old_top, top), key, size) for record, key, size in entries]
+            header = replace(header, root=other.root, worktree=other.worktree)
+        first, second = (other, header) if is_from_backup else (header, other)
+        facts = {name: getattr(first, name) or getattr(second, name) for name in RECORDED_FIELDS}
+        header = replace(header, **facts | {"remote": header.remote or other.remote})
         entries = _merged(list(entries), more)
     return header, entries
+
+
+def _top(header: SessionStart) -> str:
+    """Return the folder that a log's paths start from."""
+    return with_slashes(header.worktree or header.root or header.cwd or "")
+
+
+def _moved(record: Record, old_top: str, new_top: str) -> Record:
+    """Make a record's paths start from another folder."""
+    for name in ("file", "moved_from"):
+        if path := getattr(record, name, None):
+            whole = path if is_absolute(path) else f"{old_top}/{path}"
+            setattr(record, name, whole.removeprefix(f"{new_top}/"))
+    return record
 
 
 def _read(home: Home, claims: list[Claim]) -> tuple[SessionStart, Iterable[LogEntry]]:
@@ -51,12 +73,12 @@ def _read(home: Home, claims: list[Claim]) -> tuple[SessionStart, Iterable[LogEn
 
 
 def _merged(entries: list[LogEntry], more: Iterable[LogEntry]) -> list[LogEntry]:
-    known = {key for record, _, _ in entries for key in _keys(record)}
-    new = [entry for entry in more if known.isdisjoint(_keys(entry[0]))]
+    known = {key for record, _, _ in entries for key in record_keys(record)}
+    new = [entry for entry in more if known.isdisjoint(record_keys(entry[0]))]
     return list(heapq.merge(entries, new, key=lambda entry: entry[0].t))
 
 
-def _keys(record: Record) -> list[object]:
+def record_keys(record: Record) -> list[object]:
     """Return what makes a record the same as one of the other version.
 
     Ids are not enough. Another release may have read a line of the transcript differently, and the

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from agentlog_format import SessionStart
+from agentlog_format.layout import SUFFIX
 from agentlog_format.times import to_ms
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key, open_private
@@ -43,7 +45,22 @@ def mark_received(copy: Path) -> None:
 
 def is_received(copy: Path, root: str, folder: str | None) -> bool:
     """`copy` is of a log in the repository at `root`, whose session ran in `folder`."""
-    return not is_within(folder, root) or _marker(copy).exists()
+    return not is_within(folder, root) or is_marked_received(copy)
+
+
+def is_marked_received(copy: Path) -> bool:
+    return _marker(copy).exists()
+
+
+def source_log_name(key: str, started: datetime) -> str:
+    """Return a new name for a source's log. Like any log's, it sorts by the session's start."""
+    return f"{to_ms(started):014}+{key}+{os.urandom(4).hex()}{SUFFIX}"
+
+
+def source_log_key(name: str) -> str:
+    """Return the `key` in such a name. Any other name is its own."""
+    parts = name.split("+")
+    return parts[1] if len(parts) == 3 else name
 
 
 def mark_late(log: Path) -> None:
@@ -79,5 +96,5 @@ def _marker(copy: Path) -> Path:
 
 
 def _late_marker(log: Path) -> Path:
-    # Replacing a source's log changes only what follows the "+" in its name.
-    return log.parent / "late" / file_key(log.name.partition("+")[0])
+    # A source's log gets a new name when it is replaced, but keeps its key.
+    return log.parent / "late" / file_key(source_log_key(log.name))

@@ -13,3 +13,6 @@ CREATE TABLE passage_session (
 );
 CREATE TABLE passage (id INTEGER PRIMARY KEY, part INTEGER, kind TEXT, start INTEGER, end INTEGER);
 CREATE VIRTUAL TABLE passage_fts USING fts5(text, content='', columnsize=0, detail=none, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'");
+
+INSERT INTO index_state SELECT 'old archives', 'waiting' FROM pragma_user_version WHERE user_version;
+DELETE FROM index_state WHERE name LIKE 'folder %';

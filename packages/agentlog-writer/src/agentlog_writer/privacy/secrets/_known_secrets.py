@@ -14,6 +14,7 @@ from __future__ import annotations
 import os
 import re
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -46,10 +47,15 @@ class KnownSecretsStorage(Protocol):
 
 
 class KnownSecrets:
-    """Known secrets, shared with other processes if there is a storage."""
+    """Known secrets, shared with other processes if there is a storage.
 
-    def __init__(self, storage: KnownSecretsStorage | None) -> None:
-        self._storage = storage
+    `imported` are those of other machines, each with its own key. They are found but not added to.
+    """
+
+    def __init__(
+        self, storage: KnownSecretsStorage | None, imported: Sequence[KnownSecrets] = ()
+    ) -> None:
+        self._storage, self._imported = storage, imported
         self._lock = threading.Lock()
         self._unsaved: dict[bytes, str] = {}
         self._key = b""
@@ -59,6 +65,8 @@ class KnownSecrets:
 
     def refresh(self) -> None:
         """Load what other processes have added."""
+        for other in self._imported:
+            other.refresh()
         if self._storage:
             with self._lock, suppress(OSError):
                 self._read(self._storage)
@@ -80,10 +88,11 @@ class KnownSecrets:
 
     def find(self, text: bytes) -> list[Span]:
         """Return every occurrence of a known secret."""
+        found = [span for other in self._imported for span in other.find(text)]
         if not self._kinds:
-            return []
-        found = []
+            return found
         with self._lock:
+            found = [s for s in found if self._digest(text[s[0] : s[1]]) not in self._kinds]
             for sketch, start in self._sketches.find(text.translate(self._to_sketch)):
                 end = start + len(sketch)
                 for length in self._lengths[sketch]:

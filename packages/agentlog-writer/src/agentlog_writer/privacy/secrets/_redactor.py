@@ -51,9 +51,12 @@ class Redactor:
     """
 
     def __init__(
-        self, storage: KnownSecretsStorage | None = None, extra_patterns: Sequence[str] = ()
+        self,
+        storage: KnownSecretsStorage | None = None,
+        extra_patterns: Sequence[str] = (),
+        imported: Sequence[KnownSecretsStorage] = (),
     ) -> None:
-        self._known = KnownSecrets(storage)
+        self._known = KnownSecrets(storage, [KnownSecrets(each) for each in imported])
         self._custom = None
         if extra_patterns:
             from agentlog_writer.privacy.secrets._custom import CustomPatterns
