@@ -275,7 +275,9 @@ def test_a_home_brings_its_repositories_copies_and_what_it_had_pulled(sandbox, o
     old.run("init")
     Transcript(old, "recorded").prompt("login, in the repository")
     pulled = LogSource("origin", TEAMMATE, "example.com/team/api")
-    ReceivedLogs(Home(old.agentlog_home), pulled).add(header(), prompts("what a teammate said about the login page"))
+    ReceivedLogs(Home(old.agentlog_home), pulled).add(
+        header(), prompts("a teammate on a login page")
+    )
     old.run("sync")
     expected = answers(old)
     shutil.rmtree(old.repo)
@@ -283,8 +285,23 @@ def test_a_home_brings_its_repositories_copies_and_what_it_had_pulled(sandbox, o
     assert answers(sandbox) == expected
     ReceivedLogs(Home(sandbox.agentlog_home), pulled).drop("claude:s1")
     sandbox.run("import", old.home)
-    assert "what a teammate said about the login page" not in texts(sandbox)
+    assert "a teammate on a login page" not in texts(sandbox)
 
 
 def test_the_folder_in_use_is_refused(old):
     assert "agentlog's own folder" in old.run("import", old.home, code=1).stderr
+
+
+def test_by_me_finds_a_backup_where_git_has_no_address(sandbox, old):
+    add_log(old)
+    del sandbox.env["GIT_AUTHOR_EMAIL"]
+    sandbox.run("import", old.repo)
+    assert [row["short_id"] for row in sandbox.rows("log", "by:me")] == ["def456ab"]
+
+
+def test_with_a_new_address_the_old_folder_is_the_users_once_they_say_so(sandbox, old):
+    sandbox.git("config", "user.email", "you@example.com")
+    assert "If that is you" in sandbox.run("import", old.home).stderr
+    assert sandbox.rows("log", "by:me") == []
+    sandbox.run("import", old.home, "--mine")
+    assert answers(sandbox) == answers(old)

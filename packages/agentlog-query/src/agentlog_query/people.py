@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from agentlog_query.sqlite.sql_parts import Sql, any_of, repository_condition, select_values
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
+from agentlog_writer.home.sources import ASSUMED_OWN
 from agentlog_writer.home.users import git_user, recorded_addresses
 
 # What stands for the person of `session {0}`.
@@ -22,6 +23,9 @@ _PERSON = PERSON.format("s")
 _PEOPLE = """
     SELECT user, user_name, is_received FROM session s WHERE {}
     GROUP BY 1, 2, 3 ORDER BY max(started_at), 1, 2
+"""
+_IS_UNNAMED_AND_OWN = """s.user ISNULL AND (
+    NOT s.is_received OR s.id IN (SELECT session_id FROM log_file WHERE path > ? AND path < ?))
 """
 _OF_SESSIONS = f"SELECT id, {_PERSON} FROM session s WHERE id IN ({{}})"
 
@@ -35,7 +39,9 @@ def my_addresses(home: Home, folder: str | None) -> set[str]:
 def is_mine(home: Home, folder: str | None) -> Sql:
     """Return the condition that `session s` is the asking user's."""
     has_my_address = select_values(sorted(my_addresses(home, folder))).inside("s.user IN ({})")
-    return any_of([has_my_address, Sql("s.user ISNULL AND NOT s.is_received")])
+    # Where git has no address, the user's own sessions name nobody, and so does their backup.
+    backup = f"{home.received.name}/{ASSUMED_OWN.folder(home).name}"
+    return any_of([has_my_address, Sql(_IS_UNNAMED_AND_OWN, (f"{backup}/", f"{backup}0"))])
 
 
 def user_condition(warehouse: Warehouse, typed: str, folder: str | None) -> Sql:

@@ -39,11 +39,10 @@ from agentlog_query.sqlite.waiting_archives import note_imported
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.files import open_private
 from agentlog_writer.home.repositories import all_repositories
-from agentlog_writer.home.sources import LogSource
+from agentlog_writer.home.sources import ASSUMED_OWN, LogSource
 from agentlog_writer.home.users import User, git_user, note_address, recorded_addresses
 
-# The names of sources. Sessions that name no user are kept apart, so that `--user` can move them.
-_IMPORT, _WITHOUT_USER = "import", "import without a user"
+_IMPORT = "import"
 # Indexing as the work goes on keeps the progress bar true.
 _BYTES_BETWEEN_INDEXING = 16 << 20
 _SEEN_BY_HOOKS = (SessionStart, FileChange, Event, SessionEnd)
@@ -199,25 +198,21 @@ class Importer:
     def _add_by_user(
         self, header: SessionStart, lines: Iterable[bytes], owner: User, may_be_backup: bool = True
     ) -> None:
-        session_id, name = str(header.session_id), _IMPORT
-        if not header.user:
+        session_id, is_named = str(header.session_id), bool(header.user)
+        if not is_named:
             header.user, user_name = self._user or owner
             header.user_name = header.user_name or user_name
-            name = _IMPORT if self._user else _WITHOUT_USER
         address = header.user and header.user.lower()
-        is_backup = may_be_backup and (address in self._addresses if address else not self._user)
-        if name == _WITHOUT_USER:
-            self._add(header, lines, LogSource(name, is_backup=is_backup))
-            if is_backup:
-                self._note(header, "without user")
-        elif self._user and header.user == self._user.address:
-            assumed = self._logs(LogSource(_WITHOUT_USER, is_backup=True))
-            source = LogSource(name, address, is_backup=is_backup)
-            if (earlier := list(assumed.lines(session_id))) and self._add(header, earlier, source):
-                assumed.drop(session_id)
-            self._add(header, lines, source)
-        else:
-            self._add(header, lines, LogSource(name, address, is_backup=is_backup))
+        source = LogSource(_IMPORT, address, is_backup=may_be_backup and address in self._addresses)
+        if not is_named and self._user:
+            # An earlier import may have taken it for this user's own.
+            earlier = list(self._logs(ASSUMED_OWN).lines(session_id))
+            if earlier and self._add(header, earlier, source):
+                self._logs(ASSUMED_OWN).drop(session_id)
+        elif not is_named and may_be_backup:
+            source = ASSUMED_OWN
+            self._note(header, "without user")
+        self._add(header, lines, source)
 
     def _add(self, header: SessionStart, lines: Iterable[bytes], source: LogSource) -> bool:
         """Store what may be stored of a session, and tell whether that was all of it."""

@@ -110,8 +110,9 @@ class ReceivedLogs:
                 return Stored(is_removed=True)
             cleaner = LineCleaner(self._policy, header, removal)
             (first,) = self._policy.encode([header])
-            batches = cleaner.batches(lines)
-            added = (self._replace if is_whole else self._append)(self._folder / source_log_name(key, header.t), first, batches)
+            write = self._replace if is_whole else self._append
+            new_path = self._folder / source_log_name(key, header.t)
+            added = write(new_path, first, cleaner.batches(lines))
         return Stored(added, cleaner.damaged, cleaner.withheld, bool(removal))
 
     def _append(self, new_path: Path, header: bytes, batches: Iterable[list[bytes]]) -> int:

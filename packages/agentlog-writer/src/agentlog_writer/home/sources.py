@@ -31,6 +31,10 @@ class LogSource(NamedTuple):
         return home.received / file_key(json.dumps(self))
 
 
+# Imported sessions that name no user, and were taken for this user's own.
+ASSUMED_OWN = LogSource("import without a user", is_backup=True)
+
+
 def load_source(folder: Path) -> LogSource:
     """Return the source of a folder's logs. If its file is damaged, nothing is known of it."""
     with suppress(DamagedStateError):

@@ -160,8 +160,9 @@ def _role_beside_source(claim: Claim, first: Claim) -> str:
     if claim.header.t != first.header.t:
         return IGNORED
     if first.is_received:
-        is_same_person = claim.user == first.user or not (claim.user and first.user)
-        return COUNTED if is_same_person else CLONED
+        # A log that an earlier release committed names no user.
+        users = {each.user for each in (claim, first) if each.user or each.source}
+        return COUNTED if len(users) == 1 else CLONED
     return COUNTED if claim.is_backup and _has_same_header(claim, first) else CLONED
 
 
