@@ -18,6 +18,7 @@ Family = Literal[
     "dispatch",
     "skill",
     "todo",
+    "plan",
     "question",
     "tool-search",
     "wait",

@@ -115,7 +115,7 @@ class Policy:
             return config.log_user_messages
         elif isinstance(record, Event):
             record.raw = record.raw if self._logs_everything else None
-            return config.log_tool_calls or record.kind not in GIT_EVENTS
+            return config.log_tool_calls or record.kind not in (*GIT_EVENTS, "todos")
         return True
 
     def admit_ahead(self, record: Record) -> bool:

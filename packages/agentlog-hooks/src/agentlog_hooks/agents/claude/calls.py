@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from agentlog_format import FileChange, Op, ToolCall, ToolResult
+from agentlog_format import Event, FileChange, Op, ToolCall, ToolResult
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.calls import ToolTable
 from agentlog_hooks.adapting.diffs import (
@@ -21,6 +21,7 @@ from agentlog_hooks.adapting.diffs import (
     file_change,
     has_effect,
 )
+from agentlog_hooks.adapting.todos import todo, todos_event, whole_list_event
 from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.claude.wire import (
     Block,
@@ -43,6 +44,7 @@ _TOOLS = ToolTable(
         "subagent": "task agent",
         "skill": "skill",
         "todo": "todowrite taskcreate taskupdate",
+        "plan": "exitplanmode",
         "question": "askuserquestion",
         "tool-search": "toolsearch",
         "wait": "monitor taskoutput",
@@ -71,6 +73,7 @@ _CANCELLED = re.compile(
     r"|\[Request interrupted by user|\[Tool call (?:skipped|interrupted|did not|not|result not) ?)"
 )
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
+_CREATED_TASK = re.compile(r"Task #(\w+) created")
 _LEADING_TABS = re.compile(r"^\t+")
 # The client's own worktrees are mostly gone by the time their history is imported.
 _OWN_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
@@ -187,6 +190,15 @@ def _answers_in_text(call: ToolCall) -> Iterator[str]:
 def _one_per_line(texts: Iterable[Any]) -> str:
     kept = (text.strip() for text in texts if isinstance(text, str) and text != _NO_OPTION_CHOSEN)
     return "\n".join(filter(None, kept))
+
+
+def todo_events(call: ToolCall) -> list[Event]:
+    """Return what a to-do call did. Only the result of creating a task has its id."""
+    given, created = call.input or {}, _CREATED_TASK.match(call.result or "")
+    if task_id := created[1] if created else given.get("taskId"):
+        item = todo(task_id, given.get("subject"), "pending" if created else given.get("status"))
+        return todos_event(call, [item], is_whole=False)
+    return whole_list_event(call, "todos", "content")
 
 
 def changes_of(

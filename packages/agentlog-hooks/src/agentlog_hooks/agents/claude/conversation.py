@@ -284,6 +284,8 @@ class Conversation:
             call.child = self._subagents.child_of(call, detail)
         if call.status == "completed":
             records += calls.changes_of(call, detail)
+            if call.family == "todo":
+                records += calls.todo_events(call)
             if is_in_batch and not detail and call.family == "edit" and self.start.parent:
                 self._awaits_patch = True
             if call.tool == "WebSearch" and (searches := usage.count_searches(call, detail)):

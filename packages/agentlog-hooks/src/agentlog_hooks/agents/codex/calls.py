@@ -20,6 +20,7 @@ from agentlog_hooks.adapting.patch_text import changes_in_patch, patched_files
 from agentlog_hooks.adapting.pending import PendingCalls
 from agentlog_hooks.adapting.tail import Tail
 from agentlog_hooks.adapting.text import checksum
+from agentlog_hooks.adapting.todos import whole_list_event
 from agentlog_hooks.agents.codex import scripts, tools, wire
 from agentlog_hooks.agents.codex.tools import Outcome, outcome_of_output, outcome_of_report
 from agentlog_hooks.agents.codex.user_text import answers_in
@@ -92,6 +93,7 @@ class CallTranslator:
             if call.family == "subagent" and (spawned := _SPAWNED.search(outcome.text)):
                 note.child = spawned[1]
             self._finish(call, outcome, at)
+            self._out.records += whole_list_event(call, "plan", "step")
             if call.family == "question" and (answers := answers_in(outcome.text)):
                 self._out.records.append(answer_prompt(call, answers, ":answers"))
             if item.tools:

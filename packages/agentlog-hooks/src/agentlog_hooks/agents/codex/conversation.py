@@ -1,5 +1,6 @@
 """One rollout's lines, turned into records in file order."""
 
+import re
 from datetime import datetime
 from typing import Optional
 from zlib import crc32
@@ -17,6 +18,8 @@ from agentlog_hooks.agents.codex.lineage import Lineage
 from agentlog_hooks.agents.codex.responses import Responses
 
 _STANDARD_TIERS = ("default", "auto", "standard")
+# In plan mode, these lines enclose the plan. The client does not show them.
+_PLAN_TAGS = re.compile(r"(?m)^</?proposed_plan>[ \t]*(?:\n|\Z)")
 _IMPORTED_RESULT = "[external_agent_tool_result"
 
 
@@ -263,7 +266,10 @@ class Conversation:
             out = self._numbered("a")
             # An imported result gets here if the line that opens its turn was damaged.
             if not text.startswith(_IMPORTED_RESULT):
+                text, plans = _PLAN_TAGS.subn("", text)
                 out.reply(text, key)
+                if plans:
+                    out.event("plan", {"messageId": key})
 
     def _new_usage(self, count: wire.TokenCount) -> Optional[wire.Usage]:
         if not count.info:

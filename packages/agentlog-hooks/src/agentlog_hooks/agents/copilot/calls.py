@@ -23,6 +23,7 @@ _TOOLS = ToolTable(
         "subagent": "task",
         "skill": "skill",
         "todo": "update_todo",
+        "plan": "exit_plan_mode",
         "question": "ask_user",
         "tool-search": "tool_search_tool",
         "wait": "read_bash read_powershell read_agent",
@@ -91,7 +92,7 @@ def user_words(call: ToolCall, data: Data) -> str:
         # This version gives each field of a form a line of its own.
         shown = (data.result and data.result.detailed_content) or ""
         found = _ANSWER.match(shown) or _ANSWER.match(output)
-    elif call.tool == "exit_plan_mode":
+    elif call.family == "plan":
         found = _PLAN_FEEDBACK.match(output)
     words = found[1].strip() if found else ""
     return "" if words.startswith(_DEFAULT_ANSWERS) else words

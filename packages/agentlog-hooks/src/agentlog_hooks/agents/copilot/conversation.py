@@ -15,6 +15,7 @@ from agentlog_hooks.adapting.text import checksum
 from agentlog_hooks.agents.copilot import calls
 from agentlog_hooks.agents.copilot.requests import RequestState, RequestTracker, request_of
 from agentlog_hooks.agents.copilot.titles import opening_checksum
+from agentlog_hooks.agents.copilot.todos import todo_events
 from agentlog_hooks.agents.copilot.wire import Data, Line, Usage, data_of
 
 _CALL_IDS_KEPT = 50
@@ -136,6 +137,7 @@ class Conversation:
             calls.finish_call(call, data, line.timestamp)
             self.requests.name_model(line, data.model)
             self._user_reaction(data, call)
+            self.out.records += todo_events(call)
             if call.family == "edit" and data.success:
                 self.out.records += calls.changes_of(call, data)
             elif call.family == "skill":

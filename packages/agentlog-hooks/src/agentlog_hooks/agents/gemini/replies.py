@@ -12,6 +12,7 @@ from agentlog_format.times import to_ms
 from agentlog_hooks.adapting import calls
 from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.adapting.diffs import diff_of_patch, file_change, has_effect
+from agentlog_hooks.adapting.todos import todo, todos_event, whole_list_event
 from agentlog_hooks.adapting.wire import decode_or_none, field_of
 from agentlog_hooks.agents.gemini.wire import Answers, Display, Line, RecordedCall, text_of
 
@@ -25,6 +26,7 @@ _TOOLS = calls.ToolTable(
         "subagent": "invoke_agent delegate_to_agent codebase_investigator",
         "skill": "activate_skill",
         "todo": "write_todos tracker_create_task tracker_update_task",
+        "plan": "exit_plan_mode",
         "question": "ask_user",
         "wait": "read_background_output",
     },
@@ -36,6 +38,7 @@ _REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User (?:denied|did not a
 _PLAN_FEEDBACK = re.compile(
     r"Plan rejected\. User feedback: (.*)\n\nThe plan is stored at: ", re.DOTALL
 )
+_CREATED_TASK = re.compile(r"Created task (\w+):")
 _CREATED = ("Successfully created", "Created new file")
 _STOPPED = ("Command was cancelled", "Command was automatically cancelled")
 _STILL_RUNS = ("Command is running in background", "Command moved to background")
@@ -138,13 +141,19 @@ def _effects_of(call: ToolCall, given: RecordedCall) -> Iterator[Record]:
             yield from filter(has_effect, [change])
     elif call.status == "completed" and call.family == "skill":
         yield calls.skill_event(call, field_of(given.args, "name"))
+    elif call.status == "completed" and call.family == "todo":
+        created, arguments = _CREATED_TASK.match(call.result or ""), call.input or {}
+        if task_id := created[1] if created else arguments.get("id"):
+            item = todo(task_id, arguments.get("title"), arguments.get("status"))
+            yield from todos_event(call, [item], is_whole=False)
+        yield from whole_list_event(call, "todos", "description")
     elif given.status == "cancelled" and call.cause == "rejected":
         yield calls.refusal_event(call)
 
 
 def _user_words(call: ToolCall) -> str:
     """Return the user's answers to the agent's questions, or what they said on refusing a plan."""
-    if call.tool == "exit_plan_mode" and (found := _PLAN_FEEDBACK.match(call.result or "")):
+    if call.family == "plan" and (found := _PLAN_FEEDBACK.match(call.result or "")):
         return found[1].strip()
     if call.tool != "ask_user" or call.status != "completed":
         return ""

@@ -39,6 +39,7 @@ _TOOLS = ToolTable(
         "subagent": "task subagent",
         "skill": "skill",
         "todo": "todowrite todoread",
+        "plan": "plan_exit",
         "question": "question",
     },
     path_arguments=("filePath", "path"),

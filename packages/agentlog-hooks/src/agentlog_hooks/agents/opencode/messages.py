@@ -10,6 +10,7 @@ from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms
 from agentlog_hooks.adapting.builder import RecordBuilder, TextRecord
 from agentlog_hooks.adapting.calls import move_answer_to_prompt, refusal_event, skill_event
+from agentlog_hooks.adapting.todos import whole_list_event
 from agentlog_hooks.adapting.wire import field_of
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import user_words, was_refused
@@ -141,6 +142,7 @@ class MessageTranslator(RecordBuilder):
                     answers.setdefault(words, move_answer_to_prompt(call, words))
                 records.append(call)
                 records += (c for c in changes if isinstance(c, FileChange) and c.call == call.id)
+                records += whole_list_event(call, "todos", "content")
                 # `opencode run` refuses every request for permission by itself, in the same words.
                 if call.cause and is_attended and was_refused(part.state):
                     records.append(refusal_event(call))
