@@ -21,11 +21,11 @@ _LISTS = [
         "prune --days 1 --preview",
     ),
     *(f"usage --by {group}" for group in ("day", "month", "model", "project", "session", "branch")),
-    "report all",
+    *("report all", "brief since:2000-01-01"),
 ]
 _OF_SESSION = [
     *("show", "tree --root", "timeline", "resume", "export", "export --share"),
-    *("export --format markdown", "export --format text --share"),
+    *("export --format markdown", "export --format text --share", "brief", "brief --share"),
 ]
 
 

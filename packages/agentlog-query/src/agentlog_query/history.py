@@ -40,6 +40,7 @@ class _LazyName:
 if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
+    import agentlog_query.briefing.collecting
     import agentlog_query.conversation
     import agentlog_query.people
     import agentlog_query.provenance.blame
@@ -133,6 +134,7 @@ class History:
     find_positions = _question(agentlog_query.conversation.find_positions)
     records = _question(agentlog_query.sqlite.export.logged_records)
     labels_record = _question(agentlog_query.sqlite.export.labels_record)
+    brief = _question(agentlog_query.briefing.collecting.collect_brief)
     masker = _question(agentlog_query.sharing.Masker)
 
     # Where do these words occur?

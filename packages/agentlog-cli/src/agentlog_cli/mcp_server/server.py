@@ -27,6 +27,7 @@ def serve(tools: Tools) -> None:
     reads_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in (
         tools.recall,
+        tools.brief,
         tools.search,
         tools.list_sessions,
         tools.read_session,

@@ -19,7 +19,7 @@ def session_lines(session: SessionInfo, entries: Iterable[ConversationEntry]) ->
     title = f": {session.title}" if session.title else ""
     yield _escaped(one_line(f"# {kind} {session.short_id}{title}"))
     yield ""
-    yield f"{_code_span(session.session)}, {minute(session.started_at)}"
+    yield f"{code_span(session.session)}, {minute(session.started_at)}"
     for entry in entries:
         yield ""
         yield from _entry_lines(entry)
@@ -29,20 +29,20 @@ def _entry_lines(entry: ConversationEntry) -> Iterator[str]:
     if call := entry.call:
         outcome = describe_outcome(call)
         ending = f": {_escaped(outcome)}" if outcome else ""
-        yield f"### Tool {_code_span(call.tool)} ({clock(entry.at)}){ending}"
+        yield f"### Tool {code_span(call.tool)} ({clock(entry.at)}){ending}"
         yield ""
         if call.family == "shell":
-            yield _code_block(call.subject, "sh")
+            yield code_block(call.subject, "sh")
         elif call.input and not any(change.diff for change in entry.changes):
-            yield _code_block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
+            yield code_block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
         if call.result:
-            yield _code_block(call.result, "text")
+            yield code_block(call.result, "text")
     else:
         yield f"## {entry.kind.capitalize()} ({clock(entry.at)})"
         yield ""
         yield from _quoted(entry.text)
     for change in entry.changes:
-        yield _code_block("\n".join(filter(None, (describe_change(change), change.diff))), "diff")
+        yield code_block("\n".join(filter(None, (describe_change(change), change.diff))), "diff")
 
 
 def _quoted(text: str) -> Iterator[str]:
@@ -65,7 +65,7 @@ def _quoted(text: str) -> Iterator[str]:
 
 
 def _quoted_block(code: list[str]) -> str:
-    return "> " + _code_block("\n".join(code), "").replace("\n", "\n> ")
+    return "> " + code_block("\n".join(code), "").replace("\n", "\n> ")
 
 
 def _escaped(line: str) -> str:
@@ -77,12 +77,13 @@ def _longest_backticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
-def _code_span(text: str) -> str:
-    ticks = "`" * (_longest_backticks(text) + 1)
-    return f"{ticks} {one_line(text)} {ticks}" if "`" in text else f"`{one_line(text)}`"
+def code_span(text: str) -> str:
+    line = one_line(text) or " "
+    ticks = "`" * (_longest_backticks(line) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
-def _code_block(text: str, language: str) -> str:
+def code_block(text: str, language: str) -> str:
     text = clean(text)
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}{language}\n{text}\n{fence}"

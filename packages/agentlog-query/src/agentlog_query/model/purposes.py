@@ -39,8 +39,10 @@ _PROGRAMS = {
 _BY_PROGRAM = {name: purpose for purpose, names in _PROGRAMS.items() for name in names.split()}
 # These do what the task or subcommand they are given says.
 _RUNNERS = """npm pnpm yarn bun deno turbo nx vite next playwright pip pip3 pipx uv poetry pdm
-    pipenv hatch go cargo mvn mvnw gradle gradlew sbt lein bazel dotnet make just task bundle"""
+    pipenv hatch go cargo mvn mvnw gradle gradlew sbt lein bazel dotnet make just task bundle
+    mise rake composer mix swift flutter dart zig stack cabal pixi rye poe"""
 _IS_RUNNER = frozenset(_RUNNERS.split())
+_RUN_THE_PROJECT = ("go", "cargo", "dotnet", "swift", "dart", "flutter", "zig")
 _BUILDERS = ("mvn", "mvnw", "gradle", "gradlew", "make")
 _TASKS = (
     (TEST, r"tests?|t|e2e|nextest|pytest|jest|vitest|verify|\w+Test|test[A-Z]\w*"),
@@ -56,7 +58,7 @@ _PACKAGE_SUBCOMMANDS = ("add", "remove", "uninstall", "get")
 # These say nothing about what a command line is for.
 _HOUSEKEEPING = """cd pushd popd export set unset source . echo printf true : pwd done fi } for test
     [ [[ read exit"""
-_IS_HOUSEKEEPING = frozenset(_HOUSEKEEPING.split())
+HOUSEKEEPING = frozenset(_HOUSEKEEPING.split())
 _GIT_CHANGES = """add am apply checkout cherry-pick clean clone commit fetch init merge mv pull push
     rebase reset restore revert rm switch"""
 _CHANGES_GIT = frozenset(_GIT_CHANGES.split())
@@ -69,7 +71,7 @@ _GIT_LISTING = re.compile(
 
 def purpose_of(steps: list[Step]) -> str | None:
     """Return what a command line is for, or None if the rules cannot tell."""
-    steps = [step for step in steps if step.program not in _IS_HOUSEKEEPING]
+    steps = [step for step in steps if step.program not in HOUSEKEEPING]
     found = [step_purpose(step) for step in steps]
     if len(found) == 1:
         return found[0]
@@ -109,7 +111,7 @@ def _task_purpose(program: str, arguments: list[str]) -> str | None:
     tasks = [word for word in arguments if not word.startswith(("-", "+"))][:4]
     if not tasks:
         return None if arguments else {"yarn": INSTALL, "make": CHECK}.get(program)
-    if program in ("go", "cargo", "dotnet") and tasks[0] == "run":
+    if program in _RUN_THE_PROJECT and tasks[0] == "run":
         return None
     if tasks[0] in _PACKAGE_SUBCOMMANDS:
         return INSTALL
@@ -122,11 +124,17 @@ def _task_purpose(program: str, arguments: list[str]) -> str | None:
     return next((purpose for name in names for purpose, fits in _TASK_PATTERNS if fits(name)), None)
 
 
-def _git_purpose(arguments: list[str]) -> str:
+def git_subcommand(arguments: list[str]) -> tuple[str, list[str]]:
+    """Return what follows git's own options: the subcommand, and its arguments."""
     index = 0
     while index < len(arguments) and arguments[index].startswith("-"):
         index += 2 if arguments[index] in ("-C", "-c") else 1
     verb, *rest = arguments[index:] or [""]
+    return verb, rest
+
+
+def _git_purpose(arguments: list[str]) -> str:
+    verb, rest = git_subcommand(arguments)
     if verb in _LISTS_OR_CHANGES:
         lists = any(map(_GIT_LISTING, rest)) if rest else verb != "stash"
         return INSPECT_GIT if lists else CHANGE_GIT

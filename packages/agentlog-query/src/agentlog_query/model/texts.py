@@ -47,6 +47,12 @@ def shell_command(call: CallRow) -> str:
     return command[:_COMMAND_CHARS] if isinstance(command, str) else ""
 
 
+def plan_in_prompt(prompt: str) -> str | None:
+    """Return the plan that a prompt hands over from an earlier session."""
+    opening = _PLAN_OPENING.match(prompt)
+    return prompt[len(opening[0].rstrip("#")) :] if opening else None
+
+
 def title_from_prompt(prompt: str) -> str:
     opening = prompt[: 20 * _TITLE_CHARS]
     if plan := _PLAN_OPENING.match(opening):

@@ -51,6 +51,15 @@ class Rename(NamedTuple):
     at: int
 
 
+class FileDifference(NamedTuple):
+    """A binary file has no counts."""
+
+    path: str
+    op: str
+    lines_added: int | None
+    lines_removed: int | None
+
+
 def git(top: str, *arguments: str) -> bytes | None:
     return try_git(top, "--literal-pathspecs", "-c", "log.diffMerges=separate", *arguments)
 
@@ -79,6 +88,31 @@ def committed_versions(top: str, path: str, revision: str, since: int) -> list[V
             break
         path = renamed_from or path
     return versions
+
+
+def commits_named(top: str, revision: str) -> list[Commit]:
+    """Return the commits of a range, oldest first. A single merge stands for what it brought in."""
+    found = [
+        commit for commit, _ in _commits(git(top, *_LOG, _HEADING, "--no-walk", revision, "--"))
+    ]
+    if ".." not in revision and len(found) == 1 and found[0].is_merge:
+        return commits_named(top, f"{found[0].id}^..{found[0].id}")
+    return found[::-1]
+
+
+def files_changed(top: str, base: str | None, tip: str) -> Iterator[FileDifference]:
+    """Yield how the files of two commits differ. With no `base`, every file is new."""
+    base = base or (git(top, "hash-object", "-t", "tree", "--stdin") or b"").decode().strip()
+    listing = ("diff-tree", "-r", "-z", "--no-renames", "--no-ext-diff", "--no-textconv")
+    statuses, counts = (
+        (git(top, *listing, form, base, tip) or b"").decode(errors="replace").split("\0")
+        for form in ("--name-status", "--numstat")
+    )
+    for status, line in zip(statuses[:-1:2], counts):
+        *lines, path = line.split("\t", 2)
+        added, removed = (int(count) if count.isdigit() else None for count in lines)
+        op = {"A": "created", "D": "deleted"}.get(status, "modified")
+        yield FileDifference(path, op, added, removed)
 
 
 def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:

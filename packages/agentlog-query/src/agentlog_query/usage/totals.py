@@ -7,7 +7,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from math import isinf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -171,18 +172,36 @@ def usage_by(
 
 def session_usage(warehouse: Warehouse, session_ids: Iterable[str]) -> dict[str, UsageTotals]:
     """Return the usage of each session, with that of all subagents below it."""
+    requests = _with_subagents_requests(warehouse, session_ids, EVERYTHING)
+    return {top: _sum(each) for top, each in requests.items()}
+
+
+def usage_in_spans(
+    warehouse: Warehouse, spans: Mapping[str, tuple[float, float]]
+) -> tuple[dict[str, UsageTotals], UsageTotals]:
+    """Return `session_usage` from and until each session's own two times, and the total."""
+    requests: dict[str, list[PricedRequests]] = {}
+    for span in set(spans.values()):
+        since, until = (None if isinf(at) else int(at) for at in span)
+        tops = (top for top in spans if spans[top] == span)
+        requests |= _with_subagents_requests(warehouse, tops, Selection(since=since, until=until))
+    # A subagent may be named beside its session.
+    distinct = {id(priced): priced for each in requests.values() for priced in each}
+    return {top: _sum(each) for top, each in requests.items()}, _sum([*distinct.values()])
+
+
+def _with_subagents_requests(
+    warehouse: Warehouse, session_ids: Iterable[str], selection: Selection
+) -> dict[str, list[PricedRequests]]:
     from agentlog_query.sessions import with_subagents
 
     members = {top: with_subagents(warehouse, top) for top in session_ids}
     own: dict[str, list[PricedRequests]] = {
         member: [] for each in members.values() for member in each
     }
-    for priced in _priced_requests(warehouse, select_values(own), EVERYTHING):
+    for priced in _priced_requests(warehouse, select_values(own), selection):
         own[priced.session_id].append(priced)
-    return {
-        top: _sum([priced for member in each for priced in own[member]])
-        for top, each in members.items()
-    }
+    return {top: [p for member in each for p in own[member]] for top, each in members.items()}
 
 
 def _priced_requests(

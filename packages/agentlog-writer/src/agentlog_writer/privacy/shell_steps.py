@@ -59,6 +59,8 @@ class SimpleCommand:
     is_piped_to = reads_file = writes_file = in_background = False
     # It follows a `)`, so its redirections and its pipe belong to the commands in the brackets.
     follows_bracket = False
+    # The operator after it, such as `&&`, `|` or a line break; empty at the end of the text.
+    ended_by = ""
     # The command whose words hold this one, as `$(...)`, `<(...)` or in backticks.
     outer: SimpleCommand | None = None
 
@@ -95,18 +97,21 @@ def shell_steps(command: str, depth: int = 0) -> list[Step]:
     steps = []
     for each in simple_commands(command):
         program, arguments = unwrap(each.words)
-        if program in _SHELLS and len(arguments) > 1 and depth < _MAX_NESTING:
-            flag = arguments[-2].lower()
-            if flag == "-command" or (flag.startswith("-") and flag.endswith("c")):
-                inner = shell_steps(arguments[-1], depth + 1)
-                steps += [
-                    s._replace(in_background=True) if each.in_background else s for s in inner
-                ]
-                continue
-        if program:
+        script = inner_script(program, arguments) if depth < _MAX_NESTING else None
+        if script is not None:
+            inner = shell_steps(script, depth + 1)
+            steps += [s._replace(in_background=True) if each.in_background else s for s in inner]
+        elif program:
             flags = each.is_piped_to, each.writes_file, each.in_background
             steps.append(Step(program, arguments, _stdin(each), *flags))
     return steps
+
+
+def inner_script(program: str, arguments: list[str]) -> str | None:
+    """Return the line that a command such as `sh -c LINE` runs."""
+    flag = arguments[-2].lower() if program in _SHELLS and len(arguments) > 1 else ""
+    is_script = flag == "-command" or (flag.startswith("-") and flag.endswith("c"))
+    return arguments[-1] if is_script else None
 
 
 def names_file(command: str, path: str) -> bool:
@@ -184,6 +189,7 @@ class _Scanner:
                 if kind == "redirect":
                     redirect = text
                 elif kind == "end":
+                    command.ended_by = text
                     self.commands.append(command)
                     if text == "`":
                         before_backtick = None if before_backtick else command
