@@ -81,7 +81,7 @@ def command(
                         continue
             report = importer.report
             output.print_rows([vars(report)], as_json, [one_line(_summary(report))])
-            for line in _advice(report):
+            for line in _advice(report, is_user_given=bool(user)):
                 note(line)
         finish_removal(warehouse) if mine else warehouse.refresh()
     for failure in failures[:-1]:
@@ -105,8 +105,8 @@ def _summary(report: Imported) -> str:
     return f"{report.path}: {', '.join(facts)}"
 
 
-def _advice(report: Imported) -> Iterator[str]:
-    if report.other_owner:
+def _advice(report: Imported, *, is_user_given: bool) -> Iterator[str]:
+    if report.other_owner and not is_user_given:
         yield (
             f"It is the folder of {', '.join(report.other_owner[:_IDS_SHOWN])}, so only sessions"
             " and labels were taken. If that is you, import it again with --mine."

@@ -113,12 +113,16 @@ class Archive:
 
     def _header_if_missing(self, opening: list[bytes]) -> SessionStart | None:
         """Another tool's log may have no header. Raise if the lines are no log at all."""
-        records = [record for line in opening for record in LogReader().decode(line)]
+        reader = LogReader()
+        records = [record for line in opening for record in reader.decode(line)]
         text = b"".join(line[:4096] for line in opening).decode("utf-8", "replace")
         other = next((what for start, what in _OTHER_FORMATS if re.match(start, text)), None)
         # A file of another kind, such as a tar file, can have lines of a log in it.
         if not records or (other and not text.startswith('{"')):
             unknown = f"no archive; {_EXPORT_AGAIN}" if text else "empty"
+            if '"session_start"' in text:
+                cause = reader.last_reason or "a later format"
+                unknown = f"an archive that cannot be read ({cause}); export it again"
             raise UnreadableArchiveError(f"{self._name} is {other or unknown}")
         if any(b'"session_start"' in line for line in opening[:2]):
             return None
