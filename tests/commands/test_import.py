@@ -12,6 +12,7 @@ from agentlog_format import FileChange, UserMsg, encode_record
 from agentlog_query.receiving.logs import ReceivedLogs
 from agentlog_writer.home import Home
 from agentlog_writer.home.sources import LogSource
+from support.clients import ClaudeCode
 from support.sandbox import Sandbox
 from support.transcripts import Transcript, add_log, days_ago
 from warehouse.labels import add_model_labels
@@ -305,3 +306,37 @@ def test_with_a_new_address_the_old_folder_is_the_users_once_they_say_so(sandbox
     assert sandbox.rows("log", "by:me") == []
     sandbox.run("import", old.home, "--mine")
     assert answers(sandbox) == answers(old)
+
+
+@pytest.mark.client
+@pytest.mark.parametrize("order", ["import first", "sync first"])
+def test_a_real_session_moves_to_a_new_machine_and_is_resumed_there(sandbox, order):
+    """The new machine has the same paths: a fresh clone, and a copy of the agent's own folder."""
+
+    def record(word, *arguments):
+        call = {"tool": "Bash", "input": {"command": f"echo {word} was here > {word}.txt"}}
+        steps = [{"blocks": [call]}, {"blocks": [{"text": "Done."}]}]
+        script = {"turns": [{"when": word, "steps": steps}]}
+        with ClaudeCode(sandbox.home, sandbox.repo, script) as claude:
+            claude.execute("agentlog", "init", "--agent", "claude")
+            claude.run(word, *arguments)
+
+    sandbox.git("config", "user.email", ME)
+    sandbox.git("commit", "-q", "--allow-empty", "-m", "Start")
+    record("alpha")
+    sandbox.run("sync")
+    reads = [("log", "--global"), ("usage", "--global"), ("why", "alpha.txt")]
+    expected = [sandbox.rows(*read) for read in reads]
+    backup = sandbox.agentlog_home.rename(sandbox.folder / "backup")
+    sandbox.git("add", "alpha.txt")
+    sandbox.git("clean", "-qfdx")
+
+    steps = [("import", backup), ("sync",)]
+    for each in steps if order == "import first" else steps[::-1]:
+        assert sandbox.run(*each).stderr == ""
+    assert [sandbox.rows(*read) for read in reads] == expected
+    record("bravo", "--continue")
+    (session,) = sandbox.rows("log")
+    assert sorted(session["files"]) == ["alpha.txt", "bravo.txt"]
+    assert sandbox.sql("SELECT count(*) FROM turn") == [(2,)]
+    assert_equals_rebuild(sandbox)

@@ -10,6 +10,7 @@ from agentlog_query.receiving.logs import ReceivedLogs
 from agentlog_writer.home import Home
 from agentlog_writer.home.sources import LogSource
 from support.transcripts import Transcript, days_ago
+from warehouse.labels import add_model_labels
 from warehouse.rows import all_rows
 
 BEGAN = days_ago(30)
@@ -142,3 +143,15 @@ def test_any_sequence_of_changes_equals_a_rebuild(sandbox, seed):
         if chance.random() < 0.4:
             sandbox.run("stats")
     assert_equals_rebuild(sandbox)
+
+
+def test_model_labels_outlast_a_replacement_but_not_a_drop(sandbox):
+    logs = source(sandbox)
+    logs.add(header(), prompts("one"))
+    sandbox.run("stats")
+    row = "session", "claude:s1", "made-up-model", 1, "summary", "a model's summary", 1
+    add_model_labels(row, home=Home(sandbox.agentlog_home))
+    logs.replace(header(), prompts("two"))
+    assert sandbox.sql("SELECT value FROM label WHERE name = 'summary'") == [("a model's summary",)]
+    logs.drop("claude:s1")
+    assert texts(sandbox) == sandbox.files_holding("a model's summary") == []

@@ -88,12 +88,13 @@ class LogFolder(NamedTuple):
             return stamp != self._stamp()
         return digest != self.digest()
 
-    def clear_appended_flag(self) -> None:
-        """Call before the digest is taken: an append that raised the flag has then finished."""
+    def take_digest(self) -> str:
+        """Clear the flag, which waits for an append that raised it, and return the digest."""
         if os.path.exists(flag := self.written / APPENDED) and self.is_usable:
             # A flag that stays only costs time.
             with suppress(OSError, LockTimeoutError), folder_lock(self.written, wait=0.2):
                 flag.unlink()
+        return self.digest()
 
     def _stamp(self) -> str:
         """The folder's modification time changes when a log is added, replaced or removed."""

@@ -34,6 +34,8 @@ PURGE = "purge"
 DAMAGED_LOGS = "damaged logs"
 # As JSON: the folders of the sources that are indexed, by which one that is deleted is noticed.
 SOURCES = "sources"
+# As JSON: the sessions that lost a received log, whose model labels may have to go too.
+DROPPED = "dropped"
 # When the machine had started, in epoch seconds, as of the last check for such damage.
 MACHINE_STARTED = "machine started"
 # The `RULES_VERSION` that made the rows.

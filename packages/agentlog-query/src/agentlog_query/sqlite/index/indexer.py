@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -73,13 +73,12 @@ class Indexer:
     def index_folders(self, folders: Iterable[LogFolder]) -> None:
         """Index folders, and note the digest that each had beforehand."""
         for folder in folders:
-            folder.clear_appended_flag()
-            digest = folder.digest()
-            archives = set() if folder.source else find_archives(self._warehouse, folder)
+            digest = folder.take_digest()
+            archives = find_archives(self._warehouse, folder)
             if folder.repository:
                 with self._warehouse.writing():
                     update_copies(folder, archives)
-            self.index_logs(self._changed_logs(folder, archives), folder.root)
+            self.index_logs(self.changed_logs(folder, archives), folder.root)
             self._warehouse.set_state(folder.state_name, digest)
 
     def index_logs(self, paths: Sequence[str], root: str | None = None) -> None:
@@ -153,7 +152,8 @@ class Indexer:
             self._db.execute("DELETE FROM session WHERE id = ?", (session_id,))
             self._changed.add(session_id)
 
-    def _changed_logs(self, folder: LogFolder, archives: set[str]) -> list[str]:
+    def changed_logs(self, folder: LogFolder, archives: Container[str] = ()) -> list[str]:
+        """Return the paths of a folder's logs that differ from when they were indexed."""
         prefix = self._stored_path(folder.indexed) + "/"
         rows = self._db.execute(
             "SELECT path, size, modified_ns FROM log_file"
