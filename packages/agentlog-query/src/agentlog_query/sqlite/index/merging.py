@@ -45,7 +45,9 @@ def session_entries(
             header = replace(header, root=other.root, worktree=other.worktree)
         first, second = (other, header) if is_from_backup else (header, other)
         facts = {name: getattr(first, name) or getattr(second, name) for name in RECORDED_FIELDS}
-        header = replace(header, **facts | {"remote": header.remote or other.remote})
+        facts["remote"] = header.remote or other.remote
+        facts["user_name"] = (first if first.user or first.user_name else second).user_name
+        header = replace(header, **facts)
         entries = _merged(list(entries), more)
     return header, entries
 
@@ -88,7 +90,7 @@ def record_keys(record: Record) -> list[object]:
     if isinstance(record, SessionStart):
         return [SessionStart]
     if isinstance(record, FileChange):
-        return [*keys, (record.call or record.t, record.via, record.file.rpartition("/")[2])]
+        return [*keys, (record.call or record.t, record.file.rpartition("/")[2])]
     if isinstance(record, (Event, SessionEnd, Title)):
         return [*keys, (record.t, type(record), getattr(record, "kind", None))]
     return [*keys, record.t]
