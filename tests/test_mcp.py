@@ -7,7 +7,7 @@ import pytest
 from agentlog_writer import Session
 from support.clients import ClaudeCode
 from support.sandbox import SCRIPTS
-from support.transcripts import Transcript
+from support.transcripts import Transcript, days_ago
 
 mcp = pytest.importorskip("mcp", reason="the MCP SDK needs Python 3.10")
 
@@ -62,7 +62,7 @@ def test_an_agent_can_search_list_read_and_count(sandbox):
 
 def test_reading_starts_at_the_call_whose_output_was_found(sandbox):
     sandbox.configure(log_tool_results=True)
-    session = Transcript(sandbox).prompt("first").reply("looking")
+    session = Transcript(sandbox, at=days_ago(1)).prompt("first").reply("looking")
     session.line("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
     session.call("Bash", {"command": "ls"}).call(
         "Bash", {"command": "make"}, "x\n" * 900 + "walrus"

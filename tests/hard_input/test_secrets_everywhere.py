@@ -33,7 +33,7 @@ def plant(home, random):
                 db.execute(f"UPDATE {table} SET title = title || ' ' || ?", [SECRET])
 
 
-@pytest.mark.parametrize("keeps_results", [False, True])
+@pytest.mark.parametrize("keeps_results", [False, "failures", True])
 @pytest.mark.parametrize("fixture", FIXTURES)
 def test_no_file_holds_the_secret(sandbox, fixture, keeps_results):
     install(fixture, sandbox.home)

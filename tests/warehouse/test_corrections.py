@@ -49,7 +49,8 @@ def fresh_rows(sandbox):
     fresh = Sandbox(sandbox.folder / "fresh")
     if (config := sandbox.agentlog_home / "config.json").exists():
         fresh.configure(**json.loads(config.read_text()))
-    fresh.run("sync", "--from", sandbox.home)
+    # The same user imports, so that the sessions get the same person and machine.
+    fresh.run("sync", env={"HOME": str(sandbox.home), "AGENTLOG_HOME": str(fresh.agentlog_home)})
     return all_rows(fresh)
 
 

@@ -137,6 +137,7 @@ class _Outcome(_Base, kw_only=True):
     cause: Optional[str] = None
     result: Optional[str] = None
     result_chars: Optional[Count] = None
+    result_is_excerpt: bool = False
     child: Optional[str] = None
     sessions: Optional[list[str]] = None
 

@@ -48,6 +48,7 @@ class ConversationCall(NamedTuple):
     child: str | None
     input_json: str | None
     result: str | None
+    result_is_excerpt: bool = False
 
     @property
     def input(self) -> dict[str, Any]:
@@ -96,7 +97,7 @@ _SHOWN_PARTS = "p.session_id = ?1 AND p.kind != 'tool_result'"
 _PARTS = f"""
     SELECT p.kind, p.at, p.message_id, CASE WHEN c.id ISNULL THEN p.text ELSE '' END, m.seq,
         m.actor, m.model, c.id, c.name, c.family, c.file, c.status, c.exit_code, c.logged_cause,
-        c.ended_at, c.child_session_id, c.input_json
+        c.ended_at, c.child_session_id, c.input_json, c.result_is_excerpt
     FROM part p JOIN message m ON m.id = p.message_id LEFT JOIN tool_call c ON c.id = p.tool_call_id
     WHERE {_SHOWN_PARTS} AND p.rowid BETWEEN ?2 AND ?3 ORDER BY p.rowid
 """
@@ -193,7 +194,7 @@ def _parts(
         changes[call_id].append(rowid)
     rows = db.execute(_PARTS, parameters)
     starts = [seq for seq, _ in db.execute(_LATER_TURNS, (session_id,))]
-    for kind, at, message, text, seq, actor, model, *fields in rows:
+    for kind, at, message, text, seq, actor, model, *fields, is_excerpt in rows:
         call_id, turn = fields[0], bisect_right(starts, seq)
         kind = "tool" if call_id else actor if kind == "text" else kind
         if not is_wanted(turn, kind):
@@ -201,7 +202,7 @@ def _parts(
         if call_id:
             result = warehouse.value(_TEXT, (results[call_id],)) if call_id in results else None
             made = tuple(_change(warehouse, rowid) for rowid in changes.get(call_id, ()))
-            call = ConversationCall._make((*fields, result))
+            call = ConversationCall._make((*fields, result, bool(is_excerpt)))
             yield ConversationEntry(session_id, kind, at, message, "", model, call, made, turn)
         else:
             yield ConversationEntry(session_id, kind, at, message, text, model, turn=turn)

@@ -227,7 +227,7 @@ def _skipped_lines(plans: Sequence[TaskPlan]) -> Iterator[str]:
         if plan.no_output:
             yield (
                 f"{plan.task}: {count(plan.no_output, 'failure')} cannot be explained, as tool"
-                ' output was not logged; set "log_tool_results" to log it from now on.'
+                ' output was not logged; set "log_tool_results" to "failures" to log new ones.'
             )
         if plan.no_text:
             yield f"{plan.task}: {count(plan.no_text, 'record')} left out, with no logged prompt."

@@ -246,14 +246,18 @@ def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, A
 
 
 def _entry_row(entry: ConversationEntry, chars: int) -> dict[str, Any]:
-    call = entry.call
+    call, result = entry.call, {}
+    if call and call.result_is_excerpt:
+        result = {"result_excerpt": _clip(call.result or "", chars)}
+    elif call:
+        result = {"result": _clip_middle(call.result or "", chars // 3)}
     return {
         "at": entry.at,
         "kind": entry.kind,
         "tool": call and call.tool,
         "text": _clip(call.subject if call else entry.text, chars),
         "outcome": call and describe_outcome(call),
-        "result": call and _clip_middle(call.result or "", chars // 3),
+        **result,
         "changes": [describe_change(change) for change in entry.changes[:_FILES_LISTED]],
     }
 

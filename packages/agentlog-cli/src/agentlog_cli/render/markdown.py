@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agentlog_cli.output import clean, clock, minute, one_line
-from agentlog_cli.render.text import describe_change, describe_outcome
+from agentlog_cli.render.text import EXCERPT_LABEL, describe_change, describe_outcome
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.sessions import SessionInfo
 
@@ -36,6 +36,8 @@ def _entry_lines(entry: ConversationEntry) -> Iterator[str]:
         elif call.input and not any(change.diff for change in entry.changes):
             yield code_block(json.dumps(call.input, indent=2, ensure_ascii=False), "json")
         if call.result:
+            if call.result_is_excerpt:
+                yield from ("", f"{EXCERPT_LABEL}:", "")
             yield code_block(call.result, "text")
     else:
         yield f"## {entry.kind.capitalize()} ({clock(entry.at)})"

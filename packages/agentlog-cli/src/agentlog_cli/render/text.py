@@ -9,6 +9,7 @@ from agentlog_query.conversation import ConversationCall, ConversationChange, Co
 from agentlog_query.sessions import SessionInfo
 
 WIDTH = 72
+EXCERPT_LABEL = "Excerpt of the output"
 _RULE = "─" * WIDTH
 _COLOURS = {"user": "green", "assistant": "cyan"}
 
@@ -89,6 +90,8 @@ def _call_lines(
         yield _indented(more, "    ")
     yield from (f"    {describe_change(change)}" for change in changes)
     if call.result:
+        if call.result_is_excerpt:
+            yield paint(f"    {EXCERPT_LABEL}:", dim=True)
         yield paint(_indented(call.result, "    | "), dim=True)
 
 

@@ -60,6 +60,8 @@ from agentlog_hooks.capture._new_records import (
     ids_in_record,
 )
 from agentlog_writer.appending.headers import header_remote
+from agentlog_writer.privacy.config import FAILURES
+from agentlog_writer.privacy.error_excerpts import is_failure
 from agentlog_writer.privacy.policy import Policy
 
 _MESSAGES = (UserMsg, AssistantMsg, Reasoning, HarnessMsg)
@@ -94,6 +96,9 @@ class Corrector:
             self._note_withheld(record)
             if isinstance(record, (ToolCall, FileChange)) and record.file:
                 self._files[_call_of(record)].add(record.file)
+        # Whether the latest failure so far has its output, or an excerpt. Until one does, config
+        # may have withheld those too.
+        self._had_errors_logged = False
         self._given_ids: set[str | None] = set()
         self._corrected_ids: set[str | None] = set()
         # The calls and requests whose client's report now credits them with only some files.
@@ -273,6 +278,9 @@ class Corrector:
         logged = self._logged.get(record.id)
         if logged:
             self._note_withheld(logged)
+            whole = self._merged_with_parts(logged)
+            if isinstance(whole, ToolCall) and is_failure(whole) and whole.result_chars:
+                self._had_errors_logged = bool(whole.result)
             # A client keeps no time for a title, so keep the time at which it was first seen.
             if isinstance(record, Title):
                 record.t = logged.t
@@ -283,8 +291,7 @@ class Corrector:
                 record.chars, record.content = len(record.content), ""
             elif isinstance(record, ToolCall):
                 # The policy first takes the length and the cause of failure from the output.
-                self._policy.admit(record)
-                record.result = None
+                self._policy.admit(record, FAILURES if self._had_errors_logged else False)
         if isinstance(record, (ToolCall, FileChange)):
             self._keep_fuller_change(record)
 
@@ -301,7 +308,7 @@ class Corrector:
                     record.fingerprints = logged.fingerprints
 
     def _note_withheld(self, logged: Record) -> None:
-        if (is_withheld := _is_withheld(logged)) is not None:
+        if (is_withheld := _is_withheld(self._merged_with_parts(logged))) is not None:
             self._was_withheld[_kind_of_text(logged)] = is_withheld
 
     def _loses_something(self, logged: Record, new: Record) -> bool:
@@ -311,15 +318,19 @@ class Corrector:
         if isinstance(logged, ToolCall) and isinstance(new, ToolCall):
             late = self._logged.get(f"{logged.id}:result")
             outcome = late if isinstance(late, ToolResult) else logged
-            loses = bool(logged.status and not new.status) or bool(
-                outcome.result and not self._policy.config.log_tool_results
-            )
+            loses = bool(logged.status and not new.status) or self._loses_output(outcome, new)
         elif isinstance(logged, _MESSAGES) and isinstance(new, _MESSAGES):
             is_cut = bool(new.chars) and len(new.content) < len(logged.content)
             loses = is_cut and _kind_of_text(logged) == _kind_of_text(new)
         elif isinstance(logged, Request) and isinstance(new, Request):
             loses = self._is_cut_short(logged, new)
         return loses or self._uncovers_secret(logged, new)
+
+    def _loses_output(self, logged: ToolCall | ToolResult, new: ToolCall) -> bool:
+        if logged.result_is_excerpt:
+            # A call that did not fail after all has no claim to one.
+            return is_failure(new) and not new.result
+        return bool(logged.result) and not self._policy.config.logs_all_output
 
     def _is_cut_short(self, logged: Request, new: Request) -> bool:
         """Tell whether the transcript has lost the end of a response, and with it the usage."""
@@ -353,11 +364,11 @@ def _kind_of_text(record: Record) -> object:
 
 
 def _is_withheld(record: Record) -> bool | None:
-    """Tell whether config withheld a record's text, or return None if it never had any."""
+    """Tell whether config withheld any of a record's text, or return None if it has none."""
     if isinstance(record, _MESSAGES) and (record.content or record.chars):
         return not record.content
     if isinstance(record, ToolCall) and record.result_chars:
-        return record.result is None
+        return record.result is None or record.result_is_excerpt
     return None
 
 

@@ -93,6 +93,7 @@ class CallRow(Row):
     exit_code: int | None = None
     logged_cause: str | None = None
     result_chars: int | None = None
+    result_is_excerpt: bool = False
     reported_sessions: str | None = None
     child_session_id: str | None = None
 

@@ -284,6 +284,7 @@ class SessionBuilder:
             call.status, call.ended_at = record.status or "completed", ended
             call.exit_code, call.logged_cause = record.exit_code, record.cause
             call.result_chars, call.child_session_id = record.result_chars, record.child
+            call.result_is_excerpt = record.result_is_excerpt
             call.reported_sessions = _encode(record.sessions).decode() if record.sessions else None
         if record.result is not None:
             at = ended or max(to_ms(record.t), call.started_at if call else 0)

@@ -14,7 +14,7 @@ from agentlog_writer.home.marks import Mark
 from agentlog_writer.home.policies import adopt_known_secrets, known_secrets_files
 from agentlog_writer.home.removals import Removal, find_removal, folder_ids
 from agentlog_writer.home.repositories import Repository, find_repository, new_entry
-from agentlog_writer.privacy.config import SWITCHES
+from agentlog_writer.privacy.config import FAILURES, SWITCHES
 
 _SESSIONS = "SELECT id, spawned_by_session_id, project_dir, repo_root, started_at FROM session"
 # No checkout has this mark, so nothing is recorded in the repository until `init` runs there.
@@ -56,6 +56,8 @@ def carry_restrictions(warehouse: Database, folder: CopiedFolder, *, is_vouched:
         config: dict[str, object] = {key: False for key in SWITCHES if old.config.get(key) is False}
         if type(cap := old.config.get("content_max_chars")) is int and cap > 0:
             config["content_max_chars"] = cap
+        if old.config.get("log_tool_results") == FAILURES:
+            config["log_tool_results"] = FAILURES
         # Tool output is off unless the global config turns it on.
         is_stricter = bool(config.keys() - {"log_tool_results"})
         if not (old.has_stops or is_stricter) or old.is_displaced or not old.root.isprintable():

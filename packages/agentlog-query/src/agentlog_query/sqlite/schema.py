@@ -121,6 +121,7 @@ TABLES = {
         status="completed | error | pending",
         logged_cause="why it failed, as decided at capture; see the label `cause`",
         result_chars="the length of its output, logged or not",
+        result_is_excerpt="1 if only an excerpt of its error was logged",
         reported_sessions="JSON array of the session ids in its output",
     ),
     "file_change": _FILE_CHANGE,

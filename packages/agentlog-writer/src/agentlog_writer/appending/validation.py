@@ -34,7 +34,7 @@ def checked_record(fields: Mapping[str, Any]) -> Record:
 def own_fields(fields: Mapping[str, Any], config: Config) -> dict[str, Any]:
     """Return the fields that the format does not define, and that the config allows."""
     known = FIELD_NAMES[fields["type"]]
-    if fields["type"].startswith("tool_") and not config.log_tool_results:
+    if fields["type"].startswith("tool_") and not config.logs_all_output:
         known |= _OUTPUT_FIELDS
     return {name: value for name, value in fields.items() if name not in known}
 

@@ -17,7 +17,14 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import Repository, find_repository
 from agentlog_writer.home.typed_json import parse_typed_json
-from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES, Config
+from agentlog_writer.privacy.config import (
+    FAILURES,
+    NO_CAP,
+    REPOSITORY_KEYS,
+    SWITCHES,
+    Config,
+    lower_level,
+)
 
 MAX_CONFIG_BYTES = 1 << 20
 _EXPECTED = {
@@ -98,8 +105,11 @@ def _check_value(path: Path, key: str, value: Any) -> None:
         valid = value == NO_CAP or value > 0
     elif valid and expected is list:
         valid = all(isinstance(item, str) for item in value)
+    wanted = _EXPECTED[expected]
+    if key == "log_tool_results":
+        valid, wanted = valid or value == FAILURES, f'true, false or "{FAILURES}"'
     if not valid:
-        raise ConfigError(f'{path}: "{key}" is {value!r:.40}; set it to {_EXPECTED[expected]}')
+        raise ConfigError(f'{path}: "{key}" is {value!r:.40}; set it to {wanted}')
 
 
 def _refuse_misspelling(path: Path, key: str) -> None:
@@ -137,8 +147,11 @@ def _committed_settings(root: str, given: dict[str, Any]) -> dict[str, Any] | No
 def _stricter(trusted: Config, other: Config) -> Config:
     """Return the trusted config, changed wherever the other one would log less."""
     caps = [config.content_max_chars for config in (trusted, other) if config.content_max_chars > 0]
+    switches: dict[str, Any] = {
+        key: lower_level(getattr(trusted, key), getattr(other, key)) for key in SWITCHES
+    }
     return trusted._replace(
         content_max_chars=min(caps, default=NO_CAP),
         gitignore=trusted.gitignore or other.gitignore,
-        **{key: getattr(trusted, key) and getattr(other, key) for key in SWITCHES},
+        **switches,
     )

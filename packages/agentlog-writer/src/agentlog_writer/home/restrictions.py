@@ -2,9 +2,10 @@
 
 A repository is *restricted* if `stop` has ever run in it, or if its config logs less than the
 global one. Its *key* names it. A *rule* is either such a key, meaning that the repository's stops
-apply, or one stricter setting: "log_user_messages" for a switch that is off, or a cap. Rules are
-texts, so that those of several repositories add up and can be saved with a turn. Say a session in
-~/work edits api/login.py, and api is a repository that was stopped yesterday and has a cap:
+apply, or one stricter setting: "log_user_messages" for a switch that is off, or one with a value,
+such as a cap. Rules are texts, so that those of several repositories add up and can be saved with a
+turn. Say a session in ~/work edits api/login.py, and api is a repository that was stopped yesterday
+and has a cap:
 
     keys_of("/home/me/work/api/login.py", now)    {"3f9a"}
     rules_of({"3f9a"}, now, "/home/me/work")      {"3f9a", "content_max_chars=200"}
@@ -33,13 +34,14 @@ from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_withi
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository, follow_move, locate, repository_entries
 from agentlog_writer.home.ties import Ties
-from agentlog_writer.privacy.config import NO_CAP, REPOSITORY_KEYS, SWITCHES
+from agentlog_writer.privacy.config import FAILURES, NO_CAP, REPOSITORY_KEYS, SWITCHES
 from agentlog_writer.privacy.policy import Policy
 
 # A writer must notice `agentlog stop` and a changed config, but checking at every record is slow.
 RECHECK_SECONDS = 0.02
 _MAX_PATH_CHARS = 4096
 _CAP = "content_max_chars="
+_ONLY_FAILURES = f"log_tool_results={FAILURES}"
 _COARSEST_FILE_TIME_SECONDS = 2
 # Folders that hold many projects, on any machine.
 _IS_SHARED_FOLDER = re.compile(
@@ -226,6 +228,8 @@ class Restrictions:
         found = set()
         for settings in (entry.config, given or {}):
             found |= {key for key in SWITCHES if not settings.get(key, True)}
+            if settings.get("log_tool_results") == FAILURES and self._defaults.logs_all_output:
+                found.add(_ONLY_FAILURES)
             cap = settings.get("content_max_chars", NO_CAP)
             if cap > 0 and not 0 < self._defaults.content_max_chars <= cap:
                 found.add(f"{_CAP}{cap}")
@@ -235,7 +239,9 @@ class Restrictions:
         """Return a policy that withholds what the settings among `rules` do, if there are any."""
         caps = [int(rule.removeprefix(_CAP)) for rule in rules if rule.startswith(_CAP)]
         switches: dict[str, Any] = {key: key not in rules for key in SWITCHES}
-        if not caps and all(switches.values()):
+        if _ONLY_FAILURES in rules and switches["log_tool_results"]:
+            switches["log_tool_results"] = FAILURES
+        elif not caps and all(switches.values()):
             return None
         config = self._defaults._replace(content_max_chars=min(caps, default=NO_CAP), **switches)
         return make_policy(self.home, config)

@@ -25,7 +25,13 @@ from agentlog_format import (
 )
 from agentlog_writer.errors import InvalidRecordError
 from agentlog_writer.privacy.background_commands import SecretProcesses
-from agentlog_writer.privacy.config import Config
+from agentlog_writer.privacy.config import FAILURES, Config, Level, lower_level
+from agentlog_writer.privacy.error_excerpts import (
+    MAX_EXCERPT_CHARS,
+    error_excerpt,
+    is_failure,
+    without_colours,
+)
 from agentlog_writer.privacy.outcomes import summarise_result
 from agentlog_writer.privacy.secret_files.records import CheckoutFiles, SecretFiles
 from agentlog_writer.privacy.secrets import Redactor
@@ -36,6 +42,7 @@ GIT_EVENTS = ("commit", "push", "pull_request")
 _encode = msgspec.json.Encoder().encode
 # The fields that `content_max_chars` cuts, and where each one's full length goes.
 _CAPPED_FIELDS = {"content": "chars", "result": "result_chars"}
+_EXCERPT_FLAG = b'"result_is_excerpt":true'
 # Keys, tokens and hashes are shorter; the smallest screenshot is longer.
 _MIN_BASE64_CHARS = 4096
 _HALF = _MIN_BASE64_CHARS // 2
@@ -51,10 +58,10 @@ class Policy:
         self, config: Config, redactor: Redactor | None, files: CheckoutFiles | None = None
     ) -> None:
         self.config, self._redactor = config, redactor
-        self._secret_files = SecretFiles(redactor, config.log_tool_results, files)
+        self._secret_files = SecretFiles(redactor, bool(config.log_tool_results), files)
         logs_messages = config.log_user_messages and config.log_assistant_messages
         # Text of an unknown kind may quote anything, so it needs every switch to be on.
-        self._logs_everything = logs_messages and config.log_tool_calls and config.log_tool_results
+        self._logs_everything = logs_messages and config.log_tool_calls and config.logs_all_output
         self._logs_harness_kind = {
             "notice": True,
             "command": config.log_user_messages,
@@ -78,14 +85,19 @@ class Policy:
         # Redacting comes before cutting: half a secret would match no pattern.
         if self._redactor:
             lines = self._redactor.redact_lines(lines)
-        if (cap := self.config.content_max_chars) > 0:
+        cap = self.config.content_max_chars
+        limit = min(cap, MAX_EXCERPT_CHARS) if cap > 0 else MAX_EXCERPT_CHARS
+        lines = [_with_excerpt(line, limit) if _EXCERPT_FLAG in line else line for line in lines]
+        if cap > 0:
             lines = [_cut(line, cap) if len(line) > cap else line for line in lines]
         return list(map(_within_line_limit, lines)) if has_long_line else lines
 
-    def admit(self, record: Record) -> bool:
+    def admit(self, record: Record, max_output: Level = True) -> bool:
         """Strip what the config switches off from a record, and tell whether to log the rest.
 
         A message that is switched off stays as an empty record, which keeps turns and times whole.
+        A failure's output is only marked here; `encode` cuts it, once its secrets are replaced.
+        `max_output` can lower `log_tool_results` for this record.
         """
         config = self.config
         if isinstance(record, ToolCall):
@@ -93,11 +105,16 @@ class Policy:
             summarise_result(record)
         elif isinstance(record, Event):
             jsonl.within_depth(record.data)
+        output = lower_level(config.log_tool_results, max_output)
+        if output == FAILURES and isinstance(record, (ToolCall, ToolResult)):
+            # First, since a colour code can hide a secret, or a secret file's name, from the rules.
+            record.result = record.result and without_colours(record.result)
         had_diff = isinstance(record, FileChange) and bool(record.diff)
         self._secret_files.withhold(record)
         if isinstance(record, (ToolCall, ToolResult)):
-            if not config.log_tool_results:
-                record.result = None
+            if output is not True:
+                record.result_is_excerpt = bool(output and record.result and is_failure(record))
+                record.result = record.result if record.result_is_excerpt else None
             return config.log_tool_calls
         if isinstance(record, (AssistantMsg, Reasoning)):
             _keep_text(record, config.log_assistant_messages)
@@ -108,7 +125,7 @@ class Policy:
         elif isinstance(record, FileChange):
             if had_diff and not record.diff:
                 record.fingerprints = None  # The diff was withheld as a secret file's.
-            elif record.fingerprints and not config.log_tool_results:
+            elif record.fingerprints and not config.logs_all_output:
                 record.diff = None  # Only a change whose text is tool output has fingerprints.
             return config.log_tool_calls
         elif isinstance(record, Title):
@@ -138,6 +155,15 @@ class Policy:
         if (withheld := processes.withhold(records)) and self._redactor:
             # This teaches the redactor these secrets, in case they appear again.
             self._redactor.redact(withheld)
+
+
+def _with_excerpt(line: bytes, limit: int) -> bytes:
+    fields: dict[str, Any] = msgspec.json.decode(line)
+    output = fields.get("result")
+    if not (fields.get("result_is_excerpt") and isinstance(output, str) and len(output) > limit):
+        return line
+    fields.setdefault("result_chars", len(output))
+    return _encode({**fields, "result": error_excerpt(output, limit)}) + b"\n"
 
 
 def _keep_text(record: UserMsg | AssistantMsg | Reasoning | HarnessMsg, allowed: bool) -> None:

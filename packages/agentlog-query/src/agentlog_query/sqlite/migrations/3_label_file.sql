@@ -16,3 +16,5 @@ CREATE VIRTUAL TABLE passage_fts USING fts5(text, content='', columnsize=0, deta
 
 INSERT INTO index_state SELECT 'old archives', 'waiting' FROM pragma_user_version WHERE user_version;
 DELETE FROM index_state WHERE name LIKE 'folder %';
+
+ALTER TABLE tool_call ADD COLUMN result_is_excerpt INTEGER DEFAULT 0;
