@@ -115,7 +115,9 @@ def test_capture_in_steps_equals_capture_at_once(sandbox):
     steps = (
         lambda: session.prompt("ship it"),
         lambda: session.call("c1", "Bash", command=f"cd lib && {COMMIT} && gh pr create"),
-        # The client has moved to the command's last folder by the time of its result.
+        # The client links a pull request before it writes the result of the call that opened it.
+        lambda: session.append(link),
+        # It has moved to the command's last folder by the time of its result.
         lambda: session.result("c1", f"{MADE}\n{PULL}", cwd=f"{CWD}/lib"),
         lambda: session.append(link),
         lambda: session.append({**link, "prUrl": "https://token@github.com/team/app/pull/8/files"}),
@@ -125,15 +127,16 @@ def test_capture_in_steps_equals_capture_at_once(sandbox):
     for step in steps:
         step()
         capture_all("claude")
-    in_steps = [record for record in sandbox.records() if isinstance(record, Event)]
+    in_steps = {record.id: record for record in sandbox.records() if isinstance(record, Event)}
     assert events(sandbox) == [
+        ("pull_request", {"url": PULL}),
         ("commit", {"commit": "1a2b3c4", "folder": f"{CWD}/lib"}),
         ("pull_request", {"url": PULL, "folder": f"{CWD}/lib"}),
         ("pull_request", {"url": "https://github.com/team/app/pull/8"}),
     ]
     shutil.rmtree(sandbox.agentlog_home)
     capture_all("claude")
-    assert [record for record in sandbox.records() if isinstance(record, Event)] == in_steps
+    assert {r.id: r for r in sandbox.records() if isinstance(r, Event)} == in_steps
     assert {row["kind"] for row in sandbox.rows("show", "origin")} == {"user", "tool"}
 
 
@@ -163,3 +166,14 @@ def test_sync_adds_them_and_the_user_to_an_earlier_releases_log(sandbox):
     facts = "SELECT user, json_extract(data_json, '$.commit') FROM session, event"
     assert sandbox.sql(facts) == [("test@example.com", "1a2b3c4")]
     assert sandbox.rows("sync")[0]["records"] == 0
+
+
+def test_brief_lists_a_pull_request_once_though_the_client_also_links_it(sandbox):
+    session = Transcript(sandbox.home)
+    session.prompt("open a pull request")
+    session.call("c1", "Bash", command="gh pr create --title 'Add a login page'")
+    session.append({"type": "pr-link", "prUrl": PULL})
+    session.result("c1", PULL)
+    capture_all("claude")
+    shown = sandbox.run("brief", "claude:origin").stdout
+    assert (shown.count(PULL), shown.count("Add a login page")) == (1, 1)

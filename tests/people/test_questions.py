@@ -71,7 +71,7 @@ def team(tmp_path_factory):
         (f"user:@example.org,{WORK}", "theirs work"),
         ("user:self", "private work laptop script"),
         ("user:mate@example.org", ""),
-        ("user:mat,example,%,.*", ""),
+        ("user:mat,example,%,.*,<", ""),
     ],
 )
 def test_filters_select_by_person(team, term, expected):

@@ -56,8 +56,8 @@ def user_condition(warehouse: Warehouse, typed: str, folder: str | None) -> Sql:
 def _is_meant(typed: str, address: str | None, name: str | None) -> bool:
     """Match an address, its `@domain`, or whole words of a name or of what precedes the `@`."""
     typed, address = typed.rpartition("<")[2].rstrip(">").casefold(), (address or "").casefold()
-    if typed == address or (typed.startswith("@") and address.endswith(typed)):
-        return bool(address)
+    if not typed or typed == address or (typed.startswith("@") and address.endswith(typed)):
+        return bool(typed)
     texts = (name or "").casefold(), address.partition("@")[0]
     return any(re.search(rf"(?<![^\W_]){re.escape(typed)}(?![^\W_])", text) for text in texts)
 

@@ -18,6 +18,7 @@ from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import find_agent
+from agentlog_hooks.capture._git_events import with_git_events
 from agentlog_hooks.capture._log_finder import LogFinder, corrected_header, find_logs, read_header
 from agentlog_hooks.capture._new_records import (
     CopyFilter,
@@ -174,7 +175,7 @@ class SourcePass:
 
     def _append(self, batch: Batch) -> None:
         recorder, logged, place, corrector, _ = session = self._session(batch.start)
-        session_id, batch = recorder.session_id, self._cursor.git_events.added_to(batch)
+        session_id, batch = recorder.session_id, with_git_events(batch, self._cursor.call_folders)
         given_ids = [record.id for record in batch.records] if corrector else []
         records = self._prepare(batch, session)
         own = self._copies.without_logged(records, self._cursor.origins, place)

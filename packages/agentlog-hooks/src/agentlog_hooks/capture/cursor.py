@@ -12,7 +12,6 @@ import msgspec
 from agentlog_format import SessionStart
 from agentlog_format.jsonl import DECODE_ERRORS
 from agentlog_hooks.adapting.stamps import listing
-from agentlog_hooks.capture._git_events import GitEvents
 from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 from agentlog_writer.privacy.background_commands import SecretProcesses
@@ -39,7 +38,8 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     # logged record, or None until the logs are read. An older backup may end before that time.
     logged_until: dict[str, Optional[int]] = {}
     secret_processes: SecretProcesses = msgspec.field(default_factory=SecretProcesses)
-    git_events: GitEvents = msgspec.field(default_factory=GitEvents)
+    # By the id of a running call that may commit or push: the folder in which it began.
+    call_folders: dict[str, str] = {}
     damaged: int = 0
     # Where the adapter failed on a line. `sync` reads the source again until it no longer does.
     bug: Optional[str] = None

@@ -101,6 +101,9 @@ class Activity(NamedTuple):
     def published(self, kind: str) -> list[Published]:
         """Return the commits or pull requests, oldest first."""
         found = sorted(self._published(kind), key=lambda each: each[0])
+        # A client may link a pull request that a call opened, which adds an event with no title.
+        titled = {name for _, name, title in found if title}
+        found = [(at, name, title) for at, name, title in found if title or name not in titled]
         # An amended commit repeats its subject.
         return list({title or name: Published(name, title) for _, name, title in found}.values())
 

@@ -65,6 +65,7 @@ class Masker:
             sorted(set(values(_OF_SESSION.format(field))))[:_MAX_NAMES]
             for field in _PERSONAL_FIELDS
         )
+        names += (address for address in addresses if "@" not in address)
         certain.update(name for name in names if re.search(r"\w", name))
         homes = list(dict.fromkeys((*sorted(certain), *by_frequency)))[:_MAX_NAMES]
         personal = [

@@ -13,7 +13,6 @@ from typing import Optional, Union, get_args
 import msgspec
 
 from agentlog_format import Request, SessionStart
-from agentlog_hooks.adapting.git_output import pull_request_url
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
 from agentlog_hooks.adapting.tail import Position, Tail
 from agentlog_hooks.agents.claude import usage, wire
@@ -161,8 +160,7 @@ class _Transcript:
                 out = conversation.out.at(at, f"line-{offset}")
                 out.unknown("record", line.type, conversation.start.version, bytes(line.raw))
             elif isinstance(line, wire.PullRequestLink):
-                if url := pull_request_url(line.url):
-                    conversation.out.at(at, f"line-{offset}").event("pull_request", {"url": url})
+                conversation.link_pull_request(line.url, at)
             else:
                 conversation.title(line.text, at, offset, custom=type(line) is wire.CustomTitle)
         elif isinstance(line, wire.Summary) and line.leaf:

@@ -10,6 +10,7 @@ import msgspec
 from agentlog_format import Request, SessionStart, Title, ToolCall
 from agentlog_format.ids import full_id, native_id
 from agentlog_hooks.adapting.calls import search_request
+from agentlog_hooks.adapting.git_output import pull_request_url
 from agentlog_hooks.adapting.pending import Checkpoint, PendingCalls
 from agentlog_hooks.adapting.reading import Batch, StartOver
 from agentlog_hooks.adapting.text import checksum
@@ -42,6 +43,8 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
     early_results: dict[str, int] = {}
     # Checksums of the generated and the custom title, which the client repeats every turn.
     titles: list[int] = msgspec.field(default_factory=lambda: [0, 0])
+    # The same for the pull requests that it has linked.
+    pull_requests: list[int] = []
     # In a fork, until its first line of its own: the session that the last line was copied from.
     copying_from: Optional[str] = None
 
@@ -104,6 +107,12 @@ class Conversation:
         if text and (number := checksum(text)) != self.state.titles[custom]:
             self.state.titles[custom] = number
             self.out.at(at, f"title:{offset}:{number:x}").title(text, custom=custom)
+
+    def link_pull_request(self, address: str, at: datetime) -> None:
+        url = pull_request_url(address)
+        if url and (number := checksum(url)) not in self.state.pull_requests:
+            self.state.pull_requests.append(number)
+            self.out.at(at, f"link:{number:x}").event("pull_request", {"url": url})
 
     def hold_back(self) -> Optional[int]:
         """Leave running calls, and all since, to the next pass. Return where that is to begin."""
