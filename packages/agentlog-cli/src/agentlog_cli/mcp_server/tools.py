@@ -1,6 +1,7 @@
 """The tools. Their names, parameters and docstrings are what the model sees."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, Optional, Union
 
@@ -57,7 +58,7 @@ class Tools:
             {
                 "session": each.session,
                 "at": each.started_at,
-                "title": _clip(each.title or "", 100),
+                "title": _clip(each.title or "", _TITLE_CHARS),
                 **_person(each, people),
                 "project": None if self._root else each.repo_root,
                 # The best session is worth the most room.
@@ -119,7 +120,7 @@ class Tools:
         return _quoted(rows, offset, has_more=page.has_more)
 
     def brief(
-        self, session: str = "", about: str = "", commit: str = "", max_chars: int = 4000
+        self, session: str = "", about: str = "", commit: str = "", max_chars: int = 4500
     ) -> str:
         """Sum up earlier work in its own words: request, plan, decisions, changes, tests, to-dos.
 
@@ -137,8 +138,9 @@ class Tools:
             brief = history.brief(selection, room, about)
         if not brief:
             return "Nothing found."
-        text = fit(brief, room, lambda cut: brief_markdown(cut, _READ_MORE))
-        return _BRIEF_FRAME.format(text)
+        # Counted in bytes, a brief takes about as many tokens in any script.
+        render = partial(brief_markdown, read_more=_READ_MORE)
+        return _BRIEF_FRAME.format(fit(brief, room, render, lambda text: len(text.encode())))
 
     def read_session(
         self, session: str, offset: int = 0, limit: int = 30, message: str = "", turn: int = 0

@@ -103,11 +103,10 @@ def _facts(session: SessionBrief, brief: Brief) -> str:
     others = [each for each in brief.sessions if each is not session]
     shows_project = not brief.work and any(_project(each) != _project(session) for each in others)
     shows_agent = is_alone or any(each.agent != session.agent for each in others)
-    shows_user = is_alone or any(each.user != session.user for each in others)
     facts = (
         f"Session {_id(session)}",
         inline(one_line(session.agent, _ID_CHARS)) if shows_agent else None,
-        f"by {code_span(session.user)}" if session.user and shows_user else None,
+        session.person and f"by {inline(session.person)}",
         f"in {code_span(_project(session))}" if session.project and shows_project else None,
         session.branch and f"on {code_span(session.branch)}",
         session.continues and f"continuing {code_span(one_line(session.continues, _ID_CHARS))}",

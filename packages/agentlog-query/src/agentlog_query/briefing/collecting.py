@@ -21,6 +21,7 @@ from agentlog_query.briefing.turns import Exchange, exchange_at, read_exchanges,
 from agentlog_query.briefing.work import Activity, most_changed_first, read_activity, with_subjects
 from agentlog_query.conversation import count_turns
 from agentlog_query.model.texts import title_from_prompt
+from agentlog_query.people import people_to_show
 from agentlog_query.provenance.reasons import is_go_ahead
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import describe_session, with_subagents
@@ -47,7 +48,7 @@ _LAST_CALL = """
     SELECT name || ' ' || ifnull(subject, '') FROM labelled_call
     WHERE session_id = ? AND started_at >= ? AND started_at < ? ORDER BY started_at DESC LIMIT 1
 """
-_SESSION = "SELECT user, title_source FROM session WHERE id = ?"
+_TITLE_SOURCE = "SELECT title_source FROM session WHERE id = ?"
 _FOLDER = "SELECT coalesce(worktree, repo_root) FROM session WHERE id = ?"
 _OTHERS_LAST_CHANGE = """
     SELECT max(c.at) FROM session own JOIN session s ON s.repo_root = own.repo_root
@@ -101,11 +102,13 @@ def collect_brief(
     changes = Counter(change.top_session for change in (commits.changes if commits else ()))
     ranked = sorted(spans, key=lambda each: (-changes[each], -messages[each].number))
     briefs, topic = [], " ".join((topic, *selection.words()))
+    people = people_to_show(warehouse, selection.root, ranked[:most])
     for rank, each in enumerate(ranked[:most]):
         session = read.get(each) or _read(warehouse, each, dates, None)
         work = Work([], [], [], []) if commits else _own_work(warehouse, session)
         brief = _session_brief(warehouse, session, messages[each], work, usage[each], topic)
-        briefs.append(brief._replace(weight=1 / (1 + rank / (3 if commits else 12))))
+        weight = 1 / (1 + rank / (3 if commits else 12))
+        briefs.append(brief._replace(weight=weight, person=people.get(each)))
     return Brief(
         sorted(briefs, key=lambda brief: brief.started_at),
         len(spans),
@@ -184,9 +187,8 @@ def _session_brief(
     plan = latest_plan(warehouse, session_id, exchanges, *span)
     asked, conversation, last_word = what_was_said(exchanges, span.since, plan and plan.text, topic)
     ending = "interrupted" if last.was_stopped else None if last.ends_with_reply else "unfinished"
-    user, title_source = warehouse.db.execute(_SESSION, (session_id,)).fetchone()
     title = info.title
-    if title_source == "prompt":
+    if warehouse.value(_TITLE_SOURCE, (session_id,)) == "prompt":
         # The first prompt may be a greeting, or lie before the span and be about something else.
         prompts = (e.prompt for e in exchanges if e.at >= span.since and not e.is_small_talk)
         telling = (text for text in prompts if text and not is_go_ahead(text))
@@ -197,7 +199,8 @@ def _session_brief(
         short_id=info.short_id,
         agent=info.agent,
         title=title,
-        user=user,
+        user=info.user,
+        person=None,
         project=info.repo_root,
         branch=warehouse.value(_BRANCH, (session_id, messages.ended_at)),
         continues=warehouse.value(_FORKED_FROM, (session_id,)),

@@ -85,6 +85,8 @@ class SessionBrief(NamedTuple):
     agent: str
     title: str | None
     user: str | None
+    # What to call the user; None while all history is that of the person who asks.
+    person: str | None
     project: str | None
     branch: str | None
     continues: str | None

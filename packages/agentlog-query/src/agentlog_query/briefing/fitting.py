@@ -25,6 +25,7 @@ MIN_CHARS, MAX_CHARS = 500, 1_000_000
 _LEAST_PROMPT, _LEAST_REPLY, _LEAST = 120, 220, 100
 # A session is listed by its title, with nothing under it, from this level.
 _LEAST_SESSION = 40
+_PLAN_WEIGHT = 1.2
 _TITLE_LINE_CHARS = 60
 _NAME_CHARS = 160
 
@@ -36,17 +37,19 @@ def most_sessions(max_chars: int) -> int:
     return max_chars // _TITLE_LINE_CHARS
 
 
-def fit(brief: Brief, max_chars: int, render: Callable[[Brief], str]) -> str:
+def fit(
+    brief: Brief, max_chars: int, render: Callable[[Brief], str], length: Callable[[str], int] = len
+) -> str:
     """Return the text of the most detailed cut of a brief that has at most `max_chars`."""
     best = render(_cut(brief, 0))
-    # Levels differ by powers of ten, so the search halves their ratio, until that is 1%.
-    low, high = float(_LEAST_SESSION) / 2, 1e4 * max_chars
+    # The level is raised fourfold until the text is too long, and then bisected to within 1%.
+    low, high = _LEAST_SESSION / 4, 1e4 * max_chars
     while high > 1.01 * low:
-        level = (low * high) ** 0.5
-        if len(text := render(_cut(brief, level, max_chars))) <= max_chars:
-            best, low = text, level
-        else:
+        level = min(4 * low, (low * high) ** 0.5)
+        if length(text := render(_cut(brief, level, max_chars))) > max_chars:
             high = level
+        else:
+            best, low = text, level
     return best
 
 
@@ -81,8 +84,8 @@ class _Cutter:
 
     def session(self, session: SessionBrief) -> SessionBrief:
         plan = session.plan
-        if plan and self._has_room("plan", 0.9, _LEAST_REPLY):
-            text = plan.text and excerpt(plan.text, self._chars(0.9), keeps_end=False)
+        if plan and self._has_room("plan", _PLAN_WEIGHT, _LEAST_REPLY):
+            text = plan.text and excerpt(plan.text, self._chars(_PLAN_WEIGHT), keeps_end=False)
             plan = plan._replace(text=text, file=_name(plan.file))
         else:
             plan = None
@@ -90,7 +93,7 @@ class _Cutter:
         todos = self._first("to-do", session.todos, 1, half_at=4)
         return session._replace(
             title=_name(session.title),
-            user=_name(session.user),
+            person=_name(session.person),
             branch=_name(session.branch),
             asked=session.asked and self._quote(session.asked),
             plan=plan,
@@ -119,7 +122,7 @@ class _Cutter:
     def _quote(self, quote: Quote) -> Quote | None:
         is_reply = quote.kind == "reply"
         noun, least = ("reply", _LEAST_REPLY) if is_reply else ("prompt", _LEAST_PROMPT)
-        if not self._has_room(noun, quote.weight, least):
+        if not self._has_room(noun, quote.weight, min(least, max(len(quote.text), _LEAST))):
             return None
         chars = self._chars(quote.weight)
         question = quote.question and excerpt(quote.question, chars)

@@ -193,7 +193,7 @@ def _turns_about(topic: str, quotes: Sequence[Quote]) -> dict[int, float]:
     texts = [quote.text.lower() for quote in quotes]
     scores: dict[int, float] = {}
     # The start of a word also finds its other forms.
-    for start in {word[:5] for word in re.findall(r"\w{3,}", topic.lower())}:
+    for start in {word[:5] for word in re.findall(r"\w{3,}", topic[:_LONG_PROMPT].lower())}:
         turns = {quote.turn for quote, text in zip(quotes, texts) if start in text}
         for turn in turns:
             scores[turn] = scores.get(turn, 0) + 1 / len(turns)
