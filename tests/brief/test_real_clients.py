@@ -12,7 +12,10 @@ CALLS = {
         "sql",
         {"description": "Add", "query": f"INSERT INTO todos (id, title) VALUES ('a', '{TEXT}')"},
     ),
-    "OpenCode": ("todowrite", {"todos": [{"content": TEXT, "status": "pending", "priority": "low"}]}),
+    "OpenCode": (
+        "todowrite",
+        {"todos": [{"content": TEXT, "status": "pending", "priority": "low"}]},
+    ),
 }
 
 

@@ -107,5 +107,11 @@ def test_so_does_a_change_by_hand_or_by_another_session(sandbox):
 
 
 def test_one_passing_test_does_not_hide_a_failing_suite(sandbox):
-    started(sandbox).shell(10, 11, "pytest", 1).shell(12, 13, "pytest tests/test_a.py")
-    assert [check["outcome"] for check in checks(sandbox)] == ["passed", "failed"]
+    log = started(sandbox).shell(8, 9, "pytest tests/test_b.py -x", 1).shell(10, 11, "pytest", 1)
+    log.call(12, 13, "Edit", file="a.py", op="modified").shell(14, 15, "pytest tests/test_a.py")
+    assert [(check["command"], check["outcome"]) for check in checks(sandbox)] == [
+        ("pytest", "failed"),
+        ("pytest tests/test_a.py", "passed"),
+    ]
+    log.shell(16, 17, "pytest")
+    assert {check["outcome"] for check in checks(sandbox)} == {"passed"}

@@ -52,7 +52,7 @@ def brief_markdown(brief: Brief, read_more: str) -> str:
 def _one_session(brief: Brief) -> Iterator[str]:
     (session,) = brief.sessions
     yield f"# {_title(session)}"
-    yield _facts(session, brief)
+    yield _facts(session, is_alone=True, shows_agent=True)
     if brief.work:
         session = session._replace(work=brief.work, left_out=session.left_out | brief.left_out)
     yield from ("\n".join((f"## {title}", *lines)) for title, lines in _sections(session))
@@ -64,10 +64,15 @@ def _many_sessions(brief: Brief) -> Iterator[str]:
     is_one_agent = len(agents) == 1 and len(brief.sessions) == brief.session_count
     noun = f"{inline(agents.pop()) if is_one_agent else 'agent'} session"
     yield f"{count(brief.session_count, noun)}, {when}, {_cost(brief.usage)}."
+    # What all have in common is not repeated for each.
+    shows_project = not brief.work and len(set(map(_project, brief.sessions))) > 1
     titles_only = []
     for session in brief.sessions:
         if sections := _sections(session):
-            yield f"## {_title(session)}\n{_facts(session, brief)}"
+            facts = _facts(
+                session, is_alone=False, shows_agent=not is_one_agent, shows_project=shows_project
+            )
+            yield f"## {_title(session)}\n{facts}"
             yield from (_labelled(title, lines) for title, lines in sections)
         else:
             titles_only.append(f"- {_id(session)} {_title(session)}")
@@ -93,16 +98,13 @@ def _id(session: SessionBrief) -> str:
     return code_span(one_line(session.short_id, _ID_CHARS))
 
 
-def _facts(session: SessionBrief, brief: Brief) -> str:
-    """What several sessions have in common is not repeated for each."""
+def _facts(
+    session: SessionBrief, *, is_alone: bool, shows_agent: bool, shows_project: bool = False
+) -> str:
     first, last = session.first_turn, session.last_turn
     turns = f"only turns {first}-{last}" if first < last else f"only turn {last}"
     if session.is_whole:
         turns = count(last - first + 1, "turn")
-    is_alone = brief.session_count == 1
-    others = [each for each in brief.sessions if each is not session]
-    shows_project = not brief.work and any(_project(each) != _project(session) for each in others)
-    shows_agent = is_alone or any(each.agent != session.agent for each in others)
     facts = (
         f"Session {_id(session)}",
         inline(one_line(session.agent, _ID_CHARS)) if shows_agent else None,

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlog_query.briefing.checks import last_checks, last_modified
+from agentlog_query.briefing.checks import Doubts, is_newer, last_checks
 from agentlog_query.briefing.contents import Brief, ChangedFile, Published, SessionBrief, Work
 from agentlog_query.briefing.fitting import most_sessions
 from agentlog_query.briefing.plans import latest_plan, open_todos
@@ -50,12 +51,13 @@ _LAST_CALL = """
 """
 _TITLE_SOURCE = "SELECT title_source FROM session WHERE id = ?"
 _FOLDER = "SELECT coalesce(worktree, repo_root) FROM session WHERE id = ?"
-_OTHERS_LAST_CHANGE = """
-    SELECT max(c.at) FROM session own JOIN session s ON s.repo_root = own.repo_root
+_CHANGE_BY_OTHERS = """
+    SELECT 1 FROM session own CROSS JOIN session s ON s.repo_root = own.repo_root
         AND s.worktree IS own.worktree AND s.root_session_id != own.root_session_id
         AND s.last_record_at > ?2 AND s.started_at < ?3
-    JOIN file_change c ON c.session_id = s.id AND c.at < ?3 AND substr(c.path, 1, 1) != '/'
-    WHERE own.id = ?1
+    CROSS JOIN file_change c ON c.session_id = s.id AND c.at > ?2 AND c.at < ?3
+        AND substr(c.path, 1, 1) != '/'
+    WHERE own.id = ?1 LIMIT 1
 """
 _NEWER_ON_DISK = "files on disk are newer"
 
@@ -143,13 +145,17 @@ def _read(
 def _own_work(warehouse: Warehouse, session: _Session) -> Work:
     activity, session_id, until = session.activity, session.ids[0], session.span.until
     files = activity.files()
-    since = activity.calls[0].started_at if activity.calls else until
-    others = warehouse.value(_OTHERS_LAST_CHANGE, (session_id, since, until))
-    # Files as they are now say nothing of an earlier day, or of someone else's checkout.
     folder = warehouse.value(f"{_FOLDER} AND NOT is_received", (session_id,))
-    doubts = {
-        "another session changed files afterwards": others or 0,
-        _NEWER_ON_DISK: last_modified(folder if until == inf else None, (f.file for f in files)),
+
+    def was_changed_by_others(at: int) -> bool:
+        return bool(warehouse.value(_CHANGE_BY_OTHERS, (session_id, at, until)))
+
+    doubts: Doubts = {
+        "another session changed files afterwards": was_changed_by_others,
+        # Files as they are now say nothing of an earlier day.
+        _NEWER_ON_DISK: partial(
+            is_newer, folder if until == inf else None, [f.file for f in files]
+        ),
     }
     commits = with_subjects(activity.published("commit"), folder)
     return Work(files, commits, activity.published("pull_request"), last_checks(activity, doubts))
@@ -162,9 +168,9 @@ def _work_in_commits(commits: CommitRange, sessions: Sequence[_Session]) -> Work
         activity.calls.extend(session.activity.calls)
         activity.changes.extend(session.activity.changes)
         activity.events.extend(session.activity.events)
-    doubts = {
-        "a commit without logged changes came afterwards": commits.unlogged_at,
-        _NEWER_ON_DISK: last_modified(commits.checked_out_in, (f.path for f in commits.files)),
+    doubts: Doubts = {
+        "a commit without logged changes came afterwards": lambda at: commits.unlogged_at > at,
+        _NEWER_ON_DISK: partial(is_newer, commits.checked_out_in, [f.path for f in commits.files]),
     }
     return Work(
         most_changed_first(map(ChangedFile._make, commits.files)),
