@@ -27,6 +27,7 @@ FILES = {
     "no hooks": b'{\n  "model": "opus"\n}\n',
     "no hooks, one line": b'{"model":"opus"}',
     "no hooks, CRLF": b'{\r\n  "model": "opus"\r\n}\r\n',
+    "a switch among the events": b'{"hooks": {"enabled": true}, "model": "opus"}',
     "empty hooks": b'{\n  "model": "opus",\n  "hooks": {}\n}\n',
     "an empty event of ours": b'{"hooks": {"Stop": []}, "model": "opus"}',
     "hooks further down": b'{"env": {"hooks": "1"}}',

@@ -85,8 +85,10 @@ class JsonHooks(NamedTuple):
         hook_files.refuse_committed_link(root, name)
         content = hook_files.read(path := Path(root, name))
         old, encoding = parse_typed_json(content, path), json.detect_encoding(content)
-        new = {**self.required_keys, **old, "hooks": entries}
-        if not entries:
+        # Gemini keeps switches such as "enabled" among the events.
+        kept = {k: v for k, v in old.get("hooks", {}).items() if k in entries or type(v) is bool}
+        new = {**self.required_keys, **old, "hooks": {**kept, **entries}}
+        if not new["hooks"]:
             del new["hooks"]
         try:
             text = content.decode(encoding, "surrogateescape")
@@ -112,9 +114,10 @@ def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]
 
 def _entries(path: Path) -> _Entries:
     entries = parse_typed_json(hook_files.read(path), path).get("hooks", {})
-    if not (isinstance(entries, dict) and all(isinstance(e, list) for e in entries.values())):
+    values = entries.values() if isinstance(entries, dict) else [None]
+    if not all(isinstance(value, (list, bool)) for value in values):
         raise ConfigError(f'{path}: "hooks" must map each event to a list; fix it')
-    return entries
+    return {event: listed for event, listed in entries.items() if isinstance(listed, list)}
 
 
 def _handlers(entry: Any) -> list[Any]:
