@@ -138,7 +138,9 @@ def test_a_clone_that_takes_the_old_place_does_not_record(sandbox, agent):
     sandbox.run("init", "--agent", "claude", cwd=old)
     shutil.rmtree(sandbox.agentlog_home / "cursors")
     sandbox.run("sync")
-    assert (listed(sandbox), listed(sandbox, cwd=old)) == ({agent.id}, {in_clone.id})
+    assert listed(sandbox) == listed(sandbox, cwd=old) == {agent.id, in_clone.id}
+    roots = dict(sandbox.sql("SELECT id, repo_root FROM session"))
+    assert roots == {agent.id: str(sandbox.repo), in_clone.id: str(old)}
     assert logged_prompts(sandbox) == ["one", "in the clone"]
     assert not list(old.glob(".agentlog/sessions/*.jsonl"))
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 IMPORTED = (
     *("session", "message", "part", "tool_call", "file_change", "event", "session_command"),
-    "copied_history",
+    *("copied_history", "file_folder"),
 )
 DERIVED = ("link", "turn", "launch", "stated_parent", "echoed_change", "usage_slot", "label")
 

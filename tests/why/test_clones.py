@@ -1,4 +1,4 @@
-"""A second clone on the same machine reads the logs that it holds, and owns none of them."""
+"""A fork on the same machine reads the logs that it holds, and owns none of them."""
 
 import shutil
 
@@ -22,6 +22,8 @@ def clone(repo, sandbox):
     repo.session("b", **here).write("other.js", "unrelated();\n")
     assert repo.listed() == "ab"
     repo.git("clone", "-q", ".", sandbox.folder / "clone")
+    fork = "https://example.com/fork/app.git"
+    repo.git("-C", sandbox.folder / "clone", "remote", "set-url", "origin", fork)
     second = EditedRepository(sandbox)
     second.folder = sandbox.folder / "clone"
     return second

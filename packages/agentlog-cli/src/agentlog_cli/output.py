@@ -16,11 +16,13 @@ import click
 from agentlog_query.filters.dates import local_time
 from agentlog_query.history import History
 from agentlog_query.selection import Page, Selection
+from agentlog_writer.home.checkouts import find_checkout
 
 # Controls, and the marks that reorder text on screen.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _COLOUR_OR_CONTROL = f"\x1b\\[[0-9;]*m|[{_CONTROLS}]"
 _VIRTUAL_TERMINAL_PROCESSING = 4
+_NAMES_SHOWN = 3
 
 
 def clean(text: str) -> str:
@@ -85,9 +87,30 @@ def note_left_out(has_more: bool, limit: int) -> None:
 
 
 def note_nothing_found(history: History, selection: Selection, message: str) -> None:
-    """Say that nothing matched, with the near spellings of any mistyped value."""
+    """Say that nothing matched, with any near spellings and any folders worth linking."""
     near = history.suggest_filter(selection)
     note(f"Nothing matches. Did you mean {' or '.join(near)}?" if near else message)
+    # Files and commits are those of the checkout around, even where reads cover everything.
+    has_files = selection.commits or any(term.field == "file" for term in selection.terms())
+    around = find_checkout(history.home, selection.cwd) if has_files else None
+    if root := selection.root or (around and around.root):
+        note_unlinked(history.unlinked_folders(root, selection))
+
+
+def note_unlinked(folders: Sequence[str]) -> None:
+    """After an empty answer, name the folders whose sessions might fill it."""
+    if folders:
+        import shlex
+
+        note(
+            f"Sessions that may match ran in {first_few(folders)}. If that was this project,"
+            f" run `agentlog link {shlex.quote(folders[0])}`."
+        )
+
+
+def first_few(names: Sequence[str]) -> str:
+    hidden = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def confirm(question: str) -> None:

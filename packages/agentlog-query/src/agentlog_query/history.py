@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     import agentlog_query.briefing.collecting
     import agentlog_query.conversation
     import agentlog_query.people
+    import agentlog_query.projects
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
@@ -105,11 +106,18 @@ class History:
     sessions = _question(agentlog_query.sessions.list_sessions)
     session_ids = _question(agentlog_query.sessions.session_ids)
     session_spans = _question(agentlog_query.sessions.session_spans)
-    recent_projects = _question(agentlog_query.sessions.recent_projects)
     suggest_filter = _question(agentlog_query.scoping.suggestions.suggest_filter)
 
     # Who ran them?
     people = _question(agentlog_query.people.people_to_show)
+
+    # Which projects are there, and which folders are theirs?
+    recent_projects = _question(agentlog_query.projects.recent_projects)
+    project_at = _question(agentlog_query.projects.project_at)
+    project_named = _question(agentlog_query.projects.project_named)
+    checkouts_of = _question(agentlog_query.projects.checkouts_of)
+    linked_folders = _question(agentlog_query.projects.linked_folders)
+    unlinked_folders = _question(agentlog_query.projects.unlinked_folders)
 
     # Which session is meant?
     find_session = _question(agentlog_query.sessions.find_session)

@@ -43,6 +43,8 @@ class SessionInfo(NamedTuple):
     # The address and name of the person who ran it.
     user: str | None = None
     user_name: str | None = None
+    project: str | None = None
+    project_name: str | None = None
 
 
 class SessionSetup(NamedTuple):
@@ -65,7 +67,8 @@ _INFO = f"""
         (SELECT count(*) FROM turn WHERE session_id = s.id AND is_prompt),
         (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
         (SELECT count(*) - 1 FROM ({_CHAIN})),
-        {label_value("s.id", "summary")}, s.user, s.user_name
+        {label_value("s.id", "summary")}, s.user, s.user_name,
+        s.project, (SELECT name FROM project WHERE id = s.project)
     FROM session s WHERE s.id = ?
 """
 _FILES = f"""
@@ -87,7 +90,8 @@ def describe_session(warehouse: Warehouse, session_id: str) -> SessionInfo:
     if row is None:
         raise NotFoundError(f"no session {session_id!r}; `agentlog log` lists them")
     files = [path for (path,) in warehouse.db.execute(_FILES, (session_id,))]
-    return SessionInfo._make((*row[:-3], files, *row[-3:]))
+    before = SessionInfo._fields.index("files")
+    return SessionInfo._make((*row[:before], files, *row[before:]))
 
 
 def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
@@ -139,16 +143,6 @@ def session_spans(warehouse: Warehouse, selection: Selection) -> list[tuple[int,
     ids = select_values(session_ids(warehouse, selection).rows)
     query = ids.inside("SELECT started_at, ended_at FROM session WHERE id IN ({})")
     return warehouse.db.execute(*query).fetchall()
-
-
-def recent_projects(warehouse: Warehouse, limit: int) -> list[str]:
-    """Return the folders of the projects that were worked on last, sorted by name."""
-    rows = warehouse.db.execute(
-        "SELECT repo_root FROM session WHERE repo_root NOTNULL"
-        " GROUP BY repo_root ORDER BY max(ended_at) DESC LIMIT ?",
-        (limit,),
-    )
-    return sorted(row[0] for row in rows)
 
 
 def top_session(warehouse: Warehouse, session_id: str) -> str:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Iterable
 from contextlib import suppress
 
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
-from agentlog_query.sqlite.log_folders import changed_folders, log_folders
+from agentlog_query.sqlite.log_folders import changed_folders, project_folders
+from agentlog_writer.errors import AgentlogError
+from agentlog_writer.home.checkouts import checkout_state
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.repositories import follow_move
+
+_READ_WAIT_SECONDS = 3
 
 
 class Warehouse(Database):
@@ -21,7 +27,33 @@ class Warehouse(Database):
 
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""
-        return bool(changed_folders(self, log_folders(self.home, root))) or self.is_stale()
+        changed = changed_folders(self, project_folders(self, root))
+        return bool(changed or self.changed_checkouts([root])) or self.is_stale()
+
+    def changed_checkouts(self, roots: Iterable[str | None]) -> list[str]:
+        """Return those that are new, have a new origin, or hold another repository than before."""
+        query = "SELECT state FROM checkout WHERE CAST(root AS BLOB) = ?"
+        return [
+            root
+            for root in filter(None, roots)
+            if (state := checkout_state(self.home, root))
+            and str(state) != self.value(query, (root.encode(errors="replace"),))
+        ]
+
+    def note_checkouts(self, roots: Iterable[str | None]) -> None:
+        """Save the projects of some checkouts, for `refresh` to apply."""
+        if changed := self.changed_checkouts(roots):
+            from agentlog_writer.home.projects import note_checkouts
+
+            note_checkouts(self.home, changed)
+
+    def learn_checkout(self, root: str) -> None:
+        """Get ready for questions about a checkout in which `init` may not have run."""
+        if self.changed_checkouts([root]):
+            # On a busy or read-only disk, the answer covers the sessions that ran in it.
+            failures = suppress(sqlite3.OperationalError, OSError, AgentlogError)
+            with failures, self.waiting_at_most(_READ_WAIT_SECONDS):
+                self.refresh(root)
 
     def follow_move(self, root: str | None) -> None:
         """Save the move of a repository that is now at `root`, for `refresh` to apply."""
@@ -37,11 +69,12 @@ class Warehouse(Database):
         This also finishes any prune, forget or redact that was cut short.
         """
         self.follow_move(root)
+        self.note_checkouts([root])
         if self.is_stale():
             self._apply_pending_changes()
         if has_old_archives := self.is_stale(states.OLD_ARCHIVES):
             root = None
-        if changed := changed_folders(self, log_folders(self.home, root)):
+        if changed := changed_folders(self, project_folders(self, root)):
             from agentlog_query.sqlite.index.indexer import Indexer
 
             Indexer(self).index_folders(changed)
@@ -53,6 +86,11 @@ class Warehouse(Database):
             from agentlog_query.receiving.upgrade import import_old_archives
 
             import_old_archives(self)
+        # Last, since indexing notes the checkouts that new sessions ran in.
+        if self.is_stale(states.PROJECTS):
+            from agentlog_query.sqlite.index.indexer import Indexer
+
+            Indexer(self).apply_projects()
         if self.is_stale(states.PURGE):
             from agentlog_query.sqlite.index.rewriting import purge_deleted_bytes
 
@@ -73,5 +111,8 @@ class Warehouse(Database):
             redact.finish_redaction(self)
         if self.is_stale(states.REMOVALS, states.UNERASED):
             erase.apply_removals(self)
+        # Before indexing, which takes in the logs of the project's other checkouts too.
+        if self.is_stale(states.PROJECTS):
+            indexer.Indexer(self).apply_projects()
         if self.is_stale(states.RULES):
             indexer.Indexer(self).apply_current_rules()

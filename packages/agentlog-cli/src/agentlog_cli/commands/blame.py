@@ -31,7 +31,10 @@ def command(home: Home, file: str, as_json: bool) -> None:
         lines = history.blame(location)
         sessions = {line.session for line in lines if line.session}
         people = history.people(location.checkout.root, sessions)
+        checkout, path = location
+        unlinked = [] if sessions else history.unlinked_folders(checkout.root, path=path)
     output.print_rows(lines, as_json, _annotated_lines(lines, people))
+    output.note_unlinked(unlinked)
 
 
 def _annotated_lines(lines: list[BlamedLine], people: dict[str, str]) -> Iterator[str]:

@@ -1,12 +1,16 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 import click
 
 from agentlog_cli import options
 from agentlog_cli.operations.setup import initialise
-from agentlog_cli.output import one_line, print_lines
+from agentlog_cli.operations.tying import tie_after_init
+from agentlog_cli.output import note, one_line, print_lines
+from agentlog_cli.progress import progress_bar
+from agentlog_cli.render.ties import describe_tied
 from agentlog_hooks.agents import AGENTS
 from agentlog_writer.home import Home
 
@@ -44,3 +48,8 @@ def command(home: Home, agents: tuple[str, ...], shared: bool) -> None:
         lines.append("Removed .agentlog/ from .gitignore")
     lines += [f"{agent}: {line}" for agent, advice in done.advice.items() for line in advice]
     print_lines(map(one_line, lines))
+    with progress_bar() as show:
+        tied, unsearched = tie_after_init(home, done.root, partial(show, "Finding its sessions"))
+    print_lines(describe_tied(tied))
+    for problem in unsearched:
+        note(problem)

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-import os
-
 import click
 
 from agentlog_cli import options, output
@@ -42,7 +40,8 @@ def command(
         agentlog log jwt harness:codex has:failures
     """
     since = parse_span("today")[0] if today else days_ago(days) if days else None
-    page = history.sessions(selection._replace(since=since), limit)
+    selection = selection._replace(since=since)
+    page = history.sessions(selection, limit)
     if not page.rows:
         is_narrowed = selection.terms() or since or selection.commits
         output.note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
@@ -54,7 +53,7 @@ def _session_line(session: SessionInfo, *, with_project: bool) -> str:
     files = session.files[:_FILES_SHOWN]
     if hidden := len(session.files) - len(files):
         files.append(f"(+{hidden} more)")
-    project = os.path.basename(session.repo_root or "") if with_project else ""
+    project = session.project_name if with_project else ""
     return join_columns(
         minute(session.started_at),
         paint(one_line(session.short_id), "yellow"),

@@ -4,8 +4,8 @@ import click
 
 from agentlog_cli import options
 from agentlog_cli.operations.reading import open_warehouse
-from agentlog_cli.operations.removal import plan_prune, prune
-from agentlog_cli.output import count, minute, one_line, print_lines, size
+from agentlog_cli.operations.removal import count_old_elsewhere, plan_prune, prune
+from agentlog_cli.output import count, minute, note, one_line, print_lines, size
 from agentlog_query.filters.dates import days_ago, parse_span
 from agentlog_writer.home import Home
 
@@ -49,6 +49,7 @@ def command(
         )
     with open_warehouse(root, home) as warehouse:
         expired, kept = plan_prune(warehouse, root, cutoff)
+        elsewhere = count_old_elsewhere(warehouse, root, cutoff, expired) if root else 0
         if not preview:
             prune(warehouse, expired)
     verb = "Would delete" if preview else "Deleted"
@@ -56,3 +57,8 @@ def command(
     lines += [f"Kept {old.short_id}: active until {minute(old.last_record_at)}" for old in kept]
     total = f"{count(len(expired), 'session')} ({size(sum(o.log_bytes for o in expired))})"
     print_lines(map(one_line, [*lines, f"{verb} {total} from before {minute(cutoff)}"]))
+    if elsewhere:
+        note(
+            f"This leaves {count(elsewhere, 'old session')} of this project that ran elsewhere."
+            " `agentlog prune --global` reaches them, and those of all other projects."
+        )

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,10 +10,13 @@ import click
 from agentlog_cli import options, output
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.operations.sync import AgentReport, archive_notes, open_and_sync
+from agentlog_cli.operations.tying import tie_by_evidence
 from agentlog_cli.output import count, note
 from agentlog_cli.progress import progress_bar
+from agentlog_cli.render.ties import describe_tied
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
+from agentlog_writer.home.checkouts import find_checkout
 
 if TYPE_CHECKING:
     from agentlog_hooks.capture.other_home import OtherHome
@@ -47,11 +51,17 @@ def command(home: Home, user_home: Path | None, typed_user: str | None, as_json:
     current_root(home)
     with progress_bar() as show:
         reports = open_and_sync(home, other_home, partial(show, "Importing"))
+        checkout = find_checkout(home, os.getcwd())
+        with open_warehouse(None, home, update=False) as warehouse:
+            root = checkout.root if checkout else None
+            tied, unsearched = tie_by_evidence(warehouse, root, partial(show, "Finding projects"))
     found = [report for report in reports if report.is_found or report.problems]
     output.print_rows(reports, as_json, map(_summary, found))
     if not (found or as_json):
         note(f"No agent history found; looked in {', '.join(r.location for r in reports)}")
-    for notice in filter(None, (report.notice for report in found)):
+    for line in describe_tied(tied):
+        (note if as_json else click.echo)(line)
+    for notice in filter(None, (*(report.notice for report in found), *unsearched)):
         note(notice)
     if other_home and (unnamed := sum(report.sessions_without_user for report in found)):
         note(

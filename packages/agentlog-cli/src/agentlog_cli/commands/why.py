@@ -38,8 +38,9 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
     with open_checkout_history(home, target.location.checkout) as history:
         page = history.why(target, limit)
         people = history.people(target.location.checkout.root, (row.session for row in page.rows))
+        checkout, path = target.location
+        unlinked = [] if page.rows else history.unlinked_folders(checkout.root, path=path)
     output.print_page(page, as_json, _lines(page.rows, people, full=full))
-    path = target.location.path
     if not page.rows and target.lines:
         output.note(
             f"No logged change is known to have written {path}:{line_ranges(target.lines)}."
@@ -47,6 +48,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         )
     elif not page.rows:
         output.note(f"No logged session changed {path}. `agentlog sync` imports old sessions.")
+    output.note_unlinked(unlinked)
 
 
 def _lines(rows: Iterable[Explanation], people: dict[str, str], *, full: bool) -> Iterator[str]:

@@ -12,6 +12,7 @@ from agentlog_hooks.capture.open_sessions import catch_up
 from agentlog_query.history import History
 from agentlog_query.sqlite.damage import is_damage
 from agentlog_query.sqlite.database import file_identity
+from agentlog_query.sqlite.log_folders import other_checkouts
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError, LockTimeoutError
 from agentlog_writer.home import Home, default_home
@@ -75,7 +76,7 @@ class _SelfRepairingWarehouse(Warehouse):
 
 
 def open_warehouse(root: str | None, home: Home | None = None, *, update: bool = True) -> Warehouse:
-    """Return the warehouse, up to date for one repository or for all.
+    """Return the warehouse, up to date for the project of one checkout or for all.
 
     With `update` off it is opened as it is, for a caller that does its own indexing.
     """
@@ -113,7 +114,8 @@ def _set_aside(home: Home, error: Exception, identity: int | None) -> bool:
 def _update(warehouse: Warehouse, root: str | None) -> None:
     """Capture and index what is new. On a busy, full or read-only disk, warn and go on."""
     with waiting_at_most(_READ_WAIT_SECONDS), warehouse.waiting_at_most(_READ_WAIT_SECONDS):
-        catch_up(warehouse.home, root)
+        for checkout in (root, *other_checkouts(warehouse, root)):
+            catch_up(warehouse.home, checkout)
         warehouse.follow_move(root)
         if not warehouse.is_behind(root):
             return

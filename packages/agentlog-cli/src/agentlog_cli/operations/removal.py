@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from agentlog_cli.operations.reading import open_warehouse
 from agentlog_format.times import now_ms
 from agentlog_query.errors import NotFoundError
+from agentlog_query.selection import Selection
 from agentlog_query.sessions import log_names, session_ids, sessions_in_folder, with_subagents
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside, is_damage
@@ -52,11 +53,13 @@ def sessions_left(warehouse: Warehouse, folder: str) -> dict[str, list[str]]:
 
     warehouse.refresh()
     inside = set(sessions_in_folder(warehouse, _path_variants(folder)))
-    related = related_sessions(warehouse.home, os.path.realpath(os.path.expanduser(folder)))
+    root = os.path.realpath(os.path.expanduser(folder))
+    related = related_sessions(warehouse.home, root)
+    same_project = set(session_ids(warehouse, Selection(root)).rows)
     outside = [each for each in session_ids(warehouse).rows if each not in inside]
     kinds = {
-        "ran in a removed worktree or another clone of it": related.ran_in_it,
-        "started elsewhere and worked on it": related.used_it,
+        "ran in a removed worktree or another clone of it": related.ran_in_it | same_project,
+        "started elsewhere and worked on it": related.used_it - same_project,
     }
     return {kind: ids for kind, its in kinds.items() if (ids := [i for i in outside if i in its])}
 
@@ -90,6 +93,15 @@ def plan_prune(
     old = old_sessions(warehouse, root, before)
     expired = [session for session in old if session.last_record_at < before]
     return expired, [session for session in old if session.last_record_at >= before]
+
+
+def count_old_elsewhere(
+    warehouse: Warehouse, root: str, before: int, expired: Sequence[OldSession]
+) -> int:
+    """Count the old sessions that reads at `root` show, but a prune there leaves."""
+    shown = set(session_ids(warehouse, Selection(root)).rows) - {old.session for old in expired}
+    old = old_sessions(warehouse, None, before)
+    return sum(each.session in shown and each.last_record_at < before for each in old)
 
 
 def prune(warehouse: Warehouse, sessions: Sequence[OldSession]) -> None:

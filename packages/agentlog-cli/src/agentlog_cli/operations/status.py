@@ -36,6 +36,7 @@ from agentlog_writer.home.git import try_git
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
+from agentlog_writer.home.projects import Projects
 from agentlog_writer.home.removals import Removal
 from agentlog_writer.home.repositories import Repository, find_repository
 from agentlog_writer.home.restrictions import load_restrictions
@@ -194,8 +195,7 @@ def state_problems(home: Home) -> Iterator[str]:
             " logged; `agentlog doctor` repairs it if the session was forgotten; otherwise restore"
             " it, or delete it to record that session again"
         )
-    if damage := Ties(home).damage:
-        yield str(damage)
+    yield from (str(saved.damage) for saved in (Ties(home), Projects(home)) if saved.damage)
     try:
         all_moves(home)
     except DamagedStateError as error:

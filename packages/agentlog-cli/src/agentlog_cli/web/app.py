@@ -36,6 +36,7 @@ from agentlog_cli.web.panels import (
 from agentlog_cli.web.params import address, session_address
 from agentlog_cli.web.upkeep import Upkeep
 from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
+from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
@@ -119,6 +120,8 @@ def _create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> F
 
 
 def _prepare_templates(app: Flask, root: str | None) -> None:
+    with History.as_indexed(app.config["HOME"]) as history:
+        scope_name = history.project_at(root).name if root else None
     environment = templating.prepare(app.jinja_env)
     environment.loader = ChoiceLoader([PackageLoader(__package__), templating.LOADER])
     environment.filters["sentence"] = _sentence
@@ -129,6 +132,7 @@ def _prepare_templates(app: Flask, root: str | None) -> None:
         projects=lambda: [] if root else current_history().recent_projects(_MAX_PROJECTS),
         revision=revision,
         root=root,
+        scope_name=scope_name,
         session_address=session_address,
     )
     # Compiled now, so that no page is slow the first time.

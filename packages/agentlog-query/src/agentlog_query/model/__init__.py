@@ -4,4 +4,4 @@ Start at `session_rows`, which does all of it in one call.
 """
 
 # Raise it when the same logs should give other rows. The next command then indexes them again.
-RULES_VERSION = 3
+RULES_VERSION = 4

@@ -45,6 +45,9 @@ class SessionRow(Row):
     user_name: str | None = None
     machine: str | None = None
     start_commit: str | None = None
+    project: str | None = None
+    root_commit: str | None = None
+    received_in: str | None = None
 
 
 class MessageRow(Row):
@@ -149,6 +152,14 @@ class CommandRow(Row):
     command: str
     source: str
     has_file: int
+
+
+class FileFolderRow(Row):
+    TABLE = "file_folder"
+
+    session_id: str
+    logged: str
+    folder: str
 
 
 class CopiedHistoryRow(Row):

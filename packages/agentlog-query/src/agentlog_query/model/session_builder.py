@@ -6,6 +6,7 @@ prompt in the log begins earlier than that prompt, and an end before its own sta
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +35,7 @@ from agentlog_query.model.rows import (
     CommandRow,
     CopiedHistoryRow,
     EventRow,
+    FileFolderRow,
     MessageRow,
     PartRow,
     Row,
@@ -64,6 +66,9 @@ def new_session(header: SessionStart) -> SessionRow:
         repo_root=header.root or header.cwd,
         worktree=header.worktree,
         remote=header.remote,
+        root_commit=header.root_commit,
+        # A store may know better, from the checkouts and ties of its machine.
+        project=(header.remote or "").lower() or header.root_commit or header.root or header.cwd,
         user=header.user.lower() if header.user else None,
         user_name=header.user_name or None,
         machine=header.machine,
@@ -101,10 +106,16 @@ class SavedRows:
 
 
 class SessionBuilder:
-    """Adds records to a session. It holds only the rows that changed since `take_rows`."""
+    """Adds records to a session. It holds only the rows that changed since `take_rows`.
 
-    def __init__(self, session: SessionRow, saved: SavedRows) -> None:
-        self._session, self._saved = session, saved
+    `in_checkout` turns the folder of a logged path into the folder that rows give.
+    """
+
+    def __init__(
+        self, session: SessionRow, saved: SavedRows, in_checkout: Callable[[str], str] = str
+    ) -> None:
+        self._session, self._saved, self._in_checkout = session, saved, in_checkout
+        self._folders: dict[str, str] = {}
         self._prefix = session.id + "/"
         self._messages: dict[str, MessageRow] = {}
         self._calls: dict[str, CallRow] = {}
@@ -151,9 +162,17 @@ class SessionBuilder:
         rows = [session, *messages, *calls, *self._changes.values(), *self._commands.values()]
         rows += (*self._parts, *self._events)
         rows += (CopiedHistoryRow(session.id, origin) for origin in self._origins)
+        rows += (FileFolderRow(session.id, *pair) for pair in self._folders.items())
         self._messages, self._calls, self._changes, self._commands = {}, {}, {}, {}
         self._parts, self._events, self._origins = [], [], set()
         return rows
+
+    def _path(self, logged: str) -> str:
+        folder, name = posixpath.split(logged)
+        if folder not in self._folders:
+            self._folders[folder] = self._in_checkout(folder)
+        mapped = self._folders[folder]
+        return logged if mapped == folder else posixpath.join(mapped, name)
 
     def _find_saved(self, row_type: type[RowT], key: str) -> RowT | None:
         return self._saved.find(row_type, self._prefix + key) if self._has_saved_messages else None
@@ -255,7 +274,7 @@ class SessionBuilder:
             record.bare_name or record.tool,
             record.server,
             record.family or ("edit" if record.op else "other"),
-            record.file,
+            record.file and self._path(record.file),
             None if record.input is None else _encode(within_depth(record.input)).decode(),
             at,
         )
@@ -267,8 +286,9 @@ class SessionBuilder:
             key = change_id(record_id, record.file)
             self._seen.add(key)
             at, lines = call.ended_at or call.started_at, _line_counts(record)
+            path = self._path(record.file)
             self._changes[call.id, record.file] = ChangeRow(
-                call.session_id, call.id, key, at, record.file, record.op, *lines, record.diff
+                call.session_id, call.id, key, at, path, record.op, *lines, record.diff
             )
 
     def _add_late_result(self, record: ToolResult, record_id: str, at: int) -> None:
@@ -304,12 +324,12 @@ class SessionBuilder:
             call_id,
             record_id,
             at,
-            record.file,
+            self._path(record.file),
             record.op,
             *_line_counts(record),
             record.diff,
             record.via or "tool",
-            record.moved_from,
+            record.moved_from and self._path(record.moved_from),
             record.fingerprints,
         )
 
@@ -318,6 +338,8 @@ class SessionBuilder:
         for name in ("messageId", "toolCallId"):
             if isinstance(data.get(name), str):
                 data[name] = self._prefix + data[name]
+        if record.kind == "changes-unknown" and isinstance(data.get("files"), list):
+            data["files"] = [self._path(f) if isinstance(f, str) else f for f in data["files"]]
         data_json = _encode(within_depth(data)).decode()
         event = EventRow(self._prefix + record_id, self._session.id, record.kind, at, data_json)
         self._events.append(event)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -43,16 +42,12 @@ _CHANGES = f"""
         ) END, c.at)), c.op, c.moved_from, CASE WHEN ?4 THEN CAST(c.diff AS BLOB) END, ?3,
         CASE WHEN ?4 AND c.diff ISNULL THEN c.fingerprints END
     FROM file_change c WHERE c.path = ?1
-        AND (?2 ISNULL OR (SELECT {in_repository("?2")} FROM session s WHERE id = c.session_id))
+        AND (SELECT {in_repository("?2")} OR ?5 AND ifnull(s.received_in, '') = ''
+            FROM session s WHERE id = c.session_id)
 """
 _FIRST_SESSION = "SELECT min(started_at) FROM session s"
 _FIRST_SESSION_HERE = f"""
     {_FIRST_SESSION} WHERE repo_root = substr(?1, 1, length(repo_root)) OR {in_repository("?1")}
-"""
-_INNER_WORKTREES = """
-    SELECT DISTINCT substr(project_dir, length(?1) + 2) FROM session WHERE repo_root = ?1
-        AND worktree ISNULL AND substr(project_dir, 1, length(?1)) = ?1
-        AND instr(project_dir, 'worktrees')
 """
 
 
@@ -61,12 +56,13 @@ class ChangeFinder:
 
     def __init__(self, warehouse: Warehouse, checkout: Checkout) -> None:
         self.warehouse, self.checkout = warehouse, checkout
+        warehouse.learn_checkout(checkout.root)
 
     @cached_property
     def prefixes(self) -> list[tuple[str | None, str]]:
         """Each repository root and prefix under which a log may name the checkout's files.
 
-        A session may have started above the repository, elsewhere, or in a worktree that is gone.
+        A session may have started above the repository, or elsewhere.
         """
         root, top, _ = self.checkout
         prefixes: list[tuple[str | None, str]] = [(root, "")]
@@ -75,9 +71,6 @@ class ChangeFinder:
         while part := os.path.basename(folder):
             folder, prefix = os.path.dirname(folder), f"{part}/{prefix}"
             prefixes.append((folder, prefix))
-        for (started_in,) in self.warehouse.db.execute(_INNER_WORKTREES, (root,)):
-            if worktree := re.match(r"(.*worktrees/[^/]+)", started_in.replace(os.sep, "/")):
-                prefixes.append((root, worktree[1] + "/"))
         return prefixes
 
     @cached_property
@@ -120,5 +113,7 @@ class ChangeFinder:
         return [
             StoredChange._make(row)
             for root, prefix in self.prefixes
-            for row in self.warehouse.db.execute(_CHANGES, (prefix + name, root, name, with_diffs))
+            for row in self.warehouse.db.execute(
+                _CHANGES, (prefix + name, root or self.checkout.root, name, with_diffs, not root)
+            )
         ]

@@ -9,7 +9,7 @@ from agentlog_query.warehouse import Warehouse
 
 _CHANGES = f"""
     SELECT c.rowid FROM file_change c JOIN session s ON s.id = c.session_id
-    WHERE path = ?1 AND ({in_repository("?2")} OR ifnull(repo_root, '') = ?2)
+    WHERE path = ?1 AND ({in_repository("?2")} OR ifnull(project, '') = ?2)
     ORDER BY at DESC, c.rowid DESC LIMIT ? OFFSET ?
 """
 _ANY_CHANGE = f"""
@@ -21,7 +21,7 @@ _MESSAGE = "SELECT id FROM message WHERE session_id = ? AND seq = ?"
 
 
 def logged_changes(warehouse: Warehouse, root: str, path: str, limit: int = 0) -> Page[Explanation]:
-    """Return the changes logged under one name, newest first. No file is opened."""
+    """Return the changes logged under one name, newest first. `root` may be a project's id."""
     rows = warehouse.db.execute(_CHANGES, (path, root, *limit_clause(limit).parameters)).fetchall()
     return Page((row for (row,) in rows), limit).map(Reasons(warehouse).change)
 

@@ -26,7 +26,8 @@ _MAX_RESPELLED_WORDS = 3
 # If none of this many is close, nothing is.
 _JUDGED_SESSIONS = 5
 _SESSION = """
-    SELECT id, short_id, harness, title, user, user_name, repo_root, started_at
+    SELECT id, short_id, harness, title, user, user_name, repo_root,
+        (SELECT name FROM project WHERE project.id = session.project), started_at
     FROM session WHERE id = ?
 """
 
@@ -53,6 +54,7 @@ class Recalled(NamedTuple):
     user: str | None
     user_name: str | None
     repo_root: str | None
+    project_name: str | None
     started_at: int
     is_close: bool
     passages: list[Excerpt]

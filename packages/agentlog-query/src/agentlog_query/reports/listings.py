@@ -29,11 +29,12 @@ _CALLS = f"""
     FROM calls c JOIN session s ON s.id = c.session_id WHERE {{}} ORDER BY c.started_at DESC, c.id
 """
 _FILES = """
-    SELECT s.repo_root, path, count(*) AS changes, count(DISTINCT s.root_session_id) AS sessions,
+    SELECT s.project, (SELECT name FROM project WHERE id = s.project) AS project_name, path,
+        count(*) AS changes, count(DISTINCT s.root_session_id) AS sessions,
         CAST(total(lines_added) AS INTEGER) AS lines_added,
         CAST(total(lines_removed) AS INTEGER) AS lines_removed, max(at) AS last_at
     FROM changes c JOIN session s ON s.id = c.session_id WHERE instr(lower(path), lower(?))
-    GROUP BY path, s.repo_root ORDER BY last_at DESC, path
+    GROUP BY path, s.project ORDER BY last_at DESC, path
 """
 _MESSAGES = """
     SELECT s.id AS session, s.short_id, m.id AS message, m.created_at AS at, (

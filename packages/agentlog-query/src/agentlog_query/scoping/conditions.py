@@ -137,16 +137,24 @@ def _text(text: str) -> Sql:
 
 
 def _project(typed: str, cwd: str) -> Sql:
-    """Match the end of the session's folder, its repository's folder or its origin."""
+    """Match a project by its name, or by the end of its id or of a checkout's folder.
+
+    A session also matches by the end of its own folder or origin.
+    """
     if typed.startswith((".", "~")):
         typed = os.path.realpath(os.path.join(cwd, os.path.expanduser(typed)))
     ending = "/" + typed.replace("\\", "/").strip("/")
+
+    def ends(*columns: str) -> Sql:
+        text = "lower(substr('/' || replace({}, '\\', '/'), ?)) = lower(?)"
+        return any_of(Sql(text.format(column), (-len(ending), ending)) for column in columns)
+
     return any_of(
-        Sql(
-            f"lower(substr('/' || replace(s.{column}, '\\', '/'), ?)) = lower(?)",
-            (-len(ending), ending),
-        )
-        for column in ("repo_root", "project_dir", "remote")
+        [
+            ends("id", "name").inside("s.project IN (SELECT id FROM project WHERE {})"),
+            ends("root").inside("s.project IN (SELECT project FROM checkout WHERE {})"),
+            ends("s.repo_root", "s.project_dir", "s.remote"),
+        ]
     )
 
 

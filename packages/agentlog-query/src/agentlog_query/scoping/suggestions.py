@@ -13,7 +13,7 @@ _KNOWN_VALUES = {
     "harness": "SELECT harness FROM session UNION SELECT id FROM harness",
     "agent": "SELECT agent FROM session UNION SELECT harness FROM session",
     "model": "SELECT DISTINCT model FROM message",
-    "project": "SELECT DISTINCT repo_root FROM session",
+    "project": "SELECT repo_root FROM session UNION SELECT name FROM project",
     "user": "SELECT user FROM session UNION SELECT user_name FROM session UNION SELECT 'me'",
     "branch": "SELECT DISTINCT git_branch FROM message",
     "file": "SELECT DISTINCT path FROM file_change",

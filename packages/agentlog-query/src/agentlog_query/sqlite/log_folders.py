@@ -129,6 +129,24 @@ def changed_folders(warehouse: Database, folders: Iterable[LogFolder]) -> list[L
     return [folder for folder in folders if folder.has_changed(warehouse.state(folder.state_name))]
 
 
+def project_folders(warehouse: Database, root: str | None) -> list[LogFolder]:
+    """Like `log_folders`, with those of the project's other checkouts."""
+    folders = log_folders(warehouse.home, root)
+    for clone in other_checkouts(warehouse, root):
+        folders += (f for f in log_folders(warehouse.home, clone) if f.root == clone)
+    return folders
+
+
+def other_checkouts(warehouse: Database, root: str | None) -> list[str]:
+    """Return the other checkouts of the project that is checked out at `root`."""
+    query = """
+        SELECT other.root FROM checkout own JOIN checkout other USING (project)
+        WHERE CAST(own.root AS BLOB) = ? AND other.root != own.root
+    """
+    rows = warehouse.db.execute(query, (root.encode(errors="replace"),)) if root else ()
+    return [other for (other,) in rows]
+
+
 def index_again(warehouse: Database) -> None:
     """Have the next refresh look at every log, whatever the digests say."""
     warehouse.db.execute("DELETE FROM index_state WHERE name LIKE 'folder %'")

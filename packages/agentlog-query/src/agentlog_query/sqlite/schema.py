@@ -63,6 +63,19 @@ TABLES = {
         user_name="that person's name",
         machine="the host name of the computer that it ran on",
         start_commit="the commit that was checked out when it started",
+        project="its repository's origin, else its root commit, else its folder",
+        root_commit="its repository's first commit",
+        received_in="the project that it was pulled in; '' if it was imported without one",
+    ),
+    "project": Description(
+        "A repository, wherever it is checked out.",
+        id="as in session.project",
+        name="the short name that lists show",
+    ),
+    "checkout": Description(
+        "A folder on this machine that holds a project, or did when it was last seen.",
+        root="the main checkout, not a linked worktree",
+        state="its origin and age, by which a change is noticed",
     ),
     "message": Description(
         "A prompt, a model request with its response, a tool's output or text from the client.",
@@ -236,6 +249,11 @@ TABLES = {
         unknown_records="of a later format",
         corrections="records that correct earlier ones",
         role="counted | cloned (a clone's copy) | ignored (a false claim to the id)",
+    ),
+    "file_folder": Description(
+        "A folder in which a session used files.",
+        logged="as its log has it",
+        folder="as its rows have it: from the top of the checkout, once that is known",
     ),
     "index_state": Description(
         "What each folder looked like when it was last indexed, and work left to finish."

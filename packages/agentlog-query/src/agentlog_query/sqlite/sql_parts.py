@@ -34,17 +34,23 @@ ALWAYS = Sql("1")
 
 
 def in_repository(root: str) -> str:
-    """Return the condition on `session s` for the repository in the placeholder `root`.
+    """Return the condition on `session s` for the project at the placeholder `root`.
 
-    A session belongs to one repository, but also shows in each clone that has a log of it.
+    A session belongs to one project, but also shows in each checkout that has a log of it.
     """
+    project = f"SELECT project FROM checkout WHERE root = {root}"
     held = f"SELECT session_id FROM log_file WHERE repo_root = {root} AND role != 'ignored'"
-    return f"(s.repo_root = {root} OR s.id IN ({held}))"
+    in_folder = f"s.repo_root = {root} AND ifnull(s.received_in, '') = ''"
+    return (
+        f"(coalesce(s.project = ({project}), {in_folder})"
+        f" OR s.id IN ({held}) AND s.repo_root IS NOT {root})"
+    )
 
 
 def repository_condition(root: str | None) -> Sql:
-    """Return the condition on `session s` for one repository, or for all if `root` is None."""
-    return _Bracketed(in_repository("?"), (root, root)) if root else ALWAYS
+    """Return the condition on `session s` for a checkout's project, or all if `root` is None."""
+    text = in_repository("?")
+    return _Bracketed(text, (root,) * text.count("?")) if root else ALWAYS
 
 
 def select_values(values: Iterable[object]) -> Sql:

@@ -21,6 +21,7 @@ REMOVALS = "removals"
 MOVES = "moves"
 # Named like a log folder's state, so that `index_again` clears it too.
 RECEIVED = "folder received"
+PROJECTS = "projects"
 # Work that a killed command leaves for the next.
 # As JSON: the sessions being forgotten or redacted, and the logs that could not be changed.
 FORGETTING = "forgetting"
@@ -38,6 +39,8 @@ SOURCES = "sources"
 DROPPED = "dropped"
 # When the machine had started, in epoch seconds, as of the last check for such damage.
 MACHINE_STARTED = "machine started"
+# How the names of the states begin that say what was searched for ties to a project.
+SEARCHED = "searched "
 # The `RULES_VERSION` that made the rows.
 RULES = "rules"
 
@@ -46,6 +49,7 @@ RULES = "rules"
 STAMPS: dict[str, Callable[[Home], str | None]] = {
     LABELS: lambda home: file_stamp(home.labels),
     MOVES: lambda home: file_stamp(home.moves),
+    PROJECTS: lambda home: file_stamp(home.projects),
     REMOVALS: removals_digest,
     RECEIVED: received_digest,
     RULES: lambda home: str(RULES_VERSION),

@@ -35,23 +35,16 @@ GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "user",
 _STARTED_BY_FIELDS = ("agent", "by")
 # A subagent's requests count for its top-level session.
 _OF_TOP = "SELECT s.id, {} FROM session s JOIN session top ON top.id = s.root_session_id"
-# A session from before its checkout had an origin joins those from after.
-_PROJECT = """
-    WITH origin AS (
-        SELECT repo_root, remote, max(started_at) FROM session
-        WHERE remote NOTNULL GROUP BY repo_root
-    )
-    SELECT s.id, coalesce(top.remote, origin.remote, top.repo_root)
-    FROM session s JOIN session top ON top.id = s.root_session_id
-        LEFT JOIN origin ON origin.repo_root = top.repo_root
-"""
 _BY_SESSION = {
-    "project": _PROJECT,
+    "project": _OF_TOP.format("top.project"),
     "agent": _OF_TOP.format("top.harness"),
     "user": _OF_TOP.format(PERSON.format("top")),
     "session": _OF_TOP.format("top.id"),
 }
-_SESSION_NAMES = "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})"
+_NAMES = {
+    "project": "SELECT id, name FROM project WHERE id IN ({})",
+    "session": "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})",
+}
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
 # A column that a migration added is NULL in the slots from before it.
 _SLOTS = f"""
@@ -131,7 +124,7 @@ class UsageReport(NamedTuple):
     rows: dict[str | None, UsageTotals]
     total: UsageTotals
     left_out: int
-    # By session, the short id and title of each row.
+    # The name of each project, or the short id and title of each session.
     names: dict[str | None, str]
 
     @property
@@ -163,8 +156,8 @@ def usage_by(
         rows = rows[-limit:]
     else:
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
-    sessions = [name for name, _ in rows] if by == "session" else []
-    names = dict(warehouse.db.execute(*select_values(sessions).inside(_SESSION_NAMES)))
+    ids = select_values(name for name, _ in rows)
+    names = dict(warehouse.db.execute(*ids.inside(_NAMES[by]))) if by in _NAMES else {}
     if by == "user":
         names = full_names(warehouse)
     return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows), names)

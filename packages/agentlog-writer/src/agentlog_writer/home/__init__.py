@@ -76,6 +76,7 @@ class Home:
         self.repositories = path / "repositories"
         self.moves = self.repositories / "moves"
         self.ties = path / "ties" / "ties.json"
+        self.projects = path / "projects" / "projects.json"
         self.removals = SessionFiles(path / "removed", ".json")
         self.known_secrets = path / "known-secrets"
         self.addresses = path / "addresses"

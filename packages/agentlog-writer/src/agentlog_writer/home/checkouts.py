@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from agentlog_format.layout import FOLDER
 from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
-from agentlog_writer.home.paths import absolute, is_absolute
+from agentlog_writer.home.paths import absolute, is_absolute, real_path
 
 _WORKTREES = os.sep.join(("", ".git", "worktrees", ""))
 
@@ -22,6 +23,16 @@ class Checkout(NamedTuple):
     root: str
     top: str
     common_git_dir: str | None = None
+
+
+class CheckoutState(NamedTuple):
+    """The facts that decide a checkout's project, as far as git's files show them."""
+
+    # As `host/path`, or the real path of a repository on this machine.
+    origin: Optional[str]
+    # When it was created or cloned, in epoch ms, or 0 if nothing shows that.
+    created_at: int
+    has_commits: bool
 
 
 def find_checkout(home: Home, folder: str | os.PathLike[str]) -> Checkout | None:
@@ -116,6 +127,42 @@ def has_same_path(one: str | None, other: str | None) -> bool:
 def origin_of(checkout: Checkout | None) -> str | None:
     """Return the `project_address` of the origin, which may be a local folder."""
     return project_address((checkout and _origin_url(checkout)) or "")
+
+
+def checkout_state(home: Home, root: str) -> CheckoutState | None:
+    """Return the state of the main checkout at `root`, or None if that folder is not one."""
+    checkout = find_checkout(home, root) if os.path.isdir(root) else None
+    if not (checkout and checkout.root == root):
+        return None
+    if not (git_dir := checkout.common_git_dir):
+        return CheckoutState(None, 0, has_commits=False)
+    url, created_at = (_origin_url(checkout) or "").removeprefix("file://"), 0
+    origin = project_address(url)
+    if url and (is_absolute(url) or ":" not in url):
+        origin = real_path(absolute(url, root)).removesuffix("/.git")
+    with suppress(OSError):
+        # Git writes this file once, as it creates the repository.
+        created_at = os.stat(os.path.join(git_dir, "description")).st_mtime_ns // 1_000_000
+    has_commits = True
+    with suppress(OSError):
+        has_branches = bool(os.listdir(os.path.join(git_dir, "refs", "heads")))
+        has_commits = has_branches or os.path.exists(os.path.join(git_dir, "packed-refs"))
+    return CheckoutState(origin, created_at, has_commits)
+
+
+def refs_stamp(home: Home, root: str) -> str:
+    """Return a text that differs once a checkout has new commits. Git replaces a ref's file."""
+    checkout = find_checkout(home, root)
+    if not (checkout and (git_dir := checkout.common_git_dir)):
+        return ""
+    paths = [os.path.join(git_dir, name) for name in ("packed-refs", "reftable", "logs/HEAD")]
+    paths += (folder for folder, _, _ in os.walk(os.path.join(git_dir, "refs")))
+    modified = size = 0
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            modified, size = modified + status.st_mtime_ns, size + status.st_size
+    return f"{modified} {size}"
 
 
 def _origin_url(checkout: Checkout) -> str | None:

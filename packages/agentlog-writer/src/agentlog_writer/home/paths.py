@@ -44,6 +44,19 @@ def is_within(path: str | None, folder: str) -> bool:
     return bool(path) and os.path.normcase(f"{path}/").startswith(prefix)
 
 
+def is_gone(folder: str) -> bool:
+    """Hidden entries do not count: an agent or editor may recreate its own in a removed folder."""
+    if not is_local(folder):
+        return True
+    try:
+        with os.scandir(folder) as entries:
+            return all(entry.name.startswith(".") for entry in entries)
+    except FileNotFoundError:
+        return True
+    except OSError:
+        return False
+
+
 def upwards(path: str) -> Iterator[str]:
     """Yield a path as `absolute` returns it, then each folder above it but the root."""
     while path.strip("/"):

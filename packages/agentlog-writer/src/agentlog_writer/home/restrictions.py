@@ -30,8 +30,16 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, linked_worktrees, origin_of
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.moves import all_moves, moved_path
-from agentlog_writer.home.paths import absolute, is_absolute, is_local, is_within, real_path
+from agentlog_writer.home.paths import (
+    absolute,
+    is_absolute,
+    is_gone,
+    is_local,
+    is_within,
+    real_path,
+)
 from agentlog_writer.home.policies import make_policy
+from agentlog_writer.home.projects import LINKED, Projects
 from agentlog_writer.home.repositories import Repository, follow_move, locate, repository_entries
 from agentlog_writer.home.ties import Ties
 from agentlog_writer.privacy.config import FAILURES, NO_CAP, REPOSITORY_KEYS, SWITCHES
@@ -116,6 +124,10 @@ class Restrictions:
     def ties(self) -> Ties:
         return Ties(self.home)
 
+    @cached_property
+    def _projects(self) -> Projects:
+        return Projects(self.home)
+
     def save_findings(self) -> None:
         """Save what lookups have found so far: repositories that have moved, and new ties."""
         roots, self._roots_seen = self._roots_seen, []
@@ -188,7 +200,7 @@ class Restrictions:
             return False
         if not is_local(folder):
             return True
-        if is_within(user_home, folder) or _has_content(folder):
+        if is_within(user_home, folder) or not is_gone(folder):
             return False
         if not (checkout := find_checkout(self.home, folder)):
             return True
@@ -270,8 +282,14 @@ class Restrictions:
             return frozenset([self.roots[path]])
         if path in self._initialised:
             return NONE
-        tied = self.ties.keys_for(path) if follow_ties else ()
+        tied = [*self.ties.keys_for(path), *self._linked_keys(path)] if follow_ties else ()
         return frozenset(tied) if tied and self.is_unknown(path) else None
+
+    def _linked_keys(self, folder: str) -> list[str]:
+        """Return the restricted repositories whose project the user has linked a folder to."""
+        linked = {tie.project for tie in self._projects.ties_of(folder) if tie.reason == LINKED}
+        roots = self.restricted.items() if linked else ()
+        return [key for key, entry in roots if self._projects.project_at(entry.root) in linked]
 
     def _keys_of_checkout(self, checkout: Checkout, repository: Repository | None) -> Keys:
         keys = []
@@ -282,6 +300,7 @@ class Restrictions:
         if not (repository and (repository.periods or repository.has_stops)):
             git_dir, origin = absolute(checkout.common_git_dir or "/"), origin_of(checkout)
             keys += [key for root, key in self.roots.items() if is_within(git_dir, f"{root}/.git")]
+            keys += self._linked_keys(checkout.root)
             if origin:
                 keys += self.ties.keys_for(origin)
                 # The origin may be a restricted repository's own folder.
@@ -291,14 +310,3 @@ class Restrictions:
             # The checkout may be deleted before its sessions are read again.
             self.ties.add(top, key)
         return frozenset(keys)
-
-
-def _has_content(folder: str) -> bool:
-    """Hidden entries do not count: an agent or editor may recreate its own in a removed folder."""
-    try:
-        with os.scandir(folder) as entries:
-            return any(not entry.name.startswith(".") for entry in entries)
-    except FileNotFoundError:
-        return False
-    except OSError:
-        return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -67,7 +66,7 @@ def _costs(history: History, params: PageParams, by: str) -> Iterator[Bar]:
             session = history.session(group)
             label = session.title or session.short_id
         elif by == "project":
-            label = os.path.basename(label) or label
+            label = report.label(group)
         size = (usage.cost or 0) if report.total.cost else usage.tokens
         link = usage_link(params, by, group)
         yield Bar(label, link, cost_text(usage), {"teal": size}, f"{tokens_text(usage)} tokens")

@@ -46,7 +46,9 @@ def file_page() -> str:
         refusal = str(error)
     view = "history" if refusal or params["view"] == "history" else "blame"
     is_slow = size > _MAX_BYTES_AT_ONCE
-    return render_template("file.html", params=params, view=view, refusal=refusal, is_slow=is_slow)
+    name = current_history().project_named(params["repository"]).name
+    facts = {"view": view, "refusal": refusal, "is_slow": is_slow, "project_name": name}
+    return render_template("file.html", params=params, **facts)
 
 
 @routes.get("/file/prompt")
@@ -109,16 +111,16 @@ def _changes_behind_line(history: History, params: PageParams) -> list[Explanati
     return history.why(Target(location, range(line, line + 1))).rows
 
 
-def _readable_location(history: History, root: str, path: str) -> Location:
+def _readable_location(history: History, project: str, path: str) -> Location:
     """Return a file of a repository that the user has used agentlog in, or is serving from.
 
     An address or a log can name any path, so the page opens a file only through this check.
+    `project` is a project's id, or the folder of one checkout.
     """
-    checkout = find_checkout(history.home, os.getcwd())
-    if not (checkout and checkout.root == root):
-        is_known = any(repository.root == root for repository in all_repositories(history.home))
-        checkout = find_checkout(history.home, root) if is_known else None
-    if not (checkout and checkout.root == root):
+    roots = history.checkouts_of(project) or [project]
+    known = (each.root for each in all_repositories(history.home) if each.root in roots)
+    found = (find_checkout(history.home, folder) for folder in (os.getcwd(), *known))
+    if not (checkout := next((each for each in found if each and each.root in roots), None)):
         raise NotReadableError(
             "the page opens files only in repositories that it knows; run `agentlog init` or"
             " `agentlog serve` in this one"
@@ -133,7 +135,7 @@ def _readable_location(history: History, root: str, path: str) -> Location:
     is_internal = {".git", FOLDER} & set(inside.lower().split("/"))
     if is_internal or is_secret_file(inside) or is_secret_file(path):
         raise NotReadableError("this file may hold secrets, so the page does not open it")
-    is_logged = history.has_logged_change(root, inside)
+    is_logged = history.has_logged_change(checkout.root, inside)
     if not (is_logged or try_git(checkout.top, "ls-files", "--", f":(literal){inside}")):
         raise NotReadableError("the page opens only files that git tracks or a session changed")
     return Location(checkout, inside)

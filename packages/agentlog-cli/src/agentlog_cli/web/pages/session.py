@@ -112,7 +112,7 @@ def _entry_name(position: int | None, entry: ConversationEntry) -> str:
 
 
 def _file_link(session: SessionInfo, path: str) -> str:
-    return address("/file", repository=session.repo_root, path=path)
+    return address("/file", repository=session.project, path=path)
 
 
 @panel("chunk", is_cached=False)

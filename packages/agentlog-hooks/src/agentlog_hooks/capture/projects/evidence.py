@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from agentlog_format import Event, FileChange, Record, ToolCall
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.git_output import MADE_COMMIT, PULL_REQUEST, PUSHED_TO
 from agentlog_writer.appending.used_paths import call_folder, steps_with_folders
 from agentlog_writer.home.checkouts import project_address
-from agentlog_writer.home.paths import absolute
+from agentlog_writer.home.paths import absolute, is_absolute
 
 # These bound the memory and the git work that one session costs.
 _MAX_COMMITS = 100
@@ -20,7 +21,7 @@ _MAX_LINES_PER_FILE = 40
 # Shorter lines, such as `return nil`, turn up in every project.
 _MIN_LINE_CHARS = 16
 # Agents write these files alike in unrelated projects.
-_IS_BOILERPLATE = re.compile(
+is_boilerplate = re.compile(
     r"(?i)/(?:\.[^/]*|licen[sc]e[^/]*|copying|[^/]*[.-]lock(?:\.\w+)?|go\.sum|package\.json"
     r"|tsconfig[^/]*|[^/]*\.config\.\w+|agents\.md|claude\.md)$|/\.github/"
 ).search
@@ -32,6 +33,18 @@ _SEEN_COMMIT = re.compile(
     re.MULTILINE,
 )
 _ORIGIN = re.compile(r"^origin\t(\S+) \(fetch\)", re.MULTILINE)
+# `cat <<END > file` or `cat > file <<END`, up to the end of its line.
+_HERE_DOCUMENT = re.compile(
+    r"""\bcat (?=[^\n|]{0,500}?<<-? ?['"]?(\w+))"""
+    r"""[^\n>|]{0,500}>>? ?['"]?([^\s'"$<>]+)[^\n]{0,500}\n"""
+)
+
+
+class LoggedCommit(NamedTuple):
+    """The epoch ms and the text of the call that made a commit."""
+
+    at: int
+    command: str
 
 
 class AddedLines(NamedTuple):
@@ -49,6 +62,9 @@ class ProjectEvidence:
         self.origin: str | None = None
         # Where it pushed or opened pull requests. From a fork, that may be the upstream project.
         self.addresses: set[str] = set()
+        self.pushes: set[str] = set()
+        # The commits that its log says it made. A log does not have their subjects.
+        self.logged_commits: dict[str, LoggedCommit] = {}
         # Subjects by commit id. A short id could match by chance; a full one needs no subject.
         self.made_commits: dict[str, str] = {}
         self.made_root_commit = False
@@ -67,6 +83,17 @@ class ProjectEvidence:
         urls = (scheme + repository for scheme, repository, _ in re.findall(PULL_REQUEST, text))
         self.addresses.update(filter(None, map(project_address, urls)))
 
+    def add_event(self, kind: str, data: Mapping[str, Any], at: int, command: str = "") -> None:
+        """Add a logged commit, push or pull request."""
+        if kind == "pull_request":
+            self.add_pull_requests(str(data.get("url")))
+        elif kind == "push" and isinstance(remote := data.get("remote"), str):
+            self.pushes.add(remote)
+            self.addresses.add(remote)
+        elif len(self.logged_commits) < _MAX_COMMITS:
+            for commit in re.findall(r"\A[0-9a-f]{7,64}\Z", str(data.get("commit"))):
+                self.logged_commits[commit] = LoggedCommit(at, command)
+
     def add_git_output(self, output: str) -> None:
         urls = PUSHED_TO.findall(output) + _ORIGIN.findall(output)
         self.addresses.update(filter(None, map(project_address, urls)))
@@ -80,7 +107,7 @@ class ProjectEvidence:
                 self.seen_commits[full or short] = subject.strip()
 
     def add_diff(self, file: str, diff: str, at: int) -> None:
-        if _IS_BOILERPLATE(file) or (file not in self.edits and len(self.edits) >= _MAX_FILES):
+        if is_boilerplate(file) or (file not in self.edits and len(self.edits) >= _MAX_FILES):
             return
         added = (line[1:].strip() for line in diff.split("\n") if line.startswith("+"))
         if lines := [line for line in added if len(line) >= _MIN_LINE_CHARS]:
@@ -98,10 +125,9 @@ class EvidenceByFolder(defaultdict[str, ProjectEvidence]):
         """Add what a record shows. Pass it before the policy has removed a call's output."""
         if isinstance(record, (ToolCall, FileChange)) and record.file and record.diff:
             self[cwd].add_diff(absolute(record.file, cwd), record.diff, to_ms(record.t))
-        elif isinstance(record, Event) and record.kind == "pull_request":
-            # One that the client linked. Where a command opened one is judged from its call.
-            if "toolCallId" not in record.data:
-                self[cwd].add_pull_requests(str(record.data.get("url")))
+        elif isinstance(record, Event) and record.kind in ("commit", "push", "pull_request"):
+            if folder := event_folder(record.data, cwd):
+                self[folder].add_event(record.kind, record.data, to_ms(record.t))
         elif isinstance(record, ToolCall):
             command = (record.input or {}).get("command")
             if isinstance(command, str) and re.search(r"\b(?:git|gh|glab)\b", command):
@@ -124,6 +150,25 @@ class EvidenceByFolder(defaultdict[str, ProjectEvidence]):
             evidence.add_git_output(output)
             if opens_pull_request:
                 evidence.add_pull_requests(output)
+
+
+def event_folder(data: Mapping[str, Any], cwd: str) -> str:
+    """Return the folder that a git event is about, or "". A client's own link has no call."""
+    return str(data.get("folder", "" if "toolCallId" in data else cwd))
+
+
+def written_by_command(call: ToolCall, cwd: str) -> Iterator[tuple[str, str]]:
+    """Yield each file that a command wrote from a here-document, with its lines as a diff."""
+    command, cwd = str((call.input or {}).get("command")), call_folder(call, cwd)
+    position, changes_folder = 0, False
+    while found := _HERE_DOCUMENT.search(command, position):
+        changes_folder |= bool(re.search(r"\b(?:cd|pushd) ", command[position : found.end()]))
+        if (position := command.find(f"\n{found[1]}", found.end() - 1)) < 0:
+            return
+        file = absolute(found[2], cwd)
+        # Agents and tools keep their scratch files in hidden folders.
+        if (is_absolute(found[2]) or not changes_folder) and "/." not in file.removeprefix(cwd):
+            yield file, "+" + command[found.end() : position].replace("\n", "\n+")
 
 
 def _added_worktree(arguments: list[str]) -> str | None:

@@ -25,6 +25,7 @@ from agentlog_query.sqlite.index.archives import is_archive
 from agentlog_query.sqlite.index.copies import is_barred, is_wholly_barred
 from agentlog_query.sqlite.index.indexer import Indexer
 from agentlog_query.sqlite.index.log_reading import lines_of, read_header
+from agentlog_query.sqlite.index.projects import drop_forgotten_projects
 from agentlog_query.sqlite.index.received import removal_of_log
 from agentlog_query.sqlite.label_file import (
     LABELS_OF_SESSION,
@@ -72,6 +73,7 @@ def apply_removals(warehouse: Database) -> None:
     home.erase_sessions([each.session_id for each in all_removals(home) if each.is_forgotten])
     with indexer.transaction(), changing_labels(warehouse) as change_labels:
         if erased := _Eraser(warehouse, change_labels).run():
+            drop_forgotten_projects(warehouse)
             rewriting.reindex_later(warehouse, indexer, erased)
         # A log may have been skipped because the record of its removal was damaged.
         index_again(warehouse)

@@ -29,6 +29,7 @@ from agentlog_query.sqlite.index.ownership import (
     read_claim,
     role_without_earlier_log,
 )
+from agentlog_query.sqlite.index.projects import ProjectAssigner, name_projects, reassign_sessions
 from agentlog_query.sqlite.index.received import mark_received, removal_of_log, session_folder
 from agentlog_query.sqlite.log_folders import COUNTED, LogFolder
 from agentlog_query.sqlite.stored_rows import StoredSession, load_row, save_rows
@@ -43,6 +44,7 @@ TRANSACTION_BYTES = 4 * 1024 * 1024
 SESSION_TABLES = (
     *("log_file", "message", "part", "tool_call", "file_change", "event", "session_command"),
     *("copied_history", "turn", "launch", "stated_parent", "echoed_change", "usage_slot"),
+    "file_folder",
 )
 
 # FTS5 keeps a row in `part_fts_docsize` for each text that it has indexed.
@@ -68,6 +70,7 @@ class Indexer:
         self._home = warehouse.home
         self._changed: set[str] = set()
         self._moves = all_moves(warehouse.home)
+        self._assigner = ProjectAssigner(warehouse)
         self._db.execute("PRAGMA cache_size = -16000")
 
     def index_folders(self, folders: Iterable[LogFolder]) -> None:
@@ -111,6 +114,24 @@ class Indexer:
                         break
                 warehouse.set_state(states.RULES, progress)
 
+    def apply_projects(self) -> None:
+        """Follow a change to checkouts or ties, and index again the sessions whose paths change.
+
+        The state is set last, so that a run that is killed is continued.
+        """
+        warehouse = self._warehouse
+        with warehouse.writing():
+            stamp = warehouse.current_stamp(states.PROJECTS)
+            waiting = reassign_sessions(warehouse)
+            name_projects(warehouse)
+        while waiting:
+            with self.transaction():
+                read = 0
+                while waiting and read < TRANSACTION_BYTES:
+                    self.rebuild([session_id := waiting.pop()])
+                    read += sum(log.size for log in logs_of(warehouse, session_id))
+        warehouse.set_state(states.PROJECTS, stamp)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Run a block of changes, then update the text index and the derived tables."""
@@ -123,6 +144,8 @@ class Indexer:
             self._db.execute(_MAKE_SEARCHABLE)
             add_passages(self._db, self._changed)
             derived.update(self._db, self._changed)
+            if self._changed:
+                name_projects(self._warehouse)
 
     def rebuild(self, session_ids: Sequence[str]) -> bool:
         """Index sessions from their start, each without the records that one before it has.
@@ -252,6 +275,8 @@ class Indexer:
         session = new_session(counted[0].header)
         session.repo_root = owning_repository(self._home, counted)
         session.is_received = all(claim.is_received for claim in counted)
+        if source := counted[0].source:
+            session.received_in = source.project or ""
         return session
 
     def _add_records(
@@ -262,7 +287,8 @@ class Indexer:
     ) -> None:
         """Write the rows of the records that were not pruned, in batches that bound the memory."""
         stored = StoredSession(self._db, session.id)
-        builder, removal = SessionBuilder(session, stored), find_removal(self._home, session.id)
+        builder = SessionBuilder(session, stored, self._assigner.assign(session))
+        removal = find_removal(self._home, session.id)
         is_copy = (copy_filter or CopyFilter(self._home)).is_counted_elsewhere
         unsaved_bytes = 0
         for record, record_id, size in entries:

@@ -35,6 +35,7 @@ def apply_moves(warehouse: Database) -> None:
             )
         # No prune or forget could reach its logs since it moved, so apply them again.
         warehouse.set_state(states.REMOVALS, None)
+        warehouse.set_state(states.PROJECTS, "outdated")
         index_again(warehouse)
         warehouse.set_state(_APPLIED_STATE, str(len(moves)))
         warehouse.set_state(states.MOVES, stamp)

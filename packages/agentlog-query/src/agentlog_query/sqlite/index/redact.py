@@ -18,6 +18,7 @@ from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
 from agentlog_query.sqlite.index.log_reading import LogFileRow, lines_of
 from agentlog_query.sqlite.index.untyped_output import withhold_from_lines, withhold_from_rows
 from agentlog_query.sqlite.label_file import changing_labels
+from agentlog_query.sqlite.sql_parts import in_repository
 from agentlog_query.sqlite.stored_rows import load_rows
 from agentlog_writer.errors import LockTimeoutError
 from agentlog_writer.home.config import load_config
@@ -32,8 +33,9 @@ _TEXT_COLUMNS = (
     ("echoed_change", "session_id", "diff"),
     ("event", "session_id", "data_json"),
 )
-_IN_SCOPE = """
-    ?1 ISNULL OR repo_root = ?1 OR session_id IN (SELECT id FROM session WHERE repo_root = ?1)
+_IN_SCOPE = f"""
+    ?1 ISNULL OR repo_root = ?1 OR session_id IN (
+        SELECT id FROM session s WHERE repo_root = ?1 OR {in_repository("?1")})
 """
 
 
@@ -45,7 +47,7 @@ class Redacted(NamedTuple):
 
 
 def redact_stored(warehouse: Database, redactor: Redactor, root: str | None) -> Redacted:
-    """Redact the logs, copies and rows of one repository's sessions, or of all."""
+    """Redact the logs, copies and rows of one project's sessions, or of all."""
     logs = list(load_rows(warehouse.db, LogFileRow, _IN_SCOPE, root))
     files = [list(rewriting.files_of(warehouse.home, [log])) for log in logs]
     # Twice: a secret recognised by its context in one log may have none in an earlier log.

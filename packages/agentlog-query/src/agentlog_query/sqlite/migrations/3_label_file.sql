@@ -18,3 +18,13 @@ INSERT INTO index_state SELECT 'old archives', 'waiting' FROM pragma_user_versio
 DELETE FROM index_state WHERE name LIKE 'folder %';
 
 ALTER TABLE tool_call ADD COLUMN result_is_excerpt INTEGER DEFAULT 0;
+ALTER TABLE session ADD COLUMN project TEXT;
+ALTER TABLE session ADD COLUMN root_commit TEXT;
+ALTER TABLE session ADD COLUMN received_in TEXT;
+CREATE INDEX session_project ON session (project, repo_root);
+CREATE TABLE project (id TEXT, name TEXT, PRIMARY KEY (id)) WITHOUT ROWID;
+CREATE TABLE checkout (root TEXT, project TEXT, state TEXT, PRIMARY KEY (root)) WITHOUT ROWID;
+CREATE TABLE file_folder (
+    session_id TEXT, logged TEXT, folder TEXT, PRIMARY KEY (session_id, logged)
+) WITHOUT ROWID;
+INSERT INTO index_state VALUES ('projects', 'unassigned');
