@@ -17,6 +17,7 @@ SUFFIX = ".jsonl"
 
 _MAX_NAME_BYTES = 200
 _STAMP = "%Y-%m-%d_%H%M%S%f"
+_PIECE = r"\.piece\d{13}\.jsonl\Z"
 _NAME = r"(\d{4}-\d\d-\d\d_\d{12})_(?:([^_]+)_)?(.+)\.jsonl"
 
 
@@ -41,6 +42,20 @@ def log_name(started: datetime, agent: str, short_id: str) -> str:
     return f"{started.strftime(_STAMP)}_{agent}_{short_id}{SUFFIX}"
 
 
+def piece_name(name: str, number: int) -> str:
+    """Return the name of one piece of a log. Pieces sort by their number, after the log itself."""
+    return f"{name.removesuffix(SUFFIX)}.piece{number:013}{SUFFIX}"
+
+
+def whole_log_name(name: str) -> str:
+    """Return the name of the log that a piece belongs to. Any other name stays as it is."""
+    return re.sub(_PIECE, SUFFIX, name) if ".piece" in name else name
+
+
+def is_piece(name: str) -> bool:
+    return whole_log_name(name) != name
+
+
 def is_log_name(name: str) -> bool:
     """Tell whether a file name has the form of a log's, with or without the agent."""
     return bool(re.fullmatch(_NAME, name))
@@ -48,7 +63,7 @@ def is_log_name(name: str) -> bool:
 
 def parse_log_name(name: str) -> LogName | None:
     """Read either form of file name; return None for any other name."""
-    match = re.fullmatch(_NAME, name)
+    match = re.fullmatch(_NAME, whole_log_name(name))
     if not match:
         return None
     try:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from agentlog_format.layout import whole_log_name
 from agentlog_query.errors import NotFoundError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.filters.syntax import Term
@@ -155,7 +156,7 @@ def log_names(warehouse: Warehouse, session_ids: list[str]) -> set[str]:
     """Return the file names of some sessions' logs."""
     query = "SELECT path FROM log_file WHERE session_id = ?"
     rows = (row for each in session_ids for row in warehouse.db.execute(query, (each,)))
-    return {os.path.basename(path) for (path,) in rows}
+    return {whole_log_name(os.path.basename(path)) for (path,) in rows}
 
 
 def with_subagents(warehouse: Warehouse, session_id: str) -> list[str]:

@@ -21,6 +21,7 @@ from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_fold
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.pieces import finish_pieces
 from agentlog_writer.home.repositories import repair_repository, start_recording, stop_recording
 from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
 from agentlog_writer.privacy.config import REPOSITORY_KEYS, Config
@@ -104,6 +105,7 @@ def stop(home: Home, folder: str) -> StopResult:
     repository = stop_recording(home, root)
     wait_for_open_writers()
     catch_up(home, root)
+    finish_pieces(home, root)
     discard_repository_snapshots(home, root)
     removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS if agent.installer}
     # A global config that cannot be read must not fail a stop. The next capture does this too.

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentlog_cli.operations.reading import RebuiltError, open_warehouse, remember_config
 from agentlog_format.ids import full_id
+from agentlog_format.layout import whole_log_name
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.stamps import size_of
 from agentlog_hooks.agents import AGENTS, Agent
@@ -27,6 +28,7 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home
 from agentlog_writer.home.locks import FileLock
+from agentlog_writer.home.pieces import finish_pieces
 from agentlog_writer.home.removals import is_forgotten
 from agentlog_writer.home.repositories import all_repositories
 
@@ -116,6 +118,7 @@ def _import_all(
         warehouse.refresh()
     if damaged := warehouse.listed(states.DAMAGED_LOGS):
         _restore(warehouse, scans, set(damaged), other_home)
+    finish_pieces(warehouse.home)
     reports, harnesses = zip(*(scan.results() for scan in scans.values()))
     sync_records.save_harnesses(warehouse, harnesses)
     # Last, because a saved source is not read again to learn its client's version.
@@ -243,7 +246,10 @@ class _StoreScan:
             location=location,
             is_found=self._location.exists(),
             sessions=sessions,
-            updated_sessions=sum(len(set(map(os.path.basename, c.logs))) for c in self._captures),
+            updated_sessions=sum(
+                len({whole_log_name(os.path.basename(path)) for path in c.logs})
+                for c in self._captures
+            ),
             records=sum(captured.records for captured in self._captures),
             unknown_records=sum(captured.unknown for captured in self._captures),
             damaged_lines=damaged_lines,

@@ -14,7 +14,7 @@ import msgspec
 
 from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.ids import full_id, short_id
-from agentlog_format.layout import list_logs
+from agentlog_format.layout import list_logs, whole_log_name
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.home import Home
@@ -125,7 +125,8 @@ class Reading:
         ending = f"_{self.source.agent}_{short}.jsonl"
         for folder in open_place(self.home, cwd).log_folders():
             for log in list_logs(folder):
-                start = next(iter(read_log(log.path)), None) if log.name.endswith(ending) else None
+                is_named = whole_log_name(log.name).endswith(ending)
+                start = next(iter(read_log(log.path)), None) if is_named else None
                 if isinstance(start, SessionStart):
                     return start.session_id
         return None

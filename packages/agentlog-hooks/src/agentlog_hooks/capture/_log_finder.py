@@ -12,12 +12,13 @@ from pathlib import Path
 
 from agentlog_format import LogReader, SessionStart, read_log
 from agentlog_format.jsonl import complete_lines
-from agentlog_format.layout import log_name, repository_sessions
+from agentlog_format.layout import is_piece, log_name, repository_sessions, whole_log_name
 from agentlog_format.times import to_ms
 from agentlog_writer.appending.places import Place, open_place
 from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
-from agentlog_writer.home.repositories import all_repositories
+from agentlog_writer.home.pieces import Pieces
+from agentlog_writer.home.repositories import Repository, all_repositories
 
 
 class LogFinder:
@@ -43,7 +44,10 @@ class LogFinder:
         return self._place(root, to_ms(start.t)) if root else place
 
     def other_names(self, place: Place, new_name: str, session_id: str) -> set[str]:
-        """Return the names of a session's logs from a release that read its header differently."""
+        """Return the names of a session's logs that no cursor lists.
+
+        A release may have read its header differently, or another home folder written its pieces.
+        """
         return {
             name
             for folder in place.log_folders()
@@ -55,15 +59,17 @@ class LogFinder:
     def _logs_anywhere(self, start: SessionStart) -> Iterator[str]:
         """Yield a session's logs when no cursor lists them. A clone's copy does not count."""
         name = log_name(start.t, start.agent, start.session)
-        for root in self._roots:
-            header = read_header(path := repository_sessions(root) / name)
-            if header and header.root == root:
-                yield str(path)
+        for repository in self._repositories:
+            pieces = Pieces(self._home, repository)
+            own = (pieces.folder / piece for piece in pieces.names(name))
+            for path in (repository_sessions(repository.root) / name, *own):
+                if (header := read_header(path)) and header.root == repository.root:
+                    yield str(path)
         yield str(self._home.sessions / name)
 
     @cached_property
-    def _roots(self) -> list[str]:
-        return [repository.root for repository in all_repositories(self._home)]
+    def _repositories(self) -> list[Repository]:
+        return all_repositories(self._home)
 
     def _place(self, folder: str | None, at: int) -> Place:
         key = folder, folder and moved_path(folder, at, self._moves)
@@ -83,8 +89,15 @@ class LogFinder:
 
 def find_logs(place: Place, log_names: Iterable[str]) -> list[str]:
     """Return the paths of a session's logs, wherever they are kept."""
-    paths = (os.path.join(folder, name) for name in log_names for folder in place.log_folders())
-    return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
+    names, logs = set(log_names), []
+    if place.pieces:
+        names.update(*map(place.pieces.names, set(map(whole_log_name, names))))
+    for name in sorted(names):
+        paths = (os.path.join(folder, name) for folder in place.log_folders())
+        found = [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
+        # A piece's private copy is whole, and stays when git takes the piece away.
+        logs += found[:1] if is_piece(name) else found
+    return logs
 
 
 def read_header(path: str | Path) -> SessionStart | None:
@@ -115,6 +128,8 @@ def _repository_of(home: Home, log: str) -> str | None:
     if folder == home.sessions:
         header = read_header(log)
         return header.root if header else None
+    if folder.parent == home.copies:
+        return next((each.root for each in all_repositories(home) if each.key == folder.name), None)
     # A commit can change the header of a repository's log, so go by the log's folder.
     root = folder.parent.parent
     return str(root) if folder == repository_sessions(root) else None

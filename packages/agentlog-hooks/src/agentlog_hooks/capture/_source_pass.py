@@ -12,7 +12,7 @@ import msgspec
 
 from agentlog_format import Event, FileChange, Record, SessionStart, ToolCall, read_log
 from agentlog_format.ids import change_id, full_id
-from agentlog_format.layout import log_name
+from agentlog_format.layout import log_name, whole_log_name
 from agentlog_format.times import to_ms
 from agentlog_hooks.adapting.contracts import Source
 from agentlog_hooks.adapting.reading import Batch, Reading, StartOver
@@ -103,6 +103,8 @@ class SourcePass:
         self._cursor, self._has_saved_cursor = decode_cursor(saved), bool(saved)
         self._mode = _Mode.CONTINUE
         self._sessions: dict[str, _SessionLog] = {}
+        # By session id: the names of the logs that were found without the cursor's help.
+        self._unlisted: dict[str, set[str]] = {}
         # While logs are being corrected: the times, in epoch ms, at which the source has anything.
         self._source_times: set[int] = set()
         # The new size of each log that has grown, by path.
@@ -232,11 +234,11 @@ class SourcePass:
             log_name(start.t, start.agent, start.session),
         )
         if not names and self._may_correct:
-            names = finder.other_names(place, new_name, session_id)
+            names = self._unlisted[session_id] = finder.other_names(place, new_name, session_id)
         if self._mode is not _Mode.CONTINUE or session_id not in cursor.logs:
             self._complete_header(start, find_logs(place, names or [new_name]))
         recorder, corrector = Recorder(self._home, start, place), None
-        recorder.log_name = min(names, default=new_name)
+        recorder.log_name = whole_log_name(min(names, default=new_name))
         logged = LoggedIds(cursor.running.setdefault(session_id, set()))
         if self._may_correct:
             paths = self._find_logs(recorder, place)
@@ -288,7 +290,8 @@ class SourcePass:
 
     def _find_logs(self, recorder: Recorder, place: Place) -> list[str]:
         cursor, session_id = self._cursor, recorder.session_id
-        if paths := find_logs(place, {recorder.log_name, *cursor.log_names(session_id)}):
+        names = {*cursor.log_names(session_id), *self._unlisted.get(session_id, ())}
+        if paths := find_logs(place, {recorder.log_name, *names}):
             # A fork finds its origin's logs here, even if this pass adds nothing to them.
             cursor.logs[session_id] = {path: size_of(path) for path in paths}
         return paths

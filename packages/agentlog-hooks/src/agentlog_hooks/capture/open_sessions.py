@@ -14,6 +14,7 @@ from agentlog_hooks.worktree import snapshots
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError, file_key, load_state, write_state
 from agentlog_writer.home.moves import all_moves, moved_path
+from agentlog_writer.home.pieces import finish_pieces
 
 if TYPE_CHECKING:
     from agentlog_format import Record
@@ -62,6 +63,7 @@ class OpenSession(NamedTuple):
             self.settle(home, logged_until)
         if final:
             captured.save(home)
+            finish_pieces(home, self.root)
 
     def read(self, home: Home, *, final: bool, observed: _Observed | None = None) -> OpenSession:
         """Capture the conversation alone, and return the session with its new stamp."""

@@ -18,6 +18,7 @@ from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.git import try_git
+from agentlog_writer.home.git_excludes import set_excluded
 from agentlog_writer.home.typed_json import parse_typed_json
 
 _Entries = dict[str, list[Any]]
@@ -52,7 +53,7 @@ class JsonHooks(NamedTuple):
             self._write(root, name, merged)
         # Any other file is the user's, who decides whether to commit it.
         if shared or is_new or name == self.personal_file or self.is_own_file:
-            hook_files.set_excluded(root, name, not shared)
+            set_excluded(root, name, not shared)
         return [name]
 
     def uninstall(self, root: str) -> list[str]:
@@ -61,7 +62,7 @@ class JsonHooks(NamedTuple):
             self._write(root, name, _without_ours(_entries(Path(root, name)), keep={}))
             # Personal settings may have gained keys since, which must not end up in a commit.
             if not (name == self.personal_file and Path(root, name).exists()):
-                hook_files.set_excluded(root, name, False)
+                set_excluded(root, name, False)
         return names
 
     def installed(self, root: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,12 +22,14 @@ from agentlog_format import (
     read_log,
 )
 from agentlog_format.jsonl import complete_lines
-from agentlog_format.layout import list_logs, repository_sessions
+from agentlog_format.layout import is_piece, list_logs, repository_sessions
 from agentlog_format.times import to_ms
 from agentlog_hooks.worktree.attribution import without_echoes
 from agentlog_hooks.worktree.observations import LoggedEdit, ToolRun, edit_of, run_of
 from agentlog_hooks.worktree.timings import Timings
 from agentlog_writer.home import Home
+from agentlog_writer.home.pieces import Pieces
+from agentlog_writer.home.repositories import find_repository
 
 # A session that has logged nothing for this long is taken to run no command.
 _SILENT_MS = 15 * 60_000
@@ -51,7 +54,7 @@ class Activity:
         self.own_records: list[Record] = []
         self.own_ids: set[str | None] = set()
         logs: defaultdict[str, list[str]] = defaultdict(list)
-        for entry in list_logs(repository_sessions(root)):
+        for entry in _logs_of(home, root):
             if entry.stat().st_mtime * 1000 > since - _SILENT_MS:
                 start = next(read_log(entry.path), None)
                 if isinstance(start, SessionStart) and start.session_id:
@@ -105,6 +108,14 @@ class Activity:
         # A later record of the same call supplies the lines that an earlier one lacks.
         others = (e for e in self.edits[file] if e.run.id != edit.run.id or e.added is not None)
         self.edits[file] = [*others, edit]
+
+
+def _logs_of(home: Home, root: str) -> list[os.DirEntry[str]]:
+    """Return a repository's logs in order. Only the private copies have every piece."""
+    repository = find_repository(home, root)
+    pieces = Pieces(home, repository).logs() if repository else []
+    whole = [entry for entry in list_logs(repository_sessions(root)) if not is_piece(entry.name)]
+    return sorted(whole + pieces, key=lambda entry: entry.name)
 
 
 def _tree_of(start: SessionStart) -> str | None:

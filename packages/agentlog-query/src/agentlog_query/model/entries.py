@@ -22,13 +22,17 @@ class EntryReader(LogReader):
 
     offset = corrections = 0
 
-    def read(self, stream: IO[bytes]) -> Iterator[LogEntry]:
-        """Yield the entries of each complete line, from where the stream stands."""
+    def read(self, stream: IO[bytes], seed: int = 0) -> Iterator[LogEntry]:
+        """Yield the entries of each complete line, from where the stream stands.
+
+        `seed` tells apart equal lines without an id that have the same place in two pieces.
+        """
         self.offset = stream.tell()
         for line, end in complete_lines(stream, self.offset):
             for index, record in enumerate(self.decode(line)):
                 if record.id is None:
-                    yield record, f"{self.offset}-{index}-{zlib.crc32(line.strip()):x}", len(line)
+                    checksum = zlib.crc32(line.strip(), seed)
+                    yield record, f"{self.offset}-{index}-{checksum:x}", len(line)
                 else:
                     self.corrections += record.revision > 0
                     yield record, record.id, len(line)

@@ -15,6 +15,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.log_folder import is_linked
+from agentlog_writer.home.pieces import Pieces
 from agentlog_writer.home.repositories import Repository, all_repositories, find_repository
 from agentlog_writer.home.sources import source_folders
 
@@ -97,11 +98,15 @@ class LogFolder(NamedTuple):
         return self.digest()
 
     def _stamp(self) -> str:
-        """The folder's modification time changes when a log is added, replaced or removed."""
+        """The folder's modification time changes when a log is added, replaced or removed.
+
+        An open piece is not in the folder yet, so its appends are counted in.
+        """
+        appends = Pieces(self.home, self.repository).appends() if self.repository else 0
         try:
-            modified = self.written.stat().st_mtime_ns
+            modified = self.written.stat().st_mtime_ns + appends
         except OSError:
-            return "-"
+            return f"-{appends}"
         return f"{modified}{APPENDED if os.path.exists(self.written / APPENDED) else ''}"
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from agentlog_format import Event, Record, SessionStart, read_log
+from agentlog_format import Event, LogReader, Record, SessionStart, read_log
 from agentlog_format.ids import SHORT_ID_LENGTH, full_id, native_id
 from agentlog_format.jsonl import MAX_DEPTH, within_depth
-from agentlog_format.layout import parse_log_name
+from agentlog_format.layout import SUFFIX, parse_log_name, repository_sessions
 from agentlog_format.times import now, to_ms
 from agentlog_writer.appending.current_turn import CurrentTurn
-from agentlog_writer.appending.log_writer import LogWriter
+from agentlog_writer.appending.log_writer import LogWriter, finish_pieces_at_exit
 from agentlog_writer.appending.validation import (
     FIELD_NAMES,
     checked_record,
@@ -27,9 +28,10 @@ from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.config import accept_config_edits, load_config, repository_config_path
 from agentlog_writer.home.files import file_stamp
 from agentlog_writer.home.paths import absolute
+from agentlog_writer.home.pieces import Pieces
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.removals import Removal, all_removals, is_forgotten_log, removals_digest
-from agentlog_writer.home.repositories import follow_move
+from agentlog_writer.home.repositories import find_repository, follow_move, note_repository
 from agentlog_writer.privacy.policy import Policy
 
 
@@ -38,7 +40,8 @@ def append_record(path: str | os.PathLike[str], record: Record | Mapping[str, An
 
     The config is that of the repository around `path`. In a mapping, `v` and `t` may be left out,
     and fields and types of your own are kept. Nothing is written for a repository that has been
-    stopped, or a session that has been forgotten.
+    stopped, or a session that has been forgotten. In `.agentlog/sessions/`, a log that git may
+    track is written in pieces beside `path`.
 
     >>> append_record(path, {"type": "user_msg", "content": "add a login page"})
     """
@@ -68,6 +71,14 @@ class _NamedLog(LogWriter):
         # A record's paths are relative to the top of its checkout.
         self._top = self._cwd = absolute(self._folder).removesuffix("/.agentlog/sessions")
         self.session_id, self._parent_id = "", None
+        self._is_repository_log = bool(
+            checkout
+            and checkout.common_git_dir
+            and Path(os.path.realpath(self._folder)) == repository_sessions(checkout.top)
+            and self.log_name.endswith(SUFFIX)
+        )
+        self._pieces: Pieces | None = None
+        self._pieces_policy: Policy | None = None
         self._has_sought_header = False
         # The `removals_digest` when this log's name was last found to be a forgotten session's.
         self._forgotten_as_of: str | None = None
@@ -78,7 +89,7 @@ class _NamedLog(LogWriter):
         known = FIELD_NAMES.get(fields["type"])
         # For the caller's own type, the rules see a stand-in: only the time of writing is known.
         record = checked_record(fields) if known else Event(t=now(), kind="unknown")
-        self._find_header(record)
+        self._find_header(record, policy)
         if not known:
             self._append([record], policy, lambda _: _storable(fields))
         elif known.issuperset(fields):
@@ -87,11 +98,14 @@ class _NamedLog(LogWriter):
             own = own_fields(fields, policy.config)
             self._append([record], policy, lambda kept: _storable(json_fields(kept) | own))
 
-    def _find_header(self, record: Record) -> None:
+    def _find_header(self, record: Record, policy: Policy) -> None:
         """The header is the record at hand if that is one, and else the file's first record."""
         start: Record | None = record
         if not (isinstance(start, SessionStart) or self._has_sought_header):
-            start = next(read_log(self._path), None) if os.path.isfile(self._path) else None
+            if pieces := self._pieces_for(self._folder, policy):
+                start = next(iter(LogReader().decode(pieces.first_line(self.log_name))), None)
+            else:
+                start = next(read_log(self._path), None) if os.path.isfile(self._path) else None
         self._has_sought_header = True
         if isinstance(start, SessionStart):
             native = (start.session_id or start.session).removeprefix(f"{start.agent}:")
@@ -100,6 +114,26 @@ class _NamedLog(LogWriter):
 
     def _folder_for(self, record: Record) -> str | None:
         return self._folder if self._turn.admit(record, self._cwd, self._folder) else None
+
+    def _pieces_for(self, folder: str, policy: Policy) -> Pieces | None:
+        if not (self._root and self._is_repository_log):
+            return None
+        if policy is not self._pieces_policy:
+            if not find_repository(self._home, self._root):
+                note_repository(self._home, self._root)
+            repository = find_repository(self._home, self._root)
+            self._pieces = Pieces(self._home, repository) if repository else None
+            self._pieces_policy = policy
+            finish_pieces_at_exit(self._home, self._root)
+        pieces, gitignore = self._pieces, policy.config.gitignore
+        return pieces if pieces and pieces.are_needed(self.log_name, gitignore=gitignore) else None
+
+    def _prepare_log(self, folder: str, records: list[Record], pieces: Pieces | None) -> bytes:
+        """The caller writes the header, and each piece repeats it."""
+        if not pieces or isinstance(records[0], SessionStart):
+            return b""
+        line = pieces.first_line(self.log_name)
+        return line if b'"session_start"' in line and line.endswith(b"\n") else b""
 
     def _find_removal(self) -> Removal | None:
         if self.session_id:

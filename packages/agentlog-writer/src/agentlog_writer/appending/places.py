@@ -12,6 +12,7 @@ from agentlog_writer.home.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.home.config import accept_config_edits, load_config
 from agentlog_writer.home.moves import Move, all_moves, moves_of
 from agentlog_writer.home.paths import is_absolute, is_local, is_within, with_slashes
+from agentlog_writer.home.pieces import Pieces
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository, follow_move, locate
 from agentlog_writer.privacy.config import Config
@@ -50,6 +51,7 @@ class Place:
     ) -> None:
         self._home, self._moves = home, moves
         self.root, self.repository = root, repository
+        self.pieces = Pieces(home, repository) if repository else None
         self.worktree = checkout.top if checkout and checkout.top != checkout.root else None
         self.remote = remote_of(checkout) if checkout else None
         self.policy = make_policy(home, config, self.worktree or root)

@@ -16,6 +16,8 @@ from agentlog_writer.appending.places import Place
 from agentlog_writer.home import Home
 from agentlog_writer.home.authorship import note_written
 from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.pieces import Pieces
+from agentlog_writer.privacy.policy import Policy
 
 
 class Recorder(LogWriter):
@@ -53,9 +55,14 @@ class Recorder(LogWriter):
             return str(repository_sessions(repository.root))
         return self._home_folder
 
-    def _prepare_log(self, folder: str, records: list[Record]) -> bytes:
+    def _pieces_for(self, folder: str, policy: Policy) -> Pieces | None:
+        pieces = self._place.pieces if folder != self._home_folder else None
+        gitignore = policy.config.gitignore
+        return pieces if pieces and pieces.are_needed(self.log_name, gitignore=gitignore) else None
+
+    def _prepare_log(self, folder: str, records: list[Record], pieces: Pieces | None) -> bytes:
         repository, policy = self._place.repository, self._place.policy
-        if repository and folder != self._home_folder:
+        if repository and folder != self._home_folder and not pieces:
             if not self._is_prepared:
                 prepare_log_folder(repository.root, gitignore=policy.config.gitignore)
             if not self._is_prepared or any(record.revision for record in records):

@@ -12,6 +12,7 @@ from agentlog_format.ids import full_id, short_id
 from agentlog_format.times import now, to_ms
 from agentlog_writer.appending.current_turn import CurrentTurn
 from agentlog_writer.appending.headers import ThisMachine
+from agentlog_writer.appending.log_writer import finish_pieces_at_exit
 from agentlog_writer.appending.places import open_place
 from agentlog_writer.appending.recorder import Recorder
 from agentlog_writer.appending.validation import checked_record, retry_without_surrogates
@@ -93,6 +94,8 @@ class Session:
     def _refresh_settings(self) -> None:
         self._place = open_place(self._home, self._cwd)
         self._recorder = Recorder(self._home, self._start, self._place)
+        if self._place.repository:
+            finish_pieces_at_exit(self._home, self._place.repository.root)
         forget_if_in_folder(
             self._home, self.id, (self._cwd, self._place.root), to_ms(self._start.t)
         )

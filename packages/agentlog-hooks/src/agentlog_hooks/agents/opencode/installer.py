@@ -14,6 +14,7 @@ from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.files import write_atomically
 from agentlog_writer.home.git import try_git
+from agentlog_writer.home.git_excludes import set_excluded
 
 _PLUGIN = ".opencode/plugins/agentlog.js"
 _SIGNATURE = b"// Written by `agentlog init`"
@@ -33,7 +34,7 @@ class _PluginInstaller:
         source = Path(__file__).with_name("plugin.js").read_bytes()
         if (version := _client_version()) and version < _FIRST_WITH_DEFAULT_EXPORT:
             source = source.replace(_EXPORT, _EARLY_EXPORT)
-        hook_files.set_excluded(root, _PLUGIN, not shared)
+        set_excluded(root, _PLUGIN, not shared)
         # A linked worktree loads only its own copy. A shared one reaches it through git.
         for top in (root, *([] if shared else _worktrees_needing_a_copy(root))):
             path = Path(top, _PLUGIN)
@@ -46,7 +47,7 @@ class _PluginInstaller:
         files = self.installed(root)
         for top in filter(self.installed, (root, *_worktrees_needing_a_copy(root))):
             hook_files.remove(top, _PLUGIN)
-        hook_files.set_excluded(root, _PLUGIN, False)
+        set_excluded(root, _PLUGIN, False)
         return files
 
     def installed(self, root: str) -> list[str]:

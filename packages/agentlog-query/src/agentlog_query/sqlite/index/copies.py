@@ -12,7 +12,7 @@ from typing import IO
 
 from agentlog_format import LogReader, SessionStart, read_log
 from agentlog_format.jsonl import checksum_before, complete_lines
-from agentlog_format.layout import list_logs
+from agentlog_format.layout import is_piece, list_logs
 from agentlog_format.times import to_ms
 from agentlog_query.sqlite.index.log_reading import lines_of, read_header
 from agentlog_query.sqlite.index.received import (
@@ -32,6 +32,7 @@ from agentlog_writer.home.authorship import (
 from agentlog_writer.home.files import DamagedStateError, open_private
 from agentlog_writer.home.locks import append_locked, folder_lock
 from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.pieces import Pieces
 from agentlog_writer.home.removals import Removal
 
 # A copy has its original's modification time once it is up to date. This time marks it damaged.
@@ -51,8 +52,16 @@ def update_copies(folder: LogFolder, archives: set[str]) -> None:
         # is damaged, the log is not copied until that is repaired.
         with suppress(FileNotFoundError, DamagedStateError):
             status, copy = entry.stat(), copies.get(entry.name)
-            if not copy or copy.st_mtime_ns != status.st_mtime_ns or copy.st_size < status.st_size:
+            if copy and copy.st_mtime_ns == status.st_mtime_ns and copy.st_size >= status.st_size:
+                continue
+            if not _is_intact_own_piece(folder.indexed / entry.name):
                 _update_copy(folder, entry.name, status.st_mtime_ns, tracked)
+
+
+def _is_intact_own_piece(copy: Path) -> bool:
+    """Its original was made from it. A checkout could only bring back what `redact` removed."""
+    is_own_piece = is_piece(copy.name) and copy.exists() and was_written_here(copy)
+    return is_own_piece and copy.stat().st_mtime_ns != _DAMAGED_NS
 
 
 def compare_with_original_again(copy: Path) -> None:
@@ -62,11 +71,16 @@ def compare_with_original_again(copy: Path) -> None:
 
 def restore_originals(folder: LogFolder, names: Container[str]) -> None:
     """Append to each of these logs what a power cut took from it, if its copy still has that."""
-    for entry in folder.written_logs() if folder.repository else ():
+    if not folder.repository:
+        return
+    pieces = Pieces(folder.home, folder.repository)
+    for entry in folder.written_logs():
         original, copy = Path(entry.path), folder.indexed / entry.name
-        # A read-only repository keeps its damage, and the copy still has every record.
+        # A log that is read-only, or that git may track, keeps its damage. The copy has it all.
         with suppress(OSError, LockTimeoutError):
-            if entry.name in names and _is_own(folder, copy):
+            if entry.name not in names or is_piece(entry.name):
+                continue
+            if _is_own(folder, copy) and not pieces.are_needed(entry.name):
                 with folder_lock(folder.written):
                     if lost := _lost_lines(original, copy):
                         append_locked(original, lost)

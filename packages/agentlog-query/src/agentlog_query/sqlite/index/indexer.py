@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from agentlog_format import SessionStart
-from agentlog_format.layout import list_logs
+from agentlog_format.layout import list_logs, whole_log_name
 from agentlog_format.times import to_ms
 from agentlog_query.model.entries import LogEntry, with_corrections
 from agentlog_query.model.rows import SessionRow
@@ -69,6 +69,8 @@ class Indexer:
         self._warehouse, self._db = warehouse, warehouse.db
         self._home = warehouse.home
         self._changed: set[str] = set()
+        # By session: the further logs that it is to be rebuilt with.
+        self._further_logs: dict[str, list[Claim]] = {}
         self._moves = all_moves(warehouse.home)
         self._assigner = ProjectAssigner(warehouse)
         self._db.execute("PRAGMA cache_size = -16000")
@@ -91,7 +93,12 @@ class Indexer:
             with self.transaction():
                 read = 0
                 while waiting and read < TRANSACTION_BYTES:
-                    read += self._index_log(Path(waiting.pop()), root)
+                    path = Path(waiting.pop())
+                    read += self._index_log(path, root)
+                    # Once for all the pieces of a log, of which there may be hundreds.
+                    if not (waiting and _is_next_piece(path.name, Path(waiting[-1]).name)):
+                        self._rebuild_with_further_logs()
+                self._rebuild_with_further_logs()
 
     def apply_current_rules(self) -> None:
         """Index every session again, after the rules that make rows have changed.
@@ -226,8 +233,13 @@ class Indexer:
         log.session_id, corrections = session_id, log.corrections
         session = load_row(self._db, SessionRow, session_id)
         logs = logs_of(self._warehouse, session_id)
+        is_known = is_known or self._continues(claim, logs)
         # Where a received log is merged with another, a new record can change what is taken of it.
-        if logs and (not (session and is_known) or is_merged(self._home, logs)):
+        if logs and (
+            not (session and is_known)
+            or session_id in self._further_logs
+            or is_merged(self._home, logs)
+        ):
             self._index_further_log(claim, session, logs)
             return
         log.role = COUNTED
@@ -237,23 +249,44 @@ class Indexer:
         if log.corrections > corrections:
             self.rebuild([session_id])
 
+    def _continues(self, claim: Claim, logs: list[LogFileRow]) -> bool:
+        """Tell whether a new log is the next piece of the session's last, with the same owner."""
+        if not logs or claim.source or logs[-1].role != COUNTED:
+            return False
+        last = logs[-1]
+        return _is_next_piece(last.path, claim.log.path) and any(
+            (earlier.header.t, earlier.folder, earlier.is_received)
+            == (claim.header.t, claim.folder, claim.is_received)
+            for earlier in self._claims([last])
+        )
+
     def _index_further_log(
         self, claim: Claim, session: SessionRow | None, logs: list[LogFileRow]
     ) -> None:
-        """Rebuild a session with another log, whose records may come first or not count at all."""
+        """Note another log of a session, whose records may come first or not count at all."""
         log = claim.log
         if session and not session.is_received and log.repo_root not in (None, session.repo_root):
             # The user's own log was here first. Record that, as a rebuild could not tell.
             mark_received(self._home.path / log.path)
-        if all(log.path != earlier.path for earlier in logs):
+        has_source = claim.source or any(earlier.source_folder(self._home) for earlier in logs)
+        if has_source and all(log.path != earlier.path for earlier in logs):
             note_arrival(self._home, claim, self._claims(logs))
         self._note_without_indexing(log)
-        if not self.rebuild([log.session_id]) and session:
-            log.role = role_without_earlier_log(claim, session)
-            if log.role == COUNTED:
-                log.rewind()
-                self._add_records(session, with_corrections(log.new_entries(self._home)))
-            save_rows(self._db, [log])
+        self._further_logs.setdefault(log.session_id, []).append(claim)
+
+    def _rebuild_with_further_logs(self) -> None:
+        while self._further_logs:
+            session_id, claims = self._further_logs.popitem()
+            if self.rebuild([session_id]):
+                continue
+            for claim in claims:
+                if session := load_row(self._db, SessionRow, session_id):
+                    log = claim.log
+                    log.role = role_without_earlier_log(claim, session)
+                    if log.role == COUNTED:
+                        log.rewind()
+                        self._add_records(session, with_corrections(log.new_entries(self._home)))
+                    save_rows(self._db, [log])
 
     def _claims(self, logs: list[LogFileRow]) -> list[Claim]:
         present = (log for log in logs if (self._home.path / log.path).exists())
@@ -308,6 +341,10 @@ class Indexer:
         for _ in log.new_entries(self._home):
             pass
         save_rows(self._db, [log])
+
+
+def _is_next_piece(earlier: str, later: str) -> bool:
+    return earlier < later and whole_log_name(earlier) == whole_log_name(later)
 
 
 def _may_be_indexed(home: Home, header: SessionStart) -> bool:

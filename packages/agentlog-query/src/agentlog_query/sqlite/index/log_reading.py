@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from agentlog_format import Record, SessionStart, read_log
 from agentlog_format.jsonl import checksum_before, complete_lines
-from agentlog_format.layout import parse_log_name
+from agentlog_format.layout import is_piece, parse_log_name
 from agentlog_query.model.entries import EntryReader, LogEntry, with_full_id
 from agentlog_query.model.rows import Row
 from agentlog_query.sqlite.database import Database
@@ -55,7 +56,8 @@ class LogFileRow(Row):
             if checksum_before(stream, self.indexed_bytes) != self.checksum:
                 self.rewind()
             stream.seek(self.indexed_bytes)
-            yield from reader.read(stream)
+            name = self.path.rpartition("/")[2]
+            yield from reader.read(stream, zlib.crc32(name.encode()) if is_piece(name) else 0)
             self.indexed_bytes = reader.offset
             self.checksum = checksum_before(stream, reader.offset)
         self.size, self.modified_ns = status.st_size, status.st_mtime_ns

@@ -72,7 +72,7 @@ def finish_redaction(warehouse: Database, redactor: Redactor | None = None) -> N
     indexer = Indexer(warehouse)
     with indexer.transaction():
         sessions = set(warehouse.listed(states.REDACTING))
-        without_log = {each for each in sessions if not rewriting.session_files(warehouse, each)}
+        without_log = {s for s in sessions if not any(rewriting.session_files(warehouse, s))}
         # One read-only repository must not keep the secret in every other place.
         waiting = {each for each in sessions if not _redact_files(warehouse, each, redactor)}
         warehouse.set_list(states.REDACTING, waiting)

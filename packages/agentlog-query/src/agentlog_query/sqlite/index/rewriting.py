@@ -44,8 +44,11 @@ def _edited(edit: Callable[[Record], Record], line: bytes) -> bytes:
     return line if edited == records else b"".join(map(encode_record, edited))
 
 
-def session_files(warehouse: Database, session_id: str) -> list[Path]:
-    return list(files_of(warehouse.home, logs_of(warehouse, session_id)))
+def session_files(warehouse: Database, session_id: str) -> Iterator[Path]:
+    """Yield a session's files, and then any piece that a hook has finished meanwhile."""
+    logs = logs_of(warehouse, session_id)
+    yield from (first := list(files_of(warehouse.home, logs)))
+    yield from sorted(set(files_of(warehouse.home, logs)).difference(first))
 
 
 def files_of(home: Home, logs: Iterable[LogFileRow]) -> Iterator[Path]:
