@@ -289,6 +289,26 @@ def test_a_home_brings_its_repositories_copies_and_what_it_had_pulled(sandbox, o
     assert "a teammate on a login page" not in texts(sandbox)
 
 
+@pytest.mark.parametrize("has_transcripts", [False, True])
+def test_links_carry_over_but_move_no_other_session(sandbox, old, has_transcripts):
+    Transcript(old, "linked", cwd="/gone/api").prompt("in a linked folder")
+    Transcript(sandbox, "mine", cwd="/gone/private").prompt("my words")
+    Transcript(old, "beside", cwd="/gone/private").prompt("beside mine")
+    old.run("sync")
+    old.run("link", "/gone/api", "/gone/private")
+    # Another tool's log names no origin, and had its project from the checkout that it lay in.
+    add_log(old)
+    query = "SELECT id, project FROM session WHERE id != 'claude:beside' ORDER BY id"
+    expected = old.sql(query)
+    assert {project for _, project in expected} == {"example.com/team/api"}
+    if has_transcripts:
+        copy_transcripts(old, sandbox)
+    sandbox.run("sync")
+    sandbox.run("import", old.home)
+    assert sandbox.sql(query) == sorted([*expected, ("claude:mine", "/gone/private")])
+    assert_equals_rebuild(sandbox)
+
+
 def test_the_folder_in_use_is_refused(old):
     assert "agentlog's own folder" in old.run("import", old.home, code=1).stderr
 

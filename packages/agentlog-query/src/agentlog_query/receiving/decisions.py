@@ -6,12 +6,17 @@ address in a folder. So unless the user has vouched for it, no session here is r
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from agentlog_format.times import now_ms
 from agentlog_query.receiving.folders import CopiedFolder, is_state_file
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.session_places import session_places
 from agentlog_writer.home import Home
 from agentlog_writer.home.marks import Mark
+from agentlog_writer.home.paths import is_absolute
 from agentlog_writer.home.policies import adopt_known_secrets, known_secrets_files
+from agentlog_writer.home.projects import Projects, Tie, editing_projects
 from agentlog_writer.home.removals import Removal, find_removal, folder_ids
 from agentlog_writer.home.repositories import Repository, find_repository, new_entry
 from agentlog_writer.privacy.config import FAILURES, SWITCHES
@@ -65,6 +70,26 @@ def carry_restrictions(warehouse: Database, folder: CopiedFolder, *, is_vouched:
         if (is_vouched or old.root not in in_use) and not find_repository(home, old.root):
             entry = new_entry(home, old.root)._replace(config=config, marks=[_ON_ANOTHER_MACHINE])
             entry._replace(periods=old.periods, first_stop=old.first_stop).save(home)
+
+
+def carry_links(
+    warehouse: Database, folder: CopiedFolder, imported: Container[str], *, is_vouched: bool
+) -> None:
+    """Give the `imported` sessions, which must be indexed, the projects that they had there."""
+    if not is_state_file(folder.home.projects):
+        return
+    places = session_places(warehouse)
+    protected = [p for p in places if not (p.is_received or p.session in imported)]
+    before = dict(folder.rows(folder.home.warehouse, "session", "id, project"))
+    with editing_projects(warehouse.home) as projects:
+        projects.adopt_ties(Projects(folder.home), None if is_vouched else protected)
+        # Some had theirs from a checkout on that machine, and their headers do not name it.
+        for place in places:
+            project = before.get(place.session)
+            if place.session in imported and place.received_in == "" and isinstance(project, str):
+                is_known = projects.project_of(place) == projects.present_id(project)
+                if not (is_known or is_absolute(project) or projects.tie_of(place)):
+                    projects.tie(place.session, Tie(project, "imported"))
 
 
 def carry_known_secrets(home: Home, folder: CopiedFolder) -> bool:

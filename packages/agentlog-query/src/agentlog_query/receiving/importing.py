@@ -145,6 +145,10 @@ class Importer:
             self.report.damaged_lines += folder.damaged_logs
             self.report.unread_files = sorted(map(str, (*folder.archives, *folder.unreadable)))
             self._finish()
+            if self._is_own_home:
+                decisions.carry_links(
+                    self._warehouse, folder, self._accepted, is_vouched=self._is_vouched
+                )
 
     def _owner(self, folder: CopiedFolder) -> User:
         """Return the user of a folder's sessions that name none, and note if it is this user's."""
@@ -224,8 +228,6 @@ class Importer:
         if here and not is_whole:
             may_complete = source.is_backup and (self._is_vouched or self._may_complete(here))
             lines = self._completion(header, list(lines), may_complete=may_complete)
-            if may_complete:
-                self._accepted.add(session_id)
             if not lines:
                 return False
         self._accepted.add(session_id)
@@ -257,6 +259,10 @@ class Importer:
         records = [record for path in paths if path.exists() for record in read_log(path)]
         known = {key for record in records for key in record_keys(record)}
         headers = [record for record in records if isinstance(record, SessionStart)]
+        # Nobody can guess a header, so this shows that both logs are of one conversation.
+        may_complete &= (header.t, header.cwd) in {(each.t, each.cwd) for each in headers}
+        if may_complete:
+            self._accepted.add(str(header.session_id))
         kept, has_new, has_left_out = [], False, False
         for line in lines:
             new = [r for r in LogReader().decode(line) if known.isdisjoint(record_keys(r))]
@@ -297,7 +303,10 @@ class Importer:
                 self._outcomes[session_id].add("not completed")
         is_own = self._is_own_home or not self._has_others
         report.labels = self._labels.save(warehouse, labels, with_inputs=is_own)
-        outcomes = self._outcomes
+        outcomes: dict[str, set[str]] = {}
+        for session_id, each in self._outcomes.items():
+            top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
+            outcomes.setdefault(top or session_id, set()).update(each)
         counts = Counter(
             next((name for name in ("new", "updated", "removed") if name in each), None)
             for each in outcomes.values()

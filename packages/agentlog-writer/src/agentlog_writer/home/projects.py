@@ -284,6 +284,24 @@ class Projects:
             if ties != other._loaded_ties.get(key) == self._ties.get(key):
                 self._ties[key], self._has_unsaved = ties, True
 
+    def adopt_ties(self, other: Projects, protected: Iterable[SessionPlace] | None) -> None:
+        """Take another machine's ties for the folders that have none here.
+
+        Unless `protected` is None, those that could move these sessions or a checkout are left out.
+        """
+        names = (name for p in protected or () for name in (p.session, *self._folders_around(p)))
+        taken = {*self._ties, *map(folder_key, names), *(() if protected is None else self._roots)}
+        # Its checkouts are gone, but paths in their sessions still start from them.
+        tops = {
+            key: [Tie(str(other.project_at(root)), PATHS_ONLY, is_top=True)]
+            for key, root in other._roots.items()
+            if key not in self._roots
+        }
+        for key, ties in (tops | other._ties).items():
+            if key not in taken:
+                self._ties[key] = [t._replace(project=other.present_id(t.project)) for t in ties]
+                self._has_unsaved = True
+
     def is_up_to_date(self, root: str) -> bool:
         """Tell whether `note_checkout` would find nothing new."""
         known, state = self._checkouts.get(root), checkout_state(self._home, root)
