@@ -42,7 +42,7 @@ def test_a_brief_has_every_part_of_the_work(sandbox):
     assert section(text, "Asked") == "> Mail is sent twice. Find out why, and fix it."
     assert section(text, "Plan") == "> **Plan**\n> 1. Send directly"
     assert section(text, "Decisions and follow-ups").split("\n") == [
-        "- **User** (turn 2), asked “Keep the queue?”: Drop it",
+        "- **User** (turn 2), answering “Keep the queue?”: Drop it",
         "- **User, stopping the agent** (turn 3): No, leave the template alone.",
     ]
     assert section(text, "Changed") == "`mail.py` (new)"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from agentlog_cli.output import count, minute, one_line
 from agentlog_cli.render.figures import cost_text
@@ -80,7 +80,8 @@ def _many_sessions(brief: Brief) -> Iterator[str]:
         heading = "## Other sessions" if len(titles_only) < len(brief.sessions) else "## Sessions"
         yield "\n".join((heading, *titles_only))
     for title, lines in _work_sections(brief.work, brief.left_out) if brief.work else ():
-        yield from ["\n".join((f"## {title}", *lines))] if lines else []
+        if lines:
+            yield "\n".join((f"## {title}", *lines))
 
 
 def _labelled(title: str, lines: list[str]) -> str:
@@ -160,7 +161,7 @@ def _remark(quote: Quote) -> list[str]:
     opening = f"- **{_SPEAKERS.get(quote.kind, 'User')}** (turn {quote.turn})"
     if quote.question:
         answers = "; ".join(quote.text.splitlines())
-        return [f"{opening}, asked “{inline(quote.question)}”: {inline(answers)}"]
+        return [f"{opening}, answering “{inline(quote.question)}”: {inline(answers)}"]
     if len(quote.text) <= _INLINE_CHARS or "\n" not in quote.text:
         return [f"{opening}: {inline(quote.text)}"]
     return [f"{opening}:", *(f"  {line}" for line in block_quote(quote.text))]
@@ -204,7 +205,7 @@ def _closing(brief: Brief, read_more: str) -> str:
         f"{number:,} {_PLURALS[noun]}" if noun in _PLURALS and number > 1 else count(number, noun)
         for noun, number in left_out.items()
     ]
-    sentences: Sequence[str] = (
+    sentences = (
         f"Quoted from the log by agentlog; {GAP} marks a cut.",
         f"Left out: {', '.join(counts)}." if counts else "",
         read_more.format(**_example(brief)),

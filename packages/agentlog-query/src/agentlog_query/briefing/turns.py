@@ -66,7 +66,8 @@ class Exchange:
 
     @property
     def is_small_talk(self) -> bool:
-        return len(self.prompt.encode(errors="replace")) < _GREETING_BYTES and not self.made_calls
+        is_short = len(self.prompt.encode(errors="replace")) < _GREETING_BYTES
+        return is_short and not self.made_calls and sum(map(len, self.replies)) < _SHORT_REPLY
 
     @property
     def reply(self) -> str:
@@ -166,14 +167,13 @@ def _weighed_quotes(exchanges: Sequence[Exchange], since: float) -> list[Quote]:
     for index, exchange in enumerate(exchanges):
         lateness = index / len(exchanges)
         following = exchanges[index + 1] if index + 1 < len(exchanges) else None
-        # A prompt that was stopped before any work is, as a rule, typed again in better words.
-        is_repeated = following and following.prompt.startswith(exchange.prompt[:_SHORT_PROMPT])
+        # A prompt that was stopped before any work is often sent again, with more added.
+        is_repeated = following and following.prompt.startswith(exchange.prompt)
         if exchange.prompt and exchange.at >= since and (exchange.replies or not is_repeated):
             prompts[index] = _prompt_score(exchange) + lateness
         if exchange.ends_with_reply and exchange.replied_at >= since:
-            replies[index] = (
-                _reply_score(exchange, following.prompt if following else "") + lateness
-            )
+            next_prompt = following.prompt if following else ""
+            replies[index] = _reply_score(exchange, next_prompt) + lateness
     prompt_weights, reply_weights = _weights(prompts, 0.5, 8), _weights(replies, 0.35, 2)
     quotes = []
     for index, each in enumerate(exchanges):
