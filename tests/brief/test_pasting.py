@@ -64,6 +64,10 @@ def test_an_excerpt_keeps_a_plans_outline_and_a_prompts_closing_request():
     assert pasted.startswith("It fails:") and pasted.endswith("Use a lock instead.")
 
 
+def test_a_link_to_a_local_file_is_cut_to_its_name():
+    assert excerpt("Fixed [a.py:3](/home/me/app/a.py:3).", 100) == "Fixed a.py:3."
+
+
 def test_every_logged_field_is_inert_and_every_length_is_kept(sandbox):
     chance = random.Random(2)
 

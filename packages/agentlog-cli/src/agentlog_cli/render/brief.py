@@ -65,7 +65,7 @@ def _many_sessions(brief: Brief) -> Iterator[str]:
     noun = f"{inline(agents.pop()) if is_one_agent else 'agent'} session"
     yield f"{count(brief.session_count, noun)}, {when}, {_cost(brief.usage)}."
     # What all have in common is not repeated for each.
-    shows_project = not brief.work and len(set(map(_project, brief.sessions))) > 1
+    shows_project = not brief.work and len({session.project for session in brief.sessions}) > 1
     titles_only = []
     for session in brief.sessions:
         if sections := _sections(session):
@@ -110,7 +110,7 @@ def _facts(
         f"Session {_id(session)}",
         inline(one_line(session.agent, _ID_CHARS)) if shows_agent else None,
         session.person and f"by {inline(session.person)}",
-        f"in {code_span(_project(session))}" if session.project and shows_project else None,
+        f"in {code_span(session.project)}" if session.project and shows_project else None,
         session.branch and f"on {code_span(session.branch)}",
         session.continues and f"continuing {code_span(one_line(session.continues, _ID_CHARS))}",
         _period(session.started_at, session.ended_at) if is_alone else minute(session.started_at),
@@ -118,10 +118,6 @@ def _facts(
         _cost(session.usage) if is_alone else cost_text(session.usage),
     )
     return f"{', '.join(filter(None, facts))}. {_ENDINGS.get(session.ending or '', '')}".rstrip()
-
-
-def _project(session: SessionBrief) -> str:
-    return (session.project or "").replace("\\", "/").rpartition("/")[2]
 
 
 def _period(start: int, end: int) -> str:

@@ -107,7 +107,7 @@ def collect_brief(
     people = people_to_show(warehouse, selection.root, ranked[:most])
     for rank, each in enumerate(ranked[:most]):
         session = read.get(each) or _read(warehouse, each, dates, None)
-        work = Work([], [], [], []) if commits else _own_work(warehouse, session)
+        work = Work([], [], [], []) if commits else _own_work(warehouse, session, selection.root)
         brief = _session_brief(warehouse, session, messages[each], work, usage[each], topic)
         weight = 1 / (1 + rank / (3 if commits else 12))
         briefs.append(brief._replace(weight=weight, person=people.get(each)))
@@ -142,7 +142,7 @@ def _read(
     return _Session(ids, span, within or exchanges[-1:], activity.between(*span), is_whole)
 
 
-def _own_work(warehouse: Warehouse, session: _Session) -> Work:
+def _own_work(warehouse: Warehouse, session: _Session, root: str | None) -> Work:
     activity, session_id, until = session.activity, session.ids[0], session.span.until
     files = activity.files()
     folder = warehouse.value(f"{_FOLDER} AND NOT is_received", (session_id,))
@@ -157,7 +157,7 @@ def _own_work(warehouse: Warehouse, session: _Session) -> Work:
             is_newer, folder if until == inf else None, [f.file for f in files]
         ),
     }
-    commits = with_subjects(activity.published("commit"), folder)
+    commits = with_subjects(activity.published("commit"), root or folder)
     return Work(files, commits, activity.published("pull_request"), last_checks(activity, doubts))
 
 
@@ -207,7 +207,7 @@ def _session_brief(
         title=title,
         user=info.user,
         person=None,
-        project=info.repo_root,
+        project=info.project_name,
         branch=warehouse.value(_BRANCH, (session_id, messages.ended_at)),
         continues=warehouse.value(_FORKED_FROM, (session_id,)),
         started_at=messages.started_at,

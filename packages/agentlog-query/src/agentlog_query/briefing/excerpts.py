@@ -31,6 +31,7 @@ _LEAST_FRAGMENT = 60
 
 def excerpt(text: str, chars: int, *, keeps_end: bool = True) -> str:
     """Return a text, or at most `chars` characters of it with `GAP` in place of what is cut."""
+    text = _without_file_links(text)
     if len(text) <= chars:
         return text
     pieces, blocks, nearest_first = _ranked_pieces(text, keeps_end)
@@ -66,6 +67,12 @@ def excerpt(text: str, chars: int, *, keeps_end: bool = True) -> str:
 def clip(text: str, chars: int) -> str:
     """Return a text, or its start and `GAP`."""
     return text if len(text) <= chars else f"{_start_of(text, chars - len(GAP) - 1)} {GAP}"
+
+
+@lru_cache(maxsize=1024)
+def _without_file_links(text: str) -> str:
+    """Of `[a.py:3](/home/me/app/a.py:3)`, a reader elsewhere can use only the name."""
+    return re.sub(r"\[([^][\n]{1,200})\]\((?:/\w|[A-Za-z]:[/\\])[^)\s]{0,500}\)", r"\1", text)
 
 
 def _start_of(text: str, chars: int) -> str:

@@ -94,6 +94,7 @@ class _Cutter:
         return session._replace(
             title=_name(session.title),
             person=_name(session.person),
+            project=_name(session.project),
             branch=_name(session.branch),
             asked=session.asked and self._quote(session.asked),
             plan=plan,
