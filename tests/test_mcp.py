@@ -239,3 +239,32 @@ def test_the_real_claude_code_reaches_a_past_decision_in_under_3000_tokens(sandb
     assert decision in briefed and consequence in briefed
     # Real briefs in English take 3.5 bytes a token at the median, and 3 at the least.
     assert len(json.dumps(used).encode()) / 3 < 3000
+
+
+@pytest.mark.client
+@pytest.mark.parametrize("preamble", [[], [{"text": "Let me see why we dropped the retry queue."}]])
+@pytest.mark.parametrize("tool", ["mcp__agentlog__recall", "Bash"])
+def test_the_real_claude_code_recalls_a_decision_and_not_its_own_question(sandbox, tool, preamble):
+    sandbox.configure(log_tool_results=True)
+    question, reason = (
+        "why did we drop the retry queue?",
+        "The retry queue hid bugs, so it is gone.",
+    )
+    given = (
+        {"command": f"agentlog recall --json '{question}'"}
+        if tool == "Bash"
+        else {"question": question}
+    )
+    asking = [{"blocks": [*preamble, {"tool": tool, "input": given}]}, {"blocks": [{"text": "OK"}]}]
+    turns = [
+        {"when": "simplify", "steps": [{"blocks": [{"text": reason}]}]},
+        {"when": question, "steps": asking},
+    ]
+    with ClaudeCode(sandbox.home, sandbox.repo, {"turns": turns}, env=sandbox.env) as claude:
+        claude.trust_folder()
+        claude.execute("agentlog", "init", "--agent", "claude")
+        claude.run("simplify")
+        server = json.dumps({"mcpServers": {"agentlog": {"command": "agentlog", "args": ["mcp"]}}})
+        claude.run(question, "--mcp-config", server, "--allowedTools", tool)
+    ((own, result),) = sandbox.sql("SELECT session_id, text FROM part WHERE kind = 'tool_result'")
+    assert reason in result and own not in result

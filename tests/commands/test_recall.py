@@ -174,12 +174,16 @@ def test_paths_failed_output_and_whatever_search_finds_are_found(sandbox):
         assert row["session"] == session.id and row["is_close"]
 
 
-def test_the_session_that_is_asking_is_left_out(sandbox):
+def test_the_turn_that_is_asking_is_left_out(sandbox):
     decided = history_with_a_decision(sandbox)
     asking = Transcript(sandbox).prompt(QUESTION)
     asking.call("Bash", {"command": f"agentlog recall '{QUESTION}'"})
     sandbox.run("sync")
-    assert found(sandbox, QUESTION)[0] == decided.id
+    assert asking.id not in found(sandbox, QUESTION) + found(sandbox, "agentlog")
+    # Its earlier turns are history like any other.
+    decided.prompt(QUESTION).call("Bash", {"command": f"agentlog recall '{QUESTION}'"})
+    sandbox.run("sync")
+    assert [p["snippet"] for p in sandbox.rows("recall", QUESTION)[0]["passages"]] == [REASON]
 
 
 def test_the_scope_applies_before_any_cut_off(sandbox, monkeypatch):

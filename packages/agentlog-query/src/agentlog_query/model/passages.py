@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import filterfalse
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from agentlog_query.model.words import UNSPACED
@@ -30,7 +30,9 @@ _PROSE_FILES = (".md", ".rst", ".txt")
 _PROSE_FILE_CHARS = 3 * PASSAGE_CHARS
 _KINDS = {"user": "prompt", "assistant": "reply"}
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-_IDENTIFIER = re.compile(r"[A-Za-z0-9]+")
+# From a name's first inner capital or underscore. A search for whole names is far slower.
+_NAME_ENDING = re.compile(r"[A-Z_](?<=\w.)\w*", re.ASCII)
+_NAME_LETTERS, _NAME_START_CHARS = ascii_letters + digits, 24
 _HUMP = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?|[A-Z]?[a-z]+|[0-9]+")
 _HAS_HUMPS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 
@@ -98,36 +100,43 @@ def _break_before(text: str, start: int, chars: int) -> int:
 def index_text(text: str) -> str:
     """Return a text with the further words that should find it.
 
-    The tokenizer splits paths and snake-case names by itself. This adds each snake-case name as one
-    word, the parts of each camel-case name, and the characters and pairs of characters of a script
-    without spaces.
+    Those are the parts of each name in code, a snake-case name as one word, and the characters and
+    pairs of characters of a script without spaces. The tokenizer splits paths by itself.
 
     >>> index_text("parseJSONLine in read_log")
-    'parseJSONLine in read_log parse JSON Line readlog'
+    'parseJSONLine in read_log parse JSON Line readlog read log'
     """
     if not text.isascii():
         # The mark that makes a symbol an emoji would join the word after it.
         text = re.sub(f"{UNSPACED}+", _characters_and_pairs, text.replace("\ufe0f", " "))
-    words = text.split()
-    parts = filter(None, map(name_parts, filterfalse(str.islower, words)))
-    joined = map(joined_names, [word for word in words if "_" in word]) if "_" in text else ()
-    return " ".join((text, *parts, *joined))
+    words = [text]
+    for found in _NAME_ENDING.finditer(text):
+        start = found.start()
+        before = (
+            text[start - _NAME_START_CHARS : start] if start > _NAME_START_CHARS else text[:start]
+        )
+        words.append(_further_words(before[len(before.rstrip(_NAME_LETTERS)) :] + found[0]))
+    return " ".join(words)
 
 
 @lru_cache(maxsize=8192)
-def name_parts(word: str) -> str:
-    """Return the parts of the camel-case names in a word, with spaces between them."""
-    if not _HAS_HUMPS.search(word):
+def _further_words(name: str) -> str:
+    parts = name_parts(name)
+    if len(parts) < 2:
         return ""
-    names = filter(_HAS_HUMPS.search, _IDENTIFIER.findall(word))
-    return " ".join(_HUMP.findall(" ".join(names)))
+    return " ".join(("".join(parts), *parts) if "_" in name else parts)
 
 
-@lru_cache(maxsize=8192)
-def joined_names(word: str) -> str:
-    """Return the snake-case names in a word without their underscores, so that each is one term."""
-    names = (name.strip("_") for name in re.findall(r"\w+", word, re.ASCII))
-    return " ".join(name.replace("_", "") for name in names if "_" in name)
+def name_parts(name: str) -> list[str]:
+    """Return the words of a camel-case or snake-case name."""
+    pieces = filter(None, name.split("_"))
+    return [
+        part
+        for piece in pieces
+        for part in (
+            _HUMP.findall(piece) if piece.isascii() and _HAS_HUMPS.search(piece) else [piece]
+        )
+    ]
 
 
 def pairs(run: str) -> list[str]:

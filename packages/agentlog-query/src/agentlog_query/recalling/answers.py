@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date
+from math import inf
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
@@ -78,8 +79,8 @@ def recall(
 ) -> Recollection:
     """Return the sessions that best answer a question, best first.
 
-    `question` may hold filters, and adds to the query of `selection`. With `from_agent`, sessions
-    that are in the middle of a turn are left out, since one of them is asking.
+    `question` may hold filters, and adds to the query of `selection`. The turn that is asking is
+    left out; `from_agent` says that there is sure to be one.
     """
     text, filters = split_question(f"{selection.query} {question}")
     selection = selection._replace(query=filters)
@@ -148,7 +149,7 @@ def _exact_matches(
     tops = {each.session: each.top for each in index.sessions.values()}
     found: dict[str, Excerpt] = {}
     for hit in search(warehouse, query, selection).rows if (query := exact_query(question)) else ():
-        if top := tops.get(hit.session):
+        if (top := tops.get(hit.session)) and hit.at < index.asking_since.get(hit.session, inf):
             kind = {"user": "prompt", "assistant": "reply"}.get(hit.kind, hit.kind)
             excerpt = Excerpt(hit.session, hit.message, hit.at, kind, hit.snippet, hit.highlights)
             found.setdefault(top, excerpt)

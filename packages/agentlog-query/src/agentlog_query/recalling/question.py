@@ -17,8 +17,6 @@ from agentlog_query.recalling.tokens import stems_of
 
 # The parts of a name count for less than the name itself.
 _PART_WEIGHT = 0.4
-# Many pairs of characters lie across two words.
-_PAIR_WEIGHT = 0.6
 _VAGUE_WEIGHT = 0.4
 _WHICH_SESSION = r"(?i)\b(?:(?:which|what) session|the session (?=where|when|in which|about))\b"
 _MAX_TERMS = 64
@@ -74,16 +72,19 @@ def _words(question: str) -> Iterator[tuple[str, float]]:
     pieces = [question] if question.isascii() else re.split(f"({UNSPACED}+)", question)
     for number, piece in enumerate(pieces):
         if number % 2:
-            yield from ((pair, _PAIR_WEIGHT) for pair in pairs(piece) or [piece])
+            yield from ((pair, _pair_weight(pair)) for pair in pairs(piece) or [piece])
             continue
         for is_word, letters in groupby(piece, _is_letter):
             if is_word:
-                word = "".join(letters).strip("_")
-                parts = [
-                    each for part in word.split("_") for each in name_parts(part).split() or [part]
-                ]
+                word = "".join(letters)
                 yield word.replace("_", ""), _VAGUE_WEIGHT if word.lower() in VAGUE else 1.0
-                yield from ((part, _PART_WEIGHT) for part in parts if len(parts) > 1)
+                if len(parts := name_parts(word)) > 1:
+                    yield from ((part, _PART_WEIGHT) for part in parts)
+
+
+def _pair_weight(pair: str) -> float:
+    """Many pairs lie across two words. In Japanese, hiragana are mostly grammar."""
+    return (0.6, 0.3, 0.1)[sum("\u3041" <= character <= "\u309f" for character in pair)]
 
 
 def _is_letter(character: str) -> bool:

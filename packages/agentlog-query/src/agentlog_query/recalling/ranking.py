@@ -23,7 +23,7 @@ from agentlog_query.recalling.time_hints import TimeHint
 from agentlog_query.recalling.tokens import find_stems
 
 # The first pass reads about this many ids, of the rarest terms. The second pass counts all terms.
-_MAX_MATCHES = 60_000
+_MAX_MATCHES = 50_000
 _SESSIONS_READ, _PASSAGES_READ = 20, 8
 _OPENING_PLACES = 3
 _TYPICAL_CHARS = 250

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from agentlog_format.times import now_ms
@@ -38,12 +39,16 @@ _KNOWN_WORDS = """
     WHERE EXISTS (SELECT 1 FROM {0} WHERE {0} MATCH '"' || value || '"')
 """
 _LATER_PASSAGES = "SELECT id, kind FROM passage WHERE id > ? AND id < ? AND start = 0 ORDER BY id"
-_LAST_PART = """
-    SELECT p.kind, m.actor, instr(p.text, 'agentlog') AND instr(p.text, 'recall')
+_LAST_PARTS = """
+    SELECT p.kind, m.actor, substr(p.text, 1, 200) LIKE '%agentlog%recall%'
     FROM part p JOIN message m ON m.id = p.message_id
-    WHERE p.session_id = ? AND m.actor != 'harness' ORDER BY p.rowid DESC LIMIT 1
+    WHERE p.session_id = ? AND m.actor != 'harness' ORDER BY p.rowid DESC LIMIT 3
 """
-_WORKING_MS = 5 * 60_000
+_LAST_PROMPT = """
+    SELECT g.id, p.at FROM passage g JOIN part p ON p.rowid = g.part
+    WHERE g.id > ? AND g.id < ? AND g.kind = 'prompt' AND g.start = 0 ORDER BY g.id DESC LIMIT 1
+"""
+_ASKING_MS = 3 * 60_000
 
 
 class StoredPassages:
@@ -53,26 +58,37 @@ class StoredPassages:
         self._warehouse, self._db = warehouse, warehouse.db
         chosen = session_condition(warehouse, selection)
         query = Sql(_SESSIONS) if chosen == ALWAYS else chosen.inside(_CHOSEN_SESSIONS)
-        sessions = {row[0]: Candidate._make(row[1:]) for row in self._db.execute(*query)}
-        since = now_ms() - _WORKING_MS
-        recent = (each for each in sessions.values() if each.ended_at > since)
-        asking = {each.top for each in recent if self._is_asking(each.session, from_agent)}
-        self.sessions = {n: each for n, each in sessions.items() if each.top not in asking}
+        self.sessions = {row[0]: Candidate._make(row[1:]) for row in self._db.execute(*query)}
+        # For each turn that is asking: when it began, by session, and the range of its passages.
+        self.asking_since: dict[str, int] = {}
+        self._hidden: list[tuple[int, int]] = []
+        since = now_ms() - _ASKING_MS
+        for number, each in self.sessions.items():
+            if each.ended_at > since and self._is_asking(each.session, from_agent):
+                self._hide_last_turn(number, each.session)
         totals = "SELECT count(*), total(passages + 1) FROM passage_session"
         count, self._total = self._db.execute(totals).fetchone()
         self._scope = [] if len(self.sessions) == count else [json.dumps(list(self.sessions))]
         self._counts: dict[str, int] = {}
 
     def _is_asking(self, session_id: str, from_agent: bool) -> bool:
-        """The session that asks a question has its very words, and would be the best match.
+        """The turn that asks a question has its very words, and would be the best match.
 
-        Its call may not be logged yet, so if an agent asks, any turn that is still running counts.
+        Its call may not be logged yet, so if an agent asks, any prompt without an answer counts.
         """
-        last = self._db.execute(_LAST_PART, (session_id,)).fetchone()
-        kind, actor, calls_recall = last or (None, None, False)
-        if from_agent:
-            return (kind, actor) != ("text", "assistant")
-        return bool(kind == "tool_call" and calls_recall)
+        for kind, actor, names_recall in self._db.execute(_LAST_PARTS, (session_id,)):
+            if kind == "tool_call" and names_recall:
+                return True
+            if kind == "text":
+                return from_agent and actor == "user"
+        return False
+
+    def _hide_last_turn(self, number: int, session_id: str) -> None:
+        first, end = number << PLACE_BITS, (number + 1) << PLACE_BITS
+        key, at = self._db.execute(_LAST_PROMPT, (first, end)).fetchone() or (first, 0)
+        self.asking_since[session_id] = at
+        # The title comes from the first prompt.
+        self._hidden.append((first if key == first + 1 else key, end))
 
     def frequency(self, term: QuestionTerm) -> float:
         words = _any_of(term.forms.values())
@@ -82,8 +98,11 @@ class StoredPassages:
 
     def matches(self, term: QuestionTerm) -> list[int]:
         query = f"SELECT json_group_array(rowid) {_MATCHING} {_IN_SCOPE if self._scope else ''}"
-        ids = self._warehouse.value(query, (_any_of(term.forms.values()), *self._scope))
-        return list(json.loads(ids))
+        found = self._warehouse.value(query, (_any_of(term.forms.values()), *self._scope))
+        ids: list[int] = json.loads(found)
+        for first, end in self._hidden:
+            del ids[bisect_left(ids, first) : bisect_left(ids, end)]
+        return ids
 
     def texts(self, ids: Sequence[int]) -> list[PassageText]:
         rows = self._db.execute(*select_values(ids).inside(_TEXTS))
