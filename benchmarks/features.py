@@ -22,6 +22,7 @@ def command_lines(history):
         "`log`, a word": (["log", history.rare_word], "claude"),
         "`search`, filtered": (["search", COMMON_WORD, "project:web-app"], COMMON_WORD),
         "`search`, mistyped": (["search", history.rare_word[:-1]], "Did you mean"),
+        "`recall`": (["recall", f"why {COMMON_WORD} {history.rare_word}?"], history.rare_word),
         "`tree`": (["tree", session], session[:8]),
         "`timeline`": (["timeline", session], "Turn"),
         "`export`, JSON": (["export", session], "user_msg"),

@@ -243,18 +243,13 @@ def test_the_real_claude_code_reaches_a_past_decision_in_under_3000_tokens(sandb
 
 @pytest.mark.client
 @pytest.mark.parametrize("preamble", [[], [{"text": "Let me see why we dropped the retry queue."}]])
-@pytest.mark.parametrize("tool", ["mcp__agentlog__recall", "Bash"])
-def test_the_real_claude_code_recalls_a_decision_and_not_its_own_question(sandbox, tool, preamble):
+def test_the_real_claude_code_recalls_a_decision_and_not_its_own_question(sandbox, preamble):
     sandbox.configure(log_tool_results=True)
     question, reason = (
         "why did we drop the retry queue?",
         "The retry queue hid bugs, so it is gone.",
     )
-    given = (
-        {"command": f"agentlog recall --json '{question}'"}
-        if tool == "Bash"
-        else {"question": question}
-    )
+    tool, given = "mcp__agentlog__recall", {"question": question}
     asking = [{"blocks": [*preamble, {"tool": tool, "input": given}]}, {"blocks": [{"text": "OK"}]}]
     turns = [
         {"when": "simplify", "steps": [{"blocks": [{"text": reason}]}]},

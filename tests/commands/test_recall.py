@@ -200,6 +200,16 @@ def test_the_scope_applies_before_any_cut_off(sandbox, monkeypatch):
     assert row.session == quiet.id
 
 
+def test_nothing_out_of_scope_shows_as_a_respelling_or_as_a_parent(sandbox):
+    TimedLog(sandbox, "hidden", "codex").prompt(0, "the walruses")
+    children = [
+        TimedLog(sandbox, name, parent=f"codex:{name}").prompt(0, "the queue")
+        for name in ("hidden", "missing")
+    ]
+    assert "walruses" not in sandbox.run("recall", "walrusse queue harness:claude").stdout
+    assert set(found(sandbox, "queue harness:claude")) == {child.id for child in children}
+
+
 def test_search_shows_recalls_best_only_when_it_finds_nothing_and_never_as_json(sandbox):
     decided = history_with_a_decision(sandbox)
     done = sandbox.run("search", QUESTION)

@@ -1,5 +1,6 @@
 """The tools. Their names, parameters and docstrings are what the model sees."""
 
+import time
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import islice
@@ -10,12 +11,14 @@ from agentlog_cli.output import compact_json, minute
 from agentlog_cli.render.figures import line_ranges
 from agentlog_cli.render.matches import caveat
 from agentlog_cli.render.text import describe_change, describe_outcome
+from agentlog_format.times import now_ms
+from agentlog_hooks.capture.open_sessions import TRANSCRIPT_LAG_SECONDS
 from agentlog_query.conversation import ConversationEntry
 from agentlog_query.errors import NotFoundError, QueryError
 from agentlog_query.history import History
 from agentlog_query.provenance.reasons import Explanation
 from agentlog_query.provenance.why import parse_target
-from agentlog_query.recalling.answers import Excerpt, Recalled
+from agentlog_query.recalling.answers import Excerpt, Recalled, Recollection
 from agentlog_query.selection import Page, Selection
 from agentlog_query.sessions import SessionInfo
 from agentlog_writer.home import Home
@@ -53,11 +56,13 @@ class Tools:
         Gives the sessions that best answer, with their passages. question: may end with any filter
         of list_sessions.
         """
-        with open_history(self._home, self._root) as history:
-            found = history.recall(
-                question, self._scope, min(max(limit, 1), _MAX_RECALLED), from_agent=True
-            )
-            people = history.people(self._root, (each.session for each in found.page.rows))
+        found, people = self._recall(question, limit)
+        # The transcript may lack this very call, and its turn would then pass for a finished one.
+        if any(p.at > now_ms() - 60_000 for each in found.page.rows for p in each.passages):
+            time.sleep(TRANSCRIPT_LAG_SECONDS)
+            found, people = self._recall(question, limit)
+        if not found.page.rows:
+            return self._empty("Nothing is really close.")
         rows = [
             {
                 "session": each.session,
@@ -70,9 +75,13 @@ class Tools:
             }
             for rank, each in enumerate(found.page.rows)
         ]
-        if not rows:
-            return self._empty("Nothing is really close.")
         return f"{caveat(found)}\n{_quoted(rows, 0)}".lstrip()
+
+    def _recall(self, question: str, limit: int) -> tuple[Recollection, dict[str, str]]:
+        limit = max(1, min(limit, _MAX_RECALLED))
+        with open_history(self._home, self._root) as history:
+            found = history.recall(question, self._scope, limit, from_agent=True)
+            return found, history.people(self._root, (each.session for each in found.page.rows))
 
     def search(self, query: str, limit: int = 10, offset: int = 0) -> str:
         """Search earlier sessions' prompts, replies, reasoning and tool inputs; best match first.

@@ -113,8 +113,10 @@ def _respelled(index: StoredPassages, terms: list[QuestionTerm]) -> list[Questio
         for words in respellings(term.word):
             known = index.with_known_stems(words)
             near = [t for word in index.logged_words(known) or known for t in question_terms(word)]
-            if near:
-                replaced[term.word] = max(near, key=index.frequency)._replace(typed=term.word)
+            # Only a word in scope, or the answer would give away one of another project's.
+            by_frequency = sorted(near, key=index.frequency, reverse=True)
+            if meant := next(filter(index.matches, by_frequency), None):
+                replaced[term.word] = meant._replace(typed=term.word)
                 break
     return [replaced.get(term.word, term) for term in terms]
 

@@ -58,7 +58,12 @@ class StoredPassages:
         self._warehouse, self._db = warehouse, warehouse.db
         chosen = session_condition(warehouse, selection)
         query = Sql(_SESSIONS) if chosen == ALWAYS else chosen.inside(_CHOSEN_SESSIONS)
-        self.sessions = {row[0]: Candidate._make(row[1:]) for row in self._db.execute(*query)}
+        rows = self._db.execute(*query).fetchall()
+        in_scope = {row[1] for row in rows}
+        self.sessions = {
+            number: Candidate(session, top if top in in_scope else session, passages, start, end)
+            for number, session, top, passages, start, end in rows
+        }
         # For each turn that is asking: when it began, by session, and the range of its passages.
         self.asking_since: dict[str, int] = {}
         self._hidden: list[tuple[int, int]] = []
