@@ -62,7 +62,7 @@ def corrected(items: Iterable[T], version_of: Callable[[T], Version]) -> list[T]
                 current[version.id] = number
     in_order, stack = [], followers[None][::-1]
     while stack:
-        version, item = entries[number := stack.pop()]
+        version, item = entries[(number := stack.pop())]
         stack += followers.get(number, ())
         if current.get(version.id, number) == number and not version.is_withdrawal:
             in_order.append(item)

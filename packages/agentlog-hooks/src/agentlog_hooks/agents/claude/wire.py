@@ -44,7 +44,7 @@ class Usage(Wire):
     speed: Optional[str] = None
     service_tier: Optional[str] = None
     # The model runs that the API made to answer the request. Each has a type and a model.
-    iterations: Optional[list["Usage"]] = None
+    iterations: "Optional[list[Usage]]" = None
     type: str = ""
     model: Optional[str] = None
 
