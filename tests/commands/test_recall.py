@@ -3,7 +3,7 @@
 import random
 import sqlite3
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta, timezone
 
 import pytest
 
@@ -100,6 +100,7 @@ def test_a_time_in_the_question_is_a_hint_and_a_filter_is_a_rule(sandbox):
     sandbox.run("sync")
     assert found(sandbox, "the retry queue last week") == [recent.id, old.id]
     assert found(sandbox, "the retry queue three months ago") == [old.id, recent.id]
+    assert found(sandbox, "what did we work on last week?") == [recent.id]
     assert found(sandbox, "the retry queue", "until:30d") == [old.id]
 
 
@@ -123,12 +124,20 @@ def test_times_are_read_as_people_write_them(time, first, days):
     rest, hint = take_time_hint(f"the queue {time}?", date(2025, 3, 12))
     begins = date.fromisoformat(first)
     assert rest.split() == ["the", "queue", "?"]
-    assert hint == (day_start(begins), day_start(begins + timedelta(days)))
+    assert hint[:2] == (day_start(begins), day_start(begins + timedelta(days)))
 
 
 @pytest.mark.parametrize("text", ["it may fail", "plans/2024-12-01-x.md", "Feb 31", "port 2023"])
 def test_what_only_looks_like_a_time_stays_in_the_question(text):
     assert take_time_hint(text, date(2025, 3, 12)) == (text, None)
+
+
+def test_a_month_without_a_year_may_be_in_any_year(sandbox):
+    moments = [datetime(2021, month, 15, tzinfo=timezone.utc) for month in (2, 8)]
+    february, august = (Transcript(sandbox, at=at).prompt(REASON) for at in moments)
+    sandbox.run("sync")
+    assert found(sandbox, "the retry queue in February") == [february.id, august.id]
+    assert found(sandbox, "the retry queue in August") == [august.id, february.id]
 
 
 def test_a_subagent_counts_for_its_session(sandbox):

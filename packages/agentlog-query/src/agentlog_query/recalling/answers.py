@@ -11,18 +11,17 @@ from agentlog_query.recalling.excerpts import choose_passages, snippets
 from agentlog_query.recalling.question import (
     QuestionTerm,
     exact_query,
+    has_subject,
     question_terms,
     respellings,
     split_question,
 )
-from agentlog_query.recalling.ranking import Ranked, Ranking
+from agentlog_query.recalling.ranking import Ranked, Ranking, active_at
 from agentlog_query.recalling.stored_passages import StoredPassages
 from agentlog_query.recalling.time_hints import take_time_hint
 from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.warehouse import Warehouse
 
-# A session that scores less than this share of the best has only a stray word.
-_WEAKEST_SHARE = 0.1
 _MAX_RESPELLED_WORDS = 3
 # If none of this many is close, nothing is.
 _JUDGED_SESSIONS = 5
@@ -85,15 +84,18 @@ def recall(
     text, filters = split_question(f"{selection.query} {question}")
     selection = selection._replace(query=filters)
     timeless, hint = take_time_hint(text, date.today())
-    terms = question_terms(timeless) or question_terms(text)
-    if not terms:
+    terms = question_terms(timeless)
+    if not (terms or hint):
         raise QueryError("there is nothing to recall; ask a question, or give a few words")
     with warehouse.reading():
         index = StoredPassages(warehouse, selection, from_agent=from_agent)
+        count = max(limit + 1, _JUDGED_SESSIONS) if limit else len(index.sessions)
+        if hint and not has_subject(terms):
+            rows = _with_excerpts(warehouse, index, active_at(index, hint, count), [], [])
+            return Recollection(Page(rows, limit), bool(rows), {})
         terms = _respelled(index, terms)
         ranking = Ranking(index, terms, hint)
-        best = ranking.best(max(limit + 1, _JUDGED_SESSIONS) if limit else len(index.sessions))
-        best = [each for each in best if each.score >= _WEAKEST_SHARE * best[0].score]
+        best = ranking.best(count)
         is_close = any(each.is_close for each in best[:_JUDGED_SESSIONS])
         rows = [] if is_close else _exact_matches(warehouse, index, text, selection)
         exact = {row.session for row in rows}

@@ -21,9 +21,9 @@ FILLER = frozenset(
 # Words that more often describe the conversation than occur in it.
 VAGUE = frozenset(
     """
-    agree agreed ask asked conversation decide decided decision discuss discussed discussing
-    discussion happen happened happens kind make made making mention mentioned reason said say talk
-    talked told touch touched tried try want wanted way
+    agree agreed ask asked changed conversation decide decided decision discuss discussed
+    discussing discussion happen happened happens kind make made making mention mentioned reason
+    said say talk talked told touch touched tried try want wanted way work worked working
     """.split()  # noqa: SIM905
 )
 

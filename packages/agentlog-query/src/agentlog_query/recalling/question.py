@@ -19,7 +19,7 @@ from agentlog_query.recalling.tokens import stems_of
 _PART_WEIGHT = 0.4
 _VAGUE_WEIGHT = 0.4
 _WHICH_SESSION = r"(?i)\b(?:(?:which|what) session|the session (?=where|when|in which|about))\b"
-_MAX_TERMS = 64
+_MAX_TERMS, _MAX_EXACT_WORDS = 64, 20
 _TYPO_LENGTHS = range(5, 21)
 
 
@@ -47,9 +47,10 @@ def split_question(query: str) -> tuple[str, str]:
 
 
 def exact_query(question: str) -> str:
-    """Return the query with which `search` looks for a question's words."""
+    """Return the query with which `search` looks for a question's words, unless they are many."""
     words = (word.strip("?!.,;:()'？。") for word in question.split())
-    return " ".join(written(Term(None, (w,))) for w in words if w and w.lower() not in FILLER)
+    terms = [written(Term(None, (word,))) for word in words if word and word.lower() not in FILLER]
+    return " ".join(terms) if len(terms) <= _MAX_EXACT_WORDS else ""
 
 
 def question_terms(question: str) -> list[QuestionTerm]:
@@ -66,6 +67,11 @@ def question_terms(question: str) -> list[QuestionTerm]:
             forms = {stems[form]: form for form in other_forms.get(stem, ())} | {stem: word}
             terms.setdefault(min(forms), QuestionTerm(word, forms, weight))
     return list(terms.values())[:_MAX_TERMS]
+
+
+def has_subject(terms: list[QuestionTerm]) -> bool:
+    """Tell a question from one such as "what did we work on?", which any session would answer."""
+    return any(term.word not in FILLER and term.word not in VAGUE for term in terms)
 
 
 def _words(question: str) -> Iterator[tuple[str, float]]:

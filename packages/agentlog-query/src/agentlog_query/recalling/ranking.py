@@ -35,7 +35,7 @@ _WHOLE_WEIGHT, _OPENING_WEIGHT, _SECOND_PASSAGE_WEIGHT = 0.75, 0.3, 0.3
 _PAIR_WEIGHT, _NEIGHBOUR_WEIGHT = 0.2, 0.2
 # A long session has more chances of a passage that fits by accident.
 _LENGTH_POWER = -0.07
-_TIME_FACTOR, _TIME_BONUS = 0.75, 3.0
+_TIME_FACTOR, _TIME_BONUS = 0.75, 5.0
 
 # A session is close if it and its best passage hold this share of the question, on average.
 _CLOSE_SHARE = 0.5
@@ -208,6 +208,20 @@ class Ranking:
                 score += _NEIGHBOUR_WEIGHT * weights[term]
         score *= _KIND_WEIGHTS.get(passage.kind, _NARRATION_WEIGHT if passage.is_narration else 1)
         return score if passage.session == top else score * _SUBAGENT_WEIGHT
+
+
+def active_at(index: PassageIndex, hint: TimeHint, count: int) -> list[Ranked]:
+    """Return the sessions of a time, newest first, for a question that names nothing else."""
+    active = heapq.nlargest(
+        count,
+        (
+            (each.started_at, each.session, number << PLACE_BITS)
+            for number, each in index.sessions.items()
+            if each.session == each.top and each.passages
+            if each.started_at < hint.end and each.ended_at >= hint.start
+        ),
+    )
+    return [Ranked(1, top, True, [(1, index.texts([key + 1])[0])]) for _, top, key in active]
 
 
 def _idf(holding: float, total: int) -> float:

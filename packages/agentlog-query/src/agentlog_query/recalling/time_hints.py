@@ -11,6 +11,7 @@ from agentlog_query.filters.dates import DAY_MS, day_start
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_YEAR_MS = 365.25 * DAY_MS
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _AMOUNTS = {
     **dict(zip(["one", "two", "three", "four", "five", "six"], range(1, 7))),
@@ -31,21 +32,18 @@ _MONTH = f"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS.
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DURING = "(?:in|during|last|since|early|late|of|around)"
-# Each has a word that it needs, so that most questions compile none of them.
+# The exact ones first. Each has a word that it needs, so that few are ever compiled.
 _PATTERNS = (
-    ("ago", rf"(?P<amount>\d{{1,3}}|{'|'.join(_AMOUNTS)}) {_UNIT}s? ago"),
-    ("last|this|past", rf"(?P<which>last|this|past) {_UNIT}"),
-    (
-        "day|morning|night|recent|late",
-        f"(?P<recent>{'|'.join(_RECENT)})",
-    ),
-    ("day", rf"(?:on|last) (?P<weekday>{_WEEKDAYS.replace(' ', '|')})"),
     (r"\d", rf"{_YEAR}-(?P<month>\d\d)-{_DAY}"),
     (r"\d", rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?"),
     (r"\d", rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?"),
     (r"\d", rf"{_MONTH},? {_YEAR}"),
     ("jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec", rf"{_DURING} {_MONTH}"),
     (r"\d", rf"{_DURING} {_YEAR}"),
+    ("ago", rf"(?P<amount>\d{{1,3}}|{'|'.join(_AMOUNTS)}) {_UNIT}s? ago"),
+    ("last|this|past", rf"(?P<which>last|this|past) {_UNIT}"),
+    ("day|morning|night|recent|late", f"(?P<recent>{'|'.join(_RECENT)})"),
+    ("day", rf"(?:on|last) (?P<weekday>{_WEEKDAYS.replace(' ', '|')})"),
 )
 
 
@@ -54,16 +52,20 @@ class TimeHint(NamedTuple):
 
     start: int
     end: int
+    # "In May" may be in any year.
+    is_yearly: bool = False
 
     def fit(self, started_at: int, ended_at: int) -> float:
         """Return 1 for a session that was active at this time, and less the further off it was."""
-        gap = max(self.start - ended_at, started_at - self.end, 0)
+        years = max(round((self.start - started_at) / _YEAR_MS), 0) if self.is_yearly else 0
+        start, end = self.start - years * _YEAR_MS, self.end - years * _YEAR_MS
+        gap = max(start - ended_at, started_at - end, 0)
         slack = min(max((self.end - self.start) / 2, 3 * DAY_MS), 14 * DAY_MS)
-        return 1 / (1 + (gap / slack) ** 2) * (0.7 if gap else 1)
+        return 1 / (1 + (gap / slack) ** 2) * (0.7 if gap else 1) * (0.7 if years else 1)
 
 
 def take_time_hint(question: str, today: date) -> tuple[str, TimeHint | None]:
-    """Return a question without the first time that it mentions, and that time."""
+    """Return a question without the time that it mentions, and that time."""
     for needed, pattern in _PATTERNS:
         if re.search(needed, question.lower()) and (
             found := re.search(rf"(?<![\w/.-]){pattern}(?![\w/-])", question, re.I | re.A)
@@ -71,7 +73,8 @@ def take_time_hint(question: str, today: date) -> tuple[str, TimeHint | None]:
             named = {name: text.lower() for name, text in found.groupdict().items() if text}
             with suppress(ValueError, OverflowError, OSError):
                 first, days = _days(named, today)
-                hint = TimeHint(day_start(first), day_start(first + timedelta(days)))
+                is_yearly = "month" in named and "year" not in named
+                hint = TimeHint(day_start(first), day_start(first + timedelta(days)), is_yearly)
                 return f"{question[: found.start()]} {question[found.end() :]}", hint
     return question, None
 
