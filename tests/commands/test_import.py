@@ -272,9 +272,13 @@ def test_sessions_without_a_user_count_as_the_users_until_another_is_named(sandb
     assert "--user takes" in sandbox.run("import", old.repo, "--user", "nobody", code=2).stderr
 
 
-def test_a_home_brings_its_repositories_copies_and_what_it_had_pulled(sandbox, old):
+@pytest.mark.parametrize("gitignore", [True, False])
+def test_a_home_brings_its_repositories_copies_and_what_it_had_pulled(sandbox, old, gitignore):
+    old.configure(gitignore=gitignore)
     old.run("init")
-    Transcript(old, "recorded").prompt("login, in the repository")
+    recorded = Transcript(old, "recorded").prompt("login, in the repository").reply("done")
+    old.run("sync")
+    recorded.prompt("a second turn")
     pulled = LogSource("origin", TEAMMATE, "example.com/team/api")
     ReceivedLogs(Home(old.agentlog_home), pulled).add(
         header(), prompts("a teammate on a login page")
