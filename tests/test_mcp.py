@@ -12,6 +12,10 @@ from support.transcripts import Transcript, days_ago
 mcp = pytest.importorskip("mcp", reason="the MCP SDK needs Python 3.10")
 
 NO_MATCH = "Nothing found with all of these words. Try recall, which needs only the gist."
+LINK_HINT = (
+    "Some sessions ran in folders that are gone. If any were this project's, the user can add them"
+    " with `agentlog link FOLDER`."
+)
 
 
 def ask(sandbox, *calls, options=()):
@@ -100,7 +104,7 @@ def test_an_agent_recalls_in_a_short_answer_and_not_from_its_own_question(sandbo
     )
     best = rows(found)[0]
     assert best["session"] == decided.id and asking.id not in found[1] and len(found[1]) < 2800
-    assert elsewhere[1] == "Nothing is really close."
+    assert elsewhere[1] == f"Nothing is really close. {LINK_HINT}"
     assert far[1].startswith("Nothing is really close. The nearest:\nQuoted history")
     place = {"session": best["session"], "message": best["passages"][0]["message"]}
     assert "it hid bugs" in rows(ask(sandbox, ("read_session", place))[0])[0]["text"]
@@ -149,7 +153,11 @@ def test_other_repositories_stay_unseen_unless_it_is_global(sandbox):
         ("read_session", {"session": typed}) for typed in (other.short, other.short[:-1] + "z")
     ]
     answers = ask(sandbox, *calls)
-    assert [text for _, text in answers[:3]] == [NO_MATCH, "Nothing found.", "Nothing found."]
+    assert [text for _, text in answers[:3]] == [
+        f"{NO_MATCH} {LINK_HINT}",
+        f"Nothing found. {LINK_HINT}",
+        "Nothing found.",
+    ]
     assert all(is_error and other.native not in text for is_error, text in answers[3:])
     assert rows(ask(sandbox, calls[0], options=["--global"])[0])[0]["session"] == other.id
 

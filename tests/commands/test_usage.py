@@ -242,6 +242,7 @@ def test_checkouts_and_worktrees_of_a_repository_are_one_project(sandbox):
     write_session(sandbox, "b", request(), cwd="/src/clone", root="/src/clone", remote=remote)
     write_session(sandbox, "c", request(), cwd="/trees/x", root="/src/api", worktree="/trees/x")
     write_session(sandbox, "d", request(), cwd="/other/api")
+    sandbox.run("sync")
     assert costs(sandbox, "project") == {remote: 0.3, "/other/api": 0.1}
 
 
