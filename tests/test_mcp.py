@@ -110,6 +110,21 @@ def test_an_agent_recalls_in_a_short_answer_and_not_from_its_own_question(sandbo
     assert "it hid bugs" in rows(ask(sandbox, ("read_session", place))[0])[0]["text"]
 
 
+def test_an_agent_is_told_when_a_term_is_no_filter(sandbox):
+    session = Transcript(sandbox).prompt("author me").reply("done")
+    sandbox.run("sync")
+    parameters = {"recall": "question", "search": "query", "brief": "session"}
+    calls = [
+        (tool, {parameters.get(tool, "filter"): term})
+        for tool in (*parameters, "list_sessions", "usage")
+        for term in ("author:me", "author:nobody")
+    ]
+    *answers, by_id = ask(sandbox, *calls, ("brief", {"session": session.id}))
+    for is_error, text in answers:
+        assert not is_error and text.startswith("author: is not a filter field"), text
+    assert by_id[1].startswith("Quoted history")
+
+
 def test_an_agent_is_told_when_usage_is_a_lower_bound(sandbox):
     with Session("my-agent", cwd=sandbox.repo) as log:
         log.assistant("a long reply", model="gpt-5", tokens_output=3, output_is_partial=True)

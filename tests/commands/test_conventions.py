@@ -7,6 +7,7 @@ import click
 import pytest
 
 from agentlog_cli.app import cli
+from agentlog_cli.command_groups import COMMAND_GROUPS
 from support.transcripts import Transcript, add_log
 
 COMMANDS = cli.list_commands(click.Context(cli))
@@ -16,6 +17,18 @@ HEAVY = {"msgspec", "rich", "portalocker", "rapidfuzz", "flask", "starlette", "m
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example_to_paste(name):
     assert f"agentlog {name}" in cli.get_command(click.Context(cli), name).help.partition("\b")[2]
+
+
+def test_every_command_is_in_one_group():
+    grouped = [name for group in COMMAND_GROUPS.values() for name in group]
+    assert [name for name in COMMANDS if grouped.count(name) != 1] == [], "see command_groups.py"
+
+
+def test_help_lists_every_command_in_a_line_and_imports_none(sandbox):
+    done = sandbox.run("--help", env={"PYTHONVERBOSE": "1", "COLUMNS": "80"})
+    listed = done.stdout.partition("Start recording:")[2].rpartition("\n\n")[0].splitlines()
+    assert sorted(line.split()[0] for line in listed if line.startswith(" ")) == COMMANDS
+    assert "'agentlog_cli.app'" in done.stderr and "'agentlog_cli.commands." not in done.stderr
 
 
 @pytest.mark.parametrize("arguments", [["serach"], ["log", "--days", "x"], ["show"], ["export"]])
@@ -48,7 +61,7 @@ def test_a_command_with_nothing_to_index_imports_nothing_heavy(sandbox, argument
 @pytest.mark.parametrize(
     ("arguments", "own"),
     [
-        (["log"], {"sessions"}),
+        (["log"], {"sessions", "usage.totals"}),
         (["search", "jwt"], {"search"}),
         (["recall", "jwt"], {"recalling"}),
         (["show", "def4"], {"sessions", "conversation"}),

@@ -22,8 +22,9 @@ Session def456ab -- 2025-03-10 14:30 -- agent: claude
 def test_another_tools_log_is_listed_and_shown(sandbox):
     add_log(sandbox)
     listed = sandbox.run("log").stdout
-    assert listed.startswith(
-        "2025-03-10 14:30  def456ab  claude  2 tools  src/auth.ts src/auth.test.ts"
+    assert listed == (
+        "refactor the auth module to use JWT  def456ab  2025-03-10 14:30  claude  2 tools"
+        "  src/auth.ts src/auth.test.ts\n"
     )
     assert sandbox.run("show", "def456ab").stdout.startswith(SHOWN)
 

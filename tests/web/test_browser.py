@@ -204,3 +204,26 @@ def test_logged_markup_neither_runs_nor_loads(sandbox, serve, browser, view):
     assert find(browser, "article").value_of_css_property("border-top-style") == "solid"
     loaded = browser.execute_script("return performance.getEntriesByType('resource')")
     assert all(resource["name"].startswith("http://127.0.0.1:") for resource in loaded)
+
+
+def test_a_term_that_is_no_filter_is_pointed_out_as_it_is_typed(team_site, browser):
+    notice = "[data-panel='filter-notices']"
+    for path in ("/", "/usage", "/calls", "/files", "/reports/slow"):
+        visit(browser, team_site, f"{path}?q=commit:HEAD")
+        assert "agentlog log --commit HEAD" in find(browser, notice).text, path
+    visit(browser, team_site, "/sessions?q=has:nonsense")
+    assert len(texts(browser, ".problem")) == 1
+    visit(browser, team_site, "/sessions")
+    assert not find(browser, notice).is_displayed()
+    find(browser, ".field input").send_keys("author:me")
+    wait_for_text(browser, notice, "user:me")
+
+
+def test_an_excerpt_of_an_error_is_marked_as_one(sandbox, serve, browser):
+    sandbox.configure(log_tool_results="failures")
+    session = Transcript(sandbox).prompt("build").call("Bash", {}, "no tusks", failed=True)
+    sandbox.run("sync")
+    visit(browser, serve(), "/sessions?q=tusks")
+    find(browser, f"a[href*='{session.native}'][href*='at=']").click()
+    wait_for_text(browser, ".thread", "Excerpt of the output")
+    assert texts(browser, ".result") == ["no tusks"]

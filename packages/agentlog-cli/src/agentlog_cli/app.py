@@ -20,7 +20,6 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import default_home
 
 FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
-_MAX_HELP_CHARS = 1000
 
 
 class _Commands(click.Group):
@@ -34,10 +33,17 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        if not ctx.resilient_parsing:
-            # For the list in `--help`: the whole first sentence, which click would cut to one line.
-            command.short_help = command.get_short_help_str(_MAX_HELP_CHARS)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from agentlog_cli.command_groups import COMMAND_GROUPS
+
+        names = self.list_commands(ctx)
+        # Padded, so that the descriptions line up across the groups.
+        width = max(map(len, names))
+        for heading, lines in COMMAND_GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(n.ljust(width), lines[n]) for n in lines if n in names])
 
     def invoke(self, ctx: click.Context) -> None:
         try:
@@ -65,6 +71,7 @@ class _Commands(click.Group):
     cls=_Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`agentlog COMMAND --help` gives a command's options, with examples.",
 )
 @click.version_option(__version__, prog_name="agentlog")
 @click.pass_context
@@ -72,9 +79,9 @@ def cli(context: click.Context) -> None:
     """The permanent, searchable record of what coding agents did in a project, and why.
 
     \b
-        agentlog init              record agents in this repository
-        agentlog sync              import the history they already keep
-        agentlog search jwt login  find it again
+        agentlog init               record agents in this repository
+        agentlog sync               import the history they already keep
+        agentlog recall "why JWT?"  find it again
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())

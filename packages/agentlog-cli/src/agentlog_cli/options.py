@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from agentlog_cli.operations.reading import current_root, open_history
-from agentlog_cli.output import one_line
+from agentlog_cli.output import note, one_line
 from agentlog_query.filters.syntax import FIELDS, filter_from_arguments
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
@@ -99,7 +99,19 @@ class Command(click.Command):
             values["history"] = history
             if "session_id" in given:
                 values["session_id"] = history.find_session(given["session_id"], root)
+            if ":" in " ".join(given.get("terms", ())):
+                self._note_unknown_fields(history, filter_from_arguments(given["terms"]))
             ctx.invoke(self.callback, **{name: values[name] for name in wanted})
+
+    def _note_unknown_fields(self, history: History, query: str) -> None:
+        from agentlog_query.filters.unknown_fields import unknown_field_notices
+
+        names = [name for each in self.params for name in each.opts if name.startswith("--")]
+        # A full id, such as `claude:def456ab-…`, has the shape of a field.
+        takes_ids = any("SESSION" in (each.metavar or "") for each in self.params)
+        for word, notice in unknown_field_notices(query, names).items():
+            if not (takes_ids and history.names_session(word, None)):
+                note(notice)
 
     def _takes_filter(self) -> bool:
         return any(parameter.name == "terms" for parameter in self.params)

@@ -122,6 +122,7 @@ class History:
     # Which session is meant?
     find_session = _question(agentlog_query.sessions.find_session)
     find_session_within = _question(agentlog_query.sessions.find_session_within)
+    names_session = _question(agentlog_query.sessions.names_session)
     short_ids = _question(agentlog_query.sessions.short_ids)
     top_session = _question(agentlog_query.sessions.top_session)
     with_subagents = _question(agentlog_query.sessions.with_subagents)

@@ -44,6 +44,8 @@ class SessionInfo(NamedTuple):
     # The address and name of the person who ran it.
     user: str | None = None
     user_name: str | None = None
+    # The branch on which it made the most requests, or else its last one.
+    branch: str | None = None
     project: str | None = None
     project_name: str | None = None
 
@@ -62,6 +64,10 @@ class SessionLabels(NamedTuple):
 
 
 _CHAIN = "SELECT id FROM session WHERE root_session_id = s.id UNION SELECT s.id"
+_USED = """
+    SELECT {0} FROM usage_slot WHERE session_id = {1} AND {0} NOTNULL
+    GROUP BY 1 ORDER BY sum(requests) DESC
+"""
 _INFO = f"""
     SELECT s.id, s.short_id, s.harness, s.title, s.origin, s.project_dir, s.repo_root,
         s.spawned_by_session_id, s.agent, s.started_at, s.ended_at,
@@ -69,16 +75,15 @@ _INFO = f"""
         (SELECT count(*) FROM tool_call WHERE session_id IN ({_CHAIN})),
         (SELECT count(*) - 1 FROM ({_CHAIN})),
         {label_value("s.id", "summary")}, s.user, s.user_name,
+        coalesce(({_USED.format("git_branch", "s.id")}), (
+            SELECT git_branch FROM message WHERE session_id = s.id AND git_branch NOTNULL
+            ORDER BY seq DESC LIMIT 1)),
         s.project, (SELECT name FROM project WHERE id = s.project)
     FROM session s WHERE s.id = ?
 """
 _FILES = f"""
     SELECT path FROM session s JOIN file_change ON session_id IN ({_CHAIN})
     WHERE s.id = ? GROUP BY path ORDER BY min(at), min(file_change.rowid)
-"""
-_USED = """
-    SELECT {0} FROM usage_slot WHERE session_id = ? AND {0} NOTNULL
-    GROUP BY 1 ORDER BY sum(requests) DESC
 """
 _CALLED_SERVERS = "SELECT DISTINCT server FROM tool_call WHERE session_id = ? AND server NOTNULL"
 _OFFERS = "SELECT data_json FROM event WHERE session_id = ? AND kind = 'tools-offered'"
@@ -103,7 +108,8 @@ def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
     tools = (str(name) for names in offers if isinstance(names, list) for name in names)
     offered = {name.split("__")[1] for name in tools if name.startswith("mcp__")}
     servers = sorted(offered.union(column(_CALLED_SERVERS)))
-    return SessionSetup(column(_USED.format("model")), column(_USED.format("git_branch")), servers)
+    models, branches = (column(_USED.format(name, "?")) for name in ("model", "git_branch"))
+    return SessionSetup(models, branches, servers)
 
 
 def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:
@@ -236,3 +242,11 @@ def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> s
         if root is None or warehouse.value(is_here, (session_id, root)):
             return session_id
     raise NotFoundError(f"{typed!r} does not match exactly one session here")
+
+
+def names_session(warehouse: Warehouse, typed: str, root: str | None) -> bool:
+    """Tell whether `find_session_within` finds a session."""
+    try:
+        return bool(find_session_within(warehouse, typed, root))
+    except NotFoundError:
+        return False

@@ -1,15 +1,20 @@
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from agentlog_cli import options, output
-from agentlog_cli.output import count, join_columns, minute, one_line, paint
+from agentlog_cli.render.session_rows import session_rows
+from agentlog_cli.render.widths import output_width
 from agentlog_query.filters.dates import days_ago, parse_span
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import SessionInfo
+from agentlog_query.usage.lower_bounds import footnote
+from agentlog_query.usage.totals import UsageTotals
+from agentlog_writer.errors import ConfigError
 
-_FILES_SHOWN = 3
 _NOTHING = "No sessions match."
 _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imports old ones."
 
@@ -31,7 +36,7 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
 def command(
     history: History, selection: Selection, today: bool, days: int | None, limit: int, as_json: bool
 ) -> None:
-    """List sessions, newest first.
+    """List sessions, newest first, with their branches and estimated costs.
 
     \b
         agentlog log --days 3
@@ -45,24 +50,32 @@ def command(
     if not page.rows:
         is_narrowed = selection.terms() or since or selection.commits
         output.note_nothing_found(history, selection, _NOTHING if is_narrowed else _EMPTY)
-    lines = (_session_line(session, with_project=not selection.root) for session in page.rows)
-    output.print_page(page, as_json, lines)
+    ids = [session.session for session in page.rows]
+    usages = _usages(history, ids)
+    if as_json:
+        output.print_json(_row(session, usages.get(session.session)) for session in page.rows)
+    else:
+        people, with_project = history.people(selection.root, ids), not selection.root
+        output.print_lines(
+            session_rows(page.rows, usages, people, output_width(), with_project=with_project)
+        )
+        if why := footnote(each.as_row() for each in usages.values() if each.cost is not None):
+            output.note(why)
+    output.note_left_out(page.has_more, limit)
 
 
-def _session_line(session: SessionInfo, *, with_project: bool) -> str:
-    files = session.files[:_FILES_SHOWN]
-    if hidden := len(session.files) - len(files):
-        files.append(f"(+{hidden} more)")
-    project = session.project_name if with_project else ""
-    return join_columns(
-        minute(session.started_at),
-        paint(one_line(session.short_id), "yellow"),
-        one_line(session.agent),
-        count(session.tool_calls, "tool"),
-        paint(one_line(" ".join(files)), "cyan"),
-        paint(one_line(f"[{project}]"), dim=True) if project else "",
-        paint(f'"{one_line(session.title, 70)}"', dim=True) if session.title else "",
-        paint(f"model-labelled: {one_line(session.model_summary)}", dim=True)
-        if session.model_summary
-        else "",
-    )
+def _usages(history: History, ids: list[str]) -> dict[str, UsageTotals]:
+    """A mistake in the user's own prices must not hide the sessions."""
+    try:
+        return history.session_usage(ids)
+    except ConfigError as error:
+        output.note(f"Costs are left out: {error}")
+        return {}
+
+
+def _row(session: SessionInfo, usage: UsageTotals | None) -> dict[str, Any]:
+    return {
+        **output.as_json(session),
+        "cost": usage and usage.cost,
+        "cost_is_lower_bound": bool(usage and usage.cost_is_lower_bound),
+    }

@@ -1,15 +1,14 @@
 from __future__ import annotations
 
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from unicodedata import combining, east_asian_width
 
 import click
 
 from agentlog_cli import options, output
 from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import cost_text, tokens_text
+from agentlog_cli.render.widths import output_width, shortened, text_width
 from agentlog_query.history import History
 from agentlog_query.selection import Selection
 from agentlog_query.usage.totals import GROUPS, UsageReport, UsageTotals
@@ -32,6 +31,7 @@ _MIN_NAME, _MIN_BAR, _MAX_BAR = 10, 5, 40
     show_default=True,
     help="What each row covers.",
 )
+@options.commits
 @options.everywhere
 @options.limit(0)
 @options.as_json
@@ -42,11 +42,14 @@ def command(history: History, selection: Selection, by: str, limit: int, as_json
         agentlog usage since:7d
         agentlog usage --by model
         agentlog usage --by user since:30d
+        agentlog usage --commit main..HEAD
         agentlog usage --by session --limit 10 --global
     """
     report = history.usage(by, selection, limit)
     if not report.rows:
-        output.note_nothing_found(history, selection, _NOTHING if selection.query else _EMPTY)
+        output.note_nothing_found(
+            history, selection, _NOTHING if selection.query or selection.commits else _EMPTY
+        )
     elif as_json:
         output.print_json(report.json_rows())
         if report.total.cost_is_lower_bound:
@@ -70,19 +73,21 @@ def _lines(report: UsageReport) -> Iterator[str]:
     ]
     headings = [*(name.removeprefix("tokens_").replace("_", " ") for name in columns), "est. cost"]
     figures = _aligned([headings, *(_figures(usage, columns, is_terminal) for usage in usages)])
-    width, bars = max(map(_width, labels)), [""] * len(report.rows)
+    width, bars = max(map(text_width, labels)), [""] * len(report.rows)
     if is_terminal:
-        room = shutil.get_terminal_size().columns - len(figures[0]) - 2 * len(_GAP)
+        room = output_width() - len(figures[0]) - 2 * len(_GAP)
         width = min(width, max(room - _MIN_BAR, _MIN_NAME))
         bars = _bars(report, min(room - width, _MAX_BAR))
+        # Paths and model names differ at their end; a session's id or a name is at the start.
         labels = [
-            _shortened(label, width, keep_end=report.by not in ("session", "user"))
+            shortened(label, width, keep_end=report.by not in ("session", "user"))
             for label in labels
         ]
     else:
         width = min(width, _MAX_PADDING)
     heading, *rows, last = (
-        label + " " * (width - _width(label)) + _GAP + line for label, line in zip(labels, figures)
+        label + " " * (width - text_width(label)) + _GAP + line
+        for label, line in zip(labels, figures)
     )
     yield paint(heading, bold=True)
     for row, bar in zip(rows, bars):
@@ -106,19 +111,3 @@ def _bars(report: UsageReport, width: int) -> list[str]:
     scale = 8 * max(width, 0) / (max(values) or 1)
     eighths = (max(round(value * scale), value * scale > 0) for value in values)
     return ["█" * (length // 8) + _EIGHTHS[length % 8].strip() for length in eighths]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if east_asian_width(c) in "WF" else not combining(c) for c in text)
-
-
-def _shortened(label: str, width: int, *, keep_end: bool) -> str:
-    """Paths and model names differ at their end; a session's id or a name is at the start."""
-    if _width(label) > width:
-        label = label[-width:] if keep_end else label[:width]
-        while _width(label) >= width:
-            label = label[1:] if keep_end else label[:-1]
-        label = f"…{label}" if keep_end else f"{label}…"
-    return label

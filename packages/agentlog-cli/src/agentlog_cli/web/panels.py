@@ -18,6 +18,7 @@ from markupsafe import Markup
 
 from agentlog_cli.web.params import PageParams
 from agentlog_query.errors import QueryCancelledError
+from agentlog_query.filters.unknown_fields import unknown_field_notices
 from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.files import file_stamp
@@ -43,6 +44,11 @@ def panel(name: str, *, is_cached: bool = True) -> Callable[[Render], Render]:
         return render
 
     return register
+
+
+@panel("filter-notices", is_cached=False)
+def _filter_notices(history: History, params: PageParams) -> Markup:
+    return macro("pieces.html", "notices", unknown_field_notices(params["q"]).values())
 
 
 def macro(template: str, name: str, /, *arguments: Any, **named: Any) -> Markup:
@@ -92,7 +98,7 @@ def _content(name: str, params: PageParams, deadline: float) -> Markup:
         cache.clear()
     is_disconnected = request.environ.get("waitress.client_disconnected", bool)
     try:
-        key = name, params.cache_key
+        key = (name, params.cache_key) if is_cached else None
         if (content := cache.get(key)) is None:
             with history.cancellable(lambda: time.monotonic() > deadline or is_disconnected()):
                 content = render(history, params)

@@ -81,6 +81,11 @@ def parse_filter(query: str) -> list[Term]:
     return terms
 
 
+def unquoted_words(query: str) -> list[str]:
+    """Return the terms of a filter as they were typed, except for its phrases."""
+    return [match[0] for match in re.finditer(_TERM, query[:MAX_FILTER_CHARS]) if not match[4]]
+
+
 def quote(value: str) -> str:
     """Return a value as it is written after a field's colon."""
     return (
