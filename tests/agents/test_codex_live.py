@@ -127,9 +127,9 @@ def test_advice_agrees_with_what_the_client_loads(sandbox):
     with client(sandbox) as codex:
         assert "approval" in sandbox.run("init", "--agent", "codex").stdout
         assert not (sandbox.home / ".codex/config.toml").exists()
-        assert "folder that you trust" in advice(repo)
+        assert "until you trust" in advice(repo)
         codex.trust_folder()
-        assert "folder that you trust" not in advice(repo)
+        assert "until you trust" not in advice(repo)
         assert "approval" in sandbox.run("status").stdout
         codex.approve_hooks()
         sandbox.run("init", "--agent", "codex")

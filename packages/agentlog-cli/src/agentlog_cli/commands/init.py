@@ -1,17 +1,17 @@
 from __future__ import annotations
 
 import os
-from functools import partial
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
 from agentlog_cli import options
-from agentlog_cli.operations.setup import initialise
-from agentlog_cli.operations.tying import tie_after_init
-from agentlog_cli.output import note, one_line, print_lines
-from agentlog_cli.progress import progress_bar
-from agentlog_cli.render.ties import describe_tied
-from agentlog_hooks.agents import AGENTS
+from agentlog_cli.operations.first_contact import new_hints, unimported_sessions
+from agentlog_cli.operations.setup import InitResult, initialise
+from agentlog_cli.output import count, one_line, print_lines
+from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_writer.home import Home
 
 _AGENT_IDS = [agent.id for agent in AGENTS]
@@ -26,30 +26,70 @@ _AGENT_IDS = [agent.id for agent in AGENTS]
     help="Record this agent, detected or not. Can be repeated.",
 )
 @click.option("--shared", is_flag=True, help="Put the hooks in files that a team can commit.")
-def command(home: Home, agents: tuple[str, ...], shared: bool) -> None:
+@click.option("--mcp", is_flag=True, help="Also let the agents search this history, over MCP.")
+def command(home: Home, agents: tuple[str, ...], shared: bool, mcp: bool) -> None:
     """Start recording coding agents in this repository.
 
     \b
         agentlog init
+        agentlog init --mcp
         agentlog init --agent claude --agent codex --shared
     """
-    done = initialise(home, os.getcwd(), agents, shared=shared)
+    done = initialise(home, os.getcwd(), agents, shared=shared, mcp=mcp)
+    print_lines(map(one_line, (*_changes(done), *_still_ignored(done, shared), *_hints(done))))
+    _offer_history(home)
+
+
+def _changes(done: InitResult) -> Iterator[str]:
     if done.hooks:
-        lines = [f"Detected: {', '.join(done.hooks)}"]
-        if files := ", ".join(file for files in done.hooks.values() for file in files):
-            lines.append(f"Registered directory-scope hooks in {files}")
+        yield f"Detected: {', '.join(done.hooks)}"
     else:
-        lines = [f"Detected: no agent; name yours with --agent {'|'.join(_AGENT_IDS)}"]
+        yield f"Detected: no agent; name yours with --agent {'|'.join(_AGENT_IDS)}"
+    if files := ", ".join(file for files in done.hooks.values() for file in files):
+        yield f"Registered directory-scope hooks in {files}"
+    if done.mcp_files:
+        yield f"Registered the MCP server in {', '.join(done.mcp_files)}"
     is_here = os.path.samefile(done.root, ".")
-    lines.append("Initialized .agentlog/" if is_here else f"Initialized .agentlog/ in {done.root}")
+    yield "Initialized .agentlog/" if is_here else f"Initialized .agentlog/ in {done.root}"
     if done.gitignore_rule == "added":
-        lines.append("Added .agentlog/ to .gitignore")
+        yield "Added .agentlog/ to .gitignore"
     elif done.gitignore_rule == "removed":
-        lines.append("Removed .agentlog/ from .gitignore")
-    lines += [f"{agent}: {line}" for agent, advice in done.advice.items() for line in advice]
-    print_lines(map(one_line, lines))
-    with progress_bar() as show:
-        tied, unsearched = tie_after_init(home, done.root, partial(show, "Finding its sessions"))
-    print_lines(describe_tied(tied))
-    for problem in unsearched:
-        note(problem)
+        yield "Removed .agentlog/ from .gitignore"
+
+
+def _still_ignored(done: InitResult, shared: bool) -> Iterator[str]:
+    if shared and done.ignores_logs:
+        yield (
+            "Still ignored: .agentlog/, with the logs and their config. To commit those too,"
+            ' set "gitignore": false in .agentlog/config.json and run this again'
+        )
+    for path, rule in done.ignored_files.items():
+        yield f"Still ignored: {path}. To commit it, change the rule {rule}"
+
+
+def _hints(done: InitResult) -> Iterator[str]:
+    agents_by_hint: dict[str, list[str]] = {}
+    for agent, hints in done.hints.items():
+        for hint in hints:
+            agents_by_hint.setdefault(hint, []).append(agent)
+    return (f"{', '.join(agents)}: {hint}" for hint, agents in agents_by_hint.items())
+
+
+def _offer_history(home: Home) -> None:
+    """Ask only where a person can answer, and only once."""
+    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not os.environ.get("CI")
+    counts = unimported_sessions(home)
+    if not new_hints(home, "import question" if can_ask else "import hint", list(counts)):
+        return
+    found = ", ".join(f"{number:,} of {find_agent(key).name}" for key, number in counts.items())
+    total = count(sum(counts.values()), "earlier session")
+    click.echo(f"\nFound {total} on this machine, from all your projects: {found}.")
+    with suppress(click.Abort):
+        if can_ask and click.confirm("Import them now? They stay on this machine", default=True):
+            context = click.get_current_context().find_root()
+            context.command.main(["sync"], "agentlog", obj=home, standalone_mode=False)
+            click.echo("`agentlog log` lists this project's sessions, and --global all of them.")
+            return
+    click.echo(
+        "`agentlog sync` imports them. Run it soon: some agents delete theirs after 30 days."
+    )

@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 import os
-from importlib.util import find_spec
 
 import click
 
 from agentlog_cli import options
+from agentlog_cli.operations.mcp_setup import require_mcp_extra
 from agentlog_cli.operations.setup import checkout_at
 from agentlog_writer.home import Home
 
@@ -16,13 +16,10 @@ def command(home: Home, root: str | None, everywhere: bool) -> None:
     """Serve this repository's history to an agent, over MCP on standard input and output.
 
     \b
-        claude mcp add agentlog -- agentlog mcp
+        agentlog init --mcp
+        claude mcp add agentlog -- agentlog mcp --global
     """
-    if not find_spec("mcp"):
-        raise click.ClickException(
-            "this needs the mcp extra, on Python 3.10 or later:"
-            ' in a clone, run pipx install --force ".[mcp]"'
-        )
+    require_mcp_extra()
     from agentlog_cli.mcp_server.server import serve
     from agentlog_cli.mcp_server.tools import Tools
 

@@ -43,11 +43,16 @@ def _lines(status: Status) -> Iterator[str]:
         seen = f"{one_line(event.text)}, {minute(event.at)}" if event else "none yet"
         yield f"    last event: {seen}"
         yield from (f"    {one_line(line)}" for line in hooks.advice)
+    if status.mcp_files:
+        yield f"mcp server: {', '.join(status.mcp_files)}"
     if stats := status.stats:
         yield f"sessions: {stats.sessions}  ({size(stats.log_bytes)})"
         if stats.damaged_lines or stats.unknown_records:
             damaged = count(stats.damaged_lines, "damaged line")
             yield f"skipped: {damaged}, {count(stats.unknown_records, 'unknown record')}"
+    if status.unimported_sessions:
+        sessions = count(status.unimported_sessions, "session")
+        yield f"not imported: {sessions}, of all projects (`agentlog sync` imports them)"
     fallback = "the last one seen here" if status.initialized else "the global defaults"
     yield f"config: {status.config or fallback}"
     yield f"gitignore: {'yes' if status.gitignore else 'no'}"

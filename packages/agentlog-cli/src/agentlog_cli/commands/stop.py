@@ -12,13 +12,15 @@ from agentlog_writer.home import Home
 
 @click.command("stop", cls=options.Command)
 def command(home: Home) -> None:
-    """Stop recording this repository and remove its hooks; the logs stay.
+    """Stop recording this repository and remove its hooks and MCP server; the logs stay.
 
     \b
         agentlog stop
     """
     done = stop(home, os.getcwd())
     lines = [f"Removed {name} hooks from {', '.join(files)}" for name, files in done.hooks.items()]
+    if done.mcp_files:
+        lines.append(f"Removed the MCP server from {', '.join(done.mcp_files)}")
     print_lines(lines or ["No hooks were installed here"])
     if done.was_initialised:
         click.echo("Not recording. Logs in .agentlog/ are kept; `agentlog init` starts again.")

@@ -46,6 +46,12 @@ def resumption(history: History, session_id: str) -> ResumeCommand:
     return ResumeCommand(session_id, agent.id, session.project_dir, folder, arguments, command)
 
 
+def has_transcript(session_id: str) -> bool:
+    """Tell whether the agent's own record of a session is on this machine. A log is not enough."""
+    agent_id, _, native = session_id.partition(":")
+    return any(source.key == native for source in find_agent(agent_id).store.sources(None))
+
+
 def _is_usable(folder: str | None) -> bool:
     if not (folder and folder.isprintable() and os.path.isabs(folder)):
         return False

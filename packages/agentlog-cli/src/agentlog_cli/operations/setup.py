@@ -7,11 +7,19 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentlog_cli.operations.first_contact import new_hints
+from agentlog_cli.operations.mcp_setup import (
+    register_servers,
+    remove_servers,
+    require_mcp_extra,
+    servers_of,
+)
 from agentlog_cli.operations.reading import open_warehouse, remember_config
-from agentlog_format.layout import FOLDER
+from agentlog_format.layout import CONFIG, FOLDER, SESSIONS, SUFFIX
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_hooks.capture.open_sessions import catch_up, discard_repository_snapshots
 from agentlog_hooks.installing.launcher import link_launcher
@@ -19,7 +27,8 @@ from agentlog_writer.errors import AgentlogError, ConfigError
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, is_home_folder
 from agentlog_writer.home.config import load_config, read_settings, repository_config_path
-from agentlog_writer.home.files import write_atomically
+from agentlog_writer.home.files import abbreviate_home, write_atomically
+from agentlog_writer.home.git import GitError, run_git
 from agentlog_writer.home.log_folder import prepare_log_folder
 from agentlog_writer.home.pieces import finish_pieces
 from agentlog_writer.home.repositories import repair_repository, start_recording, stop_recording
@@ -32,17 +41,22 @@ _NO_HOOKS = "it has no hooks; `agentlog sync` imports its sessions"
 
 class InitResult(NamedTuple):
     root: str
-    # By agent id: the files that hold its hooks, and what else the user should do.
+    # By agent id: the files that hold its hooks, and the hints that have not been shown before.
     hooks: dict[str, list[str]]
-    advice: dict[str, list[str]]
+    hints: dict[str, list[str]]
+    mcp_files: list[str]
     # "added" or "removed", if the repository's .gitignore changed.
     gitignore_rule: str | None
+    ignores_logs: bool
+    # By file that is meant to be committed: the rule by which git ignores it all the same.
+    ignored_files: dict[str, str]
 
 
 class StopResult(NamedTuple):
     root: str
     # By agent id: the files that held its hooks.
     hooks: dict[str, list[str]]
+    mcp_files: list[str]
     was_initialised: bool
 
 
@@ -61,7 +75,12 @@ def write_global_config(home: Home) -> bool:
 
 
 def initialise(
-    home: Home, folder: str, agent_ids: Sequence[str] = (), *, shared: bool = False
+    home: Home,
+    folder: str,
+    agent_ids: Sequence[str] = (),
+    *,
+    shared: bool = False,
+    mcp: bool = False,
 ) -> InitResult:
     """Start recording the repository around `folder`, for the given agents or those present."""
     checkout = checkout_at(home, folder)
@@ -69,6 +88,16 @@ def initialise(
     if is_home_folder(home, os.path.join(root, FOLDER)):
         raise AgentlogError(f"{root} holds agentlog's own folder; run `agentlog init` in a project")
     agents = [find_agent(name) for name in agent_ids] or [a for a in AGENTS if a.is_present(root)]
+    if mcp:
+        require_mcp_extra()
+    # A server that was registered earlier must lose this machine's paths before it is shared.
+    servers = {
+        agent: server
+        for agent, server in servers_of(agents).items()
+        if mcp or (shared and server.is_installed(root))
+    }
+    for server in servers.values():
+        server.check(root)
     defaults, known = load_config(home), repair_repository(home, root)
     settings = read_settings(home, repository_config_path(root), REPOSITORY_KEYS)
     is_new_config = settings is None
@@ -85,14 +114,20 @@ def initialise(
         write_atomically(readme, (files("agentlog_cli") / "folder_readme.md").read_bytes())
     rule = _set_ignored(root, ignored) if checkout.common_git_dir else None
     link_launcher(home)
+    server_advice = register_servers(home, root, servers, shared=shared)
     start_recording(home, root, settings)
     wait_for_open_writers()
     if known and known.stopped_without_init:
         _import_again(home)
-    advice = {
-        a.id: a.installer.advice(checkout, root) if a.installer else [_NO_HOOKS] for a in agents
-    }
-    return InitResult(root, hooks, advice, rule)
+    hints = {}
+    for agent in agents:
+        advice = agent.installer.advice(checkout, root) if agent.installer else [_NO_HOOKS]
+        hints[agent.id] = new_hints(home, f"{agent.id} in {root}", advice)
+        hints[agent.id] += server_advice.get(agent.id, ())
+    mcp_files = list(dict.fromkeys(server.file for server in servers.values()))
+    to_commit = [*chain(*hooks.values()), *mcp_files] if shared else []
+    to_commit += [] if ignored else [f"{FOLDER}/{CONFIG}", f"{FOLDER}/{SESSIONS}/*{SUFFIX}"]
+    return InitResult(root, hooks, hints, mcp_files, rule, ignored, _ignore_rules(root, to_commit))
 
 
 def stop(home: Home, folder: str) -> StopResult:
@@ -107,6 +142,8 @@ def stop(home: Home, folder: str) -> StopResult:
     catch_up(home, root)
     finish_pieces(home, root)
     discard_repository_snapshots(home, root)
+    # The server first: an agent may have it in one file with the hooks.
+    mcp_files = remove_servers(root)
     removed = {agent.id: agent.installer.uninstall(root) for agent in AGENTS if agent.installer}
     # A global config that cannot be read must not fail a stop. The next capture does this too.
     with suppress(ConfigError):
@@ -114,7 +151,7 @@ def stop(home: Home, folder: str) -> StopResult:
             restrictions.tie_worktrees()
             restrictions.save_findings()
     hooks = {agent: paths for agent, paths in removed.items() if paths}
-    return StopResult(root, hooks, was_initialised=not repository.stopped_without_init)
+    return StopResult(root, hooks, mcp_files, was_initialised=not repository.stopped_without_init)
 
 
 def _import_again(home: Home) -> None:
@@ -129,6 +166,18 @@ def _import_again(home: Home) -> None:
 
 def _write_config(path: Path, settings: dict[str, Any]) -> None:
     write_atomically(path, json.dumps(settings, indent=2).encode() + b"\n")
+
+
+def _ignore_rules(root: str, paths: list[str]) -> dict[str, str]:
+    """Return, for each path that git ignores, the rule and where that stands."""
+    stdin, rules = "".join(f"{path}\0" for path in paths).encode(), {}
+    with suppress(GitError):
+        printed = run_git(root, "check-ignore", "-vz", "--stdin", stdin=stdin) if paths else b""
+        fields = iter(os.fsdecode(printed).split("\0"))
+        for source, line, pattern, path in zip(*[fields] * 4):
+            if not pattern.startswith("!"):
+                rules[path] = f'"{pattern}" in {abbreviate_home(source)}, line {line}'
+    return rules
 
 
 def _set_ignored(root: str, ignored: bool) -> str | None:

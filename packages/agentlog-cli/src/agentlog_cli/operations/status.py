@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agentlog_cli.operations.first_contact import unimported_sessions
 from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.removal import unfinished_removal
@@ -32,7 +33,7 @@ from agentlog_writer.home.config import (
     repository_config_path,
 )
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home, damaged_states
-from agentlog_writer.home.git import try_git
+from agentlog_writer.home.git import is_ignored
 from agentlog_writer.home.moves import all_moves
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
@@ -61,7 +62,10 @@ class Status(NamedTuple):
     # The repository whose `stop` covers this folder: its own, or the one it is a clone of.
     stopped_in: str | None
     hooks: list[AgentStatus]
+    mcp_files: list[str]
     stats: Stats | None
+    # How many of the agents' transcripts, of any project, `sync` has never read.
+    unimported_sessions: int
     config: str | None
     # Whether git would leave a new log out of a commit.
     gitignore: bool
@@ -90,12 +94,14 @@ def read_status(home: Home) -> Status:
         )
         repository = None
     recording = bool(repository and repository.is_recording)
-    hooks = []
+    hooks, mcp_files = [], []
     for agent in AGENTS:
         try:
             if agent.installer and (files := agent.installer.installed(root)):
                 advice = agent.installer.advice(checkout, cwd)
                 hooks.append(AgentStatus(agent.id, files, last_event(home, root, agent.id), advice))
+            if (server := agent.mcp_server) and server.is_installed(root):
+                mcp_files.append(server.file)
         except AgentlogError as error:
             problems.append(str(error))
     launcher_problem, launcher_repair = check_launcher(home)
@@ -121,9 +127,11 @@ def read_status(home: Home) -> Status:
         recording=recording,
         stopped_in=_stopped_in(home, cwd),
         hooks=hooks,
+        mcp_files=list(dict.fromkeys(mcp_files)),
         stats=stats,
+        unimported_sessions=sum(unimported_sessions(home).values()),
         config=f"{FOLDER}/{CONFIG}" if scope and repository_config_path(root).exists() else None,
-        gitignore=try_git(root, "check-ignore", "-q", f"{FOLDER}/sessions/new.jsonl") is not None,
+        gitignore=is_ignored(root, f"{FOLDER}/sessions/new.jsonl"),
         last_error=last_error(home, root),
         past_error=last_error(home, root, past=True),
         launcher_repair=launcher_repair,

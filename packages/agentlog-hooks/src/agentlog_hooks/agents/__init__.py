@@ -1,7 +1,8 @@
 """The registry of agents, and what the modules in each agent's folder provide.
 
 Every agent has `store` and `adapter`. One with hooks also has `triggers`, and `installer` with an
-`INSTALLER`. Only `adapter` may import msgspec at load, because clients wait for the others.
+`INSTALLER` and perhaps an `MCP_SERVER`. Only `adapter` may import msgspec at load, because clients
+wait for the others.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from agentlog_format import FileChange
     from agentlog_hooks.adapting.contracts import Source, Trigger
     from agentlog_hooks.adapting.reading import Adapter
+    from agentlog_hooks.installing.mcp_servers import McpServer
     from agentlog_writer.home.checkouts import Checkout
 
 
@@ -83,6 +85,11 @@ class Agent(NamedTuple):
 
         has_hooks = find_spec(f"{__name__}.{self.id}.installer")
         return self._module("installer").INSTALLER if has_hooks else None
+
+    @property
+    def mcp_server(self) -> McpServer | None:
+        """None for an agent with which `init --mcp` cannot register the server."""
+        return getattr(self._module("installer"), "MCP_SERVER", None) if self.installer else None
 
     @property
     def triggers(self) -> Triggers:

@@ -17,6 +17,10 @@ def start_elsewhere(root: str) -> str:
     return f"it loads no hooks when started here; start it in {root}"
 
 
+def trust_first(folder: str) -> str:
+    return f"it runs no hooks until you trust {folder}: start it there and let it remember that"
+
+
 def read_client_settings(*paths: Path) -> dict[str, Any]:
     """Merge settings files so that later ones win. Skip a broken one: the client reports that."""
     settings: dict[str, Any] = {}

@@ -6,20 +6,15 @@ such as `{"command": ...}`. For others it is a group, `{"matcher": ..., "hooks":
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentlog_hooks.installing import hook_files
-from agentlog_hooks.installing._json_text import rewrite
 from agentlog_hooks.installing.hook_command import is_hook_command
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
-from agentlog_writer.home.files import write_atomically
-from agentlog_writer.home.git import try_git
 from agentlog_writer.home.git_excludes import set_excluded
-from agentlog_writer.home.typed_json import parse_typed_json
 
 _Entries = dict[str, list[Any]]
 _COMMAND_KEYS = ("command", "bash", "powershell")
@@ -83,29 +78,10 @@ class JsonHooks(NamedTuple):
 
     def _write(self, root: str, name: str, entries: _Entries) -> None:
         """Change the hooks, and keep whatever else the user has in the file."""
-        hook_files.refuse_committed_link(root, name)
-        content = hook_files.read(path := Path(root, name))
-        old, encoding = parse_typed_json(content, path), json.detect_encoding(content)
-        # Gemini keeps switches such as "enabled" among the events.
-        kept = {k: v for k, v in old.get("hooks", {}).items() if k in entries or type(v) is bool}
-        new = {**self.required_keys, **old, "hooks": {**kept, **entries}}
-        if not new["hooks"]:
+        new = {**self.required_keys, **hook_files.read_json(Path(root, name)), "hooks": entries}
+        if not entries:
             del new["hooks"]
-        try:
-            text = content.decode(encoding, "surrogateescape")
-            text = rewrite(text if text.strip() else "{}\n", old, new)
-            changed = text.encode(encoding, "surrogateescape")
-            is_right = parse_typed_json(changed, path) == new
-        except (ConfigError, LookupError, UnicodeError):
-            is_right = False
-        if not is_right:
-            raise ConfigError(f"{path} is in a form we cannot edit safely; save it as JSON")
-        is_empty = text.strip() == "{}" and not path.is_symlink()
-        if (self.is_own_file and not entries) or (is_empty and not try_git(root, "ls-files", name)):
-            hook_files.remove(root, name)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path.resolve(), changed, 0o644)
+        hook_files.write_json(root, name, new, remove=self.is_own_file and not entries)
 
 
 def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]:
@@ -114,7 +90,7 @@ def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]
 
 
 def _entries(path: Path) -> _Entries:
-    entries = parse_typed_json(hook_files.read(path), path).get("hooks", {})
+    entries = hook_files.read_json(path).get("hooks", {})
     values = entries.values() if isinstance(entries, dict) else [None]
     if not all(isinstance(value, (list, bool)) for value in values):
         raise ConfigError(f'{path}: "hooks" must map each event to a list; fix it')

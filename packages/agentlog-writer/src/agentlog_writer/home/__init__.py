@@ -91,6 +91,8 @@ class Home:
         self.snapshots = SessionFiles(path / "snapshots")
         self.open_sessions = path / "open"
         self.health = path / "health"
+        # Hashes of the hints that `init` has shown.
+        self.hints = path / "hints"
         self.launcher = path / "bin" / "agentlog"
 
         self.warehouse = path / "warehouse.db"

@@ -63,6 +63,11 @@ def run_git(
     return done.stdout
 
 
+def is_ignored(root: str, path: str) -> bool:
+    """Tell whether git would leave a file out of a commit. One that it tracks is not ignored."""
+    return try_git(root, "check-ignore", "-q", path) is not None
+
+
 def try_git(
     folder: str, *arguments: str, settings: Iterable[str] = (), timeout: float | None = None
 ) -> bytes | None:

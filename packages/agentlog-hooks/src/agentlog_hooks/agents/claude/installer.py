@@ -12,6 +12,7 @@ from agentlog_hooks.installing.client_settings import (
 )
 from agentlog_hooks.installing.hook_command import hook_command
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
+from agentlog_hooks.installing.mcp_servers import MCP_JSON
 from agentlog_writer.home.checkouts import Checkout
 
 _PERSONAL = ".claude/settings.local.json"
@@ -56,3 +57,4 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
 
 
 INSTALLER = JsonHooks(_SHARED, _ENTRIES, _advice, personal_file=_PERSONAL)
+MCP_SERVER = MCP_JSON

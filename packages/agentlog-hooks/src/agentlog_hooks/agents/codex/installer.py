@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.codex import store
-from agentlog_hooks.installing.client_settings import section
+from agentlog_hooks.agents.codex.server_table import TomlServers
+from agentlog_hooks.installing.client_settings import section, trust_first
 from agentlog_hooks.installing.hook_command import hook_command, is_hook_command
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
+from agentlog_hooks.installing.mcp_servers import HOME_VARIABLE, MCP_JSON, McpServer, ServerCommand
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.typed_json import parse_typed_json
@@ -77,7 +79,7 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
     projects = _by_path(section(config, "projects"))
     levels = (section(projects, _normalised(top)).get("trust_level") for top in checkout[:2])
     if "trusted" not in levels:
-        lines.append("it loads hooks only in a folder that you trust: run codex here and say so")
+        lines.append(trust_first(checkout.top))
     states = set(_hook_states(config, path, settings))
     if "unapproved" in states:
         lines.append(
@@ -131,4 +133,10 @@ def _normalised(path: str) -> str:
     return os.path.normcase(os.path.normpath(path.removeprefix("\\\\?\\")))
 
 
+def _server_entry(command: ServerCommand) -> dict[str, Any]:
+    # Codex gives a server only a few standard variables, and those that `env_vars` names.
+    return {**MCP_JSON.entry(command), "env_vars": [HOME_VARIABLE]}
+
+
 INSTALLER = JsonHooks(_HOOKS, _ENTRIES, _advice)
+MCP_SERVER = McpServer(".codex/config.toml", _server_entry, TomlServers())

@@ -12,9 +12,11 @@ from agentlog_hooks.installing.client_settings import (
     read_client_settings,
     resolves_within,
     start_elsewhere,
+    trust_first,
 )
 from agentlog_hooks.installing.hook_command import hook_command, powershell_command
 from agentlog_hooks.installing.json_hooks import JsonHooks
+from agentlog_hooks.installing.mcp_servers import MCP_JSON
 from agentlog_writer.home.checkouts import Checkout
 
 _TIMEOUT_SECONDS = 10
@@ -48,10 +50,7 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
     trusted = read_client_settings(own / "config.json").get("trustedFolders")
     is_trusted = isinstance(trusted, list) and any(resolves_within(cwd, str(f)) for f in trusted)
     if not is_trusted and os.environ.get("COPILOT_ALLOW_ALL") != "true":
-        lines.append(
-            f"it runs no hooks until you trust {checkout.top}:"
-            " start it there and let it remember the folder"
-        )
+        lines.append(trust_first(checkout.top))
     return lines
 
 
@@ -62,3 +61,4 @@ INSTALLER = JsonHooks(
     required_keys={"version": 1},
     is_own_file=True,
 )
+MCP_SERVER = MCP_JSON

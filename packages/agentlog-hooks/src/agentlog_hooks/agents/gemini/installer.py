@@ -14,9 +14,11 @@ from agentlog_hooks.installing.client_settings import (
     resolves_within,
     section,
     start_elsewhere,
+    trust_first,
 )
 from agentlog_hooks.installing.hook_command import hook_command, powershell_command
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
+from agentlog_hooks.installing.mcp_servers import MCP_JSON
 from agentlog_writer.home.checkouts import Checkout
 
 # The client has no personal settings for a project.
@@ -52,7 +54,7 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
     if not loads_here and cwd != checkout.root:
         lines.append(start_elsewhere(checkout.root))
     if not _is_trusted(folder, own):
-        lines.append(f"it runs no hooks until you trust {folder}: start it there and say yes")
+        lines.append(trust_first(folder))
     return lines
 
 
@@ -75,3 +77,4 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
 
 
 INSTALLER = JsonHooks(_SETTINGS, {event: _entry(event) for event in PHASES}, _advice)
+MCP_SERVER = MCP_JSON._replace(file=_SETTINGS)

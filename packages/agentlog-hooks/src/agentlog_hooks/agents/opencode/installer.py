@@ -6,10 +6,12 @@ import os
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 from agentlog_hooks.agents.opencode import store
 from agentlog_hooks.installing import hook_files
 from agentlog_hooks.installing.launcher import printed_version
+from agentlog_hooks.installing.mcp_servers import JsonServers, McpServer, ServerCommand
 from agentlog_writer.errors import ConfigError
 from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.files import write_atomically
@@ -46,7 +48,7 @@ class _PluginInstaller:
     def uninstall(self, root: str) -> list[str]:
         files = self.installed(root)
         for top in filter(self.installed, (root, *_worktrees_needing_a_copy(root))):
-            hook_files.remove(top, _PLUGIN)
+            hook_files.remove_file(top, _PLUGIN)
         set_excluded(root, _PLUGIN, False)
         return files
 
@@ -74,7 +76,14 @@ class _PluginInstaller:
         return lines
 
 
+def _server_entry(command: ServerCommand) -> dict[str, Any]:
+    variables = command.variables("environment")
+    return {"type": "local", "command": [command.program, "mcp"], **variables}
+
+
 INSTALLER = _PluginInstaller()
+# 2.x reads this form too. It is merged with any `opencode.json` at the top of the repository.
+MCP_SERVER = McpServer(".opencode/opencode.json", _server_entry, JsonServers("mcp", ("$schema",)))
 
 
 def _content(top: str) -> bytes:
