@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from typing import IO, Any, Generic, TypeVar
@@ -47,6 +47,19 @@ def complete_lines(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, 
             elif line[-1] and not _is_whole(line):
                 return
         yield line, offset
+
+
+def in_batches(items: Iterable[T], limit: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Yield items in lists, each of which ends with the item that takes its size past `limit`."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) > limit:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def checksum_before(stream: IO[bytes], offset: int) -> int:

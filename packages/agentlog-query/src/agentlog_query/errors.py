@@ -15,5 +15,9 @@ class QueryError(AgentlogError):
     """Raised when a filter, date or search that the user typed cannot be understood."""
 
 
+class RemoteError(AgentlogError):
+    """Raised when a push or pull fails. The message holds no credentials."""
+
+
 class QueryCancelledError(Exception):
     """Raised by a query that was stopped because its answer is no longer wanted."""

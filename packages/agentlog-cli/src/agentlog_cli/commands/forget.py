@@ -5,10 +5,17 @@ import shlex
 import click
 
 from agentlog_cli import options, output
+from agentlog_cli.operations.destinations import has_pushed
 from agentlog_cli.operations.reading import open_warehouse
-from agentlog_cli.operations.removal import forget, project_sessions, sessions_left
+from agentlog_cli.operations.removal import (
+    find_stored_or_pruned,
+    forget,
+    project_sessions,
+    sessions_left,
+)
 from agentlog_cli.output import count, minute, note
-from agentlog_query.sessions import describe_session, find_session
+from agentlog_query.errors import NotFoundError
+from agentlog_query.sessions import describe_session
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
@@ -34,17 +41,27 @@ def command(
     if bool(sessions) == bool(project):
         raise click.UsageError("give either session ids or --project DIR")
     with open_warehouse(None, home) as warehouse:
-        ids = [find_session(warehouse, typed, root) for typed in sessions]
+        ids = [find_stored_or_pruned(warehouse, typed, root) for typed in sessions]
         if project:
             _note_sessions_left(warehouse, project)
         ids = project_sessions(warehouse, project) if project else list(dict.fromkeys(ids))
         if not yes:
-            for session in (describe_session(warehouse, each) for each in ids[:_SESSIONS_SHOWN]):
-                note(f"{minute(session.started_at)} {session.short_id} {session.title or ''}")
+            for session_id in ids[:_SESSIONS_SHOWN]:
+                note(_describe(warehouse, session_id))
             output.confirm(f"Forget {count(len(ids), 'session')}? This cannot be undone")
         subagents = len(forget(warehouse, ids, project)) - len(ids)
     click.echo(f"Forgot {count(len(ids), 'session')} and {count(subagents, 'subagent')}.")
     click.echo("The agent's own transcripts, and any log in a git commit, are not changed.")
+    if has_pushed(home):
+        click.echo("A remote keeps what you pushed until your next `agentlog push` to it.")
+
+
+def _describe(warehouse: Warehouse, session_id: str) -> str:
+    try:
+        session = describe_session(warehouse, session_id)
+    except NotFoundError:
+        return f"{session_id} (pruned here)"
+    return f"{minute(session.started_at)} {session.short_id} {session.title or ''}"
 
 
 def _note_sessions_left(warehouse: Warehouse, project: str) -> None:

@@ -5,6 +5,7 @@ import sys
 import click
 
 from agentlog_cli import options
+from agentlog_cli.operations.destinations import has_pushed
 from agentlog_cli.operations.reading import open_warehouse
 from agentlog_cli.operations.removal import redact, unlearn
 from agentlog_cli.output import count
@@ -49,6 +50,8 @@ def command(home: Home, root: str | None, secret: str | None, unlearns: bool) ->
         click.echo(
             "If a log was committed, git still holds the secret: replace it at its provider."
         )
+    if has_pushed(home):
+        click.echo("A remote keeps what you pushed until your next `agentlog push` to it.")
 
 
 def _read_hidden(prompt: str) -> str:

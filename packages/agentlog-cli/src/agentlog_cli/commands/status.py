@@ -56,6 +56,8 @@ def _lines(status: Status) -> Iterator[str]:
     fallback = "the last one seen here" if status.initialized else "the global defaults"
     yield f"config: {status.config or fallback}"
     yield f"gitignore: {'yes' if status.gitignore else 'no'}"
+    if status.auto_push:
+        yield one_line(f"push when a session ends: to {status.auto_push}")
     if error := status.last_error:
         yield one_line(f"last error: {minute(error.at)}, {error.agent}: {error.text}")
     elif error := status.past_error:

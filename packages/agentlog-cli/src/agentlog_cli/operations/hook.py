@@ -1,4 +1,4 @@
-"""`agentlog hook`: capture, and index in the background once a session has ended."""
+"""`agentlog hook`: capture, and start the background work once a session has ended."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ def handle_hook(arguments: Sequence[str]) -> None:
     """Never print and never fail: either would reach the agent."""
     home = default_home()
     with suppress(KeyboardInterrupt), noting_errors(home, None, "hook"):
-        if run_hook(home, arguments, sys.stdin.buffer.read()):
-            _index_in_background(home)
+        if root := run_hook(home, arguments, sys.stdin.buffer.read()):
+            _start_background_work(home, root)
 
 
-def _index_in_background(home: Home) -> None:
+def _start_background_work(home: Home, root: str) -> None:
     import subprocess
 
     subprocess.Popen(
-        [sys.executable, "-m", "agentlog_cli.operations.background_index"],
+        [sys.executable, "-m", "agentlog_cli.operations.after_session", root],
         # `-m` imports from the current folder, which must not be someone's repository.
         cwd=home.path,
         stdin=subprocess.DEVNULL,

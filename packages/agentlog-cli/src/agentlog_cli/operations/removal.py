@@ -11,10 +11,17 @@ import sqlite3
 from collections.abc import Sequence
 
 from agentlog_cli.operations.reading import open_warehouse
+from agentlog_format.ids import native_id, short_id
 from agentlog_format.times import now_ms
 from agentlog_query.errors import NotFoundError
 from agentlog_query.selection import Selection
-from agentlog_query.sessions import log_names, session_ids, sessions_in_folder, with_subagents
+from agentlog_query.sessions import (
+    find_session,
+    log_names,
+    session_ids,
+    sessions_in_folder,
+    with_subagents,
+)
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.damage import delete_set_aside, is_damage
 from agentlog_query.sqlite.index.redact import Redacted, redact_file, redact_stored
@@ -25,11 +32,31 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
+from agentlog_writer.home.files import remove_folder, write_state
 from agentlog_writer.home.policies import make_redactor
-from agentlog_writer.home.removals import Removal, forget_folder, forget_log
+from agentlog_writer.home.removals import Removal, all_removals, forget_folder, forget_log
 
 _READER_WAIT_SECONDS = 3
 _LATER = "the first command after that is fixed clears it"
+
+
+def find_stored_or_pruned(warehouse: Warehouse, typed: str, root: str | None) -> str:
+    """Return a session's full id. One that was pruned here may still be on a remote."""
+    try:
+        return find_session(warehouse, typed, root)
+    except NotFoundError:
+        ids = (removal.session_id for removal in all_removals(warehouse.home) if removal.through)
+        found = [each for each in ids if typed in _spellings(each)]
+        # A subagent's id can begin with its parent's.
+        found = [each for each in found if "/" not in each] or found
+        if len(found) != 1:
+            raise
+        return found[0]
+
+
+def _spellings(session_id: str) -> tuple[str, ...]:
+    native = native_id(session_id)
+    return session_id, native, short_id(native), short_id(native, from_end=True)
 
 
 def project_sessions(warehouse: Warehouse, folder: str) -> list[str]:
@@ -120,6 +147,8 @@ def redact(warehouse: Warehouse, root: str | None, secret: str | None = None) ->
     redactor = make_redactor(warehouse.home, load_config(warehouse.home))
     if secret is not None:
         redactor.remember(secret)
+    # The next push to each remote sees that this has changed, and redacts what it has sent.
+    write_state(warehouse.home.redactions, os.urandom(8).hex(), durable=True)
     warehouse.refresh()
     for spool in warehouse.home.spool.folder.glob("*.jsonl"):
         redact_file(spool, redactor)
@@ -135,6 +164,8 @@ def unlearn(home: Home, value: str) -> bool:
 
 def finish_removal(warehouse: Warehouse) -> None:
     """Delete what has been listed for removal, and raise if any byte of it may be left."""
+    # A push or pull that was killed leaves what it was sending or receiving.
+    remove_folder(warehouse.home.transfers)
     try:
         left = _delete_listed(warehouse)
     except Exception as error:

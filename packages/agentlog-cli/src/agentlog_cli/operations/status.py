@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentlog_cli.operations.first_contact import unimported_sessions
+from agentlog_cli.operations.destinations import load_auto_push
 from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.removal import unfinished_removal
@@ -19,8 +20,9 @@ from agentlog_cli.operations.sync import archive_notes
 from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
 from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS
-from agentlog_hooks.capture.health import Note, last_error, last_event
+from agentlog_hooks.capture.health import Note, last_error, last_event, load_note
 from agentlog_hooks.installing.launcher import hooks_can_run
+from agentlog_query.filters.dates import local_time
 from agentlog_query.sqlite.storage import Stats, storage_stats
 from agentlog_query.sqlite.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse
@@ -75,6 +77,8 @@ class Status(NamedTuple):
     # When the hooks' launcher was last replaced, and why.
     launcher_repair: Note | None
     moved_from: str | None
+    # The remote that each session is pushed to when it ends.
+    auto_push: str | None
     problems: list[str]
 
 
@@ -114,6 +118,7 @@ def read_status(home: Home) -> Status:
         problems.append("hooks cannot find the agentlog command; run `agentlog init` again")
     problems += _config_problems(home, scope)
     problems += [*disk_problems(home.path, repository_sessions(root)), *state_problems(home)]
+    auto_push = _auto_push(home, root, problems) if repository else None
     stats = None
     try:
         with open_warehouse(scope, home) as warehouse:
@@ -136,8 +141,21 @@ def read_status(home: Home) -> Status:
         past_error=last_error(home, root, past=True),
         launcher_repair=launcher_repair,
         moved_from=moved_from,
+        auto_push=auto_push,
         problems=problems,
     )
+
+
+def _auto_push(home: Home, root: str, problems: list[str]) -> str | None:
+    if failure := load_note(home, root, "push"):
+        when = f"{local_time(failure.at):%Y-%m-%d %H:%M}"
+        problems.append(f"the background push failed on {when}: {failure.text}")
+    try:
+        auto = load_auto_push(home, root)
+    except DamagedStateError as error:
+        problems.append(str(error))
+        return None
+    return auto.remote if auto else None
 
 
 def _needs_hooks(root: str) -> bool:

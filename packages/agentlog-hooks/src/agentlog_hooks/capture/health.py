@@ -37,6 +37,10 @@ def load_note(home: Home, root: str | None, name: str) -> Note | None:
     return None
 
 
+def clear_note(home: Home, root: str, name: str) -> None:
+    _path(home, root, name).unlink(missing_ok=True)
+
+
 def note_event(home: Home, root: str, agent: str, event: str) -> None:
     save_note(home, root, f"{agent}-event", agent, event)
 

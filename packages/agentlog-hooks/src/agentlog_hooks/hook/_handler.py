@@ -32,8 +32,8 @@ _SNAPSHOT_WAIT_SECONDS = 1.0
 _END_WAIT_SECONDS = 8.0
 
 
-def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
-    """Handle `agentlog hook AGENT [ARGUMENT...]`. Return True if a recorded session ended.
+def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> str | None:
+    """Handle `agentlog hook AGENT [ARGUMENT...]`. If a recorded session ended, return its root.
 
     This may return twice: in the process that the client started, and later in a background one.
     """
@@ -48,13 +48,13 @@ def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> bool:
         if trigger and checkout and repository and repository.is_recording:
             with noting_errors(home, repository.root, agent.id):
                 if trigger.session and is_forgotten(home, full_id(agent.id, trigger.session)):
-                    return False
+                    return None
                 hook = _Hook(home, agent, trigger, checkout)
                 if hook.detaches and not continue_in_background(arguments, payload, hook.max_wait):
-                    return False
+                    return None
                 hook.run(fields)
-                return trigger.phase == "end"
-    return False
+                return repository.root if trigger.phase == "end" else None
+    return None
 
 
 class _Hook:

@@ -10,7 +10,7 @@ Each step can be repeated, so a caller that was killed can simply do its work ag
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -83,16 +83,19 @@ class ReceivedLogs:
                 if path := self._paths.pop(file_key(session_id), None):
                     path.unlink(missing_ok=True)
 
-    def keep_only(self, session_ids: Iterable[str]) -> None:
-        """Delete the logs of all other sessions."""
-        if self._folder.exists():
-            with self._changing():
-                for key in self._paths.keys() - set(map(file_key, session_ids)):
-                    self._paths.pop(key).unlink(missing_ok=True)
+    def drop_where(self, is_gone: Callable[[str], bool]) -> int:
+        """Delete the logs for whose `file_key(session_id)` this is true, and count them."""
+        if not self._folder.exists():
+            return 0
+        with self._changing():
+            keys = list(filter(is_gone, self._paths))
+            for key in keys:
+                self._paths.pop(key).unlink(missing_ok=True)
+        return len(keys)
 
     def drop_all(self) -> None:
         """Delete the source, with all its logs."""
-        self.keep_only(())
+        self.drop_where(lambda key: True)
         remove_folder(self._folder)
         note_received_change(self._home)
 

@@ -6,10 +6,12 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
+
+import msgspec
 
 from agentlog_query.conversation import ConversationCall
 from agentlog_query.sessions import SessionInfo
@@ -17,12 +19,15 @@ from agentlog_query.sharing import _patterns
 from agentlog_query.sharing._common_names import GENERIC_ACCOUNTS, NAMES_THAT_ARE_WORDS
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.config import load_config
+from agentlog_writer.home.paths import is_absolute
 from agentlog_writer.home.policies import make_redactor
 
 # Each name slows the masking of every text. Rarer ones are still masked as `/home/NAME`.
 _MAX_NAMES = 100
 # Up to this length a name could be any abbreviation or variable.
 _MAX_ABBREVIATION_BYTES = 3
+_PATHS = ("file", "moved_from", "remote")
+_IDS = ("id", "after", "origin", "session_id", "parent", "child", "call", "message")
 _FOLDERS = "SELECT project_dir, repo_root, worktree FROM session WHERE id = ?"
 _PERSONAL_FIELDS = ("user", "user_name", "machine")
 # Someone else's log can give a text of any length, which would lengthen the patterns.
@@ -52,13 +57,7 @@ class Masker:
                     yield from filter(None, row)
 
         # The whole sessions are read first, since a name may appear alone before it does in a path.
-        own = os.path.expanduser("~").rstrip("/\\")
-        # A folder that an agent ran in is a real one. In text, `/home/settings` may be a web route.
-        found = map(_patterns.ANY_HOME.match, {own, *values(_FOLDERS)})
-        certain = {name for match in found if match and (name := _name(match))}
-        # A home may lie anywhere, as in `/data/NAME`. It is then known by the login name.
-        logins = filter(None, map(os.environ.get, ("USER", "LOGNAME", "USERNAME")))
-        certain |= {os.path.basename(own)}.intersection(logins)
+        own, certain = _own_home(), set(HomeMasker.names_in(values(_FOLDERS)))
         by_frequency, with_subfolder = _homes_in(values(_TEXTS))
         # Git's name for the user is masked like that of their home, and so is their machine's.
         addresses, names, machines = (
@@ -68,9 +67,7 @@ class Masker:
         names += (address for address in addresses if "@" not in address)
         certain.update(name for name in names if re.search(r"\w", name))
         homes = list(dict.fromkeys((*sorted(certain), *by_frequency)))[:_MAX_NAMES]
-        personal = [
-            name for name in homes if name.lower() not in GENERIC_ACCOUNTS and not name.isdigit()
-        ]
+        personal = list(filter(_is_personal, homes))
         not_words = list(filter(_cannot_be_a_word, personal))
         # These are masked wherever they stand: the first in any spelling, the second as it is.
         distinctive = [name for name in not_words if name in certain]
@@ -83,7 +80,7 @@ class Masker:
         hosts = {*machines, *(machine.partition(".")[0] for machine in machines)} - GENERIC_ACCOUNTS
         # The patterns are slow, so each is tried only on a text that holds one of its hints.
         self._masks = (
-            ({"home", "users", _hint(re.split(r"[/\\]", own)[-1])}, home, "~"),
+            (_home_hints(own), home, "~"),
             ({"@", "%40"}, _EMAIL, "[EMAIL]"),
             # One such as `you@laptop` has no domain.
             ({"@"}, re.compile(_patterns.exactly(a for a in addresses if "@" in a)), "[EMAIL]"),
@@ -126,6 +123,66 @@ class Masker:
         before = found.groupdict().get("before") or ""
         self.masked[found[0][len(before) :]] += 1
         return before + replacement
+
+
+class HomeMasker:
+    """Masks only home folders, in the log lines of a session whose homes have these `names`."""
+
+    def __init__(self, names: frozenset[str]) -> None:
+        own = _own_home()
+        distinctive = [name for name in names if _is_personal(name) and _cannot_be_a_word(name)]
+        self._pattern = _patterns.any_home(own, sorted(names), distinctive)
+        self._hints = [hint.encode() for hint in _home_hints(own)]
+        self._real = set(map(_hint, (*names, os.path.basename(own))))
+
+    @staticmethod
+    def names_in(folders: Iterable[str | None]) -> frozenset[str]:
+        """Return the names of the user's own home, and of those that hold these folders."""
+        own = _own_home()
+        # A folder that an agent ran in is a real one. In text, `/home/settings` may be a web route.
+        found = map(_patterns.ANY_HOME.match, {own, *filter(None, folders)})
+        names = {name for match in found if match and (name := _name(match))}
+        # A home may lie anywhere, as in `/data/NAME`. It is then known by the login name.
+        logins = filter(None, map(os.environ.get, ("USER", "LOGNAME", "USERNAME")))
+        return frozenset(names | {os.path.basename(own)}.intersection(logins))
+
+    def mask_line(self, line: bytes) -> bytes:
+        if not self._may_name_a_home(line):
+            return line
+        fields = msgspec.json.decode(line)
+        for name, value in fields.items():
+            # `why` matches these with the repository's own paths and lines, so guesses stay out.
+            is_code = name == "diff" or (name in _PATHS and not is_absolute(value))
+            if name not in _IDS:
+                fields[name] = self._mask(value, self._only_real if is_code else "~")
+        return msgspec.json.encode(fields) + b"\n"
+
+    def _mask(self, value: Any, replacement: str | Callable[[re.Match[str]], str]) -> Any:
+        mask = partial(self._mask, replacement=replacement)
+        if isinstance(value, dict):
+            return {mask(key): mask(item) for key, item in value.items()}
+        if isinstance(value, str) and self._may_name_a_home(value.encode()):
+            return re.sub(self._pattern, replacement, value)
+        return list(map(mask, value)) if isinstance(value, list) else value
+
+    def _only_real(self, home: re.Match[str]) -> str:
+        name = re.sub(r"(?:home|users)\W", "", home[0].lower(), count=1)
+        return "~" if any(hint in name for hint in self._real) else home[0]
+
+    def _may_name_a_home(self, text: bytes) -> bool:
+        return any(map(text.lower().__contains__, self._hints))
+
+
+def _own_home() -> str:
+    return os.path.expanduser("~").rstrip("/\\")
+
+
+def _home_hints(own: str) -> set[str]:
+    return {"home", "users", _hint(re.split(r"[/\\]", own)[-1])}
+
+
+def _is_personal(name: str) -> bool:
+    return name.lower() not in GENERIC_ACCOUNTS and not name.isdigit()
 
 
 def _homes_in(texts: Iterator[str]) -> tuple[list[str], set[str]]:

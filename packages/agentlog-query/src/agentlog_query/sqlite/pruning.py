@@ -23,11 +23,13 @@ class OldSession(NamedTuple):
 def old_sessions(warehouse: Database, root: str | None, before: int) -> list[OldSession]:
     """Return the sessions that began before epoch ms `before`, oldest first.
 
-    With `root`, they are those of that checkout. The rest of its project is only read there.
+    With `root`, they are those of that checkout, and those pulled into its project. The rest of
+    the project is only read there.
     """
     where = all_of([repository_condition(root), Sql("s.started_at < ?", (before,))])
     rows = warehouse.db.execute(
-        f"""SELECT s.repo_root, s.id IN (SELECT session_id FROM log_file WHERE repo_root = ?),
+        f"""SELECT CASE WHEN s.received_in != '' THEN ?1 ELSE s.repo_root END,
+            s.id IN (SELECT session_id FROM log_file WHERE repo_root = ?1),
             s.id, s.short_id, s.started_at,
             (SELECT min(path) FROM log_file WHERE session_id = s.id),
             (SELECT max(last_record_at) FROM session WHERE root_session_id = s.id),

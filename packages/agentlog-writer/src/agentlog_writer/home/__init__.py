@@ -82,6 +82,15 @@ class Home:
         self.addresses = path / "addresses"
         self.labels = path / "labels.db"
 
+        # For `push` and `pull`: where the user has agreed to push, a random name for this machine's
+        # refs, and a value that each `redact` changes.
+        self.destinations = path / "destinations"
+        self.machine_id = self.destinations / "machine"
+        self.redactions = self.destinations / "redactions"
+        # What is known of each remote, which holds no logged text; and transfers that are running.
+        self.remote_caches = path / "remotes"
+        self.transfers = path / "transfers"
+
         # Capture's working state. The cursor is erased first, because its lock waits for a
         # running capture, which may still write the others.
         self.cursors = _FilesWithOwnLocks(path / "cursors")

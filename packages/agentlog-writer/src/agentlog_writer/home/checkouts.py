@@ -182,7 +182,7 @@ def remote_of(checkout: Checkout) -> str | None:
 def _host_and_path(url: str) -> str | None:
     """Return a git URL as `host/path`, or None if it names no host."""
     address = re.fullmatch(
-        r"(?:\w+://)?(?:[^/]*@)?(\w[\w.-]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*", url
+        r"(?!file:)(?:\w+://)?(?:[^/]*@)?(\w[\w.-]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*", url
     )
     return f"{address[1].lower()}/{address[2]}" if address else None
 

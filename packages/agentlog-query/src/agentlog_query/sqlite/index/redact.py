@@ -9,6 +9,7 @@ from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
+from agentlog_format.jsonl import in_batches
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
@@ -97,29 +98,22 @@ def _redact_files(warehouse: Database, session_id: str, redactor: Redactor) -> b
 
 def redact_file(path: Path, redactor: Redactor) -> None:
     """Redact a file of log lines."""
-    rewriting.rewrite_log(path, partial(_redacted, redactor))
+    rewriting.rewrite_log(path, partial(redacted_lines, redactor))
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
-    batch: list[bytes] = []
-    size = 0
-    for line in lines:
-        batch.append(line if line.endswith(b"\n") else line + b"\n")
-        size += len(line)
-        if size > TRANSACTION_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
+    whole = (line if line.endswith(b"\n") else line + b"\n" for line in lines)
+    return in_batches(whole, TRANSACTION_BYTES, len)
 
 
-def _redacted(redactor: Redactor, lines: Iterable[bytes]) -> Iterator[bytes]:
+def redacted_lines(redactor: Redactor, lines: Iterable[bytes]) -> Iterator[bytes]:
     for batch in _batches(withhold_from_lines(lines)):
         yield from redactor.redact_lines(batch)
 
 
 def _dirty_lines(redactor: Redactor, path: Path) -> int:
     stored, to_redact = tee(line for batch in _batches(lines_of(path)) for line in batch)
-    return sum(old != new for old, new in zip(stored, _redacted(redactor, to_redact)))
+    return sum(old != new for old, new in zip(stored, redacted_lines(redactor, to_redact)))
 
 
 def _redact_labels(warehouse: Database, redactor: Redactor) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -66,6 +66,22 @@ def corrected_sessions(warehouse: Database) -> set[str]:
     return {session_id for (session_id,) in warehouse.db.execute(query)}
 
 
+def latest_corrections(records: Iterable[Record]) -> dict[str | None, Record]:
+    """Return the last correction of each record that has one, by id."""
+    latest: dict[str | None, Record] = {}
+    for record in records:
+        known = latest.get(record.id)
+        if record.id and record.revision > (known.revision if known else 0):
+            latest[record.id] = record
+    return latest
+
+
+def latest_version(corrections: Mapping[str | None, Record], record: Record) -> Record:
+    """Return what a record was corrected to, in a form that keeps its place in the log."""
+    latest = corrections.get(record.id, record)
+    return replace(latest, revision=record.revision, after=record.after)
+
+
 class OutdatedRecords:
     """The earlier versions of one session's corrected records, or only of those withdrawn.
 
@@ -77,11 +93,8 @@ class OutdatedRecords:
     ) -> None:
         logs = [log for log in logs_of(warehouse, session_id) if log.role == COUNTED]
         corrected = (warehouse.home.path / log.path for log in logs if log.corrections)
-        latest: dict[str | None, Record] = {}
-        for record in chain.from_iterable(read_log(path) for path in corrected if path.exists()):
-            known = latest.get(record.id)
-            if record.id and record.revision > (known.revision if known else 0):
-                latest[record.id] = record
+        logged = (read_log(path) for path in corrected if path.exists())
+        latest = latest_corrections(chain.from_iterable(logged))
         self._latest = {
             record_id: record
             for record_id, record in latest.items()
@@ -91,16 +104,12 @@ class OutdatedRecords:
 
     def are_stored(self) -> bool:
         records = chain.from_iterable(map(read_log, self._paths))
-        return any(record != self._latest_version(record) for record in records)
+        return any(record != latest_version(self._latest, record) for record in records)
 
     def erase(self) -> None:
         """Overwrite each with the latest version. It keeps its line, and so its place."""
         for path in self._paths:
-            edit_records(path, self._latest_version)
-
-    def _latest_version(self, record: Record) -> Record:
-        latest = self._latest.get(record.id, record)
-        return replace(latest, revision=record.revision, after=record.after)
+            edit_records(path, partial(latest_version, self._latest))
 
 
 def reindex_later(warehouse: Database, indexer: Indexer, session_ids: Iterable[str]) -> None:

@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+import click
+
+from agentlog_cli import options, output
+from agentlog_cli.operations.sharing import (
+    Proposal,
+    current_checkout,
+    push_sessions,
+    switch_off_auto_push,
+)
+from agentlog_cli.output import count, minute, note, one_line, size
+from agentlog_cli.progress import progress_bar
+from agentlog_query.remotes.git.push import Pushed
+from agentlog_query.remotes.outgoing import Scope
+from agentlog_writer.home import Home
+
+
+@click.command("push", cls=options.Command)
+@click.argument("remote", default="origin")
+@click.option("--all", "imported", is_flag=True, help="Also send sessions from before `init`.")
+@click.option("--global", "everywhere", is_flag=True, help="Also send those of other projects.")
+@click.option(
+    "--auto/--no-auto",
+    default=None,
+    help="From now on, also push in the background when a session ends; or stop that.",
+)
+@options.yes
+@options.as_json
+def command(
+    home: Home,
+    remote: str,
+    imported: bool,
+    everywhere: bool,
+    auto: bool | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Send your sessions of this project to a git remote, from which teammates can pull them.
+
+    REMOTE is a remote's name or address; the default is origin. No branch is touched.
+
+    \b
+        agentlog push
+        agentlog push --all
+        agentlog push --auto --yes
+        agentlog push git@example.com:team/sessions.git
+    """
+    checkout = current_checkout(home)
+    if auto is False:
+        switch_off_auto_push(home, checkout.root)
+        note("Sessions are no longer pushed when they end. Nothing was pushed now.")
+        return
+    ask, scope = partial(_ask, yes), Scope(imported, everywhere)
+    with progress_bar() as show:
+        pushed = push_sessions(
+            home,
+            checkout,
+            remote,
+            scope,
+            ask,
+            partial(show, "Pushing"),
+            switches_auto_on=bool(auto),
+        )
+    output.print_rows([pushed], as_json, map(one_line, _lines(pushed)))
+    if pushed.removed_sessions or pushed.rewritten_sessions:
+        note(
+            "Teammates lose the old text at their next pull. The git host may keep it until it"
+            " collects garbage, and in its backups, so replace any secret at its provider."
+        )
+    if auto:
+        note("Each session is now pushed when it ends; `agentlog push --no-auto` stops it.")
+
+
+def _ask(yes: bool, proposal: Proposal) -> None:
+    what = f"{count(proposal.sessions, 'session')} ({size(proposal.log_bytes)})"
+    note(f"This sends {what} of {proposal.user} to {proposal.address}, and later pushes send more.")
+    for session in proposal.newest:
+        title = one_line(session.title or "", 70)
+        click.echo(f"  {minute(session.started_at)} {one_line(session.short_id)} {title}", err=True)
+    if more := proposal.sessions - len(proposal.newest):
+        click.echo(f"  and {more:,} more", err=True)
+    note("Whoever can read that repository can read their prompts, replies, commands and edits.")
+    if not yes:
+        if not sys.stdin.isatty():
+            raise click.ClickException("nothing was sent; without a terminal, pass --yes to agree")
+        output.confirm("Push?")
+
+
+def _lines(pushed: Pushed) -> Iterator[str]:
+    if pushed.records:
+        added = f"{count(pushed.records, 'new record')} in {count(pushed.sessions, 'session')}"
+        yield f"Pushed {added} to {pushed.remote}."
+    if pushed.removed_sessions:
+        yield f"Removed {count(pushed.removed_sessions, 'forgotten session')} from {pushed.remote}."
+    if pushed.rewritten_sessions:
+        yield f"Removed text from {count(pushed.rewritten_sessions, 'session')} on {pushed.remote}."
+    if not (pushed.records or pushed.removed_sessions or pushed.rewritten_sessions):
+        yield f"Nothing new to push to {pushed.remote}."
+    if pushed.imported_left_out:
+        left_out = count(pushed.imported_left_out, "session")
+        yield f"Left out {left_out} from before `agentlog init`; --all sends those too."

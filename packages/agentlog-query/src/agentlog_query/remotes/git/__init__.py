@@ -1,0 +1,1 @@
+"""Pushing and pulling sessions through a git remote. `_layout` describes what the remote holds."""
