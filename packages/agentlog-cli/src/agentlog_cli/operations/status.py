@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentlog_cli.operations.first_contact import unimported_sessions
 from agentlog_cli.operations.destinations import load_auto_push
+from agentlog_cli.operations.first_contact import unimported_sessions
 from agentlog_cli.operations.launcher import check_launcher
 from agentlog_cli.operations.reading import current_root, open_warehouse, sync_is_running
 from agentlog_cli.operations.removal import unfinished_removal
