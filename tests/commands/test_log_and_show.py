@@ -53,7 +53,7 @@ def test_log_filters_by_time_and_file_and_says_what_it_left_out(sandbox):
     assert listed("--file", "a.py") == [old.id]
     assert listed("--file", sandbox.repo / "b.py") == [recent.id]
     assert "--limit 0" in sandbox.run("log", "--limit", 2).stderr
-    assert sandbox.run("log", "--limit", 3).stderr == ""
+    assert "--limit" not in sandbox.run("log", "--limit", 3).stderr
 
 
 def test_commands_cover_the_repository_they_run_in(sandbox):

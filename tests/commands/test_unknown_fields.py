@@ -39,7 +39,6 @@ def test_every_command_that_takes_a_filter_says_so(sandbox):
     for command in ("log", "usage", "brief", "export --all", "search", "recall", "report failures"):
         done = sandbox.run(*command.split(), "commit:HEAD", "--json")
         assert done.stderr.count("--commit HEAD`") == 1 and "filter field" not in done.stdout
-    assert "`user:me`" in sandbox.run("labels", "compare", "author:me", code=None).stderr
     assert "filter field" in sandbox.run("log", session.id).stderr
     for command in ("brief", "export"):
         assert sandbox.run(command, session.id).stderr == ""

@@ -50,9 +50,6 @@ def test_the_client_finds_an_earlier_session(sandbox, client_class, shared):
             client.env["PATH"] = f"{client.scratch / 'bin'}:/usr/bin:/bin"
         client.run("look it up")
         answer = [reply for reply in client.script.served if reply.kind == "turn"][-1]
-        __import__("pathlib").Path(
-            f"/tmp/w/committed/body-{client_class.__name__}-{shared}.json"
-        ).write_text(json.dumps(answer.request.body))
         assert earlier.id in json.dumps(answer.request.body)
     assert "Removed the MCP server" in sandbox.run("stop").stdout
     left = [path for path in sandbox.repo.rglob("*") if path.is_file() and ".git" not in path.parts]

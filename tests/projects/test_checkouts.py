@@ -45,11 +45,11 @@ def test_the_id_is_the_origin_else_the_first_commit_else_the_folder(sandbox):
     session = Transcript(sandbox).prompt("hello")
     init(sandbox)
     sandbox.run("sync")
-    assert sandbox.sql("SELECT project FROM session") == [(str(sandbox.repo),)]
+    assert sandbox.rows("log")[0]["project"] == str(sandbox.repo)
     first = commit(sandbox, {"a.txt": "a\n"})
-    assert sandbox.sql("SELECT project FROM session") == [(first,)]
+    assert sandbox.rows("log")[0]["project"] == first
     sandbox.git("remote", "add", "origin", ORIGIN)
-    assert sandbox.sql("SELECT project FROM session") == [(PROJECT,)]
+    assert sandbox.rows("log")[0]["project"] == PROJECT
     assert listed(sandbox) == ids(session)
 
 

@@ -81,9 +81,16 @@ def test_sessions_of_another_project_do_not_follow_their_folder(project):
     writer, follower = wrote(project, "/old/api", "total"), talked(project, "/old/api")
     pushed(talked(project, "/old/api"), "https://example.com/acme/payroll.git")
     edited(talked(project, "/old/api"), "wages.go", "tax.go")
-    codex_session(project, "/old/api", "hello", git={"repository_url": FORK})
     project.run("sync")
     assert listed(project) == ids(writer, follower)
+
+
+def test_in_a_folder_with_another_origin_each_session_needs_evidence(project):
+    writer = wrote(project, "/old/api", "total")
+    talked(project, "/old/api")
+    codex_session(project, "/old/api", "hello", git={"repository_url": FORK})
+    project.run("sync")
+    assert listed(project) == ids(writer)
 
 
 @pytest.mark.parametrize("folder", ["/app", "/workspace", "/tmp/trial", "/Users/me"])

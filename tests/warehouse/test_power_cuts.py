@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agentlog_format import apply_corrections, read_log
+from agentlog_format import LogReader, apply_corrections, read_log
 from agentlog_query.sqlite import states
 from agentlog_query.warehouse import Warehouse
 from support.transcripts import Transcript
@@ -41,6 +41,16 @@ def test_sync_restores_what_was_lost(sandbox, in_repository, lost):
     sandbox.run("sync")
     assert all_rows(sandbox) == before
     assert "nothing new" in sandbox.run("sync").stdout
+
+
+def test_zeros_anywhere_in_a_log_are_one_damaged_line(sandbox):
+    recorded(sandbox, in_repository=False)
+    content = sandbox.logs()[0].read_bytes()
+    for start in range(0, len(content) - 800, 3):
+        reader = LogReader()
+        for line in (content[:start] + bytes(700) + content[start + 700 :]).splitlines():
+            reader.decode(line)
+        assert reader.damaged == 1
 
 
 @pytest.mark.parametrize("in_repository", [False, True])

@@ -71,7 +71,7 @@ def test_a_custom_range_keeps_the_filter(team_site, browser):
 def test_a_project_is_chosen_from_a_list(team_site, browser):
     visit(browser, team_site, "/usage?by=project&range=30d")
     find(browser, "option[value$='/infra']").click()
-    wait_until(lambda: texts(browser, "td.main") == ["/home/dev/infra"])
+    wait_until(lambda: texts(browser, "td.main") == ["infra"])
     assert texts(browser, "[aria-pressed='true']") == ["30 days"]
 
 

@@ -119,12 +119,14 @@ class LineDecoder(Generic[T]):
         try:
             return [self._decode(line)]
         except DECODE_ERRORS:
-            values = []
+            values, before = [], self.damaged
             for document in self._salvage(line):
                 try:
                     values.append(self._decode(document))
                 except DECODE_ERRORS as error:
                     self.reject(document, str(error))
+            # However many of its parts were lost, it is one line.
+            self.damaged = min(self.damaged, before + 1)
             return values
 
     def reject(self, document: bytes, reason: str) -> None:

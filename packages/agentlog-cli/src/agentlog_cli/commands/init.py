@@ -4,13 +4,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import click
 
 from agentlog_cli import options
 from agentlog_cli.operations.first_contact import new_hints, unimported_sessions
 from agentlog_cli.operations.setup import InitResult, initialise
-from agentlog_cli.output import count, one_line, print_lines
+from agentlog_cli.operations.tying import tie_after_init
+from agentlog_cli.output import count, note, one_line, print_lines
+from agentlog_cli.progress import progress_bar
+from agentlog_cli.render.ties import describe_tied
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_writer.home import Home
 
@@ -37,6 +41,11 @@ def command(home: Home, agents: tuple[str, ...], shared: bool, mcp: bool) -> Non
     """
     done = initialise(home, os.getcwd(), agents, shared=shared, mcp=mcp)
     print_lines(map(one_line, (*_changes(done), *_still_ignored(done, shared), *_hints(done))))
+    with progress_bar() as show:
+        tied, unsearched = tie_after_init(home, done.root, partial(show, "Finding its sessions"))
+    print_lines(describe_tied(tied))
+    for problem in unsearched:
+        note(problem)
     _offer_history(home)
 
 

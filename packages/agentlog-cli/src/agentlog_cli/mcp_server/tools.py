@@ -133,7 +133,7 @@ class Tools:
             for session in page.rows
         )
         if not (page.rows or offset):
-            return self._empty(_quoted([], 0))
+            return _notices(filter) + self._empty(_quoted([], 0))
         return _notices(filter) + _quoted(rows, offset, has_more=page.has_more)
 
     def brief(

@@ -114,6 +114,10 @@ def _remove(
     found: dict[str, list[SessionPlace]],
 ) -> None:
     """A checkout that is here only loses a link. It stays in the project that its origin gives."""
+    # The top of a checkout is tied even if all its sessions began below it.
+    between = {above for folder in found for above in upwards(folder) if len(above) > len(typed)}
+    for folder in between:
+        projects.untie(folder, project)
     for folder in {typed, *found}:
         projects.untie(folder, project)
         if not checkout_state(warehouse.home, os.path.normpath(folder)) or (

@@ -78,8 +78,11 @@ class JsonHooks(NamedTuple):
 
     def _write(self, root: str, name: str, entries: _Entries) -> None:
         """Change the hooks, and keep whatever else the user has in the file."""
-        new = {**self.required_keys, **hook_files.read_json(Path(root, name)), "hooks": entries}
-        if not entries:
+        old = hook_files.read_json(Path(root, name))
+        # Gemini keeps switches such as "enabled" among the events.
+        kept = {k: v for k, v in old.get("hooks", {}).items() if k in entries or type(v) is bool}
+        new = {**self.required_keys, **old, "hooks": {**kept, **entries}}
+        if not new["hooks"]:
             del new["hooks"]
         hook_files.write_json(root, name, new, remove=self.is_own_file and not entries)
 

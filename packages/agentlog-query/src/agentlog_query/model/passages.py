@@ -54,7 +54,6 @@ class PartFacts(NamedTuple):
     family: str | None = None
     file: str | None = None
     has_failed: bool = False
-    has_plan: bool = False
 
 
 def cut_passages(part: PartFacts) -> Iterator[Passage]:
@@ -66,7 +65,7 @@ def cut_passages(part: PartFacts) -> Iterator[Passage]:
     elif part.kind != "tool_call":
         if kind := _KINDS.get(part.actor or "") if part.kind == "text" else part.kind:
             yield from _pieces(kind, text, _MESSAGE_CHARS)
-    elif part.has_plan:
+    elif part.family == "plan":
         yield from _pieces("plan", text, _MESSAGE_CHARS)
     elif part.family == "edit" and part.file and part.file.endswith(_PROSE_FILES):
         yield from _pieces("tool_call", text, _PROSE_FILE_CHARS)

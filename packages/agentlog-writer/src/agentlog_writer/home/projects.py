@@ -204,6 +204,10 @@ class Projects:
         known = self._checkouts.get(place.root or "", [])
         # A log that came through git can be older than the clone that it came with.
         existed = [c for c in known if c.created_at <= place.started_at] or known[:1]
+        later = (c for c in known[1:] if c.created_at > place.started_at >= known[0].created_at)
+        if not place.is_received and any(c.is_named_by(place) for c in later):
+            # It was imported once another repository had the path, and its header has that one's id.
+            place = place._replace(remote=None, root_commit=None)
         named = [c for c in (known if place.was_committed else existed) if c.is_named_by(place)]
         return next((c for c in reversed(named or existed) if not c.is_ruled_out_by(place)), None)
 
@@ -227,7 +231,10 @@ class Projects:
                 elif tie.reason != PATHS_ONLY and tie.project not in removed:
                     # A folder that is not the top of a checkout may hold other projects.
                     reaches = tie.is_top or _is_start(name, place)
-                    if name == place.session or (reaches and self._includes(tie, named)):
+                    # A header names the checkout around a folder that is gone, such as a home's.
+                    is_inside = self.checkout_of(place) and name != absolute(str(place.root))
+                    follows = is_inside or self._includes(tie, named)
+                    if name == place.session or (reaches and follows):
                         return tie
         return removed.get(named) if named else None
 

@@ -19,7 +19,6 @@ from agentlog_hooks.agents.codex import store, wire
 from agentlog_hooks.agents.codex.conversation import Conversation, ConversationState
 from agentlog_hooks.agents.codex.decoder import new_decoder
 from agentlog_hooks.agents.codex.lineage import Lineage
-from agentlog_writer.appending.headers import full_commit_id
 
 TESTED_VERSION = "0.177.4"
 
@@ -139,8 +138,7 @@ class _Transcript:
         start = self._reading.new_start(thread, meta.timestamp, parent, clock_id=True)
         start.cwd, start.version = meta.cwd or self._state.calls.cwd, meta.cli_version
         if meta.git:
-            start.remote = meta.git.repository_url
-            start.commit = full_commit_id(meta.git.commit_hash)
+            start.remote, start.commit = meta.git.repository_url, meta.git.commit_hash
         by_program = meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
         start.scripted = not parent and (by_program or bool(meta.subagent))
         role = meta.agent_role or _text_field(spawn, "agent_role")

@@ -9,6 +9,7 @@ from msgspec import Raw
 from agentlog_format import Count, Integer
 from agentlog_format.times import from_ms, plausible
 from agentlog_hooks.adapting.wire import Timestamped, Wire, field_of
+from agentlog_writer.appending.headers import full_commit_id
 from agentlog_writer.home.checkouts import project_address
 
 _INTERNAL_THREADS = ("guardian", "guardian_review", "memory_consolidation", "compact")
@@ -26,6 +27,7 @@ class GitInfo(Wire):
     def __post_init__(self) -> None:
         # The cursor keeps this, and a URL can hold a token.
         self.repository_url = project_address(self.repository_url or "")
+        self.commit_hash = full_commit_id(self.commit_hash)
 
 
 class SessionMeta(Wire):

@@ -111,7 +111,8 @@ class ProjectSearch:
             and not any(claimant.history.count_commits(s.evidence.logged_commits) for s in sessions)
         )
         for session in filter(self._may_take, sessions):
-            self._exclude(session, is_other)
+            ties = self._projects.ties_of(session.folder)
+            self._exclude(session, is_other and not any(tie.reason == LINKED for tie in ties))
 
     def find_worktrees(self, sessions: Iterable[LoggedSession]) -> None:
         """Find the other checkouts, now gone, in which the project's own sessions edited files."""

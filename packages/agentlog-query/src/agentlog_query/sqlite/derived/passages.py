@@ -17,9 +17,7 @@ from agentlog_query.model.passages import (
 _NEW_PARTS = """
     SELECT p.rowid, p.kind, p.text,
         CASE p.kind WHEN 'text' THEN (SELECT actor FROM message WHERE id = p.message_id) END,
-        c.family, c.file, p.kind = 'tool_result' AND c.status = 'error',
-        CASE WHEN c.family = 'other' AND json_valid(c.input_json)
-            THEN json_type(c.input_json, '$.plan') = 'text' END
+        c.family, c.file, p.kind = 'tool_result' AND c.status = 'error'
     FROM part p LEFT JOIN tool_call c ON c.id = p.tool_call_id
     WHERE p.session_id = ? AND p.rowid > ? ORDER BY p.rowid
 """

@@ -11,6 +11,7 @@ from functools import partial
 from agentlog_query.model.rows import SessionRow
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.project_evidence import search_again
 from agentlog_query.sqlite.session_places import PLACE_COLUMNS, session_places
 from agentlog_writer.home.paths import is_local, with_slashes
 from agentlog_writer.home.projects import (
@@ -63,6 +64,9 @@ def reassign_sessions(warehouse: Database) -> list[str]:
     projects, db = Projects(warehouse.home), warehouse.db
     if projects.damage:
         return []
+    if not projects.checkouts:
+        # The list may have been deleted, and with it the ties that earlier searches made.
+        search_again(warehouse)
     folders = defaultdict(list)
     for session_id, *pair in db.execute("SELECT session_id, logged, folder FROM file_folder"):
         folders[session_id].append(pair)
