@@ -81,7 +81,7 @@ def test_words_are_found_in_other_forms_and_languages(sandbox, logged, asked):
 def test_a_typo_is_mended_and_the_user_is_told(sandbox, typo):
     decided = history_with_a_decision(sandbox)
     said, heading, *_ = sandbox.run("recall", typo).stdout.splitlines()
-    assert said == f'Took "{typo}" for "failures".' and heading.startswith(decided.short)
+    assert said == f'Read "{typo}" as "failures".' and heading.startswith(decided.short)
 
 
 def test_it_says_when_nothing_is_really_close(sandbox):

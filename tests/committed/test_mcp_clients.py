@@ -23,8 +23,12 @@ CALLS = {
 # These ask the model before their servers have started. Such a call waits for ours.
 _LIST = 'return await tools.opencode.list_mcp_resources({server: "agentlog"})'
 WAITS = {
-    Codex: {"tool": "list_mcp_resources", "input": {"server": "agentlog"}},
-    OpenCodeV2: {"tool": "execute", "input": {"code": _LIST}},
+    Codex: [{"tool": "list_mcp_resources", "input": {"server": "agentlog"}}],
+    # It adds a server's tools a moment after it has connected.
+    OpenCodeV2: [
+        {"tool": "execute", "input": {"code": _LIST}},
+        {"tool": "shell", "input": {"command": "sleep 3"}},
+    ],
 }
 
 
@@ -35,8 +39,8 @@ def test_the_client_finds_an_earlier_session(sandbox, client_class, shared):
     earlier = Transcript(sandbox).prompt("pick a name").reply("We call it walrus.")
     sandbox.run("sync")
     earlier.path.unlink()
-    blocks = (WAITS.get(client_class), CALLS[client_class], {"text": "Found."})
-    steps = [{"blocks": [block]} for block in blocks if block]
+    blocks = (*WAITS.get(client_class, ()), CALLS[client_class], {"text": "Found."})
+    steps = [{"blocks": [block]} for block in blocks]
     script = {"turns": [{"when": "look it up", "steps": steps}]}
     with client_class(sandbox.home, sandbox.repo, script, env=sandbox.env) as client:
         client.trust_folder()

@@ -22,8 +22,8 @@ def test_a_teammate_can_ask_why_of_your_lines(team, you, teammate):
         member.git("for-each-ref") + member.git("count-objects") for member in (you, teammate)
     ]
 
-    assert "in 2 sessions to origin" in push(you).stdout
-    assert "in 2 sessions of you@example.com" in teammate.run("pull").stdout
+    assert "in 1 session to origin" in push(you).stdout
+    assert "in 1 session of you@example.com" in teammate.run("pull").stdout
 
     assert before == [m.git("for-each-ref") + m.git("count-objects") for m in (you, teammate)]
     teammate.git("pull", "-q")

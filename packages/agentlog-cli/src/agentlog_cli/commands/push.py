@@ -84,6 +84,8 @@ def _ask(yes: bool, proposal: Proposal) -> None:
         click.echo(f"  {minute(session.started_at)} {one_line(session.short_id)} {title}", err=True)
     if more := proposal.sessions - len(proposal.newest):
         click.echo(f"  and {more:,} more", err=True)
+    if proposal.imported_left_out and not yes:
+        note(f"It leaves out {_imported(proposal.imported_left_out)}")
     note("Whoever can read that repository can read their prompts, replies, commands and edits.")
     if not yes:
         if not sys.stdin.isatty():
@@ -102,5 +104,8 @@ def _lines(pushed: Pushed) -> Iterator[str]:
     if not (pushed.records or pushed.removed_sessions or pushed.rewritten_sessions):
         yield f"Nothing new to push to {pushed.remote}."
     if pushed.imported_left_out:
-        left_out = count(pushed.imported_left_out, "session")
-        yield f"Left out {left_out} from before `agentlog init`; --all sends those too."
+        yield f"Left out {_imported(pushed.imported_left_out)}"
+
+
+def _imported(sessions: int) -> str:
+    return f"{count(sessions, 'session')} from before `agentlog init`; --all sends those too."

@@ -13,6 +13,7 @@ from agentlog_cli.operations.destinations import (
     save_auto_push,
 )
 from agentlog_cli.operations.reading import current_root, open_warehouse
+from agentlog_cli.operations.tying import make_known
 from agentlog_hooks.capture.health import clear_note
 from agentlog_query.errors import RemoteError
 from agentlog_query.remotes.git.address import find_remote
@@ -38,6 +39,8 @@ class Proposal(NamedTuple):
     sessions: int
     log_bytes: int
     newest: list[SessionInfo]
+    # Those that only `--all` would send.
+    imported_left_out: int
 
 
 def current_checkout(home: Home) -> Checkout:
@@ -77,11 +80,8 @@ def push_sessions(
             added = [s for s in outgoing.sessions() if not any(each.covers(s) for each in agreed)]
             tops = [session.id for session in added if not session.parent_keys]
             newest = [describe_session(warehouse, each) for each in tops[:_SESSIONS_SHOWN]]
-            ask(
-                Proposal(
-                    remote.address, user.address, len(tops), sum(s.size for s in added), newest
-                )
-            )
+            size, left_out = sum(s.size for s in added), outgoing.left_out(already_sent=())
+            ask(Proposal(remote.address, user.address, len(tops), size, newest, left_out))
             save_agreement(home, remote.key, project, [*agreed, scope])
         if switches_auto_on:
             save_auto_push(home, checkout.root, AutoPush(remote.name, *scope))
@@ -109,6 +109,7 @@ def switch_off_auto_push(home: Home, root: str) -> None:
 def pull_sessions(home: Home, checkout: Checkout, typed: str, progress: Progress) -> Pulled:
     remote = find_remote(typed, checkout.top, os.getcwd(), for_push=False)
     project = project_id(home, checkout)
+    make_known(home, checkout.root)
     with open_warehouse(None, home) as warehouse:
         incoming = Incoming(warehouse, checkout.root, project, project_address(remote.address))
         try:

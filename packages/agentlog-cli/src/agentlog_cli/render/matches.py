@@ -22,7 +22,7 @@ def highlighted(snippet: str, highlights: Sequence[tuple[int, int]]) -> str:
 
 def caveat(found: Recollection) -> str:
     """Return what to know before reading the sessions, if anything."""
-    said = [f'Took "{typed}" for "{meant}".' for typed, meant in found.respelled.items()]
+    said = [f'Read "{typed}" as "{meant}".' for typed, meant in found.respelled.items()]
     if not found.is_close:
         said.append("Nothing is really close." + " The nearest:" * bool(found.page.rows))
     return " ".join(said)

@@ -206,7 +206,7 @@ class Projects:
         existed = [c for c in known if c.created_at <= place.started_at] or known[:1]
         later = (c for c in known[1:] if c.created_at > place.started_at >= known[0].created_at)
         if not place.is_received and any(c.is_named_by(place) for c in later):
-            # It was imported once another repository had the path, and its header has that one's id.
+            # It was imported after another repository took the path, which its header names.
             place = place._replace(remote=None, root_commit=None)
         named = [c for c in (known if place.was_committed else existed) if c.is_named_by(place)]
         return next((c for c in reversed(named or existed) if not c.is_ruled_out_by(place)), None)

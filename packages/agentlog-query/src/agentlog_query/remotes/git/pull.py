@@ -27,6 +27,7 @@ class Pulled(NamedTuple):
     # How many refs the remote has, and the users whose sessions were new or had grown.
     refs: int
     users: list[str]
+    # A subagent counts for its session.
     sessions: int
     records: int
     # Those that their user has forgotten.
@@ -52,6 +53,8 @@ class _Puller:
         self._remote, self._incoming, self._progress = remote, incoming, progress
         self._counts: Counter[str] = Counter()
         self._users: set[str] = set()
+        # By the id of each session that has new records: its parent, if it is a subagent.
+        self._parents: dict[str | None, str | None] = {}
 
     def run(self, repository: Repository) -> Pulled:
         refs = {
@@ -78,6 +81,8 @@ class _Puller:
                 if len(problems) >= _MAX_REFUSED_REFS:
                     break
         repository.update_cache(stored)
+        tops = {parent or session for session, parent in self._parents.items()}
+        self._counts["sessions"] = sum(not self._parents.get(top) for top in tops)
         counts = (self._counts[name] for name in Pulled._fields[3:-1])
         return Pulled._make((self._remote.label, len(refs), sorted(self._users), *counts, problems))
 
@@ -111,6 +116,8 @@ class _Puller:
             counts["other_project_sessions"] += 1
             return False
         stored = (logs.replace if folder.is_whole else logs.add)(header, chain([first], lines))
-        counts.update(sessions=bool(stored.records), records=stored.records)
+        if stored.records:
+            self._parents[header.session_id] = header.parent
+        counts.update(records=stored.records)
         counts.update(withheld_records=stored.withheld, damaged_lines=stored.damaged_lines)
         return bool(stored.records)

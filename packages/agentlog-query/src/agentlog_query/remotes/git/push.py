@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
@@ -32,6 +33,7 @@ _MAX_ATTEMPTS = 10
 class Pushed(NamedTuple):
     remote: str
     ref: str
+    # A subagent counts for its session.
     sessions: int = 0
     records: int = 0
     # The sessions that `forget` removed from the remote, and those that it or `redact` changed.
@@ -127,23 +129,23 @@ class _Pusher:
         left_out = self._outgoing.left_out(already_sent=stamps)
         self.result, done = self.result._replace(imported_left_out=left_out), 0
 
-        def changes(batch: Sequence[OwnSession], counts: list[int]) -> Iterator[bytes]:
+        def changes(batch: Sequence[OwnSession], counts: Counter[str]) -> Iterator[bytes]:
             nonlocal done
             for session in batch:
                 group = _layout.THIS_PROJECT if session.is_of_project else _layout.OTHER_PROJECTS
                 sent = self._ledger.find(session.key) or SentSession(group, 0, set())
                 header, lines = self._outgoing.new_lines(session, sent.record_keys, forgotten)
-                counts += [len(lines)] if lines else []
+                counts[[session.key, *session.parent_keys][-1]] += len(lines)
                 yield from _layout.add_chunks(
                     sent.group, session.key, sent.last_number, header, lines
                 )
                 self._progress(done := done + 1, len(changed))
 
         for batch in in_batches(changed, _BYTES_PER_PUSH, lambda session: session.size):
-            counts: list[int] = []
+            counts: Counter[str] = Counter()
             self._commit_and_push(self._ref, changes(batch, counts), keeps_history=True)
             self._ledger.set_stamps({session.key: session.stamp for session in batch})
-            self._count(sessions=len(counts), records=sum(counts))
+            self._count(sessions=len(+counts), records=sum(counts.values()))
 
     def _clean(self, ref: str, *, redact: bool) -> None:
         """Replace a ref by a commit that has no history, if it holds anything that was removed."""
