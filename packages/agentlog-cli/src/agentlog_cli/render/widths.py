@@ -27,6 +27,8 @@ def shortened(text: str, width: int, *, keep_end: bool = False) -> str:
     """Return a line of text within `width` columns, with `…` where it was cut."""
     if text_width(text) <= width:
         return text
+    if text.isascii() and width > 1:
+        return "…" + text[1 - width :] if keep_end else text[: width - 1] + "…"
     kept, room = [], width - 1
     for character in reversed(text) if keep_end else text:
         if (room := room - _character_width(character)) < 0:

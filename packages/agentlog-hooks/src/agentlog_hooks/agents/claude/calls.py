@@ -74,7 +74,6 @@ _CANCELLED = re.compile(
 )
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
 _CREATED_TASK = re.compile(r"Task #(\w+) created")
-_LEADING_TABS = re.compile(r"^\t+")
 # The client's own worktrees are mostly gone by the time their history is imported.
 _OWN_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
@@ -241,7 +240,7 @@ def _with_tabs(diff: Diff, given: dict[str, Any]) -> Diff:
     """The client's patch has two spaces for each leading tab. The call's input has the tabs."""
     texts = (str(given.get(name, "")) for name in ("old_string", "new_string", "content"))
     indented = {
-        _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), line): line
+        "  " * (len(line) - len(line.lstrip("\t"))) + line.lstrip("\t"): line
         for text in texts
         if "\t" in text
         for line in text.split("\n")

@@ -42,7 +42,8 @@ _HINTS = (
 )
 # A regex is quick only if its alternatives begin with the same character.
 _DOTTED_HINT = "|".join(re.escape(hint) for hint in _HINTS if hint.startswith("."))
-_OTHER_HINTS = [hint for hint in _HINTS if not hint.startswith(".")]
+# A hint that contains another adds nothing.
+_OTHER_HINTS = [h for h in _HINTS if h[0] != "." and not any(o in h for o in _HINTS if o != h)]
 _PUBLIC_WORDS = frozenset(
     {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "pub", "public"}
 )
