@@ -19,12 +19,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import against_peers, agents, features, hooks, programs, writer
+from benchmarks import against_peers, agents, features, hooks, programs, sharing, writer
 from benchmarks.history import SIZES
 from benchmarks.rounds import progress
 from benchmarks.workspace import RunFailedError
 
-ROWS = [*against_peers.ROWS, "features", "agents", "hooks", "writer"]
+ROWS = [*against_peers.ROWS, "features", "agents", "hooks", "sharing", "writer"]
 
 
 def rows_named(word):
@@ -58,6 +58,7 @@ def parse_options():
         ("--hook-runs", 5, "sessions with each set of hooks"),
         ("--hook-calls", 100, "tool calls in each session"),
         ("--hook-files", 200, "files in the repository"),
+        ("--shared-sessions", 10_000, "sessions that are pushed and pulled"),
     ]:
         add(option, type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
     add("--hook-history", choices=SIZES, help="a history for agentlog to import before the hooks")
@@ -88,6 +89,8 @@ def main():
             agents.report(commands, options)
         if "hooks" in options.rows:
             hooks.report(commands, options)
+        if "sharing" in options.rows:
+            sharing.report(commands, options)
         if "writer" in options.rows:
             writer.report(commands, options)
 

@@ -43,7 +43,13 @@ async def library():
 
 
 async def server():
-    tools = {"search": {"query": word}, "list_sessions": {}, "read_session": {"session": session}}
+    tools = {
+        "recall": {"question": f"why did we add {word}?"},
+        "brief": {"session": session},
+        "search": {"query": word},
+        "list_sessions": {},
+        "read_session": {"session": session},
+    }
     command = mcp.StdioServerParameters(
         command=program, args=["mcp", "--global"], env={**os.environ}
     )
@@ -52,7 +58,7 @@ async def server():
 
         async def ask(name):
             result = await client.call_tool(name, tools.get(name, {}))
-            return result.content[0].text.startswith("Quoted history")
+            return "Quoted history" in result.content[0].text
 
         return {
             f"MCP, `{name}`": await timed(lambda name=name: ask(name)) for name in (*tools, "usage")

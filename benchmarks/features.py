@@ -11,6 +11,8 @@ from benchmarks.tables import duration, print_table
 from benchmarks.tools import Agentlog
 from benchmarks.workspace import open_workspace
 
+QUESTION = f"why did we change the {COMMON_WORD} test and the config file for {{}} last month?"
+
 
 def command_lines(history):
     """Return each command's arguments, and what its output must contain."""
@@ -22,7 +24,8 @@ def command_lines(history):
         "`log`, a word": (["log", history.rare_word], "claude"),
         "`search`, filtered": (["search", COMMON_WORD, "project:web-app"], COMMON_WORD),
         "`search`, mistyped": (["search", history.rare_word[:-1]], "Did you mean"),
-        "`recall`": (["recall", f"why {COMMON_WORD} {history.rare_word}?"], history.rare_word),
+        "`recall`": (["recall", QUESTION.format(history.rare_word)], history.rare_word),
+        "`brief`": (["brief", session], session[:8]),
         "`tree`": (["tree", session], session[:8]),
         "`timeline`": (["timeline", session], "Turn"),
         "`export`, JSON": (["export", session], "user_msg"),

@@ -47,10 +47,10 @@ class Workspace:
         self._prefix = network.prefix
         self._env = {"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8", **network.env}
 
-    def run(self, *command, env=None, weigh=False, beside=()):
+    def run(self, *command, env=None, cwd=None, weigh=False, beside=()):
         """Time a command. `weigh` slows it, to add up its processes' memory and those `beside`."""
         report, output = self.folder / "report", self.folder / "output"
-        process = self.start(*STOPWATCH, report, *command, env=env, output=output)
+        process = self.start(*STOPWATCH, report, *command, env=env, cwd=cwd, output=output)
         together = _peak_memory(process, beside) if weigh else 0
         status = process.wait()
         text = output.read_text(encoding="utf-8", errors="replace")
@@ -60,11 +60,11 @@ class Workspace:
         # Samples can miss the peak of a short run; the kernel's figure for one process cannot.
         return Run(float(seconds), max(together, int(largest) + _resident(beside)), text)
 
-    def start(self, *command, output, env=None):
+    def start(self, *command, output, env=None, cwd=None):
         with output.open("wb") as file:
             return subprocess.Popen(
                 [*self._prefix, *command],
-                cwd=self.home,
+                cwd=cwd or self.home,
                 env={**self._env, **(env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=file,
