@@ -103,6 +103,14 @@ def test_answers_to_the_agents_questions_are_prompts(sandbox):
     assert synced(sandbox).texts(UserMsg) == ["Plan it", "Postgres\non port 5433", "Hurry"]
 
 
+def test_answers_come_in_the_order_of_their_questions(sandbox):
+    answers = {"ui": {"answers": ["React"]}, "db": {"answers": ["Postgres"]}}
+    questions = {"questions": [{"id": "db"}, {"id": "ui"}]}
+    asked = call("a", "request_user_input", questions, json.dumps({"answers": answers}))
+    write_rollout(sandbox, *turn(1, prompt("Plan it"), *asked))
+    assert synced(sandbox).texts(UserMsg) == ["Plan it", "Postgres\nReact"]
+
+
 def test_a_goal_is_a_prompt_when_the_user_sets_it(sandbox):
     def goal(text, **more):
         return event("thread_goal_updated", goal={"objective": text}, **more)

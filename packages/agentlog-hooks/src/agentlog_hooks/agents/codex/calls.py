@@ -94,7 +94,8 @@ class CallTranslator:
                 note.child = spawned[1]
             self._finish(call, outcome, at)
             self._out.records += whole_list_event(call, "plan", "step")
-            if call.family == "question" and (answers := answers_in(outcome.text)):
+            questions = (call.input or {}).get("questions")
+            if call.family == "question" and (answers := answers_in(outcome.text, questions)):
                 self._out.records.append(answer_prompt(call, answers, ":answers"))
             if item.tools:
                 loaded = {"tools": list(_tool_sizes(item.tools))}

@@ -19,7 +19,7 @@ import msgspec
 
 from agentlog_hooks.adapting.builder import RecordBuilder
 from agentlog_hooks.adapting.text import inside_tag
-from agentlog_hooks.adapting.wire import decode_or_none
+from agentlog_hooks.adapting.wire import decode_or_none, field_of
 from agentlog_hooks.agents.codex.wire import AgentCommunication, AgentMessage, Message, Part
 
 # Sent with every conversation, like the system prompt, so they are not logged.
@@ -145,10 +145,13 @@ def add_prompt(out: RecordBuilder, text: str) -> None:
         out.harness("injected", context, ":context")
 
 
-def answers_in(output: str) -> str:
+def answers_in(output: str, questions: object) -> str:
     """Return what the user chose or typed in answer to `request_user_input`, one a line."""
     decoded = decode_or_none(output, _Answers)
-    choices = decoded.answers.values() if decoded else ()
+    by_id = dict(decoded.answers) if decoded else {}
+    # The client writes them in random order.
+    asked = [str(field_of(each, "id")) for each in questions] if isinstance(questions, list) else []
+    choices = [*(by_id.pop(key) for key in asked if key in by_id), *by_id.values()]
     return "\n".join(text.removeprefix("user_note: ") for each in choices for text in each.answers)
 
 
