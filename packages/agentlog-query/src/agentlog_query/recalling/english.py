@@ -23,7 +23,8 @@ VAGUE = frozenset(
     """
     agree agreed ask asked changed conversation decide decided decision discuss discussed
     discussing discussion happen happened happens kind make made making mention mentioned reason
-    said say talk talked told touch touched tried try want wanted way work worked working
+    rid said say talk talked told touch touched tried try want wanted way work worked
+    working
     """.split()  # noqa: SIM905
 )
 
