@@ -37,7 +37,7 @@ def test_a_row_has_the_title_first_then_the_branch_and_the_cost(sandbox):
 
 
 def test_the_person_is_shown_only_if_there_is_more_than_one(sandbox):
-    sandbox.git("config", "user.email", "you@example.com")
+    sandbox.git("config", "--global", "user.email", "you@example.com")
     for number, name in enumerate(("you", "teammate")):
         with Session(
             "my-agent", cwd=sandbox.repo, user=f"{name}@example.com", user_name=name

@@ -20,7 +20,7 @@ PAGES = sorted(
 )
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 # These wait for a browser, an agent, a model or an answer; their own tests run them.
-NOT_RUN = re.compile(r"agentlog (serve|mcp|labels run|redact .*--secret)")
+NOT_RUN = re.compile(r"agentlog (serve|mcp|push|labels run|redact .*--secret)")
 
 
 def blocks(page, language):
