@@ -3,6 +3,9 @@
 examples:
   python -m benchmarks.blame accuracy --seeds 1000 1029
   python -m benchmarks.blame speed --history 2GB
+  python -m benchmarks.blame real --home HOME --clone FOLDER
+
+HOME holds a project's transcripts, and commits.json: the ids of the sessions behind each commit.
 """
 
 import argparse
@@ -13,7 +16,9 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
+from benchmarks import blame_trailers
 from benchmarks.blame_simulation.project import Project
 from benchmarks.history import SIZES, History
 from benchmarks.tables import duration, print_table, verdict
@@ -53,6 +58,11 @@ def accuracy(options):
     ]
     print_table(f"Seeds {first} to {last}", ["", "All lines", "Worst seed", "Target"], rows)
     print("\n" + ", ".join(f"{name} {count:,}" for name, count in sorted(total.items())))
+
+
+def real(options):
+    with tempfile.TemporaryDirectory() as folder:
+        blame_trailers.report(Sandbox(folder), options.home.resolve(), options.clone.resolve())
 
 
 def speed(options):
@@ -124,14 +134,18 @@ def main():
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("what", choices=["accuracy", "speed"])
+    parser.add_argument("what", choices=["accuracy", "real", "speed"])
     parser.add_argument("--seeds", nargs=2, type=int, default=[1000, 1029], metavar="N")
     parser.add_argument("--fingerprints", action="store_true", help="log no text of any change")
     parser.add_argument("--rounds", type=int, default=25, help="of work that lands on main")
     parser.add_argument("--history", choices=SIZES, default="2GB")
     parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--home", type=Path)
+    parser.add_argument("--clone", type=Path, metavar="FOLDER")
     options = parser.parse_args()
-    {"accuracy": accuracy, "speed": speed}[options.what](options)
+    if options.what == "real" and not (options.home and options.clone):
+        parser.error("give --home and --clone")
+    {"accuracy": accuracy, "real": real, "speed": speed}[options.what](options)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ from agentlog_query.provenance._hunks import MAX_REPEATS, is_distinctive, weight
 from agentlog_query.provenance._line_history import VERSIONS_TRIED, LineHistory
 from agentlog_query.provenance._logged_lines import LoggedHunk, LoggedLines
 
+# After missing this many commits to its file, a change was most likely discarded.
+_MAX_MISSED_COMMITS = 3
+
 
 class Candidate(NamedTuple):
     """`length` logged lines from `logged_index` that equal a version's lines from `position`.
@@ -18,6 +21,9 @@ class Candidate(NamedTuple):
     """
 
     minus_weight: int
+    # Its session did not make the version's commit or pull request.
+    is_unpublished: bool
+    is_stale: bool
     # Nothing shows that the lines which the hunk removed stood here.
     replaces_other_lines: bool
     is_displaced: bool
@@ -77,11 +83,15 @@ class CandidateFinder:
             length += 1
         # An unknown start is no obstacle, but no exact hit either.
         distance = 0.5 if hunk.start is None else abs(hunk.start + index - hunk.first - position)
+        is_published = (hunk.change.top_session, version) in self._history.published
+        missed = 0 if is_published else self._missed_commits(hunk, version, earliest)
         evidence = (
             -weight_of(logged[index : index + length]),
+            not is_published,
+            missed >= _MAX_MISSED_COMMITS,
             not self._replaces_the_same(hunk, version, position),
             distance > 0,
-            self._missed_commits(hunk, version, earliest),
+            missed,
             -length,
             -hunk.change.at,
             distance,

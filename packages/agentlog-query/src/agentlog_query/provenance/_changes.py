@@ -28,6 +28,7 @@ class StoredChange(NamedTuple):
     name: str
     # Only of a change whose diff is not logged.
     fingerprints: str | None
+    top_session: str
 
     def hunks(self) -> list[Hunk]:
         return parse_hunks(self.diff or b"")
@@ -40,10 +41,14 @@ _CHANGES = f"""
             (SELECT max(started_at) FROM turn
                 WHERE session_id = c.session_id AND started_at <= c.at)
         ) END, c.at)), c.op, c.moved_from, CASE WHEN ?4 THEN CAST(c.diff AS BLOB) END, ?3,
-        CASE WHEN ?4 AND c.diff ISNULL THEN c.fingerprints END
-    FROM file_change c WHERE c.path = ?1
-        AND (SELECT {in_repository("?2")} OR ?5 AND ifnull(s.received_in, '') = ''
-            FROM session s WHERE id = c.session_id)
+        CASE WHEN ?4 AND c.diff ISNULL THEN c.fingerprints END, s.root_session_id
+    FROM file_change c CROSS JOIN session s ON s.id = c.session_id
+    WHERE c.path = ?1 AND ({in_repository("?2")} OR ?5 AND ifnull(s.received_in, '') = '')
+"""
+_CREATED = f"""
+    SELECT path FROM session s JOIN file_change c ON c.session_id = s.id
+    WHERE {in_repository("?1")} AND s.last_record_at >= ?2 AND s.started_at <= ?3
+        AND op = 'created' AND substr(path, 1, 1) NOT IN ('/', '~')
 """
 _FIRST_SESSION = "SELECT min(started_at) FROM session s"
 _FIRST_SESSION_HERE = f"""
@@ -79,10 +84,15 @@ class ChangeFinder:
         here = self.warehouse.value(_FIRST_SESSION_HERE, (self.checkout.root,))
         return int(here or self.warehouse.value(_FIRST_SESSION) or 0)
 
-    def renames(self, path: str | None = None, revision: str = "HEAD") -> list[Rename]:
-        """Return git's renames of all files, or of the one now at `path`, newest first."""
+    def renames(self, revision: str = "HEAD") -> list[Rename]:
+        """Return git's renames of all files, newest first."""
         _, top, has_git = self.checkout
-        return git_renames(top, self.logged_since, path, revision) if has_git else []
+        return git_renames(top, self.logged_since, revision) if has_git else []
+
+    def created_names(self, since: int, until: int) -> set[str]:
+        """Return the files that were created by the sessions that ran between two times."""
+        rows = self.warehouse.db.execute(_CREATED, (self.checkout.root, since, until))
+        return {path for (path,) in rows}
 
     def through_renames(
         self, paths: Iterable[str], renames: list[Rename], *, with_diffs: bool = True
@@ -100,7 +110,7 @@ class ChangeFinder:
                 continue
             names[name] = until
             if name not in changes:
-                changes[name] = self._under_name(name, with_diffs)
+                changes[name] = self.under_name(name, with_diffs=with_diffs)
             logged = [(c.moved_from, c.at) for c in changes[name] if c.moved_from and c.at <= until]
             # The log knows the moment of a rename, and git only that of its commit.
             known = {old for old, _ in logged}
@@ -109,7 +119,7 @@ class ChangeFinder:
         merged = {change.row: change for each in changes.values() for change in each}
         return names, sorted(merged.values(), key=lambda c: (c.at, c.op != "deleted", c.row))
 
-    def _under_name(self, name: str, with_diffs: bool) -> list[StoredChange]:
+    def under_name(self, name: str, *, with_diffs: bool = True) -> list[StoredChange]:
         return [
             StoredChange._make(row)
             for root, prefix in self.prefixes

@@ -64,6 +64,16 @@ def git(top: str, *arguments: str) -> bytes | None:
     return try_git(top, "--literal-pathspecs", "-c", "log.diffMerges=separate", *arguments)
 
 
+def files_at(top: str, revision: str, *folders: str) -> list[str]:
+    listed = git(top, "ls-tree", "-r", "-z", "--name-only", revision, "--", *folders)
+    return (listed or b"").decode(errors="replace").split("\0")[:-1]
+
+
+def missing_paths(top: str, revision: str, paths: set[str]) -> set[str]:
+    """Return the paths that a commit does not have."""
+    return paths.difference(files_at(top, revision)) if paths else paths
+
+
 def content_at(top: str, revision: str, path: str) -> bytes | None:
     return git(top, "cat-file", "blob", f"{revision}:{path}")
 
@@ -119,7 +129,7 @@ def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:
     """Return how the lines in the working tree differ from HEAD."""
     committed = content_at(top, "HEAD", path)
     if committed is None:
-        former, before = deleted_original(top, keys)
+        former, before = _deleted_original(top, keys)
         return Version(None, [Hunk(0, before, keys)], path, former)
     before = keys_of(committed)
     if before == keys:
@@ -128,7 +138,7 @@ def uncommitted_version(top: str, path: str, keys: list[bytes]) -> Version:
     return Version(None, parse_hunks(patch or b"") or [Hunk(0, before, keys)], path)
 
 
-def deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[bytes]]:
+def _deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[bytes]]:
     """Return the path and lines of the file that a new one was renamed from since HEAD, if any."""
     ours = set(filter(is_distinctive, keys))
     options = ("--diff-filter=D", "--ignore-submodules", "--no-prefix")
@@ -150,16 +160,13 @@ def _split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
             yield _unquoted(name[1]), hunks
 
 
-def git_renames(
-    top: str, since: int, path: str | None = None, revision: str = "HEAD"
-) -> list[Rename]:
-    """Return the renames of all files, or of the one now at `path`, newest first."""
+def git_renames(top: str, since: int, revision: str) -> list[Rename]:
+    """Return the renames of all files, newest first."""
     listing = ("--name-status", "--diff-filter=R")
     staged = git(top, "diff-index", "--cached", _RENAMES, *listing, "HEAD") or b""
     renames = _renames(staged, END_OF_TIME)
-    path = next((old for old, new, _ in renames if new == path), path)
-    walk = ("--follow", "--first-parent", "-m", revision, "--", path) if path else (revision, "--")
-    for commit, listed in _commits(git(top, *_LOG, *listing, _HEADING, _since(since), *walk)):
+    walk = (_since(since), revision, "--")
+    for commit, listed in _commits(git(top, *_LOG, *listing, _HEADING, *walk)):
         renames += _renames(listed, commit.committed_at)
     return renames
 

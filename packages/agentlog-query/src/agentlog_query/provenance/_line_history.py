@@ -14,10 +14,13 @@ from agentlog_query.provenance._hunks import (
     is_whole_hunk,
     kept_in_place,
     leading_generic_lines,
+    weight_of,
 )
 
 # How many of the versions after a change are searched for the one that added its lines.
 VERSIONS_TRIED = 3
+# How git and hosts begin the subject of a commit that undoes another.
+_REVERTS = ("Revert ", "Reapply ")
 
 
 class LineHistory:
@@ -35,6 +38,10 @@ class LineHistory:
         self.added: list[dict[int, bytes]] = []
         # An added line that may really be this older one, unless a logged change wrote it.
         self.possibly_moved_from: dict[int, int] = {}
+        # Top-level sessions, each with a version whose commit or pull request it made.
+        self.published: set[tuple[str, int]] = set()
+        # The line ids of each block that a newer version added, and may have put back.
+        self._added_later: dict[tuple[bytes, ...], list[int]] = {}
         lines = list(range(len(keys)))
         for version in newest_first:
             self.versions.append(version)
@@ -129,6 +136,14 @@ class LineHistory:
         before: list[int] = []
         done = taken = 0
         for start, removed, added in hunks:
-            before += lines[done:start] + old_ids[taken : taken + len(removed)]
+            removed_ids = old_ids[taken : taken + len(removed)]
+            for line, former in zip(self._added_later.pop(tuple(removed), ()), removed_ids):
+                self.possibly_moved_from.setdefault(line, former)
+            before += lines[done:start] + removed_ids
             done, taken = (start or 0) + len(added), taken + len(removed) + 1
+        is_revert = version.commit and version.commit.subject.startswith(_REVERTS)
+        for start, _, added in hunks:
+            block = range(start or 0, (start or 0) + len(added))
+            if (is_revert or weight_of(added) > 2) and all(at in self.added[-1] for at in block):
+                self._added_later[tuple(added)] = lines[block.start : block.stop]
         return before + lines[done:]

@@ -15,8 +15,6 @@ from agentlog_query.provenance._partial_lines import PartialLines, fits_redacted
 
 # A line this long is seldom written twice by chance.
 _LONG_LINE = 16
-# After missing this many commits to its file, a change was most likely discarded.
-_MAX_MISSED_COMMITS = 3
 # How far apart two pieces of one hunk may lie.
 _MAX_GAP = 40
 
@@ -129,7 +127,7 @@ class _Matching:
         missed, distance = candidate.missed_commits, candidate.distance
         live, found = self._coverage(candidate.hunk_number, candidate.version)
         # Only a branch lands this late, and it brings its hunks whole.
-        if missed >= _MAX_MISSED_COMMITS and 4 * found < 3 * live:
+        if candidate.is_stale and 4 * found < 3 * live:
             return False
         others = self._accepted.get(candidate.hunk_number, [])
         if weight > 2 or any(_are_close(candidate, other) for other in others[:_MAX_GAP]):

@@ -32,7 +32,8 @@ person commits them at 10:05, and at 11:00 commits a guard of their own above th
 4. `_matching` accepts candidates, the best first. Ids 3 to 5 are credited to the change. Id 2 also
    equals a logged line, but it is generic and in no candidate, so it stays blank.
 
-Before that, `_partial_lines` and `_fingerprinted` recover lines that the log holds only in part.
+Before that, `_former_names` finds renames that git cannot see, and `_partial_lines` and
+`_fingerprinted` recover lines that the log holds only in part.
 Afterwards, `_moves` follows code that came from another file.
 """
 
@@ -40,6 +41,7 @@ from __future__ import annotations
 
 from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._fingerprinted import with_recovered_diffs
+from agentlog_query.provenance._former_names import unseen_renames
 from agentlog_query.provenance._git import (
     Rename,
     Version,
@@ -51,6 +53,8 @@ from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of
 from agentlog_query.provenance._line_history import LineHistory
 from agentlog_query.provenance._matching import Credit, credit_lines
 from agentlog_query.provenance._moves import MovesBetweenFiles
+from agentlog_query.provenance._published import published_commits
+from agentlog_query.sqlite.sql_parts import select_values
 
 # A line such as `}` keeps its credit only this near a distinctive line of the same session.
 _NEARBY = 12
@@ -78,9 +82,26 @@ class Trace:
             name = (versions[0].renamed_from if versions else None) or path
             versions += committed_versions(top, name, commit, finder.logged_since)
         renames = [Rename(old, v.path, v.committed_at) for v in versions if (old := v.renamed_from)]
-        self.names, changes = finder.through_renames([path], renames)
         self.keys, self.history = keys, LineHistory(keys, versions)
+        self.names, changes = finder.through_renames([path], renames)
+        if unseen := list(unseen_renames(finder, self.history, changes)):
+            self.names, changes = finder.through_renames([path], renames + unseen)
         self.changes = with_recovered_diffs(changes, self.history)
+        self._note_published_versions()
+
+    def _note_published_versions(self) -> None:
+        numbers = {v.commit: n for n, v in enumerate(self.history.versions) if v.commit}
+        tops = select_values({change.top_session for change in self.changes})
+        sessions = tops.inside("s.root_session_id IN ({})")
+        for top, _, commit in published_commits(self.finder.warehouse, sessions, [*numbers]):
+            self.history.published.add((top, numbers[commit]))
+
+    def own_changes(self) -> list[StoredChange]:
+        """After a rename the old name is another file's, except on a branch merged later."""
+        after_rename = [change for change in self.changes if change.at > self.names[change.name]]
+        landed = self.versions_holding([change for change in after_rename if change.diff])
+        of_another_file = {change.row for change in after_rename if not landed.get(change.row)}
+        return [change for change in self.changes if change.row not in of_another_file]
 
     def line_credits(self) -> dict[int, Credit]:
         """Return who wrote each of the file's lines that has a known author, by its position."""

@@ -9,14 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
 
 from agentlog_query.provenance._changes import ChangeFinder
-from agentlog_query.provenance._git import (
-    END_OF_TIME,
-    Rename,
-    content_at,
-    deleted_original,
-)
-from agentlog_query.provenance._hunks import keys_of
-from agentlog_query.provenance.paths import Location, locate
+from agentlog_query.provenance._git import Rename
+from agentlog_query.provenance._trace import Trace
+from agentlog_query.provenance.paths import Location, locate, text_or_none
 from agentlog_query.sqlite.sql_parts import Sql, in_repository
 from agentlog_query.warehouse import Warehouse
 
@@ -53,8 +48,10 @@ def _matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str)
 def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> Iterator[int]:
     checkout, pattern = location
     finder, exists = ChangeFinder(warehouse, checkout), os.path.exists(location.absolute)
-    matches = _matcher(pattern, is_literal=exists)
-    renames = _renames(finder, location)
+    if os.path.isfile(location.absolute):
+        # As `why` finds them, so that the two agree.
+        return (c.row for c in Trace(finder, pattern, text_or_none(location)).own_changes())
+    matches, renames = _matcher(pattern, is_literal=exists), finder.renames()
     prefixes = {prefix for _, prefix in finder.prefixes}
     inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
     paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
@@ -66,18 +63,6 @@ def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> 
                 paths.add(new)
     names, changes = finder.through_renames(paths, renames, with_diffs=False)
     return (change.row for change in changes if change.at <= names[change.name])
-
-
-def _renames(finder: ChangeFinder, location: Location) -> list[Rename]:
-    (_, top, has_git), path = location
-    if not os.path.isfile(location.absolute):
-        return finder.renames()
-    if has_git and content_at(top, "HEAD", path) is None:
-        with open(location.absolute, "rb") as stream:
-            former, _ = deleted_original(top, keys_of(stream.read()))
-        if former:
-            return [Rename(former, path, END_OF_TIME), *finder.renames(former)]
-    return finder.renames(path)
 
 
 def _anywhere(

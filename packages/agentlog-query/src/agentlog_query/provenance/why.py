@@ -64,11 +64,7 @@ def _explain_lines(trace: Trace, reasons: Reasons, lines: range, limit: int) -> 
 
 def _file_history(trace: Trace, reasons: Reasons, limit: int) -> Page[Explanation]:
     """Return a file's logged changes, newest first. It may have been renamed or deleted."""
-    # After a rename the old name is another file's, except on a branch that was merged later.
-    after_rename = [change for change in trace.changes if change.at > trace.names[change.name]]
-    landed = trace.versions_holding([change for change in after_rename if change.diff])
-    of_another_file = {change.row for change in after_rename if not landed.get(change.row)}
-    page = Page([c for c in reversed(trace.changes) if c.row not in of_another_file], limit)
+    page = Page(reversed(trace.own_changes()), limit)
     versions = trace.versions_holding(page.rows)
     return page.map(lambda change: _explanation(trace, reasons, change, versions[change.row], []))
 
