@@ -64,6 +64,12 @@ def git(top: str, *arguments: str) -> bytes | None:
     return try_git(top, "--literal-pathspecs", "-c", "log.diffMerges=separate", *arguments)
 
 
+def commit_before(top: str, revision: str, at: int) -> str:
+    """Return the last commit along first parents before a second began, or "" if there is none."""
+    newest = ("-1", "--first-parent", f"--min-age={min(at // 1000 - 1, 2**32 - 1)}")
+    return (git(top, "rev-list", *newest, revision, "--") or b"").decode().strip()
+
+
 def files_at(top: str, revision: str, *folders: str) -> list[str]:
     listed = git(top, "ls-tree", "-r", "-z", "--name-only", revision, "--", *folders)
     return (listed or b"").decode(errors="replace").split("\0")[:-1]

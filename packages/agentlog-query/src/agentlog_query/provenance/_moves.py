@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ _NEIGHBOURS = """
 _NO_LINE = b"\n\n"
 
 Authors = list["StoredChange | None"]
+# Given a path and a time: the history of that file up to its last commit before, and its changes.
+_FileAsOf = Callable[[str, int], tuple[LineHistory, list[StoredChange]]]
 
 
 class _Removal(NamedTuple):
@@ -55,7 +57,8 @@ class _Removal(NamedTuple):
 class MovesBetweenFiles:
     """Its methods correct `authors` in place. That list has an item for each of `keys`."""
 
-    def __init__(self, finder: ChangeFinder) -> None:
+    def __init__(self, finder: ChangeFinder, as_committed: _FileAsOf) -> None:
+        self._as_committed = as_committed
         self._db, self._top = finder.warehouse.db, finder.checkout.top
         renames = cache(finder.renames)
         self._changes_to = cache(lambda path: finder.through_renames([path], renames())[1])
@@ -129,12 +132,22 @@ class MovesBetweenFiles:
             authors[first : first + length] = origins[source : source + length]
 
     def _origins(self, keys: list[bytes], removal: _Removal, hops: int) -> Authors:
-        if not hops:
+        """Return who had written some lines of a file, by the time that they were taken out."""
+        path, own = removal.path, [_NO_LINE if key == SEPARATOR else key for key in keys]
+        earlier = [change for change in self._changes_to(path) if change.at < removal.at]
+        if not (hops and earlier):
             return [None] * len(keys)
-        keys = [_NO_LINE if key == SEPARATOR else key for key in keys]
-        history = LineHistory(keys, [Version(None, [Hunk(0, [], keys)], removal.path)])
-        earlier = [change for change in self._changes_to(removal.path) if change.at < removal.at]
-        credits = credit_lines(history, with_recovered_diffs(earlier, history), removal.path, keys)
-        authors = [credits[n].change if n in credits else None for n in range(len(keys))]
-        self.follow_logged(keys, authors, hops - 1)
+        history = LineHistory(own, [Version(None, [Hunk(0, [], own)], path)])
+        credits = credit_lines(history, with_recovered_diffs(earlier, history), path, own)
+        authors = [credits[n].change if n in credits else None for n in range(len(own))]
+        # The logs alone explain whole hunks. Single lines need the file's commits too.
+        if any(is_distinctive(key) and not author for key, author in zip(keys, authors)):
+            history, changes = self._as_committed(path, removal.at)
+            committed = history.keys[: len(history.lines[-1])] if history.lines else []
+            credits = credit_lines(history, changes, path, keys)
+            for _, length, source, target in find_moves(committed, keys):
+                for step in range(length):
+                    credit = credits.get(source + step)
+                    authors[target + step] = credit.change if credit else None
+        self.follow_logged(own, authors, hops - 1)
         return authors

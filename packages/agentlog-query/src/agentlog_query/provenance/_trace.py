@@ -45,6 +45,7 @@ from agentlog_query.provenance._former_names import unseen_renames
 from agentlog_query.provenance._git import (
     Rename,
     Version,
+    commit_before,
     committed_versions,
     content_at,
     uncommitted_version,
@@ -69,7 +70,8 @@ class Trace:
     def __init__(
         self, finder: ChangeFinder, path: str, content: bytes | None = None, commit: str = "HEAD"
     ) -> None:
-        self.finder, self.path = finder, path
+        self.finder, self.path, self._revision = finder, path, commit
+        self._others: dict[tuple[str, str], Trace] = {}
         _, top, has_git = finder.checkout
         versions = []
         if content is None:
@@ -108,7 +110,7 @@ class Trace:
         keys, history = self.keys, self.history
         credits = credit_lines(history, self.changes, self.path, keys)
         authors = [credits[n].change if n in credits else None for n in range(len(keys))]
-        moves = MovesBetweenFiles(self.finder)
+        moves = MovesBetweenFiles(self.finder, self._other_file)
         moves.follow_logged(keys, authors)
         if self.finder.checkout.common_git_dir:
             unexplained = [n for n in range(len(keys)) if n not in credits]
@@ -119,6 +121,14 @@ class Trace:
             for n, change in enumerate(authors)
             if change and change.session in sessions[max(n - _NEARBY, 0) : n + _NEARBY + 1]
         }
+
+    def _other_file(self, path: str, at: int) -> tuple[LineHistory, list[StoredChange]]:
+        _, top, has_git = self.finder.checkout
+        if not (commit := has_git and commit_before(top, self._revision, at)):
+            return LineHistory([], []), []
+        if (path, commit) not in self._others:
+            self._others[path, commit] = Trace(self.finder, path, commit=commit)
+        return self._others[path, commit].history, self._others[path, commit].changes
 
     def versions_holding(self, changes: list[StoredChange]) -> dict[int, list[int]]:
         """Return the versions that hold part of each change, by the change's row."""
