@@ -46,7 +46,7 @@ def is_on_screen(browser, element):
 
 def test_from_the_dashboard_to_a_failed_call(team_site, browser):
     browser.get(team_site.address)
-    assert "token" not in browser.current_url
+    wait_until(lambda: "token" not in browser.current_url)
     find(browser, "button[value='30d']").click()
     find(browser, "button[value='30d'][aria-pressed='true']")
     column = find(browser, "[data-panel='spending'] a:not([tabindex])")

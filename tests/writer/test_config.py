@@ -117,6 +117,14 @@ def test_a_bad_config_pauses_capture_and_loses_nothing(sandbox):
     assert len(sandbox.rows("search", "later")) == 1
 
 
+def test_a_config_that_git_is_still_writing_is_waited_for(sandbox, monkeypatch):
+    sandbox.configure()
+    (path := sandbox.agentlog_home / "config.json").write_bytes(b"")
+    monkeypatch.setattr("time.time", lambda: path.stat().st_mtime)
+    monkeypatch.setattr("time.sleep", lambda _: path.write_text('{"log_tool_calls": false}'))
+    assert not load_config(default_home()).log_tool_calls
+
+
 def test_a_config_that_a_failed_save_left_empty_does_not_log_more(sandbox):
     sandbox.run("init", "--agent", "claude")
     (sandbox.repo / ".agentlog/config.json").write_bytes(b"")

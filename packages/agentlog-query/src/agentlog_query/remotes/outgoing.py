@@ -211,6 +211,7 @@ def _with_ids(records: Iterator[Record]) -> Iterator[Record]:
     seen: Counter[str] = Counter()
     for record in records:
         if record.id is None:
-            seen[name := f"{type(record).__name__}-{to_ms(record.t)}"] += 1
+            name = f"{type(record).__name__}-{to_ms(record.t)}"
+            seen[name] += 1
             record.id = f"{name}-{seen[name]}"
         yield record

@@ -8,7 +8,9 @@ and this user's own edits since. The repository's entry keeps them, for when the
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 from agentlog_format.layout import CONFIG, FOLDER
@@ -27,6 +29,7 @@ from agentlog_writer.privacy.config import (
 )
 
 MAX_CONFIG_BYTES = 1 << 20
+_WRITING_SECONDS = 0.5
 _EXPECTED = {
     bool: "true or false",
     int: "-1 (no cap) or a positive whole number",
@@ -78,8 +81,7 @@ def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, An
             f"{path} must not be a symlink, or inside one; use a real file and folder"
         )
     try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_CONFIG_BYTES + 1)
+        content = _read_once_written(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -96,6 +98,19 @@ def read_settings(home: Home, path: Path, keys: tuple[str, ...]) -> dict[str, An
         elif key not in Config._fields:
             _refuse_misspelling(path, key)
     return {key: value for key, value in settings.items() if key in keys}
+
+
+def _read_once_written(path: Path) -> bytes:
+    """Git and editors create a file and then fill it, so a new one that is empty is read again."""
+    while True:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_CONFIG_BYTES + 1)
+            status = os.fstat(stream.fileno())
+        # A device, such as /dev/null, may always look new.
+        is_new = S_ISREG(status.st_mode) and 0 <= time.time() - status.st_mtime < _WRITING_SECONDS
+        if content or not is_new:
+            return content
+        time.sleep(0.01)
 
 
 def _check_value(path: Path, key: str, value: Any) -> None:

@@ -25,8 +25,8 @@ _TOKEN = (
 )
 _CLASS_MEMBER = rf"(?s){_CODE_POINT}|(?P<named>\\[dDsSwW]|{_POSIX_CLASS})|\\."
 # In RE2 a word is ASCII, so one can start right after a Chinese character. To `regex`, braces
-# that hold no count can ask for a fuzzy match.
-_REWRITTEN = {r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", "{": r"\{"}
+# that hold no count can ask for a fuzzy match, and only its newer releases know `\z`.
+_REWRITTEN = {r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", "{": r"\{", r"\z": r"\Z"}
 
 
 class CustomPatterns:
