@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     import agentlog_query.conversation
     import agentlog_query.people
     import agentlog_query.projects
+    import agentlog_query.provenance.agent_trace
+    import agentlog_query.provenance.authorship
     import agentlog_query.provenance.blame
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
@@ -164,6 +166,9 @@ class History:
     prompt_before_change = _question(agentlog_query.provenance.logged.prompt_before_change)
     why = _question(agentlog_query.provenance.why.explain)
     blame = _question(agentlog_query.provenance.blame.blame)
+    path_summary = _question(agentlog_query.provenance.authorship.summarise_path)
+    commits_summary = _question(agentlog_query.provenance.authorship.summarise_commits)
+    agent_trace = _question(agentlog_query.provenance.agent_trace.trace_records)
 
     # What do the figures say?
     report = _question(agentlog_query.reports.catalog.run_report)

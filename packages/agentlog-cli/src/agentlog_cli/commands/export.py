@@ -28,9 +28,10 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", *_RENDERERS, "html"]),
+    type=click.Choice(["json", *_RENDERERS, "html", "agent-trace"]),
     default="json",
-    help="json, the default, gives the log's own records; html, one self-contained page.",
+    help="json, the default, gives the log's own records; html, one self-contained page;"
+    " agent-trace, who wrote which lines.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
@@ -55,6 +56,7 @@ def command(
         agentlog export def456ab --format markdown --share
         agentlog export def456ab --format html > session.html
         agentlog export --commit main..HEAD --format markdown
+        agentlog export --commit main..HEAD --format agent-trace
         agentlog export --all --format json > archive.jsonl
         agentlog export branch:fix-login --format text
     """
@@ -69,6 +71,10 @@ def command(
                 output.note_nothing_found(history, selection, "No sessions match.")
         else:
             chosen = [history.find_session(typed, selection.root) for typed in terms]
+        if form == "agent-trace":
+            tops = set(map(history.top_session, chosen))
+            output.print_json(history.agent_trace(selection, tops) if tops else ())
+            return
         ids = list(dict.fromkeys(each for top in chosen for each in history.with_subagents(top)))
         masker = history.masker(ids) if share else None
         mask: Callable[[Any], Any] = masker.mask if masker else lambda value: value

@@ -16,7 +16,7 @@ from agentlog_query.selection import Selection
 from agentlog_query.usage.lower_bounds import footnote
 
 _TEXT_WIDTH = 60
-_UNCUT = ("evidence", "rule")
+_UNCUT = ("evidence", "rule", "advice")
 
 
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

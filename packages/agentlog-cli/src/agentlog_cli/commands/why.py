@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 
 import click
@@ -13,16 +14,23 @@ from agentlog_cli.render.text import describe_change
 from agentlog_query.conversation import ConversationChange
 from agentlog_query.provenance.reasons import Explanation
 from agentlog_query.provenance.why import parse_target
+from agentlog_query.sessions import SessionInfo
 from agentlog_writer.home import Home
 
 _MARGIN = " " * 13
-_TEXT_LINES, _DIFF_LINES, _LINE_CHARS = 8, 16, 600
-_PERSON_CHARS = 60
+_FEW_LINES, _TEXT_LINES, _DIFF_LINES, _LINE_CHARS = 3, 8, 16, 600
+_PERSON_CHARS, _TITLE_CHARS = 60, 100
+_PASSAGE_LABELS = {
+    "prompt": "In prompt",
+    "plan": "In plan",
+    "reply": "In reply",
+    "reasoning": "Reasoning",
+}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("why", cls=options.Command)
-@click.argument("typed", metavar="FILE[:LINE[-LINE]]", type=click.Path(readable=False))
+@click.argument("typed", metavar="FILE[:LINE[-LINE]|:NAME]", type=click.Path(readable=False))
 @click.option("--full", is_flag=True, help="Do not shorten prompts, explanations and diffs.")
 @options.limit(20)
 @options.as_json
@@ -32,6 +40,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
     \b
         agentlog why src/auth.ts:42
         agentlog why src/auth.ts:40-60
+        agentlog why src/auth.ts:refreshToken
         agentlog why src/auth.ts
     """
     target = parse_target(home, typed, os.getcwd())
@@ -40,7 +49,9 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         people = history.people(target.location.checkout.root, (row.session for row in page.rows))
         checkout, path = target.location
         unlinked = [] if page.rows else history.unlinked_folders(checkout.root, path=path)
-    output.print_page(page, as_json, _lines(page.rows, people, full=full))
+        planners = {row.planned_in for row in page.rows if row.planned_in}
+        plans = {each: history.session(each) for each in planners}
+    output.print_page(page, as_json, _lines(page.rows, people, plans, full=full))
     if not page.rows and target.lines:
         output.note(
             f"No logged change is known to have written {path}:{line_ranges(target.lines)}."
@@ -51,7 +62,13 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
     output.note_unlinked(unlinked)
 
 
-def _lines(rows: Iterable[Explanation], people: dict[str, str], *, full: bool) -> Iterator[str]:
+def _lines(
+    rows: Iterable[Explanation],
+    people: dict[str, str],
+    plans: dict[str, SessionInfo],
+    *,
+    full: bool,
+) -> Iterator[str]:
     previous: list[tuple[str, str | None]] = []
     session = None
     for row in rows:
@@ -61,23 +78,36 @@ def _lines(rows: Iterable[Explanation], people: dict[str, str], *, full: bool) -
         heading = (paint(where, bold=True), paint(one_line(row.short_id), "yellow"))
         person = one_line(people.get(row.session, ""), _PERSON_CHARS)
         yield join_columns(*heading, person, one_line(row.agent), minute(row.at))
+        title = one_line(row.title or "", _TITLE_CHARS)
+        is_prompt = one_line(row.prompt or "", 2 * _TITLE_CHARS).startswith(title.rstrip("…"))
+        # A passage from the closing reply has the part of it that matters.
+        is_quoted = any(each.text[:40] in (row.conclusion or "") for each in row.passages)
+        plan = plans.get(row.planned_in or "")
         fields = [
+            ("Session", None if is_prompt else title),
+            ("Planned in", plan and one_line(f"{plan.short_id}  {plan.title or ''}", _TITLE_CHARS)),
             ("User asked", row.user_prompt),
             ("Prompt", row.prompt),
             ("Go-ahead", row.go_ahead),
+            ("Answering", row.answered),
+            *((_PASSAGE_LABELS[each.kind], each.text) for each in row.passages),
             ("Agent", row.explanation),
-            ("Afterwards", row.conclusion),
+            ("Afterwards", None if is_quoted else row.conclusion),
         ]
         for label, text in fields:
             # One turn often makes many changes, so its texts are shown only once.
             if text and not (row.session == session and (label, text) in previous):
-                yield from _field(label, _shortened(_split(text), 0 if full else _TEXT_LINES))
+                lines = [line for line in _split(text) if full or line.strip()] or [""]
+                most = _FEW_LINES if label == "Afterwards" and row.passages else _TEXT_LINES
+                yield from _field(label, _shortened(lines, 0 if full else most))
         previous, session = fields, row.session
         commit = f"{row.commit[:8]} {row.commit_subject}" if row.commit else "none"
         yield from _field("Commit", [one_line(commit)])
         change = ConversationChange._make(getattr(row, name) for name in ConversationChange._fields)
         yield from _field("Change", [describe_change(change)])
         yield from _diff_lines(row, 0 if full else _DIFF_LINES)
+        opening = f"agentlog show {shlex.quote(one_line(row.short_id))} --turns {row.turn}"
+        yield from _field("Read on", [opening])
 
 
 def _diff_lines(row: Explanation, max_lines: int) -> Iterator[str]:

@@ -168,7 +168,7 @@ class Tools:
         """Read part of one session, in order. Long texts are cut; limit=1 gives more of one.
 
         message: from a search result, to start there instead of at offset.
-        turn: from a brief, likewise.
+        turn: from a brief or why, likewise.
         """
         limit, offset = _bounded(limit, offset)
         with open_history(self._home, self._root) as history:
@@ -188,7 +188,7 @@ class Tools:
     def why(self, target: str, limit: int = 5, offset: int = 0) -> str:
         """Why code is as it is: the session, prompt, explanation, diff and commit behind it.
 
-        target: FILE for its history, newest first; or FILE:LINE or FILE:LINE-LINE.
+        target: FILE for its history, newest first; or FILE:LINE, FILE:LINE-LINE or FILE:FUNCTION.
         """
         limit, offset = _bounded(limit, offset)
         parsed = parse_target(self._home, target, self._scope.cwd)
@@ -205,7 +205,16 @@ class Tools:
     def usage(
         self,
         by: Literal[
-            "day", "week", "month", "project", "branch", "model", "agent", "user", "session"
+            "day",
+            "week",
+            "month",
+            "block",
+            "project",
+            "branch",
+            "model",
+            "agent",
+            "user",
+            "session",
         ] = "day",
         filter: str = "",
         offset: int = 0,
@@ -267,7 +276,7 @@ def _passage_row(found: Recalled, passage: Excerpt) -> dict[str, Any]:
 
 
 def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, Any]:
-    texts = ("prompt", "user_prompt", "explanation", "conclusion")
+    texts = ("title", "prompt", "user_prompt", "answered", "explanation", "conclusion")
     # From a little before the first line that was asked about.
     diff = "\n".join((change.diff or "").split("\n")[max((change.diff_line or 0) - 3, 0) :])
     return {
@@ -277,6 +286,9 @@ def _explanation_row(change: Explanation, people: dict[str, str]) -> dict[str, A
         "op": change.op,
         "lines": line_ranges(change.lines) if change.lines else None,
         **{name: _clip(getattr(change, name) or "", _ENTRY_CHARS // 2) for name in texts},
+        "passages": [{"kind": each.kind, "text": each.text} for each in change.passages],
+        "planned_in": change.planned_in,
+        "turn": change.turn,
         "diff": _clip(diff, _ENTRY_CHARS),
         "commit": change.commit,
     }

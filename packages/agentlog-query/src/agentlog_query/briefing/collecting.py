@@ -27,7 +27,7 @@ from agentlog_query.provenance.reasons import is_go_ahead
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import describe_session, with_subagents
 from agentlog_query.sqlite.sql_parts import select_values
-from agentlog_query.usage.totals import UsageTotals, usage_in_spans
+from agentlog_query.usage.totals import UsageTotals, usage_in_shares
 from agentlog_query.warehouse import Warehouse
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def collect_brief(
     spans = {each: span for each, span in spans.items() if messages[each].number}
     if not spans:
         return None
-    usage, total = usage_in_spans(warehouse, spans)
+    usage, total = usage_in_shares(warehouse, _shares(warehouse, [*spans], dates, commits))
     # The sessions with the most changes in the commits, or else messages, get the most room.
     changes = Counter(change.top_session for change in (commits.changes if commits else ()))
     ranked = sorted(spans, key=lambda each: (-changes[each], -messages[each].number))
@@ -119,6 +119,23 @@ def collect_brief(
         total,
         commits and _work_in_commits(commits, [read[each] for each in spans]),
     )
+
+
+def _shares(
+    warehouse: Warehouse, sessions: list[str], dates: Span, commits: CommitRange | None
+) -> dict[str, list[tuple[float, float, float]]]:
+    """Return what counts of each session's cost. Commits get what `usage --commit` gives them."""
+    if not commits:
+        return {each: [(*dates, 1)] for each in sessions}
+    from agentlog_query.provenance.shares import session_shares
+
+    shares = session_shares(warehouse, commits)
+    return {
+        each: [
+            (max(a, dates.since), min(b, dates.until), part) for a, b, part in shares.get(each, ())
+        ]
+        for each in sessions
+    }
 
 
 def _messages(warehouse: Warehouse, session_id: str, span: Span) -> _Messages:
@@ -170,7 +187,9 @@ def _work_in_commits(commits: CommitRange, sessions: Sequence[_Session]) -> Work
         activity.events.extend(session.activity.events)
     doubts: Doubts = {
         "a commit without logged changes came afterwards": lambda at: commits.unlogged_at > at,
-        _NEWER_ON_DISK: partial(is_newer, commits.checked_out_in, [f.path for f in commits.files]),
+        _NEWER_ON_DISK: partial(
+            is_newer, commits.top if commits.has_head else None, [f.path for f in commits.files]
+        ),
     }
     return Work(
         most_changed_first(map(ChangedFile._make, commits.files)),

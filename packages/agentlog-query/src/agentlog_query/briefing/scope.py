@@ -39,9 +39,7 @@ def selected_sessions(
     named = {term: _named_session(warehouse, term, selection) for term in terms}
     tops = {each: top_session(warehouse, each) for each in named.values() if each}
     query = " ".join(written(term) for term in terms if not named[term])
-    only = (
-        {change.top_session for change in commits.changes} if commits else [*tops.values()] or None
-    )
+    only = commits.sessions if commits else [*tops.values()] or None
     selection = selection._replace(query=query, sessions=only, commits=())
     ids = session_ids(warehouse, selection, limit=int(only is None and not selection.terms())).rows
     listed = set(ids)
@@ -74,6 +72,7 @@ def span_behind_commits(
         return exchange_at(exchanges, at).at
 
     held = [start_of_exchange(c.at) for c in commits.changes if c.top_session == session_id]
+    held = held or [start_of_exchange(at) for top, at in commits.made if top == session_id]
     if not held:
         return Span()
     paths = tuple(file.path for file in commits.files)

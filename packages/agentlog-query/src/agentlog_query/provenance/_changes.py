@@ -89,6 +89,13 @@ class ChangeFinder:
         _, top, has_git = self.checkout
         return git_renames(top, self.logged_since, revision) if has_git else []
 
+    def with_later_names(self, paths: Iterable[str]) -> set[str]:
+        """Return some paths, and those that git has renamed them to."""
+        names = set(paths)
+        for old, new, _ in reversed(self.renames()):
+            names.update([new] if old in names else [])
+        return names
+
     def created_names(self, since: int, until: int) -> set[str]:
         """Return the files that were created by the sessions that ran between two times."""
         rows = self.warehouse.db.execute(_CREATED, (self.checkout.root, since, until))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from agentlog_format.layout import FOLDER
 from agentlog_query.errors import NotFoundError
 from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of, parse_hunks
+from agentlog_writer.home.checkouts import Checkout
 from agentlog_writer.home.git import try_git
 
 # Git's default for a rename is 50%, which a squash of a rename and later edits often misses.
@@ -75,6 +78,44 @@ def files_at(top: str, revision: str, *folders: str) -> list[str]:
     return (listed or b"").decode(errors="replace").split("\0")[:-1]
 
 
+def working_files(checkout: Checkout, folder: str, *, changed_only: bool = False) -> set[str]:
+    """Return the files in a folder that git does not ignore, or those that differ from HEAD."""
+    top = checkout.top
+    if not checkout.common_git_dir:
+        found = (path for path in Path(top, folder).rglob("*") if path.is_file())
+        names = (path.relative_to(top) for path in found)
+        return {name.as_posix() for name in names if FOLDER not in name.parts}
+    listed = git(top, "ls-files", "-z", "--others", "--exclude-standard", "--", folder) or b""
+    tracked = ("diff-index", "--name-only", "-z", "HEAD") if changed_only else ("ls-files", "-z")
+    listed += git(top, *tracked, "--", folder) or b""
+    return set(listed.decode(errors="replace").split("\0")) - {""}
+
+
+def last_committed(top: str, since: int) -> dict[str, int]:
+    """Return when each file was last committed on any branch, if that was since a time."""
+    listing = ("--all", "--no-renames", "--name-only", _HEADING, _since(since))
+    found: dict[str, int] = {}
+    for commit, names in _commits(git(top, *_LOG, *listing)):
+        for path in map(_unquoted, filter(None, names.split(b"\n"))):
+            found[path] = max(found.get(path, 0), commit.committed_at)
+    return found
+
+
+def added_lines(top: str, base: str | None, tip: str) -> dict[str, list[int]]:
+    """Return the positions of the lines that one commit has and another lacks, by file."""
+    options = ("-r", *_PATCH, _RENAMES, "--histogram", "--no-prefix", "--ignore-submodules")
+    patches = git(top, "diff-tree", *options, base or _empty_tree(top), tip) or b""
+    positions = {
+        path: [n for start, _, added in hunks for n in range(start or 0, (start or 0) + len(added))]
+        for path, hunks in _split_patch(patches, rb"\+\+\+")
+    }
+    return {path: own for path, own in positions.items() if own}
+
+
+def _empty_tree(top: str) -> str:
+    return (git(top, "hash-object", "-t", "tree", "--stdin") or b"").decode().strip()
+
+
 def missing_paths(top: str, revision: str, paths: set[str]) -> set[str]:
     """Return the paths that a commit does not have."""
     return paths.difference(files_at(top, revision)) if paths else paths
@@ -118,7 +159,7 @@ def commits_named(top: str, revision: str) -> list[Commit]:
 
 def files_changed(top: str, base: str | None, tip: str) -> Iterator[FileDifference]:
     """Yield how the files of two commits differ. With no `base`, every file is new."""
-    base = base or (git(top, "hash-object", "-t", "tree", "--stdin") or b"").decode().strip()
+    base = base or _empty_tree(top)
     listing = ("diff-tree", "-r", "-z", "--no-renames", "--no-ext-diff", "--no-textconv")
     statuses, counts = (
         (git(top, *listing, form, base, tip) or b"").decode(errors="replace").split("\0")
@@ -158,10 +199,10 @@ def _deleted_original(top: str, keys: list[bytes]) -> tuple[str | None, list[byt
     return best[1:]
 
 
-def _split_patch(patches: bytes) -> Iterator[tuple[str, list[Hunk]]]:
-    """Yield the former path and the hunks of each file in a patch made with `--no-prefix`."""
+def _split_patch(patches: bytes, side: bytes = b"---") -> Iterator[tuple[str, list[Hunk]]]:
+    """Yield one side's path and the hunks of each file in a patch made with `--no-prefix`."""
     for patch in patches.split(b"\ndiff --git "):
-        name = re.search(rb"^--- ([^\t\n]*)", patch, re.MULTILINE)
+        name = re.search(rb"^%b ([^\t\n]*)" % side, patch, re.MULTILINE)
         if name and (hunks := parse_hunks(patch)):
             yield _unquoted(name[1]), hunks
 

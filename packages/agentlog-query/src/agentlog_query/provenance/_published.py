@@ -14,7 +14,8 @@ _EVENTS = """
     SELECT s.root_session_id, e.at, e.kind, CAST(
         json_extract(data_json, CASE e.kind WHEN 'commit' THEN '$.commit' ELSE '$.url' END) AS TEXT)
     FROM session s JOIN event e ON e.session_id = s.id
-    WHERE e.kind IN ('commit', 'pull_request') AND {}
+    WHERE (kind = 'commit' OR kind = 'pull_request' AND instr(lower(data_json), s.project || '/'))
+        AND {}
 """
 # How hosts name a pull request in the subject of its merge, or of its squashed commit.
 _PULL_REQUEST_NUMBER = r"^Merge pull request #(\d+)|\(#(\d+)\)$"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._trace import Trace
-from agentlog_query.provenance.paths import Location, read_text
+from agentlog_query.provenance.paths import Location, read_text, require_line, text_lines
 from agentlog_query.provenance.reasons import Reasons
 from agentlog_query.warehouse import Warehouse
 
@@ -31,8 +31,8 @@ class BlamedLine(NamedTuple):
     commit: str | None = None
 
 
-def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
-    """Return a row for every line of a text file, as it is in the working tree.
+def blame(warehouse: Warehouse, location: Location, lines: range | None = None) -> list[BlamedLine]:
+    """Return a row for every line of a text file as it is in the working tree, or for some.
 
     >>> blame(warehouse, locate(home, "src/auth.ts", os.getcwd()))[41].session
     """
@@ -46,9 +46,10 @@ def blame(warehouse: Warehouse, location: Location) -> list[BlamedLine]:
         prompt = reasons.request(change.row).prompt
         return change.session, *who, change.at, prompt and prompt[:PROMPT_CHARS]
 
-    texts = content.decode("utf-8-sig", "replace").split("\n")[: len(trace.keys)]
-    rows = [BlamedLine(number, text.removesuffix("\r")) for number, text in enumerate(texts, 1)]
+    rows = [BlamedLine(number, text) for number, text in enumerate(text_lines(content), 1)]
+    if lines:
+        require_line(location.path, lines.start, len(rows))
     for n, (change, version) in trace.line_credits().items():
         commit = trace.history.versions[version].commit
         rows[n] = BlamedLine._make((n + 1, rows[n].text, *facts(change), commit and commit.id))
-    return rows
+    return rows[lines.start - 1 : lines.stop - 1] if lines else rows

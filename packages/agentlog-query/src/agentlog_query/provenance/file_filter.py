@@ -32,27 +32,31 @@ def changed_file_condition(
 def _matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Iterator[int]:
     """Yield rows of `file_change`. With no `root`, a relative path counts in every repository."""
     location = locate(warehouse.home, typed, cwd)
-    known = [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
-    rows = list(_in_checkout(warehouse, location, known))
+    rows = list(changes_in_checkout(warehouse, location))
     is_anchored = (
         os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
     )
     from_top = Location(location.checkout, posixpath.normpath(typed.replace(os.sep, "/")))
     if not (rows or is_anchored or os.path.exists(location.absolute) or from_top == location):
-        rows += _in_checkout(warehouse, from_top, known)
+        rows += changes_in_checkout(warehouse, from_top)
     yield from rows
     if root is None:
-        yield from _anywhere(warehouse, location, None if is_anchored else from_top.path, known)
+        yield from _anywhere(warehouse, location, None if is_anchored else from_top.path)
 
 
-def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> Iterator[int]:
+def _logged_paths(warehouse: Warehouse) -> list[str]:
+    return [path for (path,) in warehouse.db.execute("SELECT DISTINCT path FROM file_change")]
+
+
+def changes_in_checkout(warehouse: Warehouse, location: Location) -> Iterator[int]:
+    """Yield the rows of the changes to a file, a folder or a glob, under any of their names."""
     checkout, pattern = location
     finder, exists = ChangeFinder(warehouse, checkout), os.path.exists(location.absolute)
     if os.path.isfile(location.absolute):
         # As `why` finds them, so that the two agree.
         return (c.row for c in Trace(finder, pattern, text_or_none(location)).own_changes())
     matches, renames = _matcher(pattern, is_literal=exists), finder.renames()
-    prefixes = {prefix for _, prefix in finder.prefixes}
+    known, prefixes = _logged_paths(warehouse), {prefix for _, prefix in finder.prefixes}
     inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
     paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
     if not exists:
@@ -65,12 +69,10 @@ def _in_checkout(warehouse: Warehouse, location: Location, known: list[str]) -> 
     return (change.row for change in changes if change.at <= names[change.name])
 
 
-def _anywhere(
-    warehouse: Warehouse, location: Location, relative: str | None, known: list[str]
-) -> Iterator[int]:
+def _anywhere(warehouse: Warehouse, location: Location, relative: str | None) -> Iterator[int]:
     """Match in all repositories: by the path within each, or by the whole path."""
     if relative:
-        for path in filter(_matcher(relative), known):
+        for path in filter(_matcher(relative), _logged_paths(warehouse)):
             rows = warehouse.db.execute("SELECT rowid FROM file_change WHERE path = ?", (path,))
             yield from (row for (row,) in rows)
     if not location.checkout.common_git_dir:

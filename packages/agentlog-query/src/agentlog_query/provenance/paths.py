@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from agentlog_query.errors import NotFoundError
+from agentlog_query.errors import NotFoundError, QueryError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.provenance._git import git
 from agentlog_query.sqlite.sql_parts import in_repository
@@ -65,10 +65,23 @@ def text_or_none(location: Location) -> bytes | None:
     return None if is_binary(content) else content
 
 
+def text_lines(content: bytes) -> list[str]:
+    """Split at line feeds only, as git does."""
+    lines = content.decode("utf-8-sig", "replace").removesuffix("\n").split("\n") if content else []
+    return [line.removesuffix("\r") for line in lines]
+
+
+def require_line(path: str, number: int, last: int) -> None:
+    if number > last:
+        raise QueryError(f"{path} has no line {number}; it ends at line {last}")
+
+
 def no_such_file(warehouse: Warehouse, location: Location) -> NotFoundError:
     checkout, path = location
     if os.path.isdir(location.absolute):
-        return NotFoundError(f"{path} is a folder; `agentlog log --file` takes one")
+        return NotFoundError(
+            f"{path} is a folder; `agentlog blame --summary` and `agentlog log --file` take one"
+        )
     known = {name for (name,) in warehouse.db.execute(_LOGGED_PATHS, (checkout.root,))}
     if path in known:
         return NotFoundError(f"{path} is gone; `agentlog why {path}` lists its changes")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any, NamedTuple
 
+from agentlog_query.model.texts import plan_in_prompt
 from agentlog_query.warehouse import Warehouse
 
 # A prompt of only these words, with at least one of the first kind, asks for nothing of its own.
@@ -60,7 +61,27 @@ _NEXT_PROMPT = """
     SELECT min(seq) FROM message WHERE session_id = ? AND seq > ?
         AND (actor = 'user' OR kind = 'command')
 """
-_LAST_SEQ = 1 << 62
+_REPLY_BEFORE = """
+    SELECT p.text FROM part p JOIN message m ON m.id = p.message_id
+    WHERE p.session_id = ?1 AND p.kind = 'text' AND m.actor = 'assistant' AND m.seq < ?2
+    ORDER BY p.rowid DESC LIMIT 10
+"""
+_TURN = """
+    SELECT count(*) FROM turn t JOIN message m ON m.id = t.message_id
+    WHERE t.session_id = ? AND t.seq > 0 AND m.seq <= ?
+"""
+LAST_SEQ = 1 << 62
+# A step such as "Now let's run the tests:" says what comes next, and not why.
+_STEP = r"(?is)(?:.*[:：]|(?:.*[.!] )?(?:now|next|let me|let's|i'll)\b.*)"
+_LONGEST_STEP = 160
+
+
+class Passage(NamedTuple):
+    """A paragraph that speaks of a change. `kind` is prompt, plan, reply or reasoning."""
+
+    session: str
+    kind: str
+    text: str
 
 
 class Explanation(NamedTuple):
@@ -97,6 +118,13 @@ class Explanation(NamedTuple):
     lines: Sequence[int] = ()
     # Where the first of them is in `diff`, from 0.
     diff_line: int | None = None
+    # The change's turn, from 0.
+    turn: int = 0
+    # Only where lines were asked about: of the message that a short prompt answers, the part about
+    # the change; other passages about it; and the session in which its plan was made.
+    answered: str | None = None
+    passages: Sequence[Passage] = ()
+    planned_in: str | None = None
 
 
 class Request(NamedTuple):
@@ -115,6 +143,10 @@ def is_go_ahead(prompt: str) -> bool:
     return bool(words & agreeing) and words <= agreeing.union(_NEUTRAL_WORDS.split())
 
 
+def is_step(reply: str) -> bool:
+    return len(reply) < _LONGEST_STEP and bool(re.fullmatch(_STEP, reply.strip()))
+
+
 class Reasons:
     """Looks up the prompts and replies around changes, each given by its row in `file_change`."""
 
@@ -122,8 +154,39 @@ class Reasons:
         self._warehouse, self._db = warehouse, warehouse.db
         self._texts: dict[str, str] = {}
 
+    def place(self, row: int) -> tuple[str, int]:
+        """Return a change's session, and the number of its message there."""
+        session, seq = self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone()
+        return session, seq
+
     def request(self, row: int) -> Request:
-        return self._request(*self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone())
+        return self.request_at(*self.place(row))
+
+    def turn(self, row: int) -> int:
+        return int(self._warehouse.value(_TURN, self.place(row)))
+
+    def end_of_turn(self, session: str, seq: int) -> int:
+        """Return the number of the next prompt."""
+        return int(self._warehouse.value(_NEXT_PROMPT, (session, seq)) or LAST_SEQ)
+
+    def reply_before_prompt(self, session: str, seq: int) -> str | None:
+        """Return the message that the latest prompt at a place follows."""
+        _, prompt_seq = next(self._prompts(session, seq), ("", -1))
+        replies = (text for (text,) in self._db.execute(_REPLY_BEFORE, (session, prompt_seq)))
+        return next(filterfalse(is_step, replies), None)
+
+    def handed_over_plan(self, session: str, seq: int) -> str:
+        """Return the latest prompt up to a place that hands over a plan, or ""."""
+        return next((text for text, _ in self._prompts(session, seq) if plan_in_prompt(text)), "")
+
+    def callers(self, session: str) -> list[tuple[str, int]]:
+        """Return the places that started a subagent, and its parents in turn."""
+        found: dict[str, int] = {session: 0}
+        while (parent := self._db.execute(_PARENT, (session,)).fetchone()) and parent[
+            0
+        ] not in found:
+            session, found[session] = parent
+        return list(found.items())[1:]
 
     def change(self, row: int) -> Explanation:
         """Return a change with only the request for it."""
@@ -133,25 +196,21 @@ class Reasons:
 
     def user_prompt(self, session: str) -> str | None:
         """Return the prompt at the top of a subagent's chain; None for any other session."""
-        seen, top = {session}, None
-        while parent := self._db.execute(_PARENT, (session,)).fetchone():
-            if parent[0] in seen:
-                break
-            top, session = parent, parent[0]
-            seen.add(session)
-        return self._request(*top).prompt if top else None
+        callers = self.callers(session)
+        return self.request_at(*callers[-1]).prompt if callers else None
 
     def replies(self, row: int) -> tuple[str | None, str | None]:
-        """Return the agent's last text before a change, and its last in the turn after it."""
-        session, seq = self._db.execute(_SESSION_AND_SEQ, (row,)).fetchone()
-        end = self._warehouse.value(_NEXT_PROMPT, (session, seq)) or _LAST_SEQ
-        start = self._request(session, seq).seq
+        """Return the agent's last text before a change and its last in the turn, unless steps."""
+        session, seq = self.place(row)
+        start, end = self.request_at(session, seq).seq, self.end_of_turn(session, seq)
         texts = self._db.execute(_ASSISTANT_TEXTS, (session, start, end)).fetchall()
-        before = [text for found_seq, text in texts if found_seq <= seq]
+        before = [text for found_seq, text in texts if found_seq <= seq][-1:]
         after = [text for found_seq, text in texts if found_seq > seq]
-        return before[-1] if before else None, after[-1] if after else None
+        return next(filterfalse(is_step, before), None), next(
+            filterfalse(is_step, after[-1:]), None
+        )
 
-    def _request(self, session: str, seq: int) -> Request:
+    def request_at(self, session: str, seq: int) -> Request:
         latest = None
         # History that a fork copied is stored only in the session that it came from.
         origins = self._db.execute(_FORKED_AT, (session,))

@@ -11,7 +11,15 @@ from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._git import Commit, commit_patches
 from agentlog_query.provenance._hunks import added_keys, is_distinctive, keys_of
 from agentlog_query.provenance._trace import Trace
-from agentlog_query.provenance.paths import Location, locate, no_such_file, read_text, text_or_none
+from agentlog_query.provenance.paths import (
+    Location,
+    locate,
+    no_such_file,
+    read_text,
+    require_line,
+    text_lines,
+    text_or_none,
+)
 from agentlog_query.provenance.reasons import Explanation, Reasons
 from agentlog_query.selection import Page
 from agentlog_query.warehouse import Warehouse
@@ -26,9 +34,19 @@ class Target(NamedTuple):
 
 
 def parse_target(home: Home, typed: str, cwd: str) -> Target:
-    """Read `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A compiler's `FILE:LINE:COLUMN` will do."""
+    """Read `FILE`, `FILE:LINE`, `FILE:LINE-LINE` or `FILE:NAME`, for a function or class.
+
+    A compiler's `FILE:LINE:COLUMN` will do, and so will a test runner's `FILE::NAME`.
+    """
     match = re.fullmatch(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?:?", typed, re.DOTALL)
-    if not match or os.path.exists(os.path.join(cwd, typed)):
+    named = re.fullmatch(r"(..+?)::?((?!\d)[\w$]+(?:(?:\.|::|#)[\w$]+)*)(?:\(\))?", typed)
+    if os.path.exists(os.path.join(cwd, typed)):
+        match = named = None
+    if named and (content := text_or_none(location := locate(home, named[1], cwd))) is not None:
+        from agentlog_query.provenance.definitions import definition_lines
+
+        return Target(location, definition_lines(location.path, text_lines(content), named[2]))
+    if not match:
         return Target(locate(home, typed, cwd), None)
     first, last = int(match[2]), int(match[3] or match[2])
     if not 1 <= first <= last:
@@ -41,8 +59,8 @@ def explain(warehouse: Warehouse, target: Target, limit: int = 0) -> Page[Explan
     (location, lines), reasons = target, Reasons(warehouse)
     finder = ChangeFinder(warehouse, location.checkout)
     if lines is not None:
-        trace = Trace(finder, location.path, read_text(warehouse, location))
-        return _explain_lines(trace, reasons, lines, limit)
+        trace = Trace(finder, location.path, content := read_text(warehouse, location))
+        return _explain_lines(trace, reasons, lines, text_lines(content), limit)
     if not os.path.isdir(location.absolute):
         page = _file_history(Trace(finder, location.path, text_or_none(location)), reasons, limit)
         if page.rows or os.path.exists(location.absolute):
@@ -50,16 +68,24 @@ def explain(warehouse: Warehouse, target: Target, limit: int = 0) -> Page[Explan
     raise no_such_file(warehouse, location)
 
 
-def _explain_lines(trace: Trace, reasons: Reasons, lines: range, limit: int) -> Page[Explanation]:
+def _explain_lines(
+    trace: Trace, reasons: Reasons, lines: range, texts: list[str], limit: int
+) -> Page[Explanation]:
     """Return the changes that wrote any of the lines, in the order of the lines."""
-    if lines.start > (last := len(trace.keys)):
-        raise QueryError(f"{trace.path} has no line {lines.start}; it ends at line {last}")
+    from agentlog_query.provenance._passages import with_passages
+
+    require_line(trace.path, lines.start, len(trace.keys))
     found: dict[int, tuple[StoredChange, list[int], list[int]]] = {}
     for position, (change, version) in trace.line_credits().items():
         if position + 1 in lines:
             _, _, numbers = found.setdefault(change.row, (change, [version], []))
             numbers.append(position + 1)
-    return Page(list(found.values()), limit).map(lambda each: _explanation(trace, reasons, *each))
+
+    def explained(each: tuple[StoredChange, list[int], list[int]]) -> Explanation:
+        plain = _explanation(trace, reasons, *each)
+        return with_passages(trace.finder.warehouse, reasons, each[0].row, plain, texts)
+
+    return Page(list(found.values()), limit).map(explained)
 
 
 def _file_history(trace: Trace, reasons: Reasons, limit: int) -> Page[Explanation]:
@@ -82,6 +108,7 @@ def _explanation(
         commit=commit.id if commit else None,
         commit_subject=commit.subject if commit else None,
         lines=lines,
+        turn=reasons.turn(change.row),
         diff_line=_diff_line(change, [trace.keys[number - 1] for number in lines]),
     )
 

@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.recalling.excerpts import choose_passages, snippets
-from agentlog_query.recalling.question import (
+from agentlog_query.recalling.ranking import Ranked, Ranking, active_at
+from agentlog_query.recalling.stored_passages import StoredPassages
+from agentlog_query.recalling.time_hints import take_time_hint
+from agentlog_query.selection import EVERYTHING, Page, Selection
+from agentlog_query.terms.question import (
     QuestionTerm,
     exact_query,
     has_subject,
@@ -16,10 +20,6 @@ from agentlog_query.recalling.question import (
     respellings,
     split_question,
 )
-from agentlog_query.recalling.ranking import Ranked, Ranking, active_at
-from agentlog_query.recalling.stored_passages import StoredPassages
-from agentlog_query.recalling.time_hints import take_time_hint
-from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.warehouse import Warehouse
 
 _MAX_RESPELLED_WORDS = 3

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from agentlog_query.model.passages import index_text
 from agentlog_query.model.words import UNSPACED, spaced
 from agentlog_query.recalling.ranking import PassageText
-from agentlog_query.recalling.tokens import find_stems
+from agentlog_query.terms.tokens import find_stems
 
 SNIPPET_CHARS = 300
 # How much of the best score a passage needs, to be shown first or second.

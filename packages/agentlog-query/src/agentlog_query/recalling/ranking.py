@@ -14,13 +14,14 @@ import heapq
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from math import log, pow
+from math import pow
 from typing import NamedTuple, Protocol
 
 from agentlog_query.model.passages import PLACE_BITS, index_text
-from agentlog_query.recalling.question import QuestionTerm
 from agentlog_query.recalling.time_hints import TimeHint
-from agentlog_query.recalling.tokens import find_stems
+from agentlog_query.terms.bm25 import idf, saturated
+from agentlog_query.terms.question import QuestionTerm
+from agentlog_query.terms.tokens import find_stems
 
 # The first pass reads about this many ids, of the rarest terms. The second pass counts all terms.
 _MAX_MATCHES = 50_000
@@ -108,7 +109,7 @@ class Ranking:
             if hint and each.session == each.top
         }
         self._matches, holding = self._read_matches()
-        self.weights = [t.weight * _idf(holding[n], self._total) for n, t in enumerate(terms)]
+        self.weights = [t.weight * idf(holding[n], self._total) for n, t in enumerate(terms)]
         self._findable = sum(weight for n, weight in enumerate(self.weights) if holding[n])
         self._shares = self._shares_of_question(holding)
         self._session_scores: dict[str, float] = defaultdict(float)
@@ -145,7 +146,7 @@ class Ranking:
     def _shares_of_question(self, holding: list[float]) -> list[float]:
         """Return each term's share. A respelled word may not be the one meant, so part is lost."""
         total = self._total + _ASSUMED_PASSAGES
-        weights = [t.weight * _idf(max(holding[n], 1), total) for n, t in enumerate(self._terms)]
+        weights = [t.weight * idf(max(holding[n], 1), total) for n, t in enumerate(self._terms)]
         return [w / sum(weights) * (0.6 if t.typed else 1) for w, t in zip(weights, self._terms)]
 
     def _count_term(self, term: int, ids: list[int]) -> None:
@@ -158,12 +159,12 @@ class Ranking:
                 opened += [session.top] if session.top == session.session else []
             start += count
         sessions, weight = len(self._sizes), self._terms[term].weight
-        whole = _WHOLE_WEIGHT * weight * _idf(len(counts), sessions)
+        whole = _WHOLE_WEIGHT * weight * idf(len(counts), sessions)
         for top, count in counts.items():
             length = self._sizes[top] / self._mean_size
-            self._session_scores[top] += whole * _saturated(count, length, 1.2, 0.75)
+            self._session_scores[top] += whole * saturated(count, length, 1.2, 0.75)
             self._session_shares[top] += self._shares[term]
-        opening = _OPENING_WEIGHT * weight * _idf(len(opened), sessions)
+        opening = _OPENING_WEIGHT * weight * idf(len(opened), sessions)
         for top in opened:
             self._session_scores[top] += opening
         estimates, weight = self._estimates, self.weights[term]
@@ -196,7 +197,7 @@ class Ranking:
         self, top: str, passage: PassageText, places: Mapping[int, list[int]]
     ) -> float:
         weights, length = self.weights, len(passage.text) / _TYPICAL_CHARS
-        score = sum(weights[n] * _saturated(len(at), length, 0.7, 0.5) for n, at in places.items())
+        score = sum(weights[n] * saturated(len(at), length, 0.7, 0.5) for n, at in places.items())
         score *= pow(sum(weights[term] for term in places) / self._findable, 0.25)
         for term, at in places.items():
             near = {place + step for place in places.get(term + 1, ()) for step in (-2, -1, 1, 2)}
@@ -222,13 +223,3 @@ def active_at(index: PassageIndex, hint: TimeHint, count: int) -> list[Ranked]:
         ),
     )
     return [Ranked(1, top, True, [(1, index.texts([key + 1])[0])]) for _, top, key in active]
-
-
-def _idf(holding: float, total: int) -> float:
-    """Return BM25's weight for a term that `holding` of `total` texts hold."""
-    return log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
-
-
-def _saturated(count: int, relative_length: float, k1: float, b: float) -> float:
-    """Return BM25's worth of `count` uses of a term in one text."""
-    return count * (k1 + 1) / (count + k1 * (1 - b + b * relative_length))

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from agentlog_format.times import now_ms
 from agentlog_query.model.passages import PLACE_BITS
-from agentlog_query.recalling.question import QuestionTerm
 from agentlog_query.recalling.ranking import Candidate, PassageText
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, select_values
+from agentlog_query.terms.question import QuestionTerm
 from agentlog_query.warehouse import Warehouse
 
 _SESSIONS = """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-TOPICS = ("failures", "performance", "usage", "sessions", "interaction")
+TOPICS = ("failures", "performance", "usage", "waste", "sessions", "interaction")
 
 
 class Report(NamedTuple):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from math import isinf
+from math import inf, isinf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,8 +30,9 @@ from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.prices import Cost, Prices, dollars
 from agentlog_query.warehouse import Warehouse
 
-GROUPS = ("day", "week", "month", "project", "branch", "model", "agent", "user", "session")
+GROUPS = ("day", "week", "month", "block", "project", "branch", "model", "agent", "user", "session")
 
+_PERIODS = (*UNITS, "block")
 _STARTED_BY_FIELDS = ("agent", "by")
 # A subagent's requests count for its top-level session.
 _OF_TOP = "SELECT s.id, {} FROM session s JOIN session top ON top.id = s.root_session_id"
@@ -60,6 +61,9 @@ _REQUESTS_OF_SLOT = f"""
         AND (reported_nanodollars > 0) = ? AND {{}}
 """
 
+# As `provenance.shares.Share`: from and until an epoch ms, and a part of 1.
+_Share = tuple[float, float, float]
+
 
 class PricedRequests(NamedTuple):
     """Requests that no grouping splits. `amounts` are the sums of `AMOUNTS`."""
@@ -72,6 +76,12 @@ class PricedRequests(NamedTuple):
     amounts: Sequence[int]
     output_is_partial: bool
     cost: Cost
+
+    def scaled(self, part: float) -> PricedRequests:
+        """Return a part of the tokens and the cost. A request that is shared still counts."""
+        whole = self.cost.picodollars
+        cost = self.cost._replace(picodollars=whole and round(whole * part))
+        return self._replace(amounts=[round(each * part) for each in self.amounts], cost=cost)
 
 
 class UsageTotals(NamedTuple):
@@ -129,7 +139,7 @@ class UsageReport(NamedTuple):
 
     @property
     def is_by_period(self) -> bool:
-        return self.by in UNITS
+        return self.by in _PERIODS
 
     def label(self, group: str | None) -> str:
         """Return what to call a row in a table."""
@@ -144,15 +154,29 @@ def usage_by(
 ) -> UsageReport:
     """Return usage by one of `GROUPS`, or by hour: periods in order, others most expensive first.
 
-    A limit keeps the latest periods, or the most expensive groups.
+    A limit keeps the latest periods, or the most expensive groups. Commits get only their share of
+    a session that served others too.
     """
+    if selection.commits:
+        from agentlog_query.provenance.commits import commit_range
+        from agentlog_query.provenance.shares import session_shares
+
+        shares = session_shares(
+            warehouse, commit_range(warehouse, selection.commits, selection.cwd)
+        )
+        tops = [top for top in shares if selection.sessions is None or top in selection.sessions]
+        selection = selection._replace(commits=(), sessions=tops)
+        chosen = {each for (each,) in warehouse.db.execute(*_sessions(warehouse, selection))}
+        shared = _shared_requests(warehouse, {top: shares[top] for top in tops}, selection)
+        requests = [p for each in shared.values() for p in each if p.session_id in chosen]
+    else:
+        requests = list(_priced_requests(warehouse, _sessions(warehouse, selection), selection))
     group_of = _grouping(warehouse, by)
-    requests = list(_priced_requests(warehouse, _sessions(warehouse, selection), selection))
     groups: dict[str | None, list[PricedRequests]] = defaultdict(list)
     for priced in requests:
         groups[group_of(priced)].append(priced)
     rows = [(name, _sum(groups[name])) for name in sorted(groups, key=lambda name: name or "")]
-    if by in UNITS:
+    if by in _PERIODS:
         rows = rows[-limit:]
     else:
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
@@ -169,18 +193,35 @@ def session_usage(warehouse: Warehouse, session_ids: Iterable[str]) -> dict[str,
     return {top: _sum(each) for top, each in requests.items()}
 
 
-def usage_in_spans(
-    warehouse: Warehouse, spans: Mapping[str, tuple[float, float]]
+def usage_in_shares(
+    warehouse: Warehouse, shares: Mapping[str, Sequence[_Share]]
 ) -> tuple[dict[str, UsageTotals], UsageTotals]:
-    """Return `session_usage` from and until each session's own two times, and the total."""
-    requests: dict[str, list[PricedRequests]] = {}
-    for span in set(spans.values()):
-        since, until = (None if isinf(at) else int(at) for at in span)
-        tops = (top for top in spans if spans[top] == span)
-        requests |= _with_subagents_requests(warehouse, tops, Selection(since=since, until=until))
+    """Return `session_usage` for only some shares of each session, and the total."""
+    from agentlog_query.sessions import top_session
+
+    requests = _shared_requests(warehouse, shares, EVERYTHING)
     # A subagent may be named beside its session.
-    distinct = {id(priced): priced for each in requests.values() for priced in each}
-    return {top: _sum(each) for top, each in requests.items()}, _sum([*distinct.values()])
+    tops = {each: top_session(warehouse, each) for each in requests}
+    counted = (each for each, top in tops.items() if top == each or top not in tops)
+    total = _sum([priced for each in counted for priced in requests[each]])
+    return {each: _sum(own) for each, own in requests.items()}, total
+
+
+def _shared_requests(
+    warehouse: Warehouse, shares: Mapping[str, Sequence[_Share]], selection: Selection
+) -> dict[str, list[PricedRequests]]:
+    sessions_by_share = defaultdict(list)
+    for session, own in shares.items():
+        for share in own:
+            sessions_by_share[share].append(session)
+    requests: dict[str, list[PricedRequests]] = {session: [] for session in shares}
+    for (start, end, part), sessions in sessions_by_share.items():
+        times = max(start, selection.since or -inf), min(end, selection.until or inf)
+        since, until = (None if isinf(at) else int(at) for at in times)
+        within = selection._replace(since=since, until=until)
+        for session, found in _with_subagents_requests(warehouse, sessions, within).items():
+            requests[session] += (priced.scaled(part) for priced in found)
+    return requests
 
 
 def _with_subagents_requests(
@@ -230,6 +271,11 @@ def _grouping(warehouse: Warehouse, by: str) -> Callable[[PricedRequests], str |
     """Return the function that names the group of some requests."""
     if by in UNITS:
         return lambda priced: period_name(by, priced.at)
+    if by == "block":
+        from agentlog_query.usage.blocks import Blocks
+
+        blocks = Blocks(warehouse)
+        return lambda priced: blocks.name_of(priced.session_id, priced.at)
     if by in _BY_SESSION:
         names: dict[str, str | None] = dict(warehouse.db.execute(_BY_SESSION[by]))
         return lambda priced: names.get(priced.session_id)

@@ -12,8 +12,8 @@ from unicodedata import category
 from agentlog_query.filters.syntax import Term, parse_filter, written
 from agentlog_query.model.passages import name_parts, pairs
 from agentlog_query.model.words import UNSPACED
-from agentlog_query.recalling.english import FILLER, VAGUE, WORD_FORMS
-from agentlog_query.recalling.tokens import stems_of
+from agentlog_query.terms.english import FILLER, VAGUE, WORD_FORMS
+from agentlog_query.terms.tokens import stems_of
 
 # The parts of a name count for less than the name itself.
 _PART_WEIGHT = 0.4

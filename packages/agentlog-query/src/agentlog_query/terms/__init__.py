@@ -1,0 +1,1 @@
+"""Words as ranking sees them: stems, weights and scores. `recall` and `why` both rank by these."""
