@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -63,11 +63,16 @@ class MovesBetweenFiles:
         renames = cache(finder.renames)
         self._changes_to = cache(lambda path: finder.through_renames([path], renames())[1])
 
-    def follow_logged(self, keys: list[bytes], authors: Authors, hops: int = _MAX_HOPS) -> None:
-        """Find the first authors of lines that a session added here and removed elsewhere."""
+    def follow_logged(
+        self, keys: list[bytes], authors: Authors, rows: Container[int], hops: int = _MAX_HOPS
+    ) -> None:
+        """Find the first authors of lines that a session added here and removed elsewhere.
+
+        Only the changes with these `rows` are looked at.
+        """
         written: dict[StoredChange, list[int]] = defaultdict(list)
         for number, change in enumerate(authors):
-            if change:
+            if change and change.row in rows:
                 written[change].append(number)
         for change, numbers in written.items():
             for removal in self._logged_removals(change, [keys[number] for number in numbers]):
@@ -149,5 +154,5 @@ class MovesBetweenFiles:
                 for step in range(length):
                     credit = credits.get(source + step)
                     authors[target + step] = credit.change if credit else None
-        self.follow_logged(own, authors, hops - 1)
+        self.follow_logged(own, authors, {change.row for change in authors if change}, hops - 1)
         return authors

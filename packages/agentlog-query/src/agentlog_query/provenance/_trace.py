@@ -39,6 +39,8 @@ Afterwards, `_moves` follows code that came from another file.
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._fingerprinted import with_recovered_diffs
 from agentlog_query.provenance._former_names import unseen_renames
@@ -51,7 +53,7 @@ from agentlog_query.provenance._git import (
     uncommitted_version,
 )
 from agentlog_query.provenance._hunks import Hunk, is_distinctive, keys_of
-from agentlog_query.provenance._line_history import LineHistory
+from agentlog_query.provenance._line_history import VERSIONS_TRIED, LineHistory
 from agentlog_query.provenance._matching import Credit, credit_lines
 from agentlog_query.provenance._moves import MovesBetweenFiles
 from agentlog_query.provenance._published import published_commits
@@ -105,21 +107,30 @@ class Trace:
         of_another_file = {change.row for change in after_rename if not landed.get(change.row)}
         return [change for change in self.changes if change.row not in of_another_file]
 
-    def line_credits(self) -> dict[int, Credit]:
-        """Return who wrote each of the file's lines that has a known author, by its position."""
+    def line_credits(self, wanted: Collection[int] | None = None) -> dict[int, Credit]:
+        """Return who wrote each line that has a known author, by its position; or some lines."""
         keys, history = self.keys, self.history
-        credits = credit_lines(history, self.changes, self.path, keys)
+        wanted = range(len(keys)) if wanted is None else [n for n in wanted if n < len(keys)]
+        credits = credit_lines(history, self.changes, self.path, keys) if wanted else {}
         authors = [credits[n].change if n in credits else None for n in range(len(keys))]
+        # Following code into other files is slow, so it is done only for the lines that matter.
+        near = set(wanted)
+        for n in wanted if len(near) < len(keys) else ():
+            near.update(() if is_distinctive(keys[n]) else range(n - _NEARBY, n + _NEARBY + 1))
         moves = MovesBetweenFiles(self.finder, self._other_file)
-        moves.follow_logged(keys, authors)
+        writers = {credits[n].change.row for n in near if n in credits and n < len(keys)}
+        moves.follow_logged(keys, authors, writers)
         if self.finder.checkout.common_git_dir:
             unexplained = [n for n in range(len(keys)) if n not in credits]
-            moves.follow_committed(keys, authors, unexplained, history)
+            versions = {history.first_version(n) for n in near.intersection(unexplained)}
+            lines = [n for n in unexplained if history.first_version(n) in versions]
+            moves.follow_committed(keys, authors, lines, history)
         sessions = [c.session if c and is_distinctive(k) else None for c, k in zip(authors, keys)]
         return {
             n: Credit(change, credits[n].version if n in credits else history.first_version(n) or 0)
-            for n, change in enumerate(authors)
-            if change and change.session in sessions[max(n - _NEARBY, 0) : n + _NEARBY + 1]
+            for n in wanted
+            if (change := authors[n])
+            and change.session in sessions[max(n - _NEARBY, 0) : n + _NEARBY + 1]
         }
 
     def _other_file(self, path: str, at: int) -> tuple[LineHistory, list[StoredChange]]:
@@ -137,26 +148,41 @@ class Trace:
         hunks = {change.row: change.hunks() for change in changes}
         added = [key for each in hunks.values() for hunk in each for key in hunk.added]
         found: dict[int, set[int]] = {}
+        reached = set(self.history.published)
         unclaimed = [_signed(version.hunks) for version in self.history.versions]
         credits = credit_lines(self.history, self.changes, self.path, added)
         for line, (change, version) in credits.items():
             found.setdefault(change.row, set()).add(version)
             unclaimed[version].discard((True, self.history.keys[line]))
+            reached.add((change.top_session, version))
         return {
             change.row: sorted(found.get(change.row, ()))
-            or self._guess_version(change, _signed(hunks[change.row]), unclaimed)
+            or self._guess_version(change, _signed(hunks[change.row]), unclaimed, reached)
             for change in changes
         }
 
     def _guess_version(
-        self, change: StoredChange, own: _SignedKeys, unclaimed: list[_SignedKeys]
+        self,
+        change: StoredChange,
+        own: _SignedKeys,
+        unclaimed: list[_SignedKeys],
+        reached: set[tuple[str, int]],
     ) -> list[int]:
-        """For a change credited with no line: it removed or moved some, or has no diff."""
+        """For a change credited with no line: it removed or moved some, or has no diff.
+
+        `reached` has each top-level session with the versions that hold other work of its own.
+        """
         history = self.history
         later = history.versions_since(change.began)
         if own:
             own = {each for each in own if is_distinctive(each[1])} or own
-            return [n for n in later if 2 * len(own & unclaimed[n]) > len(own)][:1]
+            # Much later, someone else may well remove the same lines.
+            likely = (
+                n
+                for n in later
+                if n in later[:VERSIONS_TRIED] or (change.top_session, n) in reached
+            )
+            return [n for n in likely if 2 * len(own & unclaimed[n]) > len(own)][:1]
         if change.moved_from:
             return [n for n in later if history.versions[n].renamed_from == change.moved_from][:1]
         # Only its time can tell, and a rebase keeps only the time of authoring.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
@@ -57,16 +57,16 @@ def trace_records(
 def _record(
     finder: ChangeFinder,
     commit: Commit,
-    positions: Mapping[str, Iterable[int] | None],
+    positions: Mapping[str, Collection[int] | None],
     top_sessions: Collection[str],
 ) -> Iterator[dict[str, Any]]:
     """Yield nothing if the sessions wrote none of the lines. None stands for all of a file's."""
     files = []
     for path in sorted(positions):
-        credits = Trace(finder, path, commit=commit.id).line_credits()
+        credits = Trace(finder, path, commit=commit.id).line_credits(positions[path])
         authors = authors_of(finder.warehouse, {credit.change.row for credit in credits.values()})
         numbers = defaultdict(list)
-        for position in sorted(credits.keys() & (positions[path] or credits)):
+        for position in sorted(credits):
             if (author := authors[credits[position].change.row]).top_session in top_sessions:
                 numbers[author.top_session, author.model].append(position + 1)
         if numbers:

@@ -10,10 +10,17 @@ from typing import NamedTuple, Optional
 from agentlog_query.people import PERSON, full_names
 from agentlog_query.provenance._changes import ChangeFinder
 from agentlog_query.provenance._git import added_lines, last_committed, working_files
+from agentlog_query.provenance._hunks import keys_of
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.commits import compared_commits, git_checkout
 from agentlog_query.provenance.file_filter import changes_in_checkout
-from agentlog_query.provenance.paths import Location, no_such_file, text_lines, text_or_none
+from agentlog_query.provenance.paths import (
+    Location,
+    line_positions,
+    no_such_file,
+    text_lines,
+    text_or_none,
+)
 from agentlog_query.sqlite.sql_parts import select_values
 from agentlog_query.warehouse import Warehouse
 
@@ -73,8 +80,18 @@ def summarise_path(
     if not os.path.exists(location.absolute):
         raise no_such_file(warehouse, location)
     finder, (checkout, path) = ChangeFinder(warehouse, location.checkout), location
-    paths = [path] if os.path.isfile(location.absolute) else working_files(checkout, path)
-    total, remaining = _in_working_tree(finder, paths, progress, lines)
+    paths = [path] if os.path.isfile(location.absolute) else sorted(working_files(checkout, path))
+    # Tracing is slow, and needless for a file that nobody has touched since logging began.
+    committed = last_committed(checkout.top, finder.logged_since) if paths[1:] else paths
+    touched = {*committed, *working_files(checkout, path, changed_only=True)}
+    total, remaining = 0, Counter[int]()
+    for done, each in enumerate(paths, 1):
+        content = text_or_none(Location(checkout, each)) or b""
+        total += len(positions := line_positions(each, lines, len(text_lines(content))))
+        if positions and (each in touched or finder.under_name(each, with_diffs=False)):
+            credits = Trace(finder, each, content).line_credits(positions)
+            remaining.update(credit.change.row for credit in credits.values())
+        progress(done, len(paths))
     logged = authors_of(warehouse, () if lines else changes_in_checkout(warehouse, location))
     # Code that was moved here was written elsewhere.
     written = Counter({row: author.lines_added for row, author in logged.items()}) | remaining
@@ -91,34 +108,25 @@ def summarise_commits(
         for base, tip in compared_commits(checkout.top, revisions)
         for path, positions in added_lines(checkout.top, base, tip).items()
     ]
-    written: Counter[int] = Counter()
+    written, now, keys = Counter[int](), Counter[int](), set[bytes]()
+    unchanged = set[str]()
     for done, (tip, path, positions) in enumerate(added, 1):
-        credits = Trace(finder, path, commit=tip).line_credits()
-        written.update(credits[n].change.row for n in positions if n in credits)
+        trace = Trace(finder, path, commit=tip)
+        credits = trace.line_credits(positions)
+        written.update(rows := [credit.change.row for credit in credits.values()])
+        keys.update(trace.keys[position] for position in credits)
+        if trace.keys == keys_of(text_or_none(Location(checkout, path)) or b""):
+            unchanged.add(path)
+            now.update(rows)
         progress(done, 2 * len(added))
-    paths = finder.with_later_names({path for _, path, _ in added})
-    _, now = _in_working_tree(finder, paths, lambda done, total: progress(total + done, 2 * total))
-    return _summary(warehouse, sum(len(each) for *_, each in added), written, written & now)
-
-
-def _in_working_tree(
-    finder: ChangeFinder, paths: Iterable[str], progress: Progress, lines: range | None = None
-) -> tuple[int, Counter[int]]:
-    """Count some files' lines, and how many of them each change wrote, by its row."""
-    paths, checkout = sorted(paths), finder.checkout
-    # Tracing is slow, and needless for a file that nobody has touched since logging began.
-    committed = last_committed(checkout.top, finder.logged_since) if paths[1:] else paths
-    touched = {*committed, *working_files(checkout, ".", changed_only=True)}
-    total, by_change = 0, Counter[int]()
-    for done, path in enumerate(paths, 1):
+    changed = sorted(finder.with_later_names(path for _, path, _ in added) - unchanged)
+    for done, path in enumerate(changed, 1):
         content = text_or_none(Location(checkout, path)) or b""
-        wanted = [n for n in range(len(text_lines(content))) if not lines or n + 1 in lines]
-        if wanted and (path in touched or finder.under_name(path, with_diffs=False)):
-            credits = Trace(finder, path, content).line_credits()
-            by_change.update(credits[n].change.row for n in wanted if n in credits)
-        total += len(wanted)
-        progress(done, len(paths))
-    return total, by_change
+        if same := [position for position, key in enumerate(keys_of(content)) if key in keys]:
+            credits = Trace(finder, path, content).line_credits(same)
+            now.update(credit.change.row for credit in credits.values())
+        progress(len(changed) + done, 2 * len(changed))
+    return _summary(warehouse, sum(len(each) for *_, each in added), written, written & now)
 
 
 def _summary(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._trace import Trace
-from agentlog_query.provenance.paths import Location, read_text, require_line, text_lines
+from agentlog_query.provenance.paths import Location, line_positions, read_text, text_lines
 from agentlog_query.provenance.reasons import Reasons
 from agentlog_query.warehouse import Warehouse
 
@@ -47,9 +47,8 @@ def blame(warehouse: Warehouse, location: Location, lines: range | None = None) 
         return change.session, *who, change.at, prompt and prompt[:PROMPT_CHARS]
 
     rows = [BlamedLine(number, text) for number, text in enumerate(text_lines(content), 1)]
-    if lines:
-        require_line(location.path, lines.start, len(rows))
-    for n, (change, version) in trace.line_credits().items():
+    positions = line_positions(location.path, lines, len(rows))
+    for n, (change, version) in trace.line_credits(positions).items():
         commit = trace.history.versions[version].commit
         rows[n] = BlamedLine._make((n + 1, rows[n].text, *facts(change), commit and commit.id))
-    return rows[lines.start - 1 : lines.stop - 1] if lines else rows
+    return rows[positions.start : positions.stop]

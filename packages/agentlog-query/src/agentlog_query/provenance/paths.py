@@ -71,9 +71,11 @@ def text_lines(content: bytes) -> list[str]:
     return [line.removesuffix("\r") for line in lines]
 
 
-def require_line(path: str, number: int, last: int) -> None:
-    if number > last:
-        raise QueryError(f"{path} has no line {number}; it ends at line {last}")
+def line_positions(path: str, numbers: range | None, last: int) -> range:
+    """Return the positions, from 0, of some of a file's line numbers; or of all, for None."""
+    if numbers and numbers.start > last:
+        raise QueryError(f"{path} has no line {numbers.start}; it ends at line {last}")
+    return range(numbers.start - 1, min(numbers.stop - 1, last)) if numbers else range(last)
 
 
 def no_such_file(warehouse: Warehouse, location: Location) -> NotFoundError:

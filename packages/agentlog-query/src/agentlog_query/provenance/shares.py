@@ -21,8 +21,10 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
+from agentlog_query.provenance._changes import ChangeFinder, StoredChange
 from agentlog_query.provenance._git import last_committed
-from agentlog_query.provenance.commits import CommitRange
+from agentlog_query.provenance._trace import Trace
+from agentlog_query.provenance.commits import CommitRange, git_checkout
 from agentlog_query.warehouse import Warehouse
 
 _TURNS = "SELECT started_at FROM turn WHERE session_id = ? AND seq > 0 ORDER BY started_at"
@@ -53,8 +55,28 @@ def session_shares(warehouse: Warehouse, commits: CommitRange) -> dict[str, list
     first = "SELECT started_at FROM session WHERE id = ?"
     since = min((warehouse.value(first, (each,)) or 0 for each in commits.sessions), default=None)
     committed = {} if since is None else last_committed(commits.top, since)
+    commits = commits._replace(landed={**_landed_since(warehouse, commits), **commits.landed})
     shares = {each: list(_shares(warehouse, each, commits, committed)) for each in commits.sessions}
     return {session: own for session, own in shares.items() if own}
+
+
+def _landed_since(warehouse: Warehouse, commits: CommitRange) -> dict[int, bool]:
+    """Return False for each further change to the commits' files that HEAD has by now."""
+    finder, sessions = (
+        ChangeFinder(warehouse, git_checkout(warehouse, commits.top)),
+        commits.sessions,
+    )
+
+    def undecided(changes: list[StoredChange]) -> list[StoredChange]:
+        return [c for c in changes if c.top_session in sessions and c.row not in commits.landed]
+
+    landed = {}
+    for file in () if commits.has_head else commits.files:
+        if undecided(finder.under_name(file.path, with_diffs=False)):
+            trace = Trace(finder, file.path)
+            holding = trace.versions_holding(undecided(trace.changes))
+            landed.update({row: False for row, versions in holding.items() if versions})
+    return landed
 
 
 def _shares(

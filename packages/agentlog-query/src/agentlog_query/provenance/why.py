@@ -13,10 +13,10 @@ from agentlog_query.provenance._hunks import added_keys, is_distinctive, keys_of
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.paths import (
     Location,
+    line_positions,
     locate,
     no_such_file,
     read_text,
-    require_line,
     text_lines,
     text_or_none,
 )
@@ -74,12 +74,11 @@ def _explain_lines(
     """Return the changes that wrote any of the lines, in the order of the lines."""
     from agentlog_query.provenance._passages import with_passages
 
-    require_line(trace.path, lines.start, len(trace.keys))
+    positions = line_positions(trace.path, lines, len(trace.keys))
     found: dict[int, tuple[StoredChange, list[int], list[int]]] = {}
-    for position, (change, version) in trace.line_credits().items():
-        if position + 1 in lines:
-            _, _, numbers = found.setdefault(change.row, (change, [version], []))
-            numbers.append(position + 1)
+    for position, (change, version) in trace.line_credits(positions).items():
+        _, _, numbers = found.setdefault(change.row, (change, [version], []))
+        numbers.append(position + 1)
 
     def explained(each: tuple[StoredChange, list[int], list[int]]) -> Explanation:
         plain = _explanation(trace, reasons, *each)

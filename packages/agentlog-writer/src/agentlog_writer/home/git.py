@@ -29,7 +29,8 @@ def git_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
     }
-    return {**inherited, "GIT_NO_LAZY_FETCH": "1"}
+    # Into a pipe, git would flush after every commit that it lists.
+    return {**inherited, "GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}
 
 
 def run_git(

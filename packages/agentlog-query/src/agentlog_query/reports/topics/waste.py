@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentlog_query.reports.expressions import CHARS_PER_TOKEN, CONTEXT_TOKENS
 from agentlog_query.reports.report import Report
-from agentlog_query.sqlite.shared_queries import retry_loops
+from agentlog_query.sqlite.shared_queries import SAME_INPUT, retry_loops
 
 TOPIC = "waste"
 
@@ -90,8 +90,9 @@ _RETRIES = f"""
                 c.name || ' ' || ifnull(subject, '') AS subject, {_COST_OF_CALL} AS cost
             FROM ({retry_loops("calls")}) l
             JOIN labelled_call c ON c.session_id = l.session_id AND c.name = l.name
-                AND c.input_json = l.same_input AND c.started_at > l.started_at
-            WHERE c.is_problem"""
+                AND c.started_at > l.started_at
+            WHERE c.is_problem
+                AND l.same_input = (SELECT {SAME_INPUT} FROM tool_call WHERE id = c.id)"""
 
 # Git's ways to discard edits, and the deletion of a file that the session itself created.
 _DISCARDS = """
