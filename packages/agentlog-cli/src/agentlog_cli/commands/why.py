@@ -85,7 +85,7 @@ def _lines(
         plan = plans.get(row.planned_in or "")
         fields = [
             ("Session", None if is_prompt else title),
-            ("Planned in", plan and one_line(f"{plan.short_id}  {plan.title or ''}", _TITLE_CHARS)),
+            ("Planned in", plan and one_line(f"{plan.short_id} {plan.title or ''}", _TITLE_CHARS)),
             ("User asked", row.user_prompt),
             ("Prompt", row.prompt),
             ("Go-ahead", row.go_ahead),

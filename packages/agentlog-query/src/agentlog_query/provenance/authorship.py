@@ -29,7 +29,8 @@ Progress = Callable[[int, int], None]
 GROUPS = ("agent", "model", "user")
 # A change with no call of its own takes the model of the last request before it.
 _AUTHORS = f"""
-    SELECT c.rowid, s.root_session_id, ifnull(c.lines_added, 0), s.harness, coalesce(
+    SELECT c.rowid, s.root_session_id, coalesce(c.lines_added,
+        (length(diff) - length(replace(diff, char(10) || '+', ''))) / 2, 0), s.harness, coalesce(
         (SELECT m.model FROM tool_call t JOIN message m ON m.id = t.message_id
             WHERE t.id = c.tool_call_id),
         (SELECT model FROM message WHERE session_id = s.id AND created_at <= c.at AND model NOTNULL
