@@ -43,7 +43,9 @@ def test_a_passage_is_found_in_earlier_reasoning_without_its_code(repo, sandbox)
     session.say(OTHERS[0]).prompt("Please do whatever you think is needed here. " * 6)
     session.write("billing.py", LINE)
     (row,) = sandbox.rows("why", "billing.py:1")
-    assert row["passages"] == [{"session": "claude:a", "kind": "reasoning", "text": REASON}]
+    assert row["passages"] == [
+        {"session": "claude:a", "kind": "reasoning", "text": f"{REASON} [code]"}
+    ]
     assert row["answered"] is None
 
 

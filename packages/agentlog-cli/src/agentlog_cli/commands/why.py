@@ -81,7 +81,8 @@ def _lines(
         title = one_line(row.title or "", _TITLE_CHARS)
         is_prompt = one_line(row.prompt or "", 2 * _TITLE_CHARS).startswith(title.rstrip("…"))
         # A passage from the closing reply has the part of it that matters.
-        is_quoted = any(each.text[:40] in (row.conclusion or "") for each in row.passages)
+        closing = one_line(row.conclusion or "")
+        is_quoted = any(one_line(each.text)[:40] in closing for each in row.passages)
         plan = plans.get(row.planned_in or "")
         fields = [
             ("Session", None if is_prompt else title),

@@ -32,7 +32,8 @@ _PLANNER = """
 """
 _TRANSCRIPT = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl"
 _PLAN_OPENING_CHARS = 200
-_CHARS_READ = 40_000
+# How much is read of one text, and of one session.
+TEXT_CHARS, _CHARS_READ = 20_000, 40_000
 _KIND_WEIGHTS = {"reasoning": 0.8}
 # With each earlier turn a text counts for less, down to the least.
 _TURN_FACTOR, _LEAST_WEIGHT = 0.85, 0.5
@@ -43,7 +44,7 @@ def said_before(
 ) -> Iterator[tuple[int, Said]]:
     """Yield a session's last texts before the message numbered `end`, newest first."""
     left, factor = _CHARS_READ, 1.0
-    for seq, kind, text in warehouse.db.execute(_TEXTS, (session, end, _CHARS_READ // 2)):
+    for seq, kind, text in warehouse.db.execute(_TEXTS, (session, end, TEXT_CHARS)):
         # In a long turn, what the user asked matters more than further steps of the work.
         if left > 0 or kind in ("prompt", "plan"):
             shown_as = "plan" if kind == "prompt" and plan_in_prompt(text) else kind
@@ -51,8 +52,13 @@ def said_before(
             left -= len(text)
         if kind == "prompt":
             factor = max(factor * _TURN_FACTOR, _LEAST_WEIGHT)
-        if left < -_CHARS_READ // 2:
+        if left < -TEXT_CHARS:
             return
+
+
+def of_same_project(warehouse: Warehouse, one: str, other: str) -> bool:
+    projects = "SELECT count(DISTINCT project) FROM session WHERE id IN (?, ?)"
+    return bool(warehouse.value(projects, (one, other)) == 1)
 
 
 def planning_session(warehouse: Warehouse, session: str, prompt: str) -> str | None:

@@ -28,6 +28,9 @@ _GIVES_A_CAUSE = (
     r"|doesn't|does not|isn't|can't|won't|should|needs?)\b"
 )
 _NOT_A_SENTENCE = r"(?m)`[^`\n]*`|^[ \t]*\|.*"
+# What Claude Code adds to every plan that it hands over.
+_PLAN_ENDING = "If you need specific details from before exiting plan mode"
+_CODE_MARK = "[code]"
 _CAUSE_FACTOR, _CODE_SHARE = 1.35, 0.4
 
 
@@ -55,7 +58,7 @@ def paragraphs_of(said: Said) -> Iterator[Paragraph]:
     prose = code = ""
     for number, part in enumerate(re.split(_CODE_BLOCK, said.text)):
         if number % 2:
-            code += part
+            code, prose = code + part, prose and f"{prose} {_CODE_MARK}"
             continue
         for piece in _pieces(part):
             is_complete = len(prose) >= _SHORTEST and not prose.endswith((":", ":**"))
@@ -79,7 +82,7 @@ def _pieces(text: str) -> Iterator[str]:
             end = next((end + 1 for end in ends if end > 0), _LONGEST)
             yield block[:end].strip()
             block = block[end:].strip()
-        if block.strip("-=*_"):
+        if block.strip("-=*_") and not block.startswith(_PLAN_ENDING):
             yield block
 
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from agentlog_query.provenance._discussion import planning_session, said_before
+from agentlog_query.provenance._discussion import (
+    TEXT_CHARS,
+    of_same_project,
+    planning_session,
+    said_before,
+)
 from agentlog_query.provenance._paragraphs import Paragraph, Said, best_first, paragraphs_of
 from agentlog_query.provenance.definitions import enclosing_name
 from agentlog_query.provenance.reasons import LAST_SEQ, Explanation, Passage, Reasons, is_step
@@ -32,7 +37,9 @@ def with_passages(
         for at, each in said_before(warehouse, session, reasons.end_of_turn(session, seq))
         if at <= seq or each.kind == "reply"
     ]
-    earlier = reasons.callers(session)
+    earlier = [
+        each for each in reasons.callers(session) if of_same_project(warehouse, session, each[0])
+    ]
     top, top_seq = earlier[-1] if earlier else (session, seq)
     planner = planning_session(warehouse, top, reasons.handed_over_plan(top, top_seq))
     for other, end in [*earlier, *([(planner, LAST_SEQ)] if planner else [])]:
@@ -52,7 +59,8 @@ def with_passages(
         if score >= _LEAST_SHARE * ranked[0][0] and _squeezed(each.prose)[:50] not in openings
     ]
     # The closest often says only what was done, so it comes with the closest that says why.
-    chosen = [*new[:1], *[each for each in new[1:] if each.gives_a_cause][:1]]
+    others = (each for each in new[1:] if each.prose[:60] not in new[0].prose)
+    chosen = [*new[:1], *[each for each in others if each.gives_a_cause][:1]]
     passages = [Passage(each.said.session, each.said.kind, each.prose) for each in chosen]
     return change._replace(answered=answered, passages=passages, planned_in=planner)
 
@@ -85,5 +93,5 @@ def _subject(change: Explanation, lines: Sequence[str]) -> Iterator[tuple[str, f
 
 def _about_the_change(reply: str | None, ranked: list[tuple[float, Paragraph]]) -> str | None:
     """Return the best paragraph of a reply, or else its last, which often asks the question."""
-    own = [each.prose for each in paragraphs_of(Said("", "reply", reply or "", 1))]
+    own = [each.prose for each in paragraphs_of(Said("", "reply", (reply or "")[:TEXT_CHARS], 1))]
     return next((each.prose for _, each in ranked if each.prose in own), own[-1] if own else None)

@@ -71,8 +71,8 @@ _TURN = """
     WHERE t.session_id = ? AND t.seq > 0 AND m.seq <= ?
 """
 LAST_SEQ = 1 << 62
-# A step such as "Now let's run the tests:" says what comes next, and not why.
-_STEP = r"(?is)(?:.*[:：]|(?:.*[.!] )?(?:now|next|let me|let's|i'll)\b.*)"
+# A step such as "Good. Now let's run the tests:" is one sentence on what comes next, and not why.
+_STEP = r"(?i)(?:.{0,30}[.!] )?(?!.*[.!?。] )(?:.*[:：]|(?:now|next|let me|let's|i'll)\b.*)"
 _LONGEST_STEP = 160
 
 
