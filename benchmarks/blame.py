@@ -26,7 +26,7 @@ from support.sandbox import Sandbox
 
 LINES = 2000
 _HOTTEST = """
-    SELECT repo_root, path FROM file_change JOIN session ON id = session_id
+    SELECT project, path FROM file_change JOIN session ON id = session_id
     GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1
 """
 
@@ -95,10 +95,11 @@ def time_commands(sandbox, runs):
 def _hot_file(sandbox):
     """Make the history's most edited file one of ours, with the lines of 300 of its changes."""
     with closing(sqlite3.connect(sandbox.agentlog_home / "warehouse.db")) as db, db:
-        root, path = db.execute(_HOTTEST).fetchone()
-        db.execute(
-            "UPDATE session SET repo_root = ? WHERE repo_root = ?", (str(sandbox.repo), root)
-        )
+        theirs, path = db.execute(_HOTTEST).fetchone()
+        here = "SELECT project, repo_root FROM session WHERE repo_root = ?"
+        ours = db.execute(here, (str(sandbox.repo),)).fetchone()
+        move = "UPDATE session SET project = ?, repo_root = ? WHERE project = ?"
+        db.execute(move, (*ours, theirs))
         query = "SELECT diff FROM file_change WHERE path = ? AND diff NOTNULL ORDER BY at"
         diffs = [diff for (diff,) in db.execute(query, (path,))]
     kept = "\n".join(diffs[:: max(len(diffs) // 300, 1)]).split("\n")
