@@ -31,3 +31,12 @@ def test_a_filter_moves_no_block(sandbox):
         "2025-03-10T12:00 claude",
         "2025-03-10T18:00 claude",
     ]
+
+
+def test_each_person_has_their_own_blocks(sandbox):
+    TimedLog(sandbox, "mine").reply(0)
+    TimedLog(sandbox, "theirs", user="teammate@example.com").reply(2 * HOUR)
+    assert blocks(sandbox) == {
+        "2025-03-10T12:00 claude": 1,
+        "2025-03-10T14:00 claude teammate@example.com": 1,
+    }

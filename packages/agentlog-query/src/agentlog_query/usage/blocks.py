@@ -10,14 +10,14 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from agentlog_query.filters.dates import local_time
-from agentlog_query.people import my_addresses
+from agentlog_query.people import PERSON, is_mine
 from agentlog_query.warehouse import Warehouse
 
 _HOUR_MS = 3_600_000
 BLOCK_MS = 5 * _HOUR_MS
-# Sessions that ran on this machine share its subscription, whichever address git had.
-_ACCOUNTS = """
-    SELECT id, harness, CASE WHEN is_received THEN coalesce(user, user_name) END FROM session
+_ACCOUNTS = f"""
+    SELECT id, harness, CASE WHEN {{}} THEN NULL ELSE ifnull({PERSON.format("s")}, '(none)') END
+    FROM session s
 """
 _HOURS = (
     f"SELECT DISTINCT created_at / {_HOUR_MS} * {_HOUR_MS}, session_id FROM usage_slot ORDER BY 1"
@@ -26,11 +26,8 @@ _HOURS = (
 
 class Blocks:
     def __init__(self, warehouse: Warehouse) -> None:
-        mine = my_addresses(warehouse.home, None)
-        self._accounts = {
-            session: (agent, None if user in mine else user)
-            for session, agent, user in warehouse.db.execute(_ACCOUNTS)
-        }
+        accounts = warehouse.db.execute(*is_mine(warehouse.home, None).inside(_ACCOUNTS))
+        self._accounts = {session: (agent, user) for session, agent, user in accounts}
         self._starts: dict[object, list[int]] = defaultdict(list)
         for hour, session in warehouse.db.execute(_HOURS):
             starts = self._starts[self._accounts.get(session)]

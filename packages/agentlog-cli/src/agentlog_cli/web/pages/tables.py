@@ -13,6 +13,7 @@ from agentlog_cli.web.params import PAGE_ROWS, PageParams, session_address
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.history import History
 from agentlog_query.reports.catalog import all_reports, find_reports
+from agentlog_query.usage.blocks import BLOCK_MS
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.totals import GROUPS
 
@@ -47,8 +48,15 @@ def usage_link(params: PageParams, by: str, group: str | None) -> str:
         return session_address(group)
     if by in _FIELDS:
         return params.narrowed_to(_FIELDS[by], group).link("/usage", by="session")
-    last = str(date.fromisoformat(group) + timedelta(6)) if by == "week" else group
-    since, until, chosen = parse_span(group)[0], parse_span(last)[1], params.selection
+    if by == "block":
+        start, agent, *user = group.split(" ", 2)
+        params = params.narrowed_to("harness", agent).narrowed_to("user", *user or ["me"])
+        since = parse_span(start)[0]
+        until = since + BLOCK_MS
+    else:
+        last = str(date.fromisoformat(group) + timedelta(6)) if by == "week" else group
+        since, until = parse_span(group)[0], parse_span(last)[1]
+    chosen = params.selection
     within = params.during(max(since, chosen.since or since), min(until, chosen.until or until))
     return within.link("/usage", by="session")
 
