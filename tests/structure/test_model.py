@@ -51,6 +51,16 @@ def rows_of_warehouse(folder, pieces):
         return found
 
 
+def with_waits_as_tool_time(found):
+    """Only the warehouse can tell a wait within a call, since that depends on subagents too."""
+    turns = [rows.TurnRow(*values) for values in found["turn"].elements()]
+    for turn in turns:
+        turn.tool_ms += turn.human_wait_ms
+        turn.idle_ms -= turn.human_wait_ms
+        turn.human_wait_ms = 0
+    return {**found, "turn": Counter(map(astuple, turns))}
+
+
 def read_table(warehouse, row_type, table=None):
     columns = ", ".join(row_type.__struct_fields__)
     return Counter(warehouse.db.execute(f"SELECT {columns} FROM {table or row_type.TABLE}"))
@@ -151,15 +161,17 @@ def test_a_random_log_gives_the_rows_of_indexing_it_at_once_and_in_steps(tmp_pat
     lines = log.lines()
     cuts = sorted(log.rng.choices(range(len(lines)), k=10))
     pieces = [b"".join(lines[start:end]) for start, end in zip([0, *cuts], [*cuts, None])]
+    at_once = rows_of_warehouse(tmp_path / "at-once", [b"".join(lines)])
+    assert rows_of_warehouse(tmp_path / "in-steps", pieces) == at_once
     expected = rows_of_model(b"".join(lines))
-    assert rows_of_warehouse(tmp_path / "at-once", [b"".join(lines)]) == expected
-    assert rows_of_warehouse(tmp_path / "in-steps", pieces) == expected
+    assert with_waits_as_tool_time(at_once) == with_waits_as_tool_time(expected)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_random_log_with_repeated_lines_gives_the_rows_of_indexing_it(tmp_path, seed):
     log = b"".join(RandomLog(seed, with_repeats=True).lines())
-    assert rows_of_warehouse(tmp_path / "indexed", [log]) == rows_of_model(log)
+    indexed = rows_of_warehouse(tmp_path / "indexed", [log])
+    assert with_waits_as_tool_time(indexed) == with_waits_as_tool_time(rows_of_model(log))
 
 
 def test_the_random_logs_fill_every_table():

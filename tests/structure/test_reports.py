@@ -59,7 +59,7 @@ EXPECTED = {
     "errors": [("claude", "529", 1, 1)],
     "shell": [("run tests", 3, 2, 2, 0, 3000), ("unknown", 1, 1, 0, 0, 1000)],
     "tool-causes": [("Edit", "edit mismatch", 1), ("Read", "unknown", 1)],
-    "repeats": [("claude:main", "main", "Bash", 3, 2)],
+    "repeats": [("claude:main", "main", "claude:main/c1", "Bash", 3, 2)],
     "interrupts": [("claude:main", "main", 0, 1)],
     "recovery": [("Bash", 3, 2, 66.7), ("Edit", 1, 1, 100), ("Read", 1, 0, 0)],
     "tools": [("Read", 22, 81_000, 1000, 1000, 60_000), ("Bash", 3), ("Edit", 2), ("Task", 1)],
@@ -184,7 +184,7 @@ def test_reports_are_listed_and_a_mistyped_one_gets_a_suggestion(sandbox):
         ({"only": "loop"}, "main/c3 main/c2 main/c1"),
         ({"only": "slow"}, "later/c21"),
         ({"cause": "unknown"}, "later/c22"),
-        ({"tool": "edit", "session": "claude:main"}, "main/c5 main/c4"),
+        ({"tool": "Edit", "session": "claude:main"}, "main/c5 main/c4"),
         ({"only": "failed", "purpose": "run tests"}, "main/c2 main/c1"),
     ],
 )

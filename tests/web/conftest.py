@@ -1,9 +1,10 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from support.sandbox import Sandbox
-from web.served import chromium, serving
+from web.served import chromium, console_lines, firefox, serving
 from web.team_history import write_history
 
 
@@ -30,16 +31,17 @@ def team_site(team):
 
 
 @pytest.fixture(scope="module")
-def _chromium(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("browser")) as browser:
+def _browser(tmp_path_factory):
+    start = firefox if os.environ.get("TEST_BROWSER") == "firefox" else chromium
+    with start(tmp_path_factory.mktemp("browser")) as browser:
         yield browser
 
 
 @pytest.fixture
-def browser(_chromium):
-    """Headless Chromium. The test fails if a page writes anything to the console."""
-    _chromium.set_window_size(1360, 900)
-    _chromium.get_log("browser")
-    yield _chromium
-    _chromium.get("about:blank")
-    assert _chromium.get_log("browser") == []
+def browser(_browser):
+    """A headless browser. The test fails if a page writes anything to the console."""
+    _browser.set_window_size(1360, 900)
+    console_lines(_browser)
+    yield _browser
+    _browser.get("about:blank")
+    assert console_lines(_browser) == []

@@ -1,8 +1,9 @@
-"""A running `agentlog serve`, and a headless Chromium to look at it with."""
+"""A running `agentlog serve`, and a headless browser to look at it with."""
 
 import http.client
 import os
 import shutil
+import socket
 import subprocess
 from contextlib import contextmanager
 from html.parser import HTMLParser
@@ -78,6 +79,34 @@ def chromium(home):
         options, webdriver.ChromeService(need_program("chromedriver"), env=env)
     ) as browser:
         yield browser
+
+
+@contextmanager
+def firefox(home):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = need_program("firefox-esr")
+    options.add_argument("-headless")
+    # Its own requests go to a port of this machine on which nothing listens.
+    for scheme in ("http", "ssl"):
+        options.set_preference(f"network.proxy.{scheme}", "127.0.0.1")
+        options.set_preference(f"network.proxy.{scheme}_port", _unused_port())
+    options.set_preference("network.proxy.type", 1)
+    env = {"HOME": str(home), "PATH": os.defpath}
+    service = webdriver.FirefoxService(need_program("geckodriver"), env=env)
+    with webdriver.Firefox(options, service) as browser:
+        yield browser
+
+
+def _unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def console_lines(browser):
+    """Return what was written to the console since the last call. Firefox does not tell."""
+    return (
+        [line["message"] for line in browser.get_log("browser")] if browser.name == "chrome" else []
+    )
 
 
 class Element(NamedTuple):

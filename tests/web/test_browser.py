@@ -6,42 +6,10 @@ from selenium.webdriver import ActionChains, Keys
 from support.timed_log import TimedLog
 from support.transcripts import Transcript
 from support.waiting import wait_until
+from web.browsing import find, is_on_screen, narrow, press, texts, visit, wait_for_text
 from web.hostile import write_hostile_session
 
 PAGES = ("/", "/sessions", "/files", "/usage", "/calls", "/reports", "/reports/slow", "/labels")
-
-
-def find(browser, selector):
-    """Return the first element that matches, once there is one."""
-    look = "return document.querySelector(arguments[0])"
-    return wait_until(lambda: browser.execute_script(look, selector), describe=lambda: selector)
-
-
-def texts(browser, selector):
-    read = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())"
-    return browser.execute_script(read, selector)
-
-
-def wait_for_text(browser, selector, text):
-    wait_until(
-        lambda: any(text in each for each in texts(browser, selector)), describe=lambda: text
-    )
-
-
-def visit(browser, site, path):
-    if not browser.current_url.startswith(site.origin):
-        browser.get(site.address)
-    browser.get(site.origin + path)
-    wait_until(lambda: not texts(browser, ".panel[aria-busy]"))
-
-
-def press(browser, *keys):
-    ActionChains(browser).send_keys(*keys).perform()
-
-
-def is_on_screen(browser, element):
-    top = browser.execute_script("return arguments[0].getBoundingClientRect().top", element)
-    return 0 <= top < browser.execute_script("return innerHeight")
 
 
 def test_from_the_dashboard_to_a_failed_call(team_site, browser):
@@ -116,14 +84,10 @@ def test_no_page_is_wider_than_a_narrow_window(sandbox, serve, browser):
     site = serve()
     visit(browser, site, "/sessions")
     session = find(browser, "[data-row]").get_dom_attribute("href")
-    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    try:
+    with narrow(browser, 360):
         for path in (*PAGES, session):
             visit(browser, site, path)
-            assert browser.execute_script("return document.body.scrollWidth") <= 360, path
-    finally:
-        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+            assert browser.execute_script("return document.body.scrollWidth <= innerWidth"), path
 
 
 def test_with_no_history_pages_say_what_to_do_and_then_fill_in(sandbox, serve, browser):

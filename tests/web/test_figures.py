@@ -1,5 +1,6 @@
 """Every number on the dashboard equals the command line's, and leads to that many rows."""
 
+import shlex
 from datetime import date, timedelta
 
 import pytest
@@ -16,7 +17,7 @@ SCOPES = [
 class Dashboard:
     def __init__(self, team, site, scope):
         self.team, self.site, self.page = team, site, site.page(f"/?{scope}")
-        self.terms = [code.text for code in self.page.find(id="filter")]
+        self.terms = shlex.split(self.page.find(id="filter")[0].text)
 
     def cli(self, *command):
         return self.team.rows(*command, *self.terms, "--limit", 0, cwd=self.team.home)
@@ -130,12 +131,12 @@ def test_time_and_retry_loops_are_the_reports(team, team_site):
         expected = list(map(figure, dashboard.cli("report", report)[:6]))
         assert [row[1] for row in dashboard.ranking(card)] == expected
     _, figure, link = dashboard.ranking("retry-loops")[0]
-    assert dashboard.rows_at(link) >= int(figure.split()[-1])
+    assert dashboard.rows_at(link) == int(figure.split()[-1])
 
 
 def test_figures_are_compared_with_as_many_days_before(team, team_site):
     dashboard = Dashboard(team, team_site, "range=7d")
-    first = date.fromisoformat(dashboard.terms[0].split()[0].removeprefix("since:"))
+    first = date.fromisoformat(dashboard.terms[0].removeprefix("since:"))
     earlier = f"since:{first - timedelta(7)} until:{first - timedelta(1)}"
     cost = sum(row["cost"] for row in team.rows("usage", earlier, cwd=team.home))
     assert dollars(cost) in dashboard.page.find(data_panel="total-cost")[0].find("p")[0].text

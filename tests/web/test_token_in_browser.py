@@ -8,8 +8,8 @@ from selenium.webdriver import ActionChains, Keys
 
 from support.timed_log import TimedLog
 from support.waiting import wait_until
+from web.browsing import find, sign_in, texts, wait_for_text
 from web.served import chromium
-from web.test_browser import find, texts, wait_for_text
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def test_a_wrong_token_is_refused_and_does_not_replace_the_right_one(sandbox, lo
         browser.refresh()
         wait_until(lambda: browser.execute_script("return !document.documentElement.hidden"))
         assert find(browser, "h1").text == "This page is private"
-        browser.get(site.address)
+        sign_in(browser, site)
         browser.get(f"{site.origin}/sessions?token=wrong")
         wait_for_text(browser, "[data-row]", "private prompt 0.")
 

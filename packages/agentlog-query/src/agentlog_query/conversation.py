@@ -11,17 +11,9 @@ from math import inf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from agentlog_query.model.event_texts import EVENT_TEXTS
 from agentlog_query.warehouse import Warehouse
 
-# The events that matter to a reader of the conversation. `agentlog sql` shows the others.
-_SHOWN_EVENTS = (
-    "compaction",
-    "error",
-    "model-switched",
-    "agent-switched",
-    "changes-unknown",
-    "changes-summary",
-)
 _SUBJECT_KEYS = ("command", "pattern", "query", "url", "skill", "name", "description", "prompt")
 
 
@@ -121,7 +113,7 @@ _RESULTS = f"""
     WHERE session_id = ?1 AND kind = 'tool_result' AND {_OF_CALLS}
 """
 _POSITIONS = f"""
-    SELECT (SELECT count(*) FROM part p WHERE {_SHOWN_PARTS} AND p.rowid < found.rowid)
+    SELECT (SELECT count(*) FROM part p WHERE {_SHOWN_PARTS} AND p.rowid < found.rowid), kind
     FROM part found WHERE session_id = ?1 AND kind != 'tool_result' AND (
         ?2 IN (message_id, tool_call_id) OR tool_call_id IN (
             SELECT tool_call_id FROM part WHERE session_id = ?1 AND message_id = ?2))
@@ -174,9 +166,15 @@ def count_positions(warehouse: Warehouse, session_id: str) -> int:
     return int(warehouse.value(f"SELECT count(*) FROM part p WHERE {_SHOWN_PARTS}", (session_id,)))
 
 
-def find_positions(warehouse: Warehouse, session_id: str, record_id: str) -> list[int]:
-    """Return the first positions of a message or call. Tool output has its call's position."""
-    return [row[0] for row in warehouse.db.execute(_POSITIONS, (session_id, record_id))]
+def find_positions(
+    warehouse: Warehouse, session_id: str, record_id: str, preferred: str | None = None
+) -> list[int]:
+    """Return the first positions of a message or call. Tool output has its call's position.
+
+    If the message has parts of the `preferred` kind, only those count.
+    """
+    rows = warehouse.db.execute(_POSITIONS, (session_id, record_id)).fetchall()
+    return [at for at, kind in rows if kind == preferred] or [at for at, _ in rows]
 
 
 def _parts(
@@ -218,9 +216,8 @@ def _unnumbered(
     """Return the entries that have no position: events, and changes that belong to no call."""
     db, entries = warehouse.db, []
     for kind, at, data in db.execute(_EVENTS, (session_id,)):
-        if kind in _SHOWN_EVENTS and earliest <= at < latest:
-            facts = (f"{k}: {v}" for k, v in json.loads(data).items() if v is not None)
-            text = f"{kind}  {', '.join(facts)}".strip()
+        if kind in EVENT_TEXTS and earliest <= at < latest:
+            text = EVENT_TEXTS[kind](json.loads(data))
             entries.append(ConversationEntry(session_id, "event", at, text=text))
     for _, at, rowid in db.execute(_CHANGES.format("tool_call_id ISNULL"), (session_id,)):
         if earliest <= at < latest:

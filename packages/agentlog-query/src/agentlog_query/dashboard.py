@@ -5,7 +5,8 @@ Each is a count or a sum of rows that `log`, `usage` or a report lists.
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_right
+from collections import Counter
 from datetime import date, timedelta
 from typing import Any
 
@@ -104,9 +105,15 @@ def problem_causes(history: History, selection: Selection) -> list[dict[str, Any
 def sessions_over_time(history: History, selection: Selection) -> tuple[str, dict[Bucket, int]]:
     """Return the unit of time, and how many sessions were active in each period."""
     spans = history.session_spans(selection)
-    starts, ends = sorted(span[0] for span in spans), sorted(span[1] for span in spans)
     unit, buckets = _buckets(selection, spans)
-    return unit, {b: bisect_left(starts, b.until) - bisect_left(ends, b.since) for b in buckets}
+    bounds = [*(bucket.since for bucket in buckets), *(bucket.until for bucket in buckets[-1:])]
+    counts: Counter[int] = Counter()
+    for session, (start, end) in spans.items():
+        first, last = bisect_right(bounds, start), bisect_right(bounds, end)
+        between = history.message_times(session) if last - first > 1 else ()
+        inner = (bisect_right(bounds, at) for at in between if start <= at <= end)
+        counts.update({first, last, *inner})
+    return unit, {bucket: counts[number] for number, bucket in enumerate(buckets, 1)}
 
 
 def usage_over_time(
@@ -118,10 +125,11 @@ def usage_over_time(
     return unit, {bucket: rows.get(bucket.name) for bucket in buckets}
 
 
-def _buckets(selection: Selection, spans: list[tuple[int, int]]) -> tuple[str, list[Bucket]]:
+def _buckets(selection: Selection, spans: dict[str, tuple[int, int]]) -> tuple[str, list[Bucket]]:
     """An open end of the range is the day of the first or last session with a plausible time."""
     now = now_ms()
-    moments = [at for span in spans for at in span if 0 <= now + DAY_MS - at < LONGEST_CHART_MS]
+    ends = (at for span in spans.values() for at in span)
+    moments = [at for at in ends if 0 <= now + DAY_MS - at < LONGEST_CHART_MS]
     first, last = (local_time(pick(moments, default=now)).date() for pick in (min, max))
     since = day_start(first) if selection.since is None else selection.since
     until = day_start(last + timedelta(1)) if selection.until is None else selection.until

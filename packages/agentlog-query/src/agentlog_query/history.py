@@ -41,12 +41,14 @@ if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
     import agentlog_query.briefing.collecting
+    import agentlog_query.changed_files
     import agentlog_query.conversation
     import agentlog_query.people
     import agentlog_query.projects
     import agentlog_query.provenance.agent_trace
     import agentlog_query.provenance.authorship
     import agentlog_query.provenance.blame
+    import agentlog_query.provenance.file_filter
     import agentlog_query.provenance.logged
     import agentlog_query.provenance.why
     import agentlog_query.recalling.answers
@@ -108,6 +110,7 @@ class History:
     sessions = _question(agentlog_query.sessions.list_sessions)
     session_ids = _question(agentlog_query.sessions.session_ids)
     session_spans = _question(agentlog_query.sessions.session_spans)
+    message_times = _question(agentlog_query.sessions.message_times)
     suggest_filter = _question(agentlog_query.scoping.suggestions.suggest_filter)
 
     # Who ran them?
@@ -132,6 +135,7 @@ class History:
     # What did one session do?
     session = _question(agentlog_query.sessions.describe_session)
     session_setup = _question(agentlog_query.sessions.session_setup)
+    copied_from = _question(agentlog_query.sessions.copied_from)
     turns = _question(agentlog_query.reports.timeline.outline_turns)
     context_split = _question(agentlog_query.reports.timeline.context_split)
     timeline = _question(agentlog_query.reports.timeline.read_timeline)
@@ -160,7 +164,8 @@ class History:
     session_usage = _question(agentlog_query.usage.totals.session_usage)
 
     # Which files changed, and why?
-    changed_files = _question(agentlog_query.reports.listings.list_changed_files)
+    changed_files = _question(agentlog_query.changed_files.list_changed_files)
+    current_names = _question(agentlog_query.provenance.file_filter.current_names)
     logged_changes = _question(agentlog_query.provenance.logged.logged_changes)
     has_logged_change = _question(agentlog_query.provenance.logged.has_logged_change)
     prompt_before_change = _question(agentlog_query.provenance.logged.prompt_before_change)
@@ -172,6 +177,7 @@ class History:
 
     # What do the figures say?
     report = _question(agentlog_query.reports.catalog.run_report)
+    counted = _question(agentlog_query.reports.listings.list_counted)
     report_sql = _question(agentlog_query.reports.catalog.report_sql)
     calls = _question(agentlog_query.reports.listings.list_calls)
     stats = _question(agentlog_query.sqlite.storage.storage_stats)
@@ -185,5 +191,6 @@ class History:
     label_runs = _question(agentlog_query.reports.listings.label_runs)
 
     # For a program that keeps running.
+    last_erasure = _question(agentlog_query.sqlite.watching.last_erasure)
     revision = _question(agentlog_query.sqlite.watching.current_revision)
     cancellable = _question(agentlog_query.sqlite.watching.cancellable)

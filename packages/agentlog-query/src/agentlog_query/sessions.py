@@ -19,6 +19,15 @@ from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause, s
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8
+# Of the sessions that share an opening, the one that counts it has the earliest first message.
+_ORIGINS = """
+    SELECT origin_id FROM copied_history JOIN session ON id = origin_id WHERE session_id = ?1
+    UNION SELECT id FROM (
+        SELECT other.id FROM session own JOIN session other ON other.opening = own.opening
+            JOIN message m ON m.session_id = other.id AND m.seq = 0
+        WHERE own.id = ?1 ORDER BY m.created_at, other.id != ?1 LIMIT 1
+    ) WHERE id != ?1
+"""
 
 
 class SessionInfo(NamedTuple):
@@ -112,6 +121,11 @@ def session_setup(warehouse: Warehouse, session_id: str) -> SessionSetup:
     return SessionSetup(models, branches, servers)
 
 
+def copied_from(warehouse: Warehouse, session_id: str) -> list[str]:
+    """Return the logged sessions whose history a fork copied, and which alone show it."""
+    return [origin for (origin,) in warehouse.db.execute(_ORIGINS, (session_id,))]
+
+
 def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:
     return SessionLabels._make(warehouse.db.execute(_SESSION_LABELS, (session_id,)).fetchone())
 
@@ -145,11 +159,18 @@ def list_sessions(
     return ids.map(lambda session_id: describe_session(warehouse, session_id))
 
 
-def session_spans(warehouse: Warehouse, selection: Selection) -> list[tuple[int, int]]:
+def session_spans(warehouse: Warehouse, selection: Selection) -> dict[str, tuple[int, int]]:
     """Return when each selected session started and ended."""
     ids = select_values(session_ids(warehouse, selection).rows)
-    query = ids.inside("SELECT started_at, ended_at FROM session WHERE id IN ({})")
-    return warehouse.db.execute(*query).fetchall()
+    query = ids.inside("SELECT id, started_at, ended_at FROM session WHERE id IN ({})")
+    return {session: (start, end) for session, start, end in warehouse.db.execute(*query)}
+
+
+def message_times(warehouse: Warehouse, session_id: str) -> list[int]:
+    """Return when a session and its subagents were active."""
+    query = """SELECT created_at FROM session o JOIN message m ON m.session_id = o.id
+        WHERE o.id = ?1 OR o.root_session_id = ?1"""
+    return [at for (at,) in warehouse.db.execute(query, (session_id,))]
 
 
 def top_session(warehouse: Warehouse, session_id: str) -> str:

@@ -11,7 +11,7 @@ from agentlog_cli.output import one_line, paint
 from agentlog_cli.render.figures import figure_text, shown_columns
 from agentlog_query.history import History
 from agentlog_query.reports.catalog import all_reports, find_reports, report_names
-from agentlog_query.reports.report import Report
+from agentlog_query.reports.report import LEADING, Report
 from agentlog_query.selection import Selection
 from agentlog_query.usage.lower_bounds import footnote
 
@@ -47,7 +47,10 @@ def command(
     """
     if name is None:
         listed = (_json_row(r, {"topic": r.topic, "about": r.about}) for r in all_reports())
-        table = [(report.topic, report.name, _about(report)) for report in all_reports()]
+        table = [
+            *(("start here", each, _about(find_reports(each)[0])) for each in LEADING),
+            *((r.topic, r.name, _about(r)) for r in all_reports() if r.name not in LEADING),
+        ]
         output.print_rows(listed, as_json, output.table_lines(("topic", "report", "about"), table))
         return
     reports, has_rows = find_reports(name), False
@@ -63,7 +66,7 @@ def command(
         page = history.report(report, selection, limit)
         has_rows = has_rows or bool(page.rows)
         rows = (_json_row(report, row) for row in page.rows)
-        output.print_rows(rows, as_json, _lines(report, page.rows))
+        output.print_rows(rows, as_json, _lines(history, report, page.rows))
         if page.has_more:
             output.note(f"{report.name}: only the first {limit} are shown; --limit 0 shows all.")
     if selection.query and not (has_rows or as_sql):
@@ -78,13 +81,14 @@ def _json_row(report: Report, row: dict[str, Any]) -> dict[str, Any]:
     return {"report": report.name, **row, "model_labelled": report.is_model_labelled}
 
 
-def _lines(report: Report, rows: list[dict[str, Any]]) -> Iterator[str]:
+def _lines(history: History, report: Report, rows: list[dict[str, Any]]) -> Iterator[str]:
     yield f"{paint(report.name, 'yellow', bold=True)}: {_about(report)}"
     if not rows:
-        hint = " `agentlog labels run` labels sessions." if report.is_model_labelled else ""
+        lacks_labels = report.is_model_labelled and not history.has_model_labels()
+        hint = " `agentlog labels run` labels sessions." if lacks_labels else ""
         yield f"Nothing to report.{hint}"
         return
-    columns = shown_columns(rows[0])
+    columns = shown_columns(rows)
     yield from output.table_lines(
         [re.sub("^tokens_|_ms$|_at$", "", column) for column in columns],
         [[_cell(row, column) for column in columns] for row in rows],

@@ -11,6 +11,8 @@ from agentlog_query.usage.lower_bounds import FLAGS, with_bound
 if TYPE_CHECKING:
     from agentlog_query.usage.totals import UsageTotals
 
+_MODEL_LABELLED = "model_labelled_calls"
+
 
 def duration(milliseconds: float) -> str:
     """Return `340ms`, `4.2s`, `3m 05s` or `2h 10m`."""
@@ -65,15 +67,18 @@ def line_ranges(numbers: Sequence[int]) -> str:
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
 
 
-def shown_columns(row: Mapping[str, Any]) -> list[str]:
+def shown_columns(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """Return a report's columns for a table, which has short ids and `+` in place of the rest."""
-    return [column for column in row if column not in ("session", "call", *FLAGS)]
+    hidden = ["session", "call", *FLAGS]
+    if not any(row.get(_MODEL_LABELLED) for row in rows):
+        hidden.append(_MODEL_LABELLED)
+    return [column for column in rows[0] if column not in hidden]
 
 
 def figure_text(row: Mapping[str, Any], column: str) -> str:
     """Return a number in a report's row as text. The column's name tells its unit."""
     value = row[column]
-    if column.endswith("_at"):
+    if column == "at" or column.endswith("_at"):
         return minute(int(value))
     if column.endswith("_ms"):
         return duration(value)

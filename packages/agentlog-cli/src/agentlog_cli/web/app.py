@@ -11,9 +11,10 @@ import threading
 import time
 import webbrowser
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from flask import Blueprint, Flask, g, render_template
+from flask import Blueprint, Flask, g, render_template, request
 from flask.typing import ResponseReturnValue
 from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup, escape
@@ -33,7 +34,7 @@ from agentlog_cli.web.panels import (
     revision,
     routes,
 )
-from agentlog_cli.web.params import address, session_address
+from agentlog_cli.web.params import address, hit_address, session_address
 from agentlog_cli.web.upkeep import Upkeep
 from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
 from agentlog_query.history import History
@@ -99,7 +100,7 @@ def _create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> F
     @app.before_request
     def begin() -> ResponseReturnValue | None:
         g.started = time.monotonic()
-        if (answer := guard.check_request()) is None:
+        if (answer := guard.check_request()) is None and "hidden" not in request.args:
             upkeep.wake()
         return answer
 
@@ -112,7 +113,8 @@ def _create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> F
 
     @app.get("/revision")
     def current_revision() -> ResponseReturnValue:
-        return {"revision": revision(), "problem": upkeep.problem}
+        erasure = current_history().last_erasure()
+        return {"revision": revision(), "erasure": erasure, "problem": upkeep.problem}
 
     for kind in (HTTPException, AgentlogError, sqlite3.DatabaseError, QueryCancelledError):
         app.register_error_handler(kind, _error_page)
@@ -128,18 +130,27 @@ def _prepare_templates(app: Flask, root: str | None) -> None:
     environment.globals.update(
         address=address,
         current_params=current_params,
+        hit_address=hit_address,
+        last_erasure=lambda: current_history().last_erasure(),
         panel=panel_for_page,
         projects=lambda: [] if root else current_history().recent_projects(_MAX_PROJECTS),
         revision=revision,
         root=root,
         scope_name=scope_name,
         session_address=session_address,
+        time_zone=_time_zone,
     )
     # Compiled now, so that no page is slow the first time.
     for name in environment.list_templates():
         environment.get_template(name)
     for language in ("bash", "json", "python", "typescript"):
         highlight("", language)
+
+
+def _time_zone() -> str:
+    now = datetime.now().astimezone()
+    offset = now.isoformat()[-6:]
+    return "UTC" if now.tzname() == "UTC" else f"{now.tzname()} (now UTC{offset})"
 
 
 def _sentence(message: str) -> Markup:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from agentlog_query.errors import QueryError
@@ -27,6 +30,10 @@ class PageParams:
     def __init__(self, root: str | None, arguments: Mapping[str, str]) -> None:
         self.root = root
         self.arguments = {k: v for k, v in arguments.items() if v and k not in _CREDENTIALS}
+        # A project that is typed takes the place of the one that was picked.
+        self.names_project = bool(re.search(r"(?i)(?:^|\s)project:\S", self["q"]))
+        if self.names_project:
+            self.arguments.pop("project", None)
         if self["range"] in NAMED_RANGES:
             self.range = self["range"]
             self.since, self.until = named_range(self.range)
@@ -67,8 +74,9 @@ class PageParams:
 
     @property
     def _query(self) -> str:
-        project = self["project"] and f"project:{syntax.quote(self['project'])}"
-        return f"{project} {self['q']}".strip()
+        if not self["project"]:
+            return self["q"]
+        return f"project:{syntax.quote(syntax.exactly(self['project']))} {self['q']}".strip()
 
     @property
     def cache_key(self) -> tuple[object, ...]:
@@ -79,17 +87,18 @@ class PageParams:
         return tuple(sorted(self.arguments.items())), self.selection, moments, date.today()
 
     @property
-    def as_filter(self) -> str:
-        """The same selection for the command line."""
+    def for_terminal(self) -> str:
+        """The arguments that give a command the same selection, quoted for a shell."""
         bounds = {"since": self.since, "until": self.until}
-        terms = (f"{name}:{syntax.quote(typed)}" for name, typed in bounds.items() if typed)
-        return " ".join((*terms, self._query)).strip()
+        dates = [syntax.Term(name, (typed,)) for name, typed in bounds.items() if typed]
+        terms = map(syntax.written, (*dates, *syntax.parse_filter(self._query)))
+        return shlex.join([*terms, *([] if self.root else ["--global"])])
 
     def link(self, path: str, **more: object) -> str:
         """Return the address of another page, for the same range and filter."""
         return address(path, **{**{name: self[name] for name in _SCOPE}, **more})
 
-    def link_keeping_all(self, path: str, **changes: object) -> str:
+    def link_keeping_all(self, path: str, /, **changes: object) -> str:
         """Return an address with all of these parameters, except for the changes."""
         return address(path, **self.replace(**changes).arguments)
 
@@ -102,10 +111,21 @@ class PageParams:
         query = syntax.replace_field(self["q"], field, values)
         return self.replace(q=query, project=None if field == "project" else self["project"])
 
+    def only(self, field: str, value: str | None) -> PageParams:
+        """Narrow to one value that is logged, or with None to what has no value."""
+        return self.narrowed_to(field, syntax.exactly(value))
+
 
 def address(path: str, /, **arguments: object) -> str:
     given = {name: value for name, value in arguments.items() if value not in (None, "")}
     return f"{path}?{urlencode(given, safe=':/,')}" if given else path
+
+
+def hit_address(hit: Any, query: str | None = None) -> str:
+    """Return the address of a match, with the words to mark. `query` is searched for there."""
+    words = " ".join(dict.fromkeys(hit.snippet[start:end] for start, end in hit.highlights))
+    part = hit.kind if hit.kind in ("reasoning", "tool_call", "compaction") else None
+    return session_address(hit.session, hit.message, part=part, mark=words, q=query)
 
 
 def session_address(session_id: str, record: str | None = None, **arguments: object) -> str:

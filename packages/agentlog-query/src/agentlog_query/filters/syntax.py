@@ -37,6 +37,7 @@ CHOICES = {
     "goal": GOALS,
     "outcome": OUTCOMES,
 }
+EXACT = "="
 MAX_FILTER_CHARS = 2000
 MAX_TERMS = 100
 
@@ -91,6 +92,18 @@ def quote(value: str) -> str:
     return (
         value if re.fullmatch(r'[^\s,"“”]+', value) else '"{}"'.format(re.sub('["“”]', " ", value))
     )
+
+
+def exactly(value: str | None) -> str:
+    """Return the filter's value for this very text and no other, or with None for its absence."""
+    return EXACT + re.sub(r'[%"“”]|\s$', lambda match: f"%{ord(match[0]):04X}", value or "")
+
+
+def exact_text(typed: str) -> str | None:
+    """Undo `exactly`. Return None for a value that is not exact."""
+    if not typed.startswith(EXACT):
+        return None
+    return re.sub("%([0-3][0-9A-F]{3})", lambda match: chr(int(match[1], 16)), typed[1:])
 
 
 def replace_field(query: str, field: str, values: tuple[str, ...]) -> str:

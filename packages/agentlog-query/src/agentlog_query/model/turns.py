@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from agentlog_query.model.rows import CallRow, MessageRow, TurnRow
 
 # No model is silent this long: the laptop slept, or the client waited for its user.
-_LONGEST_SILENCE_MS = 10 * 60 * 1000
+LONGEST_SILENCE_MS = 10 * 60 * 1000
 
 # A prompt and the messages that follow it, each with its calls.
 Turn = list[tuple[MessageRow, list[CallRow]]]
@@ -45,7 +45,7 @@ def measure_turn(turn: Turn, seq: int, previous_end: int) -> TurnRow:
         actor, created, completed = message.actor, message.created_at, message.completed_at
         if actor == "assistant":
             sent = ready[max(bisect_right(ready, created) - 1, 0)]
-            replies.append((sent if created - sent < _LONGEST_SILENCE_MS else created, completed))
+            replies.append((sent if created - sent < LONGEST_SILENCE_MS else created, completed))
         if completed > end and actor in ("assistant", "tool"):
             end = completed
         # No request waits for a title. A tool's result is ready when its call ends, below.
@@ -58,13 +58,13 @@ def measure_turn(turn: Turn, seq: int, previous_end: int) -> TurnRow:
                 end = ended if ended > end else end
             spans = questions if call.family == "question" else tools
             spans.append((call.started_at, ended or call.started_at))
-    tool_ms = _covered_ms(tools, start)
+    tool_ms = covered_ms(tools, start)
     # Time counts as waiting for the human only while no tool runs.
     waits = tools + questions
-    blocked_ms = _covered_ms(waits, start) if questions else tool_ms
-    silences = _silences(turn, waits) if end - start >= _LONGEST_SILENCE_MS else []
-    without_model = _covered_ms(waits + silences, start) if silences else blocked_ms
-    model_ms = _covered_ms(replies + waits + silences, start) - without_model
+    blocked_ms = covered_ms(waits, start) if questions else tool_ms
+    silences = _silences(turn, waits) if end - start >= LONGEST_SILENCE_MS else []
+    without_model = covered_ms(waits + silences, start) if silences else blocked_ms
+    model_ms = covered_ms(replies + waits + silences, start) - without_model
     idle_ms = end - start - model_ms - tool_ms
     identity = first.session_id, first.id, seq, first.actor == "user"
     times = start, end, model_ms, tool_ms, idle_ms, blocked_ms - tool_ms
@@ -75,10 +75,10 @@ def _silences(turn: Turn, calls: list[Span]) -> list[Span]:
     """Return the long stretches in which no message or call began or ended."""
     spans = calls + [(message.created_at, message.completed_at) for message, _ in turn]
     moments = sorted(moment for span in spans for moment in span)
-    return [(a, b) for a, b in zip(moments, moments[1:]) if b - a >= _LONGEST_SILENCE_MS]
+    return [(a, b) for a, b in zip(moments, moments[1:]) if b - a >= LONGEST_SILENCE_MS]
 
 
-def _covered_ms(spans: list[Span], start: int) -> int:
+def covered_ms(spans: list[Span], start: int) -> int:
     """Return how much time after `start` any of the spans covers."""
     total, reached = 0, start
     for opened, closed in sorted(spans):

@@ -14,6 +14,7 @@ from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.paths import Location, locate, text_or_none
 from agentlog_query.sqlite.sql_parts import Sql, in_repository
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home.checkouts import Checkout
 
 _LOGGED_RENAMES = f"""
     SELECT moved_from, path, at FROM file_change WHERE moved_from NOTNULL
@@ -60,13 +61,33 @@ def changes_in_checkout(warehouse: Warehouse, location: Location) -> Iterator[in
     inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
     paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
     if not exists:
-        logged = map(Rename._make, warehouse.db.execute(_LOGGED_RENAMES, (checkout.root,)))
         # A name that is gone stands for the file that it became.
-        for old, new, _ in sorted([*renames[::-1], *logged], key=lambda r: r.at):
+        for old, new, _ in _all_renames(finder, renames):
             if old in paths or old == pattern or old.startswith(pattern + "/"):
                 paths.add(new)
     names, changes = finder.through_renames(paths, renames, with_diffs=False)
     return (change.row for change in changes if change.at <= names[change.name])
+
+
+def current_names(warehouse: Warehouse, checkout: Checkout) -> dict[str, str]:
+    """Return what each name that is gone has become, if that file is there."""
+    became: dict[str, str] = {}
+    finder = ChangeFinder(warehouse, checkout)
+    for old, new, _ in reversed(_all_renames(finder, finder.renames())):
+        became.setdefault(old, became.get(new, new))
+
+    def is_there(path: str) -> bool:
+        # A log can name any path, and merely looking at a Windows share signs in to it.
+        is_relative = not (os.path.isabs(path) or os.path.splitdrive(path)[0])
+        return is_relative and os.path.exists(os.path.join(checkout.top, path))
+
+    return {old: new for old, new in became.items() if is_there(new) and not is_there(old)}
+
+
+def _all_renames(finder: ChangeFinder, in_git: list[Rename]) -> list[Rename]:
+    """Return git's renames and those that were logged, oldest first."""
+    rows = finder.warehouse.db.execute(_LOGGED_RENAMES, (finder.checkout.root,))
+    return sorted([*in_git[::-1], *map(Rename._make, rows)], key=lambda rename: rename.at)
 
 
 def _anywhere(warehouse: Warehouse, location: Location, relative: str | None) -> Iterator[int]:

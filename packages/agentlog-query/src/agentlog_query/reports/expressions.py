@@ -19,6 +19,14 @@ def rank_columns(column: str, group: str) -> str:
     )
 
 
+def model_labelled(name: str) -> str:
+    """Return SQL that counts the calls `c` whose label is a model's. With none it is NULL."""
+    by_rules = (
+        f"SELECT 1 FROM label WHERE record_id = c.id AND name = '{name}' AND labeller = 'rules'"
+    )
+    return f"sum(nullif({name} NOTNULL AND NOT EXISTS ({by_rules}), 0))"
+
+
 def token_sum(*kinds: str) -> str:
     """Return SQL that adds a message's token columns, any of which may be NULL."""
     return " + ".join(f"coalesce(tokens_{kind}, 0)" for kind in kinds)
@@ -35,11 +43,13 @@ COST = """round(sum(cost), 6) AS estimated_cost, sum(cost ISNULL) AS unpriced_re
 CHARS_PER_TOKEN = 4
 
 FAILURE_CAUSE = "coalesce(cause, failure, 'unknown')"
+PURPOSE = "coalesce(purpose, 'unknown')"
+RUN_MS = "ended_at - started_at - waited_ms"
 # The time of a refused call is how long the user took to refuse it.
 TIMED = "ended_at >= started_at AND coalesce(cause, '') != 'rejected'"
 # A slow call takes over 30 s, and over ten times the median of 20 or more similar ones.
 SLOW_CALLS = f"""timed AS (
-            SELECT id, name, coalesce(purpose, '') AS kind, ended_at - started_at AS duration_ms
+            SELECT id, name, coalesce(purpose, '') AS kind, {RUN_MS} AS duration_ms
             FROM labelled_call
             WHERE {TIMED} AND family NOT IN ('wait', 'question', 'subagent', 'dispatch')
                 AND id NOT IN (SELECT tool_call_id FROM launch)

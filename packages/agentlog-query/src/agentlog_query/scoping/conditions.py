@@ -6,17 +6,34 @@ import os
 from collections.abc import Callable, Collection, Iterable
 
 from agentlog_query.filters.dates import parse_span
-from agentlog_query.filters.syntax import DATE_FIELDS, Term, choice
+from agentlog_query.filters.syntax import DATE_FIELDS, Term, choice, exact_text
 from agentlog_query.model.words import has_words, match_expression
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.shared_queries import REACTIONS, retry_loops
-from agentlog_query.sqlite.sql_parts import Sql, all_of, any_of, repository_condition, select_values
+from agentlog_query.sqlite.sql_parts import (
+    ALWAYS,
+    Sql,
+    all_of,
+    any_of,
+    repository_condition,
+    select_values,
+)
 from agentlog_query.warehouse import Warehouse
 
 # A chain is a session and all its subagents, and matches if any one of them does.
 # `{}` selects the ids of the sessions that match.
 _IN_CHAIN = "s.root_session_id IN (SELECT root_session_id FROM session WHERE id IN ({}))"
 _HAS_PARENT = "EXISTS (SELECT 1 FROM turn WHERE session_id = s.id AND parent_turn_id NOTNULL)"
+_HAS_MESSAGE = """EXISTS (SELECT 1 FROM session o JOIN message m ON m.session_id = o.id
+    WHERE (o.id = s.id OR o.root_session_id = s.id) AND {})"""
+# What `field:=value` compares.
+_EXACT_COLUMNS: dict[str | None, str] = {
+    "harness": "s.harness",
+    "project": "s.project",
+    "user": "coalesce(s.user, s.user_name)",
+    "model": "m.model",
+    "branch": "m.git_branch",
+}
 _BY = {
     "agent": f"s.origin = 'subagent' OR {_HAS_PARENT}",
     "script": f"s.origin = 'scripted' AND NOT {_HAS_PARENT}",
@@ -65,7 +82,13 @@ def request_condition(selection: Selection) -> Sql:
 
 def active_condition(selection: Selection) -> Sql:
     """Return the condition that `session s` was active within the selection's dates."""
-    return time_condition(selection, "s.started_at", "s.ended_at")
+    overlaps = time_condition(selection, "s.started_at", "s.ended_at")
+    if overlaps == ALWAYS:
+        return ALWAYS
+    # A session that is resumed after weeks was not active in between.
+    ends = (time_condition(selection, column) for column in ("s.started_at", "s.ended_at"))
+    has_message = time_condition(selection, "m.created_at").inside(_HAS_MESSAGE)
+    return all_of([overlaps, any_of([*ends, has_message])])
 
 
 def time_condition(selection: Selection, start: str, end: str | None = None) -> Sql:
@@ -90,9 +113,9 @@ def session_term(warehouse: Warehouse, term: Term, selection: Selection) -> Sql:
         joined = "SELECT o.id FROM file_change c JOIN session o ON o.id = c.session_id WHERE {}"
         conditions = [changed.inside(joined).inside(_IN_CHAIN)]
     elif term.field == "project":
-        conditions = [_project(value, selection.cwd) for value in term.values]
+        conditions = _each(term, lambda value: _project(value, selection.cwd))
     elif term.field == "user":
-        conditions = [_user(warehouse, value, selection.cwd) for value in term.values]
+        conditions = _each(term, lambda value: _user(warehouse, value, selection.cwd))
     elif term.field == "by":
         conditions = [_started_by(warehouse, value, selection.cwd) for value in term.values]
     elif term.field in REQUEST_FIELDS:
@@ -101,13 +124,23 @@ def session_term(warehouse: Warehouse, term: Term, selection: Selection) -> Sql:
             requests.inside("SELECT session_id FROM message m WHERE {}").inside(_IN_CHAIN)
         ]
     else:
-        conditions = list(map(_SESSION_FIELDS[term.field], term.values))
+        conditions = _each(term, _SESSION_FIELDS[term.field])
     return _term_condition(term, conditions)
+
+
+def _each(term: Term, loosely: Callable[[str], Sql]) -> list[Sql]:
+    """Return a condition for each of a term's values."""
+    column = _EXACT_COLUMNS.get(term.field)
+    texts = ((typed, exact_text(typed) if column else None) for typed in term.values)
+    return [
+        loosely(typed) if text is None else Sql(f"ifnull({column}, '') = ?", (text,))
+        for typed, text in texts
+    ]
 
 
 def _request_term(term: Term) -> Sql:
     """Return the condition on `message m` for a `model:` or `branch:` term."""
-    return _term_condition(term, map(REQUEST_FIELDS[term.field], term.values))
+    return _term_condition(term, _each(term, REQUEST_FIELDS[term.field]))
 
 
 def _time_term(term: Term, test: str) -> Sql:

@@ -10,7 +10,7 @@ the subquery's order, and does no work for a name that is defined but not read.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentlog_query.scoping.conditions import (
     REQUEST_FIELDS,
@@ -41,6 +41,12 @@ _RELATIONS = {
 _SUBQUERY = "SELECT * FROM (\n{}\n)"
 
 
+class Listing(NamedTuple):
+    rows: list[dict[str, Any]]
+    has_more: bool
+    total: int
+
+
 def scoped_rows(
     warehouse: Warehouse, selection: Selection, query: Sql, limit: int, offset: int = 0
 ) -> Rows:
@@ -50,6 +56,17 @@ def scoped_rows(
     cursor = warehouse.db.execute(*statement)
     columns = [column[0] for column in cursor.description]
     return Page([dict(zip(columns, row)) for row in cursor], limit)
+
+
+def scoped_listing(
+    warehouse: Warehouse, selection: Selection, query: Sql, limit: int, offset: int
+) -> Listing:
+    """Return one page of a query's rows, newest first by their `at`, and count them all."""
+    page = scoped_rows(warehouse, selection, query.inside("{} ORDER BY at DESC, 1"), limit, offset)
+    if not page.has_more and (page.rows or not offset):
+        return Listing(page.rows, False, offset + len(page.rows))
+    counted = scoped_rows(warehouse, selection, query.inside("SELECT count(*) AS n FROM ({})"), 0)
+    return Listing(page.rows, page.has_more, counted.rows[0]["n"])
 
 
 def scoped_for_display(warehouse: Warehouse, selection: Selection, query: str) -> str:

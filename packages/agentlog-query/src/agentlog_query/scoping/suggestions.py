@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from agentlog_query.filters.spelling import near_spellings
-from agentlog_query.filters.syntax import quote
+from agentlog_query.filters.syntax import EXACT, quote
 from agentlog_query.selection import Selection
 from agentlog_query.warehouse import Warehouse
 
@@ -34,7 +34,9 @@ def suggest_filter(warehouse: Warehouse, selection: Selection) -> list[str]:
             elif field == "user":
                 known |= {word for name in known for word in name.split()}
             lowered = {value.lower() for value in known}
-            for value in (value for value in values if value.lower() not in lowered):
+            for value in (
+                value for value in values if value.lower() not in lowered and value[0] != EXACT
+            ):
                 suggestions += (
                     f"{field}:{quote(v)}" for v in near_spellings(value, sorted(known), 2)
                 )

@@ -135,6 +135,7 @@ TABLES = {
         logged_cause="why it failed, as decided at capture; see the label `cause`",
         result_chars="the length of its output, logged or not",
         result_is_excerpt="1 if only an excerpt of its error was logged",
+        waited_ms="the part of its time in which nothing ran, as while it waited for approval",
         reported_sessions="JSON array of the session ids in its output",
     ),
     "file_change": _FILE_CHANGE,
@@ -165,7 +166,7 @@ TABLES = {
         model_ms="waiting for the model, while no tool ran",
         tool_ms="while any tool ran",
         idle_ms="the rest of its wall time",
-        human_wait_ms="the part of idle_ms spent waiting for the human to answer",
+        human_wait_ms="the part of idle_ms spent waiting for the human to answer or approve",
         parent_turn_id="the message_id of the turn it nests in",
     ),
     "launch": Description(

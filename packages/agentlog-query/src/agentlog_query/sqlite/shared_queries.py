@@ -37,7 +37,7 @@ def label_value(record_id: str, name: str) -> str:
 def retry_loops(source: str) -> str:
     """Return a SELECT of the inputs that a session sent three times or more, failing twice."""
     # Few sessions have the same input fail twice, so the inner query rules most of them out.
-    return f"""SELECT session_id, name, file, min(started_at) AS started_at,
+    return f"""SELECT session_id, id AS call, name, file, min(started_at) AS started_at,
                 count(*) AS tries, sum(status = 'error') AS failed,
                 {SAME_INPUT} AS same_input
             FROM {source} WHERE same_input NOTNULL AND session_id IN (

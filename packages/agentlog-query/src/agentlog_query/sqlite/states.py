@@ -31,6 +31,8 @@ UNERASED = "unerased"
 OLD_ARCHIVES = "old archives"
 # The next step in clearing deleted rows from the disk: see `purge_deleted_bytes`.
 PURGE = "purge"
+# Differs after each time that text was erased, so that an open page can drop it too.
+LAST_ERASURE = "last erasure"
 # As JSON: the names of the logs with new damage, which `sync` restores from the transcripts.
 DAMAGED_LOGS = "damaged logs"
 # As JSON: the folders of the sources that are indexed, by which one that is deleted is noticed.

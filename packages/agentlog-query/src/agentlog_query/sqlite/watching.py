@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agentlog_query.errors import QueryCancelledError
+from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 
 # About a millisecond of SQLite's work.
@@ -31,6 +32,11 @@ def current_revision(warehouse: Database) -> Hashable:
         if path not in _watchers:
             _watchers[path] = file, sqlite3.connect(path, check_same_thread=False)
         return file, _watchers[path][1].execute("PRAGMA data_version").fetchall()[0][0]
+
+
+def last_erasure(warehouse: Database) -> str:
+    """Return a value that changes whenever something is forgotten, pruned or redacted."""
+    return warehouse.state(states.LAST_ERASURE) or ""
 
 
 @contextmanager

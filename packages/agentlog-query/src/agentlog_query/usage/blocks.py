@@ -16,8 +16,9 @@ from agentlog_query.warehouse import Warehouse
 _HOUR_MS = 3_600_000
 BLOCK_MS = 5 * _HOUR_MS
 _ACCOUNTS = f"""
-    SELECT id, harness, CASE WHEN {{}} THEN NULL ELSE ifnull({PERSON.format("s")}, '(none)') END
-    FROM session s
+    SELECT own.id, s.harness,
+        CASE WHEN {{}} THEN NULL ELSE ifnull({PERSON.format("s")}, '(none)') END
+    FROM session own JOIN session s ON s.id = own.root_session_id
 """
 _HOURS = (
     f"SELECT DISTINCT created_at / {_HOUR_MS} * {_HOUR_MS}, session_id FROM usage_slot ORDER BY 1"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Iterator
 
 from jinja2 import Environment, PackageLoader
@@ -21,6 +22,7 @@ from agentlog_cli.render.html.code import diff_lines, highlight
 from agentlog_cli.render.html.prose import prose
 from agentlog_cli.render.text import describe_outcome
 from agentlog_query.conversation import ConversationEntry
+from agentlog_query.sessions import SessionInfo
 
 LOADER = PackageLoader("agentlog_cli.render.html")
 
@@ -32,7 +34,6 @@ def prepare(environment: Environment) -> Environment:
     environment.filters.update(
         arguments=_arguments,
         characters=_characters,
-        clock=clock,
         cost=cost_text,
         counted=count,
         diff_lines=diff_lines,
@@ -47,6 +48,7 @@ def prepare(environment: Environment) -> Environment:
         prose=prose,
         rounded=rounded,
         shown_columns=shown_columns,
+        time_in=_time_in,
         tokens=tokens_text,
     )
     return environment
@@ -59,10 +61,18 @@ def _cleaned(value: object) -> object:
     return clean(value) if type(value) is str else value
 
 
-def _arguments(entry: ConversationEntry) -> Iterator[tuple[str, str, str]]:
+def _time_in(at: int, session: SessionInfo) -> str:
+    """Return a time of day, after its date unless that is the day on which the session began."""
+    if minute(at)[:10] == minute(session.started_at)[:10]:
+        return clock(at)
+    return time.strftime("%b %d %H:%M:%S", time.localtime(at // 1000))
+
+
+def _arguments(entry: ConversationEntry, is_whole: bool) -> Iterator[tuple[str, str, str]]:
     """Yield the name, text and language of a call's arguments, unless its diff says the same."""
     call = entry.call
-    if not call or (call.family == "edit" and any(change.diff for change in entry.changes)):
+    has_diff = any(change.diff for change in entry.changes)
+    if not call or (call.family == "edit" and has_diff and not is_whole):
         return
     for name, value in call.input.items():
         if not isinstance(value, str):

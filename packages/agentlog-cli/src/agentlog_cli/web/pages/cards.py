@@ -11,17 +11,18 @@ from markupsafe import Markup
 
 from agentlog_cli.output import count
 from agentlog_cli.render.figures import cost_text, duration, rounded, tokens_text
-from agentlog_cli.web.pages.tables import usage_link
+from agentlog_cli.web.pages.tables import row_link, usage_link
 from agentlog_cli.web.panels import macro, panel
 from agentlog_cli.web.params import PageParams, session_address
 from agentlog_query import dashboard
 from agentlog_query.history import History
+from agentlog_query.reports.catalog import find_reports
 
 ROWS = 6
 
 _NO_REQUESTS = "No requests in this range."
 _NO_TURNS = "No turns in this range."
-_NO_LABELS = "Nothing here is labelled yet. `agentlog labels run` asks a model to label it."
+_NO_LABELS = "Nothing in this range has such a label."
 _OUTCOME_COLOURS = {
     "done": "teal",
     "partly done": "blue",
@@ -77,6 +78,10 @@ _ranking("cost-by-project", _NO_REQUESTS)(partial(_costs, by="project"))
 _ranking("cost-by-session", _NO_REQUESTS)(partial(_costs, by="session"))
 
 
+def _link(params: PageParams, report: str, row: dict[str, Any]) -> str:
+    return row_link(params, find_reports(report)[0], row) or ""
+
+
 def _time_parts(row: dict[str, Any]) -> dict[str, float]:
     return {"blue": row["model_ms"], "amber": row["tool_ms"]}
 
@@ -84,7 +89,7 @@ def _time_parts(row: dict[str, Any]) -> dict[str, float]:
 @_ranking("time-by-agent", _NO_TURNS)
 def _time_by_agent(history: History, params: PageParams) -> Iterator[Bar]:
     for row in dashboard.report_rows(history, "turn-time", params.selection):
-        link = params.narrowed_to("harness", row["agent"]).link("/reports/longest-turns")
+        link = _link(params, "turn-time", row)
         parts = {**_time_parts(row), "grey": row["idle_ms"]}
         note = f"{count(row['turns'], 'turn')}, {duration(row['wall_ms'] / row['turns'])} each"
         yield Bar(row["agent"], link, duration(row["wall_ms"]), parts, note)
@@ -126,7 +131,7 @@ def _causes(history: History, params: PageParams) -> Iterator[Bar]:
 @_ranking("retry-loops", "No agent was stuck repeating a failing call.")
 def _retry_loops(history: History, params: PageParams) -> Iterator[Bar]:
     for row in dashboard.report_rows(history, "repeats", params.selection, ROWS):
-        link = params.link("/calls", only="loop", tool=row["tool"], session=row["session"])
+        link = _link(params, "repeats", row)
         parts = {"red": row["failed"], "grey": row["tries"] - row["failed"]}
         yield Bar(row["subject"], link, f"{row['failed']} of {row['tries']}", parts, row["tool"])
 
@@ -142,7 +147,7 @@ def _slow_calls(history: History, params: PageParams) -> Iterator[Bar]:
 @_ranking("tool-time", "No timed calls in this range.")
 def _tool_time(history: History, params: PageParams) -> Iterator[Bar]:
     for row in dashboard.report_rows(history, "tools", params.selection, ROWS):
-        link, total = params.link("/calls", tool=row["tool"]), row["total_ms"]
+        link, total = _link(params, "tools", row), row["total_ms"]
         usual = f"median {duration(row['median_ms'])}"
         yield Bar(row["tool"], link, duration(total), {"amber": total}, usual)
 

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import os
-from itertools import groupby
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, groupby
+from pathlib import Path
 from typing import Any
 
 from flask import redirect, render_template
@@ -20,7 +24,8 @@ from agentlog_query.provenance.paths import Location
 from agentlog_query.provenance.reasons import Explanation
 from agentlog_query.provenance.why import Target
 from agentlog_query.selection import Page
-from agentlog_writer.home.checkouts import find_checkout
+from agentlog_writer.home.checkouts import Checkout, find_checkout
+from agentlog_writer.home.files import file_stamp
 from agentlog_writer.home.git import try_git
 from agentlog_writer.home.repositories import all_repositories
 from agentlog_writer.privacy.secret_files.names import is_secret_file
@@ -35,20 +40,28 @@ class NotReadableError(NotFoundError):
     """Raised for a file that the page does not open. Its logged changes can still be shown."""
 
 
+class FileChangedError(NotFoundError):
+    """Raised for a line of a file that has changed since the page showed it."""
+
+
 @routes.get("/file")
-def file_page() -> str:
-    params, refusal, size = current_params(), None, 0
+def file_page() -> ResponseReturnValue:
+    params, refusal, size, worktree = current_params(), None, 0, None
     params = params.replace(repository=params["repository"] or params.root)
     try:
         location = _readable_location(current_history(), params["repository"], params["path"])
-        size = os.path.getsize(location.absolute) if os.path.isfile(location.absolute) else 0
+        if os.path.isfile(location.absolute):
+            size, (root, top, _) = os.path.getsize(location.absolute), location.checkout
+            worktree = top if top != root else None
+        elif renamed := current_history().current_names(location.checkout).get(location.path):
+            return redirect(params.link_keeping_all("/file", path=renamed, was=location.path))
     except NotReadableError as error:
         refusal = str(error)
     view = "history" if refusal or params["view"] == "history" else "blame"
     is_slow = size > _MAX_BYTES_AT_ONCE
     name = current_history().project_named(params["repository"]).name
     facts = {"view": view, "refusal": refusal, "is_slow": is_slow, "project_name": name}
-    return render_template("file.html", params=params, **facts)
+    return render_template("file.html", params=params, worktree=worktree, **facts)
 
 
 @routes.get("/file/prompt")
@@ -79,6 +92,7 @@ def _history(history: History, params: PageParams) -> Markup:
 @panel("blame", is_cached=False)
 def _blame(history: History, params: PageParams) -> Markup:
     location = _readable_location(history, params["repository"], params["path"])
+    seen = _stamp(location)
     try:
         lines = history.blame(location)
     except NotFoundError as error:
@@ -91,6 +105,7 @@ def _blame(history: History, params: PageParams) -> Markup:
         "blame",
         params,
         runs=[list(run) for _, run in runs],
+        seen=seen,
         total=len(lines),
         traced=sum(1 for line in lines if line.session),
         has_more=len(lines) > params.page * _LINES_PER_PAGE,
@@ -100,7 +115,10 @@ def _blame(history: History, params: PageParams) -> Markup:
 
 @panel("line", is_cached=False)
 def _line(history: History, params: PageParams) -> Markup:
-    changes = _changes_behind_line(history, params)
+    try:
+        changes = _changes_behind_line(history, params)
+    except FileChangedError as error:
+        return macro("file_panels.html", "file_changed", str(error))
     people = history.people(params["repository"], (change.session for change in changes))
     return macro("file_panels.html", "reasons", changes, people)
 
@@ -108,7 +126,13 @@ def _line(history: History, params: PageParams) -> Markup:
 def _changes_behind_line(history: History, params: PageParams) -> list[Explanation]:
     location = _readable_location(history, params["repository"], params["path"])
     line = params.number("line")
+    if params["seen"] not in ("", _stamp(location)):
+        raise FileChangedError("this file has changed since it was shown; choose the line again")
     return history.why(Target(location, range(line, line + 1))).rows
+
+
+def _stamp(location: Location) -> str:
+    return file_stamp(Path(location.absolute)) or ""
 
 
 def _readable_location(history: History, project: str, path: str) -> Location:
@@ -120,11 +144,28 @@ def _readable_location(history: History, project: str, path: str) -> Location:
     roots = history.checkouts_of(project) or [project]
     known = (each.root for each in all_repositories(history.home) if each.root in roots)
     found = (find_checkout(history.home, folder) for folder in (os.getcwd(), *known))
-    if not (checkout := next((each for each in found if each and each.root in roots), None)):
+    if not (checkouts := [each for each in found if each and each.root in roots]):
         raise NotReadableError(
             "the page opens files only in repositories that it knows; run `agentlog init` or"
             " `agentlog serve` in this one"
         )
+    first = _location_in(history, checkouts[0], path)
+    if not os.path.exists(first.absolute):
+        for other in chain(checkouts[1:], _worktrees(history, checkouts[0])):
+            with suppress(NotReadableError):
+                if os.path.isfile((location := _location_in(history, other, path)).absolute):
+                    return location
+    return first
+
+
+def _worktrees(history: History, checkout: Checkout) -> Iterator[Checkout]:
+    listed = os.fsdecode(try_git(checkout.top, "worktree", "list", "--porcelain") or b"")
+    for folder in re.findall("(?m)^worktree (.*)", listed):
+        if (found := find_checkout(history.home, folder)) and found.root == checkout.root:
+            yield found
+
+
+def _location_in(history: History, checkout: Checkout, path: str) -> Location:
     # Checked before the disk is touched: merely looking at a Windows share signs in to it.
     is_relative = not (os.path.isabs(path) or os.path.splitdrive(path)[0] or "\0" in path)
     real = os.path.realpath(os.path.join(checkout.top, path)) if is_relative else ""

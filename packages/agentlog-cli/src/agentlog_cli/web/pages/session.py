@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 from flask import Response, redirect, render_template
 from flask.typing import ResponseReturnValue
@@ -14,7 +15,8 @@ from agentlog_cli.render.html.document import document
 from agentlog_cli.web.pages.sessions import search_as_typed
 from agentlog_cli.web.panels import current_history, current_params, macro, panel, routes
 from agentlog_cli.web.params import PAGE_ROWS, PageParams, address, session_address
-from agentlog_query.conversation import ConversationEntry
+from agentlog_format.times import now_ms
+from agentlog_query.conversation import ConversationChunk, ConversationEntry
 from agentlog_query.errors import NotFoundError
 from agentlog_query.history import History
 from agentlog_query.reports.timeline import TimelineTurn
@@ -24,6 +26,7 @@ from agentlog_writer.errors import AgentlogError
 CHUNK_LENGTH = 50
 # A longer outline is rendered after the page is sent, so that the page is not delayed.
 _MAX_TURNS_AT_ONCE = 100
+_LONGEST_RUN_MS = 3_600_000
 
 
 @routes.get("/sessions/<path:typed>")
@@ -42,7 +45,8 @@ def session_page(typed: str) -> ResponseReturnValue:
         params=for_panels,
         query=params["q"],
         head=_heading(history, for_panels),
-        chunk=_chunk(history, session, start - start % CHUNK_LENGTH, focus),
+        chunk=_chunk(history, session, start - start % CHUNK_LENGTH, focus, bool(params["mark"])),
+        is_lost=not focus and bool(params["at"] or params["turn"]),
         has_many_turns=session.prompts > _MAX_TURNS_AT_ONCE,
     )
 
@@ -68,7 +72,8 @@ def _focus(history: History, session_id: str, params: PageParams) -> list[int]:
         record = turns.get(params.number("turn"))
     elif params["behind"]:
         record = history.prompt_before_change(session_id, params.number("behind"), record)
-    return history.find_positions(session_id, record) if record else []
+    # A reply's link is to its words, not to the reasoning before them.
+    return history.find_positions(session_id, record, params["part"] or "text") if record else []
 
 
 @panel("heading", is_cached=False)
@@ -92,17 +97,31 @@ def _heading(history: History, params: PageParams) -> Markup:
     )
 
 
-def _chunk(history: History, session: SessionInfo, start: int, focus: list[int]) -> Markup:
+def _chunk(
+    history: History, session: SessionInfo, start: int, focus: list[int], is_hit: bool = False
+) -> Markup:
+    chunk = history.conversation_chunk(session.session, start, CHUNK_LENGTH)
     return macro(
         "conversation.html",
         "chunk",
         session,
-        history.conversation_chunk(session.session, start, CHUNK_LENGTH),
+        chunk,
+        running=_running_calls(session, chunk),
+        origins=[] if start else list(map(history.session, history.copied_from(session.session))),
+        is_hit=is_hit,
         length=CHUNK_LENGTH,
         focus=focus,
         file_link=partial(_file_link, session),
         entry_name=_entry_name,
     )
+
+
+def _running_calls(session: SessionInfo, chunk: ConversationChunk) -> set[str]:
+    """Return the calls with no result that end a session which was active lately."""
+    if chunk.stop < chunk.total or now_ms() - session.ended_at > _LONGEST_RUN_MS:
+        return set()
+    last = takewhile(lambda pair: pair[1].kind not in ("user", "assistant"), chunk.entries[::-1])
+    return {entry.call.id for _, entry in last if entry.call and entry.call.status == "pending"}
 
 
 def _entry_name(position: int | None, entry: ConversationEntry) -> str:
@@ -133,7 +152,9 @@ def _entry(history: History, params: PageParams) -> Markup:
     chunk = history.conversation_chunk(session.session, params.number("start"), CHUNK_LENGTH)
     for position, entry in chunk.entries:
         if _entry_name(position, entry) == params["name"]:
-            return macro("thread.html", "body", entry, partial(_file_link, session))
+            return macro(
+                "thread.html", "body", entry, partial(_file_link, session), bool(params["hit"])
+            )
     raise NotFoundError("this part of the session is gone")
 
 
@@ -144,7 +165,7 @@ def _matches(history: History, params: PageParams) -> Markup:
         return Markup()
     top = history.top_session(params["session"])
     _, hits = search_as_typed(history, params, PAGE_ROWS, within=top)
-    return macro("session_list.html", "matches", hits)
+    return macro("session_list.html", "matches", hits, params["q"], history.session(top))
 
 
 @panel("outline")

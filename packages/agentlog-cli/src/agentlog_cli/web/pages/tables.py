@@ -10,28 +10,31 @@ from markupsafe import Markup
 
 from agentlog_cli.web.panels import current_params, macro, panel, routes
 from agentlog_cli.web.params import PAGE_ROWS, PageParams, session_address
+from agentlog_query.errors import NotFoundError
 from agentlog_query.filters.dates import parse_span
 from agentlog_query.history import History
 from agentlog_query.reports.catalog import all_reports, find_reports
+from agentlog_query.reports.listings import CALL_KEYS
+from agentlog_query.reports.report import LEADING, Counted, Report
 from agentlog_query.usage.blocks import BLOCK_MS
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.totals import GROUPS
 
-# The field of the filter language that selects by a column or a group.
-_FIELDS = {
-    "agent": "harness",
-    **{name: name for name in ("model", "project", "branch", "user", "goal", "outcome")},
-}
+# The field of the filter language that selects a group of usage.
+_FIELDS = {"agent": "harness", **{name: name for name in ("model", "project", "branch", "user")}}
 _USAGE_TABS = [(group, group.capitalize()) for group in GROUPS]
 _LABEL_RUNS = 10
-_CALLS_OF = {"tool-failures": "failed", "tool-causes": "problem", "recovery": "failed"}
+# Before a report's column in an address, where `project` and others are taken.
+_KEY = "of_"
 
 
 @routes.get("/<any(calls, files, labels, reports, sessions, usage):name>")
 def plain_page(name: str) -> str:
     """These pages need no query of their own: their panels do the work."""
     params = current_params()
-    return render_template(f"{name}.html", params=params, reports=all_reports(), tabs=_USAGE_TABS)
+    leading = [find_reports(each)[0] for each in LEADING]
+    lists = {"reports": all_reports(), "leading": leading, "call_keys": CALL_KEYS}
+    return render_template(f"{name}.html", params=params, tabs=_USAGE_TABS, **lists)
 
 
 @routes.get("/reports/<name>")
@@ -42,15 +45,14 @@ def report_page(name: str) -> str:
 
 def usage_link(params: PageParams, by: str, group: str | None) -> str:
     """Return the address of what is behind one row of usage: its sessions, or the session."""
-    if not group:
-        return params.link("/usage", by=by)
+    if by in _FIELDS or not group:
+        return params.only(_FIELDS[by], group).link("/usage", by="session")
     if by == "session":
         return session_address(group)
-    if by in _FIELDS:
-        return params.narrowed_to(_FIELDS[by], group).link("/usage", by="session")
     if by == "block":
         start, agent, *user = group.split(" ", 2)
-        params = params.narrowed_to("harness", agent).narrowed_to("user", *user or ["me"])
+        params = params.only("harness", agent)
+        params = params.only("user", user[0]) if user else params.narrowed_to("user", "me")
         since = parse_span(start)[0]
         until = since + BLOCK_MS
     else:
@@ -83,30 +85,61 @@ def _usage(history: History, params: PageParams) -> Markup:
 def _report(history: History, params: PageParams) -> Markup:
     report = find_reports(params["report"])[0]
     found = history.report(report, params.selection, params.offset + PAGE_ROWS)
-    rows = [(row, _row_link(params, report.name, row)) for row in found.rows[params.offset :]]
+    rows = [(row, row_link(params, report, row)) for row in found.rows[params.offset :]]
     note = footnote(row for row, _ in rows)
-    return macro("tables.html", "report", params, report, rows, found.has_more, note)
+    lacks_labels = report.is_model_labelled and not history.has_model_labels()
+    return macro("tables.html", "report", params, report, rows, found.has_more, note, lacks_labels)
 
 
-def _row_link(params: PageParams, report: str, row: dict[str, Any]) -> str | None:
+def row_link(params: PageParams, report: Report, row: dict[str, Any]) -> str | None:
+    """Return the address of what a row of a report counts."""
+    if (counted := report.counted) and counted.query:
+        keys = {_KEY + key: row[key] for key in counted.keys}
+        return params.link(f"/reports/{report.name}/rows", **keys)
+    if counted:
+        return params.link("/calls", only=counted.only, **{key: row[key] for key in counted.keys})
     if "session" in row:
-        return session_address(row["session"], row.get("call"), turn=row.get("turn"))
-    if "tool" in row or "purpose" in row:
-        narrowed = {name: row.get(name) for name in ("tool", "cause", "purpose")}
-        return params.link("/calls", only=_CALLS_OF.get(report), **narrowed)
+        return _place(row)
     if "reaction" in row or "reply" in row:
         return params.link("/labels", **{n: row.get(n) for n in ("reaction", "reply", "model")})
     first, value = next(iter(row.items()))
-    if first == "day" or (first == "model" and value):
+    if first in ("day", "model"):
         return usage_link(params, first, value)
-    if first in _FIELDS and value:
-        return params.narrowed_to(_FIELDS[first], value).link("/sessions")
-    return None
+    if first in ("goal", "outcome"):
+        return params.narrowed_to(first, value).link("/sessions")
+    return params.link(f"/reports/{value}") if first == "waste" else None
+
+
+def _place(row: dict[str, Any]) -> str:
+    return session_address(row["session"], row.get("call"), turn=row.get("turn"))
+
+
+@routes.get("/reports/<name>/rows")
+def counted_page(name: str) -> str:
+    report, params = find_reports(name)[0], current_params()
+    keys = {key: params[_KEY + key] for key in _counted(report).keys}
+    return render_template("counted.html", params=params, report=report, keys=keys)
+
+
+def _counted(report: Report) -> Counted:
+    if not (report.counted and report.counted.query):
+        raise NotFoundError(f"the rows of {report.name} have no list of their own")
+    return report.counted
+
+
+@panel("counted")
+def _counted_rows(history: History, params: PageParams) -> Markup:
+    report = find_reports(params["report"])[0]
+    counted = _counted(report)
+    keys = {key: params[_KEY + key] for key in counted.keys}
+    found = history.counted(counted, params.selection, PAGE_ROWS, params.offset, keys)
+    rows = [(row, _place(row)) for row in found.rows]
+    return macro("tables.html", "counted", params, report, rows, found)
 
 
 @panel("calls")
 def _calls(history: History, params: PageParams) -> Markup:
-    wanted = {name: params[name] for name in ("only", "cause", "tool", "purpose", "session")}
+    wanted = {name: params[name] for name in ("only", *CALL_KEYS)}
     found = history.calls(params.selection, PAGE_ROWS, params.offset, **wanted)
     return macro("tables.html", "calls", params, found)
 

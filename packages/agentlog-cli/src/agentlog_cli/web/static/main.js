@@ -1,15 +1,10 @@
 // Pages come whole from the server. These scripts only fetch parts of them and move the focus.
 import { listenForKeys } from "./keys.js";
-import { filterAsTyped, loadMissingPanels, refreshPanels } from "./panels.js";
+import { explainLines } from "./lines.js";
+import { filterAsTyped, loadMissingPanels, refreshPanels, refreshSkippedPanels } from "./panels.js";
+import { keepScrollPosition } from "./place.js";
 import { showNotice, whenChanged } from "./server.js";
-import { growThread, startThread } from "./thread.js";
-
-// See token.js for why the browser cannot do this itself.
-function keepScrollPosition() {
-  const saved = sessionStorage.getItem(`scroll ${location.href}`);
-  if (saved) scrollTo(0, Number(saved));
-  addEventListener("pagehide", () => sessionStorage.setItem(`scroll ${location.href}`, scrollY));
-}
+import { growThread, showMore, startThread } from "./thread.js";
 
 // A download has no page from which to ask again with the token.
 function download(event) {
@@ -60,10 +55,10 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("click", download);
 listenForKeys();
 filterAsTyped();
-startThread();
-keepScrollPosition();
+explainLines();
+startThread().then(() => keepScrollPosition(showMore));
 loadMissingPanels();
 whenChanged(async () => {
   if (document.querySelector("[data-reload]")) location.reload();
   else await Promise.all([growThread(), refreshPanels()]);
-});
+}, refreshSkippedPanels);

@@ -34,15 +34,20 @@ export async function fetchFragment(address, signal) {
   return template.content;
 }
 
-export async function whenChanged(refresh) {
+// `catchUp` is called while nothing has changed.
+export async function whenChanged(refresh, catchUp) {
   let seen = document.body.dataset.revision;
   while (seen) {
-    const answer = document.hidden ? null : JSON.parse(await ask("/revision"));
+    const isHidden = document.hidden;
+    const answer = JSON.parse(await ask(isHidden ? "/revision?hidden" : "/revision"));
     const started = performance.now();
+    // Erased text can be anywhere on the page, even in the title of a hidden tab.
+    if (answer && answer.erasure !== document.body.dataset.erasure) return location.reload();
     if (answer) showNotice(answer.problem && `This page may be behind: ${answer.problem}`);
-    if (answer && answer.revision !== seen) {
+    if (answer && !isHidden) {
+      const hasChanged = answer.revision !== seen;
       seen = answer.revision;
-      await refresh();
+      await (hasChanged ? refresh() : catchUp());
     }
     const rest = Math.max(POLL_MS, REST_PER_REFRESH * (performance.now() - started));
     await new Promise((resolve) => setTimeout(resolve, rest));

@@ -1,9 +1,12 @@
 // A conversation is a series of chunks. Scrolling fetches more, and the last ones grow as it is logged.
+import { hasWordsToMark, markWords } from "./marks.js";
+import { foldIfNarrow } from "./panels.js";
 import { fetchFragment } from "./server.js";
 
 const NEAR_THE_END_PX = 160;
 // What the server sent for each entry, to tell later whether it has changed.
 const sent = new WeakMap();
+const underway = new WeakMap();
 const nearing = new IntersectionObserver(
   (sightings) => sightings.forEach(({ isIntersecting, target }) => isIntersecting && extend(target)),
   { rootMargin: "1200px" },
@@ -15,11 +18,24 @@ function adopt(chunk) {
   if (further) nearing.observe(further);
 }
 
-async function extend(link) {
-  if (link.ariaBusy) return;
+// Whoever asks for a link that is being fetched waits for the same request.
+function once(link, work) {
+  if (!link.ariaBusy) underway.set(link, work().finally(() => (link.ariaBusy = null)));
   link.ariaBusy = "true";
+  return underway.get(link);
+}
+
+const extend = (link) => once(link, () => addChunk(link));
+const fetchInPlace = (link, replaced = link) => once(link, () => replace(link, replaced));
+
+export async function showMore() {
+  const link = document.querySelector(".thread > .chunk > .further");
+  if (link) await extend(link);
+  return Boolean(link) && !link.isConnected;
+}
+
+async function addChunk(link) {
   const fresh = (await fetchFragment(link.dataset.chunk))?.firstElementChild;
-  link.ariaBusy = null;
   if (!fresh || !link.isConnected) return;
   const [chunk, isEarlier] = [link.parentElement, link.matches(".earlier")];
   const top = chunk.lastElementChild.getBoundingClientRect().top;
@@ -33,11 +49,8 @@ async function extend(link) {
   adopt(fresh);
 }
 
-async function fetchInPlace(link, replaced = link) {
-  if (link.ariaBusy) return;
-  link.ariaBusy = "true";
+async function replace(link, replaced) {
   const fragment = await fetchFragment(link.dataset.src ?? link.href);
-  link.ariaBusy = null;
   if (!fragment) return;
   const chunk = fragment.querySelector(".chunk");
   replaced.replaceWith(fragment);
@@ -45,8 +58,8 @@ async function fetchInPlace(link, replaced = link) {
 }
 
 function fillIn(details) {
-  if (!details.open) return;
-  details.querySelectorAll(":scope > .later, :scope > .inside > .later").forEach((link) => fetchInPlace(link));
+  const links = details.open ? details.querySelectorAll(":scope > .later, :scope > .inside > .later") : [];
+  return Promise.all([...links].map((link) => fetchInPlace(link)));
 }
 
 async function grow(chunk) {
@@ -59,11 +72,16 @@ async function grow(chunk) {
   const [olds, entries] = [[...chunk.children], [...fresh.children]];
   entries.forEach((entry, index) => {
     const old = olds[index];
-    if (old && sent.get(old) === entry.outerHTML) return;
+    // The entry that a link led to came unfolded and may be marked. Only its end is news.
+    const isSettledFocus = old?.matches(".focus:not(.pending)") && old.id === entry.id;
+    if (isSettledFocus || (old && sent.get(old) === entry.outerHTML)) return;
     sent.set(entry, entry.outerHTML);
+    const hadFocus = old?.contains(document.activeElement);
+    if (old?.id === entry.id) entry.classList.toggle("focus", old.matches(".focus"));
     if (old?.id === entry.id && old.querySelector(":scope > details[open]")) entry.firstElementChild.open = true;
     if (old) old.replaceWith(entry);
     else chunk.append(entry);
+    if (hadFocus) focusOn(entry);
   });
   olds.slice(entries.length).forEach((old) => old.remove());
   chunk.toggleAttribute("data-last", "last" in fresh.dataset);
@@ -75,12 +93,18 @@ export async function growThread() {
   const isFollowing = scrollY > 0 && page.scrollHeight - scrollY - innerHeight < NEAR_THE_END_PX;
   const unsettled = [...document.querySelectorAll(".chunk:is([data-last], :has(.pending))")];
   await Promise.all(unsettled.map(grow));
-  if (isFollowing && unsettled.length) scrollTo(0, page.scrollHeight);
+  if (!(isFollowing && unsettled.length)) return;
+  while (await showMore());
+  scrollTo(0, page.scrollHeight);
+}
+
+function focusOn(entry) {
+  (entry.querySelector("summary") ?? entry).focus({ preventScroll: true });
 }
 
 function reveal(entry) {
   entry.scrollIntoView({ block: "start" });
-  (entry.querySelector("summary") ?? entry).focus({ preventScroll: true });
+  focusOn(entry);
 }
 
 // A turn that is on the page already needs no new page.
@@ -104,36 +128,28 @@ function markTurn() {
   if (!list.matches(":hover")) list.scrollTop = turn.offsetTop - list.clientHeight / 3;
 }
 
-async function explainLines(run) {
-  if (run.nextElementSibling?.matches(".why")) return run.nextElementSibling.remove();
-  const why = Object.assign(document.createElement("div"), { className: "why" });
-  run.after(why);
-  why.append((await fetchFragment(run.dataset.why)) ?? "");
-}
-
 function onClick(event) {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (link.matches("[data-chunk]")) extend(link);
   else if (link.matches("[data-whole]")) fetchInPlace(link, link.parentElement);
   else if (link.matches(".later")) fetchInPlace(link);
-  else if (link.matches("[data-why] .lines a")) explainLines(link.closest(".run"));
   else if (!(link.matches("[data-jump]") && jump(link))) return;
   event.preventDefault();
 }
 
-export function startThread() {
+export async function startThread() {
   document.addEventListener("click", onClick);
   document.addEventListener("scroll", markTurn, { passive: true });
   document.addEventListener("redrawn", markTurn);
   document.addEventListener("toggle", ({ target }) => fillIn(target), true);
   document.querySelectorAll(".chunk").forEach(adopt);
-  // In a narrow window the outline stands above the thread.
-  if (matchMedia("(max-width: 1000px)").matches) {
-    for (const card of document.querySelectorAll("aside details.card")) card.open = false;
-  }
-  document.querySelectorAll(".thread details[open]").forEach(fillIn);
+  foldIfNarrow(document);
   const focus = document.querySelector(".entry.focus");
   if (focus) reveal(focus);
   markTurn();
+  const cut = hasWordsToMark ? document.querySelectorAll(".focus [data-whole]") : [];
+  const folds = document.querySelectorAll(".thread details[open]");
+  await Promise.all([...[...folds].map(fillIn), ...[...cut].map((link) => fetchInPlace(link, link.parentElement))]);
+  if (hasWordsToMark) markWords();
 }

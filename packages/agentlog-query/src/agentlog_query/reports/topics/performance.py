@@ -5,29 +5,35 @@ from agentlog_query.reports.expressions import (
     CHARS_PER_TOKEN,
     CONTEXT_TOKENS,
     COST,
+    RUN_MS,
     SLOW_CALLS,
     TIMED,
     percent,
     percentile,
     rank_columns,
 )
-from agentlog_query.reports.report import Report
+from agentlog_query.reports.report import Counted, Report
 
 TOPIC = "performance"
+
+_TIMED_REQUESTS = "requests WHERE model NOTNULL AND completed_at >= requested_at"
+_TOP_TURNS = """turns t JOIN session s ON s.id = t.session_id
+        WHERE parent_turn_id ISNULL AND s.root_session_id = s.id AND (is_prompt OR requests)"""
 
 REPORTS = (
     Report(
         "tools",
         TOPIC,
-        "How long each tool takes.",
+        "How long each tool takes, without long waits for you.",
         f"""
-        WITH timed AS (SELECT name, ended_at - started_at AS ms FROM calls WHERE {TIMED})
+        WITH timed AS (SELECT name, {RUN_MS} AS ms FROM calls WHERE {TIMED})
         SELECT name AS tool, count(*) AS calls, sum(ms) AS total_ms,
             {percentile("ms", 50)} AS median_ms,
             {percentile("ms", 95)} AS p95_ms, max(ms) AS longest_ms
         FROM (SELECT *, {rank_columns("ms", "name")} FROM timed)
         GROUP BY name ORDER BY total_ms DESC, tool
         """,
+        counted=Counted("calls", ("tool",), only="timed"),
     ),
     Report(
         "slow",
@@ -48,7 +54,7 @@ REPORTS = (
         f"""
         WITH timed AS (
             SELECT model, completed_at - requested_at AS ms, tokens_output, output_is_partial
-            FROM requests WHERE model NOTNULL AND completed_at >= requested_at
+            FROM {_TIMED_REQUESTS}
         )
         SELECT model, count(*) AS requests, {percentile("ms", 50)} AS median_ms,
             {percentile("ms", 95)} AS p95_ms, round(avg(tokens_output)) AS mean_output_tokens,
@@ -56,6 +62,12 @@ REPORTS = (
         FROM (SELECT *, {rank_columns("ms", "model")} FROM timed)
         GROUP BY model ORDER BY requests DESC, model
         """,
+        counted=Counted(
+            "requests",
+            ("model",),
+            f"""SELECT model, session_id, id AS call, created_at AS at,
+                completed_at - requested_at AS duration_ms FROM {_TIMED_REQUESTS}""",
+        ),
     ),
     Report(
         "turn-time",
@@ -66,10 +78,15 @@ REPORTS = (
             sum(model_ms) AS model_ms, sum(tool_ms) AS tool_ms, sum(idle_ms) AS idle_ms,
             sum(human_wait_ms) AS human_wait_ms,
             {percent("sum(model_ms)", "sum(model_ms + tool_ms)")} AS model_percent_of_active
-        FROM turns t JOIN session s ON s.id = t.session_id
-        WHERE parent_turn_id ISNULL AND s.root_session_id = s.id AND (is_prompt OR requests)
+        FROM {_TOP_TURNS}
         GROUP BY 1 ORDER BY wall_ms DESC, 1
         """,
+        counted=Counted(
+            "turns",
+            ("agent",),
+            f"""SELECT s.harness AS agent, session_id, seq AS turn, t.started_at AS at,
+                model_ms, tool_ms, idle_ms FROM {_TOP_TURNS}""",
+        ),
     ),
     Report(
         "longest-turns",
@@ -106,6 +123,7 @@ REPORTS = (
                 AS estimated_tokens
         FROM calls GROUP BY name ORDER BY estimated_tokens DESC, tool
         """,
+        counted=Counted("calls", ("tool",)),
     ),
     Report(
         "context",

@@ -1,17 +1,24 @@
 """What sessions did, and how they are linked."""
 
 from agentlog_query.reports.expressions import ALL_TOKENS, COST, percent
-from agentlog_query.reports.report import Report
+from agentlog_query.reports.report import Counted, Report
 from agentlog_query.sqlite.shared_queries import label_value
 
 TOPIC = "sessions"
+
+_LINKS = """
+            SELECT kind, parent.harness AS parent_agent, child.harness AS child_agent, confidence,
+                evidence, child.id AS session_id, child.started_at AS at
+            FROM link JOIN session parent ON parent.id = parent_session_id
+                JOIN session child ON child.id = child_session_id
+            WHERE child.id IN (SELECT id FROM sessions) OR parent.id IN (SELECT id FROM sessions)"""
 
 
 def _sessions_by_label(name: str) -> str:
     return f"""
         WITH labelled AS (
             SELECT {label_value("s.id", name)} AS {name},
-                (SELECT sum(model_ms + tool_ms) FROM turn WHERE session_id = s.id) AS active_ms
+                (SELECT sum(model_ms + tool_ms) FROM turns WHERE session_id = s.id) AS active_ms
             FROM sessions s WHERE s.root_session_id = s.id
         )
         SELECT {name}, count(*) AS sessions,
@@ -66,13 +73,13 @@ REPORTS = (
         "links",
         TOPIC,
         "How sessions started each other, and how that is known.",
-        """
-        SELECT kind, parent.harness AS parent_agent, child.harness AS child_agent, confidence,
-            count(*) AS links, evidence
-        FROM link JOIN session parent ON parent.id = parent_session_id
-            JOIN session child ON child.id = child_session_id
-        WHERE child.id IN (SELECT id FROM sessions) OR parent.id IN (SELECT id FROM sessions)
-        GROUP BY 1, 2, 3, 4, 6 ORDER BY links DESC, 1, 2, 3, 4, 6
+        f"""
+        SELECT kind, parent_agent, child_agent, confidence, count(*) AS links, evidence
+        FROM ({_LINKS}
+        ) GROUP BY 1, 2, 3, 4, 6 ORDER BY links DESC, 1, 2, 3, 4, 6
         """,
+        counted=Counted(
+            "links", ("kind", "parent_agent", "child_agent", "confidence", "evidence"), _LINKS
+        ),
     ),
 )

@@ -7,7 +7,7 @@ One report sums up all kinds, and one for each kind lists its sessions.
 from typing import NamedTuple
 
 from agentlog_query.reports.expressions import CHARS_PER_TOKEN, CONTEXT_TOKENS
-from agentlog_query.reports.report import Report
+from agentlog_query.reports.report import Counted, Report
 from agentlog_query.sqlite.shared_queries import SAME_INPUT, retry_loops
 
 TOPIC = "waste"
@@ -161,6 +161,7 @@ _KINDS = (
         _THROWN_AWAY,
     ),
 )
+_READS = "calls c JOIN session s ON s.id = c.session_id WHERE family = 'read' AND file NOTNULL"
 _COST = "round(sum(cost), 6) AS estimated_cost, max(cost ISNULL) AS cost_is_lower_bound"
 
 
@@ -207,10 +208,15 @@ REPORTS = (
         "The files that are read most, over all sessions. They are the ones to split or sum up.",
         f"""
         SELECT file, count(*) AS reads, count(DISTINCT s.root_session_id) AS sessions,
-            sum(result_chars) / {CHARS_PER_TOKEN} AS estimated_tokens
-        FROM calls c JOIN session s ON s.id = c.session_id
-        WHERE family = 'read' AND file NOTNULL
+            sum(result_chars) / {CHARS_PER_TOKEN} AS estimated_tokens, s.project
+        FROM {_READS}
         GROUP BY s.project, file HAVING reads > 1 ORDER BY estimated_tokens DESC, reads DESC, file
         """,
+        counted=Counted(
+            "reads",
+            ("file", "project"),
+            f"""SELECT file, project, session_id, c.id AS call, c.started_at AS at, result_chars
+            FROM {_READS}""",
+        ),
     ),
 )

@@ -10,6 +10,7 @@ from agentlog_query.model.rows import CallRow, MessageRow, SessionRow
 from agentlog_query.model.session_rows import derived_rows
 from agentlog_query.sqlite.derived.echoed_changes import set_aside_echoes
 from agentlog_query.sqlite.derived.lineage import update_lineage
+from agentlog_query.sqlite.derived.waits import update_waits, with_parents
 from agentlog_query.sqlite.stored_rows import load_row, load_rows, save_rows
 from agentlog_query.sqlite.usage_slots import INSERT_SLOTS
 
@@ -43,7 +44,10 @@ def update(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
         set_aside_echoes(db, session_id)
         if session := load_row(db, SessionRow, session_id):
             _derive_again(db, session)
+    formerly_above = with_parents(db, session_ids)
     update_lineage(db, session_ids)
+    for session_id in formerly_above | with_parents(db, session_ids):
+        update_waits(db, session_id)
 
 
 def remove(db: sqlite3.Connection, session_id: str) -> None:

@@ -132,6 +132,7 @@ def purge_deleted_bytes(warehouse: Database, wait: float = 0) -> None:
     # The state's random part tells it from that of a removal which commits meanwhile.
     advance = "UPDATE index_state SET value = ? WHERE name = ? AND value = ?"
     if (pending := warehouse.state(states.PURGE) or "").startswith(_COMPACT):
+        warehouse.set_state(states.LAST_ERASURE, pending)
         _delete_drafts(warehouse.home)
         delete_set_aside(warehouse.home)
         compact(warehouse)

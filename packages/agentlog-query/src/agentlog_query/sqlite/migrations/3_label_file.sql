@@ -18,6 +18,7 @@ INSERT INTO index_state SELECT 'old archives', 'waiting' FROM pragma_user_versio
 DELETE FROM index_state WHERE name LIKE 'folder %';
 
 ALTER TABLE tool_call ADD COLUMN result_is_excerpt INTEGER DEFAULT 0;
+ALTER TABLE tool_call ADD COLUMN waited_ms INTEGER DEFAULT 0;
 ALTER TABLE session ADD COLUMN project TEXT;
 ALTER TABLE session ADD COLUMN root_commit TEXT;
 ALTER TABLE session ADD COLUMN received_in TEXT;
