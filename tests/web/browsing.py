@@ -33,7 +33,7 @@ def sign_in(browser, site):
     browser.get(site.address)
 
     def is_stored():
-        browser.get(f"{site.origin}/static/icon.svg")
+        browser.get(f"{site.origin}/reports")
         return browser.execute_script("return localStorage.token") == site.token
 
     wait_until(is_stored)

@@ -32,6 +32,16 @@ def test_a_reason_opens_beside_its_line_and_at_it(written, serve, browser, line)
     assert is_on_screen(browser, asked) and is_on_screen(browser, find(browser, f"#L{line}"))
 
 
+def test_a_line_stays_in_view_above_a_tall_reason(written, serve, browser):
+    visit(browser, serve(), "/file?path=a.py")
+    browser.set_window_size(1360, 450)
+    line = find(browser, "#L400")
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", line)
+    find(browser, "#L400 a").click()
+    find(browser, ".why .asked")
+    assert is_on_screen(browser, line)
+
+
 def test_a_line_is_chosen_by_keyboard(written, serve, browser):
     visit(browser, serve(), "/file?path=a.py")
     press(browser, "j", Keys.TAB, Keys.DOWN, Keys.DOWN, Keys.ENTER)

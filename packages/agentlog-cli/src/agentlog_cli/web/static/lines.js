@@ -14,7 +14,8 @@ async function explain(number) {
     await loadPanel(line.closest(".panel"));
     (document.getElementById(line.id) ?? document.querySelector(".blame"))?.after(why);
   }
-  why.scrollIntoView({ block: "nearest" });
+  // The line stays in view even if its reason is taller than the window.
+  for (const each of [why, why.previousElementSibling]) each?.scrollIntoView({ block: "nearest" });
 }
 
 export function explainLines() {

@@ -119,8 +119,11 @@ function jump(link) {
 // The outline marks the turn that is being read.
 function markTurn() {
   const prompts = [...document.querySelectorAll(".thread > .chunk > .user .time")];
-  const read = prompts.findLast((link) => link.getBoundingClientRect().top < innerHeight / 3) ?? prompts[0];
-  const turn = read && document.querySelector(`.turns li:has(> [href="${CSS.escape(read.getAttribute("href"))}"])`);
+  const turnOf = (link) => link && document.querySelector(`.turns li:has(> [href="${CSS.escape(link.getAttribute("href"))}"])`);
+  const read = prompts.findLast((link) => link.getBoundingClientRect().top < innerHeight / 3);
+  // A chunk may begin in the middle of a turn.
+  const next = turnOf(prompts[0]);
+  const turn = turnOf(read) ?? (prompts[0]?.closest(".entry").matches(":first-child") ? null : next?.previousElementSibling) ?? next;
   if (!turn || turn.ariaCurrent) return;
   document.querySelector(".turns [aria-current]")?.removeAttribute("aria-current");
   turn.ariaCurrent = "true";
