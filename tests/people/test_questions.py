@@ -123,7 +123,7 @@ def test_the_page_names_people_and_leads_from_usage_to_their_sessions(team):
     with serving(team.repo, team.env) as site:
         for path in paths:
             assert '<span class="person">Équipe Mate</span>' in site.ask(path).text, path
-        assert "q=user:team.mate%40" in site.ask("/usage?by=user&wait=1").text
+        assert "q=user:%3Dteam.mate%40" in site.ask("/usage?by=user&wait=1").text
         assert "Mate" not in site.ask("/export/claude:theirs?share=1").text
 
 

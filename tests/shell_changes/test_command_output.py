@@ -1,5 +1,6 @@
 """What a command writes to an untracked file is its output: counted and traced, but not kept."""
 
+import re
 import sys
 
 import pytest
@@ -120,7 +121,7 @@ def test_a_virtual_environment_costs_one_record(sandbox, agent):
     ]
     assert agent.unknown() == []
     assert sum(path.stat().st_size for path in sandbox.logs()) < 5000
-    assert "changes-summary" in sandbox.run("show", "main").stdout
+    assert re.search(r"created \d+ files in tools/", sandbox.run("show", "main").stdout)
 
 
 @pytest.mark.parametrize(

@@ -26,13 +26,13 @@ def wait_for_text(browser, selector, text):
 
 
 def sign_in(browser, site):
-    """Open the printed address, and wait until later pages can read the token that it stores.
+    """Open the printed address until later pages can read the token that it stores.
 
-    A new profile's storage takes a moment to open, and the next page may be in another process.
+    On a busy machine, a browser that has just started may lose what its first page stored.
     """
-    browser.get(site.address)
 
     def is_stored():
+        browser.get(site.address)
         browser.get(f"{site.origin}/reports")
         return browser.execute_script("return localStorage.token") == site.token
 
