@@ -7,8 +7,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from support import conda
 from support.cache import cached, run_installer
-from support.needs import need_program
 from support.waiting import wait_until
 
 VERSION = "9222"
@@ -18,13 +18,9 @@ _CONVERTER_NEEDS = ("gguf==0.19.0", "huggingface-hub", "ml-dtypes", "safetensors
 
 
 def install_server():
-    def build(folder):
-        # On Linux the default build would bring CUDA with it.
-        package = f"llama.cpp={VERSION}" + ("=cpu*" if sys.platform == "linux" else "")
-        create = (need_program("micromamba"), "create", "--yes", "--channel", "conda-forge")
-        run_installer(*create, "--prefix", folder / "env", package)
-
-    return cached(f"llama.cpp-{VERSION}", build) / "env" / "bin" / "llama-server"
+    # On Linux the default build would bring CUDA with it.
+    build = "cpu*" if sys.platform == "linux" else ""
+    return conda.install("llama.cpp", VERSION, build) / "llama-server"
 
 
 def install_model():

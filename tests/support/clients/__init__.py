@@ -22,9 +22,9 @@
             assert claude.script.unplayed == []
             assert claude.script.usage.input == 9
 
-`ClaudeCode`, `OldClaudeCode`, `OpenCode`, `OpenCodeV2`, `Codex`, `Gemini` and `Copilot` all work
-this way; `Client` lists the options and `support.models` describes scripts. No client trusts its
-folder until `trust_folder()`. Codex also has `approve_hooks()`, and OpenCode `stub_npm()`.
+Every class in `CLIENTS` works this way; `Client` lists the options and `support.models` describes
+scripts. No client trusts its folder until `trust_folder()`. Codex also has `approve_hooks()`, and
+OpenCode and Kilo have `stub_npm()`.
 
 A client is installed on first use, at the version in `tests/clients/package.json`, into the
 folder that `support.cache` names. `python -m support.clients` installs them all.
@@ -32,23 +32,31 @@ folder that `support.cache` names. `python -m support.clients` installs them all
 
 from support.clients.claude import ClaudeCode, OldClaudeCode
 from support.clients.client import Client
+from support.clients.cline import Cline
 from support.clients.codex import Codex
 from support.clients.copilot import Copilot
 from support.clients.gemini import Gemini
-from support.clients.opencode import OpenCode, OpenCodeV2
+from support.clients.opencode import Kilo, OpenCode, OpenCodeV2
+from support.clients.pi import Pi
+from support.clients.qwen import Qwen
 from support.waiting import wait_until
 
 CLIENTS = [ClaudeCode, OldClaudeCode, OpenCode, OpenCodeV2, Codex, Gemini, Copilot]
+CLIENTS += [Pi, Cline, Qwen, Kilo]
 
 __all__ = [
     "CLIENTS",
     "ClaudeCode",
     "Client",
+    "Cline",
     "Codex",
     "Copilot",
     "Gemini",
+    "Kilo",
     "OldClaudeCode",
     "OpenCode",
     "OpenCodeV2",
+    "Pi",
+    "Qwen",
     "wait_until",
 ]

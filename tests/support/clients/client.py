@@ -9,6 +9,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from support import conda
 from support.clients import hooks, npm
 from support.clients.network import private_network
 from support.clients.terminal import Terminal
@@ -18,6 +19,7 @@ from support.needs import find_program, unavailable
 DUMMY_KEY = "dummy"
 DEFAULT_PATH = os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"])
 TIMEOUT_SECONDS = 180
+RECENT_NODE = "24.16.0"
 
 
 class Client:
@@ -34,6 +36,7 @@ class Client:
     command = None
     api = None
     default_model = None
+    node_version = None  # For a client that needs a newer Node than Debian has.
     ready_sign = None  # What its terminal UI shows once it takes input.
 
     def __init__(self, home, cwd, script, *, env=None, model=None, approve_tools=True):
@@ -46,7 +49,14 @@ class Client:
 
     @classmethod
     def install(cls):
+        cls._node()
         return npm.install(npm.pinned(cls.pin), cls.command)
+
+    @classmethod
+    def _node(cls):
+        if cls.node_version:
+            return conda.install("nodejs", cls.node_version) / "node"
+        return find_program("node")
 
     def __enter__(self):
         if os.name != "posix":
@@ -133,8 +143,8 @@ class Client:
         self.env = {**variables, **self.env}
 
     def _link_programs(self):
-        programs = {name: find_program(name) for name in ("node", "git", "rg")}
-        programs[self.command] = self.install()
+        programs = {name: find_program(name) for name in ("git", "rg")}
+        programs.update({"node": self._node(), self.command: self.install()})
         (self.scratch / "bin").mkdir()
         for name, path in programs.items():
             if path:

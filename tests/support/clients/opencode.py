@@ -1,4 +1,4 @@
-"""OpenCode, in both of its lines."""
+"""OpenCode, in both of its lines, and Kilo."""
 
 from pathlib import Path
 
@@ -16,6 +16,7 @@ class OpenCode(Client):
     api = anthropic
     default_model = "claude-scripted"
     ready_sign = "Ask anything"
+    plugin_library = "@opencode-ai/plugin"
 
     def configure(self):
         model = {"reasoning": True, "limit": {"context": 200_000, "output": 8000}, "cost": PRICES}
@@ -24,24 +25,21 @@ class OpenCode(Client):
             "options": {"baseURL": f"{self.url}/v1", "apiKey": DUMMY_KEY},
             "models": {self.model: model},
         }
-        with edit_json(self._config_folder / "opencode.json") as config:
+        with edit_json(self._config_folder / f"{self.command}.json") as config:
             config["provider"] = {"scripted": provider}
             config["model"] = config["small_model"] = f"scripted/{self.model}"
             config["share"] = "disabled"
             if not self.approve_tools:
                 config["permission"] = {"edit": "ask", "bash": "ask"}
-        self.set_default_env(
-            OPENCODE_DISABLE_AUTOUPDATE="1",
-            OPENCODE_DISABLE_LSP_DOWNLOAD="1",
-            OPENCODE_DISABLE_MODELS_FETCH="1",
-        )
+        for feature in ("AUTOUPDATE", "LSP_DOWNLOAD", "MODELS_FETCH"):
+            self.set_default_env(**{f"{self.command.upper()}_DISABLE_{feature}": "1"})
 
     def stub_npm(self, folder=None):
         """Make 1.x think its plugin library is installed; offline, it waits 70 s for npm."""
-        for place in (Path(folder or self.cwd) / ".opencode", self._config_folder):
+        for place in (Path(folder or self.cwd) / f".{self.command}", self._config_folder):
             (place / "node_modules").mkdir(parents=True, exist_ok=True)
             with edit_json(place / "package-lock.json") as lock:
-                lock["packages"] = {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}
+                lock["packages"] = {"": {"dependencies": {self.plugin_library: "*"}}}
 
     def headless(self, prompt, args):
         return [self.command, "run", *self.interactive(args)[1:], prompt]
@@ -51,7 +49,17 @@ class OpenCode(Client):
 
     @property
     def _config_folder(self):
-        return Path(self.env.get("XDG_CONFIG_HOME", self.home / ".config")) / "opencode"
+        return Path(self.env.get("XDG_CONFIG_HOME", self.home / ".config")) / self.command
+
+
+class Kilo(OpenCode):
+    """It is built on OpenCode 1.x."""
+
+    pin = command = "kilo"
+    plugin_library = "@kilocode/plugin"
+
+    def headless(self, prompt, args):
+        return super().headless(prompt, ("--auto", *args) if self.approve_tools else args)
 
 
 class OpenCodeV2(OpenCode):

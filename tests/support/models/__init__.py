@@ -40,8 +40,8 @@ whose `when` comes latest in its conversation, so subagents and queued prompts f
 Anything else is answered with "(unscripted)". `Script.served` lists every answer.
 """
 
-from support.models import anthropic, gemini, responses
+from support.models import anthropic, completions, gemini, responses
 from support.models.script import Reply, Script, Usage
 from support.models.server import serve
 
-__all__ = ["Reply", "Script", "Usage", "anthropic", "gemini", "responses", "serve"]
+__all__ = ["Reply", "Script", "Usage", "anthropic", "completions", "gemini", "responses", "serve"]

@@ -62,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(200, self.server.api.whole(reply))
 
     def _send_error(self, error):
-        # One body suits all three APIs: each client reads the fields it knows.
+        # One body suits all the APIs: each client reads the fields it knows.
         detail = {
             "type": error.get("type", "invalid_request_error"),
             "code": error["status"],
