@@ -10,6 +10,7 @@ import click
 
 from agentlog_cli import options
 from agentlog_cli.operations.first_contact import new_hints, unimported_sessions
+from agentlog_cli.operations.global_setup import initialise_everywhere
 from agentlog_cli.operations.setup import InitResult, initialise
 from agentlog_cli.operations.tying import tie_after_init
 from agentlog_cli.output import count, note, one_line, print_lines
@@ -17,6 +18,7 @@ from agentlog_cli.progress import progress_bar
 from agentlog_cli.render.ties import describe_tied
 from agentlog_hooks.agents import AGENTS, find_agent
 from agentlog_writer.home import Home
+from agentlog_writer.home.files import abbreviate_home
 
 _AGENT_IDS = [agent.id for agent in AGENTS]
 
@@ -31,31 +33,64 @@ _AGENT_IDS = [agent.id for agent in AGENTS]
 )
 @click.option("--shared", is_flag=True, help="Put the hooks in files that a team can commit.")
 @click.option("--mcp", is_flag=True, help="Also let the agents search this history, over MCP.")
-def command(home: Home, agents: tuple[str, ...], shared: bool, mcp: bool) -> None:
-    """Start recording coding agents in this repository.
+@click.option(
+    "--global",
+    "in_every_repository",
+    is_flag=True,
+    help="Record every repository that is not stopped, and put no file in any.",
+)
+def command(
+    home: Home, agents: tuple[str, ...], shared: bool, mcp: bool, in_every_repository: bool
+) -> None:
+    """Start recording coding agents in this repository, or in all.
 
     \b
         agentlog init
+        agentlog init --global
         agentlog init --mcp
         agentlog init --agent claude --agent codex --shared
     """
+    if in_every_repository and (shared or mcp):
+        raise click.UsageError("--shared and --mcp are for one repository; leave out --global")
+    if in_every_repository:
+        _init_everywhere(home, agents)
+    else:
+        _init_here(home, agents, shared, mcp)
+    _offer_history(home)
+
+
+def _init_everywhere(home: Home, agents: tuple[str, ...]) -> None:
+    done = initialise_everywhere(home, agents)
+    recording = (
+        f"Recording every repository into {abbreviate_home(str(home.sessions))};"
+        " `agentlog stop` in one leaves it out"
+    )
+    lines = (*_registered(done.hooks, "user-level"), recording, *_hints(done.hints))
+    print_lines(map(one_line, lines))
+
+
+def _init_here(home: Home, agents: tuple[str, ...], shared: bool, mcp: bool) -> None:
     done = initialise(home, os.getcwd(), agents, shared=shared, mcp=mcp)
-    print_lines(map(one_line, (*_changes(done), *_still_ignored(done, shared), *_hints(done))))
+    lines = (*_changes(done), *_still_ignored(done, shared), *_hints(done.hints))
+    print_lines(map(one_line, lines))
     with progress_bar() as show:
         tied, unsearched = tie_after_init(home, done.root, partial(show, "Finding its sessions"))
     print_lines(describe_tied(tied))
     for problem in unsearched:
         note(problem)
-    _offer_history(home)
+
+
+def _registered(hooks: dict[str, list[str]], scope: str) -> Iterator[str]:
+    if hooks:
+        yield f"Detected: {', '.join(hooks)}"
+    else:
+        yield f"Detected: no agent; name yours with --agent {'|'.join(_AGENT_IDS)}"
+    if files := ", ".join(file for files in hooks.values() for file in files):
+        yield f"Registered {scope} hooks in {files}"
 
 
 def _changes(done: InitResult) -> Iterator[str]:
-    if done.hooks:
-        yield f"Detected: {', '.join(done.hooks)}"
-    else:
-        yield f"Detected: no agent; name yours with --agent {'|'.join(_AGENT_IDS)}"
-    if files := ", ".join(file for files in done.hooks.values() for file in files):
-        yield f"Registered directory-scope hooks in {files}"
+    yield from _registered(done.hooks, "directory-scope")
     if done.mcp_files:
         yield f"Registered the MCP server in {', '.join(done.mcp_files)}"
     is_here = os.path.samefile(done.root, ".")
@@ -76,9 +111,9 @@ def _still_ignored(done: InitResult, shared: bool) -> Iterator[str]:
         yield f"Still ignored: {path}. To commit it, change the rule {rule}"
 
 
-def _hints(done: InitResult) -> Iterator[str]:
+def _hints(by_agent: dict[str, list[str]]) -> Iterator[str]:
     agents_by_hint: dict[str, list[str]] = {}
-    for agent, hints in done.hints.items():
+    for agent, hints in by_agent.items():
         for hint in hints:
             agents_by_hint.setdefault(hint, []).append(agent)
     return (f"{', '.join(agents)}: {hint}" for hint, agents in agents_by_hint.items())

@@ -31,6 +31,8 @@ def command(history: History, session_id: str, as_json: bool) -> None:
             f" `agentlog brief {shown}` prints a hand-over for a new session, and"
             f" `agentlog show {shown}` the conversation."
         )
+    if is_here and not any("{id}" in word for word in find_agent(found.agent).resume):
+        output.note("That opens its folder. Choose the session there, from the chat's history.")
     if found.session != session_id:
         output.note("That is a subagent; this reopens the session it worked for.")
     if found.project_dir and found.folder != found.project_dir:

@@ -28,6 +28,10 @@ def _lines(status: Status) -> Iterator[str]:
         yield "agentlog initialized: no, and stopped (`agentlog init` starts recording here)"
         where = "here" if status.stopped_in == status.root else f"in {status.stopped_in}"
         yield one_line(f"`agentlog stop` ran {where}, so `agentlog sync` leaves this folder out")
+    elif status.recording and not status.initialized:
+        yield "agentlog initialized: for every repository (`agentlog stop` leaves this one out)"
+    elif status.recording_everywhere and not status.initialized:
+        yield "agentlog initialized: for every repository, but this folder is in none"
     elif not status.initialized:
         yield "agentlog initialized: no (`agentlog init` starts recording here)"
     elif status.recording:

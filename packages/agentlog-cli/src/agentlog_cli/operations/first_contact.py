@@ -12,6 +12,8 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.files import file_key, write_atomically
 
+NO_HOOKS = "it has no hooks; `agentlog sync` imports its sessions"
+
 
 def unimported_sessions(home: Home) -> dict[str, int]:
     """Count, by agent id, the transcripts that were never imported. None of them is opened."""

@@ -41,9 +41,10 @@ def current_root(home: Home, everywhere: bool = False) -> str | None:
             remember_config(home, repository)
         else:
             folder = os.path.join(checkout.root, FOLDER)
-            if not os.path.isdir(folder) or is_home_folder(home, folder):
+            has_logs = os.path.isdir(folder) or home.everywhere.exists()
+            if not has_logs or is_home_folder(home, folder):
                 return None
-            # A clone with a team's logs: they can be read, but nothing is recorded until `init`.
+            # A clone with a team's logs, or one that `init --global` covers. This starts nothing.
             note_repository(home, checkout.root)
     return checkout.root
 

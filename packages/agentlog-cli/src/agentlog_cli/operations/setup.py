@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentlog_cli.operations.first_contact import new_hints
+from agentlog_cli.operations.first_contact import NO_HOOKS, new_hints
 from agentlog_cli.operations.mcp_setup import (
     register_servers,
     remove_servers,
@@ -36,7 +36,6 @@ from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_w
 from agentlog_writer.privacy.config import REPOSITORY_KEYS, Config
 
 _IGNORE_RULE = f"{FOLDER}/".encode()
-_NO_HOOKS = "it has no hooks; `agentlog sync` imports its sessions"
 
 
 class InitResult(NamedTuple):
@@ -121,7 +120,7 @@ def initialise(
         _import_again(home)
     hints = {}
     for agent in agents:
-        advice = agent.installer.advice(checkout, root) if agent.installer else [_NO_HOOKS]
+        advice = agent.installer.advice(checkout, root) if agent.installer else [NO_HOOKS]
         hints[agent.id] = new_hints(home, f"{agent.id} in {root}", advice)
         hints[agent.id] += server_advice.get(agent.id, ())
     mcp_files = list(dict.fromkeys(server.file for server in servers.values()))

@@ -18,7 +18,6 @@ from agentlog_cli.operations.removal import unfinished_removal
 from agentlog_cli.operations.setup import checkout_at
 from agentlog_cli.operations.sync import archive_notes
 from agentlog_format.layout import CONFIG, FOLDER, repository_sessions
-from agentlog_format.times import now_ms
 from agentlog_hooks.agents import AGENTS
 from agentlog_hooks.capture.health import Note, last_error, last_event, load_note
 from agentlog_hooks.installing.launcher import hooks_can_run
@@ -28,6 +27,7 @@ from agentlog_query.sqlite.sync_records import harness_problems, unfinished_run
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
+from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.config import (
     accept_config_edits,
     load_config,
@@ -37,12 +37,11 @@ from agentlog_writer.home.config import (
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home, damaged_states
 from agentlog_writer.home.git import is_ignored
 from agentlog_writer.home.moves import all_moves
-from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.home.projects import Projects
+from agentlog_writer.home.recording import is_recorded, stopped_in
 from agentlog_writer.home.removals import Removal
 from agentlog_writer.home.repositories import Repository, find_repository
-from agentlog_writer.home.restrictions import load_restrictions
 from agentlog_writer.home.ties import Ties
 from agentlog_writer.privacy.config import REPOSITORY_KEYS
 
@@ -61,6 +60,8 @@ class Status(NamedTuple):
     root: str
     initialized: bool
     recording: bool
+    # Whether `init --global` holds.
+    recording_everywhere: bool
     # The repository whose `stop` covers this folder: its own, or the one it is a clone of.
     stopped_in: str | None
     hooks: list[AgentStatus]
@@ -97,12 +98,17 @@ def read_status(home: Home) -> Status:
             "this is not the checkout that `agentlog init` ran in; run it here to record"
         )
         repository = None
-    recording = bool(repository and repository.is_recording)
+    recording, stopped = bool(repository and repository.is_recording), None
+    # Any error here is among the problems below.
+    with suppress(AgentlogError, OSError):
+        stopped = stopped_in(home, cwd)
+        recording = recording or bool(find_checkout(home, cwd) and is_recorded(home, root))
     hooks, mcp_files = [], []
     for agent in AGENTS:
         try:
-            if agent.installer and (files := agent.installer.installed(root)):
-                advice = agent.installer.advice(checkout, cwd)
+            own = agent.installer.installed(root) if agent.installer else []
+            if files := [*own, *map(abbreviate_home, agent.user_hook_files())]:
+                advice = agent.installer.advice(checkout, cwd) if agent.installer and own else []
                 hooks.append(AgentStatus(agent.id, files, last_event(home, root, agent.id), advice))
             if (server := agent.mcp_server) and server.is_installed(root):
                 mcp_files.append(server.file)
@@ -130,7 +136,8 @@ def read_status(home: Home) -> Status:
         root=root,
         initialized=bool(repository and repository.periods),
         recording=recording,
-        stopped_in=_stopped_in(home, cwd),
+        recording_everywhere=home.everywhere.exists(),
+        stopped_in=stopped,
         hooks=hooks,
         mcp_files=list(dict.fromkeys(mcp_files)),
         stats=stats,
@@ -162,18 +169,6 @@ def _needs_hooks(root: str) -> bool:
     """Return False for a user whose agents all lack hooks."""
     present = [agent for agent in AGENTS if agent.is_present(root)]
     return not present or any(agent.installer for agent in present)
-
-
-def _stopped_in(home: Home, folder: str) -> str | None:
-    # Any error here is already among the problems.
-    with suppress(AgentlogError, OSError):
-        if restrictions := load_restrictions(home):
-            now = now_ms()
-            keys = restrictions.keys_of(absolute(folder), now)
-            restrictions.save_findings()
-            covering = map(restrictions.restricted.get, keys)
-            return min((e.root for e in covering if e and e.was_stopped(now)), default=None)
-    return None
 
 
 def _warehouse_problems(warehouse: Warehouse) -> Iterator[str]:

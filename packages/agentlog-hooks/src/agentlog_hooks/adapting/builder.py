@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Union
+from typing import Any, TypeVar, Union
 
 from agentlog_format import (
     AssistantMsg,
@@ -19,6 +19,7 @@ from agentlog_format import (
 from agentlog_hooks.adapting.reading import Batch
 
 TextRecord = Union[UserMsg, HarnessMsg, AssistantMsg, Reasoning]
+Builder = TypeVar("Builder", bound="RecordBuilder")
 _MAX_RAW_CHARS = 10_000
 
 
@@ -44,7 +45,7 @@ class RecordBuilder:
         self._keeps_blank_text = keeps_blank_text
         self._moves: list[tuple[int, str]] = []
 
-    def at(self, time: datetime, key: str) -> RecordBuilder:
+    def at(self: Builder, time: datetime, key: str) -> Builder:
         self.time, self.key = time, key
         return self
 

@@ -68,9 +68,11 @@ class Trigger(NamedTuple):
     detach: bool = False
     # True if the payload has changes that the transcript will lack; see `Triggers.changes`.
     has_changes: bool = False
+    # True if the payload has token counts that the transcript will lack; see `Triggers.usage`.
+    has_usage: bool = False
     # Seconds for which the client may go on writing a turn after its "stop" or "end".
     write_delay: float = 0
-    # False if the client keeps snapshots of the working tree itself.
+    # False if the client keeps snapshots of the working tree itself, or does not time its calls.
     needs_snapshots: bool = True
     # The id of the shell call that has ended, and for how many ms its command really ran.
     run_time: tuple[str, int] | None = None

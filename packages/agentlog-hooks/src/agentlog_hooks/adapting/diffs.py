@@ -151,3 +151,9 @@ def has_effect(change: FileChange) -> bool:
     """Return False for an edit that is known to have left its file as it was."""
     is_unknown = change.lines_added is None
     return change.op != "modified" or is_unknown or bool(change.diff or change.moved_from)
+
+
+def joined(diffs: Iterable[Diff]) -> Diff:
+    """Return the diff of several replacements in one file."""
+    texts, added, removed = zip(Diff("", 0, 0), *diffs)
+    return Diff("\n".join(filter(None, texts)), sum(added), sum(removed))

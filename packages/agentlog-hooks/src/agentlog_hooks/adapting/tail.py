@@ -14,6 +14,9 @@ from agentlog_hooks.adapting.wire import Timestamped, decode_or_none
 
 T = TypeVar("T")
 
+# Yields each line of a stream that stands at an offset, with the offset after that line.
+Splitter = Callable[[IO[bytes], int], Iterator[tuple[bytes, int]]]
+
 _BUFFER_BYTES = 1 << 18
 
 
@@ -44,8 +47,9 @@ class Tail(Generic[T]):
         position: Position,
         decoder: LineDecoder[T],
         opener: Callable[[str], IO[bytes]] = open_plain,
+        split: Splitter = complete_lines,
     ) -> None:
-        self._reading, self._path, self._open = reading, path, opener
+        self._reading, self._path, self._open, self._split = reading, path, opener, split
         self._position, self.decoder = position, decoder
         # The line that is being translated, and where it begins.
         self.text, self.offset = b"", position.offset
@@ -60,7 +64,7 @@ class Tail(Generic[T]):
         with self._open(self._path) as stream:
             if position.offset and checksum_before(stream, position.offset) != position.checksum:
                 raise StartOver
-            for text, end in complete_lines(stream, position.offset):
+            for text, end in self._split(stream, position.offset):
                 if times is not None and (line := decode_or_none(text, Timestamped)):
                     times.update([to_ms(line.timestamp)] if line.timestamp else [])
                 self.text = text
@@ -105,6 +109,6 @@ class Tail(Generic[T]):
         damaged = self.decoder.damaged
         with self._open(self._path) as stream:
             stream.seek(offset)
-            lines = self.decoder.decode(next(complete_lines(stream), (b"", 0))[0])
+            lines = self.decoder.decode(next(self._split(stream, offset), (b"", 0))[0])
         self.decoder.damaged = damaged
         return lines

@@ -22,9 +22,11 @@ def todo(item_id: object, text: object, status: object) -> dict[str, str]:
     return {name: str(value) for name, value in fields.items() if value is not None}
 
 
-def todos_event(call: ToolCall, items: Iterable[dict[str, str]], *, is_whole: bool) -> list[Event]:
+def todos_event(
+    call: ToolCall, items: Iterable[dict[str, str]], *, is_whole: bool, needs_result: bool = True
+) -> list[Event]:
     """Return the event for a call that replaced the list, or else changed some of its items."""
-    if call.status != "completed":
+    if call.status == "error" or (call.status is None and needs_result):
         return []
     data = {"toolCallId": call.id, "items": list(items), "isWhole": is_whole}
     return [call_event(call, ":todos", "todos", data)]

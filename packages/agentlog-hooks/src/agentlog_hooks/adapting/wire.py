@@ -70,3 +70,11 @@ def field_of(value: Any, name: str) -> Any:
 def count_without(total: Optional[float], *included: Optional[float]) -> Optional[int]:
     """Return a token count less the counts that it includes: in a log, counts never overlap."""
     return None if total is None else max(int(total - sum(filter(None, included))), 0)
+
+
+def text_of_blocks(content: Any) -> str:
+    """Return a message's content, a string or a list of text and image blocks, as one text."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    texts = ("(image)" if field_of(b, "type") == "image" else field_of(b, "text") for b in content)
+    return "\n".join(text for text in texts if text and isinstance(text, str))

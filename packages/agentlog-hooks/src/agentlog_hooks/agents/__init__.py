@@ -2,7 +2,8 @@
 
 Every agent has `store` and `adapter`. One with hooks also has `triggers`, and `installer` with an
 `INSTALLER` and perhaps an `MCP_SERVER`. Only `adapter` may import msgspec at load, because clients
-wait for the others.
+wait for the others. A module that serves several agents has `for_agent(id)`, which returns an
+object with those names.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 from agentlog_writer.errors import AgentlogError
 
 if TYPE_CHECKING:
-    from agentlog_format import FileChange
+    from agentlog_format import FileChange, Record
     from agentlog_hooks.adapting.contracts import Source, Trigger
     from agentlog_hooks.adapting.reading import Adapter
     from agentlog_hooks.installing.mcp_servers import McpServer
@@ -38,6 +39,9 @@ class Installer(Protocol):
     def advice(self, checkout: Checkout, cwd: str) -> list[str]:
         """Return a line for each obstacle to recording all of a session started in `cwd`."""
 
+    def for_user(self) -> tuple[Installer, str]:
+        """Return the installer of the hooks that run in every folder, and the `root` to give it."""
+
 
 class Triggers(Protocol):
     """Understands hook payloads."""
@@ -47,6 +51,12 @@ class Triggers(Protocol):
 
     def changes(self, payload: dict[str, Any]) -> list[FileChange]:
         """Return a call's changes. Needed only if `parse` ever sets `has_changes`."""
+
+    def usage(self, payload: dict[str, Any]) -> list[Record]:
+        """Return a turn's token counts. Needed only if `parse` ever sets `has_usage`."""
+
+    def is_sender(self, payload: dict[str, Any]) -> bool:
+        """Tell whether this agent sent a payload. Needed only if its row has `also_runs`."""
 
 
 class Store(Protocol):
@@ -74,16 +84,24 @@ class Agent(NamedTuple):
     project_folder: str | None
     variables: tuple[str, ...]
     resume: tuple[str, ...]
+    # The agent whose folder of modules it shares, because it is built on that one.
+    built_on: str | None = None
+    # The other agents whose hooks it runs too.
+    also_runs: tuple[str, ...] = ()
+
+    def _module_name(self, name: str) -> str:
+        return f"{__name__}.{self.built_on or self.id}.{name}"
 
     def _module(self, name: str) -> Any:
-        return import_module(f"{__name__}.{self.id}.{name}")
+        module = import_module(self._module_name(name))
+        return module.for_agent(self.id) if hasattr(module, "for_agent") else module
 
     @property
     def installer(self) -> Installer | None:
         """None for an agent without hooks, which only `sync` captures."""
         from importlib.util import find_spec
 
-        has_hooks = find_spec(f"{__name__}.{self.id}.installer")
+        has_hooks = find_spec(self._module_name("installer"))
         return self._module("installer").INSTALLER if has_hooks else None
 
     @property
@@ -103,15 +121,23 @@ class Agent(NamedTuple):
     def adapter(self) -> Adapter:
         return cast("Adapter", self._module("adapter"))
 
-    def is_present(self, root: str) -> bool:
+    def is_present(self, root: str | None = None) -> bool:
         """Tell whether the user has this agent: on PATH, or by its folders."""
         import shutil
 
+        in_project = root and self.project_folder and os.path.join(root, self.project_folder)
         return bool(
             shutil.which(self.resume[0])
             or self.store.location(None).exists()
-            or (self.project_folder and os.path.isdir(os.path.join(root, self.project_folder)))
+            or (in_project and os.path.isdir(in_project))
         )
+
+    def user_hook_files(self) -> list[str]:
+        """Return the absolute paths of the user's own settings that hold our hooks."""
+        if not self.installer:
+            return []
+        installer, root = self.installer.for_user()
+        return [os.path.join(root, name) for name in installer.installed(root)]
 
 
 AGENTS = (
@@ -154,6 +180,58 @@ AGENTS = (
         project_folder=None,
         variables=("COPILOT_HOME",),
         resume=("copilot", "--resume={id}"),
+    ),
+    Agent(
+        id="cursor",
+        name="Cursor",
+        default_persona="Cursor",
+        project_folder=".cursor",
+        variables=("CURSOR_CONFIG_DIR",),
+        resume=("cursor-agent", "--resume", "{id}"),
+        also_runs=("claude",),
+    ),
+    Agent(
+        id="vscode",
+        name="VS Code",
+        default_persona="Copilot",
+        project_folder=None,
+        variables=("XDG_CONFIG_HOME", "APPDATA"),
+        # It has no option that opens a chat.
+        resume=("code", "."),
+        also_runs=("copilot", "claude"),
+    ),
+    Agent(
+        id="pi",
+        name="Pi",
+        default_persona="Pi",
+        project_folder=".pi",
+        variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+        resume=("pi", "--session", "{id}"),
+    ),
+    Agent(
+        id="cline",
+        name="Cline",
+        default_persona="Cline",
+        project_folder=".cline",
+        variables=("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR"),
+        resume=("cline", "--id", "{id}"),
+    ),
+    Agent(
+        id="qwen",
+        name="Qwen Code",
+        default_persona="Qwen",
+        project_folder=".qwen",
+        variables=("QWEN_RUNTIME_DIR", "QWEN_HOME"),
+        resume=("qwen", "--resume", "{id}"),
+    ),
+    Agent(
+        id="kilo",
+        name="Kilo",
+        default_persona="Kilo",
+        project_folder=".kilo",
+        variables=("KILO_DB", "XDG_DATA_HOME"),
+        resume=("kilo", "--session", "{id}"),
+        built_on="opencode",
     ),
 )
 

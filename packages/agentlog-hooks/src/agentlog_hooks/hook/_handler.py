@@ -17,13 +17,15 @@ from agentlog_hooks.agents import Agent, find_agent
 from agentlog_hooks.capture.health import note_event, noting_errors
 from agentlog_hooks.capture.open_sessions import TRANSCRIPT_LAG_SECONDS, OpenSession, catch_up
 from agentlog_hooks.hook._background import continue_in_background, release_client
+from agentlog_hooks.hook._sender import is_left_to_another_hook, sender_of
 from agentlog_hooks.worktree.snapshots import is_large, take_snapshot
 from agentlog_hooks.worktree.timings import note_approval, note_approval_request, note_run_time
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.files import open_private, write_atomically
+from agentlog_writer.home.recording import is_recorded
 from agentlog_writer.home.removals import is_forgotten
-from agentlog_writer.home.repositories import find_repository, follow_move
+from agentlog_writer.home.repositories import follow_move
 
 # A hook that has been waiting for longer than this was killed.
 _ABANDONED_SECONDS = 2.0
@@ -38,22 +40,23 @@ def run_hook(home: Home, arguments: Sequence[str], payload: bytes) -> str | None
     This may return twice: in the process that the client started, and later in a background one.
     """
     with noting_errors(home, None, "hook"):
-        agent = find_agent(arguments[0] if arguments else "")
+        hooked = find_agent(arguments[0] if arguments else "")
         fields = json.loads(payload or b"{}")
+        agent = sender_of(fields, hooked)
         trigger = agent.triggers.parse(fields, arguments[1:])
         checkout = find_checkout(home, trigger.folder) if trigger else None
-        if checkout:
-            follow_move(home, checkout.root)
-        repository = find_repository(home, checkout.root) if checkout else None
-        if trigger and checkout and repository and repository.is_recording:
-            with noting_errors(home, repository.root, agent.id):
+        if not (trigger and checkout) or is_left_to_another_hook(agent, hooked, checkout.top):
+            return None
+        follow_move(home, checkout.root)
+        if is_recorded(home, checkout.root):
+            with noting_errors(home, checkout.root, agent.id):
                 if trigger.session and is_forgotten(home, full_id(agent.id, trigger.session)):
                     return None
                 hook = _Hook(home, agent, trigger, checkout)
                 if hook.detaches and not continue_in_background(arguments, payload, hook.max_wait):
                     return None
                 hook.run(fields)
-                return repository.root if trigger.phase == "end" else None
+                return checkout.root if trigger.phase == "end" else None
     return None
 
 
@@ -104,7 +107,7 @@ class _Hook:
         if trigger.phase == "end":
             self._end_session()
         elif trigger.phase == "stop":
-            self._end_turn()
+            self._end_turn(payload)
         else:
             self._follow_turn()
 
@@ -143,14 +146,15 @@ class _Hook:
         if phase == "start":
             catch_up(self._home, self._root)
 
-    def _end_turn(self) -> None:
+    def _end_turn(self, payload: dict[str, Any]) -> None:
         has_snapshot = self._snapshot()
         self._yield_to_client()
         time.sleep(TRANSCRIPT_LAG_SECONDS)
         if self._trigger.write_delay:
             self._session.read(self._home, final=False)
             time.sleep(self._trigger.write_delay)
-        self._session.capture(self._home, final=True)
+        usage = self._agent.triggers.usage(payload) if self._trigger.has_usage else []
+        self._session.capture(self._home, final=True, observed={str(self._trigger.session): usage})
         if self._session.compared and not has_snapshot:
             from agentlog_hooks.worktree.snapshot_changes import note_missing_baseline
 

@@ -39,3 +39,13 @@ def section(settings: dict[str, Any], name: str) -> dict[str, Any]:
 def resolves_within(folder: str, other: str) -> bool:
     """Tell whether a folder is `other` or lies under it, following symlinks."""
     return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(other))
+
+
+def is_listed_as_trusted(folder: str, file: Path) -> bool:
+    """Read Gemini CLI's list of trusted folders. The longest rule that covers a folder decides."""
+    rules = read_client_settings(file)
+    for path in sorted(rules, key=len, reverse=True):
+        covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+        if resolves_within(folder, covered):
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False

@@ -9,6 +9,8 @@ session=${session#*\"session*[dD]\":\"}
 session=${session%%\"*}
 
 case $payload in
+    # Cline's subagents are read with their session.
+    *'"rootSessionId"'*) ;;
     # A subagent has a transcript of its own, and only its payloads may hold its patches. An old
     # Claude Code marks neither subagents nor prompts.
     *'"agent_id"'* | *'"agentId"'*) session= ;;

@@ -28,12 +28,16 @@ class JsonHooks(NamedTuple):
     # By event: the entry that we add.
     entries: Mapping[str, dict[str, Any]]
     advice: Callable[[Checkout, str], list[str]]
+    # The file among the user's own settings, whose hooks run in every folder.
+    user_file: Callable[[], Path]
     # Used unless the hooks are to be shared, if the agent has a file for personal settings.
     personal_file: str | None = None
     # What the agent requires at the top of the file, beside "hooks".
     required_keys: Mapping[str, Any] = {}
     # True if the agent reads every file in a folder, so that we have one to ourselves.
     is_own_file: bool = False
+    # What the user must do before the hooks in `user_file` run.
+    user_advice: tuple[str, ...] = ()
 
     def install(self, root: str, shared: bool) -> list[str]:
         """Replace our entries by today's. Unless `shared`, git ignores a file that we create."""
@@ -63,6 +67,11 @@ class JsonHooks(NamedTuple):
     def installed(self, root: str) -> list[str]:
         names = filter(None, (self.personal_file, self.file))
         return [name for name in names if self._has_hooks(Path(root, name))]
+
+    def for_user(self) -> tuple[JsonHooks, str]:
+        path = self.user_file()
+        hooks = self._replace(file=path.name, personal_file=None)
+        return hooks._replace(advice=lambda *_: list(self.user_advice)), str(path.parent)
 
     def _has_hooks(self, path: Path) -> bool:
         # Look at the bytes first, because a broken file without our hooks is not our concern.

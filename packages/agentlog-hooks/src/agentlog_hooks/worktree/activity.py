@@ -115,6 +115,9 @@ def _logs_of(home: Home, root: str) -> list[os.DirEntry[str]]:
     repository = find_repository(home, root)
     pieces = Pieces(home, repository).logs() if repository else []
     whole = [entry for entry in list_logs(repository_sessions(root)) if not is_piece(entry.name)]
+    if not (repository and repository.is_recording):
+        # Those of a repository that only `init --global` records lie among all the others.
+        whole += list_logs(home.sessions)
     return sorted(whole + pieces, key=lambda entry: entry.name)
 
 

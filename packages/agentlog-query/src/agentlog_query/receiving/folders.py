@@ -32,7 +32,8 @@ from agentlog_writer.home.users import recorded_addresses
 T = TypeVar("T")
 
 _MAX_STATE_BYTES = 16 << 20
-_AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".copilot", "opencode")
+_AGENT_FOLDERS: tuple[str, ...] = (".claude", ".codex", ".gemini", ".copilot", "opencode")
+_AGENT_FOLDERS += (".cursor", ".pi", ".cline", ".qwen", "kilo")
 
 
 class FoundSession(NamedTuple):

@@ -23,6 +23,7 @@ from agentlog_writer.home.config import load_config
 from agentlog_writer.home.files import file_key
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_policy
+from agentlog_writer.home.recording import recording_everywhere_since
 from agentlog_writer.home.restrictions import NONE, Rules, load_restrictions
 from agentlog_writer.home.sources import load_source, source_folders
 from agentlog_writer.home.users import User, recorded_addresses
@@ -30,10 +31,12 @@ from agentlog_writer.privacy.policy import Policy
 
 RECORD_KEY_BYTES = 10
 
-# A log in the home folder is from before `init`, or from outside any recording repository.
+# A log in the home folder is from before `init` or outside any repository, unless `init --global`
+# had run by then.
 _SESSIONS = f"""
     SELECT s.id, s.spawned_by_session_id, s.project IS ?1, s.user, s.is_received,
-        min(l.repo_root NOTNULL), min(l.path), sum(l.indexed_bytes), sum(l.checksum)
+        min(l.repo_root NOTNULL) OR (s.started_at >= ?3 AND NOT s.is_received) IS 1,
+        min(l.path), sum(l.indexed_bytes), sum(l.checksum)
     FROM session s JOIN log_file l ON l.session_id = s.id AND l.role = '{COUNTED}'
     WHERE ?2 OR s.project = ?1 GROUP BY s.id ORDER BY s.started_at DESC
 """
@@ -86,7 +89,8 @@ class Outgoing:
     def own_sessions(self) -> list[OwnSession]:
         """All of the user's own in the projects that the scope covers, newest first."""
         addresses = {str(self.user.address).lower(), *recorded_addresses(self.home)}
-        rows = self._warehouse.db.execute(_SESSIONS, (self._project, self._scope.other_projects))
+        values = self._project, self._scope.other_projects, recording_everywhere_since(self.home)
+        rows = self._warehouse.db.execute(_SESSIONS, values)
         sessions, parents = {}, {}
         for id, parent, in_project, user, is_received, in_repository, path, size, checksum in rows:
             if is_received:

@@ -42,7 +42,7 @@ TABLES = {
     "session": Description(
         "One conversation. A subagent has its own.",
         id="<harness>:<source_id>",
-        harness="the agent: claude, opencode, codex, gemini, copilot",
+        harness="the agent: claude, opencode, codex, gemini, copilot and so on",
         source_id="the agent's own id",
         short_id="the id that lists show",
         origin="interactive | scripted | subagent",

@@ -74,6 +74,8 @@ class Home:
 
         # What the user decided, and what was learned on the way. None of it can be rebuilt.
         self.repositories = path / "repositories"
+        # When `init --global` ran, if it holds.
+        self.everywhere = path / "everywhere.json"
         self.moves = self.repositories / "moves"
         self.ties = path / "ties" / "ties.json"
         self.projects = path / "projects" / "projects.json"

@@ -5,6 +5,8 @@ The policy keeps the session ids that such a command prints, even when it drops 
 
 from __future__ import annotations
 
+import re
+
 from agentlog_writer.privacy.shell_steps import Step
 
 # Each agent's command, with the flags and subcommands that make it answer one prompt and exit.
@@ -14,8 +16,22 @@ _HEADLESS = {
     "opencode": ("run",),
     "gemini": ("-p", "--prompt"),
     "copilot": ("-p", "--prompt"),
+    "cursor": ("-p", "--print"),
+    "pi": ("-p", "--print"),
+    "cline": ("-a", "--act", "-p", "--plan", "-y", "--yolo", "--json", "--auto-approve"),
+    "qwen": ("-p", "--prompt"),
+    "kilo": ("run",),
 }
-_NAMES_UNDER_NPX = {"claude-code": "claude", "opencode-ai": "opencode", "gemini-cli": "gemini"}
+# Other names of those commands, such as their packages' under npx.
+_OTHER_NAMES = {
+    "claude-code": "claude",
+    "opencode-ai": "opencode",
+    "gemini-cli": "gemini",
+    "cursor-agent": "cursor",
+    "pi-coding-agent": "pi",
+    "qwen-code": "qwen",
+    "kilocode": "kilo",
+}
 AGENT_IDS = tuple(_HEADLESS)
 SESSION_ID = r"(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_[0-9A-Za-z]{20,40})"
 _STARTS_NO_SESSION = {"--help", "-h", "--version", "login", "mcp"}
@@ -23,12 +39,14 @@ _STARTS_NO_SESSION = {"--help", "-h", "--version", "login", "mcp"}
 
 def names_agent(command: str) -> bool:
     """A quick test, which spares most command lines from being parsed."""
-    return any(agent in command for agent in AGENT_IDS)
+    # Many words hold the letters of the shortest name.
+    has_long_name = any(agent in command for agent in AGENT_IDS if agent != "pi")
+    return has_long_name or ("pi" in command and bool(re.search(r"\bpi\b", command)))
 
 
 def launched_agent(step: Step) -> str | None:
     """Return the id of the agent that a step starts, if it starts one."""
-    agent = _NAMES_UNDER_NPX.get(step.program, step.program)
+    agent = _OTHER_NAMES.get(step.program, step.program)
     if agent not in _HEADLESS:
         return None
     words = split_options(step)

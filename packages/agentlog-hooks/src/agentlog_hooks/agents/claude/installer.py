@@ -37,10 +37,13 @@ _ENTRIES = {
 }
 
 
+def _user_file() -> Path:
+    return store.location(None) / "settings.json"
+
+
 def _advice(checkout: Checkout, cwd: str) -> list[str]:
-    own = store.location(None) / "settings.json"
     settings = read_client_settings(
-        own, Path(checkout.root, _SHARED), Path(checkout.root, _PERSONAL)
+        _user_file(), Path(checkout.root, _SHARED), Path(checkout.root, _PERSONAL)
     )
     lines = []
     if settings.get("disableAllHooks"):
@@ -56,5 +59,5 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
     return lines
 
 
-INSTALLER = JsonHooks(_SHARED, _ENTRIES, _advice, personal_file=_PERSONAL)
+INSTALLER = JsonHooks(_SHARED, _ENTRIES, _advice, _user_file, personal_file=_PERSONAL)
 MCP_SERVER = MCP_JSON

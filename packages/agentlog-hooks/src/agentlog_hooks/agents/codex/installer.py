@@ -30,6 +30,10 @@ _HOOKS = ".codex/hooks.json"
 _FEATURE_NAMES = ("hooks", "codex_hooks")
 _DEFAULT_TIMEOUTS = {"session_end": 1, "interrupt": 1}
 _DEFAULT_TIMEOUT = 600
+_NEEDS_APPROVAL = (
+    "its hooks need your approval: run codex here and trust them when asked, or with"
+    " /hooks (codex exec skips them until then; agentlog sync imports what was missed)"
+)
 
 # Any change to an entry, even to a timeout, revokes every user's approval of that hook.
 _HANDLER = {
@@ -82,10 +86,7 @@ def _advice(checkout: Checkout, cwd: str) -> list[str]:
         lines.append(trust_first(checkout.top))
     states = set(_hook_states(config, path, settings))
     if "unapproved" in states:
-        lines.append(
-            "its hooks need your approval: run codex here and trust them when asked, or with"
-            " /hooks (codex exec skips them until then; agentlog sync imports what was missed)"
-        )
+        lines.append(_NEEDS_APPROVAL)
     if "disabled" in states:
         lines.append("some of agentlog's hooks are switched off; enable them with /hooks in codex")
     # A worktree gets the main checkout's hooks, but only if it has the folder, however empty.
@@ -138,5 +139,11 @@ def _server_entry(command: ServerCommand) -> dict[str, Any]:
     return {**MCP_JSON.entry(command), "env_vars": [HOME_VARIABLE]}
 
 
-INSTALLER = JsonHooks(_HOOKS, _ENTRIES, _advice)
+INSTALLER = JsonHooks(
+    _HOOKS,
+    _ENTRIES,
+    _advice,
+    lambda: store.location(None) / "hooks.json",
+    user_advice=(_NEEDS_APPROVAL,),
+)
 MCP_SERVER = McpServer(".codex/config.toml", _server_entry, TomlServers())

@@ -58,6 +58,7 @@ INSTALLER = JsonHooks(
     ".github/hooks/agentlog.json",
     {event: _entry(event) for event in PHASES},
     _advice,
+    lambda: store.location(None) / "hooks" / "agentlog.json",
     required_keys={"version": 1},
     is_own_file=True,
 )

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from agentlog_hooks.agents.gemini import store
 from agentlog_hooks.agents.gemini.triggers import PHASES
 from agentlog_hooks.installing.client_settings import (
+    is_listed_as_trusted,
     read_client_settings,
-    resolves_within,
     section,
     start_elsewhere,
     trust_first,
 )
-from agentlog_hooks.installing.hook_command import hook_command, powershell_command
+from agentlog_hooks.installing.hook_command import command_for_both_shells
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
 from agentlog_hooks.installing.mcp_servers import MCP_JSON
 from agentlog_writer.home.checkouts import Checkout
@@ -30,18 +29,17 @@ _TIMEOUT_MS = 10_000
 def _entry(event: str) -> dict[str, Any]:
     # The client awaits every hook. Any later one reads the other calls from the chat file.
     follows_call = event == "AfterTool"
-    posix = hook_command("gemini", background=follows_call)
-    # The client fills in `$NAME` itself, and would warn of a new hook whenever PATH changes.
-    posix = re.sub(r"\$(PATH|payload)\b", r"${\1-}", posix)
-    # There is one command for both shells, and each runs its own half. PowerShell takes `<# ... #>`
-    # for a comment. To bash, the backticks hold an empty command and the last `#` starts a comment.
-    command = f"echo `# <#` >/dev/null; {posix} #> > $null; {powershell_command('gemini')}"
+    command = command_for_both_shells("gemini", background=follows_call)
     handler = {"type": "command", "name": _NAME, "command": command, "timeout": _TIMEOUT_MS}
     return group(handler, "run_shell_command" if follows_call else None)
 
 
+def _user_file() -> Path:
+    return store.location(None) / "settings.json"
+
+
 def _advice(checkout: Checkout, cwd: str) -> list[str]:
-    own = read_client_settings(store.location(None) / "settings.json")
+    own = read_client_settings(_user_file())
     project = read_client_settings(Path(checkout.root, _SETTINGS))
     switches = [section(settings, "hooksConfig") for settings in (own, project)]
     lines = []
@@ -64,17 +62,8 @@ def _is_trusted(folder: str, settings: dict[str, Any]) -> bool:
     if section(section(settings, "security"), "folderTrust").get("enabled") is False:
         return True
     moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-    rules = read_client_settings(
-        Path(moved) if moved else store.location(None) / "trustedFolders.json"
-    )
-    # The longest rule that covers the folder decides.
-    for path in sorted(rules, key=len, reverse=True):
-        if resolves_within(
-            folder, os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
-        ):
-            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
-    return False
+    return is_listed_as_trusted(folder, Path(moved or store.location(None) / "trustedFolders.json"))
 
 
-INSTALLER = JsonHooks(_SETTINGS, {event: _entry(event) for event in PHASES}, _advice)
+INSTALLER = JsonHooks(_SETTINGS, {event: _entry(event) for event in PHASES}, _advice, _user_file)
 MCP_SERVER = MCP_JSON._replace(file=_SETTINGS)

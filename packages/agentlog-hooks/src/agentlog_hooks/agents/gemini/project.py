@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -15,14 +12,13 @@ from typing import NamedTuple
 from agentlog_format.ids import SHORT_ID_LENGTH, full_id
 from agentlog_format.jsonl import LineDecoder, complete_lines
 from agentlog_format.times import to_ms
+from agentlog_hooks.adapting.folders import likely_folders
 from agentlog_hooks.adapting.reading import Reading
 from agentlog_hooks.agents.gemini.store import PROJECT_ROOT, session_of
 from agentlog_hooks.agents.gemini.wire import Line, text_of
 
 IMPORTED = "Imported session from "
 
-_PATH_ARGUMENT = re.compile(rb'(?:path|Path)"\s*:\s*("(?:[^"\\]|\\.){1,1000}")')
-_SEARCHED_BYTES = 1 << 20
 _LONGEST_CHAIN = 20
 
 
@@ -39,21 +35,10 @@ def working_folder(reading: Reading, chat: str) -> str | None:
     with suppress(OSError):
         return (project / PROJECT_ROOT).read_text("utf-8-sig", "replace").strip() or None
     # Older clients name the project's folder by a hash of that path, and record nothing else.
-    for folder in _likely_folders(reading, chat):
+    for folder in likely_folders(reading, chat):
         if hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest() == project.name:
             return folder
     return None
-
-
-def _likely_folders(reading: Reading, chat: str) -> Iterator[str]:
-    yield from reading.known_folders()
-    with open(chat, "rb") as stream:
-        quoted = set(_PATH_ARGUMENT.findall(stream.read(_SEARCHED_BYTES)))
-    for text in quoted:
-        with suppress(ValueError):
-            path = json.loads(text)
-            yield path
-            yield from (path[: separator.start()] for separator in re.finditer(r"[/\\]", path))
 
 
 def imports_of(reading: Reading, note: Line, chat: str) -> list[ImportedHistory]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Optional
 
 import msgspec
@@ -22,7 +23,7 @@ from agentlog_hooks.agents.opencode.messages import MessageTranslator
 from agentlog_hooks.agents.opencode.rows import find_session, with_descendants
 from agentlog_hooks.agents.opencode.templates import Templates
 
-TESTED_VERSION = "2.2.5"
+_TESTED_VERSIONS = {"opencode": "2.2.5", "kilo": "7.7.7"}
 
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-[\d-]+T[\d:.]+Z")
 _SUBAGENT_TITLE = re.compile(r"(.*) \(@(\S+) subagent\)", re.DOTALL)
@@ -48,11 +49,16 @@ class _State(msgspec.Struct, omit_defaults=True):
     sessions: dict[str, _Progress] = {}
 
 
-def read(reading: Reading) -> Iterator[Batch]:
+def for_agent(agent: str) -> SimpleNamespace:
+    return SimpleNamespace(TESTED_VERSION=_TESTED_VERSIONS[agent], read=_read)
+
+
+def _read(reading: Reading) -> Iterator[Batch]:
     source = reading.source
     with store.backends_of(source) as backends, closing(Snapshots(source.path)) as snapshots:
         if root := find_session(backends, source.key):
-            family = [SessionMessages(backends, each) for each in with_descendants(backends, root)]
+            members = with_descendants(backends, root)
+            family = [SessionMessages(source.agent, backends, each) for each in members]
             reader = _SessionReader(reading, SharedTree(reading.home, family, snapshots))
             for conversation in family:
                 yield from reader.read(conversation)
@@ -63,14 +69,18 @@ class _SessionReader:
 
     def __init__(self, reading: Reading, tree: SharedTree) -> None:
         self._reading, self._tree, self._members = reading, tree, tree.family
-        config_folder = store.config_folder(Path(reading.source.path))
-        self._templates = Templates(config_folder, tree.family[0].session.directory)
+        agent, data = reading.source.agent, Path(reading.source.path)
+        config_folder = store.for_agent(agent).config_folder(data)
+        self._templates = Templates(agent, config_folder, tree.family[0].session.directory)
         self._state = reading.state(_State)
         # By a subagent's full id: the call that started it.
         self._starting_calls: dict[str, Optional[str]] = {}
 
     def read(self, conversation: SessionMessages) -> Iterator[Batch]:
         session, keys = conversation.session, conversation.keys
+        # Kilo's fork copies the subagents too.
+        if session.parent_id and all(h.created < session.time_created for h in conversation.headers):
+            return
         progress = self._state.sessions.setdefault(session.id, _Progress())
         if _checksum(keys[: progress.settled]) != progress.checksum:
             raise StartOver
@@ -157,7 +167,7 @@ class _SessionReader:
             earlier = [index for index, at in enumerate(times) if at <= session.time_created]
             for stored in parent.load_each(earlier[-1:-3:-1]):
                 calls = [c for c in calls_of(stored, None).values() if c.family == "subagent"]
-                named = [call for call in calls if call.child == full_id("opencode", session.id)]
+                named = [call for call in calls if call.child == full_id(child.agent, session.id)]
                 # 2.x names the child only once the call has ended.
                 found = named or [
                     call

@@ -120,7 +120,7 @@ def _call(
     elif call.family == "subagent" and isinstance(
         child := metadata.child or metadata.child_v2, str
     ):
-        call.child = full_id("opencode", child)
+        call.child = full_id(stored.agent, child)
     if call.file is not None:
         call.file = absolute(call.file, folder)
     if state.status in ("completed", "error"):

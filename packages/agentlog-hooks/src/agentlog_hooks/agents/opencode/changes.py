@@ -17,6 +17,7 @@ from agentlog_format.ids import full_id
 from agentlog_format.jsonl import LineDecoder
 from agentlog_format.times import from_ms, to_ms
 from agentlog_hooks.adapting.diffs import diff_of_patch, diff_of_texts, file_change
+from agentlog_hooks.agents import find_agent
 from agentlog_hooks.agents.opencode import wire
 from agentlog_hooks.agents.opencode.calls import OPS, absolute, calls_of, edits_of
 from agentlog_hooks.agents.opencode.conversation import SessionMessages, StoredMessage
@@ -88,7 +89,8 @@ class OpenCodeStep:
         by_path = {change.path: change for change in found or ()}
         edits = [self._completed(edit, by_path.get(edit.file)) for edit in self.edits]
         if found is None and any(call.family == "shell" for call in commands):
-            at, data = from_ms(self._ended), {"reason": "OpenCode took no snapshot"}
+            name = find_agent(self._stored.agent).name
+            at, data = from_ms(self._ended), {"reason": f"{name} took no snapshot"}
             return [*edits, Event(t=at, id=NO_SNAPSHOT, kind="changes-unknown", data=data)]
         if not (found and commands):
             return list(edits)
@@ -131,7 +133,7 @@ class OpenCodeStep:
         return next(call for call in self.calls.values() if call.id == edit.call)
 
     def _report(self, changes: list[ObservedChange], edits: list[FileChange]) -> Observation:
-        root = full_id("opencode", self._tree.family[0].session.id)
+        root = full_id(self._stored.agent, self._tree.family[0].session.id)
         timings = Timings(self._tree.home, root, asker=self._conversation.session.id)
         runs = [
             run._replace(started=timings.start_after_wait(run.id, run.started, run.ended))

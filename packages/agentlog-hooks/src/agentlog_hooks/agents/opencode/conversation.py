@@ -24,8 +24,15 @@ class StoredMessage:
     """A decoded message. `key` names it in the log."""
 
     def __init__(
-        self, index: int, key: str, header: MessageHeader, raw: bytes, parts: list[bytes]
+        self,
+        agent: str,
+        index: int,
+        key: str,
+        header: MessageHeader,
+        raw: bytes,
+        parts: list[bytes],
     ) -> None:
+        self.agent = agent
         self.index, self.key, self.created, self.raw = index, key, header.created, raw
         self.size = len(raw) + sum(map(len, parts))
         decoded = _MESSAGES.decode(raw)
@@ -51,8 +58,8 @@ class StoredMessage:
 class SessionMessages:
     """Decodes a message only when it is asked for, by its index in `headers`."""
 
-    def __init__(self, backends: list[StorageBackend], session: StoredSession) -> None:
-        self.session, self._backends = session, backends
+    def __init__(self, agent: str, backends: list[StorageBackend], session: StoredSession) -> None:
+        self.agent, self.session, self._backends = agent, session, backends
         self._loaded: dict[int, Optional[StoredMessage]] = {}
 
     @cached_property
@@ -83,7 +90,9 @@ class SessionMessages:
             header = self.headers[index]
             content = header.backend.content(self.session.id, header.id)
             key = self.keys[index]
-            self._loaded[index] = content and StoredMessage(index, key, header, *content)
+            self._loaded[index] = content and StoredMessage(
+                self.agent, index, key, header, *content
+            )
         return self._loaded[index]
 
     def load_each(self, indexes: Iterable[int]) -> Iterator[StoredMessage]:
@@ -115,7 +124,7 @@ class SessionMessages:
         # If none still has it, it was undone there after the fork.
         writers = [s for s, times in older if stored.created in times] or [s for s, _ in older]
         origin = writers[-1].id if writers else self.session.fork_session_id
-        return origin and full_id("opencode", origin)
+        return origin and full_id(self.agent, origin)
 
     @cached_property
     def _ancestors(self) -> list[tuple[StoredSession, set[int]]]:
@@ -126,7 +135,13 @@ class SessionMessages:
         if named := find_session(self._backends, session.fork_session_id or ""):
             found[named.id] = named
         return [
-            (other, {header.created for header in SessionMessages(self._backends, other).headers})
+            (
+                other,
+                {
+                    header.created
+                    for header in SessionMessages(self.agent, self._backends, other).headers
+                },
+            )
             for other in sorted(found.values(), key=lambda other: other.time_created)
             if other.time_created < session.time_created
         ]

@@ -36,7 +36,7 @@ def open_database(path: str) -> Iterator[list[StorageBackend]]:
                 )
             yield [layout(connection, path, tables) for layout in layouts]
     except sqlite3.Error as error:
-        raise AgentlogError(f"cannot read {path} ({error}); check that OpenCode can") from None
+        raise AgentlogError(f"cannot read {path} ({error}); check that the agent can") from None
 
 
 class _Tables:

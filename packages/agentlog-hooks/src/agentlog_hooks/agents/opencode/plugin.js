@@ -1,5 +1,5 @@
 // Written by `agentlog init`, and removed by `agentlog stop`. It tells agentlog when to read a
-// session from OpenCode's own store, and does nothing on a machine without agentlog.
+// session from the agent's own store, and does nothing on a machine without agentlog.
 import { spawn } from "node:child_process"
 import { homedir } from "node:os"
 import { delimiter, join } from "node:path"

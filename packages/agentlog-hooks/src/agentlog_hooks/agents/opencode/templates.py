@@ -20,7 +20,8 @@ _SHORTEST = 40
 class Templates:
     """The command files that a session in `directory` can use, as they are now."""
 
-    def __init__(self, config_folder: Path, directory: str | None) -> None:
+    def __init__(self, agent: str, config_folder: Path, directory: str | None) -> None:
+        self._project_folder = f".{agent}"
         self._config_folder, self._directory = config_folder, Path(directory or "")
 
     def command_of(self, prompt: str) -> Command | None:
@@ -34,7 +35,7 @@ class Templates:
         """By command. A file nearer to the session's folder hides one of the same name."""
         folders, start = [self._config_folder], self._directory
         for folder in (start, *start.parents) if start.is_absolute() else ():
-            folders.insert(1, folder / ".opencode")
+            folders.insert(1, folder / self._project_folder)
             if os.path.exists(folder / ".git"):
                 break
         found = dict(pair for folder in folders for pair in _openings_in(folder))

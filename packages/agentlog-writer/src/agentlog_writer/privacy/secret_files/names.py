@@ -24,6 +24,8 @@ _PATH_ENDINGS = tuple(
     /.aws/credentials /.gem/credentials /.cargo/credentials /git/credentials /.kube/config
     /.docker/config.json /gh/hosts.yml /.codex/auth.json /opencode/auth.json /composer/auth.json
     /.composer/auth.json /huggingface/token /etc/shadow /rclone/rclone.conf
+    /kilo/auth.json /.pi/agent/auth.json /.qwen/oauth_creds.json /cursor/auth.json
+    /.cline/data/settings/providers.json /.cline/data/secrets.json
     """.split()  # noqa: SIM905
 )
 _SHAPES = (

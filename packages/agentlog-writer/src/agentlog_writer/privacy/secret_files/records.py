@@ -28,7 +28,7 @@ _PATCH_HEADER = (
 _FOUND_IN = r"(?P<file>(?:[A-Za-z]:)?[^\s:]{1,300}?)(?::\d+:|-\d+-|:)(?=.)"
 # How clients introduce a file whose content they then quote.
 _QUOTED_FILE = (
-    r"""(?:\d from |Content from @|Contents of |Note: |<path>|<file name=["]"""
+    r"""(?:\d from |Content from @?| path=["]|Contents of |Note: |<path>|<file name=["]"""
     r"""|Current File Path:\n```[\w+#-]{0,40}\n"""
     r"""|"(?:file_?[pP]ath|filename|path)": ?"|## Active file: |\nFile: )"""
     r"""(?P<file>[^\n"<]{1,300}?)(?::\s|"|<|\n| was modified)"""

@@ -1,0 +1,1 @@
+"""Cursor, in its editor and on its command line."""
