@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from agentlog_hooks.agents.opencode import store
+from agentlog_hooks.agents import find_agent
 from benchmarks.agent_histories.work import FOLDER
 from benchmarks.corpus.text import Text
 
@@ -119,6 +119,7 @@ class History:
 
 def write_history(home: Path, megabytes: float, seed: int, line: int) -> int:
     """Write a store with about that much JSON in its messages, and return how many bytes."""
+    store = find_agent("opencode").store
     store.location(home).mkdir(parents=True)
     with closing(sqlite3.connect(store.location(home) / "opencode.db")) as database, database:
         history = History(database, line, seed)

@@ -24,9 +24,9 @@ class _Store:
         self.messages = defaultdict(dict)
 
 
-def count(home):
-    folder, store = home / ".local" / "share" / "opencode", _Store()
-    for path in sorted(folder.glob("opencode*.db")):
+def count(home, agent="opencode"):
+    folder, store = home / ".local" / "share" / agent, _Store()
+    for path in sorted(folder.glob(f"{agent}*.db")):
         _read_database(path, store)
     _read_files(folder / "storage", store)
     sessions = {}

@@ -72,13 +72,14 @@ PLANTED = {
 }
 
 
-def database(home):
-    return closing(sqlite3.connect(home / DATA / "opencode.db", isolation_level=None))
+def database(home, agent="opencode"):
+    path = home / ".local/share" / agent / f"{agent}.db"
+    return closing(sqlite3.connect(path, isolation_level=None))
 
 
-def add_unknown(home):
+def add_unknown(home, agent="opencode"):
     part = json.dumps({"type": "hologram", "text": UNKNOWN_TEXT})
-    with database(home) as db:
+    with database(home, agent) as db:
         db.execute(
             "INSERT INTO part SELECT 'prt_z', id, session_id, 1, 1, ? FROM message LIMIT 1", [part]
         )
@@ -86,15 +87,16 @@ def add_unknown(home):
 
 def write_until(fixture, home, share):
     """Rows change in place: a message and its calls are first there unfinished."""
-    (home / DATA).mkdir(parents=True, exist_ok=True)
+    agent = fixture.partition("-")[0]
+    (home / ".local/share" / agent).mkdir(parents=True, exist_ok=True)
     if (files := FIXTURES / fixture / "storage.json").exists():
         _write_files(json.loads(files.read_text("utf-8")), home / DATA / "storage", share)
         return
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        db.executescript((FIXTURES / fixture / "opencode.sql").read_text("utf-8"))
+        db.executescript((FIXTURES / fixture / f"{agent}.sql").read_text("utf-8"))
         if share < 1:
             _rewind(db, share)
-        with database(home) as target:
+        with database(home, agent) as target:
             target.execute("PRAGMA synchronous = OFF")
             db.backup(target)
 

@@ -1,14 +1,14 @@
 """Made-up sessions, written a step at a time in the shapes that the real clients write.
 
-Each writer can do the same three things, with `read`, `run` and `run_typed`. With `is_live`, its
-agent is captured after every write, as if a hook had fired then.
+Each writer can do the same things, as far as its client records them: `read`, `run`, `run_typed`
+and `attach`. With `is_live`, its agent is captured after every write, as if a hook had fired then.
 """
 
 import json
 from datetime import datetime, timedelta, timezone
 from itertools import count
 
-from agents.case_opencode import DATA, database
+from agents.case_opencode import database
 from agents.conformance import capture_all
 
 CWD = "/srv/app"
@@ -249,7 +249,7 @@ class OpenCode(_Writer):
         self.message("assistant", call, providerID="openai", modelID="gpt-5.2")
 
     def _save(self, folder, **value):
-        path = self.home / DATA / "storage" / folder / f"{value['id']}.json"
+        path = self.home / ".local/share" / self.agent / "storage" / folder / f"{value['id']}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(value))
 
@@ -258,7 +258,7 @@ class OpenCodeV2(_Writer):
     agent = "opencode"
 
     def begin(self):
-        (self.home / DATA).mkdir(parents=True)
+        (self.home / ".local/share/opencode").mkdir(parents=True)
         with database(self.home) as db:
             db.executescript(f"""
                 CREATE TABLE session_v2 (
@@ -307,7 +307,151 @@ class OpenCodeV2(_Writer):
         self.message("synthetic", text=text, metadata={"source": "shell"})
 
 
+class Kilo(OpenCode):
+    agent = "kilo"
+
+
+class Pi(_Writer):
+    agent = "pi"
+    file = ".pi/agent/sessions/--srv-app--/2026-03-02T08-00-00-000Z_abcdef12-0000.jsonl"
+
+    def begin(self):
+        self.append({"type": "session", "timestamp": _BEGAN.isoformat(), "cwd": CWD})
+
+    def message(self, role, **fields):
+        at = self.tick()[1].isoformat()
+        self.append({"type": "message", "timestamp": at, "message": {"role": role, **fields}})
+
+    def prompt(self, text):
+        self.message("user", content=text)
+
+    def call(self, tool, given, output, **fields):
+        call = {"type": "toolCall", "id": "call_0", "name": tool, "arguments": given}
+        self.message("assistant", content=[call])
+        content = [{"type": "text", "text": output}]
+        self.message("toolResult", toolCallId="call_0", content=content, **fields)
+
+    def read(self, path, text):
+        self.call("read", {"path": path}, text)
+
+    def run(self, command, output):
+        self.call("bash", {"command": command}, output)
+
+    def run_typed(self, command, output):
+        self.message("bashExecution", command=command, output=output)
+
+    def attach(self, path, text):
+        self.prompt(f'<file name="{path}">\n{text}\n</file>\nExplain {path}')
+
+
+class Qwen(_Writer):
+    agent = "qwen"
+    file = ".qwen/projects/-srv-app/chats/abcdef12-0000.jsonl"
+
+    def line(self, kind, *parts, **fields):
+        key, at = self.tick()
+        common = {"uuid": key, "timestamp": at.isoformat(), "cwd": CWD, "type": kind}
+        self.append({**common, "message": {"parts": parts}, **fields})
+
+    def prompt(self, text):
+        self.line("user", {"text": text})
+
+    def call(self, tool, given, output):
+        self.line("assistant", {"functionCall": {"id": "call_0", "name": tool, "args": given}})
+        response = {"id": "call_0", "response": {"output": output}}
+        self.line("tool_result", {"functionResponse": response})
+
+    def read(self, path, text):
+        self.call("read_file", {"file_path": path}, text)
+
+    def run(self, command, output):
+        self.call("run_shell_command", {"command": command}, output)
+
+    def attach(self, path, text):
+        quoted = ("\n--- Content from referenced files ---", f"\nContent from {path}:\n", text)
+        self.line("user", *({"text": each} for each in (f"Explain @{path}", *quoted)))
+
+
+class Cline(_Writer):
+    agent = "cline"
+    file = ".cline/data/sessions/1772438400000_abcde/1772438400000_abcde.messages.json"
+
+    def begin(self):
+        self.messages, folder = [], (self.home / self.file).parent
+        folder.mkdir(parents=True)
+        (folder / f"{folder.name}.json").write_text(json.dumps({"cwd": CWD}))
+
+    def message(self, role, *blocks):
+        key, at = self.tick()
+        self.messages.append({"id": key, "role": role, "content": blocks, "ts": _ms(at)})
+        document = {"version": 1, "messages": self.messages, "system_prompt": "Be brief"}
+        (self.home / self.file).write_text(json.dumps(document, indent=2))
+        self.written()
+
+    def prompt(self, text, *blocks):
+        typed = {"type": "text", "text": f'<user_input mode="act">{text}</user_input>'}
+        self.message("user", typed, *blocks)
+
+    def call(self, tool, given, *outputs):
+        self.message("assistant", {"type": "tool_use", "id": "c", "name": tool, "input": given})
+        results = [{"query": "", "result": output, "success": True} for output in outputs]
+        self.message("user", {"type": "tool_result", "tool_use_id": "c", "content": results})
+
+    def read(self, path, text):
+        self.call("read_files", {"files": [{"path": f"{CWD}/a.txt"}, {"path": path}]}, "a", text)
+
+    def run(self, command, output):
+        self.call("run_commands", {"commands": ["pwd", command]}, CWD, output)
+
+    def attach(self, path, text):
+        self.prompt(f"Explain {path}", {"type": "file", "path": path, "content": text})
+
+
+class Cursor(_Writer):
+    """Its transcripts have no results."""
+
+    agent = "cursor"
+    file = ".cursor/projects/srv-app/agent-transcripts/abcdef12-0000/abcdef12-0000.jsonl"
+
+    def line(self, role, *blocks):
+        self.append({"role": role, "message": {"content": blocks}})
+
+    def prompt(self, text, context=""):
+        self.line("user", {"type": "text", "text": f"{context}<user_query>\n{text}\n</user_query>"})
+
+    def attach(self, path, text):
+        quoted = f'<code_selection path="{path}" lines="1-1">\n{text}\n</code_selection>'
+        self.prompt(f"Explain {path}", f"<attached_files>\n{quoted}\n</attached_files>\n")
+
+
+class VSCode(_Writer):
+    agent = "vscode"
+    file = ".config/Code/User/workspaceStorage/0a1b2c/chatSessions/abcdef12-0000.jsonl"
+
+    def begin(self):
+        self.append({"kind": 0, "v": {"creationDate": _ms(_BEGAN), "requests": []}})
+
+    def prompt(self, text, **metadata):
+        key, at = self.tick()
+        turn = {"requestId": f"request_{key}", "timestamp": _ms(at), "message": {"text": text}}
+        self.append(
+            {"kind": 2, "k": ["requests"], "v": [{**turn, "result": {"metadata": metadata}}]}
+        )
+
+    def call(self, tool, given, output):
+        rounds = [{"toolCalls": [{"id": "c", "name": tool, "arguments": json.dumps(given)}]}]
+        results = {"c": {"content": [{"value": output}]}}
+        self.prompt("Go on", toolCallRounds=rounds, toolCallResults=results)
+
+    def read(self, path, text):
+        self.call("read_file", {"filePath": path}, text)
+
+    def run(self, command, output):
+        self.call("run_in_terminal", {"command": command}, output)
+
+
 WRITERS = (Claude, Codex, Copilot, Gemini, OpenCode, OpenCodeV2)
+WRITERS += (Cline, Cursor, Kilo, Pi, Qwen, VSCode)
 
 
 def _ms(moment):

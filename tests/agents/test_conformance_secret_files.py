@@ -8,9 +8,10 @@ from agents.session_writers import CWD, WRITERS, OpenCodeV2
 # No pattern takes these for secrets, so only the file's name can keep them out.
 SECRET, ORDINARY = "colour of the kitchen door", "length of the garden path"
 USES = {
-    "agent reads": lambda session, file, text: session.read(f"{CWD}/{file}", text),
-    "agent runs cat": lambda session, file, text: session.run(f"cat {file}", text),
-    "user runs cat": lambda session, file, text: session.run_typed(f"cat {file}", text),
+    "read": lambda session, file, text: session.read(f"{CWD}/{file}", text),
+    "run": lambda session, file, text: session.run(f"cat {file}", text),
+    "run_typed": lambda session, file, text: session.run_typed(f"cat {file}", text),
+    "attach": lambda session, file, text: session.attach(f"{CWD}/{file}", text),
 }
 
 
@@ -18,8 +19,9 @@ def test_every_agent_has_a_writer():
     assert {writer.agent for writer in WRITERS} == set(load_cases())
 
 
-@pytest.mark.parametrize("writer", WRITERS)
-@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize(
+    ("writer", "use"), [(each, use) for each in WRITERS for use in USES if hasattr(each, use)]
+)
 @pytest.mark.parametrize("keeps_output", [False, True], ids=["results off", "results on"])
 @pytest.mark.parametrize("is_live", [False, True], ids=["at once", "in steps"])
 def test_a_secret_file_is_never_kept(sandbox, writer, use, keeps_output, is_live):

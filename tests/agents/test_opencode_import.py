@@ -8,7 +8,8 @@ import sqlite3
 import pytest
 
 from agentlog_format import HarnessMsg, ToolCall, UserMsg, read_log
-from agentlog_hooks.agents.opencode import messages, store, triggers
+from agentlog_hooks.agents import find_agent
+from agentlog_hooks.agents.opencode import messages
 from agentlog_hooks.capture import Capturer
 from agentlog_hooks.worktree.timings import Timings
 from agentlog_writer.home import default_home
@@ -17,6 +18,7 @@ from agents.case_opencode import DATA, TRUTHS, database
 from agents.conformance import capture_all, install
 from agents.session_writers import OpenCodeV2
 
+store, triggers = find_agent("opencode").store, find_agent("opencode").triggers
 FORK, ORIGIN = "ses_d2acfb491ffeOTGs2pKf40Pg8F", "ses_d2acfc4f4ffeh0fuzrT15fuWdf"
 PARENT, CHILD = "ses_d2acfee43ffe1DqvkbojqUwXzo", "ses_d2acfe511ffeyuLulvsUAccatG"
 
