@@ -197,3 +197,18 @@ def test_a_call_starts_no_process_while_an_earlier_hook_can_do_its_work(
     subprocess.run(["/bin/sh", "-c", line], input=text, env=recording.env, check=True)
     assert bool(last_event(default_home(), str(recording.repo), "claude")) == starts_agentlog
     assert worker.with_suffix(".due").exists() != starts_agentlog
+
+
+def test_a_read_loads_the_code_of_no_agent(sandbox):
+    program = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules))
+from agentlog_cli.main import main
+sys.argv = ["agentlog", "log"]
+main()
+"""
+    sandbox.run("init", "--agent", "claude")
+    command = [sys.executable, "-c", program]
+    loaded = subprocess.check_output(command, env=sandbox.env, cwd=sandbox.repo, text=True).split()
+    assert "agentlog_query.sessions" in loaded
+    assert [name for name in loaded if name.startswith("agentlog_hooks.agents.")] == []

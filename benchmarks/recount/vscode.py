@@ -46,7 +46,8 @@ def _count_turn(sessions, session, turn):
     counts.prompts += 1
     if turn.get("confirmation"):
         counts.explain("The user pressed a button.", prompts=-1)
-    if rounds is None:
+    # Of a request that failed there is only the text that the chat showed.
+    if not any(each["response"] or each["toolCalls"] for each in rounds or ()):
         counts.replies += any("kind" not in part for part in parts)
     for number, each in enumerate(rounds or ()):
         counts.replies += bool(each["response"].strip())

@@ -77,6 +77,13 @@ def database(home, agent="opencode"):
     return closing(sqlite3.connect(path, isolation_level=None))
 
 
+def databases(home):
+    """Yield a connection to the database of OpenCode, or of Kilo, if the home has one."""
+    for path in home.glob(".local/share/*/*.db"):
+        with database(home, path.stem) as db:
+            yield db
+
+
 def add_unknown(home, agent="opencode"):
     part = json.dumps({"type": "hologram", "text": UNKNOWN_TEXT})
     with database(home, agent) as db:

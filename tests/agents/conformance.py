@@ -25,7 +25,7 @@ from support.sandbox import FIXTURES
 
 UNKNOWN_TEXT = "words-from-a-later-client"
 
-_GROWING = (".jsonl", ".record")
+_GROWING = (".jsonl", ".record", ".telemetry.json")
 _TIME = re.compile(rb'"timestamp": ?"([^"]+)"')
 
 
@@ -68,6 +68,12 @@ def load_cases():
     return {name.removeprefix("case_"): import_module(f"agents.{name}") for name in names}
 
 
+def fixture_with_subagent(agent):
+    """Return the name of an agent's fixture that has a subagent, if its client has any."""
+    truths = load_cases()[agent].TRUTHS
+    return f"{agent}-subagent" if f"{agent}-subagent" in truths else next(iter(truths))
+
+
 def write_until(fixture, home, share, born=lambda path: b""):
     """Make `home` as it was when the client had written `share` (0 to 1) of a fixture.
 
@@ -78,7 +84,7 @@ def write_until(fixture, home, share, born=lambda path: b""):
     for path in sorted(path for path in recorded.rglob("*") if path.is_file()):
         target = home / path.relative_to(recorded)
         target.parent.mkdir(parents=True, exist_ok=True)
-        if path.suffix in _GROWING:
+        if path.name.endswith(_GROWING):
             writes += [(at, target, line) for at, line in _timed_lines(path, born(path))]
         elif not target.exists():
             shutil.copyfile(path, target)

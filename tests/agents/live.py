@@ -1,4 +1,4 @@
-"""Scripts for the real Gemini and Copilot clients, and waiting for a client's hooks."""
+"""Scripts for the real clients, and waiting for their hooks."""
 
 from agentlog_format import SessionEnd
 from agents.account import Account

@@ -33,7 +33,7 @@ from support.sandbox import FIXTURES
 CASES = load_cases()
 EVENTS = """
     compaction error interrupted tool-rejected skill-loaded tools-offered tools-loaded
-    model-switched agent-switched idle changes-unknown
+    model-switched agent-switched idle changes-unknown todos
 """
 SWITCHES = {
     "log_user_messages": "prompt",

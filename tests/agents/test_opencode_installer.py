@@ -49,7 +49,7 @@ def test_a_linked_worktree_gets_its_own_copy(sandbox):
     sandbox.run(*INIT)
     linked = sandbox.folder / "linked"
     sandbox.git("worktree", "add", "-q", linked)
-    assert "no plugin in this worktree" in sandbox.run("status", cwd=linked).stdout
+    assert "no hooks in this worktree" in sandbox.run("status", cwd=linked).stdout
     sandbox.run(*INIT, cwd=linked)
     assert "no plugin" not in sandbox.run("status", cwd=linked).stdout
     assert sandbox.git("status", "--porcelain", cwd=linked) == ""

@@ -5,12 +5,12 @@ import shlex
 
 import pytest
 
-from support.clients import ClaudeCode, Codex, Copilot, Gemini, OpenCode, OpenCodeV2
+from support.clients import CLIENTS, Cline, OldClaudeCode, OpenCode, wait_until
 
 pytestmark = pytest.mark.client
 
 
-@pytest.mark.parametrize("client_class", [ClaudeCode, Codex, Copilot, Gemini, OpenCode, OpenCodeV2])
+@pytest.mark.parametrize("client_class", [each for each in CLIENTS if each is not OldClaudeCode])
 def test_the_client_goes_on_with_that_session_and_not_its_latest(sandbox, client_class):
     prompts = ("about a walrus", "about a narwhal", "and once more")
     turns = [{"when": each, "steps": [{"blocks": [{"text": "Noted."}]}]} for each in prompts]
@@ -25,7 +25,14 @@ def test_the_client_goes_on_with_that_session_and_not_its_latest(sandbox, client
         line = sandbox.run("resume", first["session"]).stdout
         cd, folder, then, program, *arguments = shlex.split(line)
         assert (cd, then, program) == ("cd", "&&", client.command)
-        client.run(prompts[2], *arguments, cwd=folder)
+        if client_class is Cline:
+            with client.terminal(*arguments, cwd=folder) as terminal:
+                terminal.wait_for("Noted.")
+                terminal.submit(prompts[2])
+                wait_until(lambda: terminal.screen.count("Noted.") == 2)
+                terminal.exit()
+        else:
+            client.run(prompts[2], *arguments, cwd=folder)
         answer = [reply for reply in client.script.served if reply.kind == "turn"][-1]
     sent = json.dumps(answer.request.body)
     assert prompts[0] in sent and prompts[1] not in sent

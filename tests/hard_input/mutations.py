@@ -10,12 +10,13 @@ CONTROLS = "a\x1b]0;title\x07\x1b[2J\x9b31m\r\x08\u202eb"
 
 _SHAPING = re.compile(
     r"type|role|status|op|t|started|ended|timestamp|startTime|lastUpdated|\$rewindTo"
+    r"|started_at|parentSession"
     r"|(\w+_)?(id|uuid)s?|\w+(Id|ID|Uuid|UUID)"
 )
 # Changing one of these makes a record another, so it is done only now and then.
 _NAMING = re.compile("name|tool|kind|family|subtype|source|namespace")
 _SURROUNDINGS = re.compile(
-    r"(?i)cwd|directory|\w*(version|model|branch)|originator|source"
+    r"(?i)cwd|directory|folder|provider|\w*(version|model|branch)|originator|source"
     r"|agent(_?(path|nickname|name|type|role))?|subagent_type"
 )
 _MISSING, _HOLE = object(), "\0hole\0"
@@ -60,7 +61,9 @@ def with_text_added(text, addition, random, to_names=None):
     document = json.loads(text)
     for holder, key in list(_places(document)):
         old = holder[key]
-        if not isinstance(old, str) or _SHAPING.fullmatch(str(key)):
+        # In VS Code's files, `k` is the path of the value that a line sets.
+        is_path = isinstance(document, dict) and holder is document.get("k")
+        if not isinstance(old, str) or _SHAPING.fullmatch(str(key)) or is_path:
             continue
         if old.startswith('{"') and _is_json(old):
             holder[key] = with_text_added(old, addition, random, to_names)
@@ -73,7 +76,7 @@ def with_text_added(text, addition, random, to_names=None):
 def damage_files(folder, change):
     """Pass each JSON line and document in a folder through `change`."""
     for path in sorted(folder.rglob("*")):
-        if path.suffix in (".jsonl", ".record"):
+        if path.name.endswith((".jsonl", ".record", ".telemetry.json")):
             texts = path.read_bytes().decode().split("\n")[:-1]
         elif path.suffix == ".json":
             texts = [path.read_text("utf-8")]

@@ -7,7 +7,7 @@ import pytest
 
 from agentlog_format import UserMsg
 from agents.account import Account
-from agents.case_opencode import database
+from agents.case_opencode import database, databases
 from agents.conformance import capture_all, install, load_cases
 from hard_input.mutations import damage_files
 
@@ -44,25 +44,37 @@ def import_with(sandbox, agent, change):
     def of_the_reply(line):
         return change(line) if planted.reply in line else line
 
-    if agent == "opencode":
-        with database(sandbox.home) as db:
-            for row, data in db.execute("SELECT rowid, data FROM part").fetchall():
-                new = of_the_reply(data).encode()
-                db.execute("UPDATE part SET data = ? WHERE rowid = ?", (new, row))
-    else:
-        damage_files(sandbox.home, of_the_reply)
+    for db in databases(sandbox.home):
+        for row, data in db.execute("SELECT rowid, data FROM part").fetchall():
+            new = of_the_reply(data).encode()
+            db.execute("UPDATE part SET data = ? WHERE rowid = ?", (new, row))
+    damage_files(sandbox.home, of_the_reply)
     damaged = sum(outcome.damaged for outcome in capture_all(agent))
     return damaged, Account(sandbox.agentlog_home).truth(), CASES[agent].TRUTHS[fixture]
 
 
 @pytest.mark.parametrize("damage", LOST)
-@pytest.mark.parametrize("agent", CASES)
+@pytest.mark.parametrize("agent", [each for each in CASES if each not in ("cline", "vscode")])
 def test_a_lost_reply_is_counted_and_the_others_stay(sandbox, agent, damage):
-    if agent == "opencode" and damage in ("year 1", "year 9999", "a list for a time"):
-        pytest.skip("its times are numbers, in columns")
+    if agent in ("opencode", "kilo", "cursor") and ("year" in damage or "time" in damage):
+        pytest.skip("a reply's text is stored without a time")
     damaged, logged, truth = import_with(sandbox, agent, LOST[damage])
     assert damaged >= 1
     assert (logged.prompts, logged.replies) == (truth.prompts, truth.replies - 1)
+
+
+@pytest.mark.parametrize("damage", ["torn", "no JSON", "too deep to decode"])
+def test_a_lost_line_of_vs_code_costs_at_most_its_turn(sandbox, damage):
+    damaged, logged, truth = import_with(sandbox, "vscode", LOST[damage])
+    assert damaged >= 1
+    # The lost lines also hold a subagent's task and answer.
+    assert (logged.prompts, logged.replies) == (truth.prompts - 1, truth.replies - 2)
+
+
+def test_a_torn_document_of_cline_keeps_its_whole_messages(sandbox):
+    damaged, logged, truth = import_with(sandbox, "cline", lambda text: text[: len(text) // 2])
+    assert damaged == 1
+    assert logged.prompts == truth.prompts and 0 < logged.calls < truth.calls
 
 
 @pytest.mark.parametrize("oddity", MENDED)
@@ -89,9 +101,8 @@ def test_odd_characters_stay_in_a_prompt_or_are_mended(sandbox, agent):
     install(fixture, sandbox.home)
     odd = planted.prompt + " a\u2028b\x85c" + json.dumps("\0d\ud800e")[1:-1]
     damage_files(sandbox.home, lambda line: line.replace(planted.prompt, odd))
-    if agent == "opencode":
-        with database(sandbox.home) as db:
-            db.execute("UPDATE part SET data = replace(data, ?, ?)", (planted.prompt, odd))
+    for db in databases(sandbox.home):
+        db.execute("UPDATE part SET data = replace(data, ?, ?)", (planted.prompt, odd))
     assert sum(outcome.damaged for outcome in capture_all(agent)) == 0
     prompts = Account(sandbox.agentlog_home).texts(UserMsg)
     assert sum(" a\u2028b\x85c\0d?e" in prompt for prompt in prompts) == 1

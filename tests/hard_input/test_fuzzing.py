@@ -10,8 +10,8 @@ import pytest
 from agentlog_format import validate_log
 from agentlog_format.jsonl import LineDecoder
 from agentlog_query.warehouse import Warehouse
-from agents.case_opencode import DATA, database
-from agents.conformance import capture_all, install, load_cases
+from agents.case_opencode import DATA, databases
+from agents.conformance import capture_all, fixture_with_subagent, install, load_cases
 from hard_input.commands import read_everything
 from hard_input.mutations import CONTROLS, EFFORT, damage_files, mutated, with_text_added
 
@@ -25,7 +25,7 @@ def now_and_then(random, share):
 
 
 def damage_tables(home, random, share):
-    with database(home) as db:
+    for db in databases(home):
         db.execute("PRAGMA synchronous = OFF")
         names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         for (table,) in names:
@@ -60,8 +60,7 @@ def test_no_value_in_a_transcript_stops_its_import(tmp_path, monkeypatch, fixtur
             # `sync` names a session file that cannot be decoded at all, and goes on without it.
             if not LineDecoder(dict).decode(path.read_bytes()):
                 path.unlink()
-        if (home / DATA / "opencode.db").exists():
-            damage_tables(home, random, share=0.4)
+        damage_tables(home, random, share=0.4)
         (home / ".agentlog/config.json").write_text(json.dumps({"log_tool_results": seed % 2 == 0}))
         outcomes = capture_all(agent, final=False) + capture_all(agent)
         assert [outcome.bug for outcome in outcomes if outcome.bug] == [], seed
@@ -76,7 +75,7 @@ def test_no_value_in_a_transcript_stops_its_import(tmp_path, monkeypatch, fixtur
 @pytest.mark.parametrize("agent", CASES)
 def test_no_value_in_a_committed_log_stops_a_command(sandbox, tmp_path, monkeypatch, agent):
     sandbox.configure(log_tool_results=True)
-    for fixture in (*CASES[agent].PLANTED, f"{agent}-subagent"):
+    for fixture in dict.fromkeys([*CASES[agent].PLANTED, fixture_with_subagent(agent)]):
         install(fixture, sandbox.home)
         capture_all(agent)
     files = ("src/hello.py", "src/app.py", "existing.txt", "child.txt")

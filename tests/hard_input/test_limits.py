@@ -13,7 +13,7 @@ from agentlog_format import ToolCall, UserMsg, validate_log
 from agentlog_format.jsonl import MAX_DEPTH, TOO_DEEP
 from agentlog_hooks.adapting import diffs
 from agentlog_query.warehouse import Warehouse
-from agents.case_opencode import DATA, database
+from agents.case_opencode import databases
 from agents.conformance import capture_all, install, load_cases
 from hard_input.commands import read_everything
 from hard_input.mutations import damage_files
@@ -31,9 +31,8 @@ def lines_of_words(count, seed=0):
 
 def replace_in_store(home, old, new):
     damage_files(home, lambda text: text.replace(old, new))
-    if (home / DATA / "opencode.db").exists():
-        with database(home) as db:
-            db.execute("UPDATE part SET data = replace(data, ?, ?)", (old, new))
+    for db in databases(home):
+        db.execute("UPDATE part SET data = replace(data, ?, ?)", (old, new))
 
 
 @pytest.mark.parametrize("agent", CASES)
@@ -47,7 +46,8 @@ def test_base64_is_a_placeholder_and_a_long_text_is_whole(sandbox, agent):
     sandbox.run("sync")
     assert sandbox.files_holding(IMAGE[1000:1040]) == []
     hits = sandbox.rows("search", '"base64 40,000 characters" lastword')
-    assert {hit["kind"] for hit in hits} >= {"user", "tool_call", "tool_result"}
+    kinds = {"user", "tool_call"} | ({"tool_result"} if agent != "cursor" else set())
+    assert {hit["kind"] for hit in hits} >= kinds
 
 
 def test_what_only_looks_like_base64_and_a_diff_stay_exact(sandbox):

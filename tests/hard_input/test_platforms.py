@@ -9,7 +9,7 @@ import pytest
 
 from agentlog_query.filters.dates import local_time
 from agents.account import warehouse_truth
-from agents.conformance import install, load_cases
+from agents.conformance import fixture_with_subagent, install, load_cases
 from support.sandbox import Sandbox
 from support.transcripts import Transcript
 
@@ -39,7 +39,7 @@ def test_a_spawned_worker_imports_all_and_runs_no_module_of_the_project(sandbox)
 
 @pytest.mark.parametrize("agent", CASES)
 def test_a_home_with_spaces_and_non_ascii_is_imported(tmp_path, agent):
-    sandbox, fixture = Sandbox(tmp_path / ODD_NAME), f"{agent}-subagent"
+    sandbox, fixture = Sandbox(tmp_path / ODD_NAME), fixture_with_subagent(agent)
     install(fixture, sandbox.home)
     sandbox.run("sync")
     assert warehouse_truth(sandbox)[:-1] == CASES[agent].TRUTHS[fixture][:-1]

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from agentlog_query.warehouse import Warehouse
-from agents.case_opencode import DATA, database
+from agents.case_opencode import databases
 from agents.conformance import capture_all, install, load_cases
 from hard_input.mutations import damage_files, with_text_added
 from redaction.made_up import fill
@@ -23,14 +23,13 @@ def plant(home, random):
     damage_files(home, change)
     for path in home.rglob("workspace.yaml"):
         path.write_text(f"name: {json.dumps('named ' + SECRET)}\nuser_named: true\n")
-    if (home / DATA / "opencode.db").exists():
-        with database(home) as db:
-            db.create_function("planted", 1, change)
-            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-            for table in sorted(tables & {"message", "part", "session_message"}):
-                db.execute(f"UPDATE {table} SET data = planted(data)")
-            for table in tables & {"session", "session_v2"}:
-                db.execute(f"UPDATE {table} SET title = title || ' ' || ?", [SECRET])
+    for db in databases(home):
+        db.create_function("planted", 1, change)
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        for table in sorted(tables & {"message", "part", "session_message"}):
+            db.execute(f"UPDATE {table} SET data = planted(data)")
+        for table in tables & {"session", "session_v2"}:
+            db.execute(f"UPDATE {table} SET title = title || ' ' || ?", [SECRET])
 
 
 @pytest.mark.parametrize("keeps_results", [False, "failures", True])

@@ -28,7 +28,7 @@ def made(command, output, status="completed"):
 
 
 @pytest.mark.parametrize("is_live", [False, True])
-@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("writer", [each for each in WRITERS if hasattr(each, "run")])
 def test_every_agents_are_found_and_no_other_output_is_kept(sandbox, writer, is_live):
     session = writer(sandbox.home, is_live=is_live)
     session.prompt("ship it")

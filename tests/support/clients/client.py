@@ -38,6 +38,7 @@ class Client:
     default_model = None
     node_version = None  # For a client that needs a newer Node than Debian has.
     ready_sign = None  # What its terminal UI shows once it takes input.
+    exit_command = "/exit"
 
     def __init__(self, home, cwd, script, *, env=None, model=None, approve_tools=True):
         self.home = Path(home).resolve()

@@ -1,6 +1,6 @@
 """Cline's command line."""
 
-from support.clients.client import DUMMY_KEY, RECENT_NODE, Client
+from support.clients.client import DUMMY_KEY, RECENT_NODE, Client, edit_json
 from support.models import completions
 
 
@@ -12,11 +12,14 @@ class Cline(Client):
     default_model = "gpt-5.2"
     node_version = RECENT_NODE
     ready_sign = "Auto-approve"
+    exit_command = "/quit"
 
     def configure(self):
         # Otherwise it starts a service, which outlives it.
         self.set_default_env(CLINE_SESSION_BACKEND_MODE="local")
         self._is_signed_in = False
+        with edit_json(self.home / ".cline/data/settings/cli-notices.json") as notices:
+            notices["shown"] = {"cline-cli-cline-pass-intro": True}
 
     def headless(self, prompt, args):
         return [*self.interactive(args), prompt]

@@ -14,6 +14,7 @@ class Pi(Client):
     default_model = "gpt-5.2"
     node_version = RECENT_NODE
     ready_sign = default_model
+    exit_command = "/quit"
 
     def configure(self):
         provider = {"baseUrl": f"{self.url}/v1", "api": "openai-completions", "apiKey": DUMMY_KEY}

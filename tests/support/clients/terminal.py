@@ -60,7 +60,7 @@ class Terminal:
 
     def exit(self, timeout=60):
         """Leave as a user does, and wait for the client to end."""
-        self.submit("/exit")
+        self.submit(self._client.exit_command)
         self._wait(self._has_ended, "the client did not exit", timeout)
 
     def _lines_with(self, text):

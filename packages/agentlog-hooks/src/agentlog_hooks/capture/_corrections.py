@@ -207,8 +207,12 @@ class Corrector:
 
     def is_ahead_of(self, last_source_ms: int) -> bool:
         """Tell whether the logs go on beyond the transcript, as they do beyond an older backup."""
-        left_over = (record for record in self._left_over() if not isinstance(record, Title))
-        return any(to_ms(record.t) > last_source_ms for record in left_over)
+        return any(
+            to_ms(record.t) > last_source_ms
+            for record in self._left_over()
+            # A hook may have given these, after the transcript's last line.
+            if not (isinstance(record, Title) or getattr(record, "purpose", None) == "run totals")
+        )
 
     def _is_earlier_title(self, record: Record) -> bool:
         """The last title in a log wins, so an older backup's must not be appended."""
@@ -233,7 +237,7 @@ class Corrector:
             for name in OUTCOME_FIELDS if isinstance(result, ToolResult) else ():
                 setattr(record, name, getattr(result, name))
             change = self._logged.get(change_id(record.id, record.file or ""))
-            if isinstance(change, FileChange):
+            if record.status and isinstance(change, FileChange):
                 fold_change(change, record)
         return record
 

@@ -22,8 +22,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return parse_typed_json(read(path), path)
 
 
-def write_json(root: str, name: str, new: dict[str, Any], *, remove: bool = False) -> None:
-    """Make a JSON file hold `new`, and keep its comments and layout."""
+def write_json(
+    root: str, name: str, new: dict[str, Any], *, remove: bool = False, empty: object = None
+) -> None:
+    """Make a JSON file hold `new`, and keep its comments and layout.
+
+    `empty` is what a file with no settings holds, if that is more than `{}`.
+    """
     refuse_committed_link(root, name)
     content = read(path := Path(root, name))
     old, encoding = parse_typed_json(content, path), json.detect_encoding(content)
@@ -39,7 +44,11 @@ def write_json(root: str, name: str, new: dict[str, Any], *, remove: bool = Fals
     if remove:
         remove_file(root, name)
     else:
-        write(root, name, changed, is_empty=text.strip() == "{}")
+        write(root, name, changed, is_empty="".join(text.split()) == _compact(empty or {}))
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def write(root: str, name: str, content: bytes, *, is_empty: bool) -> None:

@@ -93,7 +93,8 @@ class JsonHooks(NamedTuple):
         new = {**self.required_keys, **old, "hooks": {**kept, **entries}}
         if not new["hooks"]:
             del new["hooks"]
-        hook_files.write_json(root, name, new, remove=self.is_own_file and not entries)
+        remove = self.is_own_file and not entries
+        hook_files.write_json(root, name, new, remove=remove, empty=self.required_keys)
 
 
 def group(handler: dict[str, Any], matcher: str | None = None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Optional
@@ -80,7 +81,7 @@ class _Session(SessionBuilder):
         if self.start:
             self._add_compaction(until=self._summary.generated_at)
             yield from self.batches()
-        elif self.reading.final and wire.is_damaged(path):
+        if self.reading.final and wire.is_cut_short(path, position.offset):
             self.reading.damaged += 1
 
     def add_title(self, state: _State) -> None:
@@ -203,12 +204,14 @@ def _description(folder: Path) -> dict[str, Any]:
 
 
 def _started_ms(about: dict[str, Any]) -> int:
-    return to_ms(msgspec.convert(about.get("started_at"), datetime))
+    with suppress(ValueError):
+        return to_ms(plausible(msgspec.convert(about.get("started_at"), datetime)))
+    return 0
 
 
 def _fork_of(folder: Path) -> Optional[tuple[Fork, Path]]:
     about = _description(folder)
     origin = _text(section(section(about, "metadata"), "fork").get("forkedFromSessionId"))
-    if not origin:
+    if not (origin and _started_ms(about)):
         return None
     return Fork(_started_ms(about), full_id("cline", origin)), folder.parent / Path(origin).name

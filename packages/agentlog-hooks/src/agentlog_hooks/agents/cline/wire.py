@@ -1,6 +1,9 @@
 """Cline's files: a session's description, and a document of messages that it writes again whole."""
 
+import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Optional
 
@@ -8,11 +11,12 @@ import msgspec
 from msgspec import field
 
 from agentlog_format import Count
-from agentlog_hooks.adapting.wire import CamelWire, Wire, decode_or_none
+from agentlog_hooks.adapting.wire import CamelWire, Wire
 
-# Stands for a document's start, up to the end of a message.
-_OPENING = b'{"messages":[0'
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_BEFORE_FIRST = re.compile(r'"messages"\s*:\s*\[\s*')
+_BEFORE_NEXT = re.compile(r"\s*,\s*")
+_END = re.compile(r"\s*\]")
+_parse = json.JSONDecoder(strict=False, parse_int=len).raw_decode
 
 
 class Block(Wire):
@@ -74,25 +78,27 @@ class Compaction(Wire):
     messages: list[Message] = []
 
 
-class _Document(Wire):
-    messages: list[msgspec.Raw]
-
-
-def is_damaged(path: Path) -> bool:
-    content = path.read_bytes().removeprefix(_BYTE_ORDER_MARK) if path.is_file() else b""
-    return bool(content) and not decode_or_none(content, _Document)
+def is_cut_short(path: Path, offset: int) -> bool:
+    """Tell whether a document lacks the end of its list, where reading has stopped."""
+    with suppress(FileNotFoundError), path.open("rb") as stream:
+        stream.seek(offset)
+        rest = stream.read().decode("latin-1")
+        found = None if offset else _BEFORE_FIRST.search(rest)
+        return bool(offset or rest) and not _END.match(rest, found.end() if found else 0)
+    return False
 
 
 def split_messages(stream: IO[bytes], offset: int) -> Iterator[tuple[bytes, int]]:
-    """Yield a document's messages from `offset` on, each with the offset of its end.
+    """Yield a document's whole messages from `offset` on, each with the offset of its end.
 
     Each time Cline writes the document, the earlier messages come out at the same offsets. So it
-    can be read on like a file that grows. One that is still being written gives nothing.
+    can be read on like a file that grows.
     """
-    rest, end = stream.read(), 0
-    whole = _OPENING + rest if offset else rest.removeprefix(_BYTE_ORDER_MARK)
-    if not (document := decode_or_none(whole, _Document)):
-        return
-    for message in map(bytes, document.messages[bool(offset) :]):
-        end = rest.index(message, end) + len(message)
-        yield message, offset + end
+    # Only the boundaries matter here, and in Latin-1 a character is a byte.
+    rest = stream.read().decode("latin-1")
+    before = _BEFORE_NEXT.match(rest) if offset else _BEFORE_FIRST.search(rest)
+    with suppress(ValueError, RecursionError):
+        while before:
+            _, end = _parse(rest, before.end())
+            yield rest[before.end() : end].encode("latin-1"), offset + end
+            before = _BEFORE_NEXT.match(rest, end)

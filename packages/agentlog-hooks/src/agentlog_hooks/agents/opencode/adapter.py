@@ -79,7 +79,9 @@ class _SessionReader:
     def read(self, conversation: SessionMessages) -> Iterator[Batch]:
         session, keys = conversation.session, conversation.keys
         # Kilo's fork copies the subagents too.
-        if session.parent_id and all(h.created < session.time_created for h in conversation.headers):
+        if session.parent_id and all(
+            h.created < session.time_created for h in conversation.headers
+        ):
             return
         progress = self._state.sessions.setdefault(session.id, _Progress())
         if _checksum(keys[: progress.settled]) != progress.checksum:

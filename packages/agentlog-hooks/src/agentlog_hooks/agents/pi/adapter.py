@@ -218,7 +218,5 @@ def _fork_of(path: str) -> Optional[tuple[Fork, str]]:
             if named := header.parent_session or header.branched_from:
                 fork = Fork(to_ms(header.timestamp), full_id("pi", store.session_of(named)))
                 beside = os.path.join(os.path.dirname(path), store.file_name(named))
-                return fork, beside if os.path.isfile(beside) or not os.path.isfile(
-                    named
-                ) else named
+                return fork, next(filter(os.path.isfile, (beside, named)), beside)
     return None

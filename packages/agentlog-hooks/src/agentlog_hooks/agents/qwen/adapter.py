@@ -1,8 +1,10 @@
 """From the lines of a Qwen Code session, and of its subagents, to records."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Optional
 
@@ -44,21 +46,30 @@ class _State(msgspec.Struct, omit_defaults=True):
 def read(reading: Reading) -> Iterator[Batch]:
     state, source = reading.state(_State), reading.source
 
-    def read_file(session: _Session, path: str, position: Position) -> Iterator[Batch]:
-        tail = Tail[wire.Line](reading, path, position, LineDecoder(wire.Line))
-        return session.read(tail, session.translate)
+    def tail_of(path: str, position: Position) -> Tail[wire.Line]:
+        return Tail(reading, path, position, LineDecoder(wire.Line))
 
-    main = _Session(reading, source.key, state)
-    yield from read_file(main, source.path, main.state.position)
+    def translate_in_order(line: wire.Line) -> None:
+        while main.start and telemetry and telemetry[0].timestamp <= line.timestamp:
+            main.translate(telemetry.popleft())
+        main.translate(line)
+
+    main, telemetry = _Session(reading, source.key, state), deque[wire.Line]()
+    with suppress(FileNotFoundError):
+        path = source.path.removesuffix(store.SUFFIX) + store.TELEMETRY
+        telemetry.extend(chain.from_iterable(tail_of(path, state.telemetry)))
+    yield from main.read(tail_of(source.path, main.state.position), translate_in_order)
     if not main.start:
+        state.telemetry = Position()
         return
-    telemetry = source.path.removesuffix(store.SUFFIX) + store.TELEMETRY
-    yield from read_file(main, telemetry, state.telemetry)
+    for line in telemetry:
+        main.translate(line)
+    yield from main.batches()
     for path in store.subagent_files(store.subagents_folder(source.path, source.key)):
         child = _Session(reading, f"{source.key}/{Path(path).stem.removeprefix('agent-')}", state)
         meta = read_client_settings(Path(path.removesuffix(store.SUFFIX) + _META))
         child.model = field_of(meta.get("persistedCliFlags"), "model")
-        yield from read_file(child, path, child.state.position)
+        yield from child.read(tail_of(path, child.state.position), child.translate)
 
 
 class _Session(SessionBuilder):
