@@ -285,8 +285,8 @@ class Corrector:
             whole = self._merged_with_parts(logged)
             if isinstance(whole, ToolCall) and is_failure(whole) and whole.result_chars:
                 self._had_errors_logged = bool(whole.result)
-            # A client keeps no time for a title, so keep the time at which it was first seen.
-            if isinstance(record, Title):
+            # No client keeps a title's time, and some keep none. Keep when it was first seen.
+            if isinstance(record, Title) or not self._source_times:
                 record.t = logged.t
         # A change of config applies only to what happens from then on.
         is_past = logged or to_ms(record.t) <= self._last_ms
