@@ -88,6 +88,8 @@ class Agent(NamedTuple):
     built_on: str | None = None
     # The other agents whose hooks it runs too.
     also_runs: tuple[str, ...] = ()
+    # True if its records are dated by when they were seen, which a later reading cannot improve.
+    guesses_times: bool = False
 
     def _module_name(self, name: str) -> str:
         return f"{__name__}.{self.built_on or self.id}.{name}"
@@ -189,6 +191,7 @@ AGENTS = (
         variables=("CURSOR_CONFIG_DIR",),
         resume=("cursor-agent", "--resume", "{id}"),
         also_runs=("claude",),
+        guesses_times=True,
     ),
     Agent(
         id="vscode",

@@ -76,9 +76,18 @@ class Corrector:
     """Compares one session's records, batch by batch, with those in its logs.
 
     `source_times` has the times, in epoch ms, of all that has been read of the transcript so far.
+    With `keeps_times`, no record's time is corrected.
     """
 
-    def __init__(self, paths: Iterable[str], policy: Policy, source_times: Container[int]) -> None:
+    def __init__(
+        self,
+        paths: Iterable[str],
+        policy: Policy,
+        source_times: Container[int],
+        *,
+        keeps_times: bool,
+    ) -> None:
+        self._keeps_times = keeps_times
         stored = list(chain.from_iterable(map(read_log, paths)))
         self._policy, self._source_times = policy, source_times
         self._has_gap = False
@@ -285,8 +294,8 @@ class Corrector:
             whole = self._merged_with_parts(logged)
             if isinstance(whole, ToolCall) and is_failure(whole) and whole.result_chars:
                 self._had_errors_logged = bool(whole.result)
-            # No client keeps a title's time, and some keep none. Keep when it was first seen.
-            if isinstance(record, Title) or not self._source_times:
+            # A client keeps no time for a title, so keep the time at which it was first seen.
+            if isinstance(record, Title) or self._keeps_times:
                 record.t = logged.t
         # A change of config applies only to what happens from then on.
         is_past = logged or to_ms(record.t) <= self._last_ms

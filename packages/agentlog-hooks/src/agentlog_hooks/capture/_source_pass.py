@@ -250,7 +250,9 @@ class SourcePass:
             elif paths:
                 from agentlog_hooks.capture._corrections import Corrector
 
-                corrector = Corrector(paths, place.policy, self._source_times)
+                corrector = Corrector(
+                    paths, place.policy, self._source_times, keeps_times=self._agent.guesses_times
+                )
                 self._write(recorder, corrector.header_corrections(start))
         elif self._mode is _Mode.REREAD or session_id not in cursor.logs:
             self._load_logs(recorder, logged, place)
