@@ -51,6 +51,7 @@ COMMAND_GROUPS = {
     "Set up and maintain": {
         "config": "Manage the global defaults.",
         "completion": "Print the script for tab completion in your shell.",
+        "clickhouse": "Print the SQL that sets up ClickHouse for an organisation.",
         "doctor": "Check the installation and the warehouse.",
         "compact": "Make the warehouse smaller and faster.",
     },

@@ -41,6 +41,12 @@ commits = click.option(
     metavar="REV",
     help="Only sessions whose changes are in this commit, or a range such as main..HEAD.",
 )
+remote = click.option(
+    "--remote",
+    metavar="ADDRESS",
+    envvar="AGENTLOG_REMOTE",
+    help="Ask the ClickHouse at this address. Default: AGENTLOG_REMOTE.",
+)
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
@@ -76,6 +82,7 @@ class Command(click.Command):
     - `root`: the current repository; None outside one, or with `--global`.
     - `selection`: `root`, narrowed by FILTER, `--file` and `--commit`.
     - `history`: up to date for `root` if the command has `--global`, and otherwise for everything.
+      With `--remote`, it is the one in ClickHouse.
     - `session_id`: the full id for the argument SESSION.
     """
 
@@ -95,7 +102,8 @@ class Command(click.Command):
                 reaches_outside=True,
             )
         # Nothing is opened unless the history is asked a question.
-        with open_history(home, values.get("root") if "everywhere" in given else None) as history:
+        covered = values.get("root") if "everywhere" in given else None
+        with open_history(home, covered, given.get("remote")) as history:
             values["history"] = history
             if "session_id" in given:
                 values["session_id"] = history.find_session(given["session_id"], root)

@@ -16,7 +16,7 @@ class QueryError(AgentlogError):
 
 
 class RemoteError(AgentlogError):
-    """Raised when a push or pull fails. The message holds no credentials."""
+    """Raised when a remote cannot be used. The message holds no credentials."""
 
 
 class QueryCancelledError(Exception):

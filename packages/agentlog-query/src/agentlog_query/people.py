@@ -10,8 +10,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from agentlog_query.sqlite.sql_parts import Sql, any_of, repository_condition, select_values
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.sqlite.sql_parts import Sql, any_of, select_values
+from agentlog_query.store import Store
 from agentlog_writer.home import Home
 from agentlog_writer.home.sources import ASSUMED_OWN
 from agentlog_writer.home.users import git_user, recorded_addresses
@@ -44,13 +44,13 @@ def is_mine(home: Home, folder: str | None) -> Sql:
     return any_of([has_my_address, Sql(_IS_UNNAMED_AND_OWN, (f"{backup}/", f"{backup}0"))])
 
 
-def user_condition(warehouse: Warehouse, typed: str, folder: str | None) -> Sql:
+def user_condition(store: Store, typed: str, folder: str | None) -> Sql:
     """Return the condition on `session s` for one value of `user:`."""
     if typed.lower() == "me":
-        return is_mine(warehouse.home, folder)
-    known = warehouse.db.execute("SELECT DISTINCT user, user_name FROM session")
+        return is_mine(store.home, folder)
+    known = store.db.execute("SELECT DISTINCT user, user_name FROM session")
     found = {address or name for address, name in known if _is_meant(typed, address, name)}
-    return select_values(sorted(found)).inside(f"{_PERSON} IN ({{}})")
+    return store.select_values(sorted(found)).inside(f"{_PERSON} IN ({{}})")
 
 
 def _is_meant(typed: str, address: str | None, name: str | None) -> bool:
@@ -62,29 +62,27 @@ def _is_meant(typed: str, address: str | None, name: str | None) -> bool:
     return any(re.search(rf"(?<![^\W_]){re.escape(typed)}(?![^\W_])", text) for text in texts)
 
 
-def people_to_show(
-    warehouse: Warehouse, root: str | None, sessions: Iterable[str]
-) -> dict[str, str]:
+def people_to_show(store: Store, root: str | None, sessions: Iterable[str]) -> dict[str, str]:
     """Return what to call the person of each session that has one, by id. It is logged text.
 
     The result is empty if the repository at `root`, or with None all history, is the user's alone.
     """
-    rows = warehouse.db.execute(*repository_condition(root).inside(_PEOPLE)).fetchall()
-    if _are_one_user(warehouse.home, root, rows):
+    rows = list(store.db.execute(*store.in_project(root).inside(_PEOPLE)))
+    if _are_one_user(store.home, root, rows):
         return {}
     names = {address or name: name for address, name, _ in rows if name}
     # Anyone can take any name, so someone else's that two addresses share gets its address too.
     uses = Counter(name.casefold() for name in names.values())
     shared = {person for person, name in names.items() if uses[name.casefold()] > 1}
-    for person in shared - my_addresses(warehouse.home, root) if shared else ():
+    for person in shared - my_addresses(store.home, root) if shared else ():
         names[person] += f" <{person}>" if person != names[person] else ""
-    found = warehouse.db.execute(*select_values(sessions).inside(_OF_SESSIONS))
+    found = store.db.execute(*store.select_values(sessions).inside(_OF_SESSIONS))
     return {session: names.get(person, person) for session, person in found if person}
 
 
-def full_names(warehouse: Warehouse) -> dict[str | None, str]:
+def full_names(store: Store) -> dict[str | None, str]:
     """Return `Name <address>` for each address that has a name."""
-    rows = warehouse.db.execute(_PEOPLE.format("user NOTNULL AND user_name NOTNULL"))
+    rows = store.db.execute(_PEOPLE.format("user IS NOT NULL AND user_name IS NOT NULL"))
     return {address: f"{name} <{address}>" for address, name, _ in rows}
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentlog_query.selection import Selection
 from agentlog_query.sqlite.sql_parts import Sql, all_of, in_repository
+from agentlog_query.store import Store
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home.paths import is_local
 
@@ -15,9 +16,9 @@ CHECKOUT_HERE = "checkout here"
 
 _PROJECT_AT = "SELECT project FROM checkout WHERE root = ?"
 _RECENT = """
-    SELECT id, name FROM project JOIN (
+    SELECT id, name FROM project WHERE id IN (
         SELECT project FROM session GROUP BY project ORDER BY max(ended_at) DESC LIMIT ?
-    ) ON project = id ORDER BY lower(name)
+    ) ORDER BY lower(name)
 """
 # A project that is checked out here is not looking for a home, and a pulled log has one.
 _UNLINKED = """
@@ -52,14 +53,14 @@ def project_at(warehouse: Warehouse, root: str) -> Project:
     return project_named(warehouse, warehouse.value(_PROJECT_AT, (root,)) or root)
 
 
-def project_named(warehouse: Warehouse, project: str) -> Project:
-    name = warehouse.value("SELECT name FROM project WHERE id = ?", (project,))
+def project_named(store: Store, project: str) -> Project:
+    name = store.value("SELECT name FROM project WHERE id = ?", (project,))
     return Project(project, name or os.path.basename(project))
 
 
-def recent_projects(warehouse: Warehouse, limit: int) -> list[Project]:
+def recent_projects(store: Store, limit: int) -> list[Project]:
     """Return the projects that were worked on last, sorted by name."""
-    return list(map(Project._make, warehouse.db.execute(_RECENT, (limit,))))
+    return list(map(Project._make, store.db.execute(_RECENT, (limit,))))
 
 
 def checkouts_of(warehouse: Warehouse, project: str) -> list[str]:

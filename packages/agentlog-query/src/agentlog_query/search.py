@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import re
+import sqlite3
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import near_spellings
-from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression
-from agentlog_query.scoping.conditions import (
-    active_condition,
-    text_condition,
-    time_condition,
-    undated_condition,
-)
+from agentlog_query.model.words import SEPARATOR, TOKENIZER, has_words, match_expression, spaced
+from agentlog_query.scoping.conditions import active_condition, time_condition, undated_condition
 from agentlog_query.selection import EVERYTHING, Page, Selection
-from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause
+from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, all_of, join, limit_clause, text_condition
+from agentlog_query.store import Store
 from agentlog_query.warehouse import Warehouse
 
 _WORD = r"[^\W_]{3,}"
@@ -48,17 +45,14 @@ class Hit(NamedTuple):
 
 _HIT = """
     SELECT s.id, s.short_id, s.harness, s.title, s.repo_root, s.spawned_by_session_id, m.id, p.at,
-        CASE p.kind WHEN 'text' THEN m.actor ELSE p.kind END
+        CASE p.kind WHEN 'text' THEN m.actor ELSE p.kind END, p.text
     FROM part p JOIN session s ON s.id = p.session_id JOIN message m ON m.id = p.message_id
     WHERE p.rowid = ?
 """
-_MARKED = (
-    f"SELECT snippet({{0}}, 0, '{_MARK}', '{_MARK}', '…', {_SNIPPET_WORDS}) FROM {{0}}"
-    " WHERE {0} MATCH ? AND rowid = ?"
-)
-_LONG_TEXT = (
-    f"SELECT text FROM part_words WHERE rowid = ? AND length(CAST(text AS BLOB)) > {_PIECE_CHARS}"
-)
+_MARKED = f"""
+    SELECT snippet(piece, 0, '{_MARK}', '{_MARK}', '…', {_SNIPPET_WORDS}) FROM piece
+    WHERE piece MATCH ?
+"""
 
 
 def search(
@@ -74,7 +68,7 @@ def search(
     """
     selection = selection._replace(query=f"{selection.query} {query}")
     found = Page(_matching_parts(warehouse, selection, limit, offset), limit)
-    texts = _wanted_texts(selection)
+    texts = wanted_texts(selection)
     return found.map(lambda part: _hit(warehouse, part, texts))
 
 
@@ -95,33 +89,33 @@ def suggest_query(
         near = near_spellings(word[0], _indexed_words(warehouse, word[0].lower()), limit=10)
         return next(filter(finds, near), word[0])
 
-    texts = _wanted_texts(Selection(query=query))
+    texts = wanted_texts(Selection(query=query))
     wanted = re.findall(_WORD, " ".join(texts))[:_MAX_RESPELLED_WORDS]
     respelled = re.sub(_WORD, respell, query)
     return respelled if respelled != query and finds(respelled) else None
 
 
-def _wanted_texts(selection: Selection) -> list[str]:
+def wanted_texts(selection: Selection) -> list[str]:
     if texts := selection.words():
         return texts
     raise QueryError("there is nothing to search for; give a word or a quoted phrase")
 
 
+def searched_sessions(store: Store, selection: Selection) -> Sql:
+    """Return the condition on `session s` for a search, whose words apply to each text instead."""
+    # Ruling out whole sessions by the range is quicker than looking up each match's message.
+    active = active_condition(store, selection._replace(query=""))
+    return all_of([undated_condition(store, selection, without=[None]), active])
+
+
 def _matching_parts(
     warehouse: Warehouse, selection: Selection, limit: int, offset: int = 0
 ) -> list[int]:
-    texts = _wanted_texts(selection)
+    texts = wanted_texts(selection)
     words = [text for text in texts if has_words(text)]
     conditions = [text_condition(text) for text in texts if not has_words(text)]
-    conditions += (
-        text_condition(term.values[0]).inside("NOT {}")
-        for term in selection.terms()
-        if term.negated and not term.field
-    )
-    # Ruling out whole sessions by the range is quicker than looking up each match's message.
-    active = active_condition(selection._replace(query=""))
-    sessions = all_of([undated_condition(warehouse, selection, without=[None]), active])
-    if sessions != ALWAYS:
+    conditions += (text_condition(text).inside("NOT {}") for text in selection.excluded_words())
+    if (sessions := searched_sessions(warehouse, selection)) != ALWAYS:
         # The unary plus keeps SQLite from starting with the sessions' parts instead of the matches.
         conditions.append(sessions.inside("+p.session_id IN (SELECT id FROM session s WHERE {})"))
     if (in_range := time_condition(selection, "m.created_at")) != ALWAYS:
@@ -141,29 +135,28 @@ def _matching_parts(
 
 
 def _hit(warehouse: Warehouse, part: int, terms: list[str]) -> Hit:
+    *row, text = warehouse.db.execute(_HIT, (part,)).fetchone()
+    return Hit._make((*row, *snippet_of(warehouse.db, text, terms)))
+
+
+def snippet_of(
+    db: sqlite3.Connection, text: str, terms: list[str]
+) -> tuple[str, list[tuple[int, int]]]:
+    """Return a line of a text around a match, and where the matches are. Any `db` will do."""
     if words := [term for term in terms if has_words(term)]:
-        long_text = warehouse.value(_LONG_TEXT, (part,))
-        marked = (
-            _marked_in_pieces(warehouse, long_text, words)
-            if long_text
-            else warehouse.value(_MARKED.format("part_fts"), (match_expression(words), part))
-        )
-    else:
-        text = warehouse.value("SELECT text FROM part WHERE rowid = ?", (part,))
-        marked = text.replace(terms[0], f"{_MARK}{terms[0]}{_MARK}")
-    row = warehouse.db.execute(_HIT, (part,)).fetchone()
-    return Hit._make((*row, *_snippet(marked)))
+        return _snippet(_marked(db, spaced(text) or text, words))
+    return _snippet(text.replace(terms[0], f"{_MARK}{terms[0]}{_MARK}"))
 
 
-def _marked_in_pieces(warehouse: Warehouse, text: str, words: list[str]) -> str:
-    """Mark the first piece of a long text that has one of the words."""
-    db, any_word = warehouse.db, " OR ".join(match_expression([word]) for word in words)
+def _marked(db: sqlite3.Connection, text: str, words: list[str]) -> str:
+    """Mark the first piece of a text that has one of the words."""
+    any_word = " OR ".join(match_expression([word]) for word in words)
     db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.piece USING fts5(text, {TOKENIZER})")
     for start in range(0, len(text), _PIECE_CHARS):
         piece = text[max(start - _OVERLAP_CHARS, 0) : start + _PIECE_CHARS]
         db.execute("INSERT OR REPLACE INTO piece (rowid, text) VALUES (1, ?)", (piece,))
-        if marked := warehouse.value(_MARKED.format("piece"), (any_word, 1)):
-            return str(marked)
+        if marked := db.execute(_MARKED, (any_word,)).fetchone():
+            return str(marked[0])
     return text[:_SNIPPET_CHARS]
 
 

@@ -53,6 +53,9 @@ class Selection(NamedTuple):
         """Return the words and phrases that the filter looks for."""
         return [term.values[0] for term in self.terms() if not (term.field or term.negated)]
 
+    def excluded_words(self) -> list[str]:
+        return [term.values[0] for term in self.terms() if term.negated and not term.field]
+
     def check(self) -> None:
         """Raise QueryError if the filter cannot be understood."""
         for term in self.terms():

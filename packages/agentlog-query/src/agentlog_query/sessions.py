@@ -15,7 +15,8 @@ from agentlog_query.filters.syntax import Term
 from agentlog_query.scoping.conditions import session_condition
 from agentlog_query.selection import EVERYTHING, Page, Selection
 from agentlog_query.sqlite.shared_queries import label_value
-from agentlog_query.sqlite.sql_parts import in_repository, join, limit_clause, select_values
+from agentlog_query.sqlite.sql_parts import Sql, in_repository, join, limit_clause
+from agentlog_query.store import Store
 from agentlog_query.warehouse import Warehouse
 
 _MAX_CANDIDATES = 8
@@ -27,6 +28,10 @@ _ORIGINS = """
             JOIN message m ON m.session_id = other.id AND m.seq = 0
         WHERE own.id = ?1 ORDER BY m.created_at, other.id != ?1 LIMIT 1
     ) WHERE id != ?1
+"""
+_BY_PREFIX = """
+    SELECT id, source_id = ?, {}, short_id = ? FROM session s WHERE substr(id, 1, length(?)) = ?
+        OR substr(source_id, 1, length(?)) = ? OR substr(short_id, 1, length(?)) = ?
 """
 
 
@@ -131,23 +136,23 @@ def session_labels(warehouse: Warehouse, session_id: str) -> SessionLabels:
 
 
 def session_ids(
-    warehouse: Warehouse, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
+    store: Store, selection: Selection = EVERYTHING, limit: int = 0, offset: int = 0
 ) -> Page[str]:
     """Return the selected ids, newest first. Subagents are listed only if asked for."""
-    where = session_condition(warehouse, selection)
-    if not any(_asks_for_subagents(warehouse, term) for term in selection.terms()):
+    where = session_condition(store, selection)
+    if not any(_asks_for_subagents(store, term) for term in selection.terms()):
         where = where.inside("s.root_session_id = s.id AND {}")
     query = where.inside("SELECT s.id FROM session s WHERE {} ORDER BY s.started_at DESC, s.id")
-    rows = warehouse.db.execute(*join(" ", [query, limit_clause(limit, offset)]))
+    rows = store.db.execute(*join(" ", [query, limit_clause(limit, offset)]))
     return Page((row[0] for row in rows), limit)
 
 
-def _asks_for_subagents(warehouse: Warehouse, term: Term) -> bool:
+def _asks_for_subagents(store: Store, term: Term) -> bool:
     """Tell whether a term is `by:agent`, or `agent:` with a persona's name."""
     values = [] if term.negated else [value.lower() for value in term.values]
     if term.field == "agent":
         is_agent = "SELECT 1 FROM session WHERE harness = ? LIMIT 1"
-        return not all(warehouse.value(is_agent, (value,)) for value in values)
+        return not all(store.value(is_agent, (value,)) for value in values)
     return term.field == "by" and "agent" in values
 
 
@@ -159,11 +164,11 @@ def list_sessions(
     return ids.map(lambda session_id: describe_session(warehouse, session_id))
 
 
-def session_spans(warehouse: Warehouse, selection: Selection) -> dict[str, tuple[int, int]]:
+def session_spans(store: Store, selection: Selection) -> dict[str, tuple[int, int]]:
     """Return when each selected session started and ended."""
-    ids = select_values(session_ids(warehouse, selection).rows)
+    ids = store.select_values(session_ids(store, selection).rows)
     query = ids.inside("SELECT id, started_at, ended_at FROM session WHERE id IN ({})")
-    return {session: (start, end) for session, start, end in warehouse.db.execute(*query)}
+    return {session: (start, end) for session, start, end in store.db.execute(*query)}
 
 
 def message_times(warehouse: Warehouse, session_id: str) -> list[int]:
@@ -173,9 +178,9 @@ def message_times(warehouse: Warehouse, session_id: str) -> list[int]:
     return [at for (at,) in warehouse.db.execute(query, (session_id,))]
 
 
-def top_session(warehouse: Warehouse, session_id: str) -> str:
+def top_session(store: Store, session_id: str) -> str:
     """Return the session at the top of a subagent's chain; any other session is its own."""
-    top = warehouse.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
+    top = store.value("SELECT root_session_id FROM session WHERE id = ?", (session_id,))
     return str(top or session_id)
 
 
@@ -225,20 +230,19 @@ def short_ids(
     ).fetchall()
 
 
-def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> str:
+def find_session(store: Store, typed: str, root: str | None = None) -> str:
     """Return the full id for a full, native or short id, or a unique prefix of one.
 
     A session of the repository at `root` is preferred; an id from anywhere else works too.
     """
     typed = typed.strip()
-    if warehouse.value("SELECT 1 FROM session WHERE id = ?", (typed,)):
+    if store.value("SELECT 1 FROM session WHERE id = ?", (typed,)):
         return typed
-    rows = warehouse.db.execute(
-        f"""SELECT id, ?1 IN (id, source_id), {in_repository("?2")}, short_id = ?1
-        FROM session s WHERE ?1 != ''
-            AND ?1 IN (substr(id, 1, ?3), substr(source_id, 1, ?3), substr(short_id, 1, ?3))""",
-        (typed, root, len(typed)),
-    ).fetchall()
+    is_here = store.in_project(root)
+    found = store.db.execute(
+        _BY_PREFIX.format(is_here.text), (typed, *is_here.parameters, *[typed] * 7)
+    )
+    rows = list(found) if typed else []
     # A subagent's id can begin with its parent's, which makes neither ambiguous.
     matched = {row[0] for row in rows}
     rows = [row for row in rows if "/" not in row[0] or row[0].partition("/")[0] not in matched]
@@ -250,24 +254,24 @@ def find_session(warehouse: Warehouse, typed: str, root: str | None = None) -> s
     if rows:
         shown = ", ".join(sorted(row[0] for row in rows)[:_MAX_CANDIDATES])
         raise NotFoundError(f"{typed!r} matches {len(rows)} sessions; give one of {shown}")
-    ids = warehouse.db.execute("SELECT id, source_id, short_id FROM session")
+    ids = store.db.execute("SELECT id, source_id, short_id FROM session")
     advice = did_you_mean(near_spellings(typed, {spelling for row in ids for spelling in row}))
     raise NotFoundError(f"no session {typed!r}{advice or '; `agentlog log` lists them'}")
 
 
-def find_session_within(warehouse: Warehouse, typed: str, root: str | None) -> str:
+def find_session_within(store: Store, typed: str, root: str | None) -> str:
     """Like `find_session`, but never reveal another repository's sessions, even in an error."""
     with suppress(NotFoundError):
-        session_id = find_session(warehouse, typed, root)
-        is_here = f"SELECT {in_repository('?2')} FROM session s WHERE id = ?1"
-        if root is None or warehouse.value(is_here, (session_id, root)):
+        session_id = find_session(store, typed, root)
+        is_here = store.in_project(root).inside("SELECT {} FROM session s")
+        if store.value(*join(" ", [is_here, Sql("WHERE id = ?", (session_id,))])):
             return session_id
     raise NotFoundError(f"{typed!r} does not match exactly one session here")
 
 
-def names_session(warehouse: Warehouse, typed: str, root: str | None) -> bool:
+def names_session(store: Store, typed: str, root: str | None) -> bool:
     """Tell whether `find_session_within` finds a session."""
     try:
-        return bool(find_session_within(warehouse, typed, root))
+        return bool(find_session_within(store, typed, root))
     except NotFoundError:
         return False

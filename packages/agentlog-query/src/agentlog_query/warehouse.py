@@ -5,16 +5,24 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.log_folders import changed_folders, project_folders
+from agentlog_query.sqlite.sql_parts import Sql, repository_condition, select_values, text_condition
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home.checkouts import checkout_state
 from agentlog_writer.home.files import DamagedStateError
 from agentlog_writer.home.repositories import follow_move
 
+if TYPE_CHECKING:
+    from agentlog_query.selection import Selection
+    from agentlog_query.store import Unfetched
+
 _READ_WAIT_SECONDS = 3
+_HAS_MESSAGE = """EXISTS (SELECT 1 FROM session o JOIN message m ON m.session_id = o.id
+    WHERE (o.id = s.id OR o.root_session_id = s.id) AND {})"""
 
 
 class Warehouse(Database):
@@ -24,6 +32,24 @@ class Warehouse(Database):
     ...     warehouse.refresh()
     ...     hits = search(warehouse, "jwt refactor")
     """
+
+    unfetched: Unfetched | None = None
+
+    # With these and `Database`, it is a `Store`.
+    select_values = staticmethod(select_values)
+    in_project = staticmethod(repository_condition)
+
+    def sessions_with_text(self, text: str) -> Sql:
+        return text_condition(text).inside("SELECT session_id FROM part p WHERE {}")
+
+    def fits_glob(self, column: str, pattern: str) -> Sql:
+        return Sql(f"m.{column} GLOB ?", (pattern,))
+
+    def has_message(self, in_range: Sql, candidates: Sql) -> Sql:
+        return in_range.inside(_HAS_MESSAGE)
+
+    def own_condition(self, field: str | None, typed: str, selection: Selection) -> Sql | None:
+        return None
 
     def is_behind(self, root: str | None = None) -> bool:
         """Tell whether `refresh` has work to do."""

@@ -30,8 +30,14 @@ _RANGE = r"[^/\\.]\.\.|\.\.[^/\\.]"
     "--commit", "commits", multiple=True, metavar="RANGE", help="Sum up what these commits add."
 )
 @options.as_json
+@options.remote
 def command(
-    home: Home, typed: str | None, summary: bool, commits: tuple[str, ...], as_json: bool
+    home: Home,
+    remote: str | None,
+    typed: str | None,
+    summary: bool,
+    commits: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Show each line of a file with the session and prompt that wrote it.
 
@@ -48,12 +54,12 @@ def command(
     if typed and commits:
         raise click.UsageError("give a file or folder, or --commit, but not both")
     if summary or commits:
-        _print_summary(home, typed or ".", commits, as_json)
+        _print_summary(home, remote, typed or ".", commits, as_json)
         return
     if not typed:
         raise click.UsageError("name a file, or give --summary")
     location, wanted = parse_target(home, typed, os.getcwd())
-    with open_checkout_history(home, location.checkout) as history:
+    with open_checkout_history(home, location.checkout, remote) as history:
         lines = history.blame(location, wanted)
         sessions = {line.session for line in lines if line.session}
         people = history.people(location.checkout.root, sessions)
@@ -63,12 +69,14 @@ def command(
     output.note_unlinked(unlinked)
 
 
-def _print_summary(home: Home, typed: str, commits: tuple[str, ...], as_json: bool) -> None:
+def _print_summary(
+    home: Home, remote: str | None, typed: str, commits: tuple[str, ...], as_json: bool
+) -> None:
     from agentlog_cli.progress import progress_bar
     from agentlog_cli.render.authorship import summary_lines
 
     location, wanted = parse_target(home, typed, os.getcwd())
-    with open_checkout_history(home, location.checkout) as history, progress_bar() as show:
+    with open_checkout_history(home, location.checkout, remote) as history, progress_bar() as show:
         progress = partial(show, "Tracing lines")
         if commits:
             found = history.commits_summary(commits, os.getcwd(), progress)

@@ -33,7 +33,10 @@ _READ_MORE = "Read more: `agentlog show {id} --messages --turns {turns}`, or rai
 @options.files
 @options.everywhere
 @options.as_json
-def command(home: Home, selection: Selection, max_chars: int, share: bool, as_json: bool) -> None:
+@options.remote
+def command(
+    home: Home, remote: str | None, selection: Selection, max_chars: int, share: bool, as_json: bool
+) -> None:
     """Sum up sessions in their own words, as a hand-over, a pull request's text or a stand-up.
 
     \b
@@ -43,7 +46,7 @@ def command(home: Home, selection: Selection, max_chars: int, share: bool, as_js
         agentlog brief by:me since:yesterday --global
     """
     # An id may name a session of any repository.
-    with open_history(home, None) as history:
+    with open_history(home, None, remote) as history:
         brief = history.brief(selection, max_chars)
         if not brief:
             filtered = selection._replace(commits=())

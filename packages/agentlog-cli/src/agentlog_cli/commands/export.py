@@ -41,8 +41,10 @@ _RENDERERS = {"markdown": markdown.session_lines, "text": text.session_lines}
 )
 @options.commits
 @options.everywhere
+@options.remote
 def command(
     home: Home,
+    remote: str | None,
     selection: Selection,
     terms: tuple[str, ...],
     everything: bool,
@@ -64,7 +66,7 @@ def command(
         raise click.UsageError("give session ids, a filter, --commit or --all")
     form = "json" if as_json else form
     # An id may name a session of any repository.
-    with open_history(home, None) as history:
+    with open_history(home, None, remote) as history:
         if everything or selection.commits or any(term.field for term in selection.terms()):
             chosen = history.session_ids(selection).rows[::-1]
             if not chosen:

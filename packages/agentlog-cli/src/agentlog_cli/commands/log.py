@@ -33,6 +33,7 @@ _EMPTY = "No sessions yet. `agentlog init` records new ones; `agentlog sync` imp
 @options.everywhere
 @options.limit(50)
 @options.as_json
+@options.remote
 def command(
     history: History, selection: Selection, today: bool, days: int | None, limit: int, as_json: bool
 ) -> None:

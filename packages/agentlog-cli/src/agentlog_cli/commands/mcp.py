@@ -12,7 +12,8 @@ from agentlog_writer.home import Home
 
 @click.command("mcp", cls=options.Command)
 @options.everywhere
-def command(home: Home, root: str | None, everywhere: bool) -> None:
+@options.remote
+def command(home: Home, remote: str | None, root: str | None, everywhere: bool) -> None:
     """Serve this repository's history to an agent, over MCP on standard input and output.
 
     \b
@@ -25,4 +26,4 @@ def command(home: Home, root: str | None, everywhere: bool) -> None:
 
     # Outside a known repository other commands cover everything, but an agent must not.
     root = None if everywhere else root or checkout_at(home, os.getcwd()).root
-    serve(Tools(home, root, os.getcwd()))
+    serve(Tools(home, root, os.getcwd(), remote))

@@ -1,15 +1,19 @@
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
 import click
 
 from agentlog_cli import options, output
-from agentlog_cli.operations.sharing import current_checkout, pull_sessions
+from agentlog_cli.operations.sharing import current_checkout, pull_selected, pull_sessions
 from agentlog_cli.output import count, note, one_line
 from agentlog_cli.progress import progress_bar
-from agentlog_query.remotes.git.pull import Pulled
+from agentlog_query.clickhouse.address import is_clickhouse
+from agentlog_query.filters.syntax import filter_from_arguments
+from agentlog_query.remotes.results import Pulled
+from agentlog_query.selection import Selection
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
@@ -17,19 +21,35 @@ _USERS_SHOWN = 5
 
 
 @click.command("pull", cls=options.Command)
-@click.argument("remote", default="origin")
+@click.argument("source", metavar="[REMOTE]", default="origin")
+@options.terms
+@options.everywhere
 @options.as_json
-def command(home: Home, remote: str, as_json: bool) -> None:
-    """Fetch the sessions that teammates, and your other machines, have pushed to a git remote.
+def command(
+    home: Home, source: str, terms: tuple[str, ...], everywhere: bool, as_json: bool
+) -> None:
+    """Fetch the sessions of this project that teammates, and your other machines, have pushed.
 
-    REMOTE is a remote's name or address; the default is origin. No branch is touched.
+    REMOTE is a git remote's name or address, or a ClickHouse address; the default is origin. No
+    branch is touched. FILTER and --global are for ClickHouse.
 
     \b
         agentlog pull
         agentlog pull upstream
+        agentlog pull clickhouses://me@db.example.com since:30d
     """
+    if (terms or everywhere) and not is_clickhouse(source):
+        raise click.UsageError(
+            "a git remote gives all of a project's sessions; leave out the filter and --global"
+        )
     with progress_bar() as show:
-        pulled = pull_sessions(home, current_checkout(home), remote, partial(show, "Pulling"))
+        progress = partial(show, "Pulling")
+        if is_clickhouse(source):
+            root = None if everywhere else current_checkout(home).root
+            selection = Selection(root, cwd=os.getcwd(), query=filter_from_arguments(terms))
+            pulled = pull_selected(home, source, selection, progress)
+        else:
+            pulled = pull_sessions(home, current_checkout(home), source, progress)
     output.print_rows([pulled], as_json, map(one_line, _lines(pulled)))
     for problem in pulled.problems[1:]:
         note(problem)

@@ -15,8 +15,9 @@ from agentlog_cli.operations.sharing import (
 )
 from agentlog_cli.output import count, minute, note, one_line, size
 from agentlog_cli.progress import progress_bar
-from agentlog_query.remotes.git.push import Pushed
+from agentlog_query.clickhouse.address import is_clickhouse
 from agentlog_query.remotes.outgoing import Scope
+from agentlog_query.remotes.results import Pushed
 from agentlog_writer.home import Home
 
 
@@ -40,15 +41,17 @@ def command(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Send your sessions of this project to a git remote, from which teammates can pull them.
+    """Send your sessions of this project to a git remote or to ClickHouse, for your team to read.
 
-    REMOTE is a remote's name or address; the default is origin. No branch is touched.
+    REMOTE is a git remote's name or address, or a ClickHouse address; the default is origin. No
+    branch is touched.
 
     \b
         agentlog push
         agentlog push --all
         agentlog push --auto --yes
         agentlog push git@example.com:team/sessions.git
+        agentlog push clickhouses://me@db.example.com --global
     """
     checkout = current_checkout(home)
     if auto is False:
@@ -68,9 +71,11 @@ def command(
         )
     output.print_rows([pushed], as_json, map(one_line, _lines(pushed)))
     if pushed.removed_sessions or pushed.rewritten_sessions:
+        keeper = "The git host may keep it until it collects garbage"
+        keeper = keeper if pushed.ref else "ClickHouse may keep it until it merges its files"
         note(
-            "Teammates lose the old text at their next pull. The git host may keep it until it"
-            " collects garbage, and in its backups, so replace any secret at its provider."
+            f"Teammates lose the old text at their next pull. {keeper}, and in its backups,"
+            " so replace any secret at its provider."
         )
     if auto:
         note("Each session is now pushed when it ends; `agentlog push --no-auto` stops it.")
@@ -86,7 +91,8 @@ def _ask(yes: bool, proposal: Proposal) -> None:
         click.echo(f"  and {more:,} more", err=True)
     if proposal.imported_left_out and not yes:
         note(f"It leaves out {_imported(proposal.imported_left_out)}")
-    note("Whoever can read that repository can read their prompts, replies, commands and edits.")
+    place = "database" if is_clickhouse(proposal.address) else "repository"
+    note(f"Whoever can read that {place} can read their prompts, replies, commands and edits.")
     if not yes:
         if not sys.stdin.isatty():
             raise click.ClickException("nothing was sent; without a terminal, pass --yes to agree")
@@ -103,6 +109,8 @@ def _lines(pushed: Pushed) -> Iterator[str]:
         yield f"Removed text from {count(pushed.rewritten_sessions, 'session')} on {pushed.remote}."
     if not (pushed.records or pushed.removed_sessions or pushed.rewritten_sessions):
         yield f"Nothing new to push to {pushed.remote}."
+    if others := pushed.other_account_sessions:
+        yield f"Left out {count(others, 'session')} that another account pushed first."
     if pushed.imported_left_out:
         yield f"Left out {_imported(pushed.imported_left_out)}"
 

@@ -16,6 +16,7 @@ from agentlog_query.selection import Selection
 @options.everywhere
 @options.limit(5)
 @options.as_json
+@options.remote
 def command(history: History, selection: Selection, limit: int, as_json: bool) -> None:
     """Ask in your own words, and get the sessions that best answer, with their passages.
 

@@ -30,6 +30,7 @@ def _complete(context: click.Context, parameter: click.Parameter, typed: str) ->
 @options.everywhere
 @options.limit(20)
 @options.as_json
+@options.remote
 def command(
     history: History,
     selection: Selection,

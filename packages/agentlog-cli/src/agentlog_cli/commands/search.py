@@ -21,6 +21,7 @@ _RECALLED = 5
 @options.everywhere
 @options.limit(30)
 @options.as_json
+@options.remote
 def command(history: History, selection: Selection, limit: int, as_json: bool) -> None:
     """Find words, in any order, in prompts, replies, reasoning and tool inputs; best first.
 

@@ -15,7 +15,10 @@ from agentlog_writer.home import Home
 )
 @click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
 @options.everywhere
-def command(home: Home, root: str | None, port: int | None, no_open: bool) -> None:
+@options.remote
+def command(
+    home: Home, remote: str | None, root: str | None, port: int | None, no_open: bool
+) -> None:
     """Browse sessions, costs and files on a web page that only you can read.
 
     \b
@@ -24,4 +27,4 @@ def command(home: Home, root: str | None, port: int | None, no_open: bool) -> No
     """
     from agentlog_cli.web.app import serve
 
-    serve(home, root, port, open_browser=not no_open)
+    serve(home, root, remote, port, open_browser=not no_open)

@@ -39,6 +39,7 @@ def _parse_turns(
 )
 @options.as_json
 @options.session_id
+@options.remote
 def command(
     history: History,
     session_id: str,

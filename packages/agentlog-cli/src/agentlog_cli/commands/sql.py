@@ -19,6 +19,7 @@ class _WithSchema(options.Command):
 @options.limit(200)
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
+@options.remote
 def command(history: History, query: str, limit: int, as_json: bool, as_csv: bool) -> None:
     """Run one read-only SQL query over the warehouse, across all repositories.
 
@@ -27,7 +28,7 @@ def command(history: History, query: str, limit: int, as_json: bool, as_csv: boo
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
-    with history.sql(query) as (columns, cursor):
+    with history.sql(query, limit) as (columns, cursor):
         rows = (list(map(_json_safe, row)) for row in islice(cursor, limit or None))
         if as_json:
             names = _distinct(columns)

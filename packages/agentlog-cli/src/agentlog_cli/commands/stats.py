@@ -10,6 +10,7 @@ from agentlog_query.history import History
 @click.command("stats", cls=options.Command)
 @options.everywhere
 @options.as_json
+@options.remote
 def command(history: History, root: str | None, as_json: bool) -> None:
     """Show how much is logged, and the space it takes.
 

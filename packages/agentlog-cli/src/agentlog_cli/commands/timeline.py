@@ -16,6 +16,7 @@ _TEXT_WIDTH = 80
 @options.limit(0)
 @options.as_json
 @options.session_id
+@options.remote
 def command(history: History, session_id: str, limit: int, as_json: bool) -> None:
     """Print a session turn by turn, with how long the model and each call took.
 

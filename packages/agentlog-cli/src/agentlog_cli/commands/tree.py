@@ -21,6 +21,7 @@ _MAX_INDENTS = 12
 @options.limit(200)
 @options.as_json
 @options.session_id
+@options.remote
 def command(history: History, session_id: str, from_top: bool, limit: int, as_json: bool) -> None:
     """Print the subagents and other agents that a session started.
 

@@ -35,6 +35,7 @@ _MIN_NAME, _MIN_BAR, _MAX_BAR = 10, 5, 40
 @options.everywhere
 @options.limit(0)
 @options.as_json
+@options.remote
 def command(history: History, selection: Selection, by: str, limit: int, as_json: bool) -> None:
     """Show tokens and their estimated cost, subagents included.
 

@@ -34,7 +34,10 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--full", is_flag=True, help="Do not shorten prompts, explanations and diffs.")
 @options.limit(20)
 @options.as_json
-def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> None:
+@options.remote
+def command(
+    home: Home, remote: str | None, typed: str, full: bool, limit: int, as_json: bool
+) -> None:
     """Show who wrote a line and why, or a file's history, newest first.
 
     \b
@@ -44,7 +47,7 @@ def command(home: Home, typed: str, full: bool, limit: int, as_json: bool) -> No
         agentlog why src/auth.ts
     """
     target = parse_target(home, typed, os.getcwd())
-    with open_checkout_history(home, target.location.checkout) as history:
+    with open_checkout_history(home, target.location.checkout, remote) as history:
         page = history.why(target, limit)
         people = history.people(target.location.checkout.root, (row.session for row in page.rows))
         checkout, path = target.location

@@ -48,7 +48,10 @@ _READ_MORE = "To read more, give read_session a session and a turn, or raise max
 class Tools:
     """The tools for one repository's history, or for all of it if `root` is None."""
 
-    def __init__(self, home: Home, root: Optional[str], cwd: str) -> None:
+    def __init__(
+        self, home: Home, root: Optional[str], cwd: str, remote: Optional[str] = None
+    ) -> None:
+        self._remote = remote
         self._home = home
         self._root, self._scope = root, Selection(root, cwd=cwd)
 
@@ -81,7 +84,7 @@ class Tools:
 
     def _recall(self, question: str, limit: int) -> tuple[Recollection, dict[str, str]]:
         limit = max(1, min(limit, _MAX_RECALLED))
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             found = history.recall(question, self._scope, limit, from_agent=True)
             return found, history.people(self._root, (each.session for each in found.page.rows))
 
@@ -91,7 +94,7 @@ class Tools:
         query: words in any order and "quoted phrases", with any filter of list_sessions.
         """
         limit, offset = _bounded(limit, offset)
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             page = history.search(query, self._scope, limit, offset)
         rows = (
             {
@@ -115,7 +118,7 @@ class Tools:
         harness:codex tool:Bash user:me. A leading - negates.
         """
         limit, offset = _bounded(limit, offset)
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             page = history.sessions(self._scope._replace(query=filter), limit, offset)
             people = history.people(self._root, (session.session for session in page.rows))
         rows = (
@@ -151,7 +154,7 @@ class Tools:
             raise QueryError("give a session, a filter or a commit")
         room = max(min(max_chars, MAX_ANSWER_CHARS) - len(_BRIEF_FRAME), MIN_CHARS)
         selection = self._scope._replace(query=session, commits=(commit,) if commit else ())
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             brief = history.brief(selection, room, about)
             notices = _notices(session, lambda word: history.names_session(word, self._root))
         if not brief:
@@ -171,7 +174,7 @@ class Tools:
         turn: from a brief or why, likewise.
         """
         limit, offset = _bounded(limit, offset)
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             try:
                 session_id = history.find_session_within(session, self._root)
             except NotFoundError as error:
@@ -194,7 +197,7 @@ class Tools:
         parsed = parse_target(self._home, target, self._scope.cwd)
         if self._root not in (None, parsed.location.checkout.root):
             raise NotFoundError(f"{target!r} is outside this repository; name a file in it")
-        with open_checkout_history(self._home, parsed.location.checkout) as history:
+        with open_checkout_history(self._home, parsed.location.checkout, self._remote) as history:
             page = history.why(parsed, offset + limit)
             people = history.people(parsed.location.checkout.root, (r.session for r in page.rows))
         if not page.rows:
@@ -221,7 +224,7 @@ class Tools:
     ) -> str:
         """Tokens and estimated cost in US dollars, the total first. filter: as in list_sessions."""
         _, offset = _bounded(1, offset)
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             report = history.usage(by, self._scope._replace(query=filter))
         total = {by: "total", **report.total.as_row()}
         rows = [total, *report.json_rows()][offset:] if report.rows else []
@@ -229,7 +232,7 @@ class Tools:
 
     def _empty(self, answer: str) -> str:
         """The hint names no folder and ignores the question, so it shows nothing of a project."""
-        with open_history(self._home, self._root) as history:
+        with open_history(self._home, self._root, self._remote) as history:
             is_worth_it = self._root and history.unlinked_folders(self._root)
         return f"{answer} {_LINK_HINT}" if is_worth_it else answer
 

@@ -148,12 +148,20 @@ def _warn(message: str) -> None:
     logging.getLogger("agentlog").warning("%s", message)
 
 
-def open_history(home: Home, root: str | None) -> History:
-    """Return the history, up to date for one repository, or for all if `root` is None."""
+def open_history(home: Home, root: str | None, remote: str | None = None) -> History:
+    """Return the history, up to date for one repository, or for all if `root` is None.
+
+    With `remote`, it is the one at that ClickHouse address.
+    """
+    if remote:
+        from agentlog_query.clickhouse.address import parse_address
+        from agentlog_query.clickhouse.history import RemoteHistory
+
+        return RemoteHistory(home, parse_address(remote))
     return History(home, lambda: open_warehouse(root, home))
 
 
-def open_checkout_history(home: Home, checkout: Checkout) -> History:
+def open_checkout_history(home: Home, checkout: Checkout, remote: str | None = None) -> History:
     """Return the history, up to date for a checkout, which need not be the current one."""
     root = current_root(home)
-    return open_history(home, root if root == checkout.root else None)
+    return open_history(home, root if root == checkout.root else None, remote)

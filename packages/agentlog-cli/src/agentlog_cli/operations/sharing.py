@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 from typing import NamedTuple
 
 from agentlog_cli.operations.destinations import (
@@ -15,13 +16,16 @@ from agentlog_cli.operations.destinations import (
 from agentlog_cli.operations.reading import current_root, open_warehouse
 from agentlog_cli.operations.tying import make_known
 from agentlog_hooks.capture.health import clear_note
+from agentlog_query.clickhouse.address import Address, is_clickhouse, parse_address
 from agentlog_query.errors import RemoteError
-from agentlog_query.remotes.git.address import find_remote
-from agentlog_query.remotes.git.pull import Pulled, pull
-from agentlog_query.remotes.git.push import Progress, Pushed, push
+from agentlog_query.remotes.git.address import GitRemote, find_remote
+from agentlog_query.remotes.git.pull import pull
+from agentlog_query.remotes.git.push import push
 from agentlog_query.remotes.incoming import Incoming
 from agentlog_query.remotes.outgoing import Outgoing, Scope
 from agentlog_query.remotes.removals import Removals
+from agentlog_query.remotes.results import Progress, Pulled, Pushed
+from agentlog_query.selection import Selection
 from agentlog_query.sessions import SessionInfo, describe_session
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, project_address
@@ -65,12 +69,18 @@ def push_sessions(
 
     `ask` is called before the first push to a remote, or with a wider scope, and raises to refuse.
     """
-    remote = find_remote(typed, checkout.top, os.getcwd(), for_push=True)
+    remote: Address | GitRemote
+    if is_clickhouse(typed):
+        remote = parse_address(typed)
+    else:
+        remote = find_remote(typed, checkout.top, os.getcwd(), for_push=True)
+        if switches_auto_on and remote.name == remote.url != remote.address:
+            raise RemoteError(
+                "--auto cannot keep an address's credentials; give a git remote's name"
+            )
     user, project = git_user(checkout.top), project_id(home, checkout)
     if not user.address:
         raise RemoteError("git does not know who you are; run `git config user.email ADDRESS`")
-    if switches_auto_on and remote.name == remote.url != remote.address:
-        raise RemoteError("--auto cannot keep an address's credentials; give a git remote's name")
     with open_warehouse(checkout.root, home) as warehouse:
         # Opening skips indexing if the warehouse is busy, but this may be a container's last push.
         warehouse.refresh(None if scope.other_projects else checkout.root)
@@ -85,7 +95,12 @@ def push_sessions(
             save_agreement(home, remote.key, project, [*agreed, scope])
         if switches_auto_on:
             save_auto_push(home, checkout.root, AutoPush(remote.name, *scope))
-        pushed = push(remote, outgoing, Removals(warehouse), progress)
+        if isinstance(remote, GitRemote):
+            pushed = push(remote, outgoing, Removals(warehouse), progress)
+        else:
+            from agentlog_query.clickhouse.push import push as push_to_clickhouse
+
+            pushed = push_to_clickhouse(remote, warehouse, outgoing, progress)
     clear_note(home, checkout.root, "push")
     return pushed
 
@@ -116,3 +131,20 @@ def pull_sessions(home: Home, checkout: Checkout, typed: str, progress: Progress
             return pull(remote, incoming, progress)
         finally:
             warehouse.refresh(checkout.root)
+
+
+def pull_selected(home: Home, typed: str, selection: Selection, progress: Progress) -> Pulled:
+    """Pull from ClickHouse."""
+    from agentlog_query.clickhouse.history import RemoteHistory
+    from agentlog_query.clickhouse.pull import pull as pull_from_clickhouse
+
+    if selection.root:
+        make_known(home, selection.root)
+    with (
+        closing(RemoteHistory(home, parse_address(typed))) as history,
+        open_warehouse(None, home) as warehouse,
+    ):
+        try:
+            return pull_from_clickhouse(history, warehouse, selection, progress)
+        finally:
+            warehouse.refresh(selection.root)

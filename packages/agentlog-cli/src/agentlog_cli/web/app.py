@@ -21,7 +21,7 @@ from markupsafe import Markup, escape
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
-from agentlog_cli.operations.reading import open_warehouse
+from agentlog_cli.operations.reading import open_history
 from agentlog_cli.output import clean, note, print_lines
 from agentlog_cli.render.html import templating
 from agentlog_cli.render.html.code import highlight
@@ -37,7 +37,6 @@ from agentlog_cli.web.panels import (
 from agentlog_cli.web.params import address, hit_address, session_address
 from agentlog_cli.web.upkeep import Upkeep
 from agentlog_query.errors import NotFoundError, QueryCancelledError, QueryError
-from agentlog_query.history import History
 from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 
@@ -47,15 +46,22 @@ DEFAULT_PORT = 7411
 _THREADS = 10
 
 
-def serve(home: Home, root: str | None, port: int | None, *, open_browser: bool) -> None:
+def serve(
+    home: Home, root: str | None, remote: str | None, port: int | None, *, open_browser: bool
+) -> None:
     """Print the page's address, then serve one repository, or all if `root` is None."""
     listener = _listen(port)
-    # Requests read only what is indexed, so the first one needs this done already.
-    open_warehouse(root, home).close()
+    # Requests read only what is indexed, so the first one needs that done already. This also stays
+    # open, since the embedded ClickHouse would otherwise start again for each request.
+    history = open_history(home, root, remote)
+    history.last_erasure()
+    scope_name = history.project_at(root).name if root else None
+    if not remote:
+        history.close()
     guard, upkeep = Guard(listener.getsockname()[1]), Upkeep(home, root)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(
-        _create_app(home, root, guard, upkeep),
+        _create_app(home, root, remote, scope_name, guard, upkeep),
         sockets=[listener],
         threads=_THREADS,
         ident="agentlog",
@@ -65,7 +71,8 @@ def serve(home: Home, root: str | None, port: int | None, *, open_browser: bool)
     )
     print_lines([guard.address])
     note(f"Serving {root or 'all repositories'}. Press Ctrl+C to stop.")
-    upkeep.start()
+    if not remote:
+        upkeep.start()
     if open_browser:
         # A browser that runs in the terminal does not return.
         launch = (guard.address_for_browser,)
@@ -86,16 +93,23 @@ def _listen(port: int | None) -> socket.socket:
         ) from None
 
 
-def _create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> Flask:
+def _create_app(
+    home: Home,
+    root: str | None,
+    remote: str | None,
+    scope_name: str | None,
+    guard: Guard,
+    upkeep: Upkeep,
+) -> Flask:
     app = Flask(__name__)
-    app.config.update(HOME=home, ROOT=root)
+    app.config.update(HOME=home, ROOT=root, REMOTE=remote)
     app.url_map.strict_slashes = False
     shared = Path(templating.__file__).with_name("static")
     app.register_blueprint(
         Blueprint("shared", __name__, static_folder=shared, static_url_path="/shared")
     )
     app.register_blueprint(routes)
-    _prepare_templates(app, root)
+    _prepare_templates(app, root, scope_name)
 
     @app.before_request
     def begin() -> ResponseReturnValue | None:
@@ -121,9 +135,7 @@ def _create_app(home: Home, root: str | None, guard: Guard, upkeep: Upkeep) -> F
     return app
 
 
-def _prepare_templates(app: Flask, root: str | None) -> None:
-    with History.as_indexed(app.config["HOME"]) as history:
-        scope_name = history.project_at(root).name if root else None
+def _prepare_templates(app: Flask, root: str | None, scope_name: str | None) -> None:
     environment = templating.prepare(app.jinja_env)
     environment.loader = ChoiceLoader([PackageLoader(__package__), templating.LOADER])
     environment.filters["sentence"] = _sentence

@@ -16,6 +16,7 @@ from typing import Any, cast
 from flask import Blueprint, abort, current_app, g, get_template_attribute, request
 from markupsafe import Markup
 
+from agentlog_cli.operations.reading import open_history
 from agentlog_cli.web.params import PageParams
 from agentlog_query.errors import QueryCancelledError
 from agentlog_query.filters.unknown_fields import unknown_field_notices
@@ -58,7 +59,8 @@ def macro(template: str, name: str, /, *arguments: Any, **named: Any) -> Markup:
 def current_history() -> History:
     """Return the request's own history, which is closed when the request ends."""
     if "history" not in g:
-        g.history = History.as_indexed(current_app.config["HOME"])
+        home, remote = current_app.config["HOME"], current_app.config["REMOTE"]
+        g.history = open_history(home, None, remote) if remote else History.as_indexed(home)
     return cast(History, g.history)
 
 

@@ -79,20 +79,24 @@ class _Session(NamedTuple):
 
 
 def collect_brief(
-    warehouse: Warehouse, selection: Selection, max_chars: int, topic: str = ""
+    warehouse: Warehouse,
+    selection: Selection,
+    max_chars: int,
+    topic: str = "",
+    ids: list[str] | None = None,
 ) -> Brief | None:
     """Return all that a brief could say, for `fit` to cut down; None if nothing is selected.
 
     Dates keep only what happened within them, and commits only the turns that led to them. No more
     sessions are read than `max_chars` could list. Turns about `topic`, or about the filter's words,
-    get more room.
+    get more room. `ids` are the selected sessions, if another store has selected them.
     """
     dates, most, commits = span_of_dates(selection), most_sessions(max_chars), None
     if selection.commits:
         from agentlog_query.provenance.commits import commit_range
 
         commits = commit_range(warehouse, selection.commits, selection.cwd)
-    ids = selected_sessions(warehouse, selection, commits)
+    ids = selected_sessions(warehouse, selection, commits) if ids is None else ids
     read = {each: _read(warehouse, each, dates, commits) for each in ids} if commits else {}
     spans = {each: read[each].span if commits else dates for each in ids}
     messages = {each: _messages(warehouse, each, span) for each, span in spans.items()}

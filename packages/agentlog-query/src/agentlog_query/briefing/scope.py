@@ -13,7 +13,7 @@ from agentlog_query.filters.dates import parse_span
 from agentlog_query.filters.syntax import DATE_FIELDS, Term, written
 from agentlog_query.selection import Selection
 from agentlog_query.sessions import find_session, find_session_within, session_ids, top_session
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.store import Store
 
 if TYPE_CHECKING:
     from agentlog_query.provenance.commits import CommitRange
@@ -31,22 +31,20 @@ class Span(NamedTuple):
     until: float = inf
 
 
-def selected_sessions(
-    warehouse: Warehouse, selection: Selection, commits: CommitRange | None
-) -> list[str]:
+def selected_sessions(store: Store, selection: Selection, commits: CommitRange | None) -> list[str]:
     """Words of the filter that are session ids name those sessions. No filter means the newest."""
     terms = selection._replace(files=()).terms()
-    named = {term: _named_session(warehouse, term, selection) for term in terms}
-    tops = {each: top_session(warehouse, each) for each in named.values() if each}
+    named = {term: _named_session(store, term, selection) for term in terms}
+    tops = {each: top_session(store, each) for each in named.values() if each}
     query = " ".join(written(term) for term in terms if not named[term])
     only = commits.sessions if commits else [*tops.values()] or None
     selection = selection._replace(query=query, sessions=only, commits=())
-    ids = session_ids(warehouse, selection, limit=int(only is None and not selection.terms())).rows
+    ids = session_ids(store, selection, limit=int(only is None and not selection.terms())).rows
     listed = set(ids)
     if tops:
         return [each for each, top in tops.items() if each in listed or top in listed]
     # A subagent's work is told with that of its session, if that is selected too.
-    return [s for s in ids if (top := top_session(warehouse, s)) == s or top not in listed]
+    return [s for s in ids if (top := top_session(store, s)) == s or top not in listed]
 
 
 def span_of_dates(selection: Selection) -> Span:
@@ -92,12 +90,12 @@ def span_behind_commits(
     return Span(since, until)
 
 
-def _named_session(warehouse: Warehouse, term: Term, selection: Selection) -> str | None:
+def _named_session(store: Store, term: Term, selection: Selection) -> str | None:
     if term.field or term.negated or not _MAY_BE_ID(term.values[0]):
         return None
     find = find_session if selection.reaches_outside else find_session_within
     try:
-        return find(warehouse, term.values[0], selection.root)
+        return find(store, term.values[0], selection.root)
     except NotFoundError:
         if _LOOKS_LIKE_ID(term.values[0]):
             raise

@@ -81,6 +81,8 @@ class ChangeFinder:
     @cached_property
     def logged_since(self) -> int:
         """When logging began, in or above the repository. Older commits hold no logged line."""
+        if unfetched := self.warehouse.unfetched:
+            return unfetched.first_session_at(self.checkout.root) or 0
         here = self.warehouse.value(_FIRST_SESSION_HERE, (self.checkout.root,))
         return int(here or self.warehouse.value(_FIRST_SESSION) or 0)
 
@@ -98,6 +100,8 @@ class ChangeFinder:
 
     def created_names(self, since: int, until: int) -> set[str]:
         """Return the files that were created by the sessions that ran between two times."""
+        if unfetched := self.warehouse.unfetched:
+            return unfetched.created_paths(self.checkout.root, since, until)
         rows = self.warehouse.db.execute(_CREATED, (self.checkout.root, since, until))
         return {path for (path,) in rows}
 
@@ -127,6 +131,8 @@ class ChangeFinder:
         return names, sorted(merged.values(), key=lambda c: (c.at, c.op != "deleted", c.row))
 
     def under_name(self, name: str, *, with_diffs: bool = True) -> list[StoredChange]:
+        if unfetched := self.warehouse.unfetched:
+            unfetched.note("path", [name])
         return [
             StoredChange._make(row)
             for root, prefix in self.prefixes

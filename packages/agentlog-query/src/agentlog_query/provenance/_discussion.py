@@ -69,6 +69,8 @@ def planning_session(warehouse: Warehouse, session: str, prompt: str) -> str | N
     if not (plan := (plan_in_prompt(prompt) or "").strip()):
         return None
     named = next(iter(re.findall(_TRANSCRIPT, plan)[-1:]), None)
+    if named and warehouse.unfetched:
+        warehouse.unfetched.note("source_id", [named])
     found: str | None = warehouse.value(
         _PLANNER, (session, named, plan[:_PLAN_OPENING_CHARS], 2 * DAY_MS)
     )

@@ -33,6 +33,8 @@ def published_commits(
     for commit in commits:
         for name in _names(commit):
             by_name[name].append(commit)
+    if warehouse.unfetched:
+        warehouse.unfetched.note("commit", by_name)
     for top, at, kind, value in warehouse.db.execute(*sessions.inside(_EVENTS)) if commits else ():
         if kind == "commit":
             found = [

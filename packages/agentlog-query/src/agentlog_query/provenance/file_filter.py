@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
+from typing import Any
 
 from agentlog_query.provenance._changes import ChangeFinder
-from agentlog_query.provenance._git import Rename
+from agentlog_query.provenance._git import Rename, git_renames
 from agentlog_query.provenance._trace import Trace
 from agentlog_query.provenance.paths import Location, locate, text_or_none
 from agentlog_query.sqlite.sql_parts import Sql, in_repository
@@ -22,11 +23,9 @@ _LOGGED_RENAMES = f"""
 """
 
 
-def changed_file_condition(
-    warehouse: Warehouse, typed: Sequence[str], root: str | None, cwd: str
-) -> Sql:
-    """Return the condition on `file_change c` for any of the typed files, folders and globs."""
-    rows = {row for pattern in typed for row in _matching_rows(warehouse, pattern, root, cwd)}
+def changed_file_condition(warehouse: Warehouse, typed: str, root: str | None, cwd: str) -> Sql:
+    """Return the condition on `file_change c` for a typed file, folder or glob."""
+    rows = set(_matching_rows(warehouse, typed, root, cwd))
     return Sql("c.rowid IN (SELECT value FROM json_each(?))", (str(sorted(rows)),))
 
 
@@ -34,15 +33,38 @@ def _matching_rows(warehouse: Warehouse, typed: str, root: str | None, cwd: str)
     """Yield rows of `file_change`. With no `root`, a relative path counts in every repository."""
     location = locate(warehouse.home, typed, cwd)
     rows = list(changes_in_checkout(warehouse, location))
-    is_anchored = (
-        os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
-    )
+    is_anchored = _is_anchored(typed)
     from_top = Location(location.checkout, posixpath.normpath(typed.replace(os.sep, "/")))
     if not (rows or is_anchored or os.path.exists(location.absolute) or from_top == location):
         rows += changes_in_checkout(warehouse, from_top)
     yield from rows
     if root is None:
         yield from _anywhere(warehouse, location, None if is_anchored else from_top.path)
+
+
+def _is_anchored(typed: str) -> bool:
+    return os.path.isabs(typed) or typed.startswith(("./", "../", "~")) or typed in (".", "..")
+
+
+def matching_names(
+    location: Location, typed: str, known: set[str], logged_renames: Iterable[Any]
+) -> set[str]:
+    """Return the known paths that a typed file, folder or glob stands for, former names included.
+
+    This goes by names alone, for a store whose diffs are too far away to trace.
+    """
+    (_, top, has_git), exists = location.checkout, os.path.exists(location.absolute)
+    renames = [
+        *(git_renames(top, 0, "HEAD") if has_git else ()),
+        *map(Rename._make, logged_renames),
+    ]
+    known = known | {rename.new for rename in renames}
+    names = set(filter(_matcher(location.path, is_literal=exists), known))
+    if not (names or exists or _is_anchored(typed)):
+        names = set(filter(_matcher(posixpath.normpath(typed.replace(os.sep, "/"))), known))
+    for old, new, _ in sorted(renames, key=lambda rename: -rename.at):
+        names.update([old] if new in names else [])
+    return names
 
 
 def _logged_paths(warehouse: Warehouse) -> list[str]:
@@ -57,7 +79,8 @@ def changes_in_checkout(warehouse: Warehouse, location: Location) -> Iterator[in
         # As `why` finds them, so that the two agree.
         return (c.row for c in Trace(finder, pattern, text_or_none(location)).own_changes())
     matches, renames = _matcher(pattern, is_literal=exists), finder.renames()
-    known, prefixes = _logged_paths(warehouse), {prefix for _, prefix in finder.prefixes}
+    unfetched, prefixes = warehouse.unfetched, {prefix for _, prefix in finder.prefixes}
+    known = unfetched.changed_paths(checkout.root) if unfetched else _logged_paths(warehouse)
     inside = (path[len(p) :] for path in known for p in prefixes if path.startswith(p))
     paths = set(filter(matches, (*inside, pattern, *(rename.new for rename in renames))))
     if not exists:

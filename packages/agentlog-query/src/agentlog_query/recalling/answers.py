@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
 from agentlog_query.errors import QueryError
 from agentlog_query.recalling.excerpts import choose_passages, snippets
 from agentlog_query.recalling.ranking import Ranked, Ranking, active_at
+from agentlog_query.recalling.searched_passages import SearchedPassages
 from agentlog_query.recalling.stored_passages import StoredPassages
 from agentlog_query.recalling.time_hints import take_time_hint
 from agentlog_query.selection import EVERYTHING, Page, Selection
@@ -25,11 +28,6 @@ from agentlog_query.warehouse import Warehouse
 _MAX_RESPELLED_WORDS = 3
 # If none of this many is close, nothing is.
 _JUDGED_SESSIONS = 5
-_SESSION = """
-    SELECT id, short_id, harness, title, user, user_name, repo_root,
-        (SELECT name FROM project WHERE project.id = session.project), started_at
-    FROM session WHERE id = ?
-"""
 
 
 class Excerpt(NamedTuple):
@@ -81,31 +79,42 @@ def recall(
     `question` may hold filters, and adds to the query of `selection`. The turn that is asking is
     left out; `from_agent` says that there is sure to be one.
     """
+    with warehouse.reading():
+        open_index = partial(StoredPassages, warehouse, from_agent=from_agent)
+        return answer(open_index, question, selection, limit)
+
+
+def answer(
+    open_index: Callable[[Selection], SearchedPassages],
+    question: str,
+    selection: Selection,
+    limit: int,
+) -> Recollection:
+    """Do `recall` on any store's passages."""
     text, filters = split_question(f"{selection.query} {question}")
     selection = selection._replace(query=filters)
     timeless, hint = take_time_hint(text, date.today())
     terms = question_terms(timeless)
     if not (terms or hint):
         raise QueryError("there is nothing to recall; ask a question, or give a few words")
-    with warehouse.reading():
-        index = StoredPassages(warehouse, selection, from_agent=from_agent)
-        count = max(limit + 1, _JUDGED_SESSIONS) if limit else len(index.sessions)
-        if hint and not has_subject(terms):
-            rows = _with_excerpts(warehouse, index, active_at(index, hint, count), [], [])
-            return Recollection(Page(rows, limit), bool(rows), {})
-        terms = _respelled(index, terms)
-        ranking = Ranking(index, terms, hint)
-        best = ranking.best(count)
-        is_close = any(each.is_close for each in best[:_JUDGED_SESSIONS])
-        rows = [] if is_close else _exact_matches(warehouse, index, text, selection)
-        exact = {row.session for row in rows}
-        nearest = [each for each in best if each.session not in exact]
-        rows += _with_excerpts(warehouse, index, nearest, terms, ranking.weights)
+    index = open_index(selection)
+    count = max(limit + 1, _JUDGED_SESSIONS) if limit else len(index.sessions)
+    if hint and not has_subject(terms):
+        rows = _with_excerpts(index, active_at(index, hint, count), [], [])
+        return Recollection(Page(rows, limit), bool(rows), {})
+    terms = _respelled(index, terms)
+    ranking = Ranking(index, terms, hint)
+    best = ranking.best(count)
+    is_close = any(each.is_close for each in best[:_JUDGED_SESSIONS])
+    rows = [] if is_close else _exact_matches(index, text, selection)
+    exact = {row.session for row in rows}
+    nearest = [each for each in best if each.session not in exact]
+    rows += _with_excerpts(index, nearest, terms, ranking.weights)
     respelled = {term.typed: term.word for term in terms if term.typed}
     return Recollection(Page(rows, limit), is_close or bool(exact), respelled)
 
 
-def _respelled(index: StoredPassages, terms: list[QuestionTerm]) -> list[QuestionTerm]:
+def _respelled(index: SearchedPassages, terms: list[QuestionTerm]) -> list[QuestionTerm]:
     """Replace each word that was never logged with the commonest one that is a typo away."""
     unknown = [term for term in terms if not index.frequency(term)]
     replaced = {}
@@ -124,8 +133,7 @@ def _respelled(index: StoredPassages, terms: list[QuestionTerm]) -> list[Questio
 
 
 def _with_excerpts(
-    warehouse: Warehouse,
-    index: StoredPassages,
+    index: SearchedPassages,
     best: list[Ranked],
     terms: list[QuestionTerm],
     weights: list[float],
@@ -133,35 +141,22 @@ def _with_excerpts(
     chosen = [choose_passages(each.passages, index.conclusion_of) for each in best]
     stems = {stem: number for number, term in enumerate(terms) for stem in term.forms}
     lines = iter(snippets([p.text for passages in chosen for p in passages], stems, weights))
-    return [
-        _recalled(
-            warehouse,
-            each.session,
-            each.is_close,
-            [Excerpt(p.session, p.message, p.at, p.kind, *next(lines)) for p in passages],
-        )
-        for each, passages in zip(best, chosen)
-    ]
+    excerpts = (
+        [Excerpt(p.session, p.message, p.at, p.kind, *next(lines)) for p in passages]
+        for passages in chosen
+    )
+    rows = index.describe([each.session for each in best])
+    return [Recalled._make((*row, each.is_close, next(excerpts))) for row, each in zip(rows, best)]
 
 
-def _exact_matches(
-    warehouse: Warehouse, index: StoredPassages, question: str, selection: Selection
-) -> list[Recalled]:
+def _exact_matches(index: SearchedPassages, question: str, selection: Selection) -> list[Recalled]:
     """Find the words where no passage reaches, as in the code of an edit or in a tool's output."""
-    from agentlog_query.search import search
-
     tops = {each.session: each.top for each in index.sessions.values()}
     found: dict[str, Excerpt] = {}
-    for hit in search(warehouse, query, selection).rows if (query := exact_query(question)) else ():
+    for hit in index.search(query, selection).rows if (query := exact_query(question)) else ():
         if (top := tops.get(hit.session)) and hit.at < index.asking_since.get(hit.session, inf):
             kind = {"user": "prompt", "assistant": "reply"}.get(hit.kind, hit.kind)
             excerpt = Excerpt(hit.session, hit.message, hit.at, kind, hit.snippet, hit.highlights)
             found.setdefault(top, excerpt)
-    return [_recalled(warehouse, top, True, [excerpt]) for top, excerpt in found.items()]
-
-
-def _recalled(
-    warehouse: Warehouse, session_id: str, is_close: bool, passages: list[Excerpt]
-) -> Recalled:
-    row = warehouse.db.execute(_SESSION, (session_id,)).fetchone()
-    return Recalled._make((*row, is_close, passages))
+    rows = index.describe(list(found))
+    return [Recalled._make((*row, True, [each])) for row, each in zip(rows, found.values())]

@@ -5,31 +5,31 @@ from __future__ import annotations
 import json
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from agentlog_format.times import now_ms
 from agentlog_query.model.passages import PLACE_BITS
-from agentlog_query.recalling.ranking import Candidate, PassageText
-from agentlog_query.scoping.conditions import session_condition
-from agentlog_query.selection import Selection
-from agentlog_query.sqlite.sql_parts import ALWAYS, Sql, select_values
+from agentlog_query.recalling.ranking import PassageText
+from agentlog_query.recalling.searched_passages import SearchedPassages
+from agentlog_query.selection import Page, Selection
+from agentlog_query.sqlite.sql_parts import select_values
 from agentlog_query.terms.question import QuestionTerm
 from agentlog_query.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from agentlog_query.search import Hit
 
 _SESSIONS = """
     SELECT p.number, s.id, s.root_session_id, p.passages, s.started_at, s.ended_at
     FROM session s JOIN passage_session p ON p.session_id = s.id
 """
-# A subagent is in scope with its session, whatever the filter says of the subagent itself.
-_CHOSEN_SESSIONS = f"""
-    WITH chosen AS (SELECT id FROM session s WHERE {{}})
-    {_SESSIONS} WHERE s.id IN chosen OR s.root_session_id IN chosen
-"""
-_TEXTS = """
-    SELECT g.id, p.session_id, g.kind, p.text, g.start, g.end, p.message_id, p.at,
-        g.kind = 'reply' AND 'tool_call' IS (
-            SELECT kind FROM part WHERE session_id = p.session_id AND rowid > p.rowid
-            ORDER BY rowid LIMIT 1)
-    FROM passage g JOIN part p ON p.rowid = g.part WHERE g.id IN ({})
+# On `passage g` and its `part p`.
+IS_NARRATION = """g.kind = 'reply' AND 'tool_call' IS (
+    SELECT kind FROM part WHERE session_id = p.session_id AND rowid > p.rowid ORDER BY rowid LIMIT 1
+)"""
+_TEXTS = f"""
+    SELECT g.id, p.session_id, g.kind, p.text, g.start, g.end, p.message_id, p.at, {IS_NARRATION}
+    FROM passage g JOIN part p ON p.rowid = g.part WHERE g.id IN ({{}})
 """
 _TITLES = "SELECT number, title FROM passage_session WHERE number IN ({})"
 _MATCHING = "FROM passage_fts WHERE passage_fts MATCH ?"
@@ -51,21 +51,11 @@ _LAST_PROMPT = """
 _ASKING_MS = 3 * 60_000
 
 
-class StoredPassages:
-    """The `PassageIndex` of the SQLite warehouse."""
-
+class StoredPassages(SearchedPassages):
     def __init__(self, warehouse: Warehouse, selection: Selection, *, from_agent: bool) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
-        chosen = session_condition(warehouse, selection)
-        query = Sql(_SESSIONS) if chosen == ALWAYS else chosen.inside(_CHOSEN_SESSIONS)
-        rows = self._db.execute(*query).fetchall()
-        in_scope = {row[1] for row in rows}
-        self.sessions = {
-            number: Candidate(session, top if top in in_scope else session, passages, start, end)
-            for number, session, top, passages, start, end in rows
-        }
-        # For each turn that is asking: when it began, by session, and the range of its passages.
-        self.asking_since: dict[str, int] = {}
+        super().__init__(warehouse, selection, _SESSIONS)
+        # For each turn that is asking: the range of its passages.
         self._hidden: list[tuple[int, int]] = []
         since = now_ms() - _ASKING_MS
         for number, each in self.sessions.items():
@@ -121,24 +111,19 @@ class StoredPassages:
             texts.append(PassageText(number << PLACE_BITS, session, "title", title, "", at))
         return texts
 
-    def conclusion_of(self, passage: PassageText) -> PassageText | None:
-        """Return the start of the last reply in a passage's turn."""
+    def later_starts(self, passage: PassageText) -> Iterable[tuple[int, str]]:
         next_session = ((passage.id >> PLACE_BITS) + 1) << PLACE_BITS
-        reply = None
-        for key, kind in self._db.execute(_LATER_PASSAGES, (passage.id, next_session)):
-            # The first prompt after a title is the one that it stands for.
-            if kind == "prompt" and (reply or passage.kind != "title"):
-                break
-            if kind == "reply":
-                reply = key
-        return self.texts([reply])[0] if reply else None
+        return self._db.execute(_LATER_PASSAGES, (passage.id, next_session))
+
+    def search(self, query: str, selection: Selection) -> Page[Hit]:
+        from agentlog_query.search import search
+
+        return search(self._warehouse, query, selection)
 
     def with_known_stems(self, words: Sequence[str]) -> list[str]:
-        """Return the words that would find a passage."""
         return self._known("passage_fts", words)
 
     def logged_words(self, words: Sequence[str]) -> list[str]:
-        """Return the words that any logged text has, letter for letter."""
         return self._known("part_fts", words)
 
     def _known(self, table: str, words: Sequence[str]) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from functools import cache, cached_property
@@ -18,9 +20,11 @@ from agentlog_query.sqlite.database import Database
 from agentlog_query.sqlite.index.log_reading import logs_of, read_header
 from agentlog_query.sqlite.index.rewriting import latest_corrections, latest_version
 from agentlog_query.sqlite.log_folders import COUNTED
+from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, remote_of
 from agentlog_writer.home.config import load_config
-from agentlog_writer.home.files import file_key
+from agentlog_writer.home.files import file_key, write_atomically
+from agentlog_writer.home.locks import folder_lock
 from agentlog_writer.home.paths import absolute
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.recording import recording_everywhere_since
@@ -72,6 +76,15 @@ class OwnSession(NamedTuple):
 def record_key(record: Record) -> bytes:
     """Return what tells a record from the others of its session, corrections included."""
     return bytes.fromhex(file_key(f"{record.revision}:{record.id}"))
+
+
+def machine_id(home: Home) -> str:
+    """Return a random name, since containers often share a host name."""
+    path = home.machine_id
+    with folder_lock(path.parent):
+        if not (path.exists() and re.fullmatch(b"[0-9a-f]{12}", path.read_bytes())):
+            write_atomically(path, os.urandom(6).hex().encode())
+        return path.read_text("ascii")
 
 
 class Outgoing:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from typing import Any
 
 from agentlog_query.errors import WarehouseError
@@ -20,8 +21,13 @@ _STEPS_BETWEEN_SIGNAL_CHECKS = 10_000
 
 
 @contextmanager
-def run_sql(warehouse: Database, query: str) -> Iterator[tuple[list[str], Iterator[Any]]]:
-    """Yield the column names and the rows of one statement. Ctrl+C interrupts it."""
+def run_sql(
+    warehouse: Database, query: str, limit: int = 0
+) -> Iterator[tuple[list[str], Iterator[Any]]]:
+    """Yield the column names and the rows of one statement. Ctrl+C interrupts it.
+
+    With a `limit`, the caller reads at most one row more than that.
+    """
     uri = warehouse.address
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:
         add_cost_view(warehouse.home, db)
@@ -32,7 +38,10 @@ def run_sql(warehouse: Database, query: str) -> Iterator[tuple[list[str], Iterat
         db.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)
         try:
             cursor = db.execute(query)
-            yield [column[0] for column in cursor.description or ()], cursor
+            yield (
+                [column[0] for column in cursor.description or ()],
+                islice(cursor, limit + 1 if limit else None),
+            )
         except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
             if str(error) == "interrupted":
                 raise KeyboardInterrupt from None

@@ -82,7 +82,7 @@ def _with_clause(warehouse: Warehouse, selection: Selection, query: str) -> Sql:
         definitions.append(selected.inside("selected AS (SELECT id FROM session s WHERE {})"))
     terms = (term for term in selection.terms() if term.field in REQUEST_FIELDS)
     has_requests = all_of(session_term(warehouse, term, selection) for term in terms)
-    is_request = request_condition(selection)
+    is_request = request_condition(warehouse, selection)
 
     def in_selected(column: str) -> Sql:
         return ALWAYS if selected == ALWAYS else Sql(f"{column} IN selected")
@@ -99,7 +99,7 @@ def _with_clause(warehouse: Warehouse, selection: Selection, query: str) -> Sql:
                 else has_requests.inside("session_id IN (SELECT id FROM session s WHERE {})")
             )
         definitions.append(_definition(name, table, conditions))
-    conditions = [active_condition(selection), in_selected("s.id"), has_requests]
+    conditions = [active_condition(warehouse, selection), in_selected("s.id"), has_requests]
     definitions.append(_definition("sessions", "session s", conditions))
     return join(",\n", definitions).inside("WITH {}")
 

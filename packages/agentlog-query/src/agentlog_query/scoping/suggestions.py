@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 
 from agentlog_query.filters.spelling import near_spellings
 from agentlog_query.filters.syntax import EXACT, quote
 from agentlog_query.selection import Selection
-from agentlog_query.warehouse import Warehouse
+from agentlog_query.store import Store
 
 _KNOWN_VALUES = {
-    "harness": "SELECT harness FROM session UNION SELECT id FROM harness",
-    "agent": "SELECT agent FROM session UNION SELECT harness FROM session",
+    "harness": "SELECT DISTINCT harness FROM session UNION ALL SELECT id FROM harness",
+    "agent": "SELECT DISTINCT agent, harness FROM session",
     "model": "SELECT DISTINCT model FROM message",
-    "project": "SELECT repo_root FROM session UNION SELECT name FROM project",
-    "user": "SELECT user FROM session UNION SELECT user_name FROM session UNION SELECT 'me'",
+    "project": "SELECT DISTINCT repo_root FROM session UNION ALL SELECT name FROM project",
+    "user": "SELECT DISTINCT user, user_name FROM session UNION ALL SELECT 'me', NULL",
     "branch": "SELECT DISTINCT git_branch FROM message",
     "file": "SELECT DISTINCT path FROM file_change",
     "tool": "SELECT DISTINCT bare_name FROM tool_call",
 }
 
 
-def suggest_filter(warehouse: Warehouse, selection: Selection) -> list[str]:
+def suggest_filter(store: Store, selection: Selection) -> list[str]:
     """Return `field:value` for each logged value that is a typo away from a typed one."""
     suggestions: list[str] = []
     for field, values, _ in selection.terms():
         if field in _KNOWN_VALUES:
-            known = {row[0] for row in warehouse.db.execute(_KNOWN_VALUES[field]) if row[0]}
+            known = set(filter(None, chain(*store.db.execute(_KNOWN_VALUES[field]))))
             if field == "project":
                 known = {re.split(r"[/\\]", root)[-1] for root in known}
             elif field == "model":

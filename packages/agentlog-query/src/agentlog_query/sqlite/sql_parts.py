@@ -6,6 +6,8 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from agentlog_query.model.words import has_words, match_expression
+
 
 class Sql(NamedTuple):
     """A piece of SQL, and the values for its `?` placeholders."""
@@ -31,6 +33,7 @@ class _Bracketed(Sql):
 
 
 ALWAYS = Sql("1")
+_NO_LIMIT = 2**62
 
 
 def in_repository(root: str) -> str:
@@ -53,6 +56,14 @@ def repository_condition(root: str | None) -> Sql:
     return _Bracketed(text, (root,) * text.count("?")) if root else ALWAYS
 
 
+def text_condition(text: str) -> Sql:
+    """Return the condition on `part p` for one word or phrase."""
+    if has_words(text):
+        matching = "p.rowid IN (SELECT rowid FROM part_fts WHERE part_fts MATCH ?)"
+        return Sql(matching, (match_expression([text]),))
+    return Sql("instr(p.text, ?)", (text,))
+
+
 def select_values(values: Iterable[object]) -> Sql:
     """Return a SELECT of any number of values. SQLite limits the number of placeholders."""
     return Sql("SELECT value FROM json_each(?)", (json.dumps(list(values)),))
@@ -60,7 +71,7 @@ def select_values(values: Iterable[object]) -> Sql:
 
 def limit_clause(limit: int, offset: int = 0) -> Sql:
     """Return the LIMIT for a `Page`. One extra row tells whether there are more."""
-    return Sql("LIMIT ? OFFSET ?", (limit + 1 if limit else -1, offset))
+    return Sql("LIMIT ? OFFSET ?", (limit + 1 if limit else _NO_LIMIT, offset))
 
 
 def join(separator: str, pieces: Iterable[Sql]) -> Sql:

@@ -47,23 +47,24 @@ class ModelPrice:
     ) -> None:
         self._name, self._tier, self._own, self._listed = name, tier, own, listed
         rates = [rate for rate in (*own, *listed) if rate.tier in (None, tier)]
-        self._thresholds = sorted({rate.above for rate in rates if rate.above >= 0})
-        self._starts = sorted({rate.start for rate in rates if rate.start is not None})
-        self._times_of_day = sorted({m * 60_000 for rate in rates for m in rate.minutes or ()})
+        # Where the rate can change: by a request's context, its time, and its time of the UTC day.
+        self.thresholds = sorted({rate.above for rate in rates if rate.above >= 0})
+        self.starts = sorted({rate.start for rate in rates if rate.start is not None})
+        self.times_of_day = sorted({m * 60_000 for rate in rates for m in rate.minutes or ()})
         self._unit_prices: dict[tuple[int, int, int], _UnitPrices] = {}
 
     def changes_between(self, least_context: int, most_context: int) -> bool:
         """Tell whether requests of these two sizes can have different long-context rates."""
-        return any(least_context <= tokens < most_context for tokens in self._thresholds)
+        return any(least_context <= tokens < most_context for tokens in self.thresholds)
 
     def cost(self, at: int, context: int, amounts: Sequence[int]) -> Cost:
         """Price the `usage_slots.AMOUNTS` of one request, or of several with the same rate."""
         fresh, output, reasoning, read, written, written_1h, searches, reported = amounts
         # Requests between the same two boundaries of each kind have the same rate.
         key = (
-            bisect_left(self._thresholds, context),
-            bisect_right(self._starts, at),
-            bisect_right(self._times_of_day, at % DAY_MS),
+            bisect_left(self.thresholds, context),
+            bisect_right(self.starts, at),
+            bisect_right(self.times_of_day, at % DAY_MS),
         )
         if key not in self._unit_prices:
             self._unit_prices[key] = self._compute_unit_prices(at, context)

@@ -26,6 +26,7 @@ from agentlog_query.scoping.conditions import (
 from agentlog_query.selection import EVERYTHING, Selection
 from agentlog_query.sqlite.sql_parts import Sql, all_of, any_of, select_values
 from agentlog_query.sqlite.usage_slots import AMOUNTS, REQUESTS, SLOT_MS, TOKEN_COLUMNS
+from agentlog_query.store import Store
 from agentlog_query.usage.lower_bounds import footnote
 from agentlog_query.usage.prices import Cost, Prices, dollars
 from agentlog_query.warehouse import Warehouse
@@ -36,16 +37,17 @@ _PERIODS = (*UNITS, "block")
 _STARTED_BY_FIELDS = ("agent", "by")
 # A subagent's requests count for its top-level session.
 _OF_TOP = "SELECT s.id, {} FROM session s JOIN session top ON top.id = s.root_session_id"
-_BY_SESSION = {
-    "project": _OF_TOP.format("top.project"),
-    "agent": _OF_TOP.format("top.harness"),
-    "user": _OF_TOP.format(PERSON.format("top")),
-    "session": _OF_TOP.format("top.id"),
+GROUPS_OF_TOP = {
+    "project": "top.project",
+    "agent": "top.harness",
+    "user": PERSON.format("top"),
+    "session": "top.id",
 }
 _NAMES = {
     "project": "SELECT id, name FROM project WHERE id IN ({})",
-    "session": "SELECT id, short_id || ifnull(' ' || title, '') FROM session WHERE id IN ({})",
+    "session": "SELECT id, short_id || coalesce(' ' || title, '') FROM session WHERE id IN ({})",
 }
+_NAMES_PER_QUERY = 1000
 _WITH_SUBAGENTS = "s.root_session_id IN (SELECT id FROM session s WHERE {})"
 # A column that a migration added is NULL in the slots from before it.
 _SLOTS = f"""
@@ -166,31 +168,43 @@ def usage_by(
         )
         tops = [top for top in shares if selection.sessions is None or top in selection.sessions]
         selection = selection._replace(commits=(), sessions=tops)
-        chosen = {each for (each,) in warehouse.db.execute(*_sessions(warehouse, selection))}
+        chosen = {each for (each,) in warehouse.db.execute(*counted_sessions(warehouse, selection))}
         shared = _shared_requests(warehouse, {top: shares[top] for top in tops}, selection)
         requests = [p for each in shared.values() for p in each if p.session_id in chosen]
     else:
-        requests = list(_priced_requests(warehouse, _sessions(warehouse, selection), selection))
+        requests = list(
+            _priced_requests(warehouse, counted_sessions(warehouse, selection), selection)
+        )
     group_of = _grouping(warehouse, by)
     groups: dict[str | None, list[PricedRequests]] = defaultdict(list)
     for priced in requests:
         groups[group_of(priced)].append(priced)
-    rows = [(name, _sum(groups[name])) for name in sorted(groups, key=lambda name: name or "")]
+    return usage_report(warehouse, by, groups, limit)
+
+
+def usage_report(
+    store: Store, by: str, groups: Mapping[str | None, Sequence[PricedRequests]], limit: int
+) -> UsageReport:
+    """Sum up, order and name groups of requests."""
+    rows = [
+        (name, sum_requests(groups[name])) for name in sorted(groups, key=lambda name: name or "")
+    ]
     if by in _PERIODS:
         rows = rows[-limit:]
     else:
         rows = sorted(rows, key=lambda row: (-(row[1].cost or 0), -row[1].tokens))[: limit or None]
-    ids = select_values(name for name, _ in rows)
-    names = dict(warehouse.db.execute(*ids.inside(_NAMES[by]))) if by in _NAMES else {}
-    if by == "user":
-        names = full_names(warehouse)
-    return UsageReport(by, dict(rows), _sum(requests), len(groups) - len(rows), names)
+    names = full_names(store) if by == "user" else {}
+    for start in range(0, len(rows) if by in _NAMES else 0, _NAMES_PER_QUERY):
+        ids = store.select_values(name or "" for name, _ in rows[start : start + _NAMES_PER_QUERY])
+        names.update(store.db.execute(*ids.inside(_NAMES[by])))
+    total = sum_requests([priced for requests in groups.values() for priced in requests])
+    return UsageReport(by, dict(rows), total, len(groups) - len(rows), names)
 
 
 def session_usage(warehouse: Warehouse, session_ids: Iterable[str]) -> dict[str, UsageTotals]:
     """Return the usage of each session, with that of all subagents below it."""
     requests = _with_subagents_requests(warehouse, session_ids, EVERYTHING)
-    return {top: _sum(each) for top, each in requests.items()}
+    return {top: sum_requests(each) for top, each in requests.items()}
 
 
 def usage_in_shares(
@@ -203,8 +217,8 @@ def usage_in_shares(
     # A subagent may be named beside its session.
     tops = {each: top_session(warehouse, each) for each in requests}
     counted = (each for each, top in tops.items() if top == each or top not in tops)
-    total = _sum([priced for each in counted for priced in requests[each]])
-    return {each: _sum(own) for each, own in requests.items()}, total
+    total = sum_requests([priced for each in counted for priced in requests[each]])
+    return {each: sum_requests(own) for each, own in requests.items()}, total
 
 
 def _shared_requests(
@@ -247,7 +261,7 @@ def _priced_requests(
     one if the date range cuts through it, or if they differ in their long-context rate.
     """
     prices, in_range = Prices(warehouse.home), time_condition(selection, "m.created_at")
-    wanted = all_of([request_condition(selection), in_range])
+    wanted = all_of([request_condition(warehouse, selection), in_range])
     # If the range starts or ends inside a slot, the slot's own time does not decide.
     cut = {moment // SLOT_MS for moment in in_range.parameters}
     is_cut = [Sql(f"m.created_at / {SLOT_MS} = ?", (slot,)) for slot in cut]
@@ -276,23 +290,23 @@ def _grouping(warehouse: Warehouse, by: str) -> Callable[[PricedRequests], str |
 
         blocks = Blocks(warehouse)
         return lambda priced: blocks.name_of(priced.session_id, priced.at)
-    if by in _BY_SESSION:
-        names: dict[str, str | None] = dict(warehouse.db.execute(_BY_SESSION[by]))
+    if by in GROUPS_OF_TOP:
+        names: dict[str, str | None] = dict(warehouse.db.execute(_OF_TOP.format(GROUPS_OF_TOP[by])))
         return lambda priced: names.get(priced.session_id)
     if by in ("model", "branch"):
         return attrgetter(by)
     raise QueryError(f"usage cannot be grouped by {by!r}; use one of {', '.join(GROUPS)}")
 
 
-def _sessions(warehouse: Warehouse, selection: Selection) -> Sql:
+def counted_sessions(store: Store, selection: Selection) -> Sql:
     """Return the query for the ids of the selected sessions and their subagents."""
     top_level = [
-        undated_condition(warehouse, selection, without=(*REQUEST_FIELDS, *_STARTED_BY_FIELDS))
+        undated_condition(store, selection, without=(*REQUEST_FIELDS, *_STARTED_BY_FIELDS))
     ]
     per_session: list[Sql] = []
     for term in selection.terms():
         if term.field in _STARTED_BY_FIELDS:
-            condition = session_term(warehouse, term, selection)
+            condition = session_term(store, term, selection)
             (per_session if _tells_subagents_apart(term) else top_level).append(condition)
     chosen = all_of([all_of(top_level).inside(_WITH_SUBAGENTS), *per_session])
     return chosen.inside("SELECT id FROM session s WHERE {}")
@@ -302,7 +316,7 @@ def _tells_subagents_apart(term: Term) -> bool:
     return term.field == "agent" or "agent" in map(str.lower, term.values)
 
 
-def _sum(requests: Sequence[PricedRequests]) -> UsageTotals:
+def sum_requests(requests: Sequence[PricedRequests]) -> UsageTotals:
     sums = dict(zip(AMOUNTS, map(sum, zip(*(priced.amounts for priced in requests)))))
     costs = [cost for priced in requests if (cost := priced.cost.picodollars) is not None]
     unpriced = {name for priced in requests for name in priced.cost.unpriced}

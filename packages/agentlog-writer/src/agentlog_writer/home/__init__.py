@@ -89,6 +89,7 @@ class Home:
         self.destinations = path / "destinations"
         self.machine_id = self.destinations / "machine"
         self.redactions = self.destinations / "redactions"
+        self.clickhouse_passwords = path / "clickhouse-passwords"
         # What is known of each remote, which holds no logged text; and transfers that are running.
         self.remote_caches = path / "remotes"
         self.transfers = path / "transfers"

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from flask import render_template
+from flask import current_app, redirect, render_template
+from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from agentlog_cli.output import count
@@ -36,7 +37,9 @@ Points = Mapping[Bucket, tuple[float, str]]
 
 
 @routes.get("/")
-def dashboard_page() -> str:
+def dashboard_page() -> ResponseReturnValue:
+    if current_app.config["REMOTE"]:
+        return redirect(current_params().link_keeping_all("/sessions"))
     history, params, problem = current_history(), current_params(), None
     if params.range == "all" and not params["range"]:
         # A week, unless nothing happened in it.

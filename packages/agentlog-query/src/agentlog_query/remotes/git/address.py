@@ -13,7 +13,6 @@ from agentlog_writer.home.git import run_git
 
 Setting = tuple[str, str]
 
-_CLICKHOUSE = ("clickhouse://", "clickhouses://", "chdb://")
 _URL_KEY = r"remote\..+\.url"
 # Git takes an address for a folder unless it has a colon before its first slash.
 _HAS_HOST = r"(?![A-Za-z]:[/\\])[^/]*:"
@@ -48,11 +47,6 @@ class GitRemote:
 
 def find_remote(typed: str, top: str, cwd: str, *, for_push: bool) -> GitRemote:
     """Return the remote that `git push` or `git fetch` would use for a name or an address."""
-    if typed.startswith(_CLICKHOUSE):
-        raise RemoteError(
-            "this release cannot share sessions through ClickHouse; give a git remote's name or"
-            " address"
-        )
     settings = parse_settings(run_git(top, "config", "--list", "-z"))
     push_urls = [value for key, value in settings if key == f"remote.{typed}.pushurl" and for_push]
     urls = push_urls or [value for key, value in settings if key == f"remote.{typed}.url"]

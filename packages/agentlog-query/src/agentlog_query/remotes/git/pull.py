@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
 from agentlog_format import LogReader, SessionStart
 from agentlog_query.model.entries import with_full_id
@@ -15,6 +14,7 @@ from agentlog_query.remotes.git._layout import RefReader, SessionFolder
 from agentlog_query.remotes.git._repository import Repository, TooLargeError, in_repository
 from agentlog_query.remotes.git.address import GitRemote
 from agentlog_query.remotes.incoming import Incoming
+from agentlog_query.remotes.results import Progress, Pulled
 from agentlog_writer.home.files import file_key, make_private_folder
 from agentlog_writer.home.sources import LogSource
 
@@ -22,24 +22,7 @@ from agentlog_writer.home.sources import LogSource
 _MAX_REFUSED_REFS = 10
 
 
-class Pulled(NamedTuple):
-    remote: str
-    # How many refs the remote has, and the users whose sessions were new or had grown.
-    refs: int
-    users: list[str]
-    # A subagent counts for its session.
-    sessions: int
-    records: int
-    # Those that their user has forgotten.
-    removed_sessions: int
-    # Sessions that were left out, and records that this machine's config cut or left out.
-    other_project_sessions: int
-    withheld_records: int
-    damaged_lines: int
-    problems: list[str]
-
-
-def pull(remote: GitRemote, incoming: Incoming, progress: Callable[[int, int], None]) -> Pulled:
+def pull(remote: GitRemote, incoming: Incoming, progress: Progress) -> Pulled:
     """Bring the received logs up to date with a remote. The sessions of a deleted ref stay."""
     puller = _Puller(remote, incoming, progress)
     cache = file_key(f"pull {remote.key} {incoming.project}")
@@ -47,9 +30,7 @@ def pull(remote: GitRemote, incoming: Incoming, progress: Callable[[int, int], N
 
 
 class _Puller:
-    def __init__(
-        self, remote: GitRemote, incoming: Incoming, progress: Callable[[int, int], None]
-    ) -> None:
+    def __init__(self, remote: GitRemote, incoming: Incoming, progress: Progress) -> None:
         self._remote, self._incoming, self._progress = remote, incoming, progress
         self._counts: Counter[str] = Counter()
         self._users: set[str] = set()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
-from typing import NamedTuple
 
 from agentlog_format.jsonl import in_batches
 from agentlog_query.errors import RemoteError
@@ -17,30 +15,14 @@ from agentlog_query.remotes.git._layout import RefReader
 from agentlog_query.remotes.git._ledger import Ledger, SentSession
 from agentlog_query.remotes.git._repository import Repository, TooLargeError, in_repository
 from agentlog_query.remotes.git.address import GitRemote
-from agentlog_query.remotes.outgoing import Outgoing, OwnSession
+from agentlog_query.remotes.outgoing import Outgoing, OwnSession, machine_id
 from agentlog_query.remotes.removals import Removals
-from agentlog_writer.home import Home
-from agentlog_writer.home.files import file_key, write_atomically
-from agentlog_writer.home.locks import folder_lock
-
-Progress = Callable[[int, int], None]
+from agentlog_query.remotes.results import Progress, Pushed
+from agentlog_writer.home.files import file_key
 
 # Logs of this size compress to far less than hosts take in one push, which is often 2 GB.
 _BYTES_PER_PUSH = 500 * 10**6
 _MAX_ATTEMPTS = 10
-
-
-class Pushed(NamedTuple):
-    remote: str
-    ref: str
-    # A subagent counts for its session.
-    sessions: int = 0
-    records: int = 0
-    # The sessions that `forget` removed from the remote, and those that it or `redact` changed.
-    removed_sessions: int = 0
-    rewritten_sessions: int = 0
-    # Those from before `init` that the remote lacks. Subagents are not counted.
-    imported_left_out: int = 0
 
 
 class _RefMovedError(Exception):
@@ -58,15 +40,6 @@ def push(remote: GitRemote, outgoing: Outgoing, removals: Removals, progress: Pr
     raise RemoteError(f"other pushes keep changing your ref on {remote.label}; try again")
 
 
-def _machine_id(home: Home) -> str:
-    """Return a random name, since containers often share a host name."""
-    path = home.machine_id
-    with folder_lock(path.parent):
-        if not (path.exists() and re.fullmatch(b"[0-9a-f]{12}", path.read_bytes())):
-            write_atomically(path, os.urandom(6).hex().encode())
-        return path.read_text("ascii")
-
-
 class _Pusher:
     def __init__(
         self, remote: GitRemote, outgoing: Outgoing, removals: Removals, progress: Progress
@@ -74,7 +47,7 @@ class _Pusher:
         self._outgoing, self._removals, self._progress = outgoing, removals, progress
         address, name = (re.sub(r"[<>\n\0]", "", text or "") for text in outgoing.user)
         self._author = f"{name or address} <{address}>"
-        self._user_refs, self._machine = _layout.user_refs(address), _machine_id(outgoing.home)
+        self._user_refs, self._machine = _layout.user_refs(address), machine_id(outgoing.home)
         self._ref = self._user_refs + self._machine
         self.result = Pushed(remote.label, self._ref)
 

@@ -7,6 +7,7 @@ WITHHELD = "[REDACTED:secret-file]"
 _NAMES = frozenset(
     """
     .env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypirc .pgpass pgpass.conf .my.cnf
+    clickhouse-passwords
     .mylogin.cnf .htpasswd .git-credentials .vault-token .vault_pass .vault-password .s3cfg .boto
     .dockercfg .terraformrc .authinfo .secret .secrets kubeconfig
     application_default_credentials.json oauth_creds.json credentials.tfrc.json

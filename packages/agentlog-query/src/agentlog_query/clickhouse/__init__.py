@@ -1,0 +1,1 @@
+"""An organisation's history on ClickHouse. Its client is imported only on use."""
