@@ -132,3 +132,5 @@ def test_the_root_wheel_finds_a_logged_prompt_without_development_tools(install_
     run = install_alone("agentlog")
     run("python", "-c", LOG_A_SESSION)
     assert PROMPT in run("agentlog", "search", "login")
+    with pytest.raises(AssertionError, match=r'pipx install --force "\.\[clickhouse\]"'):
+        run("agentlog", "log", "--remote", "clickhouse://127.0.0.1:1")

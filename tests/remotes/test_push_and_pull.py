@@ -189,8 +189,8 @@ def test_your_own_sessions_come_from_another_machine_but_never_twice(team, you):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["push", "clickhouse://user:hunter2@db.invalid/logs"], "through ClickHouse"),
-        (["pull", "chdb:///folder"], "through ClickHouse"),
+        (["push", "clickhouse://user:hunter2@db.invalid/logs"], "must not hold a password"),
+        (["pull", "chdb:///folder"], "nobody has pushed to chdb:///folder"),
         (["pull", "orign"], "no git remote 'orign' here; give one of origin"),
         (["pull", "../missing.git"], "cannot reach"),
     ],

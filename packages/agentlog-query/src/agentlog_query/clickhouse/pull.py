@@ -12,7 +12,7 @@ from agentlog_format.jsonl import in_batches
 from agentlog_query.clickhouse.history import RemoteHistory
 from agentlog_query.clickhouse.scratch import SessionLog
 from agentlog_query.clickhouse.store import ClickHouse
-from agentlog_query.clickhouse.tables import live
+from agentlog_query.clickhouse.tables import OWNER, live, session_key
 from agentlog_query.receiving.logs import ReceivedLogs
 from agentlog_query.remotes.results import Progress, Pulled
 from agentlog_query.selection import Selection
@@ -26,9 +26,9 @@ _STAMPS = f"""
     SELECT _session_id, toString((count(), sum(_digest))) FROM {live("record")}
     WHERE _session_id IN ? GROUP BY 1
 """
-_FORGOTTEN = """
-    SELECT session_id FROM _claim WHERE session_id IN ? GROUP BY session_id
-    HAVING has(groupArrayIf(pushed_by, is_forgotten), argMin(pushed_by, (claimed_at, pushed_by)))
+_FORGOTTEN = f"""
+    SELECT session_key FROM _claim WHERE session_key IN ? GROUP BY 1
+    HAVING has(groupArrayIf(pushed_by, is_forgotten), {OWNER})
 """
 _LOGGED = "SELECT session_id FROM log_file WHERE path > ?1 || '/' AND path < ?1 || '0'"
 
@@ -48,8 +48,9 @@ def pull(
         each for (each,) in warehouse.db.execute("SELECT id FROM session WHERE NOT is_received")
     }
     counts, users, tops = Counter[str](), set(), set()
-    for (each,) in remote.db.execute_for(pulled, _FORGOTTEN):
-        logs_of(pulled[each]).drop(each)
+    ids = {session_key(each): each for each in pulled}
+    for (key,) in remote.db.execute_for(ids, _FORGOTTEN):
+        logs_of(pulled[ids[key]]).drop(ids[key])
         counts["removed_sessions"] += 1
     stamps_file = home.remote_caches / history.address.key / "pulled.json"
     known = _load_stamps(stamps_file)

@@ -22,7 +22,14 @@ from agentlog_query.clickhouse.connection import RefusedError
 from agentlog_query.clickhouse.rows import SessionRows
 from agentlog_query.clickhouse.scratch import ScratchWarehouse, SessionLog
 from agentlog_query.clickhouse.store import ClickHouse, with_related
-from agentlog_query.clickhouse.tables import ROW_HEADER, TABLES, stored_columns
+from agentlog_query.clickhouse.tables import (
+    OWNER,
+    ROW_HEADER,
+    TABLES,
+    live,
+    session_key,
+    stored_columns,
+)
 from agentlog_query.people import my_addresses
 from agentlog_query.remotes.outgoing import Outgoing, machine_id, record_key
 from agentlog_query.remotes.removals import Removals
@@ -36,18 +43,17 @@ _BATCH_BYTES = 32 * 10**6
 _CHECKED_AT_ONCE = 200
 _OWN = "(SELECT * FROM _{} FINAL WHERE pushed_by = currentUser())"
 _STAMPS = f"SELECT name, stamp FROM {_OWN.format('sent')} WHERE machine = ?"
-_OWNERS = """
-    SELECT session_id, argMin(pushed_by, (claimed_at, pushed_by)) = currentUser()
-    FROM _claim WHERE session_id IN ? GROUP BY session_id
+_IS_OWN = f"""
+    SELECT session_key, {OWNER} = currentUser() FROM _claim WHERE session_key IN ? GROUP BY 1
 """
-_FORGOTTEN = "SELECT session_id FROM _claim WHERE is_forgotten AND pushed_by = currentUser()"
+_FORGOTTEN = "SELECT file_key FROM _claim WHERE is_forgotten AND pushed_by = currentUser()"
 _HEADERS = f"""
     SELECT _session_id, line, JSONExtractString(line, 'user') FROM {_OWN.format("record")}
     WHERE _number = 0
 """
 _DIGESTS = "SELECT _session_id, _number, _digest FROM {} WHERE _session_id IN ?"
 _ERASE = """
-    ALTER TABLE _{} DELETE WHERE _session_id IN ? AND pushed_by = ? AND _version < ?
+    ALTER TABLE _{} DELETE WHERE _session_id IN ? AND _version < ?
     SETTINGS mutations_sync = 1
 """
 # A project that is only a folder here is named by the header, where the home folder is masked.
@@ -66,7 +72,7 @@ class _Pusher:
         self._outgoing, self._removals = outgoing, Removals(warehouse)
         self._machine = machine_id(outgoing.home)
         self._stamps = dict(self._db.execute(_STAMPS, (self._machine,)))
-        self._forgotten = {file_key(each) for (each,) in self._db.execute(_FORGOTTEN)}
+        self._forgotten = {key for (key,) in self._db.execute(_FORGOTTEN)}
         self._projects = {each: project or "" for each, project in warehouse.db.execute(_PROJECTS)}
         self._changed = {
             each.id: each
@@ -126,7 +132,7 @@ class _Pusher:
         self._forgotten.update(keys)
         kept = (session for key, session in ids.items() if key not in keys)
         for batch in in_batches(kept, _CHECKED_AT_ONCE, lambda _: 1):
-            logs = self._remote.logs(batch, _OWN.format("record")).values()
+            logs = self._remote.logs(batch).values()
             self._dirty.update(log.id for log in logs if self._cleaned(log.lines) != log.lines)
 
     def _cleaned(self, lines: list[bytes]) -> list[bytes]:
@@ -134,19 +140,22 @@ class _Pusher:
         return self._removals.cleaned(lines, self._forgotten, redact=redact)
 
     def _send(self, related: set[str]) -> None:
-        owners = dict(self._db.execute_for(related, _OWNERS))
+        ids = {session_key(each): each for each in related}
+        owners = {ids[key]: is_own for key, is_own in self._db.execute_for(ids, _IS_OWN)}
         of_others = {each for each, is_own in owners.items() if not is_own}
         self._of_others.update(of_others.intersection(self._changed))
-        there = self._remote.logs(owners.keys() - of_others, _OWN.format("record"))
+        there = self._remote.logs(owners)
         logs = [
             log for each in sorted(related - of_others) if (log := self._log(each, there.get(each)))
         ]
         claims = [log for log in logs if log.id not in owners or log.id in self._gone]
-        rows = ((log.id, log.project, int(log.id in self._gone)) for log in claims)
-        self._insert("_claim", ("session_id", "_project", "is_forgotten"), rows)
+        rows = (
+            (session_key(log.id), file_key(log.id), int(log.id in self._gone)) for log in claims
+        )
+        self._insert("_claim", ("session_key", "file_key", "is_forgotten"), rows)
         version, rewritten = self._now(), (self._gone | self._dirty) & there.keys()
         with ScratchWarehouse(self._outgoing.home) as scratch:
-            scratch.add([*logs, *self._remote.logs(of_others).values()])
+            scratch.add([*logs, *(there[each] for each in of_others & there.keys())])
             session_rows = SessionRows(scratch)
             for table in TABLES:
                 lines = self._differences(
@@ -185,9 +194,7 @@ class _Pusher:
         """Yield the rows that ClickHouse lacks, and an empty one in place of each that must go."""
         old: dict[str, dict[int, int]] = defaultdict(dict)
         ids = (log.id for log in logs if log.id in claimed)
-        for session, number, digest in self._db.execute_for(
-            ids, _DIGESTS.format(_OWN.format(table))
-        ):
+        for session, number, digest in self._db.execute_for(ids, _DIGESTS.format(live(table))):
             old[session][number] = digest
         empty = b",null" * len(stored_columns(table))
         for log in logs:
@@ -203,11 +210,10 @@ class _Pusher:
 
     def _erase(self, session_ids: set[str], version: int) -> None:
         """Delete replaced rows now if the account may. Otherwise ClickHouse's merges do that."""
-        account = session_ids and self._remote.value("SELECT currentUser()")
         try:
             for ids in in_batches(sorted(session_ids), _CHECKED_AT_ONCE, lambda _: 1):
                 for table in TABLES:
-                    self._db.command(Sql(_ERASE.format(table), (ids, account, version)))
+                    self._db.command(Sql(_ERASE.format(table), (ids, version)))
         except RefusedError as error:
             # A cluster's distributed tables take no deletion either.
             if error.name not in ("ACCESS_DENIED", "NOT_IMPLEMENTED"):

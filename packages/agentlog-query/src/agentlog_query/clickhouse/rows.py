@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,8 +15,9 @@ from agentlog_query.model.passages import PLACE_BITS
 from agentlog_query.recalling.stored_passages import IS_NARRATION
 from agentlog_query.sessions import describe_session, with_subagents
 from agentlog_query.sqlite.shared_queries import retry_loops
-from agentlog_query.sqlite.usage_slots import REQUESTS
+from agentlog_query.sqlite.usage_slots import AMOUNTS, REQUESTS, SLOT_MS
 from agentlog_query.usage.cost_view import add_cost_view
+from agentlog_query.usage.prices import Prices
 from agentlog_query.usage.totals import GROUPS_OF_TOP
 from agentlog_query.warehouse import Warehouse
 
@@ -34,6 +36,17 @@ _SOURCES = {
         FROM ({REQUESTS}) r CROSS JOIN request_cost c ON c.message_id = r.id
             JOIN session s ON s.id = ?1 JOIN session top ON top.id = s.root_session_id
         WHERE r.session_id = ?1 ORDER BY r.seq)""",
+    "usage_sum": f"""(
+        SELECT model, git_branch, service_tier, {_TOPS}, min(created_at) AS created_at,
+            min(context) AS least_context, max(context) AS context, count(*) AS requests,
+            max(output_is_partial) AS tokens_are_lower_bound,
+            {", ".join(f"CAST(total({column}) AS INTEGER) AS {column}" for column in AMOUNTS)}
+        FROM ({REQUESTS}) r
+            JOIN session s ON s.id = ?1 JOIN session top ON top.id = s.root_session_id
+        WHERE r.session_id = ?1
+        GROUP BY r.created_at / {SLOT_MS}, model, git_branch, service_tier,
+            r.reported_nanodollars > 0, rate_of(model, service_tier, r.context)
+        ORDER BY min(seq))""",
 }
 _PARTS = """
     SELECT p.message_id, p.idx, p.kind, p.at, p.tool_call_id, p.record_id, p.text,
@@ -56,6 +69,12 @@ class SessionRows:
     def __init__(self, scratch: Warehouse) -> None:
         self._scratch, self._db = scratch, scratch.db
         add_cost_view(scratch.home, self._db)
+        prices = Prices(scratch.home)
+
+        def rate_of(model: str | None, tier: str | None, context: int) -> int:
+            return bisect_left(prices[model, tier].thresholds, context)
+
+        self._db.create_function("rate_of", 3, rate_of)
         self._db.execute(
             "CREATE VIRTUAL TABLE temp.stem USING fts5vocab(main, passage_fts, instance)"
         )
@@ -92,7 +111,7 @@ class SessionRows:
 
     def _session_rows(self, session: str) -> Iterator[Sequence[Any]]:
         """What takes many small queries in SQLite is worked out here, once."""
-        columns = ", ".join(f'"{column}"' for column in shown_columns("session"))
+        columns = ", ".join(f'"{column}"' for column in shown_columns("session") if column != "id")
         for row in self._db.execute(f"SELECT {columns} FROM session WHERE id = ?", (session,)):
             info = describe_session(self._scratch, session)
             texts = (_json(info._asdict()), _json(with_subagents(self._scratch, session)))

@@ -26,8 +26,9 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_checkout
 from agentlog_writer.home.projects import note_checkouts
 
-_LINES = """
-    SELECT _session_id, _project, line FROM {} WHERE _session_id IN ? ORDER BY _session_id, _number
+_LINES = f"""
+    SELECT session_id, _project, line FROM {live("record")} WHERE session_id IN ?
+    ORDER BY session_id, _number
 """
 # Pairs of sessions whose rows depend on each other. A fork's pair is its opening.
 _RELATED = """
@@ -60,10 +61,10 @@ class ClickHouse:
     def close(self) -> None:
         self.db.close()
 
-    def logs(self, session_ids: Iterable[str], source: str = "") -> dict[str, SessionLog]:
+    def logs(self, session_ids: Iterable[str]) -> dict[str, SessionLog]:
         """Return the logs of those sessions that are there."""
         logs: dict[str, SessionLog] = {}
-        rows = self.db.execute_for(session_ids, _LINES.format(source or live("record")))
+        rows = self.db.execute_for(session_ids, _LINES)
         for session, project, line in rows:
             if session not in logs:
                 logs[session] = SessionLog(session, project, [])

@@ -4,9 +4,9 @@ A session's rows in `_message` and the like are numbered from 0. A row is replac
 number again with a later version, and removed by inserting it empty, with `_is_deleted`. The views
 read with FINAL, so nothing counts twice even before ClickHouse merges the versions.
 
-Each row names the account that pushed it, which a constraint checks. `_claim` says which account
-pushed a session first, and whether it has forgotten the session since. The views show only that
-account's rows, so no member can add to, change or remove another's session.
+`_claim` says which account pushed a session first, and whether it has forgotten the session since.
+A constraint refuses rows from any other account, so no member can add to, change or remove
+another's session. Every member reads all of `_claim`, so it has only hashes of the sessions' ids.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache
+from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from agentlog_query.clickhouse.connection import Connection, RefusedError
 from agentlog_query.errors import RemoteError
 from agentlog_query.sqlite.database import read_steps
 from agentlog_query.sqlite.sql_parts import Sql
-from agentlog_query.sqlite.usage_slots import TOKEN_COLUMNS
+from agentlog_query.sqlite.usage_slots import AMOUNTS, TOKEN_COLUMNS
 
 SCHEMA_VERSION = 1
 ROW_HEADER = ("_session_id", "_project", "_number", "_version", "_digest", "_is_deleted")
@@ -37,9 +38,9 @@ _NAMES = """
 _NEVER_NULL = {"id": "String", "root_session_id": "String", "text": "String"}
 _LABELS = dict.fromkeys(("purpose", "cause", "failure", "recovery"), _NAME)
 _COUNTS = (*TOKEN_COLUMNS, "web_searches")
-_IS_CLAIMED = """_claim IN (
-    SELECT argMin(_claim, (claimed_at, pushed_by)) AS first FROM _claim GROUP BY session_id
-    HAVING NOT has(groupArrayIf(_claim, is_forgotten), first))"""
+_TOPS = dict.fromkeys(("top_project", "top_agent", "top_user", "top_session"), _NAME)
+# On `_claim`, grouped by session.
+OWNER = "argMin(pushed_by, (claimed_at, pushed_by))"
 
 
 class Table(NamedTuple):
@@ -65,7 +66,7 @@ TABLES = {
     "request_cost": Table(
         {
             **dict.fromkeys(("context", "tokens_cache_write_1h", "reported_nanodollars"), "Int64"),
-            **dict.fromkeys(("top_project", "top_agent", "top_user", "top_session"), _NAME),
+            **_TOPS,
         },
         {
             "message_id": "String",
@@ -75,6 +76,16 @@ TABLES = {
             **dict.fromkeys((*_COUNTS, "tokens_are_lower_bound", "cost_is_lower_bound"), "Int64"),
             "cost": _TYPES["REAL"],
         },
+    ),
+    # Like `usage_slot`, but a slot is also split where the long-context rate begins.
+    "usage_sum": Table(
+        {
+            **dict.fromkeys(("model", "git_branch", "service_tier"), _NAME),
+            **_TOPS,
+            **dict.fromkeys(("created_at", "least_context", "context", "requests"), "Int64"),
+            **dict.fromkeys(("tokens_are_lower_bound", *AMOUNTS), "Int64"),
+        },
+        {},
     ),
     "passage": Table(
         {
@@ -100,16 +111,17 @@ TABLES = {
     ),
     "record": Table({"line": "String"}, {}),
 }
+# As `session_key` computes it.
+_SESSION_KEY = "left(lower(hex(SHA256(_session_id))), 20)"
 _ACCOUNT = "pushed_by LowCardinality(String) DEFAULT currentUser()"
 _OWN_ROWS = "CONSTRAINT own_rows CHECK pushed_by = currentUser()"
 # By name: the columns, the engine with its arguments, and the sorting key.
 _BOOKKEEPING = {
     "_claim": (
-        f"session_id String, _project LowCardinality(String), is_forgotten UInt8, {_ACCOUNT},"
-        " claimed_at DateTime64(6) MATERIALIZED now64(6),"
-        f" _claim UInt64 MATERIALIZED sipHash64(session_id, pushed_by), {_OWN_ROWS}",
+        f"session_key String, file_key String, is_forgotten UInt8, {_ACCOUNT},"
+        f" claimed_at DateTime64(6) MATERIALIZED now64(6), {_OWN_ROWS}",
         "MergeTree()",
-        "session_id",
+        "session_key",
     ),
     # What each machine has sent of each session, and which of its removals it has applied.
     "_sent": (
@@ -121,10 +133,19 @@ _BOOKKEEPING = {
 }
 
 
+def session_key(session_id: str) -> str:
+    """Return the hash that `_claim` goes by. ClickHouse cannot compute a `file_key`."""
+    return sha256(session_id.encode()).hexdigest()[:20]
+
+
 def live(table: str) -> str:
     """Return a subquery of the rows that count, with all their columns."""
-    own_id = "" if "session_id" not in shown_columns(table) else ", _session_id AS session_id"
-    return f"(SELECT *{own_id} FROM _{table} FINAL WHERE {_IS_CLAIMED})"
+    return f"(SELECT *, _session_id AS {_id_column(table)} FROM _{table} FINAL)"
+
+
+def _id_column(table: str) -> str:
+    """Return the column with the session's id. It stands for the sorting key, and so is quick."""
+    return "id" if table == "session" else "session_id"
 
 
 @cache
@@ -144,7 +165,7 @@ def shown_columns(table: str) -> dict[str, str]:
 def stored_columns(table: str) -> dict[str, str]:
     """Return the columns that follow `ROW_HEADER`."""
     columns = {**shown_columns(table), **TABLES[table].extra}
-    return {name: kind for name, kind in columns.items() if name != "session_id"}
+    return {name: kind for name, kind in columns.items() if name != _id_column(table)}
 
 
 @cache
@@ -160,7 +181,9 @@ def create_statements(database: str, cluster: str | None = None) -> Iterator[str
     """Yield the statements that create everything. Each can be run again."""
     on = f" ON CLUSTER {quoted(cluster)}" if cluster else ""
     yield f"CREATE DATABASE IF NOT EXISTS `{database}`{on}"
-    for name, (columns, engine, order) in _physical_tables():
+    for name, (columns, engine, order) in _physical_tables(
+        f"`{database}`._claim{'_shard' * bool(cluster)}"
+    ):
         create = f"CREATE TABLE IF NOT EXISTS `{database}`.{name}"
         # So that a replaced text leaves the disk, even if the account may not delete.
         rest = f"ORDER BY {order} SETTINGS min_age_to_force_merge_seconds = 3600"
@@ -171,7 +194,7 @@ def create_statements(database: str, cluster: str | None = None) -> Iterator[str
         path = f"'/clickhouse/tables/{{shard}}/{database}/{name}', '{{replica}}'"
         replicated = f"Replicated{kind}({', '.join(filter(None, (path, arguments)))})"
         yield f"{create}_shard{on} ({columns}) ENGINE = {replicated} {rest}"
-        key = {"_claim": "session_id", "_sent": "machine"}.get(name, "_session_id")
+        key = {"_claim": "session_key", "_sent": "machine"}.get(name, _SESSION_KEY)
         spread = f"Distributed({quoted(cluster)}, '{database}', '{name}_shard', sipHash64({key}))"
         yield f"{create}{on} AS `{database}`.{name}_shard ENGINE = {spread}"
     for name, query in _views():
@@ -179,30 +202,34 @@ def create_statements(database: str, cluster: str | None = None) -> Iterator[str
         yield f"CREATE VIEW IF NOT EXISTS `{database}`.{name}{on} AS {qualified}"
 
 
-def _physical_tables() -> Iterator[tuple[str, tuple[str, str, str]]]:
+def _physical_tables(claims: str) -> Iterator[tuple[str, tuple[str, str, str]]]:
     yield from _BOOKKEEPING.items()
     for name, table in TABLES.items():
         columns = [
             "_session_id LowCardinality(String), _project LowCardinality(String)",
             "_number Int64 CODEC(Delta, ZSTD), _version Int64, _digest UInt32, _is_deleted UInt8",
             _ACCOUNT,
-            "_claim UInt64 DEFAULT sipHash64(_session_id, pushed_by)",
             *(f"`{column}` {kind} CODEC(ZSTD)" for column, kind in stored_columns(name).items()),
-            f"{_OWN_ROWS} AND _claim = sipHash64(_session_id, pushed_by)",
+            _OWN_ROWS,
+            f"CONSTRAINT own_session CHECK ({_SESSION_KEY}, pushed_by) IN"
+            f" (SELECT session_key, {OWNER} FROM {claims} GROUP BY session_key)",
         ]
         if table.indexed:
             tokenizer = "tokenizer = splitByString([' '])"
             columns.append(f"INDEX by_word {table.indexed} TYPE text({tokenizer})")
         engine = "ReplacingMergeTree(_version, _is_deleted)"
-        yield f"_{name}", (", ".join(columns), engine, "(_session_id, _claim, _number)")
+        yield f"_{name}", (", ".join(columns), engine, "(_session_id, _number)")
 
 
 def _views() -> Iterator[tuple[str, str]]:
     def select(table: str, *more: str) -> str:
-        columns = ", ".join(f"`{column}`" for column in (*shown_columns(table), *more))
+        columns = ", ".join((*(f"`{column}`" for column in shown_columns(table)), *more))
         return f"SELECT {columns} FROM {live(table)}"
 
-    yield from ((name, select(name)) for name in TABLES if shown_columns(name))
+    for name in filter(shown_columns, TABLES):
+        # With these two, a dashboard of costs needs no join.
+        tops = ("top_user AS user", "top_project AS project") if name == "request_cost" else ()
+        yield name, select(name, *tops)
     yield "labelled_call", select("tool_call", *TABLES["tool_call"].extra)
     named = "project AS id, argMax(project_name, started_at) AS name"
     yield "project", f"SELECT {named} FROM {live('session')} GROUP BY project"
@@ -219,7 +246,7 @@ def role_statements(
     yield f"CREATE ROLE IF NOT EXISTS {name}{on}"
     yield f"GRANT{on} SELECT, INSERT ON `{database}`.* TO {name}"
     listed = f"_project IN ({', '.join(map(quoted, projects))})" if projects else "1"
-    for table, _ in _physical_tables():
+    for table in ("_sent", *(f"_{each}" for each in TABLES)):
         target = f"`{database}`.{table}{'_shard' * bool(on_cluster)}"
         policy = f"USING pushed_by = currentUser() OR {listed} TO {name}"
         yield f"CREATE ROW POLICY OR REPLACE {name}{on} ON {target} FOR SELECT {policy}"
