@@ -54,3 +54,24 @@ jobs:
             3.12
       - run: pip install "hatch>=1.18"
       - run: hatch run all.py${{ matrix.python }}:test -m "not client"
+
+  clickhouse:
+    name: A real ClickHouse server
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    services:
+      clickhouse:
+        image: clickhouse/clickhouse-server:latest
+        env:
+          CLICKHOUSE_SKIP_USER_SETUP: "1"
+        ports: ["8123:8123"]
+        options: --health-cmd "wget -qO- 127.0.0.1:8123/ping" --health-interval 2s --health-retries 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install "hatch>=1.18"
+      - run: hatch run test tests/clickhouse
+        env:
+          TEST_CLICKHOUSE: clickhouse://default@127.0.0.1:8123

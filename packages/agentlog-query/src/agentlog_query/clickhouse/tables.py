@@ -212,7 +212,8 @@ def _physical_tables(claims: str) -> Iterator[tuple[str, tuple[str, str, str]]]:
             *(f"`{column}` {kind} CODEC(ZSTD)" for column, kind in stored_columns(name).items()),
             _OWN_ROWS,
             f"CONSTRAINT own_session CHECK ({_SESSION_KEY}, pushed_by) IN"
-            f" (SELECT session_key, {OWNER} FROM {claims} GROUP BY session_key)",
+            f" (SELECT session_key, {OWNER} FROM {claims} WHERE session_key IN"
+            f" (SELECT session_key FROM {claims} WHERE pushed_by = currentUser()) GROUP BY 1)",
         ]
         if table.indexed:
             tokenizer = "tokenizer = splitByString([' '])"
