@@ -4,15 +4,20 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
+
+import pytest
 
 from agentlog_format import read_log
 
 SCRIPTS = sysconfig.get_path("scripts")
 AGENTLOG = shutil.which("agentlog", path=SCRIPTS)
+# Under Wine there is none.
+GIT = shutil.which("git")
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-_KEPT_VARIABLES = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP")
+_KEPT_VARIABLES = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP", "PYTHONPYCACHEPREFIX")
 
 
 class Sandbox:
@@ -26,7 +31,10 @@ class Sandbox:
         self.home, self.repo = self.folder / "home", self.folder / "repo"
         self.home.mkdir(parents=True, exist_ok=True)
         self.repo.mkdir(exist_ok=True)
-        path = [SCRIPTS, os.path.dirname(shutil.which("git")), *os.defpath.split(os.pathsep)]
+        path = [SCRIPTS, *([os.path.dirname(GIT)] if GIT else []), *os.defpath.split(os.pathsep)]
+        if os.name == "nt":
+            # The interpreter's own libraries.
+            path += [sys.base_prefix, os.path.join(sys.base_prefix, "Library", "bin")]
         self.env = {
             **{name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
             "HOME": str(self.home),
@@ -38,7 +46,12 @@ class Sandbox:
             **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
         }
-        self.git("init", "-q", "-b", "main")
+        if GIT:
+            self.git("init", "-q", "-b", "main")
+        else:
+            for folder in ("objects", "refs"):
+                (self.repo / ".git" / folder).mkdir(parents=True, exist_ok=True)
+            (self.repo / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
 
     @property
     def agentlog_home(self):
@@ -66,6 +79,8 @@ class Sandbox:
         return [tuple(row.values()) for row in self.rows("sql", query, "--limit", 0)]
 
     def git(self, *arguments, cwd=None):
+        if not GIT:
+            pytest.skip("needs git")
         command = ["git", *map(str, arguments)]
         return subprocess.check_output(
             command, cwd=cwd or self.repo, env=self.env, encoding="utf-8"

@@ -3,6 +3,9 @@
 import pytest
 
 from agentlog_writer.home.git import GitError, run_git, try_git
+from support.sandbox import GIT
+
+pytestmark = pytest.mark.skipif(not GIT, reason="needs git")
 
 
 @pytest.mark.parametrize("variable", ["GIT_DIR", "GIT_INDEX_FILE"])

@@ -33,6 +33,7 @@ from agentlog_writer.errors import AgentlogError
 from agentlog_writer.home import Home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.home.files import remove_folder, write_state
+from agentlog_writer.home.paths import on_disk
 from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.home.removals import Removal, all_removals, forget_folder, forget_log
 
@@ -80,7 +81,7 @@ def sessions_left(warehouse: Warehouse, folder: str) -> dict[str, list[str]]:
 
     warehouse.refresh()
     inside = set(sessions_in_folder(warehouse, _path_variants(folder)))
-    root = os.path.realpath(os.path.expanduser(folder))
+    root = on_disk(os.path.expanduser(folder))
     related = related_sessions(warehouse.home, root)
     same_project = set(session_ids(warehouse, Selection(root)).rows)
     outside = [each for each in session_ids(warehouse).rows if each not in inside]
@@ -93,7 +94,7 @@ def sessions_left(warehouse: Warehouse, folder: str) -> dict[str, list[str]]:
 
 def _path_variants(folder: str) -> set[str]:
     folder = os.path.abspath(os.path.expanduser(folder))
-    return {folder, os.path.realpath(folder)}
+    return {folder, on_disk(folder)}
 
 
 def forget(warehouse: Warehouse, parents: Sequence[str], project: str | None = None) -> list[str]:

@@ -30,6 +30,7 @@ from agentlog_writer.home.config import load_config, read_settings, repository_c
 from agentlog_writer.home.files import abbreviate_home, write_atomically
 from agentlog_writer.home.git import GitError, run_git
 from agentlog_writer.home.log_folder import prepare_log_folder
+from agentlog_writer.home.paths import on_disk
 from agentlog_writer.home.pieces import finish_pieces
 from agentlog_writer.home.repositories import repair_repository, start_recording, stop_recording
 from agentlog_writer.home.restrictions import load_restrictions, wait_for_open_writers
@@ -61,7 +62,7 @@ class StopResult(NamedTuple):
 
 def checkout_at(home: Home, folder: str) -> Checkout:
     """Return the repository around a folder, or the folder itself if it is in none."""
-    folder = os.path.realpath(folder)
+    folder = on_disk(folder)
     return find_checkout(home, folder) or Checkout(folder, folder)
 
 

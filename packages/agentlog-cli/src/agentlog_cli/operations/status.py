@@ -37,6 +37,7 @@ from agentlog_writer.home.config import (
 from agentlog_writer.home.files import DamagedStateError, abbreviate_home, damaged_states
 from agentlog_writer.home.git import is_ignored
 from agentlog_writer.home.moves import all_moves
+from agentlog_writer.home.paths import on_disk
 from agentlog_writer.home.policies import make_redactor
 from agentlog_writer.home.projects import Projects
 from agentlog_writer.home.recording import is_recorded, stopped_in
@@ -85,7 +86,7 @@ class Status(NamedTuple):
 
 def read_status(home: Home) -> Status:
     """Return the state of recording in the current folder."""
-    cwd = os.path.realpath(os.getcwd())
+    cwd = on_disk(os.getcwd())
     checkout, scope = checkout_at(home, cwd), current_root(home)
     root, problems = checkout.root, []
     repository = moved_from = None

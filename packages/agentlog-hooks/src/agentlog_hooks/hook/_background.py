@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 _IS_BACKGROUND = "AGENTLOG_HOOK_SUCCESSOR"
 _STDOUT = 1
-# DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP
-_WINDOWS_DETACHED = 0x208
+# CREATE_NO_WINDOW and CREATE_NEW_PROCESS_GROUP. With DETACHED_PROCESS there would be no console to
+# inherit, and each git that the hook runs would open a window.
+_WINDOWS_HIDDEN = 0x08000200
 
 
 def continue_in_background(arguments: Sequence[str], payload: bytes, wait: float) -> bool:
@@ -54,7 +55,7 @@ def _start_again(arguments: Sequence[str], payload: bytes, release: int) -> None
         stdout=release,
         stderr=subprocess.DEVNULL,
         env={**os.environ, _IS_BACKGROUND: "1"},
-        creationflags=_WINDOWS_DETACHED if os.name == "nt" else 0,
+        creationflags=_WINDOWS_HIDDEN if os.name == "nt" else 0,
     )
     assert process.stdin
     with process.stdin:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentlog_writer.errors import ConfigError
+from agentlog_writer.home.paths import on_disk
 from agentlog_writer.home.typed_json import parse_typed_json
 
 ALL_HOOKS_DISABLED = 'no hook runs while its settings have "disableAllHooks": true; remove that'
@@ -38,7 +39,7 @@ def section(settings: dict[str, Any], name: str) -> dict[str, Any]:
 
 def resolves_within(folder: str, other: str) -> bool:
     """Tell whether a folder is `other` or lies under it, following symlinks."""
-    return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(other))
+    return Path(on_disk(folder)).is_relative_to(on_disk(other))
 
 
 def is_listed_as_trusted(folder: str, file: Path) -> bool:

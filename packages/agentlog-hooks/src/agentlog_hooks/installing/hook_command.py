@@ -32,13 +32,13 @@ def powershell_command(agent: str, *arguments: str) -> str:
     return f"try {{ {call} *> $null }} catch {{}}; exit 0"
 
 
-def command_for_both_shells(agent: str, *, background: bool = False) -> str:
+def command_for_both_shells(agent: str, *, per_call: bool = False, background: bool = False) -> str:
     """Return one line for a client that gives it to a POSIX shell or, on Windows, to PowerShell.
 
     Each shell runs its own half. PowerShell takes `<# ... #>` for a comment. To the other, the
     backticks hold an empty command and the last `#` starts a comment.
     """
-    posix = hook_command(agent, background=background)
+    posix = hook_command(agent, per_call=per_call, background=background)
     # Gemini CLI fills in `$NAME` itself, and would warn of a new hook whenever PATH changes.
     posix = re.sub(r"\$(PATH|payload)\b", r"${\1-}", posix)
     return f"echo `# <#` >/dev/null; {posix} #> > $null; {powershell_command(agent)}"

@@ -37,15 +37,12 @@ def link_launcher(home: Home) -> None:
     """Let hooks find this installation from clients whose PATH lacks it, as an editor's may."""
     import shlex
 
+    # Windows allows links to few users, so there the hooks rely on PATH.
+    if os.name != "posix":
+        return
     launcher, program = home.launcher, _own_program(home)
     make_private_folder(launcher.parent)
-    is_linked = program is not None and _link(launcher, program)
-    if os.name != "posix":
-        # Windows allows links to few users; without one, the hooks rely on PATH.
-        if not is_linked:
-            launcher.unlink(missing_ok=True)
-        return
-    if not is_linked:
+    if not (program and _link(launcher, program)):
         script = _SCRIPT.format(python=shlex.quote(sys.executable))
         launcher.unlink(missing_ok=True)
         write_atomically(launcher, os.fsencode(script), PRIVATE_FOLDER)
@@ -60,10 +57,10 @@ def launcher_problem(home: Home, *, thorough: bool = False) -> str | None:
     a successful run is trusted until the day ends or the program or interpreter changes.
     """
     launcher = home.launcher
-    if _IN_TRIAL in os.environ:
+    if _IN_TRIAL in os.environ or os.name != "posix":
         return None
     if not os.path.lexists(launcher):
-        return "it was deleted" if os.name == "posix" and os.path.isdir(launcher.parent) else None
+        return "it was deleted" if os.path.isdir(launcher.parent) else None
     if problem := _file_problem(launcher):
         return problem
     if _is_running(launcher):

@@ -44,6 +44,7 @@ from agentlog_hooks.worktree.observations import (
 from agentlog_hooks.worktree.scripts import Scripts, command_of, input_text
 from agentlog_writer.appending.places import Place
 from agentlog_writer.home.git import try_git
+from agentlog_writer.home.paths import on_disk
 
 _PATHS_PER_LOOKUP = 200
 # The snapshot that a client takes before a request may be this much older than the request.
@@ -68,7 +69,7 @@ def _add_head_moves(report: Observation) -> None:
         for name, move in moves_between_times(report.top, report.began, report.ended):
             by_path.setdefault(os.path.normpath(os.path.join(report.top, name)), []).append(move)
     for change in report.changes if by_path else ():
-        as_given, real = os.path.normpath(change.path), os.path.realpath(change.path)
+        as_given, real = os.path.normpath(change.path), on_disk(change.path)
         change.head_moves = by_path.get(as_given) or by_path.get(real, [])
 
 

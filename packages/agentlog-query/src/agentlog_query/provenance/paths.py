@@ -13,6 +13,7 @@ from agentlog_query.warehouse import Warehouse
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout
 from agentlog_writer.home.git import is_binary
+from agentlog_writer.home.paths import on_disk
 
 LARGEST_FILE = 20_000_000
 _LOGGED_PATHS = f"""
@@ -34,11 +35,11 @@ class Location(NamedTuple):
 
 def locate(home: Home, typed: str, cwd: str) -> Location:
     """Return the file that a typed path names: from `cwd`, or else from the top of its checkout."""
-    absolute = os.path.realpath(os.path.join(cwd, os.path.expanduser(typed)))
+    absolute = on_disk(os.path.join(cwd, os.path.expanduser(typed)))
     if not os.path.exists(absolute) and not typed.startswith(("./", "../")):
         around = find_checkout(home, cwd)
         if around and os.path.exists(from_top := os.path.join(around.top, typed)):
-            absolute = os.path.realpath(from_top)
+            absolute = on_disk(from_top)
     folder = os.path.dirname(absolute)
     checkout = find_checkout(home, absolute) or Checkout(folder, folder)
     return Location(checkout, os.path.relpath(absolute, checkout.top).replace(os.sep, "/"))

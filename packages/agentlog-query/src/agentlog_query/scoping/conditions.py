@@ -17,6 +17,7 @@ from agentlog_query.sqlite.sql_parts import (
 )
 from agentlog_query.store import Store
 from agentlog_query.warehouse import Warehouse
+from agentlog_writer.home.paths import on_disk
 
 # A chain is a session and all its subagents, and matches if any one of them does.
 # `{}` selects the ids of the sessions that match.
@@ -183,7 +184,7 @@ def _text(store: Store, text: str) -> Sql:
 def _project(typed: str, cwd: str) -> Sql:
     """Match a project by its name, or by the end of its id or of a checkout's folder."""
     if typed.startswith((".", "~")):
-        typed = os.path.realpath(os.path.join(cwd, os.path.expanduser(typed)))
+        typed = on_disk(os.path.join(cwd, os.path.expanduser(typed)))
     checkouts = _ends_with(typed, "root").inside("SELECT project FROM checkout WHERE {}")
     return any_of([named_project(typed), checkouts.inside("s.project IN ({})")])
 

@@ -11,7 +11,7 @@ from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import Checkout, find_checkout, remote_of
 from agentlog_writer.home.config import accept_config_edits, load_config
 from agentlog_writer.home.moves import Move, all_moves, moves_of
-from agentlog_writer.home.paths import is_absolute, is_local, is_within, with_slashes
+from agentlog_writer.home.paths import is_absolute, is_local, is_within, on_disk, with_slashes
 from agentlog_writer.home.pieces import Pieces
 from agentlog_writer.home.policies import make_policy
 from agentlog_writer.home.repositories import Repository, follow_move, locate
@@ -25,7 +25,7 @@ def open_place(home: Home, folder: str | None, at: int | None = None) -> Place:
     """
     moves = []
     if folder and at is not None and is_local(folder):
-        moves = moves_of(os.path.realpath(folder), at, all_moves(home))
+        moves = moves_of(on_disk(folder), at, all_moves(home))
     root = folder and _after_moves(folder, moves)
     checkout, repository = locate(home, root)
     if known := checkout or repository:
@@ -79,15 +79,16 @@ class Place:
             return "" if folder == "." else folder
         checkout = find_checkout(self._home, folder) if os.path.isabs(folder) else None
         top = with_slashes(checkout.top if checkout and checkout.root == self.root else self.root)
-        for spelling in (folder, with_slashes(os.path.realpath(folder))):
+        for spelling in (folder, with_slashes(on_disk(folder))):
             if is_within(spelling, top):
-                return spelling[len(top) :].lstrip("/")
+                # By its parts, since another spelling of `top` may have another length.
+                return "/".join(spelling.split("/")[top.rstrip("/").count("/") + 1 :])
         return folder
 
 
 def _after_moves(path: str, moves: list[Move]) -> str:
     if moves and is_local(path):
-        path = os.path.realpath(path)
+        path = on_disk(path)
         for move in moves:
             path = move.new_path(path)
     return path

@@ -12,7 +12,7 @@ from typing import NamedTuple, Optional
 from agentlog_format.layout import FOLDER
 from agentlog_writer.home import Home
 from agentlog_writer.home.moves import all_moves, moved_path
-from agentlog_writer.home.paths import absolute, is_absolute, real_path
+from agentlog_writer.home.paths import absolute, is_absolute, on_disk, real_path
 
 _WORKTREES = os.sep.join(("", ".git", "worktrees", ""))
 
@@ -54,7 +54,7 @@ def find_git_checkout(folder: str | os.PathLike[str]) -> Checkout | None:
 def _upwards(folder: str | os.PathLike[str]) -> Iterator[str]:
     """Yield a local folder's real path, then each folder above it."""
     if "\0" not in os.fspath(folder):
-        current, name = os.path.realpath(folder), "."
+        current, name = on_disk(folder), "."
         while name:
             yield current
             current, name = os.path.split(current)
@@ -79,7 +79,7 @@ def _after_move(home: Home, worktree: Checkout) -> Checkout:
 def is_home_folder(home: Home, folder: str) -> bool:
     """Tell whether a `.agentlog` folder is the user's own rather than a repository's."""
     homes = (str(home.path), os.path.expanduser(f"~/{FOLDER}"))
-    return os.path.realpath(folder) in map(os.path.realpath, homes)
+    return on_disk(folder) in map(on_disk, homes)
 
 
 def own_git_dir(top: str) -> str:
@@ -94,9 +94,9 @@ def _linked_checkout(top: str) -> Checkout:
     git_dir = own_git_dir(top)
     main, is_worktree, _ = git_dir.replace("/", os.sep).rpartition(_WORKTREES)
     if is_worktree and not os.path.isdir(git_dir):
-        root = os.path.realpath(main)
+        root = on_disk(main)
         return Checkout(root, top, os.path.join(root, ".git"))
-    common = os.path.realpath(
+    common = on_disk(
         os.path.join(git_dir, _read_git_file(os.path.join(git_dir, "commondir")).strip())
     )
     parent, name = os.path.split(common)
@@ -108,7 +108,7 @@ def linked_worktrees(checkout: Checkout) -> list[str]:
     """Return the worktrees that git lists for a repository, whether or not they still exist."""
     entries = Path(checkout.common_git_dir or os.devnull).glob("worktrees/*/gitdir")
     named = ((entry.parent, _read_git_file(str(entry)).strip()) for entry in entries)
-    return [os.path.dirname(os.path.realpath(folder / path)) for folder, path in named if path]
+    return [os.path.dirname(on_disk(folder / path)) for folder, path in named if path]
 
 
 def project_address(url: str) -> str | None:

@@ -5,7 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+
+# Windows' own path functions allow for that already.
+DISK_IGNORES_CASE = sys.platform == "darwin"
 
 
 def is_local(path: str) -> bool:
@@ -31,17 +36,43 @@ def absolute(path: str, cwd: str = "") -> str:
     return posixpath.normpath(with_slashes(path if is_absolute(path) else f"{cwd or '.'}/{path}"))
 
 
+def on_disk(path: str | os.PathLike[str]) -> str:
+    """Return a local path with its links followed, and spelled as the disk spells it."""
+    real = os.path.realpath(path)
+    return _respelled(real) if DISK_IGNORES_CASE else real
+
+
+def _respelled(path: str) -> str:
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    folder = _respelled(folder)
+    with suppress(OSError):
+        if name not in (names := os.listdir(folder)) and os.path.lexists(path):
+            name = next((each for each in names if _folded(each) == _folded(name)), name)
+    return os.path.join(folder, name)
+
+
+def _folded(path: str) -> str:
+    """Return a path in the one form that all its spellings share on this system."""
+    if not DISK_IGNORES_CASE:
+        # On Windows, this makes letter case and both kinds of slash compare equal.
+        return os.path.normcase(path)
+    from unicodedata import normalize
+
+    return normalize("NFD", path).lower()
+
+
 def real_path(path: str) -> str:
     """Return what `absolute` does, with links followed if the path is of this system."""
     path = absolute(path)
-    return absolute(os.path.realpath(path)) if is_local(path) else path
+    return absolute(on_disk(path)) if is_local(path) else path
 
 
 def is_within(path: str | None, folder: str) -> bool:
     """Tell whether a path is a folder or lies below it. `..` and symlinks are not resolved."""
-    # On Windows, `normcase` makes letter case and both kinds of slash compare equal.
-    prefix = os.path.normcase(folder.rstrip("/" + os.sep) + "/")
-    return bool(path) and os.path.normcase(f"{path}/").startswith(prefix)
+    prefix = _folded(folder.rstrip("/" + os.sep) + "/")
+    return bool(path) and _folded(f"{path}/").startswith(prefix)
 
 
 def is_gone(folder: str) -> bool:

@@ -10,7 +10,7 @@ from agentlog_hooks.installing.client_settings import (
     read_client_settings,
     start_elsewhere,
 )
-from agentlog_hooks.installing.hook_command import hook_command
+from agentlog_hooks.installing.hook_command import command_for_both_shells
 from agentlog_hooks.installing.json_hooks import JsonHooks, group
 from agentlog_hooks.installing.mcp_servers import MCP_JSON
 from agentlog_writer.home.checkouts import Checkout
@@ -18,9 +18,10 @@ from agentlog_writer.home.checkouts import Checkout
 _PERSONAL = ".claude/settings.local.json"
 _SHARED = ".claude/settings.json"
 
-_HANDLER = {"type": "command", "command": hook_command("claude")}
+# On Windows without Git Bash, it gives the command to PowerShell.
+_HANDLER = {"type": "command", "command": command_for_both_shells("claude")}
 _BACKGROUND = {**_HANDLER, "async": True}
-_AFTER_CALL = {**_BACKGROUND, "command": hook_command("claude", per_call=True)}
+_AFTER_CALL = {**_BACKGROUND, "command": command_for_both_shells("claude", per_call=True)}
 _AWAITED = {**_HANDLER, "timeout": 10}
 # Only events that older clients know: one unknown name makes them drop the file's hooks.
 _ENTRIES = {
@@ -28,8 +29,8 @@ _ENTRIES = {
     # Awaited, so that the first command cannot run before the snapshot of the working tree.
     "UserPromptSubmit": group(_AWAITED),
     # Any later hook reads the other calls from the transcript.
-    "PostToolUse": group(_AFTER_CALL, "Bash|Edit|MultiEdit|Write|NotebookEdit"),
-    "PostToolUseFailure": group(_AFTER_CALL, "Bash"),
+    "PostToolUse": group(_AFTER_CALL, "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"),
+    "PostToolUseFailure": group(_AFTER_CALL, "Bash|PowerShell"),
     "SubagentStop": group(_BACKGROUND),
     "Stop": group(_BACKGROUND),
     # Awaited, because a headless client kills background hooks when it exits.

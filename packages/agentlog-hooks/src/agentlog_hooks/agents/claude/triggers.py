@@ -24,7 +24,8 @@ def parse(payload: dict[str, Any], arguments: Sequence[str]) -> Trigger | None:
     response = payload.get("tool_response")
     # Older clients do not say whether a subagent made the call, and send no prompt id either.
     may_be_subagent = "agent_id" in payload or "prompt_id" not in payload
-    duration = payload.get("duration_ms") if payload.get("tool_name") == "Bash" else None
+    is_command = payload.get("tool_name") in ("Bash", "PowerShell")
+    duration = payload.get("duration_ms") if is_command else None
     return trigger._replace(
         run_time=None if duration is None else (payload["tool_use_id"], int(duration)),
         # A subagent may have a worktree of its own.
