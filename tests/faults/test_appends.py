@@ -61,6 +61,7 @@ def test_a_torn_line_of_another_record_costs_only_itself(tmp_path):
     assert log.read_bytes() == b'{"other\n' + HEADER + FIRST
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of a file")
 def test_a_write_that_the_disk_takes_half_of_is_undone(tmp_path):
     log = tmp_path / "log.jsonl"
     log.write_bytes(HEADER)

@@ -6,6 +6,7 @@ from agentlog_writer import ConfigError
 from agentlog_writer.home import default_home
 from agentlog_writer.home.config import load_config
 from agentlog_writer.privacy.config import Config
+from support.sandbox import GIT
 from support.transcripts import Transcript
 
 TYPED = """// ~/.agentlog/config.json
@@ -72,6 +73,7 @@ def test_config_init_writes_the_defaults_once(sandbox):
     assert path.read_text() == TYPED
 
 
+@pytest.mark.skipif(not GIT, reason="only git can tell that the edit is the user's own")
 def test_a_repository_starts_from_the_global_config_and_then_overrides_it(sandbox):
     sandbox.configure(content_max_chars=99, redact_patterns=["x{30}"])
     sandbox.run("init")

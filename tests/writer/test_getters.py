@@ -11,6 +11,7 @@ from agentlog_writer.home.removals import Removal, find_removal, forget_with_par
 from agentlog_writer.home.repositories import find_repository, follow_move
 from agentlog_writer.home.restrictions import load_restrictions
 from agentlog_writer.home.ties import Ties
+from support.sandbox import GIT
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def test_a_moved_repository_is_found_before_its_move_is_saved(sandbox, home):
     assert [(move.source, move.target) for move in all_moves(home)] == [(str(sandbox.repo), root)]
 
 
+@pytest.mark.skipif(not GIT, reason="only git can tell that the edit is the user's own")
 def test_a_config_edit_applies_before_it_is_saved(sandbox, home):
     (sandbox.repo / ".agentlog" / "config.json").write_text('{"log_tool_results": true}')
     root, before = str(sandbox.repo), contents(home)
