@@ -22,7 +22,7 @@ from agentlog_writer.home import Home
 
 
 @click.command("push", cls=options.Command)
-@click.argument("remote", default="origin")
+@click.argument("destination", metavar="[REMOTE]", default="origin")
 @click.option("--all", "imported", is_flag=True, help="Also send sessions from before `init`.")
 @click.option("--global", "everywhere", is_flag=True, help="Also send those of other projects.")
 @click.option(
@@ -34,7 +34,7 @@ from agentlog_writer.home import Home
 @options.as_json
 def command(
     home: Home,
-    remote: str,
+    destination: str,
     imported: bool,
     everywhere: bool,
     auto: bool | None,
@@ -63,7 +63,7 @@ def command(
         pushed = push_sessions(
             home,
             checkout,
-            remote,
+            destination,
             scope,
             ask,
             partial(show, "Pushing"),
