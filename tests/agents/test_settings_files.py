@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentlog_hooks.installing._json_text import rewrite
-from agentlog_hooks.installing.hook_command import hook_command
+from agentlog_hooks.installing.hook_command import command_for_both_shells
 from agentlog_writer.home.typed_json import parse_typed_json
 
 PERSONAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
@@ -61,7 +61,7 @@ def test_init_merges_once_and_stop_restores_every_byte(sandbox, content):
     assert {**after, "hooks": None} == {**before, "hooks": None}
     *own, ours = after["hooks"]["Stop"]
     assert own == before.get("hooks", {}).get("Stop", [])
-    assert ours["hooks"][0]["command"] == hook_command("claude")
+    assert ours["hooks"][0]["command"] == command_for_both_shells("claude")
     assert b"\r\n" not in content or installed.count(b"\n") == installed.count(b"\r\n")
     init(sandbox)
     assert path.read_bytes() == installed
