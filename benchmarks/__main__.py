@@ -3,6 +3,7 @@
 examples:
   python -m benchmarks                                    everything, at 200 MB
   python -m benchmarks --sizes 20MB 200MB 2GB short       short is 20,000 short sessions
+  python -m benchmarks --sizes FOLDER 200MB               a copy of a real ~/.claude/projects
   python -m benchmarks --rows import search               a row, or every row that starts so
   python -m benchmarks --rows hooks --hook-files 100000
 
@@ -20,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import against_peers, agents, features, hooks, programs, sharing, writer
-from benchmarks.history import SIZES
+from benchmarks.history import size_or_folder
 from benchmarks.rounds import progress
 from benchmarks.workspace import RunFailedError
 
@@ -48,7 +49,7 @@ def parse_options():
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--sizes", nargs="+", choices=SIZES, default=["200MB"])
+    add("--sizes", nargs="+", type=size_or_folder, default=["200MB"])
     add("--rows", nargs="+", type=rows_named, default=[ROWS], help=", ".join(ROWS))
     add("--seed", type=int, default=1, help="of the history (default %(default)s)")
     for option, default, meaning in [
@@ -61,7 +62,7 @@ def parse_options():
         ("--shared-sessions", 10_000, "sessions that are pushed and pulled"),
     ]:
         add(option, type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
-    add("--hook-history", choices=SIZES, help="a history for agentlog to import before the hooks")
+    add("--hook-history", type=size_or_folder, help="a history to import before the hooks")
     options = parser.parse_args()
     options.rows = {row for rows in options.rows for row in rows}
     return options

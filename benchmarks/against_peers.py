@@ -1,76 +1,51 @@
 """Import, reads, memory and disk, beside agentsview and ccusage."""
 
-from typing import NamedTuple
-
 from benchmarks.corpus.truth import COMMON_WORD
 from benchmarks.history import History
 from benchmarks.rounds import medians, progress
-from benchmarks.tables import duration, megabytes, print_table, verdict
+from benchmarks.tables import duration, megabytes, print_table
 from benchmarks.tools import Agentlog, Agentsview, Ccusage
 from benchmarks.workspace import disk_used, open_workspace
 
-
-class Row(NamedTuple):
-    """A line of the table, with how many times better than the peer agentlog means to be."""
-
-    title: str
-    target: float
-    target_at_2gb: float
-    unit: object = duration
-
-
 ROWS = {
-    "import": Row("First import", 2.5, 4),
-    "import-results": Row("First import with `log_tool_results` on", 1.5, 2.5),
-    "sync-idle": Row("`sync`, nothing new", 2, 2),
-    "sync-line": Row("`sync`, one new line", 2, 2),
-    "search-rare": Row("`search`, rare word", 1.5, 5),
-    "search-common": Row("`search`, common word", 1.5, 4),
-    "usage": Row("`usage`", 2, 2),
-    "usage-ccusage": Row("`usage`, against ccusage", 2, 2),
-    "log": Row("`log`", 1.2, 1.2),
-    "show": Row("`show`, median session", 1, 1),
-    "show-longest": Row("`show`, longest session", 1, 1),
-    "memory-import": Row("Peak memory, first import", 1, 1, megabytes),
-    "memory-reads": Row("Peak memory, reads", 1, 1, megabytes),
-    "disk": Row("Disk", 1, 1, megabytes),
+    "import": ("First import", duration),
+    "import-results": ("First import with `log_tool_results` on", duration),
+    "sync-idle": ("`sync`, nothing new", duration),
+    "sync-line": ("`sync`, one new line", duration),
+    "search-rare": ("`search`, rare word", duration),
+    "search-common": ("`search`, common word", duration),
+    "usage": ("`usage`", duration),
+    "usage-ccusage": ("`usage`, against ccusage", duration),
+    "log": ("`log`", duration),
+    "show": ("`show`, median session", duration),
+    "show-longest": ("`show`, longest session", duration),
+    "memory-import": ("Peak memory, first import", megabytes),
+    "memory-reads": ("Peak memory, reads", megabytes),
+    "disk": ("Disk", megabytes),
 }
-TENFOLD_STEPS = [("20MB", "200MB"), ("200MB", "2GB")]
-MOST_GROWTH = 11
 
 
 def report(commands, options):
-    """Print a table for each size of history, then how agentlog's import grows with the size."""
-    results = {size: _report_size(commands, size, options) for size in options.sizes}
-    if "import" not in options.rows:
-        return
-    lines = []
-    for small, large in TENFOLD_STEPS:
-        if small in results and large in results:
-            growth = results[large]["import"][0] / results[small]["import"][0]
-            outcome = verdict(f"at most {MOST_GROWTH}x", growth <= MOST_GROWTH)
-            lines.append([f"{small} to {large}", f"{growth:.1f}x", outcome])
-    if lines:
-        print_table("Ten times the data", ["History", "First import", "Target"], lines)
+    """Print one table, with a column for each history."""
+    headings, columns = zip(*(_measure(commands, size, options) for size in options.sizes))
+    lines = [
+        [title, *(_cell(unit, *column[name]) for column in columns)]
+        for name, (title, unit) in ROWS.items()
+        if name in options.rows
+    ]
+    header = ["Times better (agentlog / peer)", *headings]
+    print_table(f"Beside the peers, seed {options.seed}", header, lines)
 
 
-def _report_size(commands, size, options):
+def _measure(commands, size, options):
     with open_workspace() as workspace:
         progress(f"{size}: history")
         history = History(workspace.home, size, options.seed)
-        results = dict(Comparison(workspace, commands, history, options).measure())
-    counts = history.counts
-    title = f"{megabytes(counts['bytes'])} in {counts['sessions']:,} sessions, seed {options.seed}"
-    lines = [_line(ROWS[name], size, *results[name]) for name in ROWS if name in options.rows]
-    print_table(title, ["Against agentsview", "agentlog", "Peer", "Ratio", "Target"], lines)
-    return results
+        return history.heading, dict(Comparison(workspace, commands, history, options).measure())
 
 
-def _line(row, size, ours, theirs):
-    target = {"200MB": row.target, "2GB": row.target_at_2gb}.get(size, 1)
-    ratio = theirs / ours
-    outcome = verdict(f"{target}x", ratio >= target)
-    return [row.title, row.unit(ours), row.unit(theirs), f"{ratio:.2f}x", outcome]
+def _cell(unit, ours, theirs):
+    return f"**{theirs / ours:.2f}** ({unit(ours)} / {unit(theirs)})"
 
 
 class Comparison:
@@ -117,7 +92,8 @@ class Comparison:
     def _import(self, tool, tool_results=False, weigh=False):
         tool.reset(tool_results)
         run = tool.sync(weigh=weigh)
-        tool.check_import(run, self._history.counts["files"])
+        if self._history.expected_sessions:
+            tool.check_import(run, self._history.expected_sessions)
         return run
 
     def _syncs(self):

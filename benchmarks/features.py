@@ -22,8 +22,8 @@ def command_lines(history):
         "`stats`": (["stats"], "tool calls:"),
         "`log`, filtered": (["log", "has:failures", "model:opus", "tool:Edit"], "claude"),
         "`log`, a word": (["log", history.rare_word], "claude"),
-        "`search`, filtered": (["search", COMMON_WORD, "project:web-app"], COMMON_WORD),
-        "`search`, mistyped": (["search", history.rare_word[:-1]], "Did you mean"),
+        "`search`, filtered": (["search", COMMON_WORD, "tool:Edit"], COMMON_WORD),
+        "`search`, mistyped": (["search", f"{history.rare_word}q"], "Did you mean"),
         "`recall`": (["recall", QUESTION.format(history.rare_word)], history.rare_word),
         "`brief`": (["brief", session], session[:8]),
         "`tree`": (["tree", session], session[:8]),
@@ -43,9 +43,9 @@ def command_lines(history):
 
 
 def report(commands, options):
-    columns = [_measure(commands, size, options) for size in options.sizes]
+    headings, columns = zip(*(_measure(commands, size, options) for size in options.sizes))
     lines = [[name, *(duration(column[name]) for column in columns)] for name in columns[0]]
-    print_table(f"Other features, seed {options.seed}", ["", *options.sizes], lines)
+    print_table(f"Other features, seed {options.seed}", ["", *headings], lines)
 
 
 def _measure(commands, size, options):
@@ -61,4 +61,4 @@ def _measure(commands, size, options):
         seconds = medians(list(lines.values()), time_command, min(options.runs, 3))
         calls = [sys.executable, Path(__file__).with_name("calls.py"), commands / "agentlog"]
         called = workspace.run(*calls, history.rare_word, history.median_session)
-        return {**dict(zip(lines, seconds)), **json.loads(called.output)}
+        return history.heading, {**dict(zip(lines, seconds)), **json.loads(called.output)}

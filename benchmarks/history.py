@@ -1,12 +1,18 @@
-"""A copy of a seeded history in a home folder, and what to ask of it."""
+"""A copy of a seeded or a real history in a home folder, and what to ask of it."""
 
+import argparse
 import hashlib
 import json
+import random
+import re
 import shutil
 import uuid
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import corpus
+from benchmarks.tables import megabytes
 from support.cache import cached
 
 SIZES = {
@@ -19,27 +25,40 @@ SIZES = {
 SEARCHED_BY_ALL = ("prompt", "assistant_text", "subagent_text", "bash_command", "thinking")
 
 
+def size_or_folder(text):
+    """Accept the name of a generated size, or a folder laid out like `~/.claude/projects`."""
+    if text in SIZES:
+        return text
+    if not any(Path(text).glob("*/*.jsonl")):
+        choices = ", ".join(SIZES)
+        raise argparse.ArgumentTypeError(f"give {choices}, or a folder with PROJECT/SESSION.jsonl")
+    return Path(text).resolve()
+
+
 class History:
+    """`expected_sessions` is None for a real history, in which tools count sessions differently."""
+
     def __init__(self, home, size, seed):
-        name = f"histories/{size}-seed{seed}-{_generator_version()}"
-        original = cached(name, lambda to: corpus.write_history(to, seed=seed, **SIZES[size]))
-        shutil.copytree(original / ".claude", home / ".claude", dirs_exist_ok=True)
-        truth = json.loads((original / "truth.json").read_text(encoding="utf-8"))
-        self.counts = truth["counts"]
-        plants = (truth["planted"][place] for place in SEARCHED_BY_ALL)
-        self.rare_word = next(plant["term"] for plant in plants if plant["sessions"])
-        by_length = sorted(truth["sessions"], key=lambda session: session["lines"])
-        self.median_session = by_length[len(by_length) // 2]["id"]
-        self.longest_session = by_length[-1]["id"]
-        self._growing = home / by_length[len(by_length) // 2]["path"]
+        projects = home / ".claude/projects"
+        if size in SIZES:
+            self.rare_word, self.expected_sessions = _copy_generated(home, size, seed)
+        else:
+            shutil.copytree(size, projects, dirs_exist_ok=True)
+            self.rare_word, self.expected_sessions = _rare_word(projects, seed), None
+        by_length = sorted(projects.glob("*/*.jsonl"), key=lambda path: path.stat().st_size)
+        kind = "Generated" if size in SIZES else "Real"
+        weight = megabytes(sum(path.stat().st_size for path in projects.rglob("*.jsonl")))
+        self.heading = f"{kind}, {weight} in {len(by_length):,} sessions"
+        self._growing = by_length[len(by_length) // 2]
+        self.median_session, self.longest_session = self._growing.stem, by_length[-1].stem
 
     def add_prompt(self):
         """Append one line to a session of median length, and return the new word in it."""
-        last = json.loads(self._growing.read_bytes().splitlines()[-1])
+        *_, last = (line for line in _lines(self._growing) if "uuid" in line)
         word = f"zqnew{uuid.uuid4().hex[:8]}"
         shared = ("isSidechain", "userType", "cwd", "sessionId", "version", "timestamp")
         record = {
-            **{key: last[key] for key in shared},
+            **{key: last[key] for key in shared if key in last},
             "type": "user",
             "parentUuid": last["uuid"],
             "uuid": str(uuid.uuid4()),
@@ -50,6 +69,34 @@ class History:
         return word
 
 
+def _copy_generated(home, size, seed):
+    name = f"histories/{size}-seed{seed}-{_generator_version()}"
+    original = cached(name, lambda to: corpus.write_history(to, seed=seed, **SIZES[size]))
+    shutil.copytree(original / ".claude", home / ".claude", dirs_exist_ok=True)
+    truth = json.loads((original / "truth.json").read_text(encoding="utf-8"))
+    plants = (truth["planted"][place] for place in SEARCHED_BY_ALL)
+    return next(plant["term"] for plant in plants if plant["sessions"]), truth["counts"]["files"]
+
+
 def _generator_version():
     sources = sorted(Path(corpus.__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+
+
+def _rare_word(projects, seed):
+    """Pick a long word that the agent's replies use once."""
+    counts = Counter(
+        word
+        for path in projects.glob("*/*.jsonl")
+        for line in _lines(path)
+        if line.get("type") == "assistant"
+        for block in line["message"]["content"]
+        for word in re.findall(r"(?<= )[a-z]{9,}(?= )", block.get("text", ""))
+    )
+    return random.Random(seed).choice(sorted(word for word in counts if counts[word] == 1))
+
+
+def _lines(path):
+    for line in path.read_bytes().splitlines():
+        with suppress(ValueError):
+            yield json.loads(line)
