@@ -8,10 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from io import FileIO
 from pathlib import Path
-from typing import Any
 
 from agentlog_format.layout import APPENDED, LOCK
 from agentlog_writer.errors import LockTimeoutError
@@ -31,19 +29,35 @@ def waiting_at_most(seconds: float) -> Iterator[None]:
         _default_wait.reset(before)
 
 
-@cache
-def _portalocker() -> tuple[Any, int, type[Exception]]:
-    """Return the locker, the flags for one try, and the error for a lock that is held.
+if sys.platform == "win32":
 
-    The import is slow, and most reads take no lock.
-    """
-    import portalocker
+    def _try_lock(file: FileIO) -> bool:
+        # The import is slow, and most reads take no lock.
+        import portalocker
 
-    flags = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
-    if sys.platform == "win32":
-        return portalocker, flags, portalocker.LockException
-    # What `portalocker.lock` calls, after checks of its flags that take a fifth of an append.
-    return portalocker.portalocker.PosixLocker(), flags, portalocker.LockException
+        with suppress(portalocker.LockException):
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+            return True
+        return False
+
+    def _unlock(file: FileIO) -> None:
+        import portalocker
+
+        portalocker.unlock(file)
+
+else:
+    # portalocker makes these same calls, but importing it would add 17 ms to every hook.
+    import fcntl
+
+    def _try_lock(file: FileIO) -> bool:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _unlock(file: FileIO) -> None:
+        fcntl.flock(file, fcntl.LOCK_UN)
 
 
 class FileLock:
@@ -51,7 +65,6 @@ class FileLock:
 
     def __init__(self, path: str | Path, wait: float | None = None) -> None:
         self._path, self._wait = path, _default_wait.get() if wait is None else wait
-        self._locker, self._flags, self._held_error = _portalocker()
 
     def __enter__(self) -> FileIO:
         self._file = FileIO(_open_own_file(self._path), "r+")
@@ -64,19 +77,15 @@ class FileLock:
 
     def __exit__(self, *exception: object) -> None:
         with self._file:
-            self._locker.unlock(self._file)
+            _unlock(self._file)
 
     def _acquire(self) -> None:
         deadline, pause = time.monotonic() + self._wait, 0.0002
-        while True:
-            try:
-                self._locker.lock(self._file, self._flags)
-                return
-            except self._held_error:
-                if time.monotonic() >= deadline:
-                    raise LockTimeoutError(
-                        f"another process has held {self._path} for {self._wait:g} s; try again"
-                    ) from None
+        while not _try_lock(self._file):
+            if time.monotonic() >= deadline:
+                raise LockTimeoutError(
+                    f"another process has held {self._path} for {self._wait:g} s; try again"
+                )
             time.sleep(pause)
             # Short pauses, since an append holds the lock for microseconds.
             pause = min(pause * 2, 0.005)
