@@ -44,7 +44,7 @@ def kinds(sandbox):
 
 
 def snapshots(sandbox):
-    return list((sandbox.agentlog_home / "snapshots").glob("*/*/snapshot.json"))
+    return list((sandbox.agentlog_home / "snapshots").glob("*/*/manifest.json"))
 
 
 @pytest.fixture

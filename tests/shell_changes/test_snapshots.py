@@ -113,3 +113,19 @@ def test_a_forgotten_session_keeps_no_snapshots_and_gets_no_more(sandbox, agent)
     default_home().snapshots.erase(agent.id)
     agent.prompt()
     assert stored(sandbox) == []
+
+
+def test_many_untracked_files_take_a_few_small_files_and_still_compare(sandbox, user, agent):
+    user("mkdir data; for n in $(seq 1200); do seq $n $((n + 9)) > data/$n.txt; done")
+    agent.turn("echo x >> data/700.txt")
+    agent.turn("sed -i 1,2d data/31.txt")
+    assert agent.changes() == [
+        ("data/700.txt", "modified", 1, 0),
+        ("data/31.txt", "modified", 0, 2),
+    ]
+    assert len(stored(sandbox)) < 20
+    slow = []
+    take_snapshot(
+        default_home(), agent.id, "prompt", str(sandbox.repo), when_slow=lambda: slow.append(1)
+    )
+    assert slow == [1]

@@ -188,8 +188,15 @@ class _Hook:
             phase, top = self._trigger.phase, self._checkout.top
             with noting_errors(self._home, self._root, self._agent.id):
                 follow = phase != "prompt" and not self._current
-                return take_snapshot(self._home, self._session_id, phase, top, follow=follow)
+                return take_snapshot(
+                    self._home, self._session_id, phase, top, follow=follow, when_slow=self._go_on
+                )
         return False
+
+    def _go_on(self) -> None:
+        """Send the prompt during a slow scan. The model's answer takes longer than the scan."""
+        if self._trigger.phase == "prompt":
+            release_client()
 
     def _yield_to_client(self) -> None:
         """Let the client go on, and work at a low priority from here."""

@@ -13,12 +13,12 @@ from agentlog_format import Op
 from agentlog_hooks.worktree._hashed_lines import known_lines, restore_lines
 from agentlog_hooks.worktree._lines import diff_all, find_renames
 from agentlog_hooks.worktree._scan import (
-    HASHES_SUFFIX,
     MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
     FileStamp,
-    Tree,
+    TreeEntry,
     read_content,
+    read_hashes,
     read_tree,
     stamp_of,
     without_agentlog_files,
@@ -41,11 +41,15 @@ from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 
 class FileVersion(NamedTuple):
-    """A file in one snapshot or commit. Its content is in git's `blob`, in `copy` or nowhere."""
+    """A file in one snapshot or commit. Its content is in git's `blob`, in `copy` or nowhere.
+
+    Of an untracked file there are only `hashes`.
+    """
 
     blob: str | None = None
     copy: Path | None = None
     stamp: FileStamp | None = None
+    hashes: bytes | None = None
 
 
 class _VersionedChange(ObservedChange, kw_only=True):
@@ -69,6 +73,8 @@ class Comparison:
         self._home, self._before, self._after, self._activity = home, before, after, activity
         self._git = Git(after.top)
         self._old, self._new = read_tree(before.folder), read_tree(after.folder)
+        self._old_hashes = read_hashes(before.folder, self._old)
+        self._new_hashes = read_hashes(after.folder, self._new)
         self._moves = moves_between_snapshots(self._git, self._old, self._new)
         self._contents: dict[FileVersion, bytes] = {}
         self._attributes: dict[str, Attributes] = {}
@@ -158,8 +164,9 @@ class Comparison:
         moves = self._moves.get(path, [])
         was, now = self._old.entries.get(path), self._new.entries.get(path)
         committed = entry.committed if (entry := was or now) else None
-        old = _version(self._before, self._old, path, moves[0].old if moves else committed)
-        new = _version(self._after, self._new, path, moves[-1].new if moves else committed)
+        blobs = (moves[0].old, moves[-1].new) if moves else (committed, committed)
+        old = _version(self._before, was, path, blobs[0], self._old_hashes.get(path))
+        new = _version(self._after, now, path, blobs[1], self._new_hashes.get(path))
         stamp = (new and new.stamp) or stamp_of(self._git.top, path)
         changed_at = stamp.changed / 1e6 if stamp else None
         if old and stamp and old.stamp == stamp:
@@ -207,9 +214,10 @@ class Comparison:
         for version in versions:
             if version.blob in blobs:
                 self._contents[version] = blobs[version.blob]
+            elif version.hashes:
+                hashed[version] = version.hashes
             elif version.copy and version.copy.exists():
-                into = hashed if version.copy.suffix == HASHES_SUFFIX else self._contents
-                into[version] = version.copy.read_bytes()
+                self._contents[version] = version.copy.read_bytes()
         if paths := [each.path for each in found if each.old in hashed or each.new in hashed]:
             known = known_lines(self._known_texts(paths))
             self._contents |= {v: restore_lines(hashes, known) for v, hashes in hashed.items()}
@@ -304,10 +312,13 @@ class Comparison:
 
 
 def _version(
-    snapshot: TreeSnapshot, tree: Tree, path: str, committed: str | None
+    snapshot: TreeSnapshot,
+    entry: TreeEntry | None,
+    path: str,
+    committed: str | None,
+    hashes: bytes | None,
 ) -> FileVersion | None:
-    entry = tree.entries.get(path)
     if not entry:
         return FileVersion(committed) if committed else None
     copy = snapshot.folder / entry.copy_name(path)
-    return FileVersion(entry.staged, copy, entry.stamp) if entry.stamp else None
+    return FileVersion(entry.staged, copy, entry.stamp, hashes) if entry.stamp else None

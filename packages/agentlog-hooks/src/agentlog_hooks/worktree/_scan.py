@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from agentlog_format.layout import FOLDER
 from agentlog_hooks.adapting.stamps import change_time
 from agentlog_hooks.worktree._hashed_lines import hash_lines
 from agentlog_hooks.worktree.file_kinds import installed_folder
-from agentlog_hooks.worktree.git import DirtyFile, Git
+from agentlog_hooks.worktree.git import Git
 from agentlog_writer.home import Home
 from agentlog_writer.home.checkouts import find_git_checkout, own_git_dir
 from agentlog_writer.home.files import PRIVATE_FILE, file_key
@@ -22,13 +22,15 @@ from agentlog_writer.home.git import GitError
 from agentlog_writer.privacy.secret_files.names import is_secret_file
 
 TREE_FILE = "tree.json"
-# Of a copy that holds only the hashes of its lines.
-HASHES_SUFFIX = ".hashes"
+# The hashes of all untracked files share one file, since there can be thousands of those.
+_HASHES_FILE = "hashes"
 # Past these, a changed file is reported without its lines.
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_TOTAL_BYTES = 200 * 1024 * 1024
 # Past this, shell changes are unknown.
 MAX_FILES = 20_000
+# More uncommitted files than this take too long to read for anyone to wait.
+_MANY_FILES = 1000
 
 _UNFINISHED_MERGES = (
     "MERGE_HEAD",
@@ -64,7 +66,7 @@ class TreeEntry(NamedTuple):
         return bool(self.committed) and not self.is_untracked
 
     def copy_name(self, path: str) -> str:
-        return file_key(ascii((path, self.stamp))) + ("" if self.is_tracked else HASHES_SUFFIX)
+        return file_key(ascii((path, self.stamp)))
 
 
 class Tree(NamedTuple):
@@ -76,27 +78,40 @@ class Tree(NamedTuple):
     stashes: list[str]
     is_merging: bool
     entries: dict[str, TreeEntry]
+    # Where in the file of hashes those of each untracked path start and end.
+    hashed: dict[str, tuple[int, int]]
 
 
 def read_tree(folder: Path) -> Tree:
-    *state, entries = json.loads((folder / TREE_FILE).read_bytes())
-    tree = Tree._make((*state, {}))
+    *state, entries, hashed = json.loads((folder / TREE_FILE).read_bytes())
+    tree = Tree._make((*state, {}, hashed))
     for path, (stamp, *rest) in entries.items():
         tree.entries[path] = TreeEntry(stamp and FileStamp(*stamp), *rest)
     return tree
 
 
-def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
+def read_hashes(folder: Path, tree: Tree) -> dict[str, bytes]:
+    """Return what `hash_lines` gave for each untracked file of a snapshot."""
+    hashes = (folder / _HASHES_FILE).read_bytes()
+    return {path: hashes[start:end] for path, (start, end) in tree.hashed.items()}
+
+
+def scan(
+    home: Home, top: str, folder: Path, previous: Path | None, when_slow: Callable[[], None]
+) -> Tree:
     """Return the state of `top`, and keep in `folder` the content that git lacks.
 
     That is a copy of a tracked file, and only the hashes of an untracked file's lines. Those
-    that have not changed are linked from the `previous` snapshot's folder.
+    that have not changed are taken from the `previous` snapshot's folder. `when_slow` is called
+    before many files are read.
     """
     checkout = find_git_checkout(top) if os.path.exists(os.path.join(top, ".git")) else None
     if not (checkout and checkout.common_git_dir):
         raise GitError("this is not a git repository")
     git = Git(top)
     head, listed = git.status()
+    if len(listed) > _MANY_FILES:
+        when_slow()
     dirty = {path: listed[path] for path in without_agentlog_files(home, top, listed)}
     if len(dirty) > MAX_FILES:
         raise GitError(f"over {MAX_FILES:,} files are neither committed nor ignored")
@@ -104,14 +119,25 @@ def scan(home: Home, top: str, folder: Path, previous: Path | None) -> Tree:
     reflog = os.path.join(own_folder, "logs", "HEAD")
     stashes = Path(checkout.common_git_dir, "logs", "refs", "stash")
     stash_lines = stashes.read_bytes().splitlines() if stashes.is_file() else []
-    return Tree(
+    tree = Tree(
         head=head,
         reflog=reflog,
         reflog_size=os.path.getsize(reflog) if os.path.isfile(reflog) else 0,
         stashes=[line.split()[1].decode() for line in stash_lines if line],
         is_merging=any(os.path.exists(os.path.join(own_folder, n)) for n in _UNFINISHED_MERGES),
-        entries=_entries(git, dirty, folder, previous),
+        entries={
+            path: TreeEntry(
+                None if state.is_gone else stamp_of(top, path),
+                state.committed,
+                state.staged,
+                state.is_untracked,
+            )
+            for path, state in dirty.items()
+        },
+        hashed={},
     )
+    _keep_contents(git, tree, folder, previous)
+    return tree
 
 
 def without_agentlog_files(home: Home, top: str, paths: Iterable[str]) -> list[str]:
@@ -132,22 +158,46 @@ def stamp_of(top: str, path: str) -> FileStamp | None:
     return FileStamp(status.st_size, status.st_mtime_ns, status.st_ino, change_time(status))
 
 
-def _entries(
-    git: Git, dirty: dict[str, DirtyFile], folder: Path, previous: Path | None
-) -> dict[str, TreeEntry]:
-    attributes = git.attributes(dirty) if dirty and git.filters else {}
-    entries, bytes_left = {}, MAX_TOTAL_BYTES
-    for path, state in dirty.items():
-        stamp = None if state.is_gone else stamp_of(git.top, path)
-        entry = entries[path] = TreeEntry(stamp, state.committed, state.staged, state.is_untracked)
-        if not stamp or state.staged or stamp.size > min(bytes_left, MAX_FILE_BYTES):
+def _keep_contents(git: Git, tree: Tree, folder: Path, previous: Path | None) -> None:
+    known = _unchanged_hashes(tree, previous) if previous else {}
+    with _create(f"{folder}/{_HASHES_FILE}") as file:
+        for path, entry in _worth_keeping(git, tree.entries):
+            source = f"{git.top}/{path}"
+            if entry.is_tracked:
+                _copy(source, entry.copy_name(path), folder, previous)
+            elif hashes := known.get(path) or _hash_file(source):
+                start = file.tell()
+                tree.hashed[path] = (start, start + file.write(hashes))
+
+
+def _worth_keeping(git: Git, entries: dict[str, TreeEntry]) -> Iterator[tuple[str, TreeEntry]]:
+    attributes = git.attributes(entries) if entries and git.filters else {}
+    bytes_left = MAX_TOTAL_BYTES
+    for path, entry in entries.items():
+        if not entry.stamp or entry.staged or entry.stamp.size > min(bytes_left, MAX_FILE_BYTES):
             continue
         if is_secret_file(path) or (attributes and attributes[path].is_filtered):
             continue
         if not installed_folder(path):
-            bytes_left -= stamp.size
-            _copy(os.path.join(git.top, path), entry.copy_name(path), folder, previous)
-    return entries
+            bytes_left -= entry.stamp.size
+            yield path, entry
+
+
+def _unchanged_hashes(tree: Tree, previous: Path) -> dict[str, bytes]:
+    # That scan may have failed, or another hook be removing it.
+    with suppress(OSError, ValueError):
+        before = read_tree(previous)
+        return {
+            path: hashes
+            for path, hashes in read_hashes(previous, before).items()
+            if before.entries[path] == tree.entries.get(path)
+        }
+    return {}
+
+
+def _hash_file(path: str) -> bytes | None:
+    content = read_content(path)
+    return None if content is None else hash_lines(content)
 
 
 def read_content(path: str) -> bytes | None:
@@ -162,13 +212,16 @@ def read_content(path: str) -> bytes | None:
 
 
 def _copy(source: str, name: str, folder: Path, previous: Path | None) -> None:
-    # Joining with pathlib would take a fifth of a scan's time.
     target = f"{folder}/{name}"
     if previous:
         # A copy is named for its stamp, so the link is made only if the file has not changed.
         with suppress(OSError):
             return os.link(f"{previous}/{name}", target)
     if (content := read_content(source)) is not None:
-        with open(target, "xb", opener=lambda p, f: os.open(p, f, PRIVATE_FILE)) as copy:
-            copy.write(hash_lines(content) if name.endswith(HASHES_SUFFIX) else content)
+        with _create(target) as copy:
+            copy.write(content)
     return None
+
+
+def _create(path: str) -> BinaryIO:
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))

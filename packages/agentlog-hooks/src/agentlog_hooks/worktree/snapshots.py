@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from agentlog_writer.home.files import (
 from agentlog_writer.home.git import GitError
 from agentlog_writer.home.removals import is_forgotten
 
-_MANIFEST = "snapshot.json"
+_MANIFEST = "manifest.json"
 # The index of some 20,000 files. A larger tree takes too long to scan for anyone to wait.
 _LARGE_INDEX_BYTES = 2 * 1024 * 1024
 # After a scan, tool calls cause no new one for this many times as long as the scan took.
@@ -63,12 +64,18 @@ def list_snapshots(home: Home, session_id: str) -> list[TreeSnapshot]:
 
 
 def take_snapshot(
-    home: Home, session_id: str, phase: str, top: str, *, follow: bool = False
+    home: Home,
+    session_id: str,
+    phase: str,
+    top: str,
+    *,
+    follow: bool = False,
+    when_slow: Callable[[], None] = lambda: None,
 ) -> bool:
     """Add a snapshot of `top`, or with `follow` of the working tree that the last one was of.
 
     Tell whether one was added. Only a prompt starts a session's snapshots, so that a hook which
-    outlives its session leaves nothing behind.
+    outlives its session leaves nothing behind. `when_slow` is called if there is much to read.
     """
     started, folder = now_ms(), home.snapshots.of(session_id)
     if phase == "prompt" and not is_forgotten(home, session_id):
@@ -84,7 +91,7 @@ def take_snapshot(
         # The folder is missing if the session has ended, and may go at any moment.
         with suppress(FileNotFoundError):
             draft.mkdir(PRIVATE_FOLDER)
-            failure = _scan_into(home, draft, top, previous)
+            failure = _scan_into(home, draft, top, previous and previous.folder, when_slow)
             snapshot = TreeSnapshot(draft, top, phase, turn, started, now_ms(), failure)
             _write(draft / _MANIFEST, snapshot[1:])
             draft.rename(folder / f"{snapshot.finished:015}-{unique}")
@@ -114,13 +121,15 @@ def _is_too_soon(previous: TreeSnapshot, at: int) -> bool:
     return at - previous.finished < _PAUSE_FACTOR * (previous.finished - previous.started)
 
 
-def _scan_into(home: Home, draft: Path, top: str, previous: TreeSnapshot | None) -> str | None:
+def _scan_into(
+    home: Home, draft: Path, top: str, previous: Path | None, when_slow: Callable[[], None]
+) -> str | None:
     """Return why the scan failed, if it did."""
     # Most hooks only list the snapshots.
     from agentlog_hooks.worktree._scan import TREE_FILE, scan
 
     try:
-        _write(draft / TREE_FILE, scan(home, top, draft, previous.folder if previous else None))
+        _write(draft / TREE_FILE, scan(home, top, draft, previous, when_slow))
     except GitError as error:
         return str(error)
     return None
