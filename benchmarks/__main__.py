@@ -57,11 +57,13 @@ def parse_options():
         ("--import-runs", 3, "runs of each first import"),
         ("--agent-megabytes", 50, "size of each agent's history"),
         ("--hook-runs", 5, "sessions with each set of hooks"),
-        ("--hook-calls", 100, "tool calls in each session"),
+        ("--hook-calls", 30, "tool calls in each session"),
         ("--hook-files", 200, "files in the repository"),
         ("--shared-sessions", 10_000, "sessions that are pushed and pulled"),
     ]:
         add(option, type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
+    add("--hook-untracked", type=int, default=0, metavar="N", help="untracked files beside those")
+    add("--hook-agents", nargs="+", metavar="AGENT", help="such as claude or pi (default all)")
     add("--hook-history", type=size_or_folder, help="a history to import before the hooks")
     options = parser.parse_args()
     options.rows = {row for rows in options.rows for row in rows}

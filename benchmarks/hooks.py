@@ -1,4 +1,4 @@
-"""What hooks cost the real Claude Code, beside coding-agent-log's."""
+"""What hooks cost each real client, and what those of coding-agent-log cost Claude Code."""
 
 import os
 import tempfile
@@ -13,83 +13,104 @@ import psutil
 from benchmarks import programs
 from benchmarks.history import History
 from benchmarks.rounds import progress, take_turns
-from benchmarks.tables import duration, print_table, verdict
+from benchmarks.tables import duration, print_table
 from benchmarks.workspace import RunFailedError
-from support.clients import ClaudeCode, wait_until
+from support import clients
+from support.clients import wait_until
 
-MOST_MS_PER_CALL = 8
-MOST_OF_PEERS_COST = 0.1
+AGENTS = {
+    "Claude Code": clients.ClaudeCode,
+    "Codex CLI": clients.Codex,
+    "Gemini CLI": clients.Gemini,
+    "Copilot CLI": clients.Copilot,
+    "OpenCode 1.x": clients.OpenCode,
+    "OpenCode 2.x": clients.OpenCodeV2,
+    "Pi": clients.Pi,
+    "Cline": clients.Cline,
+    "Qwen Code": clients.Qwen,
+    "Kilo": clients.Kilo,
+}
 FILES_PER_FOLDER = 100
 AUTHOR = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
 
 
 def report(commands, options):
-    hooks = {
-        "No hooks": None,
-        "agentlog": commands,
-        "coding-agent-log": programs.coding_agent_log(),
-    }
-    with ExitStack() as stack:
-        progress("hooks: repositories")
-        projects = [Project(stack, each, options) for each in hooks.values()]
-        if options.hook_history:
-            projects[1].import_history(options.hook_history, options.seed)
-        progress("hooks: sessions")
-        take_turns(projects, Project.play_session, 1)
-        results = take_turns(projects, Project.play_session, options.hook_runs)
-    whole = [median(seconds for seconds, _ in runs) for runs in results]
-    per_call = [median(seconds for _, seconds in runs) * 1000 for runs in results]
-    added = [each - per_call[0] for each in per_call]
-    allowed = min(MOST_MS_PER_CALL, added[2] * MOST_OF_PEERS_COST)
-    targets = ["", verdict(f"{allowed:.1f} ms", added[1] <= allowed), ""]
+    lines = []
+    for name, client in AGENTS.items():
+        if options.hook_agents and client.command not in options.hook_agents:
+            continue
+        hooks = {name: commands}
+        if client is clients.ClaudeCode:
+            hooks[f"{name}, with coding-agent-log"] = programs.coding_agent_log()
+        progress(f"hooks: {name}")
+        bare, *hooked = _measure(client, [None, *hooks.values()], options)
+        for title, seconds in zip(hooks, hooked):
+            lines.append([title, *map(_added, seconds, bare)])
     print_table(
-        f"Hooks: {options.hook_calls} tool calls in a repository of {options.hook_files:,} files",
-        ["Claude Code with", "Whole run", "Per call", "Added per call", "Target"],
-        [
-            [name, duration(seconds), f"{call:.1f} ms", f"{extra:.1f} ms", target]
-            for name, seconds, call, extra, target in zip(hooks, whole, per_call, added, targets)
-        ],
+        f"Time that hooks add: {options.hook_calls} commands, {options.hook_files:,} files",
+        ["Added (without hooks)", "Per call", "Start and prompt", "Whole run"],
+        lines,
     )
 
 
-class Project:
-    """A repository and a Claude Code, with the hooks of the `agentlog` among `commands`, if any."""
+def _added(seconds, bare):
+    return f"{(seconds - bare) * 1000:+.0f} ms ({duration(bare)})"
 
-    def __init__(self, stack, commands, options):
+
+def _measure(client, hooks, options):
+    """Return the medians of `Project.play_session` for each set of hooks. Ours is the second."""
+    with ExitStack() as stack:
+        projects = [Project(stack, client, each, options) for each in hooks]
+        if options.hook_history:
+            projects[1].import_history(options.hook_history, options.seed)
+        take_turns(projects, Project.play_session, 1)
+        results = take_turns(projects, Project.play_session, options.hook_runs)
+    return [[median(values) for values in zip(*runs)] for runs in results]
+
+
+class Project:
+    """A repository and a client, with the hooks of the `agentlog` among `commands`, if any."""
+
+    def __init__(self, stack, client_class, commands, options):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         self._repo, self._commands = folder / "repo", commands
         self._calls, self._serials = options.hook_calls, count()
-        _write_sources(self._repo, options.hook_files)
+        _write_sources(self._repo / "src", options.hook_files)
         path = f"{commands}{os.pathsep}{os.defpath}" if commands else os.defpath
-        client = ClaudeCode(folder / "home", self._repo, {}, env={"PATH": path})
-        self._claude = stack.enter_context(client)
+        client = client_class(folder / "home", self._repo, {}, env={"PATH": path})
+        self._client = stack.enter_context(client)
         for git in (["init"], ["add", "."], ["-c", "gc.auto=0", *AUTHOR, "commit", "-qm", "Start"]):
-            self._claude.execute("git", *git)
+            client.execute("git", *git)
+        _write_sources(self._repo / "untracked", options.hook_untracked)
+        client.trust_folder()
+        if isinstance(client, clients.OpenCode):
+            client.stub_npm()
         if commands:
-            self._claude.execute("agentlog", "init", "--agent", "claude")
+            client.execute("agentlog", "init", "--agent", client.command)
+            if client_class is clients.Codex:
+                client.approve_hooks()
 
     def import_history(self, size, seed):
-        History(self._claude.home, size, seed)
-        self._claude.execute("agentlog", "sync", timeout=None)
+        History(self._client.home, size, seed)
+        self._client.execute("agentlog", "sync", timeout=None)
 
     def play_session(self):
-        """Return the seconds of a whole run, and per call between its first and last request."""
+        """Return the seconds for each call, until the first request, and for the whole run."""
         name = f"session{next(self._serials)}"
-        calls = [_call(self._repo / name, number) for number in range(self._calls)]
-        steps = [{"blocks": [{"text": "Next."}, call]} for call in calls]
-        steps.append({"blocks": [{"text": "Done."}]})
-        script = self._claude.script
+        calls = (self._client.shell_call(f"echo {n} >> {name}.txt") for n in range(self._calls))
+        steps = [{"blocks": [block]} for block in (*calls, {"text": "Done."})]
+        script = self._client.script
         script.served.clear()
         script.add({"turns": [{"when": f"Work on {name}", "steps": steps}]})
-        start = time.perf_counter()
-        self._claude.run(f"Work on {name}", timeout=None)
-        whole = time.perf_counter() - start
+        start = time.monotonic()
+        self._client.run(f"Work on {name}", timeout=None)
+        whole = time.monotonic() - start
         # Background work left by one contender must not slow the next.
         wait_until(lambda: not self._hooks_running(), 300)
         if script.unplayed or (self._commands and name not in self._logged()):
             raise RunFailedError(f"{name} was not played or not recorded, using {self._commands}")
-        times = [reply.at for reply in script.served if reply.kind == "turn"]
-        return whole, (times[-1] - times[0]) / self._calls
+        first, *_, last = (reply.at for reply in script.served if reply.kind == "turn")
+        return (last - first) / self._calls, first - start, whole
 
     def _hooks_running(self):
         lines = (" ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"]))
@@ -100,20 +121,8 @@ class Project:
         return "".join(log.read_text(encoding="utf-8") for log in logs)
 
 
-def _call(folder, number):
-    """Write, read and edit a file, then change it through the shell."""
-    file = str(folder / f"file{number // 4}.txt")
-    tool, arguments = [
-        ("Write", {"file_path": file, "content": "one\ntwo\n"}),
-        ("Read", {"file_path": file}),
-        ("Edit", {"file_path": file, "old_string": "two", "new_string": "three"}),
-        ("Bash", {"command": f"echo four >> {file}"}),
-    ][number % 4]
-    return {"tool": tool, "input": arguments}
-
-
-def _write_sources(repo, files):
+def _write_sources(top, files):
     for number in range(files):
-        folder = repo / "src" / f"part{number // FILES_PER_FOLDER}"
+        folder = top / f"part{number // FILES_PER_FOLDER}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"module{number}.py").write_text(f"NUMBER = {number}\n")

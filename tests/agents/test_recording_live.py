@@ -23,22 +23,17 @@ from support.clients import (
 pytestmark = pytest.mark.client
 
 GREETING = "print('a greeting for the walrus')\n"
-# By client: its tool and argument for a command, and its tool and arguments to write a file.
+# By client: its tool and arguments to write a file.
 TOOLS = {
-    Pi: ("bash", "command", "write", "path", "content"),
-    Cline: ("run_commands", "commands", "editor", "path", "new_text"),
-    Qwen: ("run_shell_command", "command", "write_file", "file_path", "content"),
-    Kilo: ("bash", "command", "write", "filePath", "content"),
+    Pi: ("write", "path", "content"),
+    Cline: ("editor", "path", "new_text"),
+    Qwen: ("write_file", "file_path", "content"),
+    Kilo: ("write", "filePath", "content"),
 }
 
 
-def shell(client_class, command):
-    tool, argument, *_ = TOOLS[client_class]
-    return {"tool": tool, "input": {argument: [command] if client_class is Cline else command}}
-
-
 def write(client_class, path, text):
-    *_, tool, path_argument, text_argument = TOOLS[client_class]
+    tool, path_argument, text_argument = TOOLS[client_class]
     return {"tool": tool, "input": {path_argument: str(path), text_argument: text}}
 
 
@@ -53,11 +48,11 @@ def wait_for_reply(client, folder, text):
 def test_a_session_is_recorded_priced_and_traced_until_stop(sandbox, client_class, scope):
     steps = (
         write(client_class, sandbox.repo / "hello.py", GREETING),
-        shell(client_class, "echo 'a line that a command wrote' > made.txt"),
-        shell(client_class, "exit 3"),
+        client_class.shell_call("echo 'a line that a command wrote' > made.txt"),
+        client_class.shell_call("exit 3"),
         {"text": "All done."},
     )
-    script = {"turns": [turn("Say hi", *steps), turn("Say more", {"text": "Not logged."})]}
+    script = {"turns": [turn("Greet", *steps), turn("Say more", {"text": "Not logged."})]}
     folder = sandbox.agentlog_home if scope else sandbox.repo / ".agentlog"
     sandbox.git("commit", "--allow-empty", "-qm", "Start")
     # For a GPT model, Cline offers another tool for edits.
@@ -67,10 +62,10 @@ def test_a_session_is_recorded_priced_and_traced_until_stop(sandbox, client_clas
         if client_class is Kilo:
             client.stub_npm()
         client.execute("agentlog", "init", "--agent", client.command, *scope)
-        done = client.run("Say hi")
+        done = client.run("Greet")
         account = wait_for_reply(client, folder, "All done.")
         assert "agentlog" not in done.stdout + done.stderr
-        assert (account.texts(UserMsg), account.texts(AssistantMsg)) == (["Say hi"], ["All done."])
+        assert (account.texts(UserMsg), account.texts(AssistantMsg)) == (["Greet"], ["All done."])
         assert [call.exit_code or 0 for call in account.of(ToolCall)] == [0, 0, 3]
         changes = (("hello.py", "created", 1, 0), ("made.txt", "created", 1, 0))
         assert account.truth().changes == changes

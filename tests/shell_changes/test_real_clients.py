@@ -20,15 +20,6 @@ COMMANDS = [
 COMMIT = "git -c user.name=test -c user.email=test@example.com commit -qm Tool"
 
 
-def shell_call(client, command):
-    if issubclass(client, ClaudeCode):
-        return {"tool": "Bash", "input": {"command": command}}
-    if client is Codex:
-        return {"tool": "exec_command", "input": {"cmd": command}}
-    tool = "run_shell_command" if client is Gemini else "bash"
-    return {"tool": tool, "input": {"command": command, "description": "Change files"}}
-
-
 def write_call(client, sandbox):
     """Create tool.txt, of two lines, with the client's editing tool."""
     if client in (Codex, Copilot):
@@ -40,7 +31,7 @@ def write_call(client, sandbox):
 
 def all_calls(client, sandbox):
     commands = [*COMMANDS, "echo c >> tool.txt; git add tool.txt; " + COMMIT]
-    return [write_call(client, sandbox), *(shell_call(client, each) for each in commands)]
+    return [write_call(client, sandbox), *(client.shell_call(each) for each in commands)]
 
 
 def prepare(sandbox):
@@ -109,7 +100,7 @@ def test_what_claude_reports_itself_is_completed_and_not_counted_twice(sandbox):
 
 @pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini, Copilot])
 def test_at_a_models_pace_each_change_is_credited_to_its_call(sandbox, client):
-    record(sandbox, client, [shell_call(client, c) for c in COMMANDS[:3]], delay=3)
+    record(sandbox, client, [client.shell_call(c) for c in COMMANDS[:3]], delay=3)
     records = sandbox.records()
     commands = {each.id: each.input["command"] for each in records if isinstance(each, ToolCall)}
     assert {c.file: commands.get(c.call) for c in records if isinstance(c, FileChange)} == {
@@ -125,10 +116,10 @@ def test_an_agent_that_a_command_starts_keeps_its_changes_to_itself(sandbox):
     """Claude Code's report on the outer command lists them too."""
     prepare(sandbox)
     # Naming tool.txt gets the report on it logged even if the command takes more than a moment.
-    start_child = shell_call(
-        ClaudeCode, 'rm -f tool.txt; claude -p "inner job" --permission-mode bypassPermissions'
+    start_child = ClaudeCode.shell_call(
+        'rm -f tool.txt; claude -p "inner job" --permission-mode bypassPermissions'
     )
-    inner = [write_call(ClaudeCode, sandbox), shell_call(ClaudeCode, "echo made > shell.txt")]
+    inner = [write_call(ClaudeCode, sandbox), ClaudeCode.shell_call("echo made > shell.txt")]
     turns = [
         {"when": prompt, "steps": [{"blocks": [block]} for block in (*blocks, {"text": "Done."})]}
         for prompt, blocks in (("outer job", [start_child]), ("inner job", inner))

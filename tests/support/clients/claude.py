@@ -11,6 +11,7 @@ class ClaudeCode(Client):
 
     pin = "claude"
     command = "claude"
+    shell_tool = "Bash"
     api = anthropic
     ready_sign = "❯"
 

@@ -39,6 +39,7 @@ class Client:
     node_version = None  # For a client that needs a newer Node than Debian has.
     ready_sign = None  # What its terminal UI shows once it takes input.
     exit_command = "/exit"
+    shell_tool = "bash"
 
     def __init__(self, home, cwd, script, *, env=None, model=None, approve_tools=True):
         self.home = Path(home).resolve()
@@ -52,6 +53,11 @@ class Client:
     def install(cls):
         cls._node()
         return npm.install(npm.pinned(cls.pin), cls.command)
+
+    @classmethod
+    def shell_call(cls, command):
+        """Return the block with which the model runs a command."""
+        return {"tool": cls.shell_tool, "input": {"command": command, "description": "Run it"}}
 
     @classmethod
     def _node(cls):

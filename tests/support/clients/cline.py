@@ -14,6 +14,10 @@ class Cline(Client):
     ready_sign = "Auto-approve"
     exit_command = "/quit"
 
+    @classmethod
+    def shell_call(cls, command):
+        return {"tool": "run_commands", "input": {"commands": [command]}}
+
     def configure(self):
         # Otherwise it starts a service, which outlives it.
         self.set_default_env(CLINE_SESSION_BACKEND_MODE="local")

@@ -21,6 +21,10 @@ class Codex(Client):
     api = responses
     default_model = "gpt-5.5"
 
+    @classmethod
+    def shell_call(cls, command):
+        return {"tool": "exec_command", "input": {"cmd": command}}
+
     def configure(self):
         self._config_file.parent.mkdir(parents=True, exist_ok=True)
         self.set_default_env(SCRIPTED_API_KEY=DUMMY_KEY)

@@ -11,6 +11,7 @@ class Gemini(Client):
 
     pin = "gemini"
     command = "gemini"
+    shell_tool = "run_shell_command"
     api = gemini
     default_model = "gemini-2.5-pro"
 

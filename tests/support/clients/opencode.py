@@ -66,6 +66,7 @@ class OpenCodeV2(OpenCode):
     """The 2.x line. Set `standalone` to False to use the service that all projects share."""
 
     pin = "opencode-v2"
+    shell_tool = "shell"
     standalone = True
 
     def interactive(self, args):

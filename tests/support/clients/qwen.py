@@ -8,6 +8,7 @@ class Qwen(Client):
     """Resume with `--continue`, and add `--fork-session` to fork."""
 
     pin = command = "qwen"
+    shell_tool = "run_shell_command"
     api = completions
     default_model = "qwen3-coder-plus"
     node_version = RECENT_NODE
