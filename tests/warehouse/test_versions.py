@@ -51,9 +51,7 @@ def test_a_stored_warehouse_migrates_to_the_schema_of_a_new_one(sandbox, version
 
 def test_the_migrations_build_the_tables_that_the_docs_describe(sandbox):
     built = {name: {column[0] for column in columns} for name, columns in schema().items()}
-    internal = {
-        name for name in built if name.startswith(("part_fts_", "part_words", "passage_fts_"))
-    }
+    internal = {name for name in built if name.startswith(("part_", "passage_fts_"))} - {"part_fts"}
     tables = {name for name, columns in built.items() if columns} - internal
     assert tables == TABLES.keys() - {"request_cost"}
     for name in tables:
@@ -66,6 +64,7 @@ def test_deleting_a_session_covers_every_table_of_its_rows(sandbox):
         "labelled_call",
         "label_input",
         "forgotten",
+        "part",
         "passage_session",
     }
 

@@ -33,13 +33,22 @@ def file_identity(path: Path) -> int | None:
 def read_steps() -> list[list[str]]:
     """Return the statements of each migration, oldest first. `PRAGMA user_version` counts them.
 
-    Each is a file, `migrations/<version>_<name>.sql`, whose statements end with a semicolon at the
-    end of a line. A released one never changes. None of them reaches labels.db: see `label_file`.
+    Each is a file, `migrations/<version>_<name>.sql`. A released one never changes. None of them
+    reaches labels.db: see `label_file`.
     """
     files = Path(__file__).with_name("migrations").glob("*.sql")
     paths = sorted(files, key=lambda path: int(path.name.split("_")[0]))
-    # Split, because `executescript` would commit the transaction that makes a migration atomic.
-    return [path.read_text("utf-8").split(";\n") for path in paths]
+    return [list(_statements(path.read_text("utf-8"))) for path in paths]
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit the transaction that makes a migration atomic."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
 
 
 class Database:

@@ -9,6 +9,7 @@ from pathlib import Path
 from agentlog_query.sqlite import label_file
 from agentlog_query.sqlite.damage import is_damage, move_aside
 from agentlog_query.sqlite.database import Database, file_identity
+from agentlog_query.sqlite.derived import text_index
 from agentlog_writer.home import Home
 from agentlog_writer.home.locks import FileLock
 
@@ -32,8 +33,10 @@ def integrity_faults(warehouse: Database) -> list[str]:
     try:
         found = [row[0] for row in warehouse.db.execute("PRAGMA integrity_check(5)")]
         with warehouse.writing() as db:
-            db.execute("INSERT INTO part_fts (part_fts, rank) VALUES ('integrity-check', 1)")
+            db.execute("INSERT INTO part_fts (part_fts) VALUES ('integrity-check')")
             db.execute("INSERT INTO passage_fts (passage_fts) VALUES ('integrity-check')")
+            if not text_index.matches_texts(db):
+                found.append("the search index differs from the texts")
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if not is_damage(error):
             raise

@@ -96,7 +96,7 @@ TABLES = {
         output_is_partial="1 if the client recorded only an early count of the output",
     ),
     "part": Description(
-        "All logged text, whole and in order.",
+        "A view of all logged text, whole and in order.",
         idx="its place in its message",
         kind="text | reasoning | tool_call | tool_result | compaction",
         record_id="the id of its record in the log; NULL for a call",
@@ -285,11 +285,11 @@ TABLES = {
 def described_tables() -> Iterator[tuple[str, str, dict[str, str]]]:
     """Yield each table's name, what it holds, and its columns in order with their notes.
 
-    Of a view, only the columns that `TABLES` names are given.
+    Of `labelled_call`, only the columns that `TABLES` names are given.
     """
     query = """
         SELECT c.name FROM sqlite_master t, pragma_table_info(t.name) c
-        WHERE t.type = 'table' AND t.name = ? ORDER BY c.cid
+        WHERE t.name = ? AND t.name != 'labelled_call' ORDER BY c.cid
     """
     with closing(sqlite3.connect(":memory:")) as db:
         for statement in chain(*read_steps()):

@@ -15,6 +15,7 @@ from agentlog_query.model.rows import SessionRow
 from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.derived import text_index
 from agentlog_query.sqlite.derived.passages import add_passages, remove_passages
 from agentlog_query.sqlite.index.archives import find_archives
 from agentlog_query.sqlite.index.copies import compare_with_original_again, update_copies
@@ -42,20 +43,12 @@ from agentlog_writer.home.removals import find_removal
 TRANSACTION_BYTES = 4 * 1024 * 1024
 # The tables whose rows come from the logs of the session in `session_id`, and go with it.
 SESSION_TABLES = (
-    *("log_file", "message", "part", "tool_call", "file_change", "event", "session_command"),
+    *("log_file", "message", "tool_call", "file_change", "event", "session_command"),
     *("copied_history", "turn", "launch", "stated_parent", "echoed_change", "usage_slot"),
-    "file_folder",
+    # A trigger on the second deletes the session's rows of `part`.
+    *("file_folder", "part_session"),
 )
 
-# FTS5 keeps a row in `part_fts_docsize` for each text that it has indexed.
-_MAKE_SEARCHABLE = """
-    INSERT INTO part_fts (rowid, text) SELECT rowid, text FROM part_words
-    WHERE rowid > (SELECT coalesce(max(id), 0) FROM part_fts_docsize)
-"""
-_MAKE_UNSEARCHABLE = """
-    INSERT INTO part_fts (part_fts, rowid, text) SELECT 'delete', rowid, text FROM part_words
-    WHERE rowid IN (SELECT rowid FROM part WHERE session_id = ?)
-"""
 _SESSIONS_AFTER = """
     SELECT id, (SELECT total(size) FROM log_file WHERE session_id = session.id) FROM session
     WHERE id > ? ORDER BY id LIMIT 1000
@@ -148,7 +141,7 @@ class Indexer:
             for session_id in sorted(self._changed):
                 if family := overlapping_family(self._db, session_id):
                     self.rebuild(family)
-            self._db.execute(_MAKE_SEARCHABLE)
+            text_index.add_new_parts(self._db)
             add_passages(self._db, self._changed)
             derived.update(self._db, self._changed)
             if self._changed:
@@ -172,9 +165,9 @@ class Indexer:
     def delete(self, session_ids: Iterable[str]) -> None:
         """Delete sessions' rows. The end of the transaction updates what depended on them."""
         # FTS5 must not be told to delete a text that it was never given.
-        self._db.execute(_MAKE_SEARCHABLE)
+        text_index.add_new_parts(self._db)
         for session_id in session_ids:
-            self._db.execute(_MAKE_UNSEARCHABLE, (session_id,))
+            text_index.remove_session(self._db, session_id)
             remove_passages(self._db, session_id)
             derived.remove(self._db, session_id)
             for table in SESSION_TABLES:

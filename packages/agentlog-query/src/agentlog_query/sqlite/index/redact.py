@@ -13,6 +13,7 @@ from agentlog_format.jsonl import in_batches
 from agentlog_query.model.words import spaced
 from agentlog_query.sqlite import states
 from agentlog_query.sqlite.database import Database
+from agentlog_query.sqlite.derived import text_index
 from agentlog_query.sqlite.derived.passages import add_passages, remove_passages
 from agentlog_query.sqlite.index import rewriting
 from agentlog_query.sqlite.index.indexer import TRANSACTION_BYTES, Indexer
@@ -28,6 +29,7 @@ from agentlog_writer.privacy.secrets import Redactor
 
 _TEXT_COLUMNS = (
     ("session", "id", "title"),
+    # Before the calls: until it is updated, a call's text is read from its input.
     ("part", "session_id", "text"),
     ("tool_call", "session_id", "input_json"),
     ("file_change", "session_id", "diff"),
@@ -136,5 +138,5 @@ def _redact_rows(db: sqlite3.Connection, redactor: Redactor, session_ids: set[st
     for table, key, column in _TEXT_COLUMNS:
         db.executemany(f"UPDATE {table} SET {column} = redacted({column}) WHERE {key} = ?", ids)
     db.executemany("UPDATE part SET spaced_text = spaced(text) WHERE session_id = ?", ids)
-    db.execute("INSERT INTO part_fts (part_fts) VALUES ('rebuild')")
+    text_index.rebuild(db)
     add_passages(db, session_ids)

@@ -29,3 +29,51 @@ CREATE TABLE file_folder (
     session_id TEXT, logged TEXT, folder TEXT, PRIMARY KEY (session_id, logged)
 ) WITHOUT ROWID;
 INSERT INTO index_state VALUES ('projects', 'unassigned');
+
+-- `part` becomes a view, so that neither a session's id nor a call's input is stored again in it.
+CREATE TABLE part_session (number INTEGER PRIMARY KEY, session_id TEXT UNIQUE);
+CREATE TABLE part_stored (
+    rowid INTEGER PRIMARY KEY, session INTEGER, message_key TEXT, idx INTEGER, kind TEXT,
+    at INTEGER, call_key TEXT, record_id TEXT, text TEXT, spaced_text TEXT
+);
+CREATE INDEX part_stored_1 ON part_stored (session);
+CREATE VIEW part_call_text AS
+SELECT id, CASE WHEN json_valid(input_json) THEN name || char(10) || (
+    SELECT group_concat(atom, char(10)) FROM json_tree(input_json) WHERE type = 'text'
+) END AS text FROM tool_call;
+
+DROP VIEW part_words;
+ALTER TABLE part RENAME TO old_part;
+CREATE VIEW part AS
+SELECT p.rowid AS rowid, s.session_id || message_key AS message_id, s.session_id AS session_id,
+    idx, kind, at, s.session_id || call_key AS tool_call_id, record_id,
+    ifnull(text, (SELECT text FROM part_call_text WHERE id = s.session_id || call_key)) AS text,
+    spaced_text
+FROM part_stored p JOIN part_session s ON s.number = p.session;
+CREATE VIEW part_words AS SELECT rowid, coalesce(spaced_text, text) AS text FROM part;
+
+-- A call's text is left out only if the view gives the very same text. Ids are cut as bytes,
+-- because SQLite's text functions stop at a NUL.
+CREATE TRIGGER part_insert INSTEAD OF INSERT ON part BEGIN
+    INSERT INTO part_session (session_id) SELECT NEW.session_id
+    WHERE NOT EXISTS (SELECT 1 FROM part_session WHERE session_id = NEW.session_id);
+    INSERT INTO part_stored VALUES (
+        NEW.rowid, (SELECT number FROM part_session WHERE session_id = NEW.session_id),
+        CAST(substr(CAST(NEW.message_id AS BLOB), length(CAST(NEW.session_id AS BLOB)) + 1) AS TEXT),
+        NEW.idx, NEW.kind, NEW.at,
+        CAST(substr(CAST(NEW.tool_call_id AS BLOB), length(CAST(NEW.session_id AS BLOB)) + 1) AS TEXT),
+        NEW.record_id,
+        CASE NEW.kind WHEN 'tool_call'
+            THEN nullif(NEW.text, (SELECT text FROM part_call_text WHERE id = NEW.tool_call_id))
+            ELSE NEW.text END,
+        NEW.spaced_text
+    );
+END;
+CREATE TRIGGER part_update INSTEAD OF UPDATE OF text, spaced_text ON part BEGIN
+    UPDATE part_stored SET text = NEW.text, spaced_text = NEW.spaced_text WHERE rowid = OLD.rowid;
+END;
+CREATE TRIGGER part_session_delete AFTER DELETE ON part_session BEGIN
+    DELETE FROM part_stored WHERE session = OLD.number;
+END;
+INSERT INTO part SELECT * FROM old_part;
+DROP TABLE old_part;
