@@ -4,19 +4,37 @@ from contextlib import closing
 
 import pytest
 
+from agentlog_format import ToolCall
+from agentlog_query.model.texts import call_text
 from agentlog_query.sqlite.database import SCHEMA_VERSION, read_steps
 from agentlog_query.warehouse import Warehouse
 from agentlog_writer import append_record
 from benchmarks.corpus import write_history
+from support.timed_log import TimedLog, moment
 from support.transcripts import SIMPLEST_LOG, Transcript, add_log
-from warehouse.rows import IMPORTED, rows_in
+from warehouse.rows import rows_in
 
 
-def imported_rows():
-    """Every imported row, without the rowids, which depend on the order of indexing."""
+def indexed_rows():
     with Warehouse() as warehouse:
         warehouse.refresh()
-        return rows_in(warehouse.path, IMPORTED)
+        return rows_in(warehouse.path)
+
+
+def check_steps_give_the_same_rows(sandbox, seed):
+    """Let each log grow again, by random amounts. Return the rows."""
+    at_once = indexed_rows()
+    contents = {path: path.read_bytes() for path in sandbox.logs()}
+    for path in (*contents, sandbox.agentlog_home / "warehouse.db"):
+        path.unlink()
+    rng = random.Random(seed)
+    shares = {path: [*sorted(rng.random() for _ in range(8)), 1] for path in contents}
+    for step in range(9):
+        for path, content in contents.items():
+            path.write_bytes(content[: int(len(content) * shares[path][step])])
+        in_steps = indexed_rows()
+    assert in_steps == at_once
+    return at_once
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -24,19 +42,49 @@ def test_indexing_in_steps_equals_indexing_at_once(sandbox, seed):
     sandbox.configure(log_tool_results=True)
     write_history(sandbox.home, megabytes=0.5, seed=seed)
     sandbox.run("sync")
-    at_once = imported_rows()
-    contents = {path: path.read_bytes() for path in sandbox.logs()}
-    for path in (*contents, sandbox.agentlog_home / "warehouse.db"):
-        path.unlink()
+    assert check_steps_give_the_same_rows(sandbox, seed)["tool_call"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_late_results_and_long_waits_are_indexed_alike_in_steps(sandbox, seed):
     rng = random.Random(seed)
-    for share in sorted(rng.random() for _ in range(8)):
-        for path, content in contents.items():
-            path.write_bytes(content[: int(len(content) * share)])
-        imported_rows()
-    for path, content in contents.items():
-        path.write_bytes(content)
-    assert imported_rows() == at_once
-    assert at_once["tool_call"]
+    parent = TimedLog(sandbox, "parent")
+    child = TimedLog(sandbox, "child", parent=parent.id, parent_call="task")
+    parent.prompt(0).reply(1).call(2, 20_000, "Task", id="task", child=child.id)
+    for log in (parent, child):
+        at, running = 10, []
+        for number in range(30):
+            at += rng.choice((5, 5, 100, 2000))
+            if rng.random() < 0.4:
+                log.prompt(at)
+            log.reply(at + 1)
+            if rng.random() < 0.3:
+                running.append(f"late{number}")
+                log.call(at + 2, None, id=running[-1])
+            else:
+                log.shell(at + 2, at + rng.choice((3, 900)), "pytest", rng.randrange(2))
+            if running and rng.random() < 0.3:
+                log.add("tool_result", at + 4, call=running.pop(0), ended=moment(at + 4))
+    assert check_steps_give_the_same_rows(sandbox, seed)["link"]
+    assert sandbox.sql("SELECT max(waited_ms) > 0 FROM tool_call") == [(1,)]
+
+
+def test_a_copied_message_that_comes_in_two_steps_is_counted_once(sandbox):
+    logs = [TimedLog(sandbox, name) for name in ("original", "fork")]
+    for log in logs:
+        log.add("user_msg", 1, id="prompt", content="go")
+        log.add("reasoning", 2, id="first", message="reply", content="hm")
+    logs[0].add("assistant_msg", 3, id="second", message="reply", content="done")
+    indexed_rows()
+    logs[1].add("assistant_msg", 3, id="second", message="reply", content="done")
+    assert sorted(part[-2] for part in indexed_rows()["part"]) == ["done", "go", "hm"]
+
+
+@pytest.mark.parametrize("given", [{"a": "x\0y"}, {"a": ["é", {"b": ""}], "n": 1}, {}, {"n": 1}])
+def test_a_calls_text_is_its_name_and_the_texts_of_its_input(sandbox, given):
+    TimedLog(sandbox, "one").reply(1).call(2, 3, input=given)
+    (call,) = (record for record in sandbox.records() if isinstance(record, ToolCall))
+    assert sandbox.sql("SELECT text FROM part WHERE kind = 'tool_call'") == [(call_text(call),)]
 
 
 def test_a_repository_log_that_vanishes_or_shrinks_loses_nothing(sandbox):

@@ -47,15 +47,19 @@ def derived_rows(
     messages: Iterable[MessageRow],
     calls: Sequence[CallRow],
     outputs: Mapping[str, str],
+    first_turn: int = 0,
+    previous_end: int = 0,
 ) -> Iterator[Row]:
-    """Yield a session's turns, labels and launches, given all its messages in order.
+    """Yield a session's turns, labels and launches, given its messages in order.
+
+    The messages and calls may begin at a later turn, `first_turn`; the turn before that one ended
+    at `previous_end`.
 
     To save memory, a caller may leave out messages' usage, the input of calls that are neither
     shell nor dispatch calls, and the output of calls that succeeded or have a logged cause.
     """
     labels: list[LabelRow] = [initiator_label(session)]
-    previous_end = 0
-    for seq, turn in enumerate(split_into_turns(messages, calls)):
+    for seq, turn in enumerate(split_into_turns(messages, calls), first_turn):
         row = measure_turn(turn, seq, previous_end)
         previous_end = row.ended_at
         labels += call_labels(turn, outputs)

@@ -5,10 +5,19 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import groupby, starmap
+from math import inf
 
 from msgspec.structs import astuple
 
-from agentlog_query.model.rows import ChangeRow, CommandRow, EventRow, MessageRow, Row, RowT
+from agentlog_query.model.rows import (
+    CallRow,
+    ChangeRow,
+    CommandRow,
+    EventRow,
+    MessageRow,
+    Row,
+    RowT,
+)
 from agentlog_query.model.session_builder import SavedRows
 
 _RECORD_IDS = """
@@ -63,6 +72,13 @@ class StoredSession(SavedRows):
 
     def find(self, row_type: type[RowT], row_id: str) -> RowT | None:
         return load_row(self._db, row_type, row_id)
+
+    def first_message_among(self, rows: list[Row]) -> float:
+        """Return the lowest `seq` of the messages in these rows, and of their calls' messages."""
+        messages = {row.id: row for row in rows if type(row) is MessageRow}
+        others = {row.message_id for row in rows if type(row) is CallRow} - messages.keys()
+        found = (*messages.values(), *(self.find(MessageRow, other) for other in others))
+        return min((message.seq if message else 0 for message in found), default=inf)
 
     def save(self, rows: list[Row]) -> None:
         """Write a builder's rows. A call's change to a file replaces one that lacked its lines."""

@@ -30,6 +30,9 @@ REQUESTS = f"""
         OR message.web_searches > 0 OR message.output_is_partial)
 """
 
+# A session's requests or slots, from the quarter of an hour that holds a given time.
+_FROM_QUARTER = f"session_id = ? AND created_at / {SLOT_MS} >= ? / {SLOT_MS}"
+DELETE_SLOTS = f"DELETE FROM usage_slot WHERE {_FROM_QUARTER}"
 # Unlike `sum`, `total` cannot overflow, so no count in a log can stop the indexer.
 INSERT_SLOTS = f"""
     INSERT INTO usage_slot (
@@ -38,6 +41,6 @@ INSERT_SLOTS = f"""
     SELECT session_id, min(seq), max(seq), min(created_at), model, git_branch, service_tier,
         min(context), max(context), count(*), sum(output_is_partial),
         {", ".join(f"CAST(total({column}) AS INTEGER)" for column in AMOUNTS)}
-    FROM ({REQUESTS}) WHERE session_id = ?
+    FROM ({REQUESTS}) WHERE {_FROM_QUARTER}
     GROUP BY created_at / {SLOT_MS}, model, git_branch, service_tier, reported_nanodollars > 0
 """

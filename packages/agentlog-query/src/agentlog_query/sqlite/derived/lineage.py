@@ -71,11 +71,11 @@ _WAS_LAUNCHED = f"""
 """
 
 _LINKING_CALLS = """
-    SELECT t.message_id, t.started_at, c.id, c.started_at, c.session_id, confidence = 'exact',
+    SELECT prompt.id, prompt.created_at, c.id, c.started_at, c.session_id, confidence = 'exact',
         (SELECT until FROM launch WHERE session_id = c.session_id AND tool_call_id = c.id)
     FROM link JOIN tool_call c ON c.id = link.parent_tool_call_id
         JOIN message m ON m.id = c.message_id
-        JOIN turn t ON t.session_id = c.session_id AND t.message_id = (
+        JOIN message prompt ON prompt.id = (
             SELECT id FROM message WHERE session_id = m.session_id AND seq <= m.seq
                 AND (actor = 'user' OR seq = 0) ORDER BY seq DESC LIMIT 1)
     WHERE link.child_session_id = ? AND confidence != 'ambiguous'

@@ -21,8 +21,9 @@ _QUICK_FAMILIES = "('read', 'edit', 'question', 'plan')"
 _PARENTS = "SELECT parent_session_id FROM link WHERE child_session_id = ? AND kind = 'subagent'"
 _CHILDREN = "SELECT child_session_id FROM link WHERE parent_session_id = ? AND kind = 'subagent'"
 _MAY_HAVE_WAITED = f"""
-    SELECT 1 FROM tool_call WHERE session_id IN ({{}}) AND (waited_ms OR ended_at - started_at >
-        CASE WHEN family IN {_QUICK_FAMILIES} THEN {_MINUTE_MS} ELSE {LONGEST_SILENCE_MS} END)
+    SELECT 1 FROM tool_call WHERE session_id IN ({{}}) AND ended_at >= ?
+        AND (waited_ms OR ended_at - started_at >
+            CASE WHEN family IN {_QUICK_FAMILIES} THEN {_MINUTE_MS} ELSE {LONGEST_SILENCE_MS} END)
 """
 _TIMEOUT = """CASE WHEN json_valid(input_json) THEN CAST(coalesce(
     json_extract(input_json, '$.timeout'), json_extract(input_json, '$.timeout_ms')) AS INTEGER) END
@@ -70,12 +71,16 @@ def with_parents(db: sqlite3.Connection, session_ids: Collection[str]) -> set[st
     return reachable(db, _PARENTS, session_ids)
 
 
-def update_waits(db: sqlite3.Connection, session_id: str) -> None:
-    """Set each call's `waited_ms`, and move that time from its turn's tools to its human wait."""
+def update_waits(db: sqlite3.Connection, session_id: str, since: float) -> None:
+    """Set each call's `waited_ms`, and move that time from its turn's tools to its human wait.
+
+    Nothing has changed before the time `since`.
+    """
     sessions = select_values(reachable(db, _CHILDREN, [session_id]))
-    if not db.execute(*sessions.inside(_MAY_HAVE_WAITED)).fetchone():
+    query = _MAY_HAVE_WAITED.format(sessions.text)
+    if not db.execute(query, (*sessions.parameters, since)).fetchone():
         return
-    spans = (span for query in _MOMENTS for span in db.execute(*sessions.inside(query)))
+    spans = (span for each in _MOMENTS for span in db.execute(*sessions.inside(each)))
     moments = sorted({at for span in spans for at in span})
     calls = list(map(_LongCall._make, db.execute(*sessions.inside(_LONG_CALLS))))
     waits = list(_waits(moments, calls))

@@ -24,9 +24,10 @@ _RELATIVES = """
     UNION SELECT session_id FROM copied_history WHERE origin_id = ?1
         OR origin_id IN (SELECT origin_id FROM copied_history WHERE session_id = ?1)
 """
+# A copy that is indexed in steps may have only the later parts of a message left.
 _SHARES_A_MESSAGE = """
-    SELECT 1 FROM message own JOIN message other
-        ON other.id = ?2 || substr(own.id, length(?1) + 1) AND other.created_at = own.created_at
+    SELECT 1 FROM message own JOIN message other ON other.id = ?2 || substr(own.id, length(?1) + 1)
+        AND own.created_at <= other.completed_at AND other.created_at <= own.completed_at
     WHERE own.session_id = ?1 LIMIT 1
 """
 # Someone else's session must not take records from one of the user's own by repeating their ids.

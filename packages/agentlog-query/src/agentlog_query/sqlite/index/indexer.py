@@ -11,7 +11,7 @@ from agentlog_format import SessionStart
 from agentlog_format.layout import list_logs, whole_log_name
 from agentlog_format.times import to_ms
 from agentlog_query.model.entries import LogEntry, with_corrections
-from agentlog_query.model.rows import SessionRow
+from agentlog_query.model.rows import Row, SessionRow
 from agentlog_query.model.session_builder import SessionBuilder, new_session
 from agentlog_query.sqlite import derived, states
 from agentlog_query.sqlite.database import Database
@@ -61,7 +61,8 @@ class Indexer:
     def __init__(self, warehouse: Database) -> None:
         self._warehouse, self._db = warehouse, warehouse.db
         self._home = warehouse.home
-        self._changed: set[str] = set()
+        # By session: the first message that has changed in this transaction; see `derived.update`.
+        self._changed: dict[str, float] = {}
         # By session: the further logs that it is to be rebuilt with.
         self._further_logs: dict[str, list[Claim]] = {}
         self._moves = all_moves(warehouse.home)
@@ -136,7 +137,7 @@ class Indexer:
     def transaction(self) -> Iterator[None]:
         """Run a block of changes, then update the text index and the derived tables."""
         with self._warehouse.writing():
-            self._changed = set()
+            self._changed = {}
             yield
             for session_id in sorted(self._changed):
                 if family := overlapping_family(self._db, session_id):
@@ -152,7 +153,7 @@ class Indexer:
 
         If a log has lost records, its rows are all that is left: keep them, and return False.
         """
-        self._changed.update(session_ids)
+        self._changed.update(dict.fromkeys(session_ids, 0))
         logs = [logs_of(self._warehouse, session_id) for session_id in session_ids]
         if any(log.role == COUNTED and log.has_lost_records(self._home) for log in chain(*logs)):
             return False
@@ -173,7 +174,7 @@ class Indexer:
             for table in SESSION_TABLES:
                 self._db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
             self._db.execute("DELETE FROM session WHERE id = ?", (session_id,))
-            self._changed.add(session_id)
+            self._changed[session_id] = 0
 
     def changed_logs(self, folder: LogFolder, archives: Container[str] = ()) -> list[str]:
         """Return the paths of a folder's logs that differ from when they were indexed."""
@@ -321,13 +322,17 @@ class Indexer:
             if removal and removal.bars(to_ms(record.t)):
                 continue
             if unsaved_bytes > TRANSACTION_BYTES:
-                stored.save(builder.take_rows())
+                self._save(session.id, stored, builder.take_rows())
                 unsaved_bytes = 0
             builder.add(record, record_id, is_counted_elsewhere=is_copy(record))
             unsaved_bytes += size
         if unsaved_bytes:
-            stored.save(builder.take_rows())
-            self._changed.add(session.id)
+            self._save(session.id, stored, builder.take_rows())
+
+    def _save(self, session_id: str, stored: StoredSession, rows: list[Row]) -> None:
+        first = stored.first_message_among(rows)
+        self._changed[session_id] = min(first, self._changed.get(session_id, first))
+        stored.save(rows)
 
     def _note_without_indexing(self, log: LogFileRow) -> None:
         """Save a log's size, damage and number of corrections."""
