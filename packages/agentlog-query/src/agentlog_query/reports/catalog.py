@@ -8,11 +8,11 @@ from importlib import import_module
 from agentlog_query.errors import QueryError
 from agentlog_query.filters.spelling import did_you_mean, near_spellings
 from agentlog_query.reports import topics
+from agentlog_query.reports.functions import add_functions
 from agentlog_query.reports.report import TOPICS, Report
 from agentlog_query.scoping.relations import Rows, scoped_for_display, scoped_rows
 from agentlog_query.selection import EVERYTHING, Selection
 from agentlog_query.sqlite.sql_parts import Sql
-from agentlog_query.usage.cost_view import add_cost_view
 from agentlog_query.usage.lower_bounds import FLAGS
 from agentlog_query.warehouse import Warehouse
 
@@ -48,7 +48,7 @@ def run_report(
     warehouse: Warehouse, report: Report, selection: Selection = EVERYTHING, limit: int = 0
 ) -> Rows:
     """Return a report's rows. Columns named `*_at` are epoch ms, and `*_ms` lengths of time."""
-    add_cost_view(warehouse.home, warehouse.db)
+    add_functions(warehouse.home, warehouse.db)
     page = scoped_rows(warehouse, selection, Sql(report.query), limit)
     for row in page.rows:
         row.update({flag: bool(row[flag]) for flag in FLAGS if flag in row})

@@ -8,15 +8,16 @@ def percent(part: str, whole: str = "count(*)") -> str:
 
 
 def percentile(column: str, share: int) -> str:
-    """Return the nearest-rank percentile, for rows that have `rank_columns`."""
-    return f"min(CASE WHEN 100 * place >= {share} * samples THEN {column} END)"
+    """Return the nearest-rank percentile of a group. Window functions take five times as long."""
+    return f"nearest_rank(group_concat({column}), {share})"
 
 
-def rank_columns(column: str, group: str) -> str:
-    return (
-        f"row_number() OVER (PARTITION BY {group} ORDER BY {column}) AS place,"
-        f" count(*) OVER (PARTITION BY {group}) AS samples"
-    )
+def computed_once(query: str) -> str:
+    """Return a subquery that SQLite runs as it stands, for an outer query that joins or groups.
+
+    Otherwise it repeats a column's expression at each use, and sorts the inputs, not the result.
+    """
+    return f"({query} LIMIT -1)"
 
 
 def model_labelled(name: str) -> str:
@@ -39,6 +40,7 @@ ALL_TOKENS = token_sum("input", "cache_read", "cache_write", "output", "reasonin
 COST = """round(sum(cost), 6) AS estimated_cost, sum(cost ISNULL) AS unpriced_requests,
             max(tokens_are_lower_bound) AS tokens_are_lower_bound,
             sum(cost ISNULL) OR max(cost_is_lower_bound) AS cost_is_lower_bound"""
+COSTS = computed_once("SELECT * FROM costs")
 # An estimate, for text that has no token count.
 CHARS_PER_TOKEN = 4
 
@@ -48,16 +50,17 @@ RUN_MS = "ended_at - started_at - waited_ms"
 # The time of a refused call is how long the user took to refuse it.
 TIMED = "ended_at >= started_at AND coalesce(cause, '') != 'rejected'"
 # A slow call takes over 30 s, and over ten times the median of 20 or more similar ones.
-SLOW_CALLS = f"""timed AS (
-            SELECT id, name, coalesce(purpose, '') AS kind, {RUN_MS} AS duration_ms
-            FROM labelled_call
+_CALL_TIMES = f"""SELECT id, name, coalesce(purpose, '') AS kind, {RUN_MS} AS duration_ms
+            FROM {{}}
             WHERE {TIMED} AND family NOT IN ('wait', 'question', 'subagent', 'dispatch')
-                AND id NOT IN (SELECT tool_call_id FROM launch)
+                AND id NOT IN (SELECT tool_call_id FROM launch)"""
+SLOW_CALLS = f"""long_calls AS (
+            {_CALL_TIMES.format("calls")} AND {RUN_MS} > 30000 AND kind != '{WAIT}'
         ), medians AS (
             SELECT name, kind, {percentile("duration_ms", 50)} AS median_ms
-            FROM (SELECT *, {rank_columns("duration_ms", "name, kind")} FROM timed)
-            WHERE kind != '{WAIT}' AND samples >= 20 GROUP BY name, kind
+            FROM ({_CALL_TIMES.format("labelled_call")} AND name IN (SELECT name FROM long_calls))
+            GROUP BY name, kind HAVING count(*) >= 20
         ), slow AS (
-            SELECT id, duration_ms, median_ms FROM timed JOIN medians USING (name, kind)
-            WHERE duration_ms > max(30000, 10 * median_ms)
+            SELECT id, duration_ms, median_ms FROM long_calls JOIN medians USING (name, kind)
+            WHERE duration_ms > 10 * median_ms
         )"""

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from agentlog_query.errors import WarehouseError
+from agentlog_query.reports.functions import add_functions
 from agentlog_query.sqlite.database import BUSY_SECONDS, Database
-from agentlog_query.usage.cost_view import add_cost_view
 
 _READING_PRAGMAS = """
     data_version database_list index_info index_list index_xinfo integrity_check quick_check
@@ -30,7 +30,7 @@ def run_sql(
     """
     uri = warehouse.address
     with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)) as db:
-        add_cost_view(warehouse.home, db)
+        add_functions(warehouse.home, db)
         db.execute("PRAGMA query_only = ON")
         db.text_factory = lambda text: text.decode("utf-8", "replace")
         db.set_authorizer(_authorise)

@@ -10,6 +10,7 @@ the subquery's order, and does no work for a name that is defined but not read.
 
 from __future__ import annotations
 
+import sqlite3
 from typing import Any, NamedTuple
 
 from agentlog_query.scoping.conditions import (
@@ -38,6 +39,8 @@ _RELATIONS = {
     "changes": ("file_change", "at", None),
     "commands": ("session_command", "at", None),
 }
+# From 3.35, SQLite copies a relation that is read twice, with every column of every row.
+_UNCOPIED = "NOT MATERIALIZED " if sqlite3.sqlite_version_info >= (3, 35) else ""
 _SUBQUERY = "SELECT * FROM (\n{}\n)"
 
 
@@ -98,13 +101,13 @@ def _with_clause(warehouse: Warehouse, selection: Selection, query: str) -> Sql:
                 if request_column
                 else has_requests.inside("session_id IN (SELECT id FROM session s WHERE {})")
             )
-        definitions.append(_definition(name, table, conditions))
+        definitions.append(_definition(name, table, conditions, _UNCOPIED))
     conditions = [active_condition(warehouse, selection), in_selected("s.id"), has_requests]
     definitions.append(_definition("sessions", "session s", conditions))
     return join(",\n", definitions).inside("WITH {}")
 
 
-def _definition(name: str, table: str, conditions: list[Sql]) -> Sql:
+def _definition(name: str, table: str, conditions: list[Sql], hint: str = "") -> Sql:
     where = all_of(conditions)
     clause = "" if where == ALWAYS else f" WHERE {where.text}"
-    return Sql(f"{name} AS (SELECT * FROM {table}{clause})", where.parameters)
+    return Sql(f"{name} AS {hint}(SELECT * FROM {table}{clause})", where.parameters)

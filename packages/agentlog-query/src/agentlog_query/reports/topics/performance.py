@@ -5,18 +5,22 @@ from agentlog_query.reports.expressions import (
     CHARS_PER_TOKEN,
     CONTEXT_TOKENS,
     COST,
+    COSTS,
     RUN_MS,
     SLOW_CALLS,
     TIMED,
+    computed_once,
     percent,
     percentile,
-    rank_columns,
 )
 from agentlog_query.reports.report import Counted, Report
 
 TOPIC = "performance"
 
 _TIMED_REQUESTS = "requests WHERE model NOTNULL AND completed_at >= requested_at"
+_CALL_SIZES = computed_once(
+    "SELECT name, result_chars, length(input_json) AS input_chars FROM calls"
+)
 _TOP_TURNS = """turns t JOIN session s ON s.id = t.session_id
         WHERE parent_turn_id ISNULL AND s.root_session_id = s.id AND (is_prompt OR requests)"""
 
@@ -30,8 +34,7 @@ REPORTS = (
         SELECT name AS tool, count(*) AS calls, sum(ms) AS total_ms,
             {percentile("ms", 50)} AS median_ms,
             {percentile("ms", 95)} AS p95_ms, max(ms) AS longest_ms
-        FROM (SELECT *, {rank_columns("ms", "name")} FROM timed)
-        GROUP BY name ORDER BY total_ms DESC, tool
+        FROM timed GROUP BY name ORDER BY total_ms DESC, tool
         """,
         counted=Counted("calls", ("tool",), only="timed"),
     ),
@@ -59,8 +62,7 @@ REPORTS = (
         SELECT model, count(*) AS requests, {percentile("ms", 50)} AS median_ms,
             {percentile("ms", 95)} AS p95_ms, round(avg(tokens_output)) AS mean_output_tokens,
             total(output_is_partial) > 0 AS tokens_are_lower_bound
-        FROM (SELECT *, {rank_columns("ms", "model")} FROM timed)
-        GROUP BY model ORDER BY requests DESC, model
+        FROM timed GROUP BY model ORDER BY requests DESC, model
         """,
         counted=Counted(
             "requests",
@@ -108,7 +110,7 @@ REPORTS = (
             sum({ALL_TOKENS}) AS tokens,
             sum(tokens_output) AS tokens_output,
             {COST}, s.title
-        FROM costs m JOIN session s ON s.id = m.session_id
+        FROM {COSTS} m JOIN session s ON s.id = m.session_id
         GROUP BY s.id ORDER BY tokens DESC, s.id
         """,
     ),
@@ -119,9 +121,10 @@ REPORTS = (
         f"""
         SELECT name AS tool, count(*) AS calls, sum(result_chars) AS output_chars,
             max(result_chars) AS largest_chars,
-            sum(coalesce(length(input_json), 0) + coalesce(result_chars, 0)) / {CHARS_PER_TOKEN}
+            sum(coalesce(input_chars, 0) + coalesce(result_chars, 0)) / {CHARS_PER_TOKEN}
                 AS estimated_tokens
-        FROM calls GROUP BY name ORDER BY estimated_tokens DESC, tool
+        FROM {_CALL_SIZES}
+        GROUP BY name ORDER BY estimated_tokens DESC, tool
         """,
         counted=Counted("calls", ("tool",)),
     ),

@@ -1,11 +1,15 @@
 """What sessions did, and how they are linked."""
 
-from agentlog_query.reports.expressions import ALL_TOKENS, COST, percent
+from agentlog_query.reports.expressions import ALL_TOKENS, COST, computed_once, percent
 from agentlog_query.reports.report import Counted, Report
 from agentlog_query.sqlite.shared_queries import label_value
 
 TOPIC = "sessions"
 
+_COSTS_OF_CHAINS = computed_once(
+    """SELECT * FROM costs WHERE session_id IN (SELECT id FROM session WHERE root_session_id IN (
+                SELECT root_session_id FROM session WHERE root_session_id != id))"""
+)
 _LINKS = """
             SELECT kind, parent.harness AS parent_agent, child.harness AS child_agent, confidence,
                 evidence, child.id AS session_id, child.started_at AS at
@@ -46,7 +50,7 @@ REPORTS = (
         f"""
         WITH used AS (
             SELECT *, {ALL_TOKENS} AS tokens
-            FROM costs
+            FROM {_COSTS_OF_CHAINS}
         )
         SELECT top.id AS session, top.short_id, count(DISTINCT nullif(s.id, top.id)) AS subagents,
             sum(tokens) AS tokens, sum(tokens * (s.id != top.id)) AS subagent_tokens,

@@ -1,6 +1,6 @@
 """What was used, and how much."""
 
-from agentlog_query.reports.expressions import CHARS_PER_TOKEN, COST, RUN_MS, percent
+from agentlog_query.reports.expressions import CHARS_PER_TOKEN, COST, COSTS, RUN_MS, percent
 from agentlog_query.reports.report import Counted, Report
 
 TOPIC = "usage"
@@ -63,7 +63,7 @@ REPORTS = (
         "Requests, tokens and estimated cost by model.",
         f"""
         SELECT model, {_TOKENS}
-        FROM costs GROUP BY model ORDER BY requests DESC, model
+        FROM {COSTS} GROUP BY model ORDER BY requests DESC, model
         """,
     ),
     Report(
@@ -73,7 +73,7 @@ REPORTS = (
         f"""
         SELECT date(created_at / 1000, 'unixepoch', 'localtime') AS day,
             count(DISTINCT s.root_session_id) AS sessions, {_TOKENS}
-        FROM costs m JOIN session s ON s.id = m.session_id
+        FROM {COSTS} m JOIN session s ON s.id = m.session_id
         GROUP BY day ORDER BY day DESC
         """,
     ),

@@ -6,7 +6,12 @@ One report sums up all kinds, and one for each kind lists its sessions.
 
 from typing import NamedTuple
 
-from agentlog_query.reports.expressions import CHARS_PER_TOKEN, CONTEXT_TOKENS
+from agentlog_query.reports.expressions import (
+    CHARS_PER_TOKEN,
+    CONTEXT_TOKENS,
+    computed_once,
+    token_sum,
+)
 from agentlog_query.reports.report import Counted, Report
 from agentlog_query.sqlite.shared_queries import SAME_INPUT, retry_loops
 
@@ -28,11 +33,12 @@ def _price(fresh: str = "0", read: str = "0", written: str = "0", for_an_hour: s
 # A result is sent once, and read again by every request until the context is compacted.
 def _cost_of_result(chars: str) -> str:
     tokens = f"({chars}) / {CHARS_PER_TOKEN}"
-    later = """(SELECT max(count(*) - 1, 0) FROM message r
-                WHERE r.session_id = m.session_id AND r.seq > m.seq AND r.actor = 'assistant'
-                    AND r.created_at < ifnull((SELECT min(at) FROM event e
-                        WHERE e.session_id = m.session_id AND e.kind = 'compaction'
-                            AND e.at > m.created_at), 1e15))"""
+    later = """(SELECT max(count(*) - 1, 0) FROM (
+                    SELECT ifnull(min(at), 1e15) AS compacted_at FROM event e
+                    WHERE e.session_id = m.session_id AND e.kind = 'compaction'
+                        AND e.at > m.created_at
+                ) CROSS JOIN message r WHERE r.session_id = m.session_id AND r.seq > m.seq
+                    AND r.actor = 'assistant' AND r.created_at < compacted_at)"""
     return _price(read=f"{tokens} * {later}", written=tokens)
 
 
@@ -44,22 +50,27 @@ _COST_OF_CALL = """(SELECT cost FROM request_cost WHERE message_id = c.message_i
 _AS_SENT = _price(
     "lost - written", "0", "written", "min(written, ifnull(tokens_cache_write_1h, 0))"
 )
+_IS_ONE_REQUEST = f"actor = 'assistant' AND kind IS NOT 'run totals' AND {CONTEXT_TOKENS}"
+# Few requests read this much past the cache. Only those are compared with the one before.
 _CACHE_REWRITES = f"""
             SELECT session_id, created_at AS at,
                 'a pause of ' || (pause / 60000) || ' min' AS subject,
                 {_AS_SENT}
                 - {_price(read="lost")} AS cost
             FROM (SELECT *, min(lost, ifnull(tokens_cache_write, 0)) AS written FROM (
-                SELECT *, created_at - lag(coalesce(completed_at, created_at)) OVER own AS pause,
-                    min(lag({CONTEXT_TOKENS}) OVER own, {CONTEXT_TOKENS})
-                        - ifnull(tokens_cache_read, 0) AS lost,
-                    lag(tokens_cache_read OR tokens_cache_write) OVER own AS was_cached
-                FROM message WHERE session_id IN (SELECT id FROM sessions)
-                    AND actor = 'assistant' AND kind IS NOT 'run totals' AND {CONTEXT_TOKENS}
-                WINDOW own AS (PARTITION BY session_id, model ORDER BY seq)
+                SELECT r.*, created_at - previous_end AS pause,
+                    min(previous_context, {CONTEXT_TOKENS}) - ifnull(tokens_cache_read, 0) AS lost
+                FROM requests r CROSS JOIN (
+                    SELECT id AS previous, coalesce(completed_at, created_at) AS previous_end,
+                        {CONTEXT_TOKENS} AS previous_context
+                    FROM message WHERE tokens_cache_read OR tokens_cache_write
+                ) ON previous = (
+                    SELECT id FROM message WHERE session_id = r.session_id AND seq < r.seq
+                        AND model IS r.model AND {_IS_ONE_REQUEST} ORDER BY seq DESC LIMIT 1)
+                WHERE {token_sum("input", "cache_write")} >= {_LEAST_REWRITTEN_TOKENS}
+                    AND {_IS_ONE_REQUEST} AND session_id IN (SELECT id FROM sessions)
             )) m
-            WHERE pause > {_PAUSE_MS} AND was_cached AND lost >= {_LEAST_REWRITTEN_TOKENS}
-                AND id IN (SELECT id FROM requests)"""
+            WHERE pause > {_PAUSE_MS} AND lost >= {_LEAST_REWRITTEN_TOKENS}"""
 
 # A command may have changed the file unseen, so the result must also be as long as before.
 _REPEATED = """
@@ -172,8 +183,8 @@ def _total(kind: _Kind) -> str:
             count(DISTINCT s.root_session_id) AS sessions,
             {_COST},
             '{advice}' AS advice
-        FROM ({kind.cases}
-        ) w JOIN session s ON s.id = w.session_id"""
+        FROM {computed_once(kind.cases)} w
+        JOIN session s ON s.id = w.session_id"""
 
 
 def _by_session(kind: _Kind) -> Report:
@@ -183,8 +194,8 @@ def _by_session(kind: _Kind) -> Report:
         FROM (
             SELECT s.root_session_id, cost, first_value(subject) OVER (
                 PARTITION BY s.root_session_id ORDER BY cost DESC, at) AS costliest
-            FROM ({kind.cases}
-            ) w JOIN session s ON s.id = w.session_id
+            FROM {computed_once(kind.cases)} w
+            JOIN session s ON s.id = w.session_id
         ) w JOIN session top ON top.id = w.root_session_id
         GROUP BY top.id ORDER BY estimated_cost DESC, times DESC, top.id
         """

@@ -19,6 +19,7 @@ DELETE FROM index_state WHERE name LIKE 'folder %';
 
 ALTER TABLE tool_call ADD COLUMN result_is_excerpt INTEGER DEFAULT 0;
 ALTER TABLE tool_call ADD COLUMN waited_ms INTEGER DEFAULT 0;
+CREATE INDEX tool_call_failed ON tool_call (started_at) WHERE status = 'error';
 ALTER TABLE session ADD COLUMN project TEXT;
 ALTER TABLE session ADD COLUMN root_commit TEXT;
 ALTER TABLE session ADD COLUMN received_in TEXT;
