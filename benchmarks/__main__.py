@@ -20,12 +20,21 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import against_peers, agents, features, hooks, programs, sharing, writer
+from benchmarks import (
+    against_peers,
+    agents,
+    features,
+    hooks,
+    long_sessions,
+    programs,
+    sharing,
+    writer,
+)
 from benchmarks.history import size_or_folder
 from benchmarks.rounds import progress
 from benchmarks.workspace import RunFailedError
 
-ROWS = [*against_peers.ROWS, "features", "agents", "hooks", "sharing", "writer"]
+ROWS = [*against_peers.ROWS, "features", "long", "agents", "hooks", "sharing", "writer"]
 
 
 def rows_named(word):
@@ -88,6 +97,8 @@ def main():
             against_peers.report(commands, options)
         if "features" in options.rows:
             features.report(commands, options)
+        if "long" in options.rows:
+            long_sessions.report(commands, options)
         if "agents" in options.rows:
             agents.report(commands, options)
         if "hooks" in options.rows:

@@ -23,6 +23,8 @@ SIZES = {
 }
 # The places that every tool searches with its default settings.
 SEARCHED_BY_ALL = ("prompt", "assistant_text", "subagent_text", "bash_command", "thinking")
+_TIMESTAMP = re.compile(rb'"timestamp":"([^"]+)"')
+_SESSION_ID = re.compile(rb'"sessionId":"[^"]+"')
 
 
 def size_or_folder(text):
@@ -49,12 +51,26 @@ class History:
         kind = "Generated" if size in SIZES else "Real"
         weight = megabytes(sum(path.stat().st_size for path in projects.rglob("*.jsonl")))
         self.heading = f"{kind}, {weight} in {len(by_length):,} sessions"
-        self._growing = by_length[len(by_length) // 2]
+        self._projects, self._growing = projects, by_length[len(by_length) // 2]
         self.median_session, self.longest_session = self._growing.stem, by_length[-1].stem
+
+    def join_into_one_session(self, size):
+        """Replace the history with one session of about `size` bytes, made of its oldest ones."""
+        transcripts = (path.read_bytes() for path in self._projects.glob("*/*.jsonl"))
+        in_order = sorted(transcripts, key=lambda text: _TIMESTAMP.findall(text)[:1])
+        shutil.rmtree(self._projects)
+        self._growing.parent.mkdir(parents=True)
+        own_id = b'"sessionId":"%s"' % self.median_session.encode()
+        with self._growing.open("wb") as joined:
+            for text in in_order:
+                if joined.tell() < size:
+                    joined.write(_SESSION_ID.sub(own_id, text).rstrip(b"\n") + b"\n")
+            self.heading = megabytes(joined.tell())
 
     def add_prompt(self):
         """Append one line to a session of median length, and return the new word in it."""
-        *_, last = (line for line in _lines(self._growing) if "uuid" in line)
+        newest_first = _parsed(reversed(self._growing.read_bytes().splitlines()))
+        last = next(line for line in newest_first if "uuid" in line)
         word = f"zqnew{uuid.uuid4().hex[:8]}"
         shared = ("isSidechain", "userType", "cwd", "sessionId", "version", "timestamp")
         record = {
@@ -88,7 +104,7 @@ def _rare_word(projects, seed):
     counts = Counter(
         word
         for path in projects.glob("*/*.jsonl")
-        for line in _lines(path)
+        for line in _parsed(path.read_bytes().splitlines())
         if line.get("type") == "assistant"
         for block in line["message"]["content"]
         for word in re.findall(r"(?<= )[a-z]{9,}(?= )", block.get("text", ""))
@@ -96,7 +112,7 @@ def _rare_word(projects, seed):
     return random.Random(seed).choice(sorted(word for word in counts if counts[word] == 1))
 
 
-def _lines(path):
-    for line in path.read_bytes().splitlines():
+def _parsed(lines):
+    for line in lines:
         with suppress(ValueError):
             yield json.loads(line)
