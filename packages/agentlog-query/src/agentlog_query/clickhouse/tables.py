@@ -155,7 +155,8 @@ def shown_columns(table: str) -> dict[str, str]:
         return shown
     declared = _warehouse_columns()[table]
     return {
-        name: _NEVER_NULL.get(name) or (_NAME if name in _NAMES else _TYPES[kind])
+        # SQLite may give no type for a text that a view computes.
+        name: _NEVER_NULL.get(name) or (_NAME if name in _NAMES else _TYPES[kind or "TEXT"])
         for name, kind in declared
         # These two serve SQLite's own index.
         if name not in ("rowid", "spaced_text")

@@ -46,9 +46,10 @@ SELECT id, CASE WHEN json_valid(input_json) THEN name || char(10) || (
 DROP VIEW part_words;
 ALTER TABLE part RENAME TO old_part;
 CREATE VIEW part AS
-SELECT p.rowid AS rowid, s.session_id || message_key AS message_id, s.session_id AS session_id,
-    idx, kind, at, s.session_id || call_key AS tool_call_id, record_id,
-    ifnull(text, (SELECT text FROM part_call_text WHERE id = s.session_id || call_key)) AS text,
+SELECT p.rowid AS rowid, CAST(session_id || message_key AS TEXT) AS message_id, session_id, idx,
+    kind, at, CAST(session_id || call_key AS TEXT) AS tool_call_id, record_id,
+    CAST(ifnull(text, (SELECT text FROM part_call_text WHERE id = session_id || call_key)) AS TEXT)
+        AS text,
     spaced_text
 FROM part_stored p JOIN part_session s ON s.number = p.session;
 CREATE VIEW part_words AS SELECT rowid, coalesce(spaced_text, text) AS text FROM part;
