@@ -42,6 +42,9 @@ def write_until(fixture, home, share):
     contents = {own: b"".join(lines[:count]) + (TURN_ENDED if is_between_turns else b"")}
     if b'"Task"' in contents[own]:
         contents[subagent] = subagent.read_bytes()
+    if share < 1:
+        # The made-up folder is not on this disk, and the first lines do not name it yet.
+        contents[own.parents[2] / ".workspace-trusted"] = b'{"workspacePath":"/home/dev/project"}'
     for path, content in contents.items():
         target = home / path.relative_to(recorded)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -122,6 +122,7 @@ def agents_heard_from(sandbox):
 
 
 def test_stop_leaves_nothing_of_ours(sandbox):
+    pytest.importorskip("mcp", reason="the MCP SDK needs Python 3.10")
     sandbox.run("init", "--agent", "cursor", "--agent", "vscode", "--mcp")
     sandbox.run("stop")
     left = {path.name for path in sandbox.repo.iterdir()}

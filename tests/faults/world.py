@@ -1,4 +1,4 @@
-"""A home with all five agents' stores, which can be put back as it was and compared."""
+"""A home with five agents' stores, which can be put back as it was and compared."""
 
 import json
 import re
