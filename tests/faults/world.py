@@ -25,7 +25,7 @@ _IN_REPOSITORY = (
 # These keep their own folder, so their logs are the home folder's. They hold forks and subagents.
 _ELSEWHERE = ("claude-resume", "claude-subagent", "copilot-fork")
 # What says when or how often a command ran, and not what it did.
-_INCIDENTAL_TABLES = ("index_state", "sync_run", "part_fts", "passage")
+_INCIDENTAL_TABLES = ("index_state", "sync_run", "part_", "passage")
 _INCIDENTAL_COLUMNS = ("rowid", "modified_ns", "imported_at", "checked_at", "forgotten_at")
 
 
@@ -88,7 +88,8 @@ class World:
         with Warehouse() as warehouse:
             assert integrity_faults(warehouse) == []
             db = warehouse.db
-            for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            tables = "SELECT name FROM sqlite_master WHERE type = 'table' OR name = 'part'"
+            for (table,) in db.execute(tables):
                 if not table.startswith(_INCIDENTAL_TABLES):
                     names = (row[1] for row in db.execute(f"PRAGMA table_info({table})"))
                     columns = ", ".join(f'"{n}"' for n in names if n not in _INCIDENTAL_COLUMNS)

@@ -73,7 +73,7 @@ def test_damage_that_is_met_before_the_query_costs_no_answer(sandbox, session, d
 
 @pytest.mark.parametrize("command", [["search", "remember"], ["sql", "SELECT text FROM part"]])
 def test_damage_that_is_met_mid_query_is_mended_for_the_next(sandbox, session, command):
-    damage_table("part")
+    damage_table("part_stored")
     assert "run this again" in sandbox.run(*command, code=1).stderr
     assert_whole(sandbox)
 

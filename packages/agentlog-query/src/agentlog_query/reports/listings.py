@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from agentlog_query.reports.expressions import FAILURE_CAUSE, PURPOSE, RUN_MS, SLOW_CALLS, TIMED
+from agentlog_query.reports.functions import add_functions
 from agentlog_query.reports.report import Counted
 from agentlog_query.scoping.relations import Listing, Rows, scoped_listing, scoped_rows
 from agentlog_query.selection import EVERYTHING, Selection
@@ -67,6 +68,7 @@ def list_calls(
     A call must match each of these that is given and not empty: `only` (failed, problem, timed,
     loop or slow), and `CALL_KEYS` as reports show them. `call` stands for it and its repeats.
     """
+    add_functions(warehouse.home, warehouse.db)
     conditions = [Sql(_MATCHING[name], (wanted[name],)) for name in _MATCHING if wanted.get(name)]
     if wanted.get("only") in _ONLY:
         conditions.append(Sql(_ONLY[wanted["only"]]))
