@@ -52,7 +52,7 @@ def test_a_session_is_recorded_priced_and_traced_until_stop(sandbox, client_clas
         client_class.shell_call("exit 3"),
         {"text": "All done."},
     )
-    script = {"turns": [turn("Greet", *steps), turn("Say more", {"text": "Not logged."})]}
+    script = {"turns": [turn("Say hi", *steps), turn("Say more", {"text": "Not logged."})]}
     folder = sandbox.agentlog_home if scope else sandbox.repo / ".agentlog"
     sandbox.git("commit", "--allow-empty", "-qm", "Start")
     # For a GPT model, Cline offers another tool for edits.
@@ -62,10 +62,12 @@ def test_a_session_is_recorded_priced_and_traced_until_stop(sandbox, client_clas
         if client_class is Kilo:
             client.stub_npm()
         client.execute("agentlog", "init", "--agent", client.command, *scope)
-        done = client.run("Greet")
+        done = client.run("Say hi")
         account = wait_for_reply(client, folder, "All done.")
         assert "agentlog" not in done.stdout + done.stderr
-        assert (account.texts(UserMsg), account.texts(AssistantMsg)) == (["Greet"], ["All done."])
+        # `kilo run` adds quotes to an argument that has a space.
+        prompt = '"Say hi"' if client_class is Kilo else "Say hi"
+        assert (account.texts(UserMsg), account.texts(AssistantMsg)) == ([prompt], ["All done."])
         assert [call.exit_code or 0 for call in account.of(ToolCall)] == [0, 0, 3]
         changes = (("hello.py", "created", 1, 0), ("made.txt", "created", 1, 0))
         assert account.truth().changes == changes
