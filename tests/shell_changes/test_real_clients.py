@@ -94,7 +94,8 @@ def test_what_claude_reports_itself_is_completed_and_not_counted_twice(sandbox):
     blocks = all_calls(ClaudeCode, sandbox)
     expected = record(sandbox, ClaudeCode, blocks, env={"CLAUDE_CODE_BASH_EDIT_DIFF": 1})
     changes = [each for each in sandbox.records() if isinstance(each, FileChange)]
-    assert {change.via for change in changes} == {"client", "snapshot"}
+    # A Write that was logged while it ran has its change in a record too, with no `via`.
+    assert {change.via for change in changes} - {None} == {"client", "snapshot"}
     assert totals(sandbox) == expected
 
 
