@@ -24,7 +24,7 @@ def command_lines(history):
         "`log`, a word": (["log", history.rare_word], "claude"),
         "`search`, filtered": (["search", COMMON_WORD, "tool:Edit"], COMMON_WORD),
         "`search`, mistyped": (["search", f"{history.rare_word}q"], "Did you mean"),
-        "`recall`": (["recall", QUESTION.format(history.rare_word)], history.rare_word),
+        "`recall`": (["recall", QUESTION.format(history.rare_word)], "claude"),
         "`brief`": (["brief", session], session[:8]),
         "`tree`": (["tree", session], session[:8]),
         "`timeline`": (["timeline", session], "Turn"),

@@ -75,6 +75,9 @@ class Project:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         self._repo, self._commands = folder / "repo", commands
         self._calls, self._serials = options.hook_calls, count()
+        if client_class is clients.Gemini:
+            # It stalls for minutes at the 30th request of a scripted turn, with or without hooks.
+            self._calls = min(self._calls, 25)
         _write_sources(self._repo / "src", options.hook_files)
         path = f"{commands}{os.pathsep}{os.defpath}" if commands else os.defpath
         client = client_class(folder / "home", self._repo, {}, env={"PATH": path})

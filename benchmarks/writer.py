@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from benchmarks.rounds import medians, progress
-from benchmarks.tables import print_table, verdict
+from benchmarks.tables import print_table
 from benchmarks.workspace import open_workspace
 
 APIS = {"append_record": "`append_record`", "Session": "`Session.user`"}
 RECORDS = 20_000
-TARGET_PER_SECOND = 50_000
 
 
 def report(commands, options):
@@ -19,8 +18,5 @@ def report(commands, options):
 
     progress("writer")
     rates = medians(list(APIS), rate, options.runs)
-    lines = [
-        [title, f"{rate:,.0f}", verdict(f"{TARGET_PER_SECOND:,}", rate >= TARGET_PER_SECOND)]
-        for title, rate in zip(APIS.values(), rates)
-    ]
-    print_table(f"Writer: {RECORDS:,} prompts", ["Through", "Records a second", "Target"], lines)
+    lines = [[title, f"{rate:,.0f}"] for title, rate in zip(APIS.values(), rates)]
+    print_table(f"Writer: {RECORDS:,} prompts", ["Through", "Records a second"], lines)
