@@ -179,9 +179,8 @@ def _snippet(marked: str) -> tuple[str, list[tuple[int, int]]]:
 def _indexed_words(warehouse: Warehouse, like: str) -> list[str]:
     db = warehouse.db
     db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.word USING fts5vocab(main, part_fts, row)")
-    is_large = (
-        warehouse.value("SELECT max(rowid) FROM part_stored") or 0
-    ) > _MAX_PARTS_FOR_ALL_WORDS
+    last_part = warehouse.value("SELECT max(rowid) FROM part_stored") or 0
+    is_large = last_part > _MAX_PARTS_FOR_ALL_WORDS
     first, last = (like[0], like[0] + _MARK) if is_large else ("", _MARK)
     rows = db.execute(
         "SELECT term FROM word WHERE term >= ? AND term < ? AND abs(length(term) - ?) <= 3"

@@ -8,7 +8,7 @@ def percent(part: str, whole: str = "count(*)") -> str:
 
 
 def percentile(column: str, share: int) -> str:
-    """Return the nearest-rank percentile of a group. Window functions take five times as long."""
+    """Return the nearest-rank percentile of a group. Window functions are much slower."""
     return f"nearest_rank(group_concat({column}), {share})"
 
 

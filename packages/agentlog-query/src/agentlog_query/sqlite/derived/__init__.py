@@ -58,7 +58,7 @@ def update(db: sqlite3.Connection, changed: Mapping[str, float]) -> None:
     """Bring everything up to date after sessions were added to, rebuilt or deleted.
 
     `changed` gives, for each session, the `seq` of its first message that is new or different, or
-    that has such a call. So one more turn of a long session costs about what that turn does.
+    that has such a call. The turns before that message are left as they are.
     """
     since = inf
     for session_id in sorted(changed):
@@ -85,6 +85,7 @@ def _remove_from(
 ) -> None:
     db.execute(_DELETE_RULE_LABEL, (session_id, "session"))
     had_turns = db.execute("DELETE FROM turn WHERE session_id = ? AND seq >= ?", (session_id, turn))
+    # Labels and launches are saved with the turns, so a new session has none to look for.
     if had_turns.rowcount:
         db.executemany(_DELETE_RULE_LABEL, ((call, "tool_call") for call in calls))
         db.executemany(_DELETE_LAUNCH, ((session_id, call) for call in calls))

@@ -45,7 +45,7 @@ TRANSACTION_BYTES = 4 * 1024 * 1024
 SESSION_TABLES = (
     *("log_file", "message", "tool_call", "file_change", "event", "session_command"),
     *("copied_history", "turn", "launch", "stated_parent", "echoed_change", "usage_slot"),
-    # A trigger on the second deletes the session's rows of `part`.
+    # Deleting from `part_session` fires a trigger that deletes the session's rows of `part`.
     *("file_folder", "part_session"),
 )
 
